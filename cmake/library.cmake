@@ -1,0 +1,56 @@
+# The targets spoolgrad::spoolgrad and spoolgrad::torch.
+
+set(spoolgrad_parts core autograd ops nn)
+
+add_library(spoolgrad)
+add_library(spoolgrad::spoolgrad ALIAS spoolgrad)
+
+set(spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/eigen/include")
+foreach(part IN LISTS spoolgrad_parts)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${part}/src/*.cpp")
+  target_sources(spoolgrad PRIVATE ${sources})
+  list(APPEND spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/${part}/include")
+endforeach()
+
+target_compile_features(spoolgrad PUBLIC cxx_std_20)
+target_include_directories(spoolgrad PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
+target_link_libraries(spoolgrad PRIVATE
+  Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
+  "$<BUILD_INTERFACE:libzip::zip;nlohmann_json::nlohmann_json>")
+set_target_properties(spoolgrad PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION "${PROJECT_VERSION}"
+  SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
+
+# One file alone sees these, so a new version number recompiles nothing else.
+set_property(SOURCE core/src/build_info.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+  "SPOOLGRAD_VERSION=\"${PROJECT_VERSION}\"" "SPOOLGRAD_ARCH=\"${SPOOLGRAD_ARCH}\"")
+
+# The headers carry no export macros. A static library hides every symbol; a shared one leaves the
+# choice to the linker, which keeps the namespace spoolgrad.
+if(BUILD_SHARED_LIBS)
+  include(CheckCXXCompilerFlag)
+  include(CheckLinkerFlag)
+  set_target_properties(spoolgrad PROPERTIES CXX_VISIBILITY_PRESET default)
+  check_cxx_compiler_flag(-fno-semantic-interposition SPOOLGRAD_HAS_NO_INTERPOSITION)
+  if(SPOOLGRAD_HAS_NO_INTERPOSITION)
+    target_compile_options(spoolgrad PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
+  endif()
+  set(exports "${CMAKE_CURRENT_LIST_DIR}/exports.map")
+  check_linker_flag(CXX "LINKER:--version-script=${exports}" SPOOLGRAD_HAS_VERSION_SCRIPT)
+  if(SPOOLGRAD_HAS_VERSION_SCRIPT)
+    target_link_options(spoolgrad PRIVATE "LINKER:--version-script=${exports}")
+    set_property(TARGET spoolgrad APPEND PROPERTY LINK_DEPENDS "${exports}")
+  endif()
+else()
+  set_target_properties(spoolgrad PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endif()
+
+# <torch/torch.h> is on the include path only of programs that ask for this target.
+add_library(spoolgrad_torch INTERFACE)
+add_library(spoolgrad::torch ALIAS spoolgrad_torch)
+set_target_properties(spoolgrad_torch PROPERTIES EXPORT_NAME torch)
+target_link_libraries(spoolgrad_torch INTERFACE spoolgrad)
+target_include_directories(spoolgrad_torch INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/torch/include>")

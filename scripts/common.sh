@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Shared by the scripts, which source it. Works with the bash 3.2 of macOS.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+
+library_packages=(libeigen3-dev libspdlog-dev zlib1g-dev libzip-dev nlohmann-json3-dev
+  libgtest-dev libgmock-dev libcli11-dev libicu-dev)
+
+say() { printf '==> %s\n' "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+has() { command -v "$1" >/dev/null; }
+is_installed() { [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *"ok installed"* ]]; }
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# On Debian and Ubuntu, installs the packages that are missing, and fails if it cannot. Elsewhere
+# it does nothing. PACKAGE:COMMAND is skipped when COMMAND exists, wherever that came from.
+install_packages() {
+  has apt-get && has dpkg-query || return 0
+  local entry missing=()
+  for entry in "$@"; do
+    if [[ $entry == *:* ]]; then
+      has "${entry#*:}" || missing+=("${entry%%:*}")
+    elif ! is_installed "$entry"; then
+      missing+=("$entry")
+    fi
+  done
+  [[ ${#missing[@]} != 0 ]] || return 0
+  if [[ $(id -u) != 0 ]] && ! has sudo; then
+    say "Packages are missing. As root, run: apt-get install ${missing[*]}"
+    return 1
+  fi
+  say "Installing with apt-get: ${missing[*]}"
+  # One unreachable source fails the update, yet the others may well have the packages.
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Gets a compiler, CMake and the libraries, or says what is lacking.
+prepare_build() {
+  install_packages "g++:${CXX:-c++}" cmake:cmake ninja-build:ninja "${library_packages[@]}" ||
+    say "Could not install packages; CMake will fetch the libraries that are missing."
+  has "${CXX:-c++}" || die "no C++ compiler found: install GCC 12, Clang 14 or later"
+  has cmake || die "CMake 3.25 or later is needed: https://cmake.org/download"
+  local major minor
+  IFS=. read -r major minor _ <<<"$(cmake --version | sed -n 's/^cmake version //p')"
+  ((major * 100 + minor >= 325)) ||
+    die "CMake is $major.$minor, but 3.25 or later is needed: https://cmake.org/download"
+}
+
+# configure PRESET [CMAKE_ARGUMENT...]
+configure() {
+  local preset=$1 generator=Ninja
+  shift
+  if ! has ninja || [[ -f $root/build/$preset/Makefile ]]; then generator="Unix Makefiles"; fi
+  cmake -S "$root" --preset "$preset" -G "$generator" "$@"
+}
+
+# build PRESET [CMAKE_BUILD_ARGUMENT...]
+build() {
+  local preset=$1
+  shift
+  configure "$preset"
+  cmake --build "$root/build/$preset" --parallel "$jobs" "$@"
+}
+
+# build_and_install PRESET PREFIX
+build_and_install() {
+  build "$1" --target spoolgrad
+  cmake --install "$root/build/$1" --prefix "$2" >/dev/null
+}
+
+# run_tests PRESET [CTEST_ARGUMENT...]
+run_tests() {
+  (cd "$root" && ctest --parallel "$jobs" --preset "$@")
+}
