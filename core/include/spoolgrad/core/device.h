@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+
+namespace spoolgrad {
+
+/// The kind of processor whose memory holds a tensor.
+enum class DeviceType : int8_t { CPU, CUDA };
+inline constexpr DeviceType kCPU = DeviceType::CPU;
+inline constexpr DeviceType kCUDA = DeviceType::CUDA;
+
+using DeviceIndex = int8_t;
+
+/// A kind of processor and, for a GPU, which one. An index of -1 means the current one.
+class Device {
+ public:
+  constexpr Device(DeviceType type) : type_(type) {}
+  Device(DeviceType type, int index);
+  /// Reads "cpu", "cuda" or "cuda:1".
+  Device(const std::string& name);
+  Device(const char* name);
+
+  constexpr DeviceType type() const { return type_; }
+  constexpr DeviceIndex index() const { return index_; }
+  constexpr bool has_index() const { return index_ >= 0; }
+  constexpr bool is_cpu() const { return type_ == kCPU; }
+  constexpr bool is_cuda() const { return type_ == kCUDA; }
+  std::string str() const;
+
+  bool operator==(const Device& other) const = default;
+
+ private:
+  DeviceType type_;
+  DeviceIndex index_ = -1;
+};
+
+std::ostream& operator<<(std::ostream& out, DeviceType type);
+std::ostream& operator<<(std::ostream& out, Device device);
+
+}  // namespace spoolgrad

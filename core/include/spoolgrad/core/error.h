@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace spoolgrad {
+
+/// What the library throws. The message gives the operation, the values and the remedy.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+
+  const char* what_without_backtrace() const noexcept { return what(); }
+  std::string msg() const { return what(); }
+};
+
+/// Streams its arguments into one string, whatever the program's locale.
+template <class... Pieces>
+std::string str(const Pieces&... pieces) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  static_cast<void>((text << ... << pieces));
+  return text.str();
+}
+
+namespace detail {
+
+/// Kept out of line, so that a check costs its caller one branch.
+template <class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void throw_error(const Pieces&... pieces) {
+  throw Error(str(pieces...));
+}
+
+/// Lets string literals of every length share one instantiation of throw_error.
+template <class T>
+const T& piece(const T& value) {
+  return value;
+}
+inline const char* piece(const char* text) { return text; }
+
+/// Throws an Error whose message is the pieces, streamed.
+template <class... Pieces>
+[[noreturn, gnu::always_inline]] inline void fail(const Pieces&... pieces) {
+  throw_error(piece(pieces)...);
+}
+
+}  // namespace detail
+}  // namespace spoolgrad
+
+/// Throws an Error unless `condition` holds. The message's pieces are evaluated only then.
+#define SPOOLGRAD_CHECK(condition, ...) \
+  (static_cast<bool>(condition) ? void() : ::spoolgrad::detail::fail(__VA_ARGS__))

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <spoolgrad/core/detail/ref.h>
+#include <spoolgrad/core/device.h>
+
+#include <cstdint>
+
+namespace spoolgrad {
+
+class Tensor;
+namespace detail {
+struct GeneratorImpl;
+}
+
+/// A stream of random numbers for one device. On the CPU a seed gives those of PyTorch. Copies
+/// share the stream.
+class Generator {
+ public:
+  Generator() = default;
+  explicit Generator(detail::Ref<detail::GeneratorImpl> impl) : impl_(std::move(impl)) {}
+
+  bool defined() const { return static_cast<bool>(impl_); }
+  /// The device whose tensors it fills.
+  Device device() const;
+
+  /// Starts the stream again from `seed`.
+  void set_current_seed(uint64_t seed);
+  uint64_t current_seed() const;
+  /// Starts the stream again from an unpredictable seed, and returns that seed.
+  uint64_t seed();
+
+  /// The position in the stream as a uint8 tensor on the CPU, for set_state to return to.
+  Tensor get_state() const;
+  void set_state(const Tensor& state);
+
+  /// An independent generator at the same position.
+  Generator clone() const;
+
+  bool operator==(const Generator& other) const = default;
+
+  /// For the library's own use. Throws if the generator is undefined.
+  detail::GeneratorImpl& impl() const;
+
+ private:
+  detail::Ref<detail::GeneratorImpl> impl_;
+};
+
+/// A generator of one's own, for the `generator` argument of the random functions.
+Generator make_generator(uint64_t seed, Device device = kCPU);
+
+/// The generator that random functions use on `device` when they are given none.
+Generator default_generator(Device device = kCPU);
+
+/// Seeds the default generators of the CPU and of every GPU.
+void manual_seed(uint64_t seed);
+
+}  // namespace spoolgrad

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace spoolgrad {
+
+/// How many threads a kernel may use. Results do not depend on it. With 1, none is ever started.
+void set_num_threads(int count);
+int get_num_threads();
+
+/// The version, the instruction set and the optional parts of this build, on one line.
+std::string build_info();
+
+/// Warnings go to the spdlog logger of this name. Register one of your own under it, or change
+/// its level, to redirect or silence them.
+inline constexpr const char* kLoggerName = "spoolgrad";
+
+/// Sends warnings to `handler` instead, for programs that do not use spdlog. An empty handler
+/// sends them to the logger again.
+void set_warning_handler(std::function<void(std::string_view message)> handler);
+
+}  // namespace spoolgrad

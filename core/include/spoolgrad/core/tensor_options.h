@@ -1,0 +1,97 @@
+#pragma once
+
+#include <spoolgrad/core/device.h>
+#include <spoolgrad/core/error.h>
+#include <spoolgrad/core/scalar_type.h>
+
+#include <concepts>
+#include <iosfwd>
+#include <optional>
+
+namespace spoolgrad {
+
+/// How elements are stored. Every tensor is strided.
+enum class Layout : int8_t { Strided };
+inline constexpr Layout kStrided = Layout::Strided;
+
+/// How to make a tensor: `dtype(kFloat64).requires_grad(true)`. What is not set is left to the
+/// function that makes it.
+class TensorOptions {
+ public:
+  TensorOptions() = default;
+  TensorOptions(ScalarType dtype) : dtype_(dtype) {}
+  TensorOptions(Device device) : device_(device) {}
+  TensorOptions(DeviceType type) : device_(type) {}
+  template <std::same_as<char> Char>  // a plain pointer would take the 0 of arange(-3, 0) too
+  TensorOptions(const Char* device) : device_(device) {}
+  TensorOptions(const std::string& device) : device_(device) {}
+
+  [[nodiscard]] TensorOptions dtype(std::optional<ScalarType> dtype) const {
+    return with(&TensorOptions::dtype_, dtype);
+  }
+  template <class T>
+  [[nodiscard]] TensorOptions dtype() const {
+    return dtype(detail::dtype_of<T>());
+  }
+  [[nodiscard]] TensorOptions device(std::optional<Device> device) const {
+    return with(&TensorOptions::device_, device);
+  }
+  [[nodiscard]] TensorOptions device(DeviceType type, int index) const {
+    return device(Device(type, index));
+  }
+  [[nodiscard]] TensorOptions requires_grad(std::optional<bool> requires_grad) const {
+    return with(&TensorOptions::requires_grad_, requires_grad);
+  }
+
+  [[nodiscard]] TensorOptions layout(Layout /*the_only_one*/) const { return *this; }
+  [[nodiscard]] TensorOptions pinned_memory(bool pinned) const {
+    SPOOLGRAD_CHECK(!pinned, "pinned_memory: spoolgrad does not pin memory; leave the option out");
+    return *this;
+  }
+
+  Layout layout() const { return kStrided; }
+  ScalarType dtype() const { return dtype_.value_or(kFloat32); }
+  Device device() const { return device_.value_or(kCPU); }
+  bool requires_grad() const { return requires_grad_.value_or(false); }
+
+  std::optional<ScalarType> dtype_opt() const { return dtype_; }
+  std::optional<Device> device_opt() const { return device_; }
+  bool has_dtype() const { return dtype_.has_value(); }
+  bool has_device() const { return device_.has_value(); }
+  bool has_requires_grad() const { return requires_grad_.has_value(); }
+
+  /// These options, overridden by whatever `other` sets.
+  [[nodiscard]] TensorOptions merge_in(TensorOptions other) const {
+    if (!other.dtype_) other.dtype_ = dtype_;
+    if (!other.device_) other.device_ = device_;
+    if (!other.requires_grad_) other.requires_grad_ = requires_grad_;
+    return other;
+  }
+
+ private:
+  template <class T>
+  TensorOptions with(T TensorOptions::*field, T value) const {
+    TensorOptions changed = *this;
+    changed.*field = value;
+    return changed;
+  }
+
+  std::optional<ScalarType> dtype_;
+  std::optional<Device> device_;
+  std::optional<bool> requires_grad_;
+};
+
+/// Options with one thing set.
+inline TensorOptions dtype(ScalarType type) { return type; }
+template <class T>
+TensorOptions dtype() {
+  return detail::dtype_of<T>();
+}
+inline TensorOptions device(Device where) { return where; }
+inline TensorOptions requires_grad(bool required = true) {
+  return TensorOptions().requires_grad(required);
+}
+
+std::ostream& operator<<(std::ostream& out, const TensorOptions& options);
+
+}  // namespace spoolgrad

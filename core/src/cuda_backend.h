@@ -1,0 +1,45 @@
+#pragma once
+
+#include <spoolgrad/core/cuda.h>
+#include <spoolgrad/core/device.h>
+
+#include <cstddef>
+#include <string>
+
+// What core asks of the CUDA back end, beyond <spoolgrad/core/cuda.h>. cuda/src defines these, and
+// in a build without it, no_cuda.cpp does.
+
+namespace spoolgrad::detail {
+struct KernelCall;
+}
+
+namespace spoolgrad::cuda {
+
+/// The GPU that `device` stands for, with its index. Throws, saying why, if there is no such GPU.
+Device resolve(const char* operation, Device device);
+
+/// Memory on a resolved GPU, aligned to 256 bytes. Throws OutOfMemory.
+void* allocate(size_t bytes, Device device);
+/// Work that is already enqueued may still use the block.
+void deallocate(void* block, Device device) noexcept;
+
+/// Runs the call with its GPU as the current one.
+void run_call(const detail::KernelCall& call);
+
+/// For build_info: "CUDA 13.0" or "no CUDA".
+std::string describe_build();
+
+/// What set_benchmark and set_allow_tf32 were last given.
+bool benchmark();
+bool allow_tf32();
+
+}  // namespace spoolgrad::cuda
+
+namespace spoolgrad::detail {
+
+/// `device` as a tensor on it would give it, so that the two compare equal.
+inline Device resolved(const char* operation, Device device) {
+  return device.is_cpu() ? device : cuda::resolve(operation, device);
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,21 @@
+#include <atomic>
+
+#include "core/src/cuda_backend.h"
+
+namespace spoolgrad::cuda {
+namespace {
+
+constinit std::atomic<bool> benchmark_is_on = false;
+constinit std::atomic<bool> tf32_is_allowed = false;
+
+}  // namespace
+
+bool is_available() { return device_count() > 0; }
+
+void set_benchmark(bool enabled) { benchmark_is_on = enabled; }
+bool benchmark() { return benchmark_is_on; }
+
+void set_allow_tf32(bool allowed) { tf32_is_allowed = allowed; }
+bool allow_tf32() { return tf32_is_allowed; }
+
+}  // namespace spoolgrad::cuda

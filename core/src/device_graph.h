@@ -1,0 +1,26 @@
+#pragma once
+
+#include <spoolgrad/core/device.h>
+
+#include <cstddef>
+#include <memory>
+
+namespace spoolgrad::detail {
+
+/// Work for a GPU that is collected once and launched many times: a CUDA Graph.
+class DeviceGraph {
+ public:
+  /// Until end(), what this thread sends to `device` is collected and does not run, and the memory
+  /// that it asks for comes from a pool that belongs to the graph. Other threads wait their turn.
+  static std::unique_ptr<DeviceGraph> begin(Device device);
+
+  virtual ~DeviceGraph() = default;
+
+  /// Makes the stream usable again. If the work could not be collected, launch() says why.
+  virtual void end() noexcept = 0;
+  virtual void launch() = 0;
+  /// The size of the pool.
+  virtual size_t bytes() const = 0;
+};
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <spoolgrad/core/error.h>
+#include <spoolgrad/core/scalar.h>
+#include <spoolgrad/core/scalar_type.h>
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "core/src/half_bits.h"
+
+// From a dtype that is known at run time to the C++ type of its elements.
+
+namespace spoolgrad::detail {
+
+/// Calls `body(std::type_identity<T>{})` for the T among the candidates that has this dtype.
+template <class T, class... Others, class Body>
+decltype(auto) dispatch(const char* operation, ScalarType dtype, Body&& body) {
+  if constexpr (sizeof...(Others) > 0) {
+    if (dtype != dtype_of<T>()) return dispatch<Others...>(operation, dtype, body);
+  } else {
+    SPOOLGRAD_CHECK(dtype == dtype_of<T>(), operation, ": ", dtype, " is not supported");
+  }
+  return body(std::type_identity<T>{});
+}
+
+/// The same over every dtype.
+template <class Body>
+decltype(auto) dispatch_all(ScalarType dtype, Body&& body) {
+  return dispatch<float, double, int64_t, bool, int32_t, uint8_t, int8_t, int16_t, Half, BFloat16,
+                  std::complex<float>, std::complex<double>>("dispatch", dtype, body);
+}
+
+/// Whether gradients exist for this dtype.
+constexpr bool is_differentiable(ScalarType dtype) { return !isIntegralType(dtype, true); }
+
+/// The dtype that arithmetic on `dtype` is done in. Kernels exist for these six alone: int32,
+/// int64, float32, float64, complex64 and complex128.
+constexpr ScalarType compute_dtype(ScalarType dtype) {
+  if (dtype < kInt32) return kInt32;
+  return dtype == kFloat16 || dtype == kBFloat16 ? kFloat32 : dtype;
+}
+
+/// One element, converted. Defined for every value: integers wrap, a floating number beyond
+/// int32 or int64 becomes the lowest one, and a complex number loses its imaginary part. It is
+/// constexpr so that CUDA kernels may call it.
+template <class To, class From>
+constexpr To convert(From value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (std::is_same_v<From, Half> || std::is_same_v<From, BFloat16>) {
+    return convert<To>(to_float(value));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value != From(0);
+  } else if constexpr (kIsComplex<From> && !kIsComplex<To>) {
+    return convert<To>(value.real());
+  } else if constexpr (std::is_same_v<To, Half>) {
+    return to_half(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<To, BFloat16>) {
+    return to_bfloat16(static_cast<float>(value));
+  } else if constexpr (kIsComplex<To> && !kIsComplex<From>) {
+    return To(static_cast<typename To::value_type>(value));
+  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    using Whole = std::conditional_t<sizeof(To) == sizeof(int64_t), int64_t, int32_t>;
+    constexpr auto kLowest = static_cast<From>(std::numeric_limits<Whole>::min());
+    return static_cast<To>(
+        static_cast<Whole>(value >= kLowest && value < -kLowest ? value : kLowest));
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+/// Room for one element of any dtype, so that a Scalar can travel among a kernel's arguments.
+struct Element {
+  alignas(16) std::byte bytes[16];
+};
+
+/// `value` converted to `dtype`, as convert() does it.
+Element to_element(const Scalar& value, ScalarType dtype);
+
+/// The element of `dtype` that lies at `address`.
+Scalar from_element(const void* address, ScalarType dtype);
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,88 @@
+#include "core/src/generator_impl.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "core/src/layout.h"
+#include "core/src/random_stream.h"
+#include "core/src/recording.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+constinit thread_local DrawLog* innermost_log = nullptr;
+
+// Two kernels, because only kernels touch a stream. Each writes its first operand.
+
+void start_stream(const uint64_t& seed, Pointers data) { new (data.get(0)) RandomStream(seed); }
+
+void copy_bytes(const int64_t& count, Pointers data) {
+  std::memcpy(data.get(0), data.get(1), count);
+}
+
+void copy_state(const char* operation, const GeneratorImpl& generator, Operand to, Operand from) {
+  const int64_t bytes = generator.state_bytes();
+  if (generator.device.is_cpu()) return launch<copy_bytes>(operation, bytes, {to, from});
+  launch<cuda::copy_stream>(operation, bytes, {to, from}, generator.device);
+}
+
+}  // namespace
+
+template <>
+void destroy<GeneratorImpl>(Counted* object) noexcept {
+  delete static_cast<GeneratorImpl*>(object);
+}
+
+GeneratorImpl::GeneratorImpl(Device where)
+    : device(where), mutex(where.is_cpu() ? own_mutex : cuda::turn_at(where)) {
+  if (device.is_cpu()) stream = Storage::make(state_bytes(), device);
+}
+
+int64_t GeneratorImpl::state_bytes() const {
+  return device.is_cpu() ? sizeof(RandomStream) : sizeof(PhiloxStream);
+}
+
+Operand GeneratorImpl::operand(Access access) {
+  if (!stream) {
+    Ref<Storage> made = Storage::make(state_bytes(), device);
+    launch<cuda::set_stream>("generator", waiting, {{made.get(), 0, Access::kWrite}}, device);
+    stream = std::move(made);
+  }
+  if (Recording* listener = recording()) listener->on_generator_use(*this);
+
+  const auto is_this = [this](const Bookmark& mark) { return &mark.generator.impl() == this; };
+  if (is_default && access != Access::kRead) {
+    for (DrawLog* log = innermost_log; log != nullptr; log = log->outer_) {
+      if (std::any_of(log->starts.begin(), log->starts.end(), is_this)) continue;
+      log->starts.push_back({Generator(Ref<GeneratorImpl>::share(this)), save()});
+    }
+  }
+  return {stream.get(), 0, access};
+}
+
+void GeneratorImpl::restart(uint64_t seed) {
+  if (device.is_cuda()) return move_to({seed});
+  launch<start_stream>("set_current_seed", seed, {operand(Access::kWrite)});
+}
+
+void GeneratorImpl::move_to(PhiloxStream state) {
+  waiting = state;
+  if (stream) launch<cuda::set_stream>("set_state", state, {operand(Access::kWrite)}, device);
+}
+
+Tensor GeneratorImpl::save() {
+  Tensor state = make_tensor("get_state", {state_bytes()}, kUInt8, device);
+  copy_state("get_state", *this, writes(state), operand(Access::kRead));
+  return state;
+}
+
+void GeneratorImpl::restore(const Tensor& state) {
+  copy_state("set_state", *this, operand(Access::kWrite), reads(state));
+}
+
+DrawLog::DrawLog() : outer_(std::exchange(innermost_log, this)) {}
+DrawLog::~DrawLog() { innermost_log = outer_; }
+
+}  // namespace spoolgrad::detail

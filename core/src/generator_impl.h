@@ -1,0 +1,77 @@
+#pragma once
+
+#include <spoolgrad/core/generator.h>
+#include <spoolgrad/core/tensor.h>
+
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "core/src/launch.h"
+#include "core/src/philox.h"
+#include "core/src/storage.h"
+
+namespace spoolgrad::detail {
+
+/// A generator's state is a RandomStream on the CPU and a PhiloxStream on a GPU. It lives in a
+/// Storage, like a tensor's elements, and reaches a kernel as an operand. So a kernel call that is
+/// kept and run again draws fresh numbers. No method reads it on the host.
+struct GeneratorImpl : Counted {
+  explicit GeneratorImpl(Device where);
+
+  int64_t state_bytes() const;
+  Operand operand(Access access);
+
+  void restart(uint64_t seed);
+  /// For a generator on a GPU.
+  void move_to(PhiloxStream state);
+  /// A copy of the state on the generator's device, and the way back to it.
+  Tensor save();
+  void restore(const Tensor& state);
+
+  const Device device;
+  bool is_default = false;
+  /// On a GPU it is made at the first draw, and until then the state waits on the host. So seeding
+  /// every GPU starts none, which would take time and memory on each.
+  Ref<Storage> stream;
+  PhiloxStream waiting{0};
+  std::recursive_mutex own_mutex;
+  /// Held around the methods, and each launch that has the stream among its operands. On a GPU it
+  /// is the stream's lock, since a thread that held one and waited for the other could block a
+  /// capture.
+  std::recursive_mutex& mutex;
+};
+
+/// A generator, and a state that it can return to.
+struct Bookmark {
+  Generator generator;
+  Tensor state;
+};
+
+/// While one lives, it notes where each default generator was before its thread first used it.
+class DrawLog {
+ public:
+  DrawLog();
+  DrawLog(const DrawLog&) = delete;
+  DrawLog& operator=(const DrawLog&) = delete;
+  ~DrawLog();
+
+  std::vector<Bookmark> starts;
+
+ private:
+  friend struct GeneratorImpl;
+  DrawLog* outer_;
+};
+
+}  // namespace spoolgrad::detail
+
+namespace spoolgrad::cuda {
+
+/// Held while a thread sends work to the GPU's stream.
+std::recursive_mutex& turn_at(Device device);
+
+/// The two kernels that write a stream, their first operand: from the argument, or from the second.
+void set_stream(const detail::PhiloxStream& state, detail::Pointers data);
+void copy_stream(const int64_t& bytes, detail::Pointers data);
+
+}  // namespace spoolgrad::cuda

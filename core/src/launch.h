@@ -1,0 +1,117 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include "core/src/cuda_backend.h"
+#include "core/src/layout.h"
+#include "core/src/storage.h"
+
+// The one seam between operations and kernels. Only kernels touch tensor data, every kernel is
+// called through launch(), and a call is a plain value: so it can be watched, timed or kept.
+
+namespace spoolgrad::detail {
+
+enum class Access : uint8_t { kRead, kWrite, kReadWrite };
+
+/// Memory that a kernel touches. One with no storage is absent, and its pointer is null.
+struct Operand {
+  Storage* storage = nullptr;
+  size_t byte_offset = 0;
+  Access access = Access::kRead;
+};
+
+inline Operand operand(const Tensor& tensor, Access access) {
+  if (!tensor.defined()) return {};
+  TensorImpl& impl = tensor.impl();
+  note_use(impl);
+  return {impl.storage.get(), impl.offset * elementSize(impl.dtype), access};
+}
+inline Operand reads(const Tensor& tensor) { return operand(tensor, Access::kRead); }
+inline Operand writes(const Tensor& tensor) { return operand(tensor, Access::kWrite); }
+inline Operand updates(const Tensor& tensor) { return operand(tensor, Access::kReadWrite); }
+
+/// The operands as a kernel sees them: `data.get<float>(0)` is the first element of the first.
+class Pointers {
+ public:
+  explicit Pointers(const Operand* operands) : operands_(operands) {}
+
+  template <class T = std::byte>
+  T* get(size_t index) const {
+    const Operand& chosen = operands_[index];
+    if (chosen.storage == nullptr) return nullptr;
+    return reinterpret_cast<T*>(chosen.storage->data() + chosen.byte_offset);
+  }
+
+ private:
+  const Operand* operands_;
+};
+
+/// One call of a kernel. Its arguments are bytes that hold no pointer, so a copy is as good.
+struct KernelCall {
+  const char* name;
+  void (*kernel)(const void* arguments, Pointers data);
+  const void* arguments;
+  size_t argument_bytes;
+  ArrayRef<Operand> operands;
+  /// Where it runs, and where its operands are.
+  Device device = kCPU;
+  /// Whether it moves data between devices. Then its operands are on several, and it may wait for
+  /// the GPU; any other call on a GPU only enqueues work.
+  bool transfers = false;
+
+  void run() const {
+    if (device.is_cuda()) return cuda::run_call(*this);
+    kernel(arguments, Pointers(operands.data()));
+  }
+};
+
+/// While one lives, it sees all that its thread does to tensor data.
+class LaunchObserver {
+ public:
+  LaunchObserver();
+  LaunchObserver(const LaunchObserver&) = delete;
+  LaunchObserver& operator=(const LaunchObserver&) = delete;
+  virtual ~LaunchObserver();
+
+  /// Called in place of the kernel: `proceed(call)` runs it.
+  virtual void on_launch(const KernelCall& call) = 0;
+  /// Called before the host looks at a tensor's elements. It may throw to forbid that.
+  virtual void on_host_access(const char* operation) = 0;
+
+ protected:
+  /// Passes the call on to the observer that was there before, or else runs it.
+  void proceed(const KernelCall& call) const { outer_ ? outer_->on_launch(call) : call.run(); }
+
+ private:
+  LaunchObserver* outer_;
+};
+
+bool is_launch_observed();
+
+/// Throws if an operand is on another device than the call.
+void launch(const KernelCall& call);
+
+/// Launches `kKernel(arguments, pointers)`.
+template <auto kKernel, class Arguments>
+void launch(const char* name, const Arguments& arguments, ArrayRef<Operand> operands,
+            Device device = kCPU, bool transfers = false) {
+  static_assert(std::is_trivially_copyable_v<Arguments>);
+  const auto kernel = [](const void* bytes, Pointers data) {
+    kKernel(*static_cast<const Arguments*>(bytes), data);
+  };
+  launch(KernelCall{name, kernel, &arguments, sizeof(Arguments), operands, device, transfers});
+}
+
+/// Throws the Error for two tensors of one operation that are on different devices.
+[[noreturn]] void fail_mixed_devices(const char* operation, Device one, Device another);
+
+/// Tells the observer that the host is about to depend on what kernels have computed.
+void note_host_access(const char* operation, Storage* storage = nullptr);
+
+/// The one door through which the host reaches the elements of a CPU tensor.
+std::byte* host_access(const char* operation, const Tensor& tensor);
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,32 @@
+#include <spoolgrad/core/scalar_type.h>
+
+#include <algorithm>
+#include <ostream>
+
+namespace spoolgrad {
+
+ScalarType promoteTypes(ScalarType a, ScalarType b) {
+  // The enumeration is in order of width, but for three pairs of which neither holds the other.
+  const auto [narrow, wide] = std::minmax(a, b);
+  if (narrow == kUInt8 && wide == kInt8) return kInt16;
+  if (narrow == kFloat16 && wide == kBFloat16) return kFloat32;
+  if (narrow == kFloat64 && wide == kComplexFloat) return kComplexDouble;
+  return wide;
+}
+
+bool canCast(ScalarType from, ScalarType to) {
+  if (isComplexType(from)) return isComplexType(to);
+  if (isFloatingType(from)) return !isIntegralType(to, true);
+  return from == kBool || to != kBool;
+}
+
+const char* toString(ScalarType type) {
+  constexpr const char* kNames[] = {"bool",    "uint8",   "int8",      "int16",
+                                    "int32",   "int64",   "float16",   "bfloat16",
+                                    "float32", "float64", "complex64", "complex128"};
+  return kNames[static_cast<int>(type)];
+}
+
+std::ostream& operator<<(std::ostream& out, ScalarType type) { return out << toString(type); }
+
+}  // namespace spoolgrad

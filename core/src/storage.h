@@ -1,0 +1,49 @@
+#pragma once
+
+#include <spoolgrad/core/detail/ref.h>
+#include <spoolgrad/core/device.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace spoolgrad::detail {
+
+/// A run of bytes that tensors share, and a count of the writes to it.
+class Storage : public Counted {
+ public:
+  using Deleter = std::function<void(void*)>;
+
+  /// New, uninitialised memory. The index of a GPU must be given.
+  static Ref<Storage> make(size_t bytes, Device device);
+  /// Somebody else's memory. `deleter`, if not empty, is called with `data` after the last use.
+  static Ref<Storage> borrow(void* data, size_t bytes, Deleter deleter, Device device = kCPU);
+
+  std::byte* data() const { return data_; }
+  size_t bytes() const { return bytes_; }
+  Device device() const { return device_; }
+  bool is_borrowed() const { return deleter_ != nullptr; }
+
+  uint64_t version() const { return version_; }
+  const char* last_writer() const { return last_writer_; }
+  /// `operation` must outlive the storage, as a string literal does.
+  void note_write(const char* operation, uint64_t writes = 1) {
+    version_ += writes;
+    last_writer_ = operation;
+  }
+
+ private:
+  friend void destroy<Storage>(Counted* object) noexcept;
+  Storage(void* data, size_t bytes, Device device, Deleter* deleter)
+      : device_(device), data_(static_cast<std::byte*>(data)), bytes_(bytes), deleter_(deleter) {}
+  static Ref<Storage> make_on_gpu(size_t bytes, Device device);
+
+  Device device_;
+  std::byte* data_;
+  size_t bytes_;
+  Deleter* deleter_;
+  uint64_t version_ = 0;
+  const char* last_writer_ = "";
+};
+
+}  // namespace spoolgrad::detail

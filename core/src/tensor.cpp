@@ -1,0 +1,53 @@
+#include <spoolgrad/core/tensor.h>
+
+#include "core/src/dtypes.h"
+#include "core/src/launch.h"
+#include "core/src/layout.h"
+#include "core/src/recording.h"
+
+namespace spoolgrad {
+
+void detail::fail_undefined(const char* operation) {
+  fail(operation, ": the tensor is undefined (default-constructed, or a gradient that no backward ",
+       "pass has filled); test it with defined()");
+}
+
+void detail::fail_dimension(const char* operation, int64_t dim, int64_t rank) {
+  SPOOLGRAD_CHECK(rank > 0, operation, ": dimension ", dim,
+                  " is out of range: the tensor has no dimensions");
+  fail(operation, ": dimension ", dim, " is out of range: it must lie in [", -rank, ", ", rank - 1,
+       "]");
+}
+
+int64_t Tensor::_version() const {
+  return static_cast<int64_t>(impl("_version").storage->version());
+}
+
+Scalar Tensor::only_element(const char* operation) const {
+  SPOOLGRAD_CHECK(impl(operation).numel == 1, operation, ": a tensor of shape ", sizes(), " has ",
+                  numel(), " elements, not one");
+  const Tensor on_host = is_cpu() ? *this : host_copy(operation, dtype());
+  return detail::from_element(detail::host_access(operation, on_host), dtype());
+}
+
+void* Tensor::data_ptr() const {
+  if (is_cpu()) return detail::host_access("data_ptr", *this);
+  // The address is for a kernel of the user's own, which a captured step must take in.
+  if (detail::Recording* listener = detail::recording()) listener->on_address_use(*impl_);
+  return detail::address_of(*impl_);
+}
+
+void Tensor::check_dtype(const char* operation, ScalarType expected) const {
+  // data_ptr may give an address on a GPU, for a kernel; an accessor would follow it on the host.
+  SPOOLGRAD_CHECK(impl(operation).device.is_cpu() || std::string_view(operation) != "accessor",
+                  operation, ": the tensor is on ", device(), "; bring it over with cpu() first");
+  SPOOLGRAD_CHECK(impl(operation).dtype == expected, operation, ": asked for ", expected,
+                  " elements of a ", dtype(), " tensor; convert it with to() first");
+}
+
+Tensor Tensor::host_copy(const char* operation, ScalarType type) const {
+  detail::note_host_access(operation, impl(operation).storage.get());
+  return detach().to(kCPU, type).contiguous();
+}
+
+}  // namespace spoolgrad
