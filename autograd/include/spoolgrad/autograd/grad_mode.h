@@ -1,0 +1,49 @@
+#pragma once
+
+namespace spoolgrad {
+
+/// Whether the calling thread records operations on the tape. It does, unless told otherwise.
+struct GradMode {
+  static bool is_enabled();
+  static void set_enabled(bool enabled);
+};
+
+/// Turns recording on or off until the end of the scope.
+class AutoGradMode {
+ public:
+  explicit AutoGradMode(bool enabled) : was_enabled_(GradMode::is_enabled()) {
+    GradMode::set_enabled(enabled);
+  }
+  AutoGradMode(const AutoGradMode&) = delete;
+  AutoGradMode& operator=(const AutoGradMode&) = delete;
+  ~AutoGradMode() { GradMode::set_enabled(was_enabled_); }
+
+ private:
+  bool was_enabled_;
+};
+
+/// Turns recording off until the end of the scope.
+struct NoGradGuard : AutoGradMode {
+  NoGradGuard() : AutoGradMode(false) {}
+};
+
+/// Like NoGradGuard. Tensors made under it are ordinary ones, and may be used in training later.
+class InferenceMode : AutoGradMode {
+ public:
+  explicit InferenceMode(bool enabled = true);
+  InferenceMode(const InferenceMode&) = delete;
+  InferenceMode& operator=(const InferenceMode&) = delete;
+  ~InferenceMode();
+
+  static bool is_enabled();
+
+ private:
+  bool was_inference_;
+};
+
+namespace autograd {
+using spoolgrad::AutoGradMode;
+using spoolgrad::GradMode;
+}  // namespace autograd
+
+}  // namespace spoolgrad

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "autograd/src/capture/trace.h"
+
+namespace spoolgrad::detail {
+
+/// The kernels of a trace, ready to run on the CPU. All temporaries lie in one block of memory, and
+/// a short elementwise kernel is only a function and its addresses.
+class KernelList {
+ public:
+  /// `trace` must outlive the list.
+  explicit KernelList(const Trace& trace);
+  KernelList(const KernelList&) = delete;
+  KernelList& operator=(const KernelList&) = delete;
+
+  /// Lets the kernels use `storage` for a buffer that is not a temporary. It must outlive run().
+  void bind(size_t buffer, Storage* storage);
+  void run() const;
+
+  size_t temporary_bytes() const { return arena_->bytes(); }
+
+ private:
+  struct Item {
+    /// The loops up to this number run before the call.
+    size_t loops_end;
+    KernelCall call;
+    /// Held during a call that draws random numbers, as it is outside a plan.
+    std::recursive_mutex* generator;
+  };
+
+  /// All that refers to a buffer.
+  struct Users {
+    std::vector<Operand*> operands;
+    std::vector<std::pair<const void**, size_t>> addresses_and_offsets;
+  };
+
+  void place_temporaries(const Trace& trace);
+  void add_loop(const TracedCall& traced);
+  void add_call(const TracedCall& traced, const Trace& trace);
+
+  // Users and calls point into these, which therefore get their full size first.
+  std::vector<FlatLoop> loops_;
+  std::vector<Operand> operands_;
+
+  std::vector<Item> items_;
+  std::vector<Users> users_;
+  Ref<Storage> arena_;
+};
+
+}  // namespace spoolgrad::detail

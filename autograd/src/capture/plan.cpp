@@ -1,0 +1,215 @@
+#include "autograd/src/capture/plan.h"
+
+#include <spoolgrad/autograd/grad_mode.h>
+
+#include <algorithm>
+#include <ostream>
+#include <unordered_set>
+#include <utility>
+
+#include "autograd/src/write.h"
+
+namespace spoolgrad::detail {
+
+Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph)
+    : trace_(std::move(trace)), graph_(std::move(graph)) {
+  if (!graph_) kernels_.emplace(trace_);
+  std::unordered_set<const Storage*> written;
+  for (size_t i = 0; i < trace_.buffers.size(); ++i) {
+    const Buffer& buffer = trace_.buffers[i];
+    if (buffer.role == Buffer::kOutput) outputs_.push_back({i});
+    if (buffer.role == Buffer::kIncomingGrad) incoming_.push_back(i);
+    if (buffer.role == Buffer::kOutside && buffer.written) written.insert(buffer.storage.get());
+    if (buffer.writes > 0) written_.push_back(i);
+  }
+  for (const OutsideTensor& tensor : trace_.tensors) {
+    if (written.contains(tensor.storage.get())) rewritten_.push_back(&tensor.handle->impl());
+  }
+}
+
+bool Plan::prepare(TensorList arguments) {
+  const auto all = [](const auto& items, const auto& test) {
+    return std::all_of(items.begin(), items.end(), test);
+  };
+  return trace_.grad_mode == GradMode::is_enabled() &&
+         trace_.inference_mode == InferenceMode::is_enabled() && fits_arguments(arguments) &&
+         all(trace_.flags, [](const FlagChange& seen) { return *seen.flag == seen.before; }) &&
+         all(trace_.tensors, [](const OutsideTensor& seen) { return seen.is_unchanged(); }) &&
+         all(trace_.grads, [&](const GradChange& seen) { return fits_grad(seen); }) &&
+         all(trace_.preparations, [](const auto& prepare) { return prepare(); });
+}
+
+bool Plan::fits_arguments(TensorList arguments) const {
+  if (arguments.size() != trace_.arguments.size()) return false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Tensor& room = trace_.arguments[i];
+    if (room.defined() != arguments[i].defined()) return false;
+    if (!room.defined()) continue;
+    if (first_position(arguments, i) != trace_.first_positions[i]) return false;
+    const TensorImpl& argument = arguments[i].impl();
+    if (room.dtype() != argument.dtype || room.device() != argument.device ||
+        room.sizes() != argument.sizes || room.strides() != argument.strides) {
+      return false;
+    }
+    // The step would write to it. A new recording says so.
+    const auto shares_it = [&](const TensorImpl* it) { return it->storage == argument.storage; };
+    if (std::any_of(rewritten_.begin(), rewritten_.end(), shares_it)) return false;
+  }
+  return true;
+}
+
+bool Plan::fits_grad(const GradChange& change) const {
+  const Tensor& value = change.grad->value;
+  if (value.defined() != change.before.has_value()) return false;
+  if (graph_ && !graph_can_write(change)) return false;
+  if (!change.before) return true;
+  const Buffer& buffer = trace_.buffers[change.before->buffer];
+  if (!buffer.used) return true;
+  const TensorImpl& grad = value.impl();
+  if (!change.before->window.is_that_of(grad) || value.requires_grad()) return false;
+  if (buffer.role == Buffer::kOutside) return grad.storage == buffer.storage;
+  return !graph_ || buffer.room || grad.storage->data() == buffer.address;
+}
+
+// A graph's addresses are fixed, so the gradient that it left last time must be nobody else's.
+bool Plan::graph_can_write(const GradChange& change) const {
+  if (!change.after) return true;
+  const Buffer& buffer = trace_.buffers[change.after->buffer];
+  if (buffer.role != Buffer::kOutput || buffer.storage->owners() == 1) return true;
+  const Tensor& value = change.grad->value;
+  if (!change.before) return false;
+  const Buffer& old = trace_.buffers[change.before->buffer];
+  return buffer.storage->owners() == 2 && value.use_count() == 1 &&
+         value.impl().storage == buffer.storage && (!old.used || old.room);
+}
+
+void Plan::replay(TensorList arguments, StepResults& results) {
+  // The plan holds an incoming gradient no longer than the call, however that ends.
+  struct Borrowing {
+    ~Borrowing() {
+      for (const size_t buffer : plan.incoming_) plan.trace_.buffers[buffer].storage = nullptr;
+    }
+    Plan& plan;
+  } borrowing{*this};
+
+  for (size_t i = 0; i < arguments.size(); ++i) copy_argument(trace_.arguments[i], arguments[i]);
+  take_grads();
+  if (kernels_) {
+    for (Output& output : outputs_) find_free_storage(output);
+  }
+  raise_versions();  // first, since a kernel may throw after others have written
+  kernels_ ? kernels_->run() : graph_->launch();
+  if (graph_) return_grads();
+  leave_grads();
+  for (const FlagChange& change : trace_.flags) {
+    if (change.after != change.before) *change.flag = change.after;
+  }
+  hand_out(results);
+}
+
+// Gradients that the kernels read are bound, or copied to where a graph reads them. Those that the
+// step replaces unread are dropped now, which frees their memory for the new ones.
+void Plan::take_grads() {
+  for (const GradChange& change : trace_.grads) {
+    if (!change.before) continue;
+    Tensor& value = change.grad->value;
+    Buffer& buffer = trace_.buffers[change.before->buffer];
+    if (buffer.role == Buffer::kIncomingGrad && buffer.used) {
+      buffer.storage = value.impl().storage;
+      if (kernels_) kernels_->bind(change.before->buffer, buffer.storage.get());
+      if (buffer.room) copy_argument(change.before->window.over(buffer.room), value);
+    }
+    if (change.rebound && !buffer.used) value.reset();
+  }
+}
+
+// What a graph added to its copy of a gradient belongs in the original, unless it has just put the
+// new gradient there.
+void Plan::return_grads() {
+  for (const GradChange& change : trace_.grads) {
+    if (!change.before) continue;
+    const Buffer& buffer = trace_.buffers[change.before->buffer];
+    if (!buffer.room || !buffer.written) continue;
+    if (change.after && trace_.buffers[change.after->buffer].storage == buffer.storage) continue;
+    copy_argument(change.grad->value, change.before->window.over(buffer.room));
+  }
+}
+
+void Plan::find_free_storage(Output& output) {
+  Buffer& buffer = trace_.buffers[output.buffer];
+  if (buffer.storage->owners() == 1) return;
+  const auto is_free = [](const Ref<Storage>& spare) { return spare && spare->owners() == 1; };
+  Ref<Storage>* spare = std::find_if(std::begin(output.spares), std::end(output.spares), is_free);
+  if (spare == std::end(output.spares)) {
+    spare = std::rotate(std::begin(output.spares), std::begin(output.spares) + 1, spare);
+    *spare = Storage::make(buffer.bytes, kCPU);
+  }
+  std::swap(buffer.storage, *spare);
+  kernels_->bind(output.buffer, buffer.storage.get());
+}
+
+void Plan::raise_versions() {
+  for (const size_t number : written_) {
+    const Buffer& buffer = trace_.buffers[number];
+    if (buffer.storage) buffer.storage->note_write(buffer.writer, buffer.writes);
+  }
+  for (TensorImpl* tensor : rewritten_) outdate_views(*tensor);
+}
+
+void Plan::leave_grads() {
+  for (const GradChange& change : trace_.grads) {
+    if (change.rebound) change.grad->value = change.after ? tensor_at(*change.after) : Tensor();
+  }
+}
+
+Tensor Plan::tensor_at(const Place& place) const {
+  return place.window.over(trace_.buffers[place.buffer].storage);
+}
+
+void Plan::hand_out(StepResults& results) const {
+  results.clear();
+  for (const std::optional<Place>& place : trace_.results) {
+    Tensor result = place ? tensor_at(*place) : Tensor();
+    results.push_back(graph_ && place ? result.clone() : std::move(result));
+  }
+}
+
+bool Plan::is_obsolete() const {
+  return std::any_of(trace_.tensors.begin(), trace_.tensors.end(), [](const OutsideTensor& seen) {
+    return seen.is_gone() || !seen.has_same_elements();
+  });
+}
+
+bool Plan::lacks_room() const {
+  const auto lacks_it = [&](const GradChange& change) {
+    if (!change.before || !change.after) return false;
+    const Buffer& buffer = trace_.buffers[change.before->buffer];
+    return buffer.role == Buffer::kIncomingGrad && buffer.used && !buffer.room;
+  };
+  return graph_ && std::any_of(trace_.grads.begin(), trace_.grads.end(), lacks_it);
+}
+
+void Plan::print(std::ostream& out) const {
+  size_t unplanned = 0;
+  size_t outputs = 0;
+  for (const Buffer& buffer : trace_.buffers) {
+    if (buffer.role == Buffer::kTemporary) unplanned += buffer.bytes;
+    if (buffer.role == Buffer::kOutput) outputs += buffer.bytes;
+  }
+  out << str(graph_ ? "a CUDA Graph" : "a plan", " of ", trace_.calls.size(), " kernels");
+  for (size_t i = 0; i < trace_.arguments.size(); ++i) {
+    const Tensor& argument = trace_.arguments[i];
+    out << (i == 0 ? " for " : ", ")
+        << (argument.defined() ? str(argument.dtype(), ' ', argument.sizes()) : "undefined");
+  }
+  out << '\n';
+  print_calls(out, trace_);
+  if (graph_) {
+    out << str(graph_->bytes(), " bytes of memory in its pool\n");
+  } else {
+    out << str(kernels_->temporary_bytes(), " bytes hold ", unplanned, " bytes of temporaries; ",
+               outputs, " bytes of results and gradients\n");
+  }
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <spoolgrad/autograd/capture.h>
+
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "autograd/src/capture/kernel_list.h"
+#include "autograd/src/capture/trace.h"
+#include "core/src/device_graph.h"
+
+namespace spoolgrad::detail {
+
+/// A trace that can be replayed: on the CPU as a list of kernels, and on a GPU as a graph.
+class Plan {
+ public:
+  /// With no graph, the trace's kernels are all on the CPU.
+  Plan(Trace trace, std::unique_ptr<DeviceGraph> graph);
+
+  /// Whether a call with these arguments would launch the very kernels of the trace. If so, the
+  /// plan is ready for replay().
+  bool prepare(TensorList arguments);
+  void replay(TensorList arguments, StepResults& results);
+
+  /// Whether it rests on tensors that are gone, and so only holds on to memory.
+  bool is_obsolete() const;
+  /// Whether it is a graph that renews a gradient after reading it at an address not its own. Then
+  /// it cannot follow itself.
+  bool lacks_room() const;
+  /// The results of the last replay, or of the recording.
+  void hand_out(StepResults& results) const;
+  void print(std::ostream& out) const;
+
+ private:
+  /// A result or a new .grad(). The program may keep it, so a replay writes one that is free.
+  struct Output {
+    static constexpr size_t kSpares = 2;
+
+    size_t buffer;
+    Ref<Storage> spares[kSpares] = {};
+  };
+
+  bool fits_arguments(TensorList arguments) const;
+  bool fits_grad(const GradChange& change) const;
+  bool graph_can_write(const GradChange& change) const;
+  void take_grads();
+  void find_free_storage(Output& output);
+  void return_grads();
+  void raise_versions();
+  void leave_grads();
+  Tensor tensor_at(const Place& place) const;
+
+  Trace trace_;
+  std::optional<KernelList> kernels_;
+  std::unique_ptr<DeviceGraph> graph_;
+  std::vector<Output> outputs_;
+  std::vector<size_t> incoming_;
+  std::vector<size_t> written_;
+  /// Outside tensors that share a written buffer.
+  std::vector<TensorImpl*> rewritten_;
+};
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,375 @@
+#include "autograd/src/capture/recorder.h"
+
+#include <spoolgrad/autograd/grad_mode.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/src/generator_impl.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+void copy_constant(const void* arguments, Pointers data) {
+  std::memcpy(data.get(0), data.get(1), *static_cast<const size_t*>(arguments));
+}
+
+TracedCall copy_of(const KernelCall& call) {
+  const auto* bytes = static_cast<const std::byte*>(call.arguments);
+  return {call, {bytes, bytes + call.argument_bytes}, {}};
+}
+
+Ref<autograd::Node> history_unless_leaf(const TensorImpl& tensor) {
+  return tensor.leaf ? nullptr : tensor.entry;
+}
+
+}  // namespace
+
+Recorder::Recorder(TensorList arguments, bool makes_graph)
+    : given_arguments_(arguments), makes_graph_(makes_graph) {
+  trace_.grad_mode = GradMode::is_enabled();
+  trace_.inference_mode = InferenceMode::is_enabled();
+  for (const Tensor& argument : arguments) {
+    trace_.first_positions.push_back(first_position(arguments, trace_.arguments.size()));
+    const Tensor& copy = trace_.arguments.emplace_back(room_for(argument));
+    copy_argument(copy, argument);
+    if (copy.defined()) notes_[buffer_of(*copy.impl().storage)].is_argument = true;
+  }
+}
+
+void Recorder::listen_to(const std::function<TensorList(Tensor* arguments)>& step) {
+  // Handles of their own, so that what the step does to them, such as requires_grad_, ends with it.
+  std::vector<Tensor> arguments;
+  for (const size_t first : trace_.first_positions) {
+    const Tensor& copy = trace_.arguments[first];
+    const bool is_new = first == arguments.size() && copy.defined();
+    arguments.push_back(is_new ? make_alias(copy) : copy.defined() ? arguments[first] : Tensor());
+  }
+  TensorList results;
+  const RecordingScope scope(this);
+  try {
+    for (const Tensor& argument : arguments) {
+      if (argument.defined()) on_device_use(argument.device());
+    }
+    results = step(arguments.data());
+    arguments.clear();
+  } catch (...) {
+    launch_graph();  // the step got this far, and so must its tensors
+    throw;
+  }
+  launch_graph();
+  finish(results);
+}
+
+void Recorder::on_launch(const KernelCall& call) {
+  has_cpu_kernels_ |= call.device.is_cpu() || call.transfers;
+  on_device_use(call.device);
+
+  TracedCall traced = copy_of(call);
+  for (const Operand& operand : call.operands) {
+    TracedOperand& kept = traced.operands.emplace_back();
+    if (operand.storage == nullptr) continue;
+    const size_t buffer = use(*operand.storage);
+    kept = {buffer, operand.byte_offset, operand.access, notes_[buffer].last_sizes};
+    if (operand.access == Access::kRead) continue;
+
+    const auto shares_it = [&](const Tensor& argument) {
+      return argument.defined() && argument.impl().storage.get() == operand.storage;
+    };
+    SPOOLGRAD_CHECK(!notes_[buffer].is_argument &&
+                        std::none_of(given_arguments_.begin(), given_arguments_.end(), shares_it),
+                    call.name, ": a captured step cannot write to an argument, or to a tensor ",
+                    "that shares its memory; write to a clone(), or let the step refer to the ",
+                    "tensor and do not pass it");
+    trace_.buffers[buffer].written = true;
+  }
+  trace_.calls.push_back(std::move(traced));
+}
+
+// The host may fill a new tensor before any kernel sees it, as tensor({1, 2}) does.
+void Recorder::on_host_access(const char* operation, Storage* storage) {
+  const auto is_untouched = [](const Buffer& it) {
+    return it.role == Buffer::kTemporary && !it.used;
+  };
+  const size_t buffer = storage != nullptr ? buffer_of(*storage) : 0;
+  SPOOLGRAD_CHECK(storage != nullptr && is_untouched(trace_.buffers[buffer]), operation,
+                  ": a captured step cannot read a tensor's values on the host, nor ",
+                  "have a shape that depends on them, because a replay runs only its kernels; ",
+                  "return the tensor and read it outside, or choose with where() and masks");
+  notes_[buffer].filled_by_host = true;
+}
+
+void Recorder::on_device_use(Device device) {
+  const bool is_first_gpu = device.is_cuda() && !gpu_;
+  if (is_first_gpu) gpu_ = device;
+  if (gpu_ && (has_cpu_kernels_ || (device.is_cuda() && device != *gpu_))) {
+    forbid_replay(str("it has work on ", *gpu_,
+                      " and on another device; make constants outside it, ",
+                      "and move its arguments there before the call"));
+  }
+  if (is_first_gpu && makes_graph_ && obstacle_.empty()) {
+    graph_ = DeviceGraph::begin(device);
+    graph_is_open_ = true;
+    before_each_replay([tf32 = cuda::allow_tf32()] { return cuda::allow_tf32() == tf32; });
+  }
+}
+
+void Recorder::on_tensor_use(TensorImpl& tensor) {
+  const size_t buffer = buffer_of(*tensor.storage);
+  notes_[buffer].last_sizes = tensor.sizes;
+  if (trace_.buffers[buffer].role != Buffer::kOutside || notes_[buffer].is_argument) return;
+  if (!seen_tensors_.insert(&tensor).second) return;
+  trace_.tensors.emplace_back(tensor);
+  histories_.push_back(history_unless_leaf(tensor));
+}
+
+void Recorder::on_address_use(TensorImpl& tensor) {
+  on_device_use(tensor.device);
+  on_tensor_use(tensor);
+  use(*tensor.storage);
+}
+
+void Recorder::on_grad_use(const std::shared_ptr<Grad>& grad) {
+  const auto known = grad_numbers_.find(grad.get());
+  if (known != grad_numbers_.end() && !grads_[known->second].grad.expired()) return;
+  grad_numbers_[grad.get()] = grads_.size();
+  const Tensor& value = grad->value;
+  const bool is_shared = value.use_count() > 1;
+  grads_.push_back({grad, value, is_shared});
+  if (value.defined()) on_tensor_use(value.impl());
+}
+
+void Recorder::on_flag_use(const std::shared_ptr<bool>& flag) {
+  const auto is_it = [&](const FlagChange& change) { return change.flag == flag; };
+  if (std::none_of(trace_.flags.begin(), trace_.flags.end(), is_it)) {
+    trace_.flags.push_back({flag, *flag, *flag});
+  }
+}
+
+void Recorder::on_generator_use(GeneratorImpl& generator) {
+  Buffer& buffer = trace_.buffers[buffer_of(*generator.stream)];
+  if (buffer.role != Buffer::kOutside || buffer.generator) return;
+  buffer.generator = shared_handle(generator);
+  // A program that has let go of it has put another in its place.
+  before_each_replay([handle = buffer.generator] { return handle->impl().owners() > 1; });
+}
+
+void Recorder::on_flat_loop(const FlatLoop& loop) {
+  TracedCall& traced = trace_.calls.back();
+  traced.loop = loop;
+  traced.arguments = std::vector<std::byte>();
+  for (size_t k = 0; k < traced.operands.size(); ++k) {
+    TracedOperand& operand = traced.operands[k];
+    if (operand.buffer != TracedOperand::kAbsent) continue;
+    operand.constant = *static_cast<const Element*>(loop.operands[k]);
+  }
+}
+
+void Recorder::on_birth(Storage& storage) { add_buffer(storage, Buffer::kTemporary); }
+void Recorder::on_death(const Storage& storage) noexcept { living_.erase(&storage); }
+
+bool Recorder::has_used(const Storage& storage) const {
+  const auto known = living_.find(&storage);
+  return known != living_.end() && trace_.buffers[known->second].used;
+}
+
+void Recorder::before_each_replay(std::function<bool()> prepare) {
+  trace_.preparations.push_back(std::move(prepare));
+}
+
+void Recorder::run_apart(std::function<void()> work) {
+  if (graph_is_open_) return before_graph_.push_back(std::move(work));
+  const RecordingScope unrecorded(nullptr);
+  work();
+}
+
+void Recorder::forbid_replay(std::string reason) {
+  if (obstacle_.empty()) obstacle_ = std::move(reason);
+  launch_graph();
+}
+
+// Kernels that go into a graph do not run. This ends the graph and runs it once.
+void Recorder::launch_graph() {
+  if (!std::exchange(graph_is_open_, false)) return;
+  graph_->end();
+  for (const auto& work : before_graph_) run_apart(work);
+  graph_->launch();
+}
+
+// Holding a temporary would change the step: backward adds in place only to what is not shared.
+size_t Recorder::add_buffer(Storage& storage, Buffer::Role role) {
+  trace_.buffers.push_back(
+      {role, storage.bytes(), role == Buffer::kOutside ? Ref<Storage>::share(&storage) : nullptr});
+  notes_.push_back({storage.version()});
+  return living_[&storage] = notes_.size() - 1;
+}
+
+size_t Recorder::buffer_of(Storage& storage) {
+  const auto known = living_.find(&storage);
+  return known != living_.end() ? known->second : add_buffer(storage, Buffer::kOutside);
+}
+
+size_t Recorder::use(Storage& storage) {
+  const size_t buffer = buffer_of(storage);
+  trace_.buffers[buffer].used = true;
+  if (std::exchange(notes_[buffer].filled_by_host, false)) keep_constant(buffer, storage);
+  return buffer;
+}
+
+// What the host wrote into a new tensor becomes a kernel that copies it there.
+void Recorder::keep_constant(size_t buffer, const Storage& storage) {
+  const RecordingScope unrecorded(nullptr);
+  const size_t bytes = storage.bytes();
+  const Ref<Storage> constant = Storage::make(bytes, kCPU);
+  std::copy_n(storage.data(), bytes, constant->data());
+  const size_t source = add_buffer(*constant, Buffer::kOutside);
+  notes_[source].is_argument = true;  // the plan owns it, and nothing may write it
+
+  TracedCall traced = copy_of({.name = "constant",
+                               .kernel = copy_constant,
+                               .arguments = &bytes,
+                               .argument_bytes = sizeof(bytes),
+                               .operands = {}});
+  const Dims& sizes = notes_[buffer].last_sizes;
+  traced.operands = {{buffer, 0, Access::kWrite, sizes}, {source, 0, Access::kRead, sizes}};
+  trace_.calls.push_back(std::move(traced));
+}
+
+Place Recorder::place_of(const Tensor& tensor) {
+  return {buffer_of(*tensor.impl().storage), Window(tensor.impl())};
+}
+
+// For a tensor that outlives the step.
+Place Recorder::keep(const Tensor& tensor) {
+  const Ref<Storage>& storage = tensor.impl().storage;
+  const size_t number = use(*storage);
+  if (notes_[number].is_argument) forbid_replay("it makes an argument a .grad(); assign a clone()");
+  if (Buffer& buffer = trace_.buffers[number]; buffer.role == Buffer::kTemporary) {
+    buffer.role = Buffer::kOutput;
+    buffer.storage = storage;
+  }
+  return place_of(tensor);
+}
+
+void Recorder::finish(TensorList results) {
+  for (const Tensor& result : results) {
+    trace_.results.push_back(result.defined() ? std::optional(keep(result)) : std::nullopt);
+  }
+  // A module that the step made for itself is gone, and starts afresh in each call.
+  std::erase_if(trace_.flags, [](const FlagChange& seen) { return seen.flag.use_count() == 1; });
+  for (FlagChange& change : trace_.flags) change.after = *change.flag;
+  finish_tensors();
+  finish_grads();
+  forbid_kept_handles(results);
+  finish_buffers();
+}
+
+// Views and other handles that the step made of outside memory are gone by now.
+void Recorder::finish_tensors() {
+  std::vector<OutsideTensor> lasting;
+  for (; !trace_.tensors.empty(); trace_.tensors.pop_back(), histories_.pop_back()) {
+    OutsideTensor& seen = trace_.tensors.back();
+    if (seen.is_gone()) continue;
+    if (history_unless_leaf(seen.handle->impl()) != histories_.back()) {
+      forbid_replay(str("it adds to the history of a tensor ", seen.handle->sizes(),
+                        " from outside; detach() what it writes there"));
+    } else if (!seen.has_same_elements() || seen.handle->requires_grad() != seen.requires_grad) {
+      forbid_replay(str("it changes the memory, layout or requires_grad of a tensor ",
+                        seen.handle->sizes(), " from outside; write to that with copy_"));
+    }
+    lasting.push_back(std::move(seen));
+  }
+  trace_.tensors = std::move(lasting);
+}
+
+void Recorder::finish_grads() {
+  std::vector<int> handles(trace_.buffers.size());
+  for (const OutsideTensor& seen : trace_.tensors) ++handles[buffer_of(*seen.storage)];
+
+  for (const SeenGrad& seen : grads_) {
+    const std::shared_ptr<Grad> grad = seen.grad.lock();
+    if (!grad) continue;
+    GradChange change{grad, std::nullopt, !grad->value.is_same(seen.value)};
+    if (seen.value.defined()) change.before = place_of(seen.value);
+    if (change.rebound && grad->value.defined()) change.after = keep(grad->value);
+    if (change.after && grad->value.requires_grad()) {
+      forbid_replay("it leaves a .grad() that has a history; use autograd::grad for create_graph");
+    }
+    trace_.grads.push_back(change);
+  }
+  // Elements that the step reached through one .grad() alone need not be the same ones next time.
+  auto change = trace_.grads.begin();
+  for (const SeenGrad& seen : grads_) {
+    if (seen.grad.expired()) continue;
+    const std::optional<Place>& before = (change++)->before;
+    if (!before) continue;
+    Buffer& buffer = trace_.buffers[before->buffer];
+    const bool is_only_way = !seen.is_shared && handles[before->buffer] == 1;
+    if (buffer.role == Buffer::kOutside && (is_only_way || !buffer.used)) {
+      buffer.role = Buffer::kIncomingGrad;
+    }
+  }
+  std::erase_if(trace_.tensors, [&](const OutsideTensor& seen) {
+    return trace_.buffers[buffer_of(*seen.storage)].role == Buffer::kIncomingGrad;
+  });
+}
+
+// A replay renews results and gradients, but no other handle to them or to an argument.
+void Recorder::forbid_kept_handles(TensorList results) {
+  std::unordered_map<const TensorImpl*, int64_t> handles;
+  const auto count = [&](const Tensor& tensor) {
+    if (!tensor.defined()) return;
+    const TensorImpl& impl = tensor.impl();
+    if (++handles[&impl] == 1 && impl.base) ++handles[impl.base.get()];
+  };
+  for (const Tensor& copy : trace_.arguments) count(copy);
+  for (const Tensor& result : results) count(result);
+  for (const GradChange& change : trace_.grads) count(change.grad->value);
+
+  std::unordered_map<const Storage*, int64_t> windows;
+  for (const auto& [tensor, known] : handles) {
+    windows[tensor->storage.get()] += std::cmp_equal(tensor->owners(), known) ? 1 : 0;
+  }
+  for (const auto& [storage, known] : windows) {
+    const auto found = living_.find(storage);
+    if (found == living_.end()) continue;
+    const size_t number = found->second;
+    const bool is_ours =
+        notes_[number].is_argument || trace_.buffers[number].role == Buffer::kOutput;
+    if (is_ours && std::cmp_greater(storage->owners(), known + 1)) {
+      forbid_replay(
+          "it keeps an argument or a gradient; return that, or carry it in an outside "
+          "tensor with copy_");
+    }
+  }
+}
+
+void Recorder::finish_buffers() {
+  for (const auto& [storage, number] : living_) {
+    if (trace_.buffers[number].role != Buffer::kTemporary) continue;
+    return forbid_replay(
+        str("it keeps a tensor ", IntArrayRef(notes_[number].last_sizes),
+            " that it made; return that, or carry it in an outside tensor with copy_"));
+  }
+  for (const auto& [storage, number] : living_) {
+    Buffer& buffer = trace_.buffers[number];
+    if (buffer.role == Buffer::kOutput) continue;
+    buffer.writes = storage->version() - notes_[number].first_version;
+    buffer.writer = storage->last_writer();
+    buffer.address = storage->data();
+    if (buffer.role == Buffer::kOutside && !notes_[number].is_argument && storage->owners() == 1) {
+      forbid_replay(
+          "it uses memory that is gone when it ends, as from_blob in the step does; "
+          "make that tensor outside, or pass it as an argument");
+    }
+  }
+  grads_.clear();
+  for (Buffer& buffer : trace_.buffers) {
+    if (buffer.role != Buffer::kIncomingGrad) continue;
+    if (graph_ && buffer.used && buffer.storage->owners() == 1) buffer.room = buffer.storage;
+    buffer.storage = nullptr;
+  }
+}
+
+}  // namespace spoolgrad::detail

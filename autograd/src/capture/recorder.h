@@ -1,0 +1,99 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "autograd/src/capture/trace.h"
+#include "core/src/device_graph.h"
+#include "core/src/recording.h"
+
+namespace spoolgrad::detail {
+
+/// Listens to one call of a step, which has its full effect, and writes the Trace of it.
+class Recorder final : public Recording {
+ public:
+  /// Copies the arguments. Without `makes_graph`, kernels on a GPU run at once.
+  Recorder(TensorList arguments, bool makes_graph);
+
+  /// Calls `step` on the copies. It returns its results, each alone in its storage.
+  void listen_to(const std::function<TensorList(Tensor* arguments)>& step);
+
+  /// Why the trace must not be replayed; empty if it may.
+  const std::string& obstacle() const { return obstacle_; }
+  /// False if there are kernels on a GPU but no graph of them.
+  bool is_complete() const { return !gpu_ || graph_; }
+  Trace take_trace() { return std::move(trace_); }
+  /// The kernels as a CUDA Graph, if they are on a GPU.
+  std::unique_ptr<DeviceGraph> take_graph() { return std::move(graph_); }
+
+  void on_launch(const KernelCall& call) override;
+  void on_host_access(const char* operation, Storage* storage) override;
+  void on_device_use(Device device) override;
+  void on_tensor_use(TensorImpl& tensor) override;
+  void on_address_use(TensorImpl& tensor) override;
+  void on_grad_use(const std::shared_ptr<Grad>& grad) override;
+  void on_flag_use(const std::shared_ptr<bool>& flag) override;
+  void on_generator_use(GeneratorImpl& generator) override;
+  void on_flat_loop(const FlatLoop& loop) override;
+  void on_birth(Storage& storage) override;
+  void on_death(const Storage& storage) noexcept override;
+  bool has_used(const Storage& storage) const override;
+  void before_each_replay(std::function<bool()> prepare) override;
+  void run_apart(std::function<void()> work) override;
+  void forbid_replay(std::string reason) override;
+
+ private:
+  /// What matters about a buffer only while recording.
+  struct Notes {
+    uint64_t first_version = 0;
+    bool is_argument = false;
+    bool filled_by_host = false;
+    Dims last_sizes = {};
+  };
+
+  /// A .grad() as the step found it.
+  struct SeenGrad {
+    std::weak_ptr<Grad> grad;
+    Tensor value;
+    /// Whether the program can reach those elements in some other way too.
+    bool is_shared;
+  };
+
+  size_t add_buffer(Storage& storage, Buffer::Role role);
+  size_t buffer_of(Storage& storage);
+  size_t use(Storage& storage);
+  void keep_constant(size_t buffer, const Storage& storage);
+  Place place_of(const Tensor& tensor);
+  Place keep(const Tensor& tensor);
+  void launch_graph();
+
+  void finish(TensorList results);
+  void finish_grads();
+  void finish_tensors();
+  void forbid_kept_handles(TensorList results);
+  void finish_buffers();
+
+  Trace trace_;
+  std::vector<Notes> notes_;
+  std::unordered_map<const Storage*, size_t> living_;
+  std::unordered_set<const TensorImpl*> seen_tensors_;
+  std::vector<Ref<autograd::Node>> histories_;
+  std::unordered_map<const Grad*, size_t> grad_numbers_;
+  std::vector<SeenGrad> grads_;
+  TensorList given_arguments_;
+  std::string obstacle_;
+
+  bool makes_graph_;
+  bool has_cpu_kernels_ = false;
+  std::optional<Device> gpu_;
+  std::unique_ptr<DeviceGraph> graph_;
+  bool graph_is_open_ = false;
+  std::vector<std::function<void()>> before_graph_;
+};
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,132 @@
+#include "autograd/src/capture/trace.h"
+
+#include <iomanip>
+#include <mutex>
+#include <ostream>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "autograd/src/write.h"
+#include "core/src/generator_impl.h"
+#include "core/src/layout.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+template <class Handle, class Impl>
+std::shared_ptr<const Handle> one_handle_to(Impl& object) {
+  struct Handles {
+    std::mutex mutex;
+    std::unordered_map<const Impl*, std::weak_ptr<const Handle>> of;
+    size_t sweep_at = 64;
+  };
+  static Handles& handles = *new Handles;  // never destroyed: a static object may hold a step
+
+  const std::lock_guard lock(handles.mutex);
+  if (handles.of.size() >= handles.sweep_at) {
+    std::erase_if(handles.of, [](const auto& entry) { return entry.second.expired(); });
+    handles.sweep_at = 2 * handles.of.size() + 64;
+  }
+  std::weak_ptr<const Handle>& known = handles.of[&object];
+  auto handle = known.lock();
+  if (!handle) known = handle = std::make_shared<const Handle>(Ref<Impl>::share(&object));
+  return handle;
+}
+
+bool has_a_grad(const TensorImpl& tensor) {
+  return tensor.grad && tensor.grad->grad->value.defined();
+}
+
+// A view's entry follows from its base, and is made anew after each write to that.
+std::optional<int64_t> history_number(const TensorImpl& tensor) {
+  if (tensor.leaf || tensor.base || !tensor.entry) return std::nullopt;
+  return tensor.entry->sequence_nr();
+}
+
+std::pair<size_t, unsigned> hook_marks(const TensorImpl& tensor) {
+  if (!tensor.grad || tensor.grad->hooks.empty()) return {};
+  return {tensor.grad->hooks.size(), tensor.grad->hooks.rbegin()->first};
+}
+
+// All the memory from a tensor's first element to its last, as one run.
+Tensor span_as_run(const Tensor& tensor) {
+  const int64_t span = span_of("capture", tensor.sizes(), tensor.strides());
+  return make_alias(tensor, {span}, {1}, tensor.storage_offset());
+}
+
+std::string shapes_of(const TracedCall& call, bool written) {
+  std::string text;
+  for (const TracedOperand& operand : call.operands) {
+    if (operand.buffer == TracedOperand::kAbsent) continue;
+    if ((operand.access != Access::kRead) == written) text += str(' ', IntArrayRef(operand.sizes));
+  }
+  return text;
+}
+
+}  // namespace
+
+Window::Window(const TensorImpl& tensor)
+    : dtype(tensor.dtype),
+      device(tensor.device),
+      offset(tensor.offset),
+      sizes(tensor.sizes),
+      strides(tensor.strides) {}
+
+Tensor Window::over(Ref<Storage> storage) const {
+  return make_alias(std::move(storage), dtype, device, sizes, strides, offset);
+}
+
+OutsideTensor::OutsideTensor(TensorImpl& tensor)
+    : handle(one_handle_to<Tensor>(tensor)),
+      storage(tensor.storage),
+      window(tensor),
+      requires_grad(handle->requires_grad()),
+      has_grad(has_a_grad(tensor)),
+      history(history_number(tensor)),
+      hooks(hook_marks(tensor)) {}
+
+bool OutsideTensor::has_same_elements() const {
+  const TensorImpl& tensor = handle->impl();
+  return tensor.storage == storage && window.is_that_of(tensor);
+}
+
+bool OutsideTensor::is_unchanged() const {
+  const TensorImpl& tensor = handle->impl();
+  return !is_gone() && has_same_elements() && handle->requires_grad() == requires_grad &&
+         has_a_grad(tensor) == has_grad && history_number(tensor) == history &&
+         hook_marks(tensor) == hooks;
+}
+
+std::shared_ptr<const Generator> shared_handle(GeneratorImpl& generator) {
+  return one_handle_to<Generator>(generator);
+}
+
+size_t first_position(TensorList arguments, size_t position) {
+  size_t first = 0;
+  while (!arguments[first].is_same(arguments[position])) ++first;
+  return first;
+}
+
+Tensor room_for(const Tensor& argument) {
+  if (!argument.defined()) return {};
+  return make_tensor("capture", argument.sizes(), argument.strides(), argument.dtype(),
+                     argument.device());
+}
+
+void copy_argument(const Tensor& room, const Tensor& argument) {
+  if (!argument.defined()) return;
+  if (argument.is_contiguous() || !overlaps_itself(argument)) return copy_elements(room, argument);
+  copy_elements(span_as_run(room), span_as_run(argument));
+}
+
+void print_calls(std::ostream& out, const Trace& trace) {
+  size_t number = 0;
+  for (const TracedCall& call : trace.calls) {
+    const std::string read = shapes_of(call, false);
+    out << str(std::setw(5), ++number, "  ", std::left, std::setw(24), call.call.name,
+               shapes_of(call, true), read.empty() ? "" : " <-", read, '\n');
+  }
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <spoolgrad/core/generator.h>
+#include <spoolgrad/core/tensor.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "autograd/src/grad_slot.h"
+#include "core/src/dtypes.h"
+#include "core/src/flat_loop.h"
+#include "core/src/launch.h"
+
+// One call of a step, written down: its kernels, what they depend on, and what else it changed.
+// Recorder writes a Trace, and Plan does the same again.
+
+namespace spoolgrad::detail {
+
+/// How a tensor lies over its storage.
+struct Window {
+  explicit Window(const TensorImpl& tensor);
+
+  /// Whether `tensor` has this layout, wherever in its storage it starts.
+  bool has_layout_of(const TensorImpl& tensor) const {
+    return dtype == tensor.dtype && device == tensor.device && IntArrayRef(sizes) == tensor.sizes &&
+           IntArrayRef(strides) == tensor.strides;
+  }
+  bool is_that_of(const TensorImpl& tensor) const {
+    return offset == tensor.offset && has_layout_of(tensor);
+  }
+  Tensor over(Ref<Storage> storage) const;
+
+  ScalarType dtype;
+  Device device;
+  int64_t offset;
+  Dims sizes;
+  Dims strides;
+};
+
+/// A storage that the step used.
+struct Buffer {
+  enum Role : uint8_t {
+    kOutside,       // it was there before the step, and stays
+    kIncomingGrad,  // a .grad() from before the step; each call may bring another
+    kTemporary,     // made and dropped in the step
+    kOutput,        // made in the step, and left as a result or a .grad()
+  };
+
+  Role role;
+  size_t bytes;
+  /// Null for a temporary. For an incoming gradient, too, once the recording is over.
+  Ref<Storage> storage;
+  /// Whether a kernel or a .grad() refers to it, and whether a kernel writes it.
+  bool used = false;
+  bool written = false;
+  /// How far its version rose, and the operation that last raised it.
+  uint64_t writes = 0;
+  const char* writer = nullptr;
+  /// Where it lay during the recording.
+  const std::byte* address = nullptr;
+  /// For an incoming gradient of a graph, the memory at that address, if nobody else has it.
+  Ref<Storage> room = nullptr;
+  /// The generator whose stream this is, if any.
+  std::shared_ptr<const Generator> generator = {};
+};
+
+/// A kernel's operand, with the number of a buffer in place of a storage.
+struct TracedOperand {
+  static constexpr size_t kAbsent = ~size_t{0};
+
+  size_t buffer = kAbsent;
+  size_t byte_offset = 0;
+  Access access = Access::kRead;
+  Dims sizes = {};
+  /// What stands in for an absent operand of a flat loop.
+  Element constant = {};
+};
+
+struct TracedCall {
+  /// Its own `arguments` and `operands` dangle: those below are copies.
+  KernelCall call;
+  std::vector<std::byte> arguments;
+  std::vector<TracedOperand> operands;
+  /// The same call in a quicker form, if it has one. Its operands dangle too.
+  std::optional<FlatLoop> loop = {};
+};
+
+/// A tensor as a window on a buffer.
+struct Place {
+  size_t buffer;
+  Window window;
+};
+
+/// A tensor from before the step, and all about it that the kernels took for granted.
+struct OutsideTensor {
+  explicit OutsideTensor(TensorImpl& tensor);
+
+  /// Whether the program has let go of it, and so has put another in its place.
+  bool is_gone() const { return handle->use_count() == 1; }
+  bool has_same_elements() const;
+  bool is_unchanged() const;
+
+  /// All plans share one handle, so that they can tell when nobody else has one.
+  std::shared_ptr<const Tensor> handle;
+  Ref<Storage> storage;
+  Window window;
+  bool requires_grad;
+  bool has_grad;
+  /// Where its gradient goes: the number of its entry, and how many hooks it has up to which.
+  std::optional<int64_t> history;
+  std::pair<size_t, unsigned> hooks;
+};
+
+/// The one handle that all plans have to a generator.
+std::shared_ptr<const Generator> shared_handle(GeneratorImpl& generator);
+
+/// A .grad() that the step looked at or set.
+struct GradChange {
+  std::shared_ptr<Grad> grad;
+  std::optional<Place> before;
+  /// Whether it ends as another tensor than it began, or as none.
+  bool rebound = false;
+  std::optional<Place> after = {};
+};
+
+/// The training flag of a module.
+struct FlagChange {
+  std::shared_ptr<bool> flag;
+  bool before;
+  bool after;
+};
+
+struct Trace {
+  bool grad_mode = true;
+  bool inference_mode = false;
+  /// The copies of the arguments that the kernels read. They are outside buffers.
+  std::vector<Tensor> arguments;
+  /// first_position() of each. Self-attention, for one, takes another path if two are one tensor.
+  std::vector<size_t> first_positions;
+  std::vector<Buffer> buffers;
+  std::vector<TracedCall> calls;
+  std::vector<std::optional<Place>> results;
+
+  std::vector<OutsideTensor> tensors;
+  std::vector<GradChange> grads;
+  std::vector<FlagChange> flags;
+  std::vector<std::function<bool()>> preparations;
+};
+
+/// The first position at which `arguments` has the very tensor that it has at `position`.
+size_t first_position(TensorList arguments, size_t position);
+
+/// New memory with the layout of `argument`, so that kernels take the same paths as they would.
+Tensor room_for(const Tensor& argument);
+void copy_argument(const Tensor& room, const Tensor& argument);
+
+/// A line for each kernel: what it writes and what it reads.
+void print_calls(std::ostream& out, const Trace& trace);
+
+}  // namespace spoolgrad::detail
