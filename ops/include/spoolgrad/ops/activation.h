@@ -1,0 +1,39 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+
+#include <string_view>
+
+// Activations, element by element. relu, sigmoid and tanh are in unary.h.
+
+namespace spoolgrad {
+
+/// x times the chance that a standard normal number is below x. `approximate` is "none" or "tanh".
+Tensor gelu(const Tensor& self, std::string_view approximate = "none");
+Tensor& gelu_(Tensor& self, std::string_view approximate = "none");
+Tensor& gelu_out(Tensor& out, const Tensor& self, std::string_view approximate = "none");
+
+/// x * sigmoid(x).
+Tensor silu(const Tensor& self);
+Tensor& silu_(Tensor& self);
+Tensor& silu_out(Tensor& out, const Tensor& self);
+
+/// `scale` times: x where it is positive, and alpha * (exp(input_scale * x) - 1) elsewhere.
+Tensor elu(const Tensor& self, const Scalar& alpha = 1, const Scalar& scale = 1,
+           const Scalar& input_scale = 1);
+Tensor& elu_(Tensor& self, const Scalar& alpha = 1, const Scalar& scale = 1,
+             const Scalar& input_scale = 1);
+Tensor& elu_out(Tensor& out, const Tensor& self, const Scalar& alpha = 1, const Scalar& scale = 1,
+                const Scalar& input_scale = 1);
+
+/// x where it is positive, and negative_slope * x elsewhere.
+Tensor leaky_relu(const Tensor& self, const Scalar& negative_slope = 0.01);
+Tensor& leaky_relu_(Tensor& self, const Scalar& negative_slope = 0.01);
+Tensor& leaky_relu_out(Tensor& out, const Tensor& self, const Scalar& negative_slope = 0.01);
+
+/// log(1 + exp(beta * x)) / beta, or x itself where beta * x is above the threshold.
+Tensor softplus(const Tensor& self, const Scalar& beta = 1, const Scalar& threshold = 20);
+Tensor& softplus_out(Tensor& out, const Tensor& self, const Scalar& beta = 1,
+                     const Scalar& threshold = 20);
+
+}  // namespace spoolgrad

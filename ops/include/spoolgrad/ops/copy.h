@@ -1,0 +1,15 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+
+namespace spoolgrad {
+
+/// A copy of the elements, through which gradients flow.
+Tensor clone(const Tensor& self);
+
+/// Sets every element to `value`, which is a number or a 0-dim tensor.
+Tensor& fill_(Tensor& self, const Scalar& value);
+Tensor& fill_(Tensor& self, const Tensor& value);
+Tensor& zero_(Tensor& self);
+
+}  // namespace spoolgrad

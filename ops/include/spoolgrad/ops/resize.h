@@ -1,0 +1,38 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+
+#include <optional>
+#include <string_view>
+
+// Larger or smaller signals and images, made of copies of their elements.
+
+namespace spoolgrad {
+
+/// Resizes [N, C, L] or [N, C, H, W] by repeating or skipping elements. A scale, if given, says how
+/// many outputs there are for each input, in place of the ratio of the sizes.
+Tensor upsample_nearest1d(const Tensor& self, IntArrayRef output_size,
+                          std::optional<double> scales = std::nullopt);
+Tensor upsample_nearest2d(const Tensor& self, IntArrayRef output_size,
+                          std::optional<double> scales_h = std::nullopt,
+                          std::optional<double> scales_w = std::nullopt);
+
+/// The same, given either the sizes or the factors.
+Tensor upsample_nearest1d(const Tensor& input, OptionalIntArrayRef output_size,
+                          std::optional<ArrayRef<double>> scale_factors);
+Tensor upsample_nearest2d(const Tensor& input, OptionalIntArrayRef output_size,
+                          std::optional<ArrayRef<double>> scale_factors);
+
+/// Adds elements before and after the last dimension, then the one before it, and so on; negative
+/// widths cut. The mode is "constant", "reflect", "replicate" or "circular".
+Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode = "constant",
+           std::optional<double> value = std::nullopt);
+
+/// The forms that write to `out`.
+Tensor& upsample_nearest1d_out(Tensor& out, const Tensor& self, IntArrayRef output_size,
+                               std::optional<double> scales = std::nullopt);
+Tensor& upsample_nearest2d_out(Tensor& out, const Tensor& self, IntArrayRef output_size,
+                               std::optional<double> scales_h = std::nullopt,
+                               std::optional<double> scales_w = std::nullopt);
+
+}  // namespace spoolgrad

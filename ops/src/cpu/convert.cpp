@@ -1,0 +1,71 @@
+#include "ops/src/cpu/convert.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/src/dtypes.h"
+
+namespace spoolgrad::cpu {
+namespace {
+
+template <class To, class From>
+void convert_run(void* to_bytes, int64_t to_stride, const void* from_bytes, int64_t from_stride,
+                 int64_t count) {
+  // Bytes that are viewed as bool may be other than 0 or 1, which no C++ bool may.
+  using Stored = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
+  auto* to = static_cast<To*>(to_bytes);
+  const auto* from = static_cast<const Stored*>(from_bytes);
+  const auto read = [from](int64_t i) {
+    if constexpr (std::is_same_v<From, bool>) {
+      return detail::convert<To>(
+          std::min<int32_t>(from[i], 1));  // this vectorises; a bool does not
+    } else {
+      return detail::convert<To>(from[i]);
+    }
+  };
+  // The compiler vectorises a loop whose strides it knows; only plain numbers gain from that.
+  if constexpr (std::is_arithmetic_v<To> && std::is_arithmetic_v<From>) {
+    if (to_stride == 1 && from_stride == 1) {
+      for (int64_t i = 0; i < count; ++i) to[i] = read(i);
+      return;
+    }
+  }
+#pragma GCC unroll 1
+  for (int64_t i = 0; i < count; ++i) to[i * to_stride] = read(i * from_stride);
+}
+
+// Copies elements as bits, whatever they mean.
+template <size_t kBytes>
+void move_run(void* to_bytes, int64_t to_stride, const void* from_bytes, int64_t from_stride,
+              int64_t count) {
+  constexpr int64_t kLine = 64 / kBytes;
+  auto* to = static_cast<std::byte*>(to_bytes);
+  const auto* from = static_cast<const std::byte*>(from_bytes);
+  int64_t i = 0;
+  // Whole cache lines go at once. One long memcpy would not do: on some processors it is ten times
+  // slower when the two addresses are nearly a whole number of pages apart.
+  if (to_stride == 1 && from_stride == 1) {
+    for (; i + kLine <= count; i += kLine) std::memcpy(to + i * kBytes, from + i * kBytes, 64);
+  } else if (to_stride == 1 && from_stride == 0 && count >= kLine) {
+    std::byte line[64];
+    for (int64_t k = 0; k < kLine; ++k) std::memcpy(line + k * kBytes, from, kBytes);
+    for (; i + kLine <= count; i += kLine) std::memcpy(to + i * kBytes, line, 64);
+  }
+  for (; i < count; ++i) {
+    std::memcpy(to + i * to_stride * int64_t{kBytes}, from + i * from_stride * int64_t{kBytes},
+                kBytes);
+  }
+}
+
+}  // namespace
+
+ConvertRun converter(ScalarType to, ScalarType from) {
+  return detail::dispatch_all(to, [&]<class To>(std::type_identity<To>) {
+    if (to == from) return ConvertRun(move_run<sizeof(To)>);
+    return detail::dispatch_all(from, []<class From>(std::type_identity<From>) {
+      return ConvertRun(convert_run<To, From>);
+    });
+  });
+}
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <spoolgrad/core/process.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "ops/src/cpu/convolution/patches.h"
+#include "ops/src/cpu/every_other.h"
+#include "ops/src/cpu/product_pack.h"
+
+// What the two sums of a convolution share: the one over taps, which gives features, and the one
+// over pixels, which gives a weight. Each multiplies staged patches by panels on the product's
+// tile.
+
+namespace spoolgrad::cpu {
+
+/// A 4-d tensor at any strides: [image, channel, row, column] or [output, input, row, column].
+template <class T>
+struct Planes {
+  static Planes row_major(T* first, int64_t channels, int64_t rows, int64_t columns) {
+    return {first, {channels * rows * columns, rows * columns, columns, 1}};
+  }
+  T* at(int64_t i, int64_t j, int64_t row, int64_t column) const {
+    return data + i * strides[0] + j * strides[1] + row * strides[2] + column * strides[3];
+  }
+
+  T* data;
+  int64_t strides[4];
+};
+
+/// Computes features. The weight is found at `weight.at(output, input, row, column)` plus
+/// `group_stride` for each group.
+template <class T>
+void correlate(const kernels::Convolution& shape, const T* image, const Planes<const T>& weight,
+               int64_t group_stride, const T* bias, const Planes<T>& features, T* scratch);
+template <class T>
+int64_t correlation_scratch(const kernels::Convolution& shape);
+
+/// Computes a weight.
+template <class T>
+void weigh(const kernels::Convolution& shape, const T* image, const T* features, T* weight,
+           T* scratch);
+template <class T>
+int64_t weighing_scratch(const kernels::Convolution& shape);
+
+/// The most output channels that one piece of work covers.
+inline constexpr int64_t kMostChannels = 128;
+
+template <class T>
+struct BlockBuffers {
+  alignas(64) T staged[Patches::kRoom];
+  alignas(64) T sums[Patches::kMostVolume + 128 * kTileColumns<T>];
+  alignas(64) T panel[(Patches::kMostTaps + kLanes<T>)*kTileColumns<T>];
+};
+
+/// With lanes along groups, the work is shared out as if they were the outputs of a single group.
+inline kernels::Convolution as_shared_out(kernels::Convolution shape, Lanes lanes) {
+  if (lanes == Lanes::kGroups) std::swap(shape.groups, shape.outputs);
+  return shape;
+}
+
+/// How many channels a piece of work covers, if there are `pieces` for each such block. No sum runs
+/// across them, so this may depend on the threads.
+template <class T>
+int64_t channels_per_block(int64_t channels, int64_t pieces) {
+  const int64_t threads = get_num_threads();
+  const int64_t wanted = threads > 1 ? divide_up(4 * threads, pieces) : 1;
+  const int64_t blocks = std::max(wanted, divide_up(channels, kMostChannels));
+  return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>));
+}
+
+/// The work of one of `pieces` equal parts of a convolution, in the units of parallel_for.
+inline int64_t cost_of_piece(const kernels::Convolution& shape, int64_t pieces) {
+  const double pixels = static_cast<double>(shape.batch * shape.groups) * shape.feature_pixels();
+  const double work = pixels * (shape.outputs + 4.0) * (shape.depth() + 8.0) / 8;
+  return static_cast<int64_t>(std::min(work / pieces + 1, 1e15));
+}
+
+/// Calls `body(offset, matrix, count)` for each run of `count` evenly spaced pixels of a box. The
+/// matrix has a row for each channel from `channel` on. `offset` locates the run in a buffer that
+/// has these pitches.
+template <class T, class Body>
+void for_each_pixel_run(const Box& box, const Planes<T>& planes, int64_t channel,
+                        int64_t image_pitch, int64_t row_pitch, const Body& body) {
+  auto [images, rows, columns] = box.sizes;
+  if (row_pitch == columns && planes.strides[2] == columns * planes.strides[3]) {
+    columns *= rows;
+    rows = 1;
+  }
+  for (int64_t n = 0; n < images; ++n) {
+    for (int64_t y = 0; y < rows; ++y) {
+      T* first = planes.at(box.first[0] + n, channel, box.first[1] + y, box.first[2]);
+      body(n * image_pitch + y * row_pitch, Matrix<T>{first, planes.strides[1], planes.strides[3]},
+           columns);
+    }
+  }
+}
+
+/// Writes `from`, plus a bias for each row if there is one, to exactly `rows` by `columns`
+/// elements. A last vector overlaps the one before it, as masked stores are slow on some machines.
+template <class T>
+[[gnu::always_inline]] inline void place(Matrix<const T> from, int64_t rows, int64_t columns,
+                                         const T* bias, Matrix<T> to) {
+  using V = Vec<T>;
+  const auto bias_of = [&](int64_t row) { return bias != nullptr ? bias[row] : T(0); };
+  const auto each_vector = [](int64_t count, const auto& body) {
+    for (int64_t j = 0; j < count; j += kLanes<T>) body(std::min(j, count - kLanes<T>));
+  };
+  const auto put = [&](V x, int64_t i, int64_t j) {
+    if (to.column_stride == 1) return x.store(to.at(i, 0) + j);
+    store_every_other(x, to.at(i, j));
+  };
+  const bool by_vectors = to.column_stride <= 2 && columns >= kLanes<T>;
+  if (by_vectors && from.column_stride == 1) {
+    for (int64_t i = 0; i < rows; ++i) {
+      const V shift = bias_of(i);
+      each_vector(columns, [&](int64_t j) { put(V::load(from.at(i, 0) + j) + shift, i, j); });
+    }
+  } else if (by_vectors && rows >= kLanes<T>) {
+    each_vector(rows, [&](int64_t i) {
+      const V shift = bias != nullptr ? V::load(bias + i) : V(0);
+      each_vector(columns, [&](int64_t j) {
+        V block[kLanes<T>];
+#pragma GCC unroll 16
+        for (int k = 0; k < kLanes<T>; ++k) block[k] = V::load(from.at(0, j + k) + i) + shift;
+        transpose(block);
+#pragma GCC unroll 16
+        for (int k = 0; k < kLanes<T>; ++k) put(block[k], i + k, j);
+      });
+    });
+  } else {
+    for (int64_t i = 0; i < rows; ++i) {
+      const T shift = bias_of(i);
+      for (int64_t j = 0; j < columns; ++j) *to.at(i, j) = *from.at(i, j) + shift;
+    }
+  }
+}
+
+}  // namespace spoolgrad::cpu

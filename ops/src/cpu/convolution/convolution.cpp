@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/src/dtypes.h"
+#include "core/src/parallel.h"
+#include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/kernels/run.h"
+
+// Reduces the three ways of a convolution to two. An image is computed as features are, with the
+// weight mirrored and its channels exchanged.
+
+namespace spoolgrad::cpu {
+namespace {
+
+using kernels::Convolution;
+using kernels::Slide;
+
+/// The same work with longer rows, where the memory allows that.
+Convolution with_long_rows(Convolution shape) {
+  if (!shape.columns.is_pointwise()) return shape;
+  if (shape.columns.input == 1) {
+    std::swap(shape.rows, shape.columns);
+  } else if (shape.rows.is_pointwise()) {
+    shape.columns.input = shape.columns.output = shape.image_pixels();
+    shape.rows = {};
+  }
+  return shape;
+}
+
+/// With a stride of s, only certain taps ever touch every s-th position of the input. Those
+/// positions are a "phase", and each phase is a convolution of the output with a stride of 1.
+struct Phase {
+  /// How far apart the taps of one phase are.
+  static int64_t period(const Slide& s) { return s.stride / std::gcd(s.stride, s.dilation); }
+  /// How many phases have a tap.
+  static int64_t count(const Slide& s) { return std::min(period(s), s.taps); }
+
+  Phase(const Slide& s, int64_t first_tap) : tap_step(period(s)) {
+    const int64_t taps = (s.taps - 1 - first_tap) / tap_step + 1;
+    last_tap = first_tap + (taps - 1) * tap_step;
+    first = (s.source(0, first_tap) % s.stride + s.stride) % s.stride;
+    slide = {.input = s.output,
+             .output = divide_up(s.input - first, s.stride),
+             .taps = taps,
+             .padding = (s.source(0, last_tap) - first) / s.stride,
+             .dilation = tap_step * s.dilation / s.stride};
+  }
+
+  int64_t tap_step, last_tap;
+  int64_t first;  // position in the input
+  Slide slide;
+};
+
+Convolution with_channels_exchanged(Convolution shape) {
+  std::swap(shape.inputs, shape.outputs);
+  return shape;
+}
+
+template <class T>
+void fill_with_bias(const Convolution& shape, const T* bias, T* image) {
+  const int64_t channels = shape.groups * shape.inputs;
+  const int64_t pixels = shape.image_pixels();
+  detail::parallel_for(shape.batch * channels, pixels, [&](int64_t i, int64_t end) {
+    for (; i < end; ++i) std::fill_n(image + i * pixels, pixels, bias ? bias[i % channels] : T(0));
+  });
+}
+
+template <class T>
+void compute_image(const Convolution& shape, T* image, const Planes<const T>& weight,
+                   const T* features, const T* bias, T* scratch) {
+  const Slide& rows = shape.rows;
+  const Slide& columns = shape.columns;
+  if (Phase::count(rows) < rows.stride || Phase::count(columns) < columns.stride) {
+    fill_with_bias(shape, bias, image);
+  }
+  const auto whole =
+      Planes<T>::row_major(image, shape.groups * shape.inputs, rows.input, columns.input);
+  Convolution part = with_channels_exchanged(shape);
+  for (int64_t i = 0; i < Phase::count(rows); ++i) {
+    for (int64_t j = 0; j < Phase::count(columns); ++j) {
+      const Phase y(rows, i);
+      const Phase x(columns, j);
+      if (y.slide.output == 0 || x.slide.output == 0) continue;
+      part.rows = y.slide;
+      part.columns = x.slide;
+      const Planes<const T> mirrored{
+          weight.at(0, 0, y.last_tap, x.last_tap),
+          {weight.strides[1], weight.strides[0], -y.tap_step * columns.taps, -x.tap_step}};
+      const Planes<T> phase{
+          whole.at(0, 0, y.first, x.first),
+          {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
+      correlate(part, features, mirrored, shape.outputs * shape.depth(), bias, phase, scratch);
+    }
+  }
+}
+
+template <class T>
+void convolve(const Convolution& shape, Pointers data) {
+  T* image = data.get<T>(0);
+  T* features = data.get<T>(2);
+  const T* bias = data.get<T>(3);
+  T* scratch = data.get<T>(4);
+  const auto weight =
+      Planes<const T>::row_major(data.get<T>(1), shape.inputs, shape.rows.taps, shape.columns.taps);
+  switch (shape.computed) {
+    case Convolution::kImage:
+      return compute_image(shape, image, weight, features, bias, scratch);
+    case Convolution::kWeight:
+      return weigh(shape, image, features, data.get<T>(1), scratch);
+    case Convolution::kFeatures:
+      return correlate(shape, image, weight, shape.outputs * shape.depth(), bias,
+                       Planes<T>::row_major(features, shape.groups * shape.outputs,
+                                            shape.rows.output, shape.columns.output),
+                       scratch);
+  }
+}
+
+}  // namespace
+
+int64_t scratch_size(const Convolution& convolution) {
+  const Convolution shape = with_long_rows(convolution);
+  return detail::dispatch<float, double>(
+      "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
+        if (shape.computed == Convolution::kWeight) return weighing_scratch<T>(shape);
+        if (shape.computed == Convolution::kFeatures) return correlation_scratch<T>(shape);
+        return correlation_scratch<T>(with_channels_exchanged(shape));
+      });
+}
+
+template <>
+void run(const Convolution& kernel, Pointers data) {
+  detail::dispatch<float, double>("convolution", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    convolve<T>(with_long_rows(kernel), data);
+  });
+}
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,260 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/src/parallel.h"
+#include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/unfolded.h"
+
+// Features from an image and a weight. The weight is packed once, into panels of [tap, output].
+// Then each piece of work sums a block of pixels and outputs in the cache, and writes it once.
+
+namespace spoolgrad::cpu {
+namespace {
+
+using kernels::Convolution;
+
+/// The lanes that waste the least. The factors are measured, and only have to rank the two.
+template <class T>
+Lanes choose_lanes(const Convolution& shape) {
+  const bool long_rows = shape.columns.stride == 1 && shape.columns.output >= 6 * kLanes<T>;
+  if (shape.outputs == 1 && shape.groups >= kLanes<T> && !long_rows) return Lanes::kGroups;
+  const auto outputs = static_cast<double>(shape.outputs);
+  const double narrow_tile = shape.outputs <= kLanes<T> ? 1.4 : 1;
+  const double by_channels = narrow_tile * round_up(shape.outputs, kLanes<T>) / outputs;
+  double by_pixels = 1.15 + 1 / outputs;
+  for (const kernels::Slide& slide : {shape.rows, shape.columns}) {
+    const int64_t gap = std::min((slide.reach() - 1) / slide.stride, slide.output);
+    by_pixels *= 1 + static_cast<double>(gap) / slide.output;
+  }
+  return by_pixels < by_channels ? Lanes::kPixels : Lanes::kChannels;
+}
+
+/// Where the packed weight lies in the scratch.
+template <class T>
+struct Panels {
+  explicit Panels(const Convolution& shape)
+      : per_group(divide_up(shape.outputs, kTileColumns<T>)),
+        width(std::min<int64_t>(kTileColumns<T>, round_up(shape.outputs, kLanes<T>))),
+        size(round_up(shape.depth(), kLanes<T>) * width) {}
+
+  /// The panel that holds this output, from there on.
+  Matrix<T> of(T* scratch, int64_t group, int64_t output) const {
+    const int64_t index = group * per_group + output / kTileColumns<T>;
+    return {scratch + index * size + output % kTileColumns<T>, width, 1};
+  }
+
+  int64_t per_group, width, size;
+};
+
+template <class T>
+void pack_panel(const Convolution& shape, const Planes<const T>& weight, int64_t outputs,
+                const Matrix<T>& panel) {
+  const auto [output_stride, input_stride, row_stride, column_stride] = weight.strides;
+  const int64_t rows = shape.rows.taps;
+  const int64_t columns = shape.columns.taps;
+  if (column_stride == 1 && row_stride == columns && input_stride == rows * columns) {
+    return pack<T>({weight.data, 1, output_stride}, shape.depth(), outputs, panel);
+  }
+  for (int64_t i = 0; i < shape.inputs; ++i) {
+    for (int64_t y = 0; y < rows; ++y) {
+      pack<T>({weight.at(0, i, y, 0), column_stride, output_stride}, columns, outputs,
+              panel.from((i * rows + y) * columns, 0));
+    }
+  }
+}
+
+/// The rows of an unfolded image whose pixels are neighbours.
+template <class T>
+struct UnfoldedRows {
+  const T* at(int64_t row, int64_t column) const { return staged + row_offsets[row] + column; }
+
+  const T* staged;
+  const int32_t* row_offsets;
+};
+
+/// The most pixels in a tile whose lanes run along them.
+template <class T>
+constexpr int64_t kWidestTile = 8 * kLanes<T>;
+
+/// sums (+)= weights unfolded, for kRows outputs. Fewer rows get wider tiles. It works in whole
+/// tiles, and what it makes of the gaps between the rows of a patch is never used.
+template <class T, int kRows>
+void multiply_strip(const Matrix<const T>& weights, const UnfoldedRows<T>& unfolded, int64_t taps,
+                    int64_t pixels, const Matrix<T>& sums, bool accumulate) {
+  constexpr int kVectors = std::max(kTileVectors<T>, kRows == 3 ? 3 : 8 / kRows);
+  constexpr int64_t kPixels = kVectors * kLanes<T>;
+  for (int64_t j = 0; j < pixels; j += kPixels) {
+    const Matrix<T> out = sums.from(0, j);
+    multiply_tile<T, kRows, kVectors>(Tile<T, Matrix<const T>, UnfoldedRows<T>>{
+        kPixels,
+        taps,
+        out,
+        weights,
+        {unfolded.staged + j, unfolded.row_offsets},
+        accumulate ? out.read_only() : Matrix<const T>{}});
+  }
+}
+
+/// One convolution, cut into pieces of work.
+template <class T>
+class Correlation {
+ public:
+  Correlation(const Convolution& shape, const T* image, T* packed, const T* bias,
+              const Planes<T>& features)
+      : lanes_(choose_lanes<T>(shape)),
+        shape_(as_shared_out(shape, lanes_)),
+        panels_(shape_),
+        patches_(shape, lanes_, channels_per_patch(shape, lanes_)),
+        block_(lanes_ == Lanes::kChannels
+                   ? channels_per_block<T>(shape.outputs, patches_.pixels.count() * shape.groups)
+                   : channels_per_patch(shape, lanes_)),
+        blocks_(divide_up(shape_.outputs, block_)),
+        image_(image),
+        packed_(packed),
+        bias_(bias),
+        features_(features) {}
+
+  int64_t pieces() const { return patches_.pixels.count() * shape_.groups * blocks_; }
+
+  void compute(int64_t index) const {
+    const int64_t first = index % blocks_ * block_;
+    const Piece piece{patches_.pixels[index / blocks_ / shape_.groups],
+                      index / blocks_ % shape_.groups, first,
+                      std::min(block_, shape_.outputs - first)};
+    if (lanes_ == Lanes::kPixels) {
+      along_pixels(piece);
+    } else {
+      along_channels(piece);
+    }
+  }
+
+ private:
+  struct Piece {
+    Box pixels;
+    int64_t group;
+    int64_t first_output, outputs;
+  };
+
+  static int64_t channels_per_patch(const Convolution& shape, Lanes lanes) {
+    return lanes == Lanes::kGroups ? kLanes<T> : std::min<int64_t>(shape.outputs, kTileColumns<T>);
+  }
+
+  /// Also along groups. Each panel has sums of [pixel, output].
+  void along_channels(const Piece& piece) const {
+    auto& buffers = workspace<BlockBuffers<T>>();
+    const int64_t pixels = piece.pixels.volume();
+    const bool by_groups = lanes_ == Lanes::kGroups;
+    const int64_t layers = patches_.taps.count();
+    for (int64_t layer = 0; layer < layers; ++layer) {
+      const Box taps = patches_.taps[layer];
+      patches_.stage(image_, by_groups ? piece.first_output : piece.group, taps, piece.pixels,
+                     buffers.staged);
+      const Unfolded<T> unfolded{buffers.staged, pixels, taps.volume(), patches_.pixel_offsets,
+                                 patches_.tap_offsets};
+      for (int64_t j = 0; j < piece.outputs; j += kTileColumns<T>) {
+        const int64_t outputs = std::min<int64_t>(kTileColumns<T>, piece.outputs - j);
+        const Matrix<const T> panel = panels_.of(packed_, piece.group, piece.first_output + j)
+                                          .from(taps.position, 0)
+                                          .read_only();
+        const Matrix<T> sums{buffers.sums + (layers > 1 ? j * pixels : 0),
+                             round_up(outputs, kLanes<T>), 1};
+        (by_groups ? multiply_lanes<T> : multiply_panel<T>)(unfolded, panel, sums, layer > 0);
+        if (layer + 1 < layers) continue;
+        const auto [images, rows, columns] = piece.pixels.sizes;
+        write({piece.pixels, piece.group, piece.first_output + j, outputs}, sums.transposed(),
+              rows * columns, columns);
+      }
+    }
+  }
+
+  /// The sums are [output, offset of a staged pixel].
+  void along_pixels(const Piece& piece) const {
+    static constexpr auto kStrips = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+      return std::array{&multiply_strip<T, kIndex + 1>...};
+    }
+    (std::make_integer_sequence<int, kTileRows<T>>());
+
+    auto& buffers = workspace<BlockBuffers<T>>();
+    const auto [images, rows, columns] = piece.pixels.sizes;
+    const int64_t span =
+        (images - 1) * patches_.image_pitch() + (rows - 1) * patches_.row_pitch() + columns;
+    const Matrix<T> sums{buffers.sums, span / kLanes<T> * kLanes<T> + kWidestTile<T>, 1};
+    const Matrix<T> weights = panels_.of(packed_, piece.group, piece.first_output).transposed();
+    const int64_t height = divide_up(piece.outputs, divide_up(piece.outputs, kTileRows<T>));
+
+    for (int64_t layer = 0; layer < patches_.taps.count(); ++layer) {
+      const Box taps = patches_.taps[layer];
+      patches_.stage(image_, piece.group, taps, piece.pixels, buffers.staged);
+      for (int64_t i = 0; i < piece.outputs; i += height) {
+        kStrips[std::min(height, piece.outputs - i) - 1](
+            weights.from(i, taps.position).read_only(), {buffers.staged, patches_.tap_offsets},
+            taps.volume(), span, sums.from(i, 0), layer > 0);
+      }
+    }
+    write(piece, sums, patches_.image_pitch(), patches_.row_pitch());
+  }
+
+  void write(const Piece& piece, Matrix<T> sums, int64_t image_pitch, int64_t row_pitch) const {
+    const int64_t channel = piece.group * shape_.outputs + piece.first_output;
+    const T* bias = bias_ != nullptr ? bias_ + channel : nullptr;
+    for_each_pixel_run(piece.pixels, features_, channel, image_pitch, row_pitch,
+                       [&](int64_t offset, Matrix<T> to, int64_t count) {
+                         place(sums.from(0, offset).read_only(), piece.outputs, count, bias, to);
+                       });
+  }
+
+  Lanes lanes_;
+  Convolution shape_;
+  Panels<T> panels_;
+  Patches patches_;
+  int64_t block_, blocks_;
+  const T* image_;
+  T* packed_;
+  const T* bias_;
+  Planes<T> features_;
+};
+
+}  // namespace
+
+template <class T>
+int64_t correlation_scratch(const Convolution& shape) {
+  const Convolution shared = as_shared_out(shape, choose_lanes<T>(shape));
+  const Panels<T> panels(shared);
+  return shared.groups * panels.per_group * panels.size;
+}
+
+template <class T>
+void correlate(const Convolution& shape, const T* image, const Planes<const T>& weight,
+               int64_t group_stride, const T* bias, const Planes<T>& features, T* scratch) {
+  const Lanes lanes = choose_lanes<T>(shape);
+  const Convolution shared = as_shared_out(shape, lanes);
+  const Panels<T> panels(shared);
+  detail::parallel_for(shared.groups * panels.per_group, panels.size, [&](int64_t i, int64_t end) {
+    for (; i < end; ++i) {
+      const int64_t group = i / panels.per_group;
+      const int64_t output = i % panels.per_group * kTileColumns<T>;
+      Planes<const T> part = weight;
+      if (lanes == Lanes::kGroups) part.strides[0] = group_stride;
+      part.data = part.at(output, 0, 0, 0) + group * group_stride;
+      pack_panel(shape, part, std::min<int64_t>(kTileColumns<T>, shared.outputs - output),
+                 panels.of(scratch, group, output));
+    }
+  });
+
+  const Correlation<T> correlation(shape, image, scratch, bias, features);
+  const int64_t pieces = correlation.pieces();
+  detail::parallel_for(pieces, cost_of_piece(shape, pieces), [&](int64_t i, int64_t end) {
+    for (; i < end; ++i) correlation.compute(i);
+  });
+}
+
+#define SPOOLGRAD_INSTANTIATE(T)                                                                   \
+  template int64_t correlation_scratch<T>(const Convolution&);                                     \
+  template void correlate(const Convolution&, const T*, const Planes<const T>&, int64_t, const T*, \
+                          const Planes<T>&, T*)
+SPOOLGRAD_INSTANTIATE(float);
+SPOOLGRAD_INSTANTIATE(double);
+#undef SPOOLGRAD_INSTANTIATE
+
+}  // namespace spoolgrad::cpu

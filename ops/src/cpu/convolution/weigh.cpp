@@ -1,0 +1,137 @@
+#include <algorithm>
+
+#include "core/src/parallel.h"
+#include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/unfolded.h"
+
+// A weight from an image and features: a small result, and a long sum over all pixels. So that
+// threads can share that sum, it is cut into slices, by the shapes alone, and those are added up.
+
+namespace spoolgrad::cpu {
+namespace {
+
+using kernels::Convolution;
+
+constexpr int64_t kWantedPieces = 32;
+
+Lanes choose_lanes(const Convolution& shape) {
+  return shape.outputs == 1 && shape.groups > 1 ? Lanes::kGroups : Lanes::kChannels;
+}
+
+template <class T>
+int64_t count_slices(const Convolution& shape) {
+  const Lanes lanes = choose_lanes(shape);
+  const int64_t blocks = lanes == Lanes::kGroups
+                             ? divide_up(shape.groups, kLanes<T>)
+                             : shape.groups * divide_up(shape.outputs, kMostChannels);
+  return std::min(Patches::cut_pixels(shape, lanes, kLanes<T>).count(),
+                  divide_up(kWantedPieces, blocks * Patches::cut_taps(shape).count()));
+}
+
+/// One convolution, cut into pieces of work. Each gives a block of the weight of one slice.
+template <class T>
+class Weighing {
+ public:
+  Weighing(const Convolution& shape, int64_t slices, const T* image, const T* features, T* weights)
+      : by_groups_(choose_lanes(shape) == Lanes::kGroups),
+        shape_(as_shared_out(shape, choose_lanes(shape))),
+        patches_(shape, choose_lanes(shape), kLanes<T>),
+        slices_(slices),
+        block_(by_groups_ ? kLanes<T>
+                          : channels_per_block<T>(shape.outputs,
+                                                  slices * shape.groups * patches_.taps.count())),
+        blocks_(divide_up(shape_.outputs, block_)),
+        image_(image),
+        features_(Planes<const T>::row_major(features, shape.groups * shape.outputs,
+                                             shape.rows.output, shape.columns.output)),
+        weights_{weights, shape.depth(), 1} {}
+
+  int64_t pieces() const { return slices_ * shape_.groups * patches_.taps.count() * blocks_; }
+
+  /// Each panel of outputs has sums of [tap, output].
+  void compute(int64_t index) const {
+    const int64_t first = index % blocks_ * block_;
+    const int64_t count = std::min(block_, shape_.outputs - first);
+    const Box taps = patches_.taps[index / blocks_ % patches_.taps.count()];
+    index /= blocks_ * patches_.taps.count();
+    const int64_t group = index % shape_.groups;
+    const int64_t slice = index / shape_.groups;
+
+    auto& buffers = workspace<BlockBuffers<T>>();
+    const int64_t begin = patches_.pixels.count() * slice / slices_;
+    const int64_t end = patches_.pixels.count() * (slice + 1) / slices_;
+    for (int64_t i = begin; i < end; ++i) {
+      const Box pixels = patches_.pixels[i];
+      patches_.stage(image_, by_groups_ ? first : group, taps, pixels, buffers.staged);
+      const Unfolded<T> unfolded{buffers.staged, taps.volume(), pixels.volume(),
+                                 patches_.tap_offsets, patches_.pixel_offsets};
+      for (int64_t j = 0; j < count; j += kTileColumns<T>) {
+        const int64_t outputs = std::min<int64_t>(kTileColumns<T>, count - j);
+        const Matrix<T> panel{buffers.panel, round_up(outputs, kLanes<T>), 1};
+        const Matrix<T> sums{buffers.sums + j * taps.volume(), panel.row_stride, 1};
+        pack_features(pixels, group * shape_.outputs + first + j, outputs, panel);
+        (by_groups_ ? multiply_lanes<T> : multiply_panel<T>)(unfolded, panel.read_only(), sums,
+                                                             i > begin);
+        if (i + 1 < end) continue;
+        place<T>(sums.transposed().read_only(), outputs, taps.volume(), nullptr,
+                 weights_.from(index * shape_.outputs + first + j, taps.position));
+      }
+    }
+  }
+
+ private:
+  /// Into a panel of [pixel, channel].
+  void pack_features(const Box& pixels, int64_t first, int64_t channels, Matrix<T> panel) const {
+    for_each_pixel_run(pixels, features_, first, pixels.sizes[1] * pixels.sizes[2], pixels.sizes[2],
+                       [&](int64_t offset, Matrix<const T> from, int64_t count) {
+                         pack(from.transposed(), count, channels, panel.from(offset, 0));
+                       });
+  }
+
+  bool by_groups_;
+  Convolution shape_;
+  Patches patches_;
+  int64_t slices_, block_, blocks_;
+  const T* image_;
+  Planes<const T> features_;
+  Matrix<T> weights_;  // a row for each slice and channel
+};
+
+int64_t weight_size(const Convolution& shape) {
+  return shape.groups * shape.outputs * shape.depth();
+}
+
+}  // namespace
+
+template <class T>
+int64_t weighing_scratch(const Convolution& shape) {
+  const int64_t slices = count_slices<T>(shape);
+  return slices > 1 ? slices * weight_size(shape) : 0;
+}
+
+template <class T>
+void weigh(const Convolution& shape, const T* image, const T* features, T* weight, T* scratch) {
+  const int64_t slices = count_slices<T>(shape);
+  const Weighing<T> weighing(shape, slices, image, features, slices > 1 ? scratch : weight);
+  const int64_t pieces = weighing.pieces();
+  detail::parallel_for(pieces, cost_of_piece(shape, pieces), [&](int64_t i, int64_t end) {
+    for (; i < end; ++i) weighing.compute(i);
+  });
+  if (slices == 1) return;
+
+  const int64_t size = weight_size(shape);
+  detail::parallel_for(size, slices / 2, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; i += kLanes<T>) {
+      Vec<T> sum = 0;
+      for (int64_t s = 0; s < slices; ++s) sum += load_lanes(scratch + s * size + i, end - i);
+      store_lanes(sum, weight + i, end - i);
+    }
+  });
+}
+
+template int64_t weighing_scratch<float>(const Convolution&);
+template int64_t weighing_scratch<double>(const Convolution&);
+template void weigh(const Convolution&, const float*, const float*, float*, float*);
+template void weigh(const Convolution&, const double*, const double*, double*, double*);
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/src/kernels/loop_plan.h"
+
+namespace spoolgrad::cpu {
+
+using kernels::LoopPlan;
+
+/// Walks positions [begin, end) of a plan as runs along its innermost loop. For each it calls
+/// `body(offsets, count)`, where `offsets[k]` is the first element of operand k in that run.
+template <class Body>
+void for_each_run(const LoopPlan& plan, int64_t begin, int64_t end, Body&& body) {
+  if (begin >= end) return;
+  int64_t index[LoopPlan::kMaxDims];
+  int64_t offsets[LoopPlan::kMaxOperands] = {};
+  const auto move = [&](int dim, int64_t steps) {
+    index[dim] += steps;
+    for (int k = 0; k < plan.operand_count; ++k) offsets[k] += steps * plan.strides[dim][k];
+  };
+
+  int64_t rest = begin;
+  for (int dim = 0; dim < std::max(plan.dims, 1); ++dim) {
+    index[dim] = 0;
+    if (rest == 0) continue;
+    move(dim, rest % plan.sizes[dim]);
+    rest /= plan.sizes[dim];
+  }
+
+  while (true) {
+    const int64_t count = std::min(plan.sizes[0] - index[0], end - begin);
+    body(static_cast<const int64_t*>(offsets), count);
+    begin += count;
+    if (begin == end) return;
+
+    // Like an odometer: back to the start of the run, then one step with carry.
+    if (index[0] != 0) move(0, -index[0]);
+    int dim = 1;
+    for (; index[dim] + 1 == plan.sizes[dim]; ++dim) move(dim, -index[dim]);
+    move(dim, 1);
+  }
+}
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "core/src/flat_loop.h"
+#include "ops/src/cpu/simd/vec.h"
+#include "ops/src/formulas/choose.h"
+#include "ops/src/kernels/map.h"
+#include "ops/src/kernels/run.h"
+
+// The elementwise kernel. A formula is compiled into one small loop over contiguous elements of one
+// dtype. Strides, conversions and threads are the same for all formulas, and live in run_map.
+
+namespace spoolgrad::cpu {
+
+using MapLoop = detail::FlatLoop::Function;
+
+/// `cost` is the work for one element, as parallel_for counts it.
+void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost);
+
+template <class Part, class T, size_t... K>
+void map_loop(void* result, const void* const* arguments, unsigned repeated, int64_t count) {
+  using V = Vec<T>;
+  T* out = static_cast<T*>(result);
+  const T* in[] = {static_cast<const T*>(arguments[K])...};
+  const auto is_repeated = [repeated](size_t k) { return (repeated >> k & 1U) != 0; };
+
+  const int64_t whole = count / V::kLanes * V::kLanes;
+  if (whole > 0) {
+    // A repeated argument is read again and again from one register's worth of copies.
+    T copies[sizeof...(K)][V::kLanes];
+    (V(*in[K]).store(copies[K]), ...);
+    const T* from[] = {(is_repeated(K) ? copies[K] : in[K])...};
+    const int64_t moves[] = {(is_repeated(K) ? 0 : -1)...};
+    for (int64_t i = 0; i < whole; i += V::kLanes) {
+      Part::apply(V::load(from[K] + (i & moves[K]))...).store(out + i);
+    }
+  }
+  // The tail goes through the same formula, so an element's position never changes its bits.
+  if (const int64_t rest = count - whole; rest > 0) {
+    Part::apply((is_repeated(K) ? V(*in[K]) : V::load_partial(in[K] + whole, rest, T(1)))...)
+        .store_partial(out + whole, rest);
+  }
+}
+
+struct LoopMaker {
+  using Function = MapLoop;
+
+  template <class Part, class T>
+  static constexpr MapLoop make() {
+    return []<size_t... K>(std::index_sequence<K...>) { return MapLoop(map_loop<Part, T, K...>); }
+    (std::make_index_sequence<Part::kArguments>());
+  }
+};
+
+template <class Formula>
+void run_formula(const kernels::Map& map, Pointers data) {
+  const MapLoop loop = formulas::choose<LoopMaker, Formula>(map.part, map.compute);
+  // The formulas that integers cannot do are the ones with a division or a series in them.
+  run_map(map, data, loop, (Formula::accepts & formulas::kInteger) != 0 ? 1 : 4);
+}
+
+}  // namespace spoolgrad::cpu
+
+#define SPOOLGRAD_CPU_FORMULA(Formula) \
+  template void run_formula<formulas::Formula>(const kernels::Map&, Pointers);

@@ -1,0 +1,199 @@
+#include "ops/src/kernels/matrix.h"
+
+#include <spoolgrad/core/process.h>
+
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "core/src/parallel.h"
+#include "ops/src/cpu/batch.h"
+#include "ops/src/cpu/product.h"
+#include "ops/src/kernels/run.h"
+#include "ops/src/lane/lane.h"
+
+// Shares a batch of matrix products among threads. product.cpp does the arithmetic.
+
+namespace spoolgrad::cpu {
+namespace {
+
+using detail::parallel_for;
+
+/// Calls `body(std::type_identity<T>{})` with the type that kernels use for this dtype.
+template <class Body>
+void dispatch_number(ScalarType dtype, const Body& body) {
+  using kernels::Complex;
+  if (dtype == kComplexFloat) return body(std::type_identity<Complex<float>>());
+  if (dtype == kComplexDouble) return body(std::type_identity<Complex<double>>());
+  detail::dispatch<float, double, int64_t, int32_t>("matmul", dtype, body);
+}
+
+/// The work of a product in the units of parallel_for. Most is multiply-adds, which are cheaper
+/// than those units, but a thin product spends its time on reading and writing.
+template <class T>
+int64_t cost_of(const Product<T>& p) {
+  const auto m = static_cast<double>(p.m);
+  const auto n = static_cast<double>(p.n);
+  const auto k = static_cast<double>(p.k);
+  return static_cast<int64_t>(std::min(m * n * k / 8 + (m * k + k * n + m * n) / 2 + 64, 1e15));
+}
+
+/// How many threads that much work can keep busy.
+int64_t threads_for(int64_t cost) {
+  const int64_t grain = detail::parallel_grain.load(std::memory_order_relaxed);
+  return cost < 2 * grain ? 1 : std::min<int64_t>(get_num_threads(), cost / grain);
+}
+
+/// A grid of blocks over a result.
+struct Grid {
+  int64_t rows = 1;
+  int64_t columns = 1;
+};
+
+/// The grid of `count` blocks that are nearest to square, so that each reads the least.
+Grid choose_grid(int64_t m, int64_t n, int64_t count) {
+  const auto outline = [&](Grid grid) { return m / grid.rows + n / grid.columns; };
+  Grid best{1, count};
+  for (int64_t rows = 2; rows <= count; ++rows) {
+    const Grid grid{rows, count / rows};
+    if (count % rows == 0 && outline(grid) < outline(best)) best = grid;
+  }
+  return best;
+}
+
+/// Where piece `index` of `count` starts. Cuts fall between whole vectors and cache lines.
+int64_t cut(int64_t size, int64_t index, int64_t count) {
+  constexpr int64_t kUnit = 16;
+  return std::min(size, (size + kUnit - 1) / kUnit * index / count * kUnit);
+}
+
+/// Gives each thread a block of the result. No sum is split, so the bits stay the same.
+template <class T>
+void multiply_in_blocks(const Product<T>& p, const ProductMethod& method, int64_t count) {
+  const Grid grid = choose_grid(p.m, p.n, count);
+  parallel_for(count, cost_of(p) / count, [&](int64_t begin, int64_t end) {
+    for (int64_t block = begin; block < end; ++block) {
+      const int64_t i = block / grid.columns;
+      const int64_t j = block % grid.columns;
+      const int64_t top = cut(p.m, i, grid.rows);
+      const int64_t left = cut(p.n, j, grid.columns);
+      const int64_t rows = cut(p.m, i + 1, grid.rows) - top;
+      const int64_t columns = cut(p.n, j + 1, grid.columns) - left;
+      if (rows > 0 && columns > 0) multiply(p.block(top, left, rows, columns), method);
+    }
+  });
+}
+
+// A small result with a long k, such as a dot product, has too few blocks to share out. Its k is
+// cut into slices instead, by the sizes alone. That also makes the long sum more accurate.
+constexpr int64_t kSliceDepth = 4096;
+constexpr int64_t kMaxSlices = 64;
+constexpr int64_t kMaxSlicedResults = 64 * 64;
+
+template <class T>
+void multiply_in_slices(const Product<T>& p, const ProductMethod& method) {
+  const int64_t slices = std::min(kMaxSlices, p.k / kSliceDepth);
+  const int64_t results = p.m * p.n;
+  // The thread keeps this, so that a warm call neither allocates nor locks.
+  thread_local std::vector<T> kept;
+  kept.resize(std::max<size_t>(kept.size(), slices * results));
+  T* const partial = kept.data();
+
+  parallel_for(slices, cost_of(p) / slices, [&](int64_t begin, int64_t end) {
+    for (int64_t slice = begin; slice < end; ++slice) {
+      const int64_t first = cut(p.k, slice, slices);
+      const int64_t depth = cut(p.k, slice + 1, slices) - first;
+      const Matrix<T> out{&partial[slice * results], p.n, 1};
+      multiply<T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)}, method);
+    }
+  });
+
+  // To add up the slices is to multiply them by a row of ones.
+  const T one = 1;
+  for (int64_t i = 0; i < p.m; ++i) {
+    Product<T> row = p.block(i, 0, 1, p.n);
+    row.k = slices;
+    row.a = {&one, 0, 0};
+    row.b = {&partial[i * p.n], results, 1};
+    multiply(row);
+  }
+}
+
+template <class T>
+void multiply_on_threads(const Product<T>& p, const ProductMethod& method, int64_t threads) {
+  if (p.k >= 2 * kSliceDepth && p.m * p.n <= kMaxSlicedResults) {
+    multiply_in_slices(p, method);
+  } else if (threads > 1) {
+    multiply_in_blocks(p, method, threads);
+  } else {
+    multiply(p, method);
+  }
+}
+
+template <class T>
+void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
+  const auto input = [&](int operand) {
+    const auto [row, column] = kernel.strides[operand];
+    return Matrix<const T>{data.get<T>(operand), row, column};
+  };
+  const Matrix<T> out{data.get<T>(0), kernel.strides[0].row, kernel.strides[0].column};
+  Product<T> first{kernel.m, kernel.n, kernel.k, out, input(1), input(2), input(3)};
+  if (kernel.scaled) {
+    std::memcpy(&first.alpha, kernel.alpha.bytes, sizeof(T));
+    std::memcpy(&first.beta, kernel.beta.bytes, sizeof(T));
+  }
+  const ProductMethod method = choose_method(first);
+  const int64_t count = kernel.batch.numel;
+  const int64_t cost = cost_of(first);
+  if (count == 1) return multiply_on_threads(first, method, threads_for(cost));
+
+  // Each thread takes whole matrices, unless they are large and too few to go round evenly.
+  const int64_t threads = get_num_threads();
+  const bool share_each = count < 4 * threads && count % threads != 0 && threads_for(cost) > 1;
+  const auto multiply_range = [&](int64_t begin, int64_t end) {
+    for_each_item(kernel.batch, begin, end, [&](const auto& offset) {
+      Product<T> p = first;
+      p.out.data += offset(0);
+      p.a.data += offset(1);
+      p.b.data += offset(2);
+      p.addend.data += offset(3);
+      multiply_on_threads(p, method, share_each ? threads_for(cost) : 1);
+    });
+  };
+  if (share_each) return multiply_range(0, count);
+  parallel_for(count, cost, multiply_range);
+}
+
+template <class T>
+void cross_vectors(const kernels::Cross& kernel, Pointers data) {
+  using Lane = kernels::Lane<T>;
+  constexpr int64_t kCost = 64;
+  parallel_for(kernel.vectors.numel, kCost, [&](int64_t begin, int64_t end) {
+    for_each_item(kernel.vectors, begin, end, [&](const auto& offset) {
+      const auto at = [&](int operand, int component) -> T& {
+        return data.get<T>(operand)[offset(operand) + component * kernel.strides[operand]];
+      };
+      const Lane a[3] = {at(1, 0), at(1, 1), at(1, 2)};
+      const Lane b[3] = {at(2, 0), at(2, 1), at(2, 2)};
+      for (int i = 0; i < 3; ++i) at(0, i) = kernels::cross(a, b, i).value();
+    });
+  });
+}
+
+}  // namespace
+
+template <>
+void run(const kernels::MatrixProduct& kernel, Pointers data) {
+  dispatch_number(kernel.dtype,
+                  [&]<class T>(std::type_identity<T>) { multiply_batch<T>(kernel, data); });
+}
+
+template <>
+void run(const kernels::Cross& kernel, Pointers data) {
+  dispatch_number(kernel.dtype,
+                  [&]<class T>(std::type_identity<T>) { cross_vectors<T>(kernel, data); });
+}
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/src/cpu/chunk.h"
+#include "ops/src/kernels/norm.h"
+#include "ops/src/kernels/run.h"
+#include "ops/src/lane/moments.h"
+
+// What the two walks of the norm kernels share. In norm.cpp the lanes run along one set. In
+// norm_columns.cpp each lane has a set of its own, as a batch norm of [samples, channels] needs.
+
+namespace spoolgrad::cpu {
+
+/// The work of one element, as parallel_for counts it.
+inline constexpr int64_t kNormCost = 3;
+
+template <class T>
+struct NormOperands {
+  explicit NormOperands(Pointers data)
+      : y(data.get<T>(0)),
+        statistics(data.get<T>(1)),
+        x(data.get<T>(2)),
+        weight(data.get<T>(3)),
+        bias(data.get<T>(4)) {}
+
+  T *y, *statistics;
+  const T *x, *weight, *bias;
+};
+
+template <class T>
+struct NormBackwardOperands {
+  explicit NormBackwardOperands(Pointers data)
+      : x_grad(data.get<T>(0)),
+        weight_sums(data.get<T>(1)),
+        bias_sums(data.get<T>(2)),
+        x(data.get<T>(3)),
+        grad(data.get<T>(4)),
+        statistics(data.get<T>(5)),
+        weight(data.get<T>(6)) {}
+
+  T *x_grad, *weight_sums, *bias_sums;
+  const T *x, *grad, *statistics, *weight;
+};
+
+/// The weights or biases from `first` on, or what stands for them if there are none.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> load_or(Chunk<T> at, const T* parameters, int64_t first,
+                                             int absent) {
+  return parameters != nullptr ? at.load(parameters + first) : absent;
+}
+
+template <class T>
+void normalise_columns(const kernels::Norm& kernel, NormOperands<T> operands);
+template <class T>
+void differentiate_columns(const kernels::Norm& kernel, NormBackwardOperands<T> operands);
+
+}  // namespace spoolgrad::cpu

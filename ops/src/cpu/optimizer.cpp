@@ -1,0 +1,101 @@
+#include "ops/src/kernels/optimizer.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/src/dtypes.h"
+#include "core/src/parallel.h"
+#include "ops/src/cpu/simd/vec.h"
+#include "ops/src/kernels/optimizer_formulas.h"
+#include "ops/src/kernels/run.h"
+
+namespace spoolgrad::cpu {
+namespace {
+
+using kernels::OptimizerSettings;
+using kernels::ParameterList;
+
+/// Threads share out blocks of this many elements, so that no two write to one cache line.
+constexpr int64_t kBlock = 64;
+constexpr int64_t kCostPerElement = 4;
+
+/// A parameter, its gradient and its buffers.
+template <class T>
+using Arrays = std::array<T*, ParameterList::kStep>;
+
+/// One vector at the same place in each of the arrays. The last of a parameter may be partial.
+template <class T>
+struct Position {
+  bool has(int array) const { return arrays[array] != nullptr; }
+
+  Vec<T> load(int array) const {
+    const T* first = arrays[array] + offset;
+    return lanes == Vec<T>::kLanes ? Vec<T>::load(first) : Vec<T>::load_partial(first, lanes);
+  }
+
+  void store(int array, Vec<T> value) const {
+    T* first = arrays[array] + offset;
+    lanes == Vec<T>::kLanes ? value.store(first) : value.store_partial(first, lanes);
+  }
+
+  const Arrays<T>& arrays;
+  int64_t offset;
+  int64_t lanes;
+};
+
+// The formula and the arrays are copies, which no store can alias, so they stay in registers.
+template <class T, class Formula>
+[[gnu::flatten]] void update_range(const Formula formula, const Arrays<T> arrays, int64_t begin,
+                                   int64_t end) {
+  constexpr int64_t kLanes = Vec<T>::kLanes;
+  for (; begin + kLanes <= end; begin += kLanes) formula(Position<T>{arrays, begin, kLanes});
+  if (begin < end) formula(Position<T>{arrays, begin, end - begin});
+}
+
+template <class T, class Formula>
+void update_parameters(const ParameterList& parameters, Pointers data) {
+  const auto& settings = *data.get<const OptimizerSettings>(0);
+  // Parameters are nearly always at the same step, and then share one formula and its powers.
+  std::optional<Formula> formula;
+  int64_t formula_step = 0;
+
+  for (int i = 0; i < parameters.count; ++i) {
+    const int first = 1 + i * ParameterList::kOperands;
+    auto* counter = data.get<int64_t>(first + ParameterList::kStep);
+    const int64_t step = counter != nullptr ? ++*counter : 1;
+    if (!formula || step != formula_step) formula.emplace(settings, formula_step = step);
+
+    Arrays<T> arrays;
+    for (size_t k = 0; k < arrays.size(); ++k) arrays[k] = data.get<T>(first + k);
+    const int64_t numel = parameters.numel[i];
+    const int64_t blocks = (numel + kBlock - 1) / kBlock;
+    detail::parallel_for(blocks, kBlock * kCostPerElement, [&](int64_t begin, int64_t end) {
+      update_range<T>(*formula, arrays, begin * kBlock, std::min(end * kBlock, numel));
+    });
+  }
+}
+
+template <template <class> class Formula>
+void run_step(const kernels::OptimizerStep<Formula>& kernel, Pointers data) {
+  detail::dispatch<float, double>("step", kernel.parameters.dtype, [&](auto type) {
+    using T = typename decltype(type)::type;
+    update_parameters<T, Formula<Vec<T>>>(kernel.parameters, data);
+  });
+}
+
+}  // namespace
+
+template <>
+void run(const kernels::StoreSettings& kernel, Pointers data) {
+  *data.get<OptimizerSettings>(0) = kernel.settings;
+}
+
+#define SPOOLGRAD_CPU_STEP(Formula)                                                 \
+  template <>                                                                       \
+  void run(const kernels::OptimizerStep<kernels::Formula>& kernel, Pointers data) { \
+    run_step(kernel, data);                                                         \
+  }
+SPOOLGRAD_OPTIMIZER_FORMULAS(SPOOLGRAD_CPU_STEP)
+
+}  // namespace spoolgrad::cpu

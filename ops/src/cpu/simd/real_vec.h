@@ -1,0 +1,322 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "ops/src/cpu/simd/packet.h"
+#include "ops/src/lane/lane.h"
+
+namespace spoolgrad::cpu {
+
+// The signed integer that is as wide as T.
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+
+// One truth value per lane, held as all ones or all zeros. Types of equal width share their masks.
+template <class Bits>
+class VecMask {
+ public:
+  using Register = packet::Register<Bits>;
+
+  explicit VecMask(Register lanes) : lanes_(lanes) {}
+
+  Register lanes() const { return lanes_; }
+  bool operator[](int lane) const { return lanes_[lane] != 0; }
+
+  friend VecMask operator~(VecMask a) { return VecMask(~a.lanes_); }
+  friend VecMask operator&(VecMask a, VecMask b) { return VecMask(a.lanes_ & b.lanes_); }
+  friend VecMask operator|(VecMask a, VecMask b) { return VecMask(a.lanes_ | b.lanes_); }
+  friend VecMask operator^(VecMask a, VecMask b) { return VecMask(a.lanes_ ^ b.lanes_); }
+  friend bool any(VecMask a) { return packet::any(a.lanes_); }
+  friend bool all(VecMask a) { return !any(~a); }
+
+ private:
+  Register lanes_;
+};
+
+// One SIMD register of int32_t, int64_t, float or double. Each lane behaves as a kernels::Lane,
+// where the vocabulary is documented, and no lane's result depends on another's.
+template <class T>
+class Vec {
+ public:
+  using Element = T;
+  using Mask = VecMask<BitsOf<T>>;
+  using Register = packet::Register<T>;
+  static constexpr int kLanes = packet::kBytes / sizeof(T);
+
+  Vec() = default;
+  explicit Vec(Register lanes) : lanes_(lanes) {}
+  // Puts `value` in every lane. Subtracting zeros keeps a -0, which adding them would not.
+  template <kernels::Literal S>
+  Vec(S value) : lanes_(static_cast<T>(value) - Register{}) {}
+
+  Register lanes() const { return lanes_; }
+  T operator[](int lane) const { return lanes_[lane]; }
+
+  // Reads or writes kLanes elements, at any alignment.
+  static Vec load(const T* source) { return Vec(*reinterpret_cast<const Unaligned*>(source)); }
+  void store(T* destination) const { *reinterpret_cast<Unaligned*>(destination) = lanes_; }
+
+  // Reads or writes the first n elements only, 0 < n <= kLanes. A single element takes a plain
+  // move, because a masked store must reach the cache before the next operation can read it.
+  static Vec load_partial(const T* source, int64_t n, T fill = 0) {
+    const Register rest = Vec(fill).lanes_;
+    if (n == 1) return Vec(with_first(*source, rest, std::make_index_sequence<kLanes>()));
+    return Vec(packet::load_first(source, static_cast<int>(n), rest));
+  }
+  void store_partial(T* destination, int64_t n) const {
+    if (n == 1) {
+      *destination = lanes_[0];
+    } else {
+      packet::store_first(destination, static_cast<int>(n), lanes_);
+    }
+  }
+
+  friend Vec operator-(Vec a) { return std::bit_cast<Vec>(-a.wrapping()); }
+  friend Vec operator+(Vec a, Vec b) { return std::bit_cast<Vec>(a.wrapping() + b.wrapping()); }
+  friend Vec operator-(Vec a, Vec b) { return std::bit_cast<Vec>(a.wrapping() - b.wrapping()); }
+  friend Vec operator*(Vec a, Vec b) { return std::bit_cast<Vec>(a.wrapping() * b.wrapping()); }
+  friend Vec operator/(Vec a, Vec b) {
+    if constexpr (std::integral<T>) {
+      return per_lane([](auto x, auto y) { return x / y; }, a, b);
+    } else {
+      return Vec(a.lanes_ / b.lanes_);
+    }
+  }
+  friend Vec& operator+=(Vec& a, Vec b) { return a = a + b; }
+  friend Vec& operator-=(Vec& a, Vec b) { return a = a - b; }
+  friend Vec& operator*=(Vec& a, Vec b) { return a = a * b; }
+  friend Vec& operator/=(Vec& a, Vec b) { return a = a / b; }
+
+  friend Vec operator~(Vec a) { return Vec(~a.lanes_); }
+  friend Vec operator&(Vec a, Vec b) { return Vec(a.lanes_ & b.lanes_); }
+  friend Vec operator|(Vec a, Vec b) { return Vec(a.lanes_ | b.lanes_); }
+  friend Vec operator^(Vec a, Vec b) { return Vec(a.lanes_ ^ b.lanes_); }
+  // Both shifts bring in zeros.
+  friend Vec operator<<(Vec a, int count) { return std::bit_cast<Vec>(a.wrapping() << count); }
+  friend Vec operator>>(Vec a, int count) { return std::bit_cast<Vec>(a.wrapping() >> count); }
+
+  friend Mask operator==(Vec a, Vec b) { return Mask(a.lanes_ == b.lanes_); }
+  friend Mask operator!=(Vec a, Vec b) { return Mask(a.lanes_ != b.lanes_); }
+  friend Mask operator<(Vec a, Vec b) { return Mask(a.lanes_ < b.lanes_); }
+  friend Mask operator<=(Vec a, Vec b) { return Mask(a.lanes_ <= b.lanes_); }
+  friend Mask operator>(Vec a, Vec b) { return b < a; }
+  friend Mask operator>=(Vec a, Vec b) { return b <= a; }
+
+  friend Vec where(Mask mask, Vec a, Vec b) { return Vec(mask.lanes() ? a.lanes_ : b.lanes_); }
+
+  // With a literal as b, these two are one instruction.
+  friend Vec maximum(Vec a, Vec b) {
+    if constexpr (std::integral<T>) {
+      return where(a < b, b, a);
+    } else {
+      return where(isnan(b), b, Vec(packet::max<T>(a.lanes_, b.lanes_)));
+    }
+  }
+  friend Vec minimum(Vec a, Vec b) {
+    if constexpr (std::integral<T>) {
+      return where(b < a, b, a);
+    } else {
+      return where(isnan(b), b, Vec(packet::min<T>(a.lanes_, b.lanes_)));
+    }
+  }
+
+  friend Vec fma(Vec a, Vec b, Vec c) {
+    if constexpr (std::integral<T>) {
+      return a * b + c;
+    } else {
+      return Vec(packet::fma<T>(a.lanes_, b.lanes_, c.lanes_));
+    }
+  }
+
+  friend Vec fmod(Vec a, Vec b) {
+    return per_lane([](auto x, auto y) { return fmod(x, y); }, a, b);
+  }
+
+  friend Vec copysign(Vec magnitude, Vec sign) {
+    constexpr BitsOf<T> kSignBit = std::numeric_limits<BitsOf<T>>::min();
+    return std::bit_cast<Vec>((bits_of(magnitude) & ~kSignBit) | (bits_of(sign) & kSignBit));
+  }
+
+ private:
+  using Unaligned [[gnu::vector_size(packet::kBytes), gnu::aligned(alignof(T))]] = T;
+
+  // Signed overflow is undefined, so integers do their arithmetic unsigned.
+  auto wrapping() const {
+    if constexpr (std::integral<T>) {
+      return std::bit_cast<packet::Register<std::make_unsigned_t<T>>>(lanes_);
+    } else {
+      return lanes_;
+    }
+  }
+
+  // Assigning to lane 0 would say the same, but compilers do that through memory.
+  template <size_t... kLane>
+  static Register with_first(T first, Register rest, std::index_sequence<kLane...> /*lanes*/) {
+    return __builtin_shufflevector(Vec(first).lanes_, rest, (kLane == 0 ? 0 : kLanes + kLane)...);
+  }
+
+  Register lanes_;
+};
+
+// Applies a function of kernels::Lane to each lane in turn, for what has no vector form.
+template <class Function, class T, class... Rest>
+[[gnu::noinline]] Vec<T> per_lane(Function function, Vec<T> first, Rest... rest) {
+  using Lane = kernels::Lane<T>;
+  T results[Vec<T>::kLanes];
+  for (int i = 0; i < Vec<T>::kLanes; ++i) {
+    results[i] = function(Lane(first[i]), Lane(rest[i])...).value();
+  }
+  return Vec<T>::load(results);
+}
+
+// Returns `quick`, except that the lanes marked `hard` get function(arguments...). The other lanes
+// keep their quick result, so that it never depends on their neighbours.
+template <class V, class Function, class... Arguments>
+inline V redo_lanes(typename V::Mask hard, V quick, Function function, Arguments... arguments) {
+  if (any(hard)) [[unlikely]] {
+    return where(hard, per_lane(function, arguments...), quick);
+  }
+  return quick;
+}
+
+// The bit patterns of the lanes, as integers.
+template <std::floating_point T>
+Vec<BitsOf<T>> bits_of(Vec<T> x) {
+  return std::bit_cast<Vec<BitsOf<T>>>(x);
+}
+
+template <kernels::Literal T>
+typename Vec<T>::Mask isnan(Vec<T> x) {
+  return x != x;  // NOLINT(misc-redundant-expression): only NaN differs from itself.
+}
+
+template <kernels::Literal T>
+typename Vec<T>::Mask isinf(Vec<T> x) {
+  if constexpr (std::integral<T>) {
+    return isnan(x);
+  } else {
+    return abs(x) == kernels::kInfinity<T>;
+  }
+}
+
+template <kernels::Literal T>
+typename Vec<T>::Mask isfinite(Vec<T> x) {
+  if constexpr (std::integral<T>) {
+    return ~isnan(x);
+  } else {
+    return abs(x) < kernels::kInfinity<T>;
+  }
+}
+
+template <kernels::Literal T>
+Vec<T> conj(Vec<T> x) {
+  return x;
+}
+
+template <kernels::Literal T>
+Vec<T> real(Vec<T> x) {
+  return x;
+}
+
+template <kernels::Literal T>
+Vec<T> imag(Vec<T> /*x*/) {
+  return 0;
+}
+
+template <kernels::Literal T>
+Vec<T> abs(Vec<T> x) {
+  if constexpr (std::integral<T>) {
+    return where(x < 0, -x, x);
+  } else {
+    return copysign(x, 1);
+  }
+}
+
+template <std::floating_point T>
+Vec<T> angle(Vec<T> x) {
+  return where(x < 0, kernels::kPi<T>, where(isnan(x), x, 0));
+}
+
+template <kernels::Literal T>
+Vec<T> sgn(Vec<T> x) {
+  return where(x > 0, 1, where(x < 0, Vec<T>(-1), 0));
+}
+
+template <std::floating_point T>
+Vec<T> sqrt(Vec<T> x) {
+  return Vec<T>(packet::sqrt<T>(x.lanes()));
+}
+
+template <kernels::Literal T>
+Vec<T> floor(Vec<T> x) {
+  if constexpr (std::floating_point<T>) x = copysign(Vec<T>(packet::floor<T>(x.lanes())), x);
+  return x;
+}
+
+template <kernels::Literal T>
+Vec<T> ceil(Vec<T> x) {
+  return -floor(-x);
+}
+
+template <kernels::Literal T>
+Vec<T> round(Vec<T> x) {
+  if constexpr (std::floating_point<T>) x = copysign(Vec<T>(packet::round<T>(x.lanes())), x);
+  return x;
+}
+
+template <kernels::Literal T>
+Vec<T> trunc(Vec<T> x) {
+  if constexpr (std::floating_point<T>) x = copysign(floor(abs(x)), x);
+  return x;
+}
+
+namespace simd_detail {
+
+// Exchanges each lane with the one kDistance away.
+template <int kDistance, class T, size_t... kLane>
+Vec<T> swap_lanes(Vec<T> x, std::index_sequence<kLane...> /*lanes*/) {
+  return Vec<T>(__builtin_shufflevector(x.lanes(), x.lanes(), (kLane ^ kDistance)...));
+}
+
+// Combines all the lanes pairwise: the halves, then the quarters, and so on.
+template <class T, int kDistance = Vec<T>::kLanes / 2, class Combine>
+inline T fold_lanes(Vec<T> x, Combine combine) {
+  if constexpr (kDistance == 0) {
+    return x[0];
+  } else {
+    const Vec<T> partner = swap_lanes<kDistance>(x, std::make_index_sequence<Vec<T>::kLanes>());
+    return fold_lanes<T, kDistance / 2>(combine(x, partner), combine);
+  }
+}
+
+}  // namespace simd_detail
+
+template <kernels::Literal T>
+inline T horizontal_sum(Vec<T> x) {
+  return simd_detail::fold_lanes(x, [](Vec<T> a, Vec<T> b) { return a + b; });
+}
+
+// The largest lane; NaN wins.
+template <kernels::Literal T>
+inline T horizontal_max(Vec<T> x) {
+  return simd_detail::fold_lanes(x, [](Vec<T> a, Vec<T> b) { return maximum(a, b); });
+}
+
+// The smallest lane; NaN wins.
+template <kernels::Literal T>
+inline T horizontal_min(Vec<T> x) {
+  return simd_detail::fold_lanes(x, [](Vec<T> a, Vec<T> b) { return minimum(a, b); });
+}
+
+// Transposes a square block without leaving the registers.
+template <std::floating_point T>
+[[gnu::always_inline]] inline void transpose(Vec<T> (&rows)[Vec<T>::kLanes]) {
+  packet::transpose<T>(rows);
+}
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "ops/src/formulas/formula.h"
+
+// Formulas that choose among their inputs. The gradient goes to the one that was chosen.
+
+namespace spoolgrad::formulas {
+
+// A tie shares the gradient.
+struct Maximum {
+  static constexpr auto name = "maximum";
+  static constexpr auto accepts = kReals;
+  static constexpr auto saves_first = kFirst | kSecond;
+  static constexpr auto saves_second = kFirst | kSecond;
+  SPOOLGRAD_FORMULA forward(V a, V b) { return maximum(a, b); }
+  SPOOLGRAD_FORMULA backward_first(V grad, V a, V b) {
+    return where(a < b, 0, where(a == b, grad / 2, grad));
+  }
+  SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return backward_first(grad, b, a); }
+};
+
+struct Minimum {
+  static constexpr auto name = "minimum";
+  static constexpr auto accepts = kReals;
+  static constexpr auto saves_first = kFirst | kSecond;
+  static constexpr auto saves_second = kFirst | kSecond;
+  SPOOLGRAD_FORMULA forward(V a, V b) { return minimum(a, b); }
+  SPOOLGRAD_FORMULA backward_first(V grad, V a, V b) { return Maximum::backward_first(grad, b, a); }
+  SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) {
+    return Maximum::backward_first(grad, a, b);
+  }
+};
+
+// With numbers as bounds, an element on a bound gets no gradient, as for relu at 0.
+struct ClampMin {
+  static constexpr auto name = "clamp_min";
+  static constexpr auto accepts = kReals;
+  static constexpr auto saves_first = kFirst | kSecond;
+  SPOOLGRAD_FORMULA forward(V x, V low) { return maximum(x, low); }
+  SPOOLGRAD_FORMULA backward_first(V grad, V x, V low) { return where(x > low, grad, 0); }
+};
+
+struct ClampMax {
+  static constexpr auto name = "clamp_max";
+  static constexpr auto accepts = kReals;
+  static constexpr auto saves_first = kFirst | kSecond;
+  SPOOLGRAD_FORMULA forward(V x, V high) { return minimum(x, high); }
+  SPOOLGRAD_FORMULA backward_first(V grad, V x, V high) { return where(x < high, grad, 0); }
+};
+
+struct Clamp {
+  static constexpr auto name = "clamp";
+  static constexpr auto accepts = kReals;
+  static constexpr auto saves_first = kFirst | kSecond | kThird;
+  SPOOLGRAD_FORMULA forward(V x, V low, V high) { return minimum(maximum(x, low), high); }
+  SPOOLGRAD_FORMULA backward_first(V grad, V x, V low, V high) {
+    return where((x > low) & (x < high), grad, 0);
+  }
+};
+
+// With tensors as bounds, an element on a bound shares the gradient with it, as in Maximum.
+struct ClampBetween : Clamp {
+  static constexpr auto saves_second = saves_first;
+  static constexpr auto saves_third = saves_first;
+  SPOOLGRAD_FORMULA backward_first(V grad, V x, V low, V high) {
+    return where((x < low) | (x > high), 0, where((x == low) ^ (x == high), grad / 2, grad));
+  }
+  SPOOLGRAD_FORMULA backward_second(V grad, V x, V low, V high) {
+    return where((x < low) & (low <= high), grad, where((x == low) & (low < high), grad / 2, 0));
+  }
+  SPOOLGRAD_FORMULA backward_third(V grad, V x, V low, V high) {
+    return where((x > high) | (low > high), grad, where((x == high) & (low < high), grad / 2, 0));
+  }
+};
+
+struct Where {
+  static constexpr auto name = "where";
+  static constexpr auto accepts = kAnyKind;
+  static constexpr auto saves_second = kFirst;
+  static constexpr auto saves_third = kFirst;
+  SPOOLGRAD_FORMULA forward(V condition, V a, V b) { return where(condition != 0, a, b); }
+  SPOOLGRAD_FORMULA backward_second(V grad, V condition) { return where(condition != 0, grad, 0); }
+  SPOOLGRAD_FORMULA backward_third(V grad, V condition) { return where(condition != 0, 0, grad); }
+};
+
+}  // namespace spoolgrad::formulas

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <spoolgrad/core/device.h>
+
+#include "core/src/launch.h"
+#include "ops/src/kernels/run.h"
+
+// The one file that chooses between the back ends. Operations include it; kernels include run.h.
+// Without the CUDA back end, no tensor is on a GPU.
+
+namespace spoolgrad::detail {
+
+#ifdef SPOOLGRAD_CUDA
+constexpr bool kHasCuda = true;
+#else
+constexpr bool kHasCuda = false;
+#endif
+
+/// Launches `kernel` on the back end of `device`, which is that of its operands.
+template <class Kernel>
+void launch(const char* name, Device device, const Kernel& kernel, ArrayRef<Operand> operands) {
+  if constexpr (kHasCuda) {
+    if (device.is_cuda()) return launch<&cuda::run<Kernel>>(name, kernel, operands, device);
+  }
+  launch<&cpu::run<Kernel>>(name, kernel, operands);
+}
+
+template <class Formula>
+void launch_formula(const char* name, Device device, const kernels::Map& map,
+                    ArrayRef<Operand> operands) {
+  if constexpr (kHasCuda) {
+    if (device.is_cuda()) return launch<&cuda::run_formula<Formula>>(name, map, operands, device);
+  }
+  launch<&cpu::run_formula<Formula>>(name, map, operands);
+}
+
+/// Launches a kernel that moves data between `gpu` and another device.
+template <class Kernel>
+void launch_transfer(const char* name, Device gpu, const Kernel& kernel,
+                     ArrayRef<Operand> operands) {
+  if constexpr (kHasCuda) launch<&cuda::run<Kernel>>(name, kernel, operands, gpu, true);
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <spoolgrad/core/scalar_type.h>
+
+#include <cstdint>
+
+#include "ops/src/kernels/loop_plan.h"
+
+// Each matrix here is float64 or complex128, and is stored column by column with no gaps.
+// These kernels exist for the CPU alone.
+
+namespace spoolgrad::kernels {
+
+/// Factors `count` n by n matrices as P A = L U, and throws if one is singular.
+/// Operands: the matrices, which become L and U; for each of their rows, where P moves it (int32).
+struct LuFactor {
+  ScalarType dtype;
+  int64_t n;
+  int64_t count;
+};
+
+/// Solves A X = B for each matrix of a batch. Operands: X, the two results of LuFactor, B.
+struct LuSolve {
+  ScalarType dtype;
+  int64_t n;
+  int64_t columns;
+  LoopPlan batch;
+};
+
+}  // namespace spoolgrad::kernels

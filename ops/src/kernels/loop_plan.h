@@ -1,0 +1,40 @@
+#pragma once
+
+#include <spoolgrad/core/array_ref.h>
+
+#include <cstdint>
+
+namespace spoolgrad::kernels {
+
+/// How to walk several strided operands in step, in as few nested loops as will do. It knows no
+/// device and no dtype.
+struct LoopPlan {
+  static constexpr int kMaxDims = 16;
+  static constexpr int kMaxOperands = 5;
+
+  /// One operand as the plan sees it. It is broadcast to the loop's sizes.
+  struct Layout {
+    IntArrayRef sizes;
+    IntArrayRef strides;
+  };
+  /// Whether the loops may be reordered to follow the first operand's memory.
+  enum Order : uint8_t { kAnyOrder, kRowMajor };
+
+  /// One loop over `count` elements, each operand with a stride of 1.
+  LoopPlan(int64_t count, int operands) : dims(1), operand_count(operands), numel(count) {
+    sizes[0] = count;
+    for (int64_t& stride : strides[0]) stride = 1;
+  }
+  /// Drops dimensions of size 1, and merges neighbours that every operand walks as one.
+  LoopPlan(IntArrayRef loop_sizes, ArrayRef<Layout> operands, Order order = kAnyOrder);
+
+  /// At least 1. Dimension 0 is the innermost loop.
+  int dims;
+  int operand_count;
+  int64_t numel;
+  int64_t sizes[kMaxDims];
+  /// In elements; 0 where an operand is broadcast.
+  int64_t strides[kMaxDims][kMaxOperands];
+};
+
+}  // namespace spoolgrad::kernels

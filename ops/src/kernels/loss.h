@@ -1,0 +1,57 @@
+#pragma once
+
+#include <spoolgrad/core/error.h>
+#include <spoolgrad/core/scalar_type.h>
+#include <spoolgrad/ops/loss.h>
+
+#include <cstdint>
+
+#include "ops/src/kernels/axis.h"
+
+namespace spoolgrad::kernels {
+
+/// Minus the weighted element that each line's label names, in float32 or float64. The axis is that
+/// of the classes. A label out of range throws, so the loss must be a new tensor.
+/// Operands: loss, log-probabilities, labels (int64), class weights (optional).
+struct NllLoss {
+  /// Which operation an error names.
+  enum Caller : uint8_t { kNllLoss, kCrossEntropy };
+  static const char* name_of(Caller caller) {
+    return caller == kNllLoss ? "nll_loss" : "cross_entropy";
+  }
+
+  Axis axis;
+  int64_t ignore_index;
+  Reduction::Reduction reduction;
+  Caller caller;
+  ScalarType dtype;
+};
+
+/// The first label that is out of range.
+struct BadLabel {
+  [[noreturn]] void fail() const {
+    const int64_t classes = kernel.axis.length;
+    detail::fail(NllLoss::name_of(kernel.caller), ": label ", label, " at position ", sample,
+                 " is out of range for ", classes, " classes; a label must be from 0 to ",
+                 classes - 1, ", or the ignore_index ", kernel.ignore_index);
+  }
+
+  NllLoss kernel;
+  int64_t label;
+  int64_t sample;
+};
+
+/// The loss's derivative: zeros, but for the elements that the labels name.
+/// Operands: the log-probabilities' gradient, the loss's gradient, labels, class weights
+/// (optional).
+struct NllLossBackward {
+  NllLoss forward;
+};
+
+/// The derivative of the log-softmax and the loss together, for a sum or mean with no class
+/// weights. Operands: the logits' gradient, the loss's gradient, labels, log-probabilities.
+struct CrossEntropyBackward {
+  NllLoss forward;
+};
+
+}  // namespace spoolgrad::kernels

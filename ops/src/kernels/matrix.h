@@ -1,0 +1,46 @@
+#pragma once
+
+#include <spoolgrad/core/scalar_type.h>
+
+#include <cstdint>
+
+#include "core/src/dtypes.h"
+#include "ops/src/kernels/loop_plan.h"
+#include "ops/src/lane/host_device.h"
+
+namespace spoolgrad::kernels {
+
+/// out = alpha * a b + beta * addend, for each matrix of a batch. a is m by k, and b is k by n.
+/// Operands: out, a, b, and the addend, which may be absent or be `out` itself.
+struct MatrixProduct {
+  struct Strides {
+    int64_t row;
+    int64_t column;
+  };
+
+  ScalarType dtype;
+  int64_t m, n, k;
+  Strides strides[4];
+  LoopPlan batch{1, 4};
+  /// If not, alpha and beta count as 1.
+  bool scaled = false;
+  detail::Element alpha = {}, beta = {};
+  /// Whether `out` is a tensor that existed before the operation.
+  bool overwrites = false;
+};
+
+/// The cross products of 3-vectors. Operands: out, a, b.
+struct Cross {
+  ScalarType dtype;
+  /// From one component to the next.
+  int64_t strides[3];
+  LoopPlan vectors;
+};
+
+/// Component i of the cross product.
+template <class Number>
+SPOOLGRAD_HOST_DEVICE Number cross(const Number (&a)[3], const Number (&b)[3], int i) {
+  return a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
+}
+
+}  // namespace spoolgrad::kernels

@@ -1,0 +1,251 @@
+#include "ops/src/kernels/matrix.h"
+
+#include <spoolgrad/ops/binary.h>
+#include <spoolgrad/ops/matrix.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "autograd/src/tape.h"
+#include "autograd/src/write.h"
+#include "core/src/dtypes.h"
+#include "core/src/layout.h"
+#include "ops/src/checks.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/product.h"
+
+namespace spoolgrad {
+namespace {
+
+using detail::Destination;
+using detail::Dims;
+using detail::product;
+
+void check_ranks(const char* operation, const Tensor& a, size_t a_rank, const Tensor& b,
+                 size_t b_rank, const char* remedy = "matmul takes other shapes") {
+  const IntArrayRef a_sizes = a.impl(operation).sizes;
+  const IntArrayRef b_sizes = b.impl(operation).sizes;
+  SPOOLGRAD_CHECK(a_sizes.size() == a_rank && b_sizes.size() == b_rank, operation,
+                  ": expected tensors of ", a_rank, " and ", b_rank, " dimensions but got ",
+                  a_sizes, " and ", b_sizes, "; ", remedy);
+}
+
+/// matmul, for factors of fixed ranks.
+Tensor ranked_product(const char* operation, Destination destination, const Tensor& a,
+                      size_t a_rank, const Tensor& b, size_t b_rank) {
+  check_ranks(operation, a, a_rank, b, b_rank);
+  SPOOLGRAD_CHECK(a_rank < 3 || a.size(0) == b.size(0), operation, ": the batches of ", a.sizes(),
+                  " and ", b.sizes(), " differ in size; matmul broadcasts a batch of 1");
+  return product(operation, destination, a, b);
+}
+
+void check_scale(const char* operation, const char* name, const Scalar& scale, ScalarType dtype) {
+  detail::check_fits(operation, scale, dtype);
+  SPOOLGRAD_CHECK(!isIntegralType(dtype, true) || scale.equal(std::trunc(scale.toDouble())),
+                  operation, ": ", name, " is ", scale, " but must be whole for ", dtype,
+                  "; convert the tensors with to(kFloat32)");
+}
+
+Tensor addmm_to(const char* operation, Destination destination, const Tensor& self, const Tensor& a,
+                const Tensor& b, const Scalar& beta, const Scalar& alpha) {
+  check_ranks(operation, a, 2, b, 2);
+  const ScalarType dtype = self.impl(operation).dtype;
+  check_scale(operation, "beta", beta, dtype);
+  check_scale(operation, "alpha", alpha, dtype);
+  return product(operation, destination, a, b, self, {.alpha = alpha, .beta = beta});
+}
+
+Tensor linear_to(Destination destination, const Tensor& input, const Tensor& weight,
+                 const std::optional<Tensor>& bias) {
+  const IntArrayRef in = input.impl("linear").sizes;
+  const IntArrayRef weights = weight.impl("linear").sizes;
+  SPOOLGRAD_CHECK(!in.empty(), "linear: the input is 0-dim but needs a dimension of features");
+  SPOOLGRAD_CHECK(weights.size() == 1 || weights.size() == 2, "linear: the weight is ", weights,
+                  " but must be [out_features, in_features]");
+  SPOOLGRAD_CHECK(in.back() == weights.back(), "linear: input ", in, " has ", in.back(),
+                  " features but the weight ", weights, " expects ", weights.back());
+  const Tensor none;
+  return product("linear", destination, input, weight, bias ? *bias : none, {.transpose_b = true});
+}
+
+/// The left factor of an outer product, as a column.
+Tensor outer_column(const Tensor& a, const Tensor& b) {
+  detail::common_device("outer", {a, b});
+  check_ranks("outer", a, 1, b, 1, "flatten them first");
+  return a.unsqueeze(1);
+}
+
+/// The dimension that holds the components, counted from the front.
+int64_t cross_dim(const Tensor& a, const Tensor& b, std::optional<int64_t> given) {
+  SPOOLGRAD_CHECK(a.dim() == b.dim(), "cross: ", a.sizes(), " and ", b.sizes(),
+                  " differ in their number of dimensions; unsqueeze the shorter");
+  const IntArrayRef sizes = a.sizes();
+  const int64_t dim = given ? detail::wrap_dim("cross", *given, a)
+                            : std::find(sizes.begin(), sizes.end(), 3) - sizes.begin();
+  SPOOLGRAD_CHECK(dim < a.dim(), "cross: ", sizes, " has no dimension of size 3");
+  SPOOLGRAD_CHECK(a.size(dim) == 3 && b.size(dim) == 3, "cross: dimension ", dim, " of both ",
+                  sizes, " and ", b.sizes(), " must have size 3");
+  return dim;
+}
+
+void launch_cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t dim) {
+  // The loop visits the first component of each vector.
+  const auto one_component = [&](const Tensor& tensor) {
+    Dims sizes = tensor.sizes();
+    sizes[dim] = 1;
+    return sizes;
+  };
+  const Dims sizes = one_component(out);
+  const kernels::Cross kernel{
+      out.dtype(),
+      {out.stride(dim), a.stride(dim), b.stride(dim)},
+      {sizes,
+       {{sizes, out.strides()}, {one_component(a), a.strides()}, {one_component(b), b.strides()}}}};
+  detail::launch("cross", out.device(), kernel,
+                 {detail::writes(out), detail::reads(a), detail::reads(b)});
+}
+
+Tensor cross_to(Destination destination, const Tensor& a, const Tensor& b,
+                std::optional<int64_t> given_dim) {
+  const Device device = detail::common_device("cross", {a, b});
+  const int64_t dim = cross_dim(a, b, given_dim);
+  const Dims sizes = detail::broadcast_sizes("cross", a.sizes(), b.sizes());
+  const ScalarType dtype = a.dtype();
+  detail::check_same_dtype("cross", a, b, destination);
+  SPOOLGRAD_CHECK(dtype != kBool, "cross: bool is not supported; convert with to(kInt64)");
+  if (const ScalarType wide = detail::compute_dtype(dtype); wide != dtype) {
+    return detail::deliver_as("cross", destination, cross(a.to(wide), b.to(wide), dim), dtype);
+  }
+
+  detail::Write write("cross", destination, {a, b}, sizes, dtype, device,
+                      detail::Write::kAnyStrides);
+  launch_cross(write.target(), write.unaliased(a), write.unaliased(b), dim);
+  Tensor result = write.finish();
+
+  if (detail::Entry* entry = detail::record("cross", {a, b}, result, [dim](detail::Step& step) {
+        if (step.needs(0)) step.give(0, cross(step.saved(1).conj(), step.grad(), dim));
+        if (step.needs(1)) step.give(1, cross(step.grad(), step.saved(0).conj(), dim));
+      })) {
+    entry->save(a, entry->tracks(1));
+    entry->save(b, entry->tracks(0));
+  }
+  return result;
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& self, const Tensor& other) {
+  return product("matmul", {}, self, other);
+}
+Tensor& matmul_out(Tensor& out, const Tensor& self, const Tensor& other) {
+  product("matmul", Destination::out(out), self, other);
+  return out;
+}
+Tensor Tensor::matmul(const Tensor& other) const { return spoolgrad::matmul(*this, other); }
+
+Tensor mm(const Tensor& self, const Tensor& mat2) {
+  return ranked_product("mm", {}, self, 2, mat2, 2);
+}
+Tensor& mm_out(Tensor& out, const Tensor& self, const Tensor& mat2) {
+  ranked_product("mm", Destination::out(out), self, 2, mat2, 2);
+  return out;
+}
+Tensor Tensor::mm(const Tensor& mat2) const { return spoolgrad::mm(*this, mat2); }
+
+Tensor bmm(const Tensor& self, const Tensor& mat2) {
+  return ranked_product("bmm", {}, self, 3, mat2, 3);
+}
+Tensor& bmm_out(Tensor& out, const Tensor& self, const Tensor& mat2) {
+  ranked_product("bmm", Destination::out(out), self, 3, mat2, 3);
+  return out;
+}
+Tensor Tensor::bmm(const Tensor& mat2) const { return spoolgrad::bmm(*this, mat2); }
+
+Tensor mv(const Tensor& self, const Tensor& vec) {
+  return ranked_product("mv", {}, self, 2, vec, 1);
+}
+Tensor& mv_out(Tensor& out, const Tensor& self, const Tensor& vec) {
+  ranked_product("mv", Destination::out(out), self, 2, vec, 1);
+  return out;
+}
+Tensor Tensor::mv(const Tensor& vec) const { return spoolgrad::mv(*this, vec); }
+
+Tensor dot(const Tensor& self, const Tensor& tensor) {
+  return ranked_product("dot", {}, self, 1, tensor, 1);
+}
+Tensor& dot_out(Tensor& out, const Tensor& self, const Tensor& tensor) {
+  ranked_product("dot", Destination::out(out), self, 1, tensor, 1);
+  return out;
+}
+Tensor Tensor::dot(const Tensor& other) const { return spoolgrad::dot(*this, other); }
+
+Tensor outer(const Tensor& self, const Tensor& vec2) { return mul(outer_column(self, vec2), vec2); }
+Tensor& outer_out(Tensor& out, const Tensor& self, const Tensor& vec2) {
+  const Tensor column = outer_column(self, vec2);
+  detail::check_writable("outer", Destination::out(out), {self, vec2});
+  return mul_out(out, column, vec2);
+}
+Tensor Tensor::outer(const Tensor& vec2) const { return spoolgrad::outer(*this, vec2); }
+
+Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+             const Scalar& alpha) {
+  return addmm_to("addmm", {}, self, mat1, mat2, beta, alpha);
+}
+Tensor& addmm_out(Tensor& out, const Tensor& self, const Tensor& mat1, const Tensor& mat2,
+                  const Scalar& beta, const Scalar& alpha) {
+  addmm_to("addmm", Destination::out(out), self, mat1, mat2, beta, alpha);
+  return out;
+}
+Tensor Tensor::addmm(const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+                     const Scalar& alpha) const {
+  return spoolgrad::addmm(*this, mat1, mat2, beta, alpha);
+}
+Tensor& Tensor::addmm_(const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+                       const Scalar& alpha) const {
+  detail::common_device("addmm_", {*this, mat1, mat2});
+  check_ranks("addmm_", mat1, 2, mat2, 2);
+  const int64_t result[] = {mat1.size(0), mat2.size(1)};
+  SPOOLGRAD_CHECK(sizes() == result, "addmm_: the product is ", IntArrayRef(result),
+                  " and does not fit the destination ", sizes(), "; use addmm");
+  // The derivative reads the factors, so it needs a copy of one that this write would change.
+  const auto kept = [&](const Tensor& factor) {
+    return detail::may_share_memory(factor, *this) ? factor.clone() : factor;
+  };
+  addmm_to("addmm_", Destination::in_place(*this), *this, kept(mat1), kept(mat2), beta, alpha);
+  return self();
+}
+
+Tensor linear(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias) {
+  return linear_to({}, input, weight, bias);
+}
+Tensor& linear_out(Tensor& out, const Tensor& input, const Tensor& weight,
+                   const std::optional<Tensor>& bias) {
+  linear_to(Destination::out(out), input, weight, bias);
+  return out;
+}
+
+Tensor trace(const Tensor& self) {
+  const IntArrayRef sizes = self.impl("trace").sizes;
+  SPOOLGRAD_CHECK(sizes.size() == 2, "trace: expected a matrix but got ", sizes,
+                  "; for a batch use diagonal(0, -2, -1).sum(-1)");
+  return self.diagonal().sum();
+}
+Tensor& trace_out(Tensor& out, const Tensor& self) {
+  return detail::deliver("trace", out, trace(self));
+}
+Tensor Tensor::trace() const { return spoolgrad::trace(*this); }
+
+Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim) {
+  return cross_to({}, self, other, dim);
+}
+Tensor& cross_out(Tensor& out, const Tensor& self, const Tensor& other,
+                  std::optional<int64_t> dim) {
+  cross_to(Destination::out(out), self, other, dim);
+  return out;
+}
+Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
+  return spoolgrad::cross(*this, other, dim);
+}
+
+}  // namespace spoolgrad
