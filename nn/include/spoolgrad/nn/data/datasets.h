@@ -1,0 +1,133 @@
+#pragma once
+
+#include <spoolgrad/nn/data/example.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace spoolgrad::data::datasets {
+
+template <class Source, class Transform>
+class MapDataset;
+
+/// Data that is fetched by the batch. `Self` is the class that derives from this.
+template <class Self, class Batch = std::vector<Example<>>, class BatchRequest = ArrayRef<size_t>>
+class BatchDataset {
+ public:
+  using SelfType = Self;
+  using BatchType = Batch;
+  using BatchRequestType = BatchRequest;
+
+  virtual ~BatchDataset() = default;
+
+  /// The batch that a sampler has asked for.
+  virtual Batch get_batch(BatchRequest request) = 0;
+  /// The number of examples, if that is known.
+  virtual std::optional<size_t> size() const = 0;
+
+  /// A dataset that applies `transform` to the batches of this one, which is copied or moved there.
+  template <class Transform>
+  MapDataset<Self, Transform> map(Transform transform) const& {
+    return {static_cast<const Self&>(*this), std::move(transform)};
+  }
+  template <class Transform>
+  MapDataset<Self, Transform> map(Transform transform) && {
+    return {static_cast<Self&&>(*this), std::move(transform)};
+  }
+};
+
+/// Data that is fetched by the example. To write one, derive and override get() and size().
+template <class Self, class SingleExample = Example<>>
+class Dataset : public BatchDataset<Self, std::vector<SingleExample>> {
+ public:
+  using ExampleType = SingleExample;
+
+  virtual ExampleType get(size_t index) = 0;
+
+  std::vector<ExampleType> get_batch(ArrayRef<size_t> indices) override {
+    std::vector<ExampleType> examples;
+    examples.reserve(indices.size());
+    for (const size_t index : indices) examples.push_back(get(index));
+    return examples;
+  }
+};
+
+/// What map() returns.
+template <class Source, class Transform>
+class MapDataset
+    : public BatchDataset<MapDataset<Source, Transform>, typename Transform::OutputBatchType,
+                          typename Source::BatchRequestType> {
+  static_assert(std::is_same_v<typename Source::BatchType, typename Transform::InputBatchType>,
+                "map: the transform must take the dataset's type of batch, so put Stack last");
+
+ public:
+  using DatasetType = Source;
+  using TransformType = Transform;
+  using OutputBatchType = typename Transform::OutputBatchType;
+
+  MapDataset(Source source, Transform applied)
+      : source_(std::move(source)), transform_(std::move(applied)) {}
+
+  OutputBatchType get_batch(typename Source::BatchRequestType request) override {
+    return transform_.apply_batch(source_.get_batch(std::move(request)));
+  }
+  std::optional<size_t> size() const override { return source_.size(); }
+
+  /// The two parts.
+  const Source& dataset() const { return source_; }
+  const Transform& transform() const { return transform_; }
+
+ private:
+  Source source_;
+  Transform transform_;
+};
+
+/// The method map(), as a function.
+template <class Source, class Transform>
+MapDataset<Source, Transform> map(Source source, Transform transform) {
+  return {std::move(source), std::move(transform)};
+}
+
+/// The rows of one tensor. For inputs with targets, data::batches is simpler and quicker.
+struct TensorDataset : Dataset<TensorDataset, TensorExample> {
+  explicit TensorDataset(Tensor rows);
+  /// The tensors are stacked.
+  explicit TensorDataset(const std::vector<Tensor>& rows);
+
+  TensorExample get(size_t index) override;
+  std::optional<size_t> size() const override;
+
+  Tensor tensor;
+};
+
+/// MNIST, or data in its format such as Fashion-MNIST, from the files that read_mnist() accepts.
+class MNIST : public Dataset<MNIST> {
+ public:
+  enum class Mode : uint8_t { kTrain, kTest };
+
+  explicit MNIST(const std::string& root, Mode mode = Mode::kTrain);
+
+  Example<> get(size_t index) override;
+  std::optional<size_t> size() const override;
+
+  bool is_train() const { return mode_ == Mode::kTrain; }
+  /// All images, as float32 [N, 1, 28, 28] from 0 to 1, and all their int64 labels.
+  const Tensor& images() const { return all_.data; }
+  const Tensor& targets() const { return all_.target; }
+
+ private:
+  Mode mode_;
+  Example<> all_;
+};
+
+}  // namespace spoolgrad::data::datasets
+
+namespace spoolgrad::data {
+using datasets::BatchDataset;
+using datasets::Dataset;
+}  // namespace spoolgrad::data

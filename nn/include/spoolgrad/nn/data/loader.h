@@ -1,0 +1,129 @@
+#pragma once
+
+#include <spoolgrad/core/error.h>
+#include <spoolgrad/nn/data/loader_options.h>
+#include <spoolgrad/nn/data/loader_pass.h>
+#include <spoolgrad/nn/data/samplers.h>
+
+#include <cstddef>
+#include <exception>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace spoolgrad::data {
+
+/// What a loop gets in place of a batch whose worker threw. It repeats the message.
+struct WorkerException : Error {
+  explicit WorkerException(std::exception_ptr original);
+
+  std::exception_ptr original_exception;
+};
+
+/// A place in a pass over a loader. Its copies move with it.
+template <class Batch>
+class Iterator {
+ public:
+  using difference_type = std::ptrdiff_t;
+  using value_type = Batch;
+  using pointer = Batch*;
+  using reference = Batch&;
+  using iterator_category = std::input_iterator_tag;
+
+  /// The end of any pass.
+  Iterator() = default;
+  explicit Iterator(std::shared_ptr<detail::LoaderPass> pass) : pass_(std::move(pass)) {}
+
+  Batch& operator*() const { return *operator->(); }
+  Batch* operator->() const {
+    SPOOLGRAD_CHECK(batch() != nullptr, "DataLoader: there is no batch past the end");
+    return static_cast<Batch*>(batch());
+  }
+  Iterator& operator++() {
+    SPOOLGRAD_CHECK(pass_, "DataLoader: cannot advance past the end");
+    pass_->advance();
+    return *this;
+  }
+  bool operator==(const Iterator& other) const { return batch() == other.batch(); }
+
+ private:
+  void* batch() const { return pass_ ? pass_->batch() : nullptr; }
+
+  std::shared_ptr<detail::LoaderPass> pass_;
+};
+
+/// What make_data_loader makes: `for (auto& batch : *loader)` is one pass over the dataset.
+template <class Dataset, class Sampler>
+class StatelessDataLoader {
+ public:
+  using BatchType = typename Dataset::BatchType;
+
+  StatelessDataLoader(Dataset dataset, Sampler sampler, const DataLoaderOptions& options)
+      : options_(options),
+        state_(detail::make_loader_state(
+            std::make_unique<Source>(std::move(dataset), std::move(sampler), options_), options_)) {
+  }
+
+  /// Starts a pass. One that was left early is over then.
+  Iterator<BatchType> begin() {
+    return Iterator<BatchType>(std::make_shared<detail::LoaderPass>(state_));
+  }
+  Iterator<BatchType> end() { return {}; }
+
+  const FullDataLoaderOptions& options() const { return options_; }
+
+ private:
+  struct Source : detail::JobSource {
+    Source(Dataset dataset, Sampler order, const FullDataLoaderOptions& chosen)
+        : sampler(std::move(order)), options(chosen) {
+      for (size_t i = 1; i < options.workers; ++i) {
+        if constexpr (std::is_copy_constructible_v<Dataset>) {
+          copies.push_back(std::make_unique<Dataset>(dataset));
+        } else {
+          detail::fail("DataLoader: each worker needs a copy of the dataset, which has no copy ",
+                       "constructor; use one worker, or hold its parts in a shared_ptr");
+        }
+      }
+      copies.push_back(std::make_unique<Dataset>(std::move(dataset)));
+    }
+
+    void restart() override { sampler.reset(std::nullopt); }
+
+    detail::BatchJob next_job() override {
+      auto next = sampler.next(options.batch_size);
+      if (!next || (options.drop_last && next->size() < options.batch_size)) return {};
+      return [this, request = std::move(*next)](size_t worker) {
+        return std::make_shared<BatchType>(copies[worker]->get_batch(request));
+      };
+    }
+
+    std::vector<std::unique_ptr<Dataset>> copies;
+    Sampler sampler;
+    FullDataLoaderOptions options;
+  };
+
+  FullDataLoaderOptions options_;
+  std::shared_ptr<detail::LoaderState> state_;
+};
+
+/// A loader that fetches from `dataset` the batches that `sampler` asks for.
+template <class Dataset, class Sampler>
+std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+    Dataset dataset, Sampler sampler, const DataLoaderOptions& options) {
+  return std::make_unique<StatelessDataLoader<Dataset, Sampler>>(std::move(dataset),
+                                                                 std::move(sampler), options);
+}
+
+/// The same with a new Sampler over the whole dataset, which by default shuffles.
+template <class Sampler = samplers::RandomSampler, class Dataset>
+std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+    Dataset dataset, const DataLoaderOptions& options = {}) {
+  const std::optional<size_t> size = dataset.size();
+  if (!size) detail::fail("make_data_loader: the dataset has no size; pass a sampler too");
+  return data::make_data_loader(std::move(dataset), Sampler(*size), options);
+}
+
+}  // namespace spoolgrad::data

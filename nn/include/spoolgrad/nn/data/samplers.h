@@ -1,0 +1,66 @@
+#pragma once
+
+#include <spoolgrad/core/generator.h>
+#include <spoolgrad/core/scalar_type.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace spoolgrad::data::samplers {
+
+/// Decides which examples go into each batch of a loader.
+template <class BatchRequest = std::vector<size_t>>
+class Sampler {
+ public:
+  using BatchRequestType = BatchRequest;
+
+  virtual ~Sampler() = default;
+
+  /// Starts a pass, over `new_size` examples if that is given.
+  virtual void reset(std::optional<size_t> new_size) = 0;
+  /// The next indices, at most `batch_size` of them; nothing once the pass is over.
+  virtual std::optional<BatchRequest> next(size_t batch_size) = 0;
+};
+
+/// Each index once, in order.
+class SequentialSampler : public Sampler<> {
+ public:
+  explicit SequentialSampler(size_t size);
+
+  void reset(std::optional<size_t> new_size = std::nullopt) override;
+  std::optional<std::vector<size_t>> next(size_t batch_size) override;
+
+  /// How many indices this pass has handed out.
+  size_t index() const { return index_; }
+
+ private:
+  size_t size_ = 0;
+  size_t index_ = 0;
+};
+
+/// Each index once, in a new random order for each pass: after the same seed, libtorch's.
+class RandomSampler : public Sampler<> {
+ public:
+  /// The indices must fit `index_dtype`.
+  explicit RandomSampler(int64_t size, ScalarType index_dtype = kInt64);
+  /// With a generator of its own, the order does not depend on what else is drawn.
+  RandomSampler(int64_t size, Generator generator);
+
+  void reset(std::optional<size_t> new_size = std::nullopt) override;
+  std::optional<std::vector<size_t>> next(size_t batch_size) override;
+
+  /// How many indices this pass has handed out.
+  size_t index() const { return positions_.index(); }
+
+ private:
+  void shuffle(int64_t size);
+
+  ScalarType index_dtype_ = kInt64;
+  Generator generator_;
+  std::vector<int64_t> order_;
+  SequentialSampler positions_{0};
+};
+
+}  // namespace spoolgrad::data::samplers

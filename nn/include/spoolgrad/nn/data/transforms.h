@@ -1,0 +1,138 @@
+#pragma once
+
+#include <spoolgrad/nn/data/example.h>
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+namespace spoolgrad::detail {
+
+/// What Normalize does, whatever the type of the target.
+void check_normalize(ArrayRef<double> mean, ArrayRef<double> stddev);
+Tensor per_channel(ArrayRef<double> values);
+Tensor normalize_channels(const Tensor& input, const Tensor& mean, const Tensor& stddev);
+
+}  // namespace spoolgrad::detail
+
+// What a dataset's map() takes. Each worker of a loader has a copy of its own.
+
+namespace spoolgrad::data::transforms {
+
+/// Turns one kind of batch into another.
+template <class InputBatch, class OutputBatch>
+class BatchTransform {
+ public:
+  using InputBatchType = InputBatch;
+  using OutputBatchType = OutputBatch;
+
+  virtual ~BatchTransform() = default;
+  virtual OutputBatch apply_batch(InputBatch batch) = 0;
+};
+
+/// Changes each example of a batch. To write one, derive and override apply().
+template <class Input, class Output>
+class Transform : public BatchTransform<std::vector<Input>, std::vector<Output>> {
+ public:
+  using InputType = Input;
+  using OutputType = Output;
+
+  virtual Output apply(Input example) = 0;
+
+  std::vector<Output> apply_batch(std::vector<Input> batch) override {
+    std::vector<Output> results;
+    results.reserve(batch.size());
+    for (auto&& example : batch) results.push_back(apply(std::move(example)));
+    return results;
+  }
+};
+
+/// Changes the tensor of each example, and leaves its target. Derive and override operator().
+template <class Target = Tensor>
+class TensorTransform : public Transform<Example<Tensor, Target>, Example<Tensor, Target>> {
+ public:
+  using E = Example<Tensor, Target>;
+
+  virtual Tensor operator()(Tensor input) = 0;
+
+  E apply(E example) override {
+    example.data = (*this)(std::move(example.data));
+    return example;
+  }
+};
+
+/// A BatchTransform made of a function.
+template <class Input, class Output = Input>
+class BatchLambda : public BatchTransform<Input, Output> {
+ public:
+  using FunctionType = std::function<Output(Input)>;
+
+  explicit BatchLambda(FunctionType function) : function_(std::move(function)) {}
+  Output apply_batch(Input batch) override { return function_(std::move(batch)); }
+
+ private:
+  FunctionType function_;
+};
+
+/// A Transform made of a function.
+template <class Input, class Output = Input>
+class Lambda : public Transform<Input, Output> {
+ public:
+  using FunctionType = std::function<Output(Input)>;
+
+  explicit Lambda(FunctionType function) : function_(std::move(function)) {}
+  Output apply(Input example) override { return function_(std::move(example)); }
+
+ private:
+  FunctionType function_;
+};
+
+/// A TensorTransform made of a function.
+template <class Target = Tensor>
+class TensorLambda : public TensorTransform<Target> {
+ public:
+  using FunctionType = std::function<Tensor(Tensor)>;
+
+  explicit TensorLambda(FunctionType function) : function_(std::move(function)) {}
+  Tensor operator()(Tensor input) override { return function_(std::move(input)); }
+
+ private:
+  FunctionType function_;
+};
+
+/// `(image - mean) / stddev` for images [C, H, W], with a number for each channel or one for all.
+template <class Target = Tensor>
+struct Normalize : TensorTransform<Target> {
+  Normalize(ArrayRef<double> means, ArrayRef<double> deviations)
+      : mean(detail::per_channel(means)), stddev(detail::per_channel(deviations)) {
+    detail::check_normalize(means, deviations);
+  }
+
+  Tensor operator()(Tensor input) override {
+    return detail::normalize_channels(input, mean, stddev);
+  }
+
+  Tensor mean, stddev;
+};
+
+/// Joins the examples of a batch into one T; and the same, made of a function.
+template <class T, class Batch = std::vector<T>>
+using Collation = BatchTransform<Batch, T>;
+template <class T, class Batch = std::vector<T>>
+using Collate = BatchLambda<Batch, T>;
+
+/// Joins examples of one shape along a new first dimension. T is Example<> or TensorExample.
+template <class T = Example<>>
+struct Stack;
+
+template <>
+struct Stack<Example<>> : Collation<Example<>> {
+  Example<> apply_batch(std::vector<Example<>> examples) override;
+};
+
+template <>
+struct Stack<TensorExample> : Collation<TensorExample> {
+  TensorExample apply_batch(std::vector<TensorExample> examples) override;
+};
+
+}  // namespace spoolgrad::data::transforms

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+#include <spoolgrad/nn/options.h>
+
+namespace spoolgrad::nn::functional {
+
+/// The chance of a zero, whether to drop anything at all, and whether to overwrite the input.
+struct DropoutFuncOptions {
+  SPOOLGRAD_ARG(double, p) = 0.5;
+  SPOOLGRAD_ARG(bool, training) = true;
+  SPOOLGRAD_ARG(bool, inplace) = false;
+};
+using Dropout2dFuncOptions = DropoutFuncOptions;
+
+/// Zeroes each element with probability `p`, and divides the rest by 1 - p.
+Tensor dropout(Tensor input, const DropoutFuncOptions& options = {});
+
+/// The same for whole channels of [channels, height, width], alone or in a batch.
+Tensor dropout2d(Tensor input, const Dropout2dFuncOptions& options = {});
+
+}  // namespace spoolgrad::nn::functional

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+#include <spoolgrad/nn/options.h>
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace spoolgrad::nn::functional {
+
+/// Either the new spatial sizes or the factors that give them. `recompute_scale_factor` uses the
+/// factors for the sizes alone. The last two options belong to modes that do not exist, and throw.
+struct InterpolateFuncOptions {
+  using mode_t = OneOf<enumtype::kNearest, enumtype::kArea>;
+
+  SPOOLGRAD_ARG(std::optional<std::vector<int64_t>>, size);
+  SPOOLGRAD_ARG(std::optional<std::vector<double>>, scale_factor);
+  SPOOLGRAD_ARG(mode_t, mode) = kNearest;
+  SPOOLGRAD_ARG(std::optional<bool>, recompute_scale_factor);
+  SPOOLGRAD_ARG(std::optional<bool>, align_corners);
+  SPOOLGRAD_ARG(bool, antialias) = false;
+};
+
+/// Resizes [N, C, L] or [N, C, H, W]. Each result is the nearest input, or the mean of its area.
+Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options = {});
+
+/// Widths before and after the last dimension, then the one before it, and so on; and what fills
+/// them.
+struct PadFuncOptions {
+  using mode_t =
+      OneOf<enumtype::kConstant, enumtype::kReflect, enumtype::kReplicate, enumtype::kCircular>;
+
+  PadFuncOptions(std::vector<int64_t> widths) : pad_(std::move(widths)) {}
+
+  SPOOLGRAD_ARG(std::vector<int64_t>, pad);
+  SPOOLGRAD_ARG(mode_t, mode) = kConstant;
+  SPOOLGRAD_ARG(double, value) = 0;
+};
+
+/// Adds a border, or with negative widths cuts one off.
+Tensor pad(const Tensor& input, const PadFuncOptions& options);
+
+}  // namespace spoolgrad::nn::functional

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <spoolgrad/core/generator.h>
+#include <spoolgrad/nn/module_holder.h>
+#include <spoolgrad/nn/optim/optimizer.h>
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace spoolgrad {
+namespace detail {
+
+template <class T>
+concept HasStateDict = requires(T& object, const nn::StateDict& state) {
+  { object.state_dict() } -> std::convertible_to<nn::StateDict>;
+  object.load_state_dict(state);
+};
+
+}  // namespace detail
+
+/// Names the things that make up a training run, so that save() puts them in one file and load()
+/// brings back all of them or none. It copies nothing: what is added must outlive it.
+///
+///     Checkpoint checkpoint;
+///     checkpoint.add("model", model).add("optimizer", optimizer).add("step", step);
+///     checkpoint.add_default_generators();
+///     save(checkpoint, "run.safetensors");
+///
+/// A name is not empty, has no dot, and is used once.
+class Checkpoint {
+ public:
+  /// Adds a module, an optimizer, a scheduler, or anything else with state_dict() and a
+  /// load_state_dict() that throws if the state does not fit.
+  template <detail::HasStateDict T>
+  Checkpoint& add(std::string name, T& object) {
+    return add_object(std::move(name), &object, std::is_base_of_v<optim::Optimizer, T>);
+  }
+  template <std::derived_from<nn::Module> M>
+  Checkpoint& add(std::string name, std::shared_ptr<M> module) {
+    SPOOLGRAD_CHECK(module, "Checkpoint: the module '", name, "' is null");
+    return add_object(std::move(name), std::move(module), false);
+  }
+  template <class M>
+  Checkpoint& add(std::string name, const nn::ModuleHolder<M>& module) {
+    return add(std::move(name), module.ptr());
+  }
+  Checkpoint& add(std::string name, optim::Optimizer& optimizer);
+
+  /// Adds a variable, such as the step or the best loss so far.
+  template <class Number>
+  requires std::is_arithmetic_v<Number> Checkpoint& add(std::string name, Number& number) {
+    using Stored = std::conditional_t<std::is_integral_v<Number>, int64_t, double>;
+    const std::function<Stored()> get = [&number] { return static_cast<Stored>(number); };
+    const std::function<void(Stored)> set = [&number](Stored value) {
+      if constexpr (std::is_integral_v<Number>) {
+        SPOOLGRAD_CHECK(static_cast<Stored>(static_cast<Number>(value)) == value, value,
+                        " is out of the range of the variable's type");
+      }
+      number = static_cast<Number>(value);
+    };
+    return add_number(std::move(name), get, set);
+  }
+
+  /// Adds a variable that holds a tensor. It is loaded in place, so it must have the saved shape.
+  Checkpoint& add(std::string name, Tensor& tensor);
+
+  /// Adds a generator of one's own.
+  Checkpoint& add(std::string name, const Generator& generator);
+
+  /// Adds the default generators of the CPU and of every GPU, which dropout and shuffling draw
+  /// from, as "default_generators". A GPU that only the file or only the machine has is left out.
+  Checkpoint& add_default_generators();
+
+  /// The state of all parts, under keys like "model.0.weight" and "step". It may share their
+  /// memory.
+  nn::StateDict state_dict() const;
+  /// Restores every part. If one is missing or does not fit, it throws and all keep their values.
+  /// `state` may have further parts, so a checkpoint of the model alone reads just the model.
+  void load_state_dict(const nn::StateDict& state);
+
+ private:
+  /// A part that is one value keeps it under the empty key.
+  struct Part {
+    std::string name;
+    std::function<nn::StateDict()> get;
+    std::function<void(const nn::StateDict&)> set;
+    bool is_optimizer = false;
+  };
+
+  template <class Pointer>
+  Checkpoint& add_object(std::string name, Pointer object, bool is_optimizer) {
+    return add_part({std::move(name), [object] { return object->state_dict(); },
+                     [object](const nn::StateDict& state) { object->load_state_dict(state); },
+                     is_optimizer});
+  }
+  /// `Stored` is int64_t or double.
+  template <class Stored>
+  Checkpoint& add_number(std::string name, const std::function<Stored()>& get,
+                         const std::function<void(Stored)>& set);
+  Checkpoint& add_value(std::string name, const std::function<Tensor()>& get,
+                        const std::function<void(const Tensor&)>& set);
+  Checkpoint& add_part(Part part);
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace spoolgrad

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <spoolgrad/nn/io/checkpoint.h>
+#include <spoolgrad/nn/module_holder.h>
+#include <spoolgrad/nn/optim/optimizer.h>
+
+#include <concepts>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+// save() and load() take a path or a binary stream. The format is safetensors, whatever the
+// extension. A path is replaced atomically, a stream is read to its end, and a load that throws
+// has changed nothing.
+
+namespace spoolgrad {
+namespace detail {
+
+template <class Stream>
+struct PathOr {
+  template <std::convertible_to<std::string> Path>
+  PathOr(const Path& given) : path(given) {}
+  PathOr(Stream& given) : stream(&given) {}
+
+  std::string path;
+  Stream* stream = nullptr;
+};
+using SaveTo = PathOr<std::ostream>;
+using LoadFrom = PathOr<std::istream>;
+
+}  // namespace detail
+
+/// Saves values, with their device and `requires_grad`.
+void save(const Tensor& tensor, const detail::SaveTo& to);
+void save(const std::vector<Tensor>& tensors, const detail::SaveTo& to);
+/// Saves the state_dict(), which Python's safetensors.torch.load_file reads as it is.
+void save(const nn::Module& module, const detail::SaveTo& to);
+/// Saves the state and the options of a built-in optimizer.
+void save(const optim::Optimizer& optimizer, const detail::SaveTo& to);
+/// Saves all parts as they are now.
+void save(const Checkpoint& checkpoint, const detail::SaveTo& to);
+
+/// Loads onto `device`, or else the saved one. A tensor that is defined keeps its `requires_grad`,
+/// and its other handles see the new values.
+void load(Tensor& tensor, const detail::LoadFrom& from, std::optional<Device> device = {});
+/// Appends the saved tensors, as libtorch does.
+void load(std::vector<Tensor>& tensors, const detail::LoadFrom& from,
+          std::optional<Device> device = {});
+/// Loads a saved module, or any weights that load_tensors reads, as load_state_dict does. Then it
+/// moves the module to `device`, if there is one.
+void load(nn::Module& module, const detail::LoadFrom& from, std::optional<Device> device = {});
+/// Puts the state beside the parameters. A `device` must be theirs.
+void load(optim::Optimizer& optimizer, const detail::LoadFrom& from,
+          std::optional<Device> device = {});
+/// Restores all parts, each on the device where it is.
+void load(Checkpoint& checkpoint, const detail::LoadFrom& from);
+
+/// The same for a module in a holder or a shared pointer.
+template <class M>
+void save(const nn::ModuleHolder<M>& module, const detail::SaveTo& to) {
+  save(*module, to);
+}
+template <class M>
+void load(const nn::ModuleHolder<M>& module, const detail::LoadFrom& from,
+          std::optional<Device> device = {}) {
+  load(*module, from, device);
+}
+template <std::derived_from<nn::Module> M>
+void save(const std::shared_ptr<M>& module, const detail::SaveTo& to) {
+  SPOOLGRAD_CHECK(module, "save: the module is null");
+  save(*module, to);
+}
+template <std::derived_from<nn::Module> M>
+void load(const std::shared_ptr<M>& module, const detail::LoadFrom& from,
+          std::optional<Device> device = {}) {
+  SPOOLGRAD_CHECK(module, "load: the module is null; make one to load into");
+  load(*module, from, device);
+}
+
+}  // namespace spoolgrad

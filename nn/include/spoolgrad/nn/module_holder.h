@@ -1,0 +1,107 @@
+#pragma once
+
+#include <spoolgrad/core/error.h>
+#include <spoolgrad/nn/module.h>
+
+#include <cstddef>
+#include <memory>
+#include <ostream>
+#include <tuple>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+namespace spoolgrad::nn {
+
+/// A shared pointer to a module that also constructs it and calls it: `Linear layer(3, 4)` makes a
+/// LinearImpl, and `layer(x)` runs its forward.
+template <class Contained>
+class ModuleHolder {
+  /// Whether these arguments point to a module that exists, rather than describe a new one.
+  template <class First, class... Rest>
+  static constexpr bool kIsPointer = sizeof...(Rest) == 0 &&
+                                     (std::is_convertible_v<First, std::shared_ptr<Contained>> ||
+                                      std::is_base_of_v<ModuleHolder, std::remove_cvref_t<First>>);
+
+ public:
+  using ContainedType = Contained;
+
+  ModuleHolder() {
+    static_assert(std::is_default_constructible_v<Contained>,
+                  "this module needs arguments; to assign it later, start it with {nullptr}");
+    impl_ = std::make_shared<Contained>();
+  }
+  /// An empty holder, to be assigned later.
+  ModuleHolder(std::nullptr_t /*none*/) {}
+  ModuleHolder(std::shared_ptr<Contained> module) : impl_(std::move(module)) {}
+  /// Passes the arguments to the module's constructor.
+  template <class First, class... Rest>
+  requires(!kIsPointer<First, Rest...>) explicit ModuleHolder(First&& first, Rest&&... rest)
+      : impl_(
+            std::make_shared<Contained>(std::forward<First>(first), std::forward<Rest>(rest)...)) {}
+
+  bool is_empty() const { return impl_ == nullptr; }
+  explicit operator bool() const { return !is_empty(); }
+
+  /// The module. These throw if the holder is empty.
+  const std::shared_ptr<Contained>& ptr() const {
+    SPOOLGRAD_CHECK(impl_, "this module holder is empty: assign a module to it before using it");
+    return impl_;
+  }
+  Contained* get() const { return ptr().get(); }
+  Contained* operator->() const { return get(); }
+  Contained& operator*() const { return *get(); }
+
+  /// Runs the module's forward.
+  template <class... Inputs>
+  decltype(auto) operator()(Inputs&&... inputs) const {
+    Contained& module = *get();
+    return static_cast<const Module&>(module).run_forward(
+        std::tie(inputs...),
+        [&]() -> decltype(auto) { return module.forward(std::forward<Inputs>(inputs)...); });
+  }
+
+  /// Indexes a container of modules.
+  template <class Index>
+  decltype(auto) operator[](Index&& index) const {
+    return (*get())[std::forward<Index>(index)];
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const ModuleHolder& holder) {
+    return out << *holder;
+  }
+
+ protected:
+  std::shared_ptr<Contained> impl_;
+};
+
+}  // namespace spoolgrad::nn
+
+namespace spoolgrad::detail {
+
+/// A module, its holder or its shared pointer, as a shared pointer.
+template <class M>
+auto share_module(M module) {
+  if constexpr (std::is_base_of_v<nn::Module, M>) {
+    return std::make_shared<M>(std::move(module));
+  } else if constexpr (requires { module.ptr(); }) {
+    return module.ptr();
+  } else {
+    return module;
+  }
+}
+
+[[noreturn]] void fail_module_type(const nn::Module& module, const std::type_info& expected);
+
+}  // namespace spoolgrad::detail
+
+/// Declares `Name`, the holder of a module of any type.
+#define SPOOLGRAD_MODULE_IMPL(Name, ...)                            \
+  class Name : public ::spoolgrad::nn::ModuleHolder<__VA_ARGS__> {  \
+   public:                                                          \
+    using ::spoolgrad::nn::ModuleHolder<__VA_ARGS__>::ModuleHolder; \
+    using Impl = __VA_ARGS__;                                       \
+  }
+
+/// Declares `Name`, the holder of the module `NameImpl`.
+#define SPOOLGRAD_MODULE(Name) SPOOLGRAD_MODULE_IMPL(Name, Name##Impl)

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <spoolgrad/nn/cloneable.h>
+#include <spoolgrad/nn/functional/convolution.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace spoolgrad::nn {
+
+/// What a convolution's padding is filled with.
+using ConvPaddingMode =
+    OneOf<enumtype::kZeros, enumtype::kReflect, enumtype::kReplicate, enumtype::kCircular>;
+
+/// The shape of a convolution over D dimensions.
+template <size_t D>
+struct ConvOptions {
+  using padding_t = ConvPadding<D>;
+  using padding_mode_t = ConvPaddingMode;
+
+  ConvOptions(int64_t inputs, int64_t outputs, ExpandingArray<D> size)
+      : in_channels_(inputs), out_channels_(outputs), kernel_size_(size) {}
+
+  auto& padding(std::initializer_list<int64_t> widths) {
+    return padding(ExpandingArray<D>(widths));
+  }
+
+  SPOOLGRAD_ARG(int64_t, in_channels);
+  SPOOLGRAD_ARG(int64_t, out_channels);
+  SPOOLGRAD_ARG(ExpandingArray<D>, kernel_size);
+  SPOOLGRAD_ARG(ExpandingArray<D>, stride) = 1;
+  SPOOLGRAD_ARG(padding_t, padding) = 0;
+  SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
+  SPOOLGRAD_ARG(int64_t, groups) = 1;
+  SPOOLGRAD_ARG(bool, bias) = true;
+  SPOOLGRAD_ARG(padding_mode_t, padding_mode) = kZeros;
+};
+using Conv1dOptions = ConvOptions<1>;
+using Conv2dOptions = ConvOptions<2>;
+
+/// The shape of a transposed convolution. Its padding_mode can only be kZeros.
+template <size_t D>
+struct ConvTransposeOptions {
+  using padding_mode_t = ConvPaddingMode;
+
+  ConvTransposeOptions(int64_t inputs, int64_t outputs, ExpandingArray<D> size)
+      : in_channels_(inputs), out_channels_(outputs), kernel_size_(size) {}
+
+  SPOOLGRAD_ARG(int64_t, in_channels);
+  SPOOLGRAD_ARG(int64_t, out_channels);
+  SPOOLGRAD_ARG(ExpandingArray<D>, kernel_size);
+  SPOOLGRAD_ARG(ExpandingArray<D>, stride) = 1;
+  SPOOLGRAD_ARG(ExpandingArray<D>, padding) = 0;
+  SPOOLGRAD_ARG(ExpandingArray<D>, output_padding) = 0;
+  SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
+  SPOOLGRAD_ARG(int64_t, groups) = 1;
+  SPOOLGRAD_ARG(bool, bias) = true;
+  SPOOLGRAD_ARG(padding_mode_t, padding_mode) = kZeros;
+};
+using ConvTranspose1dOptions = ConvTransposeOptions<1>;
+using ConvTranspose2dOptions = ConvTransposeOptions<2>;
+
+/// The parameters of any convolution over D dimensions.
+template <size_t D, template <size_t> class Options, class Derived>
+class ConvNdImpl : public Cloneable<Derived> {
+ public:
+  ConvNdImpl(int64_t in_channels, int64_t out_channels, ExpandingArray<D> kernel_size);
+  explicit ConvNdImpl(const Options<D>& chosen);
+
+  /// Draws the weight and the bias anew, uniformly within 1 / sqrt(weight[0].numel()) of zero.
+  void reset_parameters();
+  void reset() override;
+  void pretty_print(std::ostream& out) const override;
+
+  Options<D> options;
+  /// [out_channels, in_channels / groups, ...]; if transposed, [in_channels, out_channels / groups,
+  /// ...].
+  Tensor weight;
+  /// [out_channels], or undefined.
+  Tensor bias;
+};
+
+/// A convolution of signals, [N, C, L] or [C, L].
+class Conv1dImpl : public ConvNdImpl<1, ConvOptions, Conv1dImpl> {
+ public:
+  using ConvNdImpl::ConvNdImpl;
+  Tensor forward(const Tensor& input);
+};
+SPOOLGRAD_MODULE(Conv1d);
+
+/// A convolution of images, [N, C, H, W] or [C, H, W].
+class Conv2dImpl : public ConvNdImpl<2, ConvOptions, Conv2dImpl> {
+ public:
+  using ConvNdImpl::ConvNdImpl;
+  Tensor forward(const Tensor& input);
+};
+SPOOLGRAD_MODULE(Conv2d);
+
+/// A transposed convolution of signals. With a stride, several sizes of result fit one input;
+/// `output_size` picks one, in place of the output_padding.
+class ConvTranspose1dImpl : public ConvNdImpl<1, ConvTransposeOptions, ConvTranspose1dImpl> {
+ public:
+  using ConvNdImpl::ConvNdImpl;
+  Tensor forward(const Tensor& input, const std::optional<IntArrayRef>& output_size = std::nullopt);
+};
+SPOOLGRAD_MODULE(ConvTranspose1d);
+
+/// The same for images.
+class ConvTranspose2dImpl : public ConvNdImpl<2, ConvTransposeOptions, ConvTranspose2dImpl> {
+ public:
+  using ConvNdImpl::ConvNdImpl;
+  Tensor forward(const Tensor& input, const std::optional<IntArrayRef>& output_size = std::nullopt);
+};
+SPOOLGRAD_MODULE(ConvTranspose2d);
+
+}  // namespace spoolgrad::nn

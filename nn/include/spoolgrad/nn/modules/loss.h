@@ -1,0 +1,120 @@
+#pragma once
+
+#include <spoolgrad/nn/cloneable.h>
+#include <spoolgrad/nn/functional/loss.h>
+
+#include <ostream>
+#include <tuple>
+#include <utility>
+
+namespace spoolgrad::detail {
+
+/// A module that applies `kLoss` with its options. The tensors among those are its buffers, so they
+/// follow to() and are a part of its state.
+template <class Derived, class Options,
+          Tensor (*kLoss)(const Tensor&, const Tensor&, const Options&)>
+class LossModule : public nn::Cloneable<Derived> {
+ public:
+  explicit LossModule(Options chosen = {}) : options(std::move(chosen)) { LossModule::reset(); }
+
+  Tensor forward(const Tensor& input, const Tensor& target) {
+    Options current = options;
+    if constexpr (kHasWeight) current.weight(weight);
+    if constexpr (kHasPosWeight) current.pos_weight(pos_weight);
+    return this->run_forward(std::tie(input, target),
+                             [&] { return kLoss(input, target, current); });
+  }
+
+  void reset() override {
+    if constexpr (kHasWeight) weight = own_buffer("weight", options.weight());
+    if constexpr (kHasPosWeight) pos_weight = own_buffer("pos_weight", options.pos_weight());
+  }
+  void pretty_print(std::ostream& out) const override { out << Derived::kName << "()"; }
+
+  Options options;
+  /// The weights in use, of the losses that have them. reset() takes them from `options`.
+  Tensor weight, pos_weight;
+
+ private:
+  static constexpr bool kHasWeight = requires(Options all) { all.weight(); };
+  static constexpr bool kHasPosWeight = requires(Options all) { all.pos_weight(); };
+
+  /// The buffer gets a handle of its own, so that to() and clone() leave the caller's alone.
+  Tensor own_buffer(const char* role, const Tensor& given) {
+    const bool is_constant = given.defined() && !given.requires_grad();
+    return this->register_buffer(role, is_constant ? given.detach() : given);
+  }
+};
+
+}  // namespace spoolgrad::detail
+
+namespace spoolgrad::nn {
+
+/// The squared error.
+struct MSELossImpl : detail::LossModule<MSELossImpl, MSELossOptions, functional::mse_loss> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "MSELoss";
+};
+SPOOLGRAD_MODULE(MSELoss);
+
+/// The absolute error.
+struct L1LossImpl : detail::LossModule<L1LossImpl, L1LossOptions, functional::l1_loss> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "L1Loss";
+};
+SPOOLGRAD_MODULE(L1Loss);
+
+/// The absolute error, rounded into a parabola where it is small.
+struct SmoothL1LossImpl
+    : detail::LossModule<SmoothL1LossImpl, SmoothL1LossOptions, functional::smooth_l1_loss> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "SmoothL1Loss";
+};
+SPOOLGRAD_MODULE(SmoothL1Loss);
+
+/// Half the squared error, continued as a straight line where the error is large.
+struct HuberLossImpl : detail::LossModule<HuberLossImpl, HuberLossOptions, functional::huber_loss> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "HuberLoss";
+};
+SPOOLGRAD_MODULE(HuberLoss);
+
+/// The Kullback-Leibler divergence of the target from an input of log-probabilities.
+struct KLDivLossImpl : detail::LossModule<KLDivLossImpl, KLDivLossOptions, functional::kl_div> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "KLDivLoss";
+};
+SPOOLGRAD_MODULE(KLDivLoss);
+
+/// The loss of log-probabilities against labels.
+struct NLLLossImpl : detail::LossModule<NLLLossImpl, NLLLossOptions, functional::nll_loss> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "NLLLoss";
+};
+SPOOLGRAD_MODULE(NLLLoss);
+
+/// The loss of scores against labels or probabilities.
+struct CrossEntropyLossImpl
+    : detail::LossModule<CrossEntropyLossImpl, CrossEntropyLossOptions, functional::cross_entropy> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "CrossEntropyLoss";
+};
+SPOOLGRAD_MODULE(CrossEntropyLoss);
+
+/// The loss of probabilities of "yes".
+struct BCELossImpl
+    : detail::LossModule<BCELossImpl, BCELossOptions, functional::binary_cross_entropy> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "BCELoss";
+};
+SPOOLGRAD_MODULE(BCELoss);
+
+/// The loss of logits of "yes".
+struct BCEWithLogitsLossImpl : detail::LossModule<BCEWithLogitsLossImpl, BCEWithLogitsLossOptions,
+                                                  functional::binary_cross_entropy_with_logits> {
+  using LossModule::LossModule;
+  static constexpr auto kName = "BCEWithLogitsLoss";
+};
+SPOOLGRAD_MODULE(BCEWithLogitsLoss);
+
+}  // namespace spoolgrad::nn

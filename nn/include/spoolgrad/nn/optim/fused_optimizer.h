@@ -1,0 +1,58 @@
+#pragma once
+
+#include <spoolgrad/core/ordered_dict.h>
+#include <spoolgrad/nn/optim/optimizer.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace spoolgrad::detail {
+struct UpdateRule;
+class Updater;
+}  // namespace spoolgrad::detail
+
+namespace spoolgrad::optim {
+
+/// The base of the built-in optimizers, which update a group in one pass of one kernel. A parameter
+/// that is listed twice is updated once, and a step that throws has updated none.
+class FusedOptimizer : public Optimizer {
+ public:
+  FusedOptimizer(FusedOptimizer&& other) noexcept;
+  FusedOptimizer& operator=(FusedOptimizer&& other) noexcept;
+  ~FusedOptimizer() override;
+
+  Tensor step(LossClosure closure = nullptr) override;
+
+  /// What is remembered about a parameter, under PyTorch's names: "step", "exp_avg" and so on.
+  /// These share the state's memory. There are none before the parameter's first update.
+  OrderedDict<std::string, Tensor> state_of(const Tensor& parameter) const;
+
+  /// A copy of all state and options, under keys like "state.0.exp_avg" and "param_groups.0.lr".
+  OrderedDict<std::string, Tensor> state_dict() const;
+  /// Returns to a state_dict() of an optimizer with the same groups, writing into the state that
+  /// exists. If anything does not fit, it throws and changes nothing.
+  void load_state_dict(const OrderedDict<std::string, Tensor>& saved);
+
+  /// Throws, because the state lives where the kernel reads it.
+  const StateMap& state() const override;
+  using Optimizer::state;
+
+ protected:
+  FusedOptimizer(const std::vector<OptimizerParamGroup>& groups, const OptimizerOptions& defaults);
+
+ private:
+  /// The kernel, the numbers and the state that a group with these options needs.
+  virtual detail::UpdateRule rule_for(const OptimizerOptions& options) const = 0;
+
+  detail::Updater& updater(const char* operation) const;
+
+  /// What a captured step calls before each replay of step().
+  std::function<bool()> replay_preparation();
+
+  std::unique_ptr<detail::Updater> updater_;
+  /// Lives while this optimizer is where a captured step last saw it.
+  std::shared_ptr<FusedOptimizer*> address_;
+};
+
+}  // namespace spoolgrad::optim

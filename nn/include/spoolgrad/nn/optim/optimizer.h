@@ -1,0 +1,109 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+#include <spoolgrad/nn/optim/options.h>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+namespace spoolgrad::optim {
+
+/// Parameters that share their options. Both can be changed between steps.
+class OptimizerParamGroup {
+ public:
+  /// Without options, the group gets a copy of its optimizer's.
+  OptimizerParamGroup(std::vector<Tensor> params);
+  OptimizerParamGroup(std::vector<Tensor> params, std::unique_ptr<OptimizerOptions> options);
+  OptimizerParamGroup(const OptimizerParamGroup& other);
+  OptimizerParamGroup(OptimizerParamGroup&& other) noexcept;
+  OptimizerParamGroup& operator=(OptimizerParamGroup other) noexcept;
+  ~OptimizerParamGroup();
+
+  std::vector<Tensor>& params() { return params_; }
+  const std::vector<Tensor>& params() const { return params_; }
+
+  bool has_options() const { return options_ != nullptr; }
+  OptimizerOptions& options();
+  const OptimizerOptions& options() const;
+  void set_options(std::unique_ptr<OptimizerOptions> options);
+
+ private:
+  std::vector<Tensor> params_;
+  std::unique_ptr<OptimizerOptions> options_;
+};
+
+/// The base of what an optimizer of one's own remembers about a parameter.
+class OptimizerParamState {
+ public:
+  OptimizerParamState() = default;
+  OptimizerParamState(const OptimizerParamState&) = default;
+  OptimizerParamState& operator=(const OptimizerParamState&) = default;
+  virtual ~OptimizerParamState() = default;
+
+  /// A copy of the same type. Derive from OptimizerCloneableParamState to have it.
+  virtual std::unique_ptr<OptimizerParamState> clone() const;
+};
+
+/// Gives the state `Derived` its clone().
+template <class Derived>
+class OptimizerCloneableParamState : public OptimizerParamState {
+ public:
+  std::unique_ptr<OptimizerParamState> clone() const override {
+    return std::unique_ptr<OptimizerParamState>(new Derived(static_cast<const Derived&>(*this)));
+  }
+};
+
+/// Moves parameters along their gradients. To write one, derive from this and override step().
+class Optimizer {
+ public:
+  /// Computes the loss and its gradients anew, and returns the loss.
+  using LossClosure = std::function<Tensor()>;
+  /// The state of each parameter, under the key `parameter.unsafeGetTensorImpl()`.
+  using StateMap = std::unordered_map<void*, std::unique_ptr<OptimizerParamState>>;
+
+  Optimizer(const std::vector<OptimizerParamGroup>& groups,
+            std::unique_ptr<OptimizerOptions> defaults);
+  Optimizer(std::vector<Tensor> params, std::unique_ptr<OptimizerOptions> defaults);
+  Optimizer(Optimizer&& other) noexcept;
+  Optimizer& operator=(Optimizer&& other) noexcept;
+  virtual ~Optimizer();
+
+  /// Updates each parameter that has a gradient. First it calls `closure`, whose loss it returns.
+  virtual Tensor step(LossClosure closure = nullptr) = 0;
+
+  /// Drops the gradients of all parameters, or fills them with zeros.
+  void zero_grad(bool set_to_none = true);
+
+  /// Adds leaf tensors that no other group has. Options that it does not set are the defaults.
+  void add_param_group(const OptimizerParamGroup& group);
+  /// Adds such tensors to the first group.
+  void add_parameters(const std::vector<Tensor>& params);
+
+  std::vector<OptimizerParamGroup>& param_groups() { return param_groups_; }
+  const std::vector<OptimizerParamGroup>& param_groups() const { return param_groups_; }
+
+  /// The options that new groups start from.
+  OptimizerOptions& defaults() { return *defaults_; }
+  const OptimizerOptions& defaults() const { return *defaults_; }
+
+  /// The parameters of all groups, and how many they are.
+  std::vector<Tensor> parameters() const;
+  size_t size() const { return parameters().size(); }
+
+  /// Where an optimizer of one's own keeps its state. The built-in ones have state_of() instead.
+  virtual const StateMap& state() const { return state_; }
+  StateMap& state();
+
+ protected:
+  std::vector<OptimizerParamGroup> param_groups_;
+  StateMap state_;
+  std::unique_ptr<OptimizerOptions> defaults_;
+
+ private:
+  void check_new(const std::vector<Tensor>& params) const;
+};
+
+}  // namespace spoolgrad::optim

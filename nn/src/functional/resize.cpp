@@ -1,0 +1,60 @@
+#include <spoolgrad/nn/functional/resize.h>
+#include <spoolgrad/ops/pooling.h>
+#include <spoolgrad/ops/resize.h>
+
+#include <algorithm>
+
+namespace spoolgrad::nn::functional {
+namespace {
+
+std::vector<int64_t> scaled_sizes(const Tensor& input, ArrayRef<double> factors) {
+  std::vector<int64_t> sizes;
+  for (const double factor : factors) {
+    const double size = static_cast<double>(input.size(std::ssize(sizes) + 2)) * factor;
+    SPOOLGRAD_CHECK(size >= 1, "interpolate: scale_factor ", factors, " leaves nothing of input ",
+                    input.sizes());
+    sizes.push_back(static_cast<int64_t>(std::min(size, 0x1p62)));
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
+  const auto& size = options.size();
+  const auto& factors = options.scale_factor();
+  const IntArrayRef sizes = input.impl("interpolate").sizes;
+  const int64_t dims = input.dim() - 2;
+  SPOOLGRAD_CHECK(dims == 1 || dims == 2, "interpolate: input ", sizes,
+                  " is neither [N, C, L] nor [N, C, H, W]");
+  SPOOLGRAD_CHECK(!options.align_corners().has_value() && !options.antialias(),
+                  "interpolate: align_corners and antialias have no meaning for ", options.mode());
+  SPOOLGRAD_CHECK(size.has_value() != factors.has_value(),
+                  "interpolate: give either a size or a scale_factor");
+  SPOOLGRAD_CHECK((size ? std::ssize(*size) : std::ssize(*factors)) == dims,
+                  "interpolate: ", size ? "size" : "scale_factor",
+                  " must have a value for each spatial dimension of input ", sizes);
+
+  const bool recomputes = options.recompute_scale_factor().value_or(false);
+  if (factors && !recomputes && options.mode() == kNearest) {
+    const std::optional<ArrayRef<double>> scales(*factors);
+    return dims == 1 ? upsample_nearest1d(input, nullopt, scales)
+                     : upsample_nearest2d(input, nullopt, scales);
+  }
+  const std::vector<int64_t> output = size ? *size : scaled_sizes(input, *factors);
+  if (options.mode() == kArea) {
+    return dims == 1 ? adaptive_avg_pool1d(input, output) : adaptive_avg_pool2d(input, output);
+  }
+  return dims == 1 ? upsample_nearest1d(input, output) : upsample_nearest2d(input, output);
+}
+
+Tensor pad(const Tensor& input, const PadFuncOptions& options) {
+  const PadFuncOptions::mode_t mode = options.mode();
+  const char* name = mode == kConstant    ? "constant"
+                     : mode == kReflect   ? "reflect"
+                     : mode == kReplicate ? "replicate"
+                                          : "circular";
+  return spoolgrad::pad(input, options.pad(), name, options.value());
+}
+
+}  // namespace spoolgrad::nn::functional

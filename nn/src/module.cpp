@@ -1,0 +1,327 @@
+#include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/nn/module.h>
+
+#include <ostream>
+#include <string_view>
+#include <utility>
+
+#include "core/src/dtypes.h"
+#include "core/src/log.h"
+#include "nn/src/gradients.h"
+#include "nn/src/type_name.h"
+
+namespace spoolgrad::nn {
+namespace {
+
+using NamedTensors = OrderedDict<std::string, Tensor>;
+using ModulePtr = std::shared_ptr<Module>;
+
+std::string join_path(const std::string& prefix, const std::string& name) {
+  return prefix.empty() ? name : prefix + "." + name;
+}
+
+template <class Dict>
+void check_new_name(const char* operation, const std::string& name, const Dict& taken) {
+  SPOOLGRAD_CHECK(!name.empty(), operation, ": the name must not be empty");
+  SPOOLGRAD_CHECK(name.find('.') == std::string::npos, operation, ": the name '", name,
+                  "' must not hold a dot, which separates the parts of a path");
+  SPOOLGRAD_CHECK(!taken.contains(name), operation, ": the name '", name, "' is taken");
+}
+
+/// The one walk over a tree of modules: each descendant with its path, parents first.
+void visit_descendants(const Module& root, const std::string& prefix,
+                       const std::function<void(const std::string&, const ModulePtr&)>& visit) {
+  // The list is a copy, so `visit` may register and replace children.
+  for (const auto& child : root.named_children()) {
+    const std::string path = join_path(prefix, child.key());
+    visit(path, *child);
+    visit_descendants(**child, path, visit);
+  }
+}
+
+void print_tree(std::ostream& out, const Module& module, const std::string& indent) {
+  module.pretty_print(out);
+  const auto children = module.named_children();
+  if (children.is_empty()) return;
+  out << "(\n";
+  for (const auto& child : children) {
+    out << indent << "  (" << child.key() << "): ";
+    print_tree(out, **child, indent + "  ");
+    out << '\n';
+  }
+  out << indent << ')';
+}
+
+/// Converts a tensor under all its handles, so that members and optimizers see the change.
+void convert_in_place(const Tensor& tensor, TensorOptions options, bool non_blocking) {
+  if (!tensor.defined()) return;
+  if (!detail::is_differentiable(tensor.dtype())) options = options.dtype(std::nullopt);
+  const Tensor converted = tensor.to(options, non_blocking);
+  if (converted.is_same(tensor)) return;
+
+  Tensor gradient = tensor.mutable_grad();
+  if (gradient.defined()) gradient = gradient.to(options, non_blocking);
+  tensor.set_data(converted);
+  tensor.mutable_grad() = std::move(gradient);
+}
+
+template <class Dict>
+void check_same_names(const Module& original, const Dict& expected, const Dict& actual) {
+  const auto names = expected.keys();
+  const auto has_name = [&](const std::string& name) { return actual.contains(name); };
+  SPOOLGRAD_CHECK(
+      actual.size() == names.size() && std::all_of(names.begin(), names.end(), has_name),
+      "clone: ", original.name(), " has ", ArrayRef<std::string>(names),
+      ", but its reset() registers ", ArrayRef<std::string>(actual.keys()),
+      "; register everything in reset(), and call that from the constructor");
+}
+
+void copy_tensors(const NamedTensors& to, const NamedTensors& from, std::optional<Device> device) {
+  for (const auto& source : from) {
+    const Tensor& target = to[source.key()];
+    if (!source->defined() && !target.defined()) continue;
+    SPOOLGRAD_CHECK(source->defined() && target.defined(), "clone: '", source.key(),
+                    "' is defined in only one of the original and the result of its reset()");
+    target.set_data(source->to(TensorOptions().device(device), false, /*copy=*/true));
+    target.requires_grad_(source->requires_grad() && source->is_leaf());
+  }
+}
+
+}  // namespace
+
+Module::Module() : parameters_("Parameter"), buffers_("Buffer"), children_("Submodule") {}
+Module::Module(std::string name) : Module() { name_ = std::move(name); }
+Module::Module(const Module& other) = default;
+Module::Module(Module&& other) noexcept = default;
+Module& Module::operator=(const Module& other) = default;
+Module& Module::operator=(Module&& other) noexcept = default;
+Module::~Module() = default;
+
+std::string Module::name() const {
+  if (name_) return *name_;
+  constexpr std::string_view kBuiltIn = "spoolgrad::nn::";
+  const std::string type = detail::type_name(typeid(*this));
+  return type.starts_with(kBuiltIn) ? "torch::nn::" + type.substr(kBuiltIn.size()) : type;
+}
+
+// Registration.
+
+void Module::check_child(const char* operation, const std::string& name,
+                         const Module* child) const {
+  SPOOLGRAD_CHECK(child != nullptr, operation, ": the module for '", name, "' is null");
+  child->apply([&](const Module& descendant) {
+    SPOOLGRAD_CHECK(&descendant != this, operation, ": '", name,
+                    "' would make the module a part of itself");
+  });
+}
+
+Tensor& Module::register_parameter(std::string name, Tensor tensor, bool requires_grad) {
+  check_new_name("register_parameter", name, parameters_);
+  if (tensor.defined()) {
+    tensor.requires_grad_(requires_grad);
+  } else if (requires_grad) {
+    detail::warn(str("register_parameter: '", name, "' is undefined, so it cannot require grad"));
+  }
+  return parameters_.insert(std::move(name), std::move(tensor));
+}
+
+Tensor& Module::register_buffer(std::string name, Tensor tensor, bool persistent) {
+  check_new_name("register_buffer", name, buffers_);
+  if (!persistent) unsaved_buffers_.push_back(name);
+  return buffers_.insert(std::move(name), std::move(tensor));
+}
+
+void Module::add_child(const std::string& name, ModulePtr child) {
+  check_new_name("register_module", name, children_);
+  check_child("register_module", name, child.get());
+  node_.add_child(name, children_.insert(name, std::move(child))->node_);
+}
+
+void Module::replace_child(const std::string& name, ModulePtr child) {
+  check_can_remove_child("replace_module");
+  check_child("replace_module", name, child.get());
+  set_child(name, std::move(child));
+}
+
+void Module::set_child(const std::string& name, ModulePtr child) {
+  ModulePtr& place = children_[name];
+  node_.replace_child(name, child->node_);
+  place = std::move(child);
+}
+
+void Module::unregister_module(const std::string& name) {
+  check_can_remove_child("unregister_module");
+  node_.remove_child(name);
+  children_.erase(name);
+}
+
+void Module::check_can_remove_child(const char* /*operation*/) const {}
+
+Module::DefaultArguments Module::default_arguments() { return {}; }
+
+// Walking the tree.
+
+NamedTensors Module::named_tensors(NamedTensors Module::*kind, bool recurse) const {
+  NamedTensors all((this->*kind).key_description());
+  const auto collect = [&](const std::string& path, const Module& module) {
+    for (const auto& tensor : module.*kind) {
+      if (tensor->defined()) all.insert(join_path(path, tensor.key()), *tensor);
+    }
+  };
+  if (recurse) {
+    apply(collect);
+  } else {
+    collect("", *this);
+  }
+  return all;
+}
+
+NamedTensors Module::named_parameters(bool recurse) const {
+  return named_tensors(&Module::parameters_, recurse);
+}
+std::vector<Tensor> Module::parameters(bool recurse) const {
+  return named_parameters(recurse).values();
+}
+
+NamedTensors Module::named_buffers(bool recurse) const {
+  return named_tensors(&Module::buffers_, recurse);
+}
+std::vector<Tensor> Module::buffers(bool recurse) const { return named_buffers(recurse).values(); }
+
+OrderedDict<std::string, ModulePtr> Module::named_children() const { return children_; }
+std::vector<ModulePtr> Module::children() const { return children_.values(); }
+
+ModulePtr Module::shared_self() const {
+  const std::shared_ptr<const Module> self = weak_from_this().lock();
+  SPOOLGRAD_CHECK(self, name(), " is not in a shared_ptr, so there is no pointer to list: make it ",
+                  "with std::make_shared, pass include_self = false, or apply a function of ",
+                  "Module&");
+  return std::const_pointer_cast<Module>(self);
+}
+
+OrderedDict<std::string, ModulePtr> Module::named_modules(const std::string& name_prefix,
+                                                          bool include_self) const {
+  OrderedDict<std::string, ModulePtr> all("Module");
+  const auto collect = [&](const std::string& path, const ModulePtr& module) {
+    all.insert(path, module);
+  };
+  if (include_self) collect(name_prefix, shared_self());
+  visit_descendants(*this, name_prefix, collect);
+  return all;
+}
+std::vector<ModulePtr> Module::modules(bool include_self) const {
+  return named_modules("", include_self).values();
+}
+
+void Module::apply(const std::function<void(const std::string&, Module&)>& function,
+                   const std::string& name_prefix) {
+  function(name_prefix, *this);
+  visit_descendants(*this, name_prefix,
+                    [&](const std::string& path, const ModulePtr& each) { function(path, *each); });
+}
+
+void Module::apply(const std::function<void(const std::string&, const Module&)>& function,
+                   const std::string& name_prefix) const {
+  const_cast<Module*>(this)->apply(
+      [&](const std::string& path, Module& each) { function(path, each); }, name_prefix);
+}
+
+void Module::apply(const std::function<void(const std::string&, const ModulePtr&)>& function,
+                   const std::string& name_prefix) const {
+  function(name_prefix, shared_self());
+  visit_descendants(*this, name_prefix, function);
+}
+
+void Module::apply(const std::function<void(Module&)>& function) {
+  apply([&](const std::string& /*path*/, Module& each) { function(each); });
+}
+void Module::apply(const std::function<void(const Module&)>& function) const {
+  apply([&](const std::string& /*path*/, const Module& each) { function(each); });
+}
+void Module::apply(const std::function<void(const ModulePtr&)>& function) const {
+  apply([&](const std::string& /*path*/, const ModulePtr& each) { function(each); });
+}
+
+// Changing the tree. Each of these calls itself on the children, which may have overridden it.
+
+void Module::train(bool on) {
+  for (const auto& child : children_) (*child)->train(on);
+  mode_.set(on);
+}
+
+void Module::zero_grad(bool set_to_none) {
+  for (const auto& child : children_) (*child)->zero_grad(set_to_none);
+  for (const auto& parameter : parameters_) {
+    if (parameter->defined()) detail::clear_gradient(*parameter, set_to_none);
+  }
+}
+
+void Module::convert_own_tensors(TensorOptions options, bool non_blocking) {
+  SPOOLGRAD_CHECK(detail::is_differentiable(options.dtype()),
+                  "to: a module cannot be converted to ", options.dtype(),
+                  "; choose a floating or complex dtype");
+  const NoGradGuard no_grad;
+  for (const auto& parameter : parameters_) convert_in_place(*parameter, options, non_blocking);
+  for (const auto& buffer : buffers_) convert_in_place(*buffer, options, non_blocking);
+}
+
+void Module::to(Device device, ScalarType dtype, bool non_blocking) {
+  convert_own_tensors(TensorOptions(device).dtype(dtype), non_blocking);
+  for (const auto& child : children_) (*child)->to(device, dtype, non_blocking);
+}
+void Module::to(ScalarType dtype, bool non_blocking) {
+  convert_own_tensors(dtype, non_blocking);
+  for (const auto& child : children_) (*child)->to(dtype, non_blocking);
+}
+void Module::to(Device device, bool non_blocking) {
+  convert_own_tensors(device, non_blocking);
+  for (const auto& child : children_) (*child)->to(device, non_blocking);
+}
+
+// Cloning.
+
+ModulePtr Module::clone(const std::optional<Device>& /*device*/) const {
+  detail::fail("clone: ", name(), " cannot be cloned; derive it from nn::Cloneable");
+}
+
+void Module::become_clone_of(const Module& /*original*/, const std::optional<Device>& /*device*/) {
+  detail::fail("clone: the submodule ", name(), " cannot be cloned; derive it from nn::Cloneable");
+}
+
+void Module::check_holds_only_children(size_t count) const {
+  SPOOLGRAD_CHECK(children_.size() == count && parameters_.is_empty() && buffers_.is_empty(),
+                  "clone: ", name(), " holds more than its list of modules; override clone()");
+}
+
+void Module::forget_registrations() {
+  parameters_.clear();
+  buffers_.clear();
+  unsaved_buffers_.clear();
+  node_.remove_children();
+  children_.clear();
+  hooks_.clear();
+}
+
+void Module::copy_state(const Module& original, const std::optional<Device>& device) {
+  check_same_names(original, original.parameters_, parameters_);
+  check_same_names(original, original.buffers_, buffers_);
+  check_same_names(original, original.children_, children_);
+
+  const NoGradGuard no_grad;
+  copy_tensors(parameters_, original.parameters_, device);
+  copy_tensors(buffers_, original.buffers_, device);
+  for (const auto& child : original.children_) {
+    children_[child.key()]->become_clone_of(**child, device);
+  }
+}
+
+// Printing.
+
+void Module::pretty_print(std::ostream& out) const { out << name(); }
+
+std::ostream& operator<<(std::ostream& out, const Module& module) {
+  print_tree(out, module, "");
+  return out;
+}
+
+}  // namespace spoolgrad::nn

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/nn/module.h>
+#include <spoolgrad/ops/creation.h>
+
+// The weight and the bias of a norm, either of which may be left out.
+
+namespace spoolgrad::nn {
+
+/// Registers a parameter that has yet to be filled, or only reserves its name.
+inline Tensor register_if(bool wanted, Module& module, const char* name, IntArrayRef sizes) {
+  return module.register_parameter(name, wanted ? empty(sizes) : Tensor(), wanted);
+}
+
+/// Makes the two change nothing.
+inline void reset_affine(const Tensor& weight, const Tensor& bias) {
+  const NoGradGuard no_grad;
+  if (weight.defined()) weight.fill_(1);
+  if (bias.defined()) bias.zero_();
+}
+
+}  // namespace spoolgrad::nn

@@ -1,0 +1,82 @@
+#include <spoolgrad/nn/init.h>
+#include <spoolgrad/nn/modules/attention.h>
+#include <spoolgrad/ops/creation.h>
+
+#include <ostream>
+
+#include "nn/src/functional/multihead.h"
+#include "ops/src/attend.h"
+
+namespace spoolgrad::nn {
+
+MultiheadAttentionImpl::MultiheadAttentionImpl(int64_t embed_dim, int64_t num_heads)
+    : MultiheadAttentionImpl(MultiheadAttentionOptions(embed_dim, num_heads)) {}
+
+MultiheadAttentionImpl::MultiheadAttentionImpl(const MultiheadAttentionOptions& chosen)
+    : options(chosen) {
+  MultiheadAttentionImpl::reset();
+}
+
+std::tuple<Tensor, Tensor> MultiheadAttentionImpl::forward(
+    const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& key_padding_mask,
+    bool need_weights, const Tensor& attn_mask, bool average_attn_weights, bool is_causal) {
+  return run_forward(std::tie(query, key, value, key_padding_mask, attn_mask), [&] {
+    functional::MultiheadAttentionForwardFuncOptions call(
+        options.embed_dim(), options.num_heads(), in_proj_weight, in_proj_bias, bias_k, bias_v,
+        options.add_zero_attn(), options.dropout(), /*out_weight=*/{}, /*out_bias=*/{});
+    call.use_separate_proj_weight(!_qkv_same_embed_dim)
+        .q_proj_weight(q_proj_weight)
+        .k_proj_weight(k_proj_weight)
+        .v_proj_weight(v_proj_weight)
+        .training(is_training())
+        .batch_first(options.batch_first())
+        .key_padding_mask(key_padding_mask)
+        .attn_mask(attn_mask)
+        .is_causal(is_causal)
+        .need_weights(need_weights)
+        .average_attn_weights(average_attn_weights);
+    const auto [joined, weights] = spoolgrad::detail::attend_in_heads(query, key, value, call);
+    return std::tuple(out_proj(joined), weights);
+  });
+}
+
+void MultiheadAttentionImpl::reset() {
+  const int64_t width = options.embed_dim();
+  spoolgrad::detail::check_heads("MultiheadAttention", width, options.num_heads());
+  spoolgrad::detail::check_attention_dropout("MultiheadAttention", options.dropout());
+  SPOOLGRAD_CHECK(options.kdim() > 0 && options.vdim() > 0,
+                  "MultiheadAttention: kdim and vdim must be positive, but they are ",
+                  options.kdim(), " and ", options.vdim());
+  head_dim = width / options.num_heads();
+  _qkv_same_embed_dim = options.kdim() == width && options.vdim() == width;
+
+  const auto parameter = [this](const char* name, bool exists, IntArrayRef sizes) {
+    return register_parameter(name, exists ? empty(sizes) : Tensor(), exists);
+  };
+  const bool apart = !_qkv_same_embed_dim;
+  in_proj_weight = parameter("in_proj_weight", !apart, {3 * width, width});
+  q_proj_weight = parameter("q_proj_weight", apart, {width, width});
+  k_proj_weight = parameter("k_proj_weight", apart, {width, options.kdim()});
+  v_proj_weight = parameter("v_proj_weight", apart, {width, options.vdim()});
+  in_proj_bias = parameter("in_proj_bias", options.bias(), {3 * width});
+  bias_k = parameter("bias_k", options.add_bias_kv(), {1, 1, width});
+  bias_v = parameter("bias_v", options.add_bias_kv(), {1, 1, width});
+  out_proj = register_module("out_proj", Linear(LinearOptions(width, width).bias(options.bias())));
+  _reset_parameters();
+}
+
+void MultiheadAttentionImpl::_reset_parameters() {
+  for (const Tensor& weight : {in_proj_weight, q_proj_weight, k_proj_weight, v_proj_weight}) {
+    if (weight.defined()) init::xavier_uniform_(weight);
+  }
+  for (const Tensor& bias : {in_proj_bias, out_proj->bias}) {
+    if (bias.defined()) init::zeros_(bias);
+  }
+  for (const Tensor& appended : {bias_k, bias_v}) {
+    if (appended.defined()) init::xavier_normal_(appended);
+  }
+}
+
+void MultiheadAttentionImpl::pretty_print(std::ostream& out) const { out << "MultiheadAttention"; }
+
+}  // namespace spoolgrad::nn

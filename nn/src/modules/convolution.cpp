@@ -1,0 +1,210 @@
+#include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/nn/modules/convolution.h>
+#include <spoolgrad/ops/convolution.h>
+#include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/resize.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "ops/src/kernels/slide.h"
+
+namespace spoolgrad::nn {
+namespace {
+
+template <class Options>
+constexpr bool kIsTransposed = requires(const Options& options) {
+  options.output_padding();
+};
+
+template <size_t D, template <size_t> class Options>
+std::string name_of(const Options<D>& /*options*/) {
+  return str(kIsTransposed<Options<D>> ? "ConvTranspose" : "Conv", D, "d");
+}
+
+bool all_are(IntArrayRef values, int64_t expected) {
+  return std::ranges::count(values, expected) == std::ssize(values);
+}
+
+template <size_t D, template <size_t> class Options>
+void check_options(const Options<D>& options) {
+  const auto check = [&](const char* option, IntArrayRef values, int64_t least) {
+    for (const int64_t value : values) {
+      SPOOLGRAD_CHECK(value >= least && value <= kernels::Slide::kLargest, name_of(options), ": ",
+                      option, " has the value ", value, ", but must be between ", least, " and ",
+                      kernels::Slide::kLargest);
+    }
+  };
+  check("in_channels", options.in_channels(), 1);
+  check("out_channels", options.out_channels(), 1);
+  check("groups", options.groups(), 1);
+  check("kernel_size", options.kernel_size(), 1);
+  check("stride", options.stride(), 1);
+  check("dilation", options.dilation(), 1);
+  SPOOLGRAD_CHECK(options.in_channels() % options.groups() == 0 &&
+                      options.out_channels() % options.groups() == 0,
+                  name_of(options), ": ", options.groups(), " groups do not divide both ",
+                  options.in_channels(), " in_channels and ", options.out_channels(),
+                  " out_channels");
+
+  const ConvPadding<D> padding = options.padding();
+  if (const auto* widths = std::get_if<ExpandingArray<D>>(&padding)) check("padding", *widths, 0);
+  SPOOLGRAD_CHECK(!std::holds_alternative<enumtype::kSame>(padding) || all_are(options.stride(), 1),
+                  name_of(options), ": the padding kSame needs a stride of 1, not ",
+                  options.stride());
+  SPOOLGRAD_CHECK(!kIsTransposed<Options<D>> || options.padding_mode() == kZeros, name_of(options),
+                  ": padding_mode must be kZeros, not ", options.padding_mode());
+}
+
+/// Pads the input as a padding_mode other than kZeros says.
+template <size_t D>
+Tensor padded_with_copies(const Tensor& input, const ConvOptions<D>& options) {
+  check_options(options);
+  std::vector<int64_t> widths;
+  for (size_t d = D; d-- > 0;) {
+    int64_t total = 0;
+    if (const auto* given = std::get_if<ExpandingArray<D>>(&options.padding())) {
+      total = 2 * (**given)[d];
+    } else if (std::holds_alternative<enumtype::kSame>(options.padding())) {
+      total = ((*options.kernel_size())[d] - 1) * (*options.dilation())[d];
+    }
+    widths.insert(widths.end(), {total / 2, total - total / 2});
+  }
+  const ConvPaddingMode mode = options.padding_mode();
+  return pad(input, widths,
+             mode == kReflect     ? "reflect"
+             : mode == kReplicate ? "replicate"
+                                  : "circular");
+}
+
+template <size_t D, class Layer>
+Tensor convolve(Tensor (*function)(const Tensor&, const Tensor&,
+                                   const functional::ConvFuncOptions<D>&),
+                const Layer& layer, const Tensor& input) {
+  const ConvOptions<D>& options = layer.options;
+  functional::ConvFuncOptions<D> arguments;
+  arguments.bias(layer.bias).stride(options.stride()).dilation(options.dilation());
+  arguments.groups(options.groups());
+  if (options.padding_mode() != kZeros) {
+    return function(padded_with_copies(input, options), layer.weight, arguments);
+  }
+  return function(input, layer.weight, arguments.padding(options.padding()));
+}
+
+/// The output_padding that gives the result this size. Batch and channels may precede the size.
+template <size_t D>
+ExpandingArray<D> output_padding_for(const ConvTransposeOptions<D>& options, const Tensor& input,
+                                     IntArrayRef output_size) {
+  check_options(options);
+  const IntArrayRef sizes = input.impl("forward").sizes;
+  SPOOLGRAD_CHECK(
+      sizes.size() > D && (output_size.size() == D || output_size.size() == sizes.size()),
+      name_of(options), ": output_size ", output_size, " must have the spatial sizes, or all ",
+      "sizes, of the result for input ", sizes);
+  ExpandingArray<D> extra = 0;
+  for (size_t d = 0; d < D; ++d) {
+    const int64_t size = std::min(sizes[sizes.size() - D + d], kernels::Slide::kLargest);
+    const int64_t stride = (*options.stride())[d];
+    const int64_t least = (size - 1) * stride - 2 * (*options.padding())[d] +
+                          ((*options.kernel_size())[d] - 1) * (*options.dilation())[d] + 1;
+    const int64_t wanted = output_size[output_size.size() - D + d];
+    SPOOLGRAD_CHECK(wanted >= least && wanted < least + stride, name_of(options), ": output_size ",
+                    output_size, " asks for ", wanted, " where input ", sizes, " gives from ",
+                    least, " to ", least + stride - 1);
+    (*extra)[d] = wanted - least;
+  }
+  return extra;
+}
+
+template <class Function, class Layer>
+Tensor convolve_transposed(Function function, const Layer& layer, const Tensor& input,
+                           const std::optional<IntArrayRef>& output_size) {
+  const auto& options = layer.options;
+  return function(
+      input, layer.weight, layer.bias, options.stride(), options.padding(),
+      output_size ? output_padding_for(options, input, *output_size) : options.output_padding(),
+      options.groups(), options.dilation());
+}
+
+}  // namespace
+
+template <size_t D, template <size_t> class Options, class Derived>
+ConvNdImpl<D, Options, Derived>::ConvNdImpl(int64_t in_channels, int64_t out_channels,
+                                            ExpandingArray<D> kernel_size)
+    : ConvNdImpl(Options<D>(in_channels, out_channels, kernel_size)) {}
+
+template <size_t D, template <size_t> class Options, class Derived>
+ConvNdImpl<D, Options, Derived>::ConvNdImpl(const Options<D>& chosen) : options(chosen) {
+  ConvNdImpl::reset();
+}
+
+template <size_t D, template <size_t> class Options, class Derived>
+void ConvNdImpl<D, Options, Derived>::reset() {
+  check_options(options);
+  std::vector<int64_t> sizes = {options.out_channels(), options.in_channels()};
+  if (kIsTransposed<Options<D>>) std::swap(sizes[0], sizes[1]);
+  sizes[1] /= options.groups();
+  for (const int64_t size : *options.kernel_size()) sizes.push_back(size);
+  weight = this->register_parameter("weight", spoolgrad::empty(sizes));
+  bias = this->register_parameter(
+      "bias", options.bias() ? empty({options.out_channels()}) : Tensor(), options.bias());
+  reset_parameters();
+}
+
+template <size_t D, template <size_t> class Options, class Derived>
+void ConvNdImpl<D, Options, Derived>::reset_parameters() {
+  const NoGradGuard no_grad;
+  const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
+  weight.uniform_(-bound, bound);
+  if (bias.defined()) bias.uniform_(-bound, bound);
+}
+
+template <size_t D, template <size_t> class Options, class Derived>
+void ConvNdImpl<D, Options, Derived>::pretty_print(std::ostream& out) const {
+  const auto unless = [&](int64_t usual, const char* option, const ExpandingArray<D>& values) {
+    if (!all_are(values, usual)) out << str(", ", option, "=", values);
+  };
+  out << str(name_of(options), "(", options.in_channels(), ", ", options.out_channels(),
+             ", kernel_size=", options.kernel_size(), ", stride=", options.stride());
+  const ConvPadding<D> padding = options.padding();
+  if (const auto* widths = std::get_if<ExpandingArray<D>>(&padding)) {
+    unless(0, "padding", *widths);
+  } else {
+    out << (std::holds_alternative<enumtype::kSame>(padding) ? ", padding='same'"
+                                                             : ", padding='valid'");
+  }
+  unless(1, "dilation", options.dilation());
+  if constexpr (kIsTransposed<Options<D>>) unless(0, "output_padding", options.output_padding());
+  if (options.groups() != 1) out << str(", groups=", options.groups());
+  if (!options.bias()) out << ", bias=false";
+  if (options.padding_mode() != kZeros) out << ", padding_mode=" << options.padding_mode();
+  out << ")";
+}
+
+template class ConvNdImpl<1, ConvOptions, Conv1dImpl>;
+template class ConvNdImpl<2, ConvOptions, Conv2dImpl>;
+template class ConvNdImpl<1, ConvTransposeOptions, ConvTranspose1dImpl>;
+template class ConvNdImpl<2, ConvTransposeOptions, ConvTranspose2dImpl>;
+
+Tensor Conv1dImpl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return convolve(functional::conv1d, *this, input); });
+}
+Tensor Conv2dImpl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return convolve(functional::conv2d, *this, input); });
+}
+
+Tensor ConvTranspose1dImpl::forward(const Tensor& input,
+                                    const std::optional<IntArrayRef>& output_size) {
+  return run_forward(
+      input, [&] { return convolve_transposed(conv_transpose1d, *this, input, output_size); });
+}
+Tensor ConvTranspose2dImpl::forward(const Tensor& input,
+                                    const std::optional<IntArrayRef>& output_size) {
+  return run_forward(
+      input, [&] { return convolve_transposed(conv_transpose2d, *this, input, output_size); });
+}
+
+}  // namespace spoolgrad::nn

@@ -1,0 +1,130 @@
+#include <spoolgrad/nn/modules/transformer.h>
+#include <spoolgrad/ops/activation.h>
+
+#include <ostream>
+#include <utility>
+
+namespace spoolgrad::nn {
+namespace {
+
+Tensor activate(const activation_t& activation, const Tensor& x) {
+  if (std::holds_alternative<enumtype::kReLU>(activation)) return x.relu();
+  if (std::holds_alternative<enumtype::kGELU>(activation)) return gelu(x);
+  const auto& function = std::get<std::function<Tensor(const Tensor&)>>(activation);
+  SPOOLGRAD_CHECK(function, "TransformerEncoderLayer: the activation is an empty function");
+  return function(x);
+}
+
+TransformerEncoderLayerImpl& as_layer(Module& module) {
+  auto* layer = module.as<TransformerEncoderLayer>();
+  SPOOLGRAD_CHECK(layer != nullptr, "TransformerEncoder: its layers include a ", module.name(),
+                  ", but each must be a TransformerEncoderLayer");
+  return *layer;
+}
+
+}  // namespace
+
+TransformerEncoderLayerImpl::TransformerEncoderLayerImpl(int64_t d_model, int64_t nhead)
+    : TransformerEncoderLayerImpl(TransformerEncoderLayerOptions(d_model, nhead)) {}
+
+TransformerEncoderLayerImpl::TransformerEncoderLayerImpl(TransformerEncoderLayerOptions chosen)
+    : options(std::move(chosen)) {
+  TransformerEncoderLayerImpl::reset();
+}
+
+Tensor TransformerEncoderLayerImpl::forward(const Tensor& src, const Tensor& src_mask,
+                                            const Tensor& src_key_padding_mask, bool is_causal) {
+  const auto attend = [&](const Tensor& x) {
+    return dropout1(std::get<0>(self_attn(x, x, x, src_key_padding_mask, /*need_weights=*/false,
+                                          src_mask, /*average_attn_weights=*/true, is_causal)));
+  };
+  const auto feed_forward = [&](const Tensor& x) {
+    return dropout2(linear2(dropout(activate(options.activation(), linear1(x)))));
+  };
+  return run_forward(std::tie(src, src_mask, src_key_padding_mask), [&] {
+    if (options.norm_first()) {
+      const Tensor x = src.add(attend(norm1(src)));
+      return x.add(feed_forward(norm2(x)));
+    }
+    const Tensor x = norm1(src.add(attend(src)));
+    return norm2(x.add(feed_forward(x)));
+  });
+}
+
+void TransformerEncoderLayerImpl::reset() {
+  const int64_t width = options.d_model();
+  const auto attention = MultiheadAttentionOptions(width, options.nhead())
+                             .dropout(options.dropout())
+                             .batch_first(options.batch_first());
+  const auto normalisation = LayerNormOptions({width}).eps(options.layer_norm_eps());
+  self_attn = register_module("self_attn", MultiheadAttention(attention));
+  linear1 = register_module("linear1", Linear(width, options.dim_feedforward()));
+  dropout = register_module("dropout", Dropout(options.dropout()));
+  linear2 = register_module("linear2", Linear(options.dim_feedforward(), width));
+  norm1 = register_module("norm1", LayerNorm(normalisation));
+  norm2 = register_module("norm2", LayerNorm(normalisation));
+  dropout1 = register_module("dropout1", Dropout(options.dropout()));
+  dropout2 = register_module("dropout2", Dropout(options.dropout()));
+}
+
+void TransformerEncoderLayerImpl::reset_parameters() {
+  self_attn->_reset_parameters();
+  linear1->reset_parameters();
+  linear2->reset_parameters();
+  norm1->reset_parameters();
+  norm2->reset_parameters();
+}
+
+void TransformerEncoderLayerImpl::pretty_print(std::ostream& out) const {
+  out << "TransformerEncoderLayer";
+}
+
+TransformerEncoderOptions::TransformerEncoderOptions(TransformerEncoderLayer layer, int64_t count)
+    : encoder_layer_(std::move(layer)), num_layers_(count) {}
+
+TransformerEncoderOptions::TransformerEncoderOptions(const TransformerEncoderLayerOptions& layer,
+                                                     int64_t count)
+    : encoder_layer_(layer), num_layers_(count) {}
+
+TransformerEncoderImpl::TransformerEncoderImpl(TransformerEncoderLayer encoder_layer,
+                                               int64_t num_layers)
+    : TransformerEncoderImpl(TransformerEncoderOptions(std::move(encoder_layer), num_layers)) {}
+
+TransformerEncoderImpl::TransformerEncoderImpl(TransformerEncoderOptions chosen)
+    : options(std::move(chosen)) {
+  TransformerEncoderImpl::reset();
+}
+
+Tensor TransformerEncoderImpl::forward(const Tensor& src, const Tensor& src_mask,
+                                       const Tensor& src_key_padding_mask, bool is_causal) {
+  return run_forward(std::tie(src, src_mask, src_key_padding_mask), [&] {
+    Tensor x = src;
+    for (const auto& layer : *layers) {
+      x = as_layer(*layer).forward(x, src_mask, src_key_padding_mask, is_causal);
+    }
+    return norm.is_empty() ? x : norm.forward(x);
+  });
+}
+
+void TransformerEncoderImpl::reset() {
+  SPOOLGRAD_CHECK(options.num_layers() >= 0, "TransformerEncoder: num_layers is ",
+                  options.num_layers(), " but cannot be negative");
+  layers = register_module("layers", ModuleList());
+  for (int64_t i = 0; i < options.num_layers(); ++i) {
+    layers->push_back(options.encoder_layer()->clone());
+  }
+  if (!options.norm().is_empty()) {
+    norm = options.norm().clone();
+    register_module("norm", norm.ptr());
+  }
+}
+
+void TransformerEncoderImpl::reset_parameters() {
+  for (const auto& layer : *layers) as_layer(*layer).reset_parameters();
+  // In place, so that the norm keeps its device and stays known to an optimizer.
+  if (!norm.is_empty()) norm.ptr()->load_state_dict(options.norm().ptr()->state_dict());
+}
+
+void TransformerEncoderImpl::pretty_print(std::ostream& out) const { out << "TransformerEncoder"; }
+
+}  // namespace spoolgrad::nn

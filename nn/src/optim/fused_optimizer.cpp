@@ -1,0 +1,90 @@
+#include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/nn/optim/fused_optimizer.h>
+
+#include <algorithm>
+
+#include "core/src/recording.h"
+#include "nn/src/optim/updater.h"
+
+namespace spoolgrad::optim {
+
+FusedOptimizer::FusedOptimizer(const std::vector<OptimizerParamGroup>& groups,
+                               const OptimizerOptions& defaults)
+    : Optimizer(groups, defaults.clone()), updater_(std::make_unique<detail::Updater>()) {}
+
+FusedOptimizer::FusedOptimizer(FusedOptimizer&& other) noexcept
+    : Optimizer(static_cast<Optimizer&&>(other)), updater_(std::move(other.updater_)) {
+  other.address_ = nullptr;
+}
+
+FusedOptimizer& FusedOptimizer::operator=(FusedOptimizer&& other) noexcept {
+  address_ = other.address_ = nullptr;
+  updater_ = std::move(other.updater_);
+  Optimizer::operator=(std::move(other));
+  return *this;
+}
+
+FusedOptimizer::~FusedOptimizer() = default;
+
+Tensor FusedOptimizer::step(LossClosure closure) {
+  Tensor loss;
+  if (closure) {
+    const AutoGradMode recording(true);
+    loss = closure();
+  }
+
+  const NoGradGuard no_grad;
+  updater("step").start();
+  for (const OptimizerParamGroup& group : param_groups_) {
+    group.options().check();
+    updater_->add_group(rule_for(group.options()), group.params());
+  }
+  updater_->run();
+  if (auto* listener = detail::recording()) listener->before_each_replay(replay_preparation());
+  return loss;
+}
+
+std::function<bool()> FusedOptimizer::replay_preparation() {
+  struct Group {
+    detail::UpdateRule rule;
+    std::vector<const detail::TensorImpl*> parameters;
+  };
+  std::vector<Group> recorded;
+  for (const OptimizerParamGroup& group : param_groups_) {
+    recorded.push_back({rule_for(group.options()), {}});
+    for (const Tensor& it : group.params()) recorded.back().parameters.push_back(&it.impl());
+  }
+  if (!address_) address_ = std::make_shared<FusedOptimizer*>(this);
+
+  return [this, alive = std::weak_ptr(address_), recorded = std::move(recorded)] {
+    if (alive.expired() || param_groups_.size() != recorded.size()) return false;
+    for (size_t i = 0; i < recorded.size(); ++i) {
+      const OptimizerParamGroup& group = param_groups_[i];
+      const auto is_it = [](const Tensor& now, const auto* then) { return &now.impl() == then; };
+      const auto& known = recorded[i].parameters;
+      if (!std::equal(group.params().begin(), group.params().end(), known.begin(), known.end(),
+                      is_it)) {
+        return false;
+      }
+      group.options().check();
+      if (!updater_->prepare_replay(i, recorded[i].rule, rule_for(group.options()))) return false;
+    }
+    return true;
+  };
+}
+
+OrderedDict<std::string, Tensor> FusedOptimizer::state_of(const Tensor& parameter) const {
+  return updater("state_of").state_of(parameter);
+}
+
+const Optimizer::StateMap& FusedOptimizer::state() const {
+  detail::fail("state: a built-in optimizer keeps its state where its kernel reads it; use ",
+               "state_of(parameter), state_dict() or load_state_dict()");
+}
+
+detail::Updater& FusedOptimizer::updater(const char* operation) const {
+  SPOOLGRAD_CHECK(updater_, operation, ": the optimizer was moved from");
+  return *updater_;
+}
+
+}  // namespace spoolgrad::optim

@@ -1,0 +1,136 @@
+#include <spoolgrad/nn/optim/optimizer.h>
+
+#include <unordered_set>
+#include <utility>
+
+#include "nn/src/gradients.h"
+#include "nn/src/optim/option_tools.h"
+#include "nn/src/type_name.h"
+
+namespace spoolgrad::optim {
+
+double OptimizerOptions::get_lr() const {
+  detail::fail("get_lr: ", detail::type_name(typeid(*this)),
+               " needs an option lr, or must override it");
+}
+
+void OptimizerOptions::set_lr(double /*rate*/) {
+  detail::fail("set_lr: ", detail::type_name(typeid(*this)),
+               " needs an option lr, or must override it");
+}
+
+void OptimizerOptions::inherit(const OptimizerOptions& defaults) {
+  const std::vector<detail::OptionSlot> own = slots();
+  if (own.empty()) return;
+  if (typeid(defaults) != typeid(*this)) detail::fail_mixed_options(typeid(defaults), *this);
+
+  const std::unique_ptr<OptimizerOptions> source = defaults.clone();
+  const std::vector<detail::OptionSlot> given = source->slots();
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (!own[i].is_set) detail::copy_value(own[i], given[i]);
+  }
+}
+
+void OptimizerOptions::check() const {}
+
+std::vector<detail::OptionSlot> OptimizerOptions::slots() { return {}; }
+
+std::unique_ptr<OptimizerParamState> OptimizerParamState::clone() const {
+  detail::fail("clone: derive ", detail::type_name(typeid(*this)),
+               " from OptimizerCloneableParamState");
+}
+
+OptimizerParamGroup::OptimizerParamGroup(std::vector<Tensor> params) : params_(std::move(params)) {}
+
+OptimizerParamGroup::OptimizerParamGroup(std::vector<Tensor> params,
+                                         std::unique_ptr<OptimizerOptions> options)
+    : params_(std::move(params)), options_(std::move(options)) {}
+
+OptimizerParamGroup::OptimizerParamGroup(const OptimizerParamGroup& other)
+    : params_(other.params_), options_(other.options_ ? other.options_->clone() : nullptr) {}
+
+OptimizerParamGroup::OptimizerParamGroup(OptimizerParamGroup&& other) noexcept = default;
+OptimizerParamGroup::~OptimizerParamGroup() = default;
+
+OptimizerParamGroup& OptimizerParamGroup::operator=(OptimizerParamGroup other) noexcept {
+  params_ = std::move(other.params_);
+  options_ = std::move(other.options_);
+  return *this;
+}
+
+const OptimizerOptions& OptimizerParamGroup::options() const {
+  SPOOLGRAD_CHECK(options_, "options: this parameter group has none; call set_options first");
+  return *options_;
+}
+
+OptimizerOptions& OptimizerParamGroup::options() {
+  return const_cast<OptimizerOptions&>(std::as_const(*this).options());
+}
+
+void OptimizerParamGroup::set_options(std::unique_ptr<OptimizerOptions> options) {
+  options_ = std::move(options);
+}
+
+Optimizer::Optimizer(const std::vector<OptimizerParamGroup>& groups,
+                     std::unique_ptr<OptimizerOptions> defaults)
+    : defaults_(std::move(defaults)) {
+  SPOOLGRAD_CHECK(defaults_, "Optimizer: the default options must not be null");
+  defaults_->check();
+  for (const OptimizerParamGroup& group : groups) add_param_group(group);
+}
+
+Optimizer::Optimizer(std::vector<Tensor> params, std::unique_ptr<OptimizerOptions> defaults)
+    : Optimizer({OptimizerParamGroup(std::move(params))}, std::move(defaults)) {}
+
+Optimizer::Optimizer(Optimizer&& other) noexcept = default;
+Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
+Optimizer::~Optimizer() = default;
+
+void Optimizer::zero_grad(bool set_to_none) {
+  for (const OptimizerParamGroup& group : param_groups_) {
+    for (const Tensor& parameter : group.params()) detail::clear_gradient(parameter, set_to_none);
+  }
+}
+
+void Optimizer::check_new(const std::vector<Tensor>& params) const {
+  std::unordered_set<const detail::TensorImpl*> taken;
+  for (const Tensor& parameter : parameters()) taken.insert(&parameter.impl());
+
+  for (size_t i = 0; i < params.size(); ++i) {
+    const Tensor& parameter = params[i];
+    SPOOLGRAD_CHECK(parameter.defined(), "Optimizer: parameter ", i, " is undefined");
+    SPOOLGRAD_CHECK(parameter.is_leaf(), "Optimizer: parameter ", i, " ", parameter.sizes(),
+                    " is not a leaf, so it gets no gradient; pass x.detach().requires_grad_()");
+    SPOOLGRAD_CHECK(!taken.contains(&parameter.impl()), "Optimizer: parameter ", i, " ",
+                    parameter.sizes(), " is in another group already");
+  }
+}
+
+void Optimizer::add_param_group(const OptimizerParamGroup& group) {
+  check_new(group.params());
+  auto options = (group.has_options() ? group.options() : *defaults_).clone();
+  options->inherit(*defaults_);
+  options->check();
+  param_groups_.emplace_back(group.params(), std::move(options));
+}
+
+void Optimizer::add_parameters(const std::vector<Tensor>& params) {
+  if (param_groups_.empty()) return add_param_group(params);
+  check_new(params);
+  std::vector<Tensor>& first = param_groups_.front().params();
+  first.insert(first.end(), params.begin(), params.end());
+}
+
+Optimizer::StateMap& Optimizer::state() {
+  return const_cast<StateMap&>(std::as_const(*this).state());
+}
+
+std::vector<Tensor> Optimizer::parameters() const {
+  std::vector<Tensor> all;
+  for (const OptimizerParamGroup& group : param_groups_) {
+    all.insert(all.end(), group.params().begin(), group.params().end());
+  }
+  return all;
+}
+
+}  // namespace spoolgrad::optim

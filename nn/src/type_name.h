@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <typeinfo>
+
+namespace spoolgrad::detail {
+
+/// The name of a type as it is written in source code.
+inline std::string type_name(const std::type_info& type) {
+  const auto release = [](char* text) { std::free(text); };
+  const std::unique_ptr<char, decltype(release)> readable(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), release);
+  return readable ? readable.get() : type.name();
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,125 @@
+#include <spoolgrad/nn/utils.h>
+#include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/join.h>
+#include <spoolgrad/ops/operators.h>
+
+#include <cmath>
+#include <unordered_set>
+#include <vector>
+
+#include "autograd/src/write.h"
+#include "core/src/dtypes.h"
+
+namespace spoolgrad::nn::utils {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+
+/// Each gradient that has elements, once and with no history. All of them can be written.
+Tensors gradients_of(const char* operation, TensorList parameters) {
+  Tensors gradients;
+  gradients.reserve(parameters.size());
+  std::unordered_set<const detail::TensorImpl*> seen(parameters.size());
+  for (const Tensor& parameter : parameters) {
+    SPOOLGRAD_CHECK(parameter.defined(), operation, ": a parameter is undefined");
+    const Tensor& gradient = parameter.grad();
+    if (gradient.numel() == 0 || !seen.insert(&gradient.impl()).second) continue;
+    SPOOLGRAD_CHECK(detail::is_differentiable(gradient.dtype()), operation, ": a gradient is ",
+                    gradient.dtype(), "; it must be floating or complex");
+    gradients.push_back(gradient.detach());
+    detail::check_writable(operation, detail::Destination::in_place(gradients.back()), {});
+  }
+  return gradients;
+}
+
+/// The norm of the gradients' norms. That of 16-bit ones is float32, where it cannot overflow.
+Tensor total_norm(const char* operation, const Tensors& gradients, double max_norm,
+                  double norm_type) {
+  SPOOLGRAD_CHECK(max_norm >= 0, operation, ": max_norm cannot be negative or NaN, but it is ",
+                  max_norm);
+  SPOOLGRAD_CHECK(!std::isnan(norm_type), operation, ": norm_type is NaN");
+  if (gradients.empty()) return zeros({});
+
+  Tensors norms;
+  norms.reserve(gradients.size());
+  for (const Tensor& gradient : gradients) {
+    const Tensor wide = gradient.to(detail::compute_dtype(gradient.dtype()));
+    norms.push_back(wide.norm(norm_type).to(gradients.front().device()));
+  }
+  return stack(norms).norm(norm_type);
+}
+
+void scale_down(const Tensors& gradients, const Tensor& norm, double max_norm) {
+  constexpr double kEpsilon = 1e-6;
+  if (std::isinf(max_norm)) return;
+  const Tensor factor = (max_norm / (norm + kEpsilon)).clamp_max(1);
+  for (const Tensor& gradient : gradients) gradient.mul_(factor.to(gradient.device()));
+}
+
+}  // namespace
+
+double clip_grad_norm_(TensorList parameters, double max_norm, double norm_type,
+                       bool error_if_nonfinite) {
+  constexpr const char* kOperation = "clip_grad_norm_";
+  const Tensors gradients = gradients_of(kOperation, parameters);
+  const Tensor norm = total_norm(kOperation, gradients, max_norm, norm_type);
+  const auto value = norm.item<double>();
+  SPOOLGRAD_CHECK(!error_if_nonfinite || std::isfinite(value), kOperation,
+                  ": the norm of the gradients is ", value, ", so they cannot be clipped");
+  scale_down(gradients, norm, max_norm);
+  return value;
+}
+
+Tensor clip_grad_norm_async_(TensorList parameters, double max_norm, double norm_type) {
+  constexpr const char* kOperation = "clip_grad_norm_async_";
+  const Tensors gradients = gradients_of(kOperation, parameters);
+  Tensor norm = total_norm(kOperation, gradients, max_norm, norm_type);
+  scale_down(gradients, norm, max_norm);
+  return norm;
+}
+
+void clip_grad_value_(TensorList parameters, double clip_value) {
+  SPOOLGRAD_CHECK(clip_value >= 0,
+                  "clip_grad_value_: clip_value cannot be negative or NaN, but it is ", clip_value);
+  const Tensors gradients = gradients_of("clip_grad_value_", parameters);
+  for (const Tensor& gradient : gradients) {
+    SPOOLGRAD_CHECK(!gradient.is_complex(), "clip_grad_value_: a gradient is ", gradient.dtype(),
+                    ", which has no order; use clip_grad_norm_");
+  }
+  for (const Tensor& gradient : gradients) gradient.clamp_(-clip_value, clip_value);
+}
+
+Tensor parameters_to_vector(TensorList parameters) {
+  SPOOLGRAD_CHECK(!parameters.empty(), "parameters_to_vector: there are no parameters");
+  Tensors flat;
+  flat.reserve(parameters.size());
+  for (const Tensor& parameter : parameters) {
+    flat.push_back(parameter.reshape({parameter.impl("parameters_to_vector").numel}));
+  }
+  return cat(flat);
+}
+
+void vector_to_parameters(const Tensor& vec, TensorList parameters) {
+  constexpr const char* kOperation = "vector_to_parameters";
+  int64_t total = 0;
+  for (const Tensor& parameter : parameters) {
+    total += parameter.impl(kOperation).numel;
+    SPOOLGRAD_CHECK(parameter.is_leaf(), kOperation, ": a parameter ", parameter.sizes(),
+                    " is not a leaf");
+  }
+  SPOOLGRAD_CHECK(vec.impl(kOperation).numel == total && vec.dim() == 1, kOperation,
+                  ": the parameters need a vector [", total, "], but this is ", vec.sizes());
+
+  const Tensor elements = vec.detach().contiguous();
+  Tensors pieces;
+  pieces.reserve(parameters.size());
+  int64_t start = 0;
+  for (const Tensor& parameter : parameters) {
+    const Tensor piece = elements.narrow(0, start, parameter.numel()).view(parameter.sizes());
+    pieces.push_back(piece.to(parameter.device(), parameter.dtype()));
+    start += parameter.numel();
+  }
+  for (size_t i = 0; i < pieces.size(); ++i) parameters[i].set_data(pieces[i]);
+}
+
+}  // namespace spoolgrad::nn::utils

@@ -1,0 +1,68 @@
+// Lets a program written for libtorch use spoolgrad under libtorch's names. This header is on the
+// include path only of programs that link to the target spoolgrad::torch.
+#pragma once
+
+#include <spoolgrad/spoolgrad.h>
+
+#include <complex>
+#include <ostream>
+#include <vector>
+
+namespace torch {
+using namespace spoolgrad;
+}  // namespace torch
+
+namespace at {
+using namespace spoolgrad;
+}  // namespace at
+
+namespace c10 {
+using namespace spoolgrad;
+
+// The element type of a complex tensor.
+template <class T>
+using complex = std::complex<T>;
+
+// Counts from `begin`, or 0, up to `end`: `for (const auto i : c10::irange(n))`.
+template <class T>
+struct irange {
+  struct Position {
+    T operator*() const { return value; }
+    void operator++() { ++value; }
+    bool operator!=(Position stop) const { return value < stop.value; }
+    T value;
+  };
+
+  explicit irange(T end) : last{end} {}
+  template <class Begin>
+  irange(Begin begin, T end) : first{static_cast<T>(begin)}, last{end} {}
+  Position begin() const { return first; }
+  Position end() const { return last; }
+
+  Position first{}, last;
+};
+}  // namespace c10
+
+// libtorch lets its users print a vector, with spaces between the elements.
+template <class T, class Allocator>
+std::ostream& operator<<(std::ostream& out, const std::vector<T, Allocator>& values) {
+  for (size_t i = 0; i < values.size(); ++i) out << (i > 0 ? " " : "") << values[i];
+  return out;
+}
+
+// Declares the holder `Name` of the module `NameImpl`.
+#define TORCH_MODULE(Name) SPOOLGRAD_MODULE(Name)
+
+// The same for a module of any name: `TORCH_MODULE_IMPL(ResNet18, ResNet<BasicBlock>)`.
+#define TORCH_MODULE_IMPL(Name, ...) SPOOLGRAD_MODULE_IMPL(Name, __VA_ARGS__)
+
+// Declares an option: a member with a getter and a chaining setter.
+#define TORCH_ARG(...) SPOOLGRAD_ARG(__VA_ARGS__)
+
+// Throws an Error unless the condition holds. The message is the other arguments streamed
+// together, if there are any, and then the condition's text.
+#define TORCH_CHECK(condition, ...) \
+  SPOOLGRAD_CHECK(condition, __VA_OPT__(__VA_ARGS__, " ", ) "(expected " #condition ")")
+
+// The same check; it stays on in release builds.
+#define AT_ASSERT(...) TORCH_CHECK(__VA_ARGS__)
