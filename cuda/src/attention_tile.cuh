@@ -1,0 +1,236 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "cuda/src/elements.cuh"
+#include "cuda/src/enqueue.cuh"
+#include "ops/src/kernels/attention.h"
+
+// What the kernels of attention share: the two products that a block computes on a tile.
+//
+// The threads of a block form rows of 16, and each holds a patch of the tile in registers: 4 rows
+// of 4 scores, or of a few sums. Factors pass through shared memory, a few steps of the sum at a
+// time, so one load from there feeds four multiply-adds and a head can be of any width.
+
+namespace spoolgrad::cuda {
+
+using kernels::Attention;
+
+inline constexpr int kTile = Attention::kTile;
+inline constexpr int kPatch = 4;
+inline constexpr int kThreadsAcross = kTile / kPatch;
+
+/// Enough threads for a tile of `count` rows.
+constexpr int threads_for_rows(int64_t count) {
+  return threads_for(divide_up(count, kPatch) * kThreadsAcross);
+}
+
+/// The positions in a tile of this thread's row `i`, and of its column `j` of `kColumns`.
+__device__ inline int patch_row(int i) { return threadIdx.x / kThreadsAcross * kPatch + i; }
+template <int kColumns = kPatch>
+__device__ int patch_column(int j) {
+  return threadIdx.x % kThreadsAcross * kColumns + j;
+}
+
+template <class T, int kColumns = kPatch>
+struct Patch {
+  T at[kPatch][kColumns] = {};
+};
+
+/// At most a tile's height of contiguous rows in device memory, to be read times `scale`.
+template <class T>
+struct Rows {
+  /// The element, or 0 outside.
+  __device__ T read(int row, int64_t column) const {
+    return row < count && column < width ? first[row * stride + column] * scale : T{0};
+  }
+
+  /// Writes this thread's sums to the columns from `start` on.
+  template <int kColumns>
+  __device__ void write(const Patch<T, kColumns>& sums, int64_t start) const {
+#pragma unroll
+    for (int i = 0; i < kPatch; ++i) {
+#pragma unroll
+      for (int j = 0; j < kColumns; ++j) {
+        const int64_t column = start + patch_column<kColumns>(j);
+        if (patch_row(i) < count && column < width) {
+          first[patch_row(i) * stride + column] = sums.at[i][j] * scale;
+        }
+      }
+    }
+  }
+
+  T* first;
+  int64_t stride;
+  int count;
+  int64_t width;
+  T scale;
+};
+
+/// A block's shared memory. All threads call each method together, and leave the memory free.
+template <class T>
+class TileProducts {
+ public:
+  /// The dot product of each row of `a` with each row of `b`.
+  __device__ Patch<T> dots(const Rows<T>& a, const Rows<T>& b) {
+    Patch<T> sums;
+    for (int64_t start = 0; start < a.width; start += kDepth) {
+      const int depth = a.width - start < kDepth ? static_cast<int>(a.width - start) : kDepth;
+      for (int at = threadIdx.x; at < kTile * kDepth; at += blockDim.x) {
+        const int row = at / kDepth;
+        const int step = at % kDepth;
+        if (step >= depth) continue;
+        left_[step][row] = a.read(row, start + step);
+        right_[step][row] = b.read(row, start + step);
+      }
+      add_product(sums, left_, depth);
+    }
+    return sums;
+  }
+
+  /// Adds `weights` times `b` to `sums`, which stand for the columns of `b` from `start` on.
+  template <int kColumns>
+  __device__ void add_weighted(Patch<T, kColumns>& sums, const Patch<T>& weights, const Rows<T>& b,
+                               int64_t start) {
+    constexpr int kWidth = kColumns * kThreadsAcross;
+    if (start >= b.width) return;
+#pragma unroll
+    for (int j = 0; j < kPatch; ++j) {
+      const Pack<T, kPatch> column{
+          {weights.at[0][j], weights.at[1][j], weights.at[2][j], weights.at[3][j]}};
+      column.store(weights_[patch_column(j)], threadIdx.x / kThreadsAcross);
+    }
+    for (int row = 0; row < b.count; row += kDepth) {
+      const int depth = b.count - row < kDepth ? b.count - row : kDepth;
+      for (int at = threadIdx.x; at < depth * kWidth; at += blockDim.x) {
+        right_[at / kWidth][at % kWidth] = b.read(row + at / kWidth, start + at % kWidth);
+      }
+      add_product(sums, weights_ + row, depth);
+    }
+  }
+
+ private:
+  // As deep as 48 KiB allow. The padding spreads a column over the banks of the memory.
+  static constexpr int kDepth = sizeof(T) == 4 ? 32 : 8;
+  using Line = T[kTile + kPatch];
+
+  template <int kColumns>
+  __device__ void add_product(Patch<T, kColumns>& sums, const Line* left, int depth) const {
+    __syncthreads();
+    for (int step = 0; step < depth; ++step) {
+      const auto a = Pack<T, kPatch>::load(left[step], threadIdx.x / kThreadsAcross);
+      const auto b = Pack<T, kColumns>::load(right_[step], threadIdx.x % kThreadsAcross);
+#pragma unroll
+      for (int i = 0; i < kPatch; ++i) {
+#pragma unroll
+        for (int j = 0; j < kColumns; ++j) {
+          sums.at[i][j] = std::fma(a.values[i], b.values[j], sums.at[i][j]);
+        }
+      }
+    }
+    __syncthreads();
+  }
+
+  alignas(Pack<T, kPatch>) Line left_[kDepth];
+  Line right_[kDepth];
+  Line weights_[kTile];
+};
+
+/// The kernel's arguments and the operands that both passes have.
+template <class T>
+struct AttentionCall {
+  AttentionCall(const Attention& kernel, Pointers data)
+      : job(kernel),
+        result(data.get<T>(Attention::kResult)),
+        statistics(data.get<T>(Attention::kStatistics)),
+        query(data.get<T>(Attention::kQuery)),
+        key(data.get<T>(Attention::kKey)),
+        value(data.get<T>(Attention::kValue)),
+        masks{data.get(Attention::kFirstMask), data.get(Attention::kFirstMask + 1)},
+        seed(data.get<uint64_t>(Attention::kSeed)) {}
+
+  Attention job;
+  T *result, *statistics, *query, *key, *value;
+  const std::byte* masks[Attention::kMasks];
+  const uint64_t* seed;  // null without dropout
+};
+
+/// One block's piece of work: a head, a tile of its queries or keys, and some columns of the sums.
+/// The blocks that share a tile each compute its scores.
+template <class T>
+struct AttentionPiece {
+  __device__ AttentionPiece(const AttentionCall<T>& of_call, int64_t index, int64_t tiles,
+                            int64_t slices, int slice_width)
+      : call(of_call),
+        head(index / slices / tiles),
+        first(index / slices % tiles * kTile),
+        first_column(index % slices * slice_width),
+        in_batch(head / call.job.heads),
+        in_heads(head % call.job.heads) {}
+
+  /// A tile of rows from `start` on, of the `count` that this head has.
+  __device__ Rows<T> rows(T* elements, const kernels::HeadStrides& strides, int64_t start,
+                          int64_t count, int64_t width, double scale = 1) const {
+    return {elements + offset(strides, start), strides.row,
+            count - start < kTile ? static_cast<int>(count - start) : kTile, width,
+            static_cast<T>(scale)};
+  }
+  /// The queries come scaled.
+  __device__ Rows<T> queries(int64_t start) const {
+    const Attention& job = call.job;
+    return rows(call.query, job.query, start, job.queries, job.key_width, job.scale);
+  }
+  __device__ Rows<T> keys(int64_t start) const {
+    return rows(call.key, call.job.key, start, call.job.keys, call.job.key_width);
+  }
+  __device__ Rows<T> values(int64_t start) const {
+    return rows(call.value, call.job.value, start, call.job.keys, call.job.value_width);
+  }
+
+  /// The score of a query for a key, from their dot product; -inf outside the matrix.
+  __device__ T score(T dot, int64_t query, int64_t key) const {
+    const Attention& job = call.job;
+    if (query >= job.queries || key >= job.keys_seen_by(query + 1)) return -kernels::kInfinity<T>;
+#pragma unroll
+    for (int i = 0; i < Attention::kMasks; ++i) {
+      const kernels::AttentionMask& mask = job.masks[i];
+      if (mask.kind == kernels::AttentionMask::kAbsent) continue;
+      dot += mask.bias<T>(call.masks[i], offset(mask.rows, query) + key * mask.column);
+    }
+    return dot;
+  }
+
+  __device__ uint32_t dropout_word(int64_t query) const {
+    if (call.seed == nullptr) return 0;
+    return kernels::AttentionDropout::word_of(*call.seed, head * call.job.queries + query);
+  }
+  __device__ T dropped(T weight, uint32_t word, int64_t key) const {
+    return call.seed == nullptr ? weight : weight * call.job.dropout.template factor<T>(word, key);
+  }
+
+  /// A query's peak; its reciprocal is `job.queries` further on.
+  __device__ T* statistics(int64_t query) const {
+    return call.statistics + head * 2 * call.job.queries + query;
+  }
+
+  __device__ int64_t offset(const kernels::HeadStrides& strides, int64_t row) const {
+    return in_batch * strides.batch + in_heads * strides.head + row * strides.row;
+  }
+
+  const AttentionCall<T>& call;
+  int64_t head, first, first_column;
+  int64_t in_batch, in_heads;
+};
+
+/// Calls `body(T, columns)` with the element type, and with how many columns of sums `width` wide
+/// each thread should hold.
+template <class Body>
+void dispatch_attention(ScalarType dtype, int64_t width, const Body& body) {
+  cuda::dispatch<float, double>("attention", dtype, [&](auto type) {
+    if (width <= 2 * kThreadsAcross) return body(type, std::integral_constant<int, 2>());
+    body(type, std::integral_constant<int, 4>());
+  });
+}
+
+}  // namespace spoolgrad::cuda

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <complex>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "core/src/dtypes.h"
+#include "ops/src/lane/complex.h"
+
+// Elements in a kernel. A complex one is a kernels::Complex there, never a std::complex.
+
+namespace spoolgrad::cuda {
+
+using kernels::Complex;
+
+/// The dtype whose elements a kernel holds as T.
+template <class T>
+inline constexpr ScalarType kDtypeOf = detail::dtype_of<T>();
+template <class T>
+inline constexpr ScalarType kDtypeOf<Complex<T>> = detail::dtype_of<std::complex<T>>();
+
+/// Like detail::dispatch, and the candidates may be Complex.
+template <class T, class... Others, class Body>
+decltype(auto) dispatch(const char* operation, ScalarType dtype, Body&& body) {
+  if constexpr (sizeof...(Others) > 0) {
+    if (dtype != kDtypeOf<T>) return cuda::dispatch<Others...>(operation, dtype, body);
+  } else {
+    SPOOLGRAD_CHECK(dtype == kDtypeOf<T>, operation, ": ", dtype, " is not supported");
+  }
+  return body(std::type_identity<T>{});
+}
+
+/// The same over the six compute dtypes.
+template <class Body>
+decltype(auto) dispatch_compute(const char* operation, ScalarType dtype, Body&& body) {
+  return cuda::dispatch<float, double, int32_t, int64_t, Complex<float>, Complex<double>>(
+      operation, dtype, body);
+}
+
+/// The T that a kernel's argument holds. For the host to call.
+template <class T>
+T value_of(const detail::Element& element) {
+  T value;
+  std::memcpy(&value, element.bytes, sizeof(value));
+  return value;
+}
+
+/// detail::convert, for Complex too.
+template <class To, class From>
+__device__ To convert(From value) {
+  if constexpr (!kernels::ComplexNumber<From> && !kernels::ComplexNumber<To>) {
+    return detail::convert<To>(value);
+  } else if constexpr (!kernels::ComplexNumber<From>) {
+    return To(detail::convert<typename To::value_type>(value));
+  } else if constexpr (kernels::ComplexNumber<To>) {
+    return To(value);
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value.re != 0 || value.im != 0;
+  } else {
+    return detail::convert<To>(value.re);
+  }
+}
+
+/// Calls `body(elements)` with `first` as a pointer to the elements of `dtype`; bool has none.
+template <class Body>
+__device__ auto with_elements(void* first, ScalarType dtype, Body body) {
+  // clang-format off
+  switch (dtype) {
+    case kUInt8: return body(static_cast<uint8_t*>(first));
+    case kInt8: return body(static_cast<int8_t*>(first));
+    case kInt16: return body(static_cast<int16_t*>(first));
+    case kInt32: return body(static_cast<int32_t*>(first));
+    case kInt64: return body(static_cast<int64_t*>(first));
+    case kFloat16: return body(static_cast<Half*>(first));
+    case kBFloat16: return body(static_cast<BFloat16*>(first));
+    case kFloat32: return body(static_cast<float*>(first));
+    case kFloat64: return body(static_cast<double*>(first));
+    case kComplexFloat: return body(static_cast<Complex<float>*>(first));
+    default: return body(static_cast<Complex<double>*>(first));
+  }
+  // clang-format on
+}
+
+// Kept out of line, or each kernel would hold every conversion.
+#ifdef __CUDACC__
+#define SPOOLGRAD_DEVICE_CALL __device__ __noinline__
+#else
+#define SPOOLGRAD_DEVICE_CALL [[gnu::noinline]]
+#endif
+
+template <class T>
+SPOOLGRAD_DEVICE_CALL T load_converted(const void* first, int64_t offset, ScalarType dtype) {
+  return with_elements(const_cast<void*>(first), dtype,
+                       [offset](auto* elements) { return cuda::convert<T>(elements[offset]); });
+}
+
+template <class T>
+SPOOLGRAD_DEVICE_CALL void store_converted(void* first, int64_t offset, ScalarType dtype, T value) {
+  with_elements(first, dtype, [offset, value](auto* elements) {
+    elements[offset] = cuda::convert<std::remove_pointer_t<decltype(elements)>>(value);
+  });
+}
+
+/// Element `offset` of memory of any dtype, as the compute type T.
+template <class T>
+__device__ T load_as(const void* first, int64_t offset, ScalarType dtype) {
+  if (dtype == kDtypeOf<T>) return static_cast<const T*>(first)[offset];
+  // Bytes that are viewed as bool may be other than 0 or 1.
+  if (dtype == kBool) return T(static_cast<const uint8_t*>(first)[offset] != 0 ? 1 : 0);
+  return load_converted<T>(first, offset, dtype);
+}
+
+/// Writes `value`, converted, to element `offset` of memory of any dtype.
+template <class T>
+__device__ void store_as(void* first, int64_t offset, ScalarType dtype, T value) {
+  if (dtype == kDtypeOf<T>) {
+    static_cast<T*>(first)[offset] = value;
+  } else if (dtype == kBool) {
+    static_cast<bool*>(first)[offset] = cuda::convert<bool>(value);
+  } else {
+    store_converted(first, offset, dtype, value);
+  }
+}
+
+/// Neighbouring elements that move in one access: by default the widest, of 16 bytes.
+template <class T, int kCount = 16 / sizeof(T)>
+struct alignas(kCount * sizeof(T)) Pack {
+  static constexpr int kSize = kCount;
+
+  /// Whether `first` is aligned, so that packs can start there.
+  static bool fits(const void* first) {
+    return reinterpret_cast<uintptr_t>(first) % sizeof(Pack) == 0;
+  }
+  /// Pack number `index` of the elements from `first`.
+  __device__ static Pack load(const T* first, int64_t index) {
+    return reinterpret_cast<const Pack*>(first)[index];
+  }
+  __device__ void store(T* first, int64_t index) const {
+    reinterpret_cast<Pack*>(first)[index] = *this;
+  }
+
+  T values[kCount];
+};
+
+}  // namespace spoolgrad::cuda

@@ -1,0 +1,298 @@
+#include "ops/src/kernels/norm.h"
+
+#include <algorithm>
+
+#include "cuda/src/elements.cuh"
+#include "cuda/src/lines.cuh"
+#include "ops/src/lane/moments.h"
+
+// Each set gets a team, which sums it, sums it again, and writes the result; after the first time
+// the set comes from the cache. A long set is cut into parts for several blocks. Those cannot wait
+// for each other, so the kernel is then launched once more for each sum: in stage k it stops at
+// sum k and leaves its part of that in memory, where the later stages find all parts.
+
+namespace spoolgrad::cuda {
+namespace {
+
+using kernels::Lane;
+using kernels::Moments;
+using kernels::NormShape;
+
+template <class T>
+using Sums = kernels::TwoSums<Lane<T>>;
+
+constexpr int kBatch = 8;
+
+/// Where an element is, and where its weight and bias are.
+struct Place {
+  int64_t element;
+  int64_t parameter;
+};
+
+struct Sets {
+  explicit Sets(const NormShape& chosen)
+      : shape(chosen), positions(chosen.positions), groups(chosen.groups) {}
+
+  __device__ int64_t group_of(int64_t set) const { return groups.divide(set).remainder; }
+
+  /// Element number `i` of a set.
+  __device__ Place place(int64_t set, int64_t group, int64_t i) const {
+    const Division<int64_t> run = positions.divide(i);
+    if (shape.across_samples) {
+      return {(run.quotient * shape.groups + set) * shape.positions + run.remainder, group};
+    }
+    return {set * shape.group_size() + i, group * shape.channels + run.quotient};
+  }
+
+  template <class T>
+  __device__ Moments<Lane<T>> moments(const T* statistics, int64_t set) const {
+    const int64_t count = shape.sets();
+    return Moments<Lane<T>>::read([=](int64_t row) { return statistics[row * count + set]; });
+  }
+
+  NormShape shape;
+  Divider positions;
+  Divider groups;
+};
+
+/// One member's share of its team's part.
+__device__ Strided elements_of(const Share& share, Team team) {
+  return {share.begin + share.member, share.is_idle ? 0 : share.end, team.size};
+}
+
+/// Sums `term(i)` over each member's `items`, and then over the team.
+template <class T, class Term>
+__device__ Sums<T> team_sum(Strided items, Team team, Term term) {
+  Sums<T> total{0, 0};
+  // A batch's loads are all under way at once, and adding it up first keeps the total accurate.
+  for (int64_t first = items.next; first < items.limit; first += kBatch * items.step) {
+    Sums<T> batch{0, 0};
+#pragma unroll
+    for (int k = 0; k < kBatch; ++k) {
+      const int64_t i = first + k * items.step;
+      if (i < items.limit) batch = batch + term(i);
+    }
+    total = total + batch;
+  }
+  return team_reduce<kBlockSize>(
+      total, [](Sums<T> a, Sums<T> b) { return a + b; }, team);
+}
+
+/// One launch of a kernel. If sets are whole, the last stage is the only one.
+template <class T>
+struct Stage {
+  /// Finds sum number `which` of a whole set; or returns false, if this stage ends there.
+  template <class Term>
+  __device__ bool sum(int which, const Share& share, Sums<T>& result, Term term) const {
+    const Team team = split.team();
+    const int64_t parts = split.parts();
+    if (parts == 1) {
+      result = team_sum<T>(elements_of(share, team), team, term);
+      return true;
+    }
+    Sums<T>* of_set = partial + (share.line * kMostSums + which) * parts;
+    if (number > which) {
+      result = team_sum<T>({share.member, parts, team.size}, team,
+                           [of_set](int64_t part) { return of_set[part]; });
+      return true;
+    }
+    const Sums<T> own = team_sum<T>(elements_of(share, team), team, term);
+    if (share.member == 0 && !share.is_idle) of_set[share.part] = own;
+    return false;
+  }
+
+  static constexpr int kMostSums = 2;
+
+  Split split;
+  int number;
+  /// [sets, kMostSums, parts].
+  Sums<T>* partial;
+};
+
+__device__ bool leads_set(const Share& share) {
+  return share.member == 0 && share.part == 0 && !share.is_idle;
+}
+
+template <class T>
+__global__ void normalise(Fault fault, Stage<T> stage, Sets sets, bool centered, T eps, T* y,
+                          T* statistics, const T* x, const T* weight, const T* bias) {
+  if (fault.is_raised()) return;
+  using V = Lane<T>;
+  const V count = sets.shape.set_size();
+  for (const int64_t task : block_stride(stage.split.tasks())) {
+    const Share share = stage.split.share(task);
+    const int64_t set = share.line;
+    const int64_t group = sets.group_of(set);
+    const auto element = [&](int64_t i) { return V(x[sets.place(set, group, i).element]); };
+
+    Sums<T> sums{0, 0};
+    const auto plain = [&](int64_t i) { return Sums<T>{element(i), 0}; };
+    if (centered && !stage.sum(0, share, sums, plain)) continue;
+    const V center = sums.first / count;
+    const auto from_center = [&](int64_t i) {
+      const V distance = element(i) - center;
+      return Sums<T>{distance, distance * distance};
+    };
+    if (!stage.sum(1, share, sums, from_center)) continue;
+
+    const auto moments =
+        Moments<V>::of(center, centered ? sums.first : V(0), sums.second, count, eps);
+    if (leads_set(share)) {
+      moments.write(
+          [&](int64_t row, V value) { statistics[row * sets.shape.sets() + set] = value.value(); });
+    }
+    for (const int64_t i : elements_of(share, stage.split.team())) {
+      const Place at = sets.place(set, group, i);
+      y[at.element] = fma(moments.standardised(x[at.element]), weight ? weight[at.parameter] : 1,
+                          bias ? bias[at.parameter] : 0)
+                          .value();
+    }
+  }
+}
+
+/// Whether each set has one weight and is a block by itself, so that its sums are that weight's.
+constexpr bool has_one_weight(const NormShape& shape) {
+  return shape.across_samples || (shape.channels == 1 && shape.positions > 1);
+}
+
+template <class T>
+__global__ void differentiate(Fault fault, Stage<T> stage, Sets sets, bool centered, T* x_grad,
+                              T* weight_sums, T* bias_sums, const T* x, const T* grad,
+                              const T* statistics, const T* weight) {
+  if (fault.is_raised()) return;
+  using V = Lane<T>;
+  const V count = sets.shape.set_size();
+  const bool one_weight = has_one_weight(sets.shape);
+  for (const int64_t task : block_stride(stage.split.tasks())) {
+    const Share share = stage.split.share(task);
+    const int64_t set = share.line;
+    const int64_t group = sets.group_of(set);
+    const Moments<V> moments = sets.moments(statistics, set);
+    // A weight that the whole set shares is applied last.
+    const V factor = weight && one_weight ? weight[group] : 1;
+    const auto weighted = [&](Place at) {
+      return V(grad[at.element]) * (weight && !one_weight ? weight[at.parameter] : 1);
+    };
+
+    Sums<T> sums{0, 0};
+    const auto term = [&](int64_t i) {
+      const Place at = sets.place(set, group, i);
+      return Sums<T>{weighted(at), weighted(at) * moments.standardised(x[at.element])};
+    };
+    if (!stage.sum(1, share, sums, term)) continue;
+    if (one_weight && weight_sums != nullptr && leads_set(share)) {
+      bias_sums[set] = sums.first.value();
+      weight_sums[set] = sums.second.value();
+    }
+    if (x_grad == nullptr) continue;
+    const V mean_g = centered ? sums.first / count : V(0);
+    const V mean_gz = sums.second / count;
+    for (const int64_t i : elements_of(share, stage.split.team())) {
+      const Place at = sets.place(set, group, i);
+      x_grad[at.element] =
+          (factor * moments.gradient(x[at.element], weighted(at), mean_g, mean_gz)).value();
+    }
+  }
+}
+
+/// For the other shapes. A line is the elements that have one weight, in one block of samples.
+template <class T>
+__global__ void sum_for_parameters(Fault fault, Split split, Sets sets, int64_t block_size,
+                                   T* weight_sums, T* bias_sums, const T* x, const T* grad,
+                                   const T* statistics) {
+  if (fault.is_raised()) return;
+  const NormShape& shape = sets.shape;
+  for (const int64_t task : block_stride(split.tasks())) {
+    const Share share = split.share(task);
+    const int64_t first = share.line / shape.parameters() * block_size;
+    const int64_t parameter = share.line % shape.parameters();
+    const int64_t group = parameter / shape.channels;
+    Strided items = elements_of(share, split.team());
+    items.limit = std::min(items.limit, (shape.samples - first) * shape.positions);
+
+    const Sums<T> sums = team_sum<T>(items, split.team(), [&](int64_t i) {
+      const Division<int64_t> run = sets.positions.divide(i);
+      const int64_t sample = first + run.quotient;
+      const int64_t at =
+          (sample * shape.parameters() + parameter) * shape.positions + run.remainder;
+      const Lane<T> z = sets.moments(statistics, sample * shape.groups + group).standardised(x[at]);
+      return Sums<T>{grad[at], grad[at] * z};
+    });
+    if (leads_set(share)) {
+      bias_sums[share.line] = sums.first.value();
+      weight_sums[share.line] = sums.second.value();
+    }
+  }
+}
+
+/// Calls `enqueue_stage(stage)` for each that is needed, from the one that takes sum `first`.
+template <class T, class Enqueue>
+void for_each_stage(const NormShape& shape, int first, const Enqueue& enqueue_stage) {
+  const Lines lines{shape.sets(), shape.set_size(), shape.has_columns() ? shape.groups : 1};
+  // Each part adds up the sums of all parts, so there must not be very many.
+  constexpr int64_t kMostParts = 256;
+  const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMostParts);
+  const Split split(
+      lines, {.batch = kBatch, .most_batches = static_cast<int>(std::max<int64_t>(batches, 8))});
+
+  constexpr int kLast = Stage<T>::kMostSums;
+  if (split.parts() == 1) return enqueue_stage(Stage<T>{split, kLast, nullptr});
+  const Scratch partial(lines.count * kLast * split.parts() * sizeof(Sums<T>));
+  for (int number = first; number <= kLast; ++number) {
+    enqueue_stage(Stage<T>{split, number, partial.get<Sums<T>>()});
+  }
+}
+
+template <class T>
+void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
+  for_each_stage<T>(kernel.shape, kernel.centered ? 0 : 1, [&](const Stage<T>& stage) {
+    enqueue(normalise<T>, stage.split.grid(), stage, Sets(kernel.shape), kernel.centered,
+            static_cast<T>(kernel.eps), data.get<T>(0), data.get<T>(1), data.get<T>(2),
+            data.get<T>(3), data.get<T>(4));
+  });
+}
+
+template <class T>
+void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
+  const NormShape& shape = kernel.forward.shape;
+  const Sets sets(shape);
+  T* x_grad = data.get<T>(0);
+  T* weight_sums = data.get<T>(1);
+  T* bias_sums = data.get<T>(2);
+  const T* x = data.get<T>(3);
+  const T* grad = data.get<T>(4);
+  const T* statistics = data.get<T>(5);
+
+  // This comes first, since the input's gradient may overwrite the result's.
+  if (weight_sums != nullptr && !has_one_weight(shape)) {
+    const int64_t block_size = kernel.samples_per_block();
+    const Split split({kernel.blocks() * shape.parameters(), block_size * shape.positions,
+                       shape.positions == 1 ? shape.parameters() : 1},
+                      {.batch = kBatch, .most_batches = 0});
+    enqueue(sum_for_parameters<T>, split.grid(), split, sets, block_size, weight_sums, bias_sums, x,
+            grad, statistics);
+    if (x_grad == nullptr) return;
+  }
+  for_each_stage<T>(shape, 1, [&](const Stage<T>& stage) {
+    enqueue(differentiate<T>, stage.split.grid(), stage, sets, kernel.forward.centered, x_grad,
+            weight_sums, bias_sums, x, grad, statistics, data.get<T>(6));
+  });
+}
+
+}  // namespace
+
+template <>
+void run(const kernels::Norm& kernel, Pointers data) {
+  cuda::dispatch<float, double>("norm", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    enqueue_forward<T>(kernel, data);
+  });
+}
+
+template <>
+void run(const kernels::NormBackward& kernel, Pointers data) {
+  cuda::dispatch<float, double>("norm", kernel.forward.dtype, [&]<class T>(std::type_identity<T>) {
+    enqueue_backward<T>(kernel, data);
+  });
+}
+
+}  // namespace spoolgrad::cuda
