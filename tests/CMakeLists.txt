@@ -1,0 +1,96 @@
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_settings INTERFACE spoolgrad::torch spoolgrad_warnings GTest::gmock)
+
+# main() and shared helpers. Only these sources see the absolute path of this folder, so the other
+# objects can be cached across checkouts.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support OBJECT ${support_sources})
+target_link_libraries(test_support PUBLIC test_settings)
+target_compile_options(test_support PRIVATE -O0)
+target_compile_definitions(test_support PRIVATE
+  "SPOOLGRAD_TEST_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
+
+function(spoolgrad_register_tests program)
+  add_test(NAME ${program} COMMAND ${program} --gtest_brief=1)
+  # GoogleTest calls it a success when a filter matches nothing.
+  set_tests_properties(${program} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 tests from ")
+endfunction()
+
+# Builds the sources of FOLDER, apart from its tools/, into the program FOLDER_tests. Most
+# tests take far longer to compile than to run, so only those that say OPTIMIZE are optimised.
+function(spoolgrad_add_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg OPTIMIZE "" LINK)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+    "${folder}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/tools/")
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support ${arg_LINK})
+  if(arg_OPTIMIZE)
+    # The sanitizer presets keep their -Og, which compiles far sooner with their checks.
+    target_compile_options(${folder}_tests PRIVATE "$<$<NOT:$<CONFIG:Asan,Tsan>>:-O1>")
+  else()
+    target_compile_options(${folder}_tests PRIVATE -O0)
+  endif()
+  spoolgrad_register_tests(${folder}_tests)
+endfunction()
+
+spoolgrad_add_tests(core LINK spdlog::spdlog)
+spoolgrad_add_tests(autograd)
+spoolgrad_add_tests(kernels LINK spoolgrad_internals OPTIMIZE)
+spoolgrad_add_tests(ops LINK Eigen3::Eigen)
+spoolgrad_add_tests(nn LINK ZLIB::ZLIB)
+spoolgrad_add_tests(capture LINK ${CMAKE_DL_LIBS})
+target_sources(capture_tests PRIVATE nn/heap_count.cpp)
+
+# Builds the sources of FOLDER, which may call CUDA and hold kernels, into the program NAME.
+function(spoolgrad_add_cuda_tests name folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")
+  add_executable(${name})
+  spoolgrad_add_cuda_sources(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+  spoolgrad_register_tests(${name})
+endfunction()
+
+if(SPOOLGRAD_CUDA)
+  spoolgrad_add_cuda_tests(cuda_tests cuda test_support)
+  if(SPOOLGRAD_CUDA_EMULATED)
+    spoolgrad_add_cuda_tests(emulator_tests cuda/emulator/tests
+      spoolgrad_warnings GTest::gmock_main)
+    target_include_directories(emulator_tests PRIVATE "${PROJECT_SOURCE_DIR}")
+    # Once more as on a CPU without protection keys.
+    add_test(NAME emulator_tests_with_mprotect COMMAND emulator_tests --gtest_brief=1)
+    set_tests_properties(emulator_tests_with_mprotect PROPERTIES
+      ENVIRONMENT CUDA_EMULATOR_MPROTECT=1)
+    # Without the cache, the emulator sees each tensor's own bounds, and what was never written.
+    add_test(NAME table_with_exact_allocations
+      COMMAND ops_tests --gtest_brief=1 --gtest_filter=*Table.ValuesAndGradients*:*Table.Strided*)
+    set_tests_properties(table_with_exact_allocations PROPERTIES
+      FAIL_REGULAR_EXPRESSION " 0 tests from "
+      ENVIRONMENT "SPOOLGRAD_DEVICES=cuda;SPOOLGRAD_CUDA_CACHE=0;CUDA_EMULATOR_SEED=1")
+    add_test(NAME cuda_tests_without_cache
+      COMMAND cuda_tests --gtest_brief=1 --gtest_filter=GpuCopy.*:GpuMap.*:GpuMemory.*:Deferred*)
+    set_tests_properties(cuda_tests_without_cache PROPERTIES ENVIRONMENT SPOOLGRAD_CUDA_CACHE=0)
+    # A machine with no GPU, and one with no driver.
+    foreach(devices IN ITEMS 0 none)
+      set(name cuda_tests_with_devices_${devices})
+      add_test(NAME ${name} COMMAND cuda_tests --gtest_filter=NoGpu.*)
+      set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT CUDA_EMULATOR_DEVICES=${devices} PASS_REGULAR_EXPRESSION "PASSED  . 1 test")
+    endforeach()
+  endif()
+endif()
+
+# Programs that scripts build in their own ways. Nothing depends on this target: it gives
+# clang-tidy and editors their compile flags.
+file(GLOB script_sources CONFIGURE_DEPENDS consumer/*.cpp fuzz/*.cpp */tools/*.cpp)
+add_library(script_programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
+target_link_libraries(script_programs PRIVATE test_settings)
+
+# For scripts/check-python.
+add_executable(exchange EXCLUDE_FROM_ALL nn/tools/exchange.cpp)
+target_link_libraries(exchange PRIVATE test_settings)

@@ -1,0 +1,98 @@
+#include "tests/autograd/leaf.h"
+#include "tests/support/expect.h"
+
+namespace spoolgrad::test {
+namespace {
+
+using autograd::checkpoint;
+using autograd::tensor_list;
+
+TEST(Checkpoint, GivesTheSameBitsAndRandomStream) {
+  const auto run = [](bool checkpointed) {
+    manual_seed(1);
+    const Tensor weight = random_leaf({4, 4});
+    const auto layer = [&](const Tensor& h) { return (h.mm(weight) * rand_like(h)).tanh(); };
+    Tensor h = randn({3, 4}, kFloat64);
+    for (int i = 0; i < 3; ++i) h = checkpointed ? checkpoint(layer, h) : layer(h);
+    h.sum().backward();
+    return cat({weight.grad().flatten(), rand({2}, kFloat64)});
+  };
+  EXPECT_SAME_BITS(run(true), run(false));
+}
+
+TEST(Checkpoint, DropsWhatTheFunctionSaved) {
+  int calls = 0;
+  int alive = 0;
+  double three = 3;
+  const auto function = [&](const Tensor& x) {
+    ++calls;
+    ++alive;
+    return x * from_blob(
+                   &three, {1}, [&](void*) { --alive; }, kFloat64);
+  };
+  const Tensor x = leaf({2});
+  const Tensor y = checkpoint(function, x);
+  EXPECT_EQ(alive, 0);
+  y.backward();
+  EXPECT_EQ(calls, 2);
+  EXPECT_EQ(alive, 0);
+  EXPECT_CLOSE(x.grad(), doubles({3}));
+}
+
+TEST(Checkpoint, NestsAndDifferentiatesTwice) {
+  const auto inner = [](const Tensor& a) { return a.sin().exp(); };
+  const auto outer = [&](const Tensor& a, const Tensor& b) {
+    return tensor_list{checkpoint(inner, a * b) * a, b, a.argmax()};
+  };
+  const auto function = [&](const tensor_list& in) { return checkpoint(outer, in[0], in[1]); };
+  EXPECT_TRUE(autograd::gradcheck(function, {random_leaf({3}), random_leaf({3})}));
+  EXPECT_TRUE(autograd::gradgradcheck(function, {random_leaf({3}), random_leaf({3})}));
+}
+
+TEST(Checkpoint, NoticesWhenTheSecondRunWouldDiffer) {
+  const Tensor x = leaf({1, 2});
+  const Tensor bias = doubles({0, 0});
+  const Tensor y = checkpoint([&](const Tensor& v) { return (v + bias).tanh(); }, x);
+  bias.add_(1);
+  EXPECT_ERROR(y.sum().backward(), "checkpoint", "another result");
+
+  const Tensor h = x * 1;
+  const Tensor z = checkpoint([](const Tensor& v) { return v.exp(); }, h);
+  h.zero_();
+  EXPECT_ERROR(z.sum().backward(), "checkpoint saved", "zero_");
+
+  Tensor escaped;
+  checkpoint([&](const Tensor& v) { return (escaped = v.exp().sin()) * 2; }, x);
+  EXPECT_ERROR(escaped.sum().backward(), "sin ran inside checkpoint");
+  EXPECT_FALSE(x.grad().defined());
+}
+
+TEST(Checkpoint, NoticesChangesThatLeaveTheSumOrTheResultAlone) {
+  const Tensor x = leaf({0, 0});
+  const Tensor weight = doubles({1, 1});
+  const Tensor y = checkpoint([&](const Tensor& v) { return (v * weight).tanh(); }, x);
+  weight.mul_(5);
+  EXPECT_ERROR(y.sum().backward(), "mul saved", "overwritten");
+
+  bool flipped = true;
+  const auto fickle = [&](const Tensor& v) {
+    return (v + arange(2)).roll(flipped = !flipped).exp();
+  };
+  EXPECT_ERROR(checkpoint(fickle, x).sum().backward(), "another result");
+}
+
+TEST(Checkpoint, LetsGoOfWhatItCapturedAndPassesOnUndefinedResults) {
+  const Tensor x = leaf({1});
+  Tensor y = x * 1;
+  y += checkpoint(
+      [y](const Tensor& v) {
+        return tensor_list{(v + y.detach() * 0), Tensor()};
+      },
+      x)[0];
+  y.backward();
+  EXPECT_CLOSE(x.grad(), doubles({2}));
+  EXPECT_EQ(y.use_count(), 1U);
+}
+
+}  // namespace
+}  // namespace spoolgrad::test

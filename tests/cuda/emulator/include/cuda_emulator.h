@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the emulator adds to CUDA's own API. It also reads these variables, once:
+//
+//   CUDA_EMULATOR_DEVICES    how many devices there are (2), or "none" for a missing driver
+//   CUDA_EMULATOR_SEED       decides the order of blocks and threads (0)
+//   CUDA_EMULATOR_MPROTECT   if 1, hides device memory without the CPU's protection keys
+//
+// What a real device would answer with a status, the emulator does too. What would be undefined
+// there ends the process with a message that starts with "CUDA emulator:".
+
+#define CUDA_EMULATOR 1
+
+namespace cuda_emulator {
+
+/// Starts another sequence of orders for blocks and threads.
+void set_seed(uint64_t seed);
+
+/// Sets how many bytes each device has, and returns how many it had.
+size_t set_memory_limit(size_t bytes);
+
+/// What has happened since the process started, on all devices.
+struct Counts {
+  int64_t kernels_launched = 0;
+  int64_t graphs_launched = 0;
+  int64_t allocations = 0;
+  /// Calls that made the host wait for a device.
+  int64_t synchronizations = 0;
+};
+Counts counts();
+
+/// Stands in for `extern __shared__`, inside a kernel.
+void* dynamic_shared_memory();
+
+}  // namespace cuda_emulator

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+// What all parts of the emulator share. One lock guards all of its state. That state is never
+// destroyed, so that tensors with static lifetime can still be freed.
+
+namespace cuda_emulator::detail {
+
+inline constexpr int kMaxDevices = 4;
+inline constexpr int kNoDevice = -1;
+inline constexpr int kMaxThreadsPerBlock = 1024;
+inline constexpr dim3 kMaxBlock(1024, 1024, 64);
+inline constexpr dim3 kMaxGrid(0x7fffffff, 65535, 65535);
+inline constexpr size_t kSharedBytes = 48 << 10;
+inline constexpr size_t kSharedBytesOnRequest = 227 << 10;
+
+/// The one T of the process.
+template <class T>
+T& the() {
+  static T& instance = *new T;
+  return instance;
+}
+
+/// The number in an environment variable.
+int64_t setting(const char* name, int64_t otherwise);
+
+int current_device();
+
+/// Whether a function of cudaLaunchHostFunc is running.
+extern bool in_host_function;
+
+/// Why no call can succeed now, if none can.
+cudaError_t refusal();
+cudaError_t remember(cudaError_t status);
+
+/// Runs the body of an API function.
+template <class Body>
+cudaError_t api_call(const Body& body) {
+  const std::lock_guard lock(the<std::recursive_mutex>());
+  const cudaError_t refused = refusal();
+  return remember(refused != cudaSuccess ? refused : body());
+}
+
+}  // namespace cuda_emulator::detail

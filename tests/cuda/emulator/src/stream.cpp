@@ -1,0 +1,116 @@
+#include "tests/cuda/emulator/src/stream.h"
+
+#include <utility>
+
+#include "tests/cuda/emulator/src/fault.h"
+#include "tests/cuda/emulator/src/memory.h"
+
+using namespace cuda_emulator::detail;
+
+void CUstream_st::run_until(int64_t count) {
+  if (started >= count) return;
+  const DeviceAccess access(device);
+  while (started < count) {
+    const Work work = std::move(pending.front());
+    pending.pop_front();
+    ++started;
+    work();
+  }
+}
+
+namespace cuda_emulator::detail {
+
+bool is_valid(cudaStream_t stream) {
+  if (stream == nullptr) fault("the legacy default stream was used; name a stream in every call");
+  return !stream->destroyed;
+}
+
+cudaError_t enqueue(cudaStream_t stream, Work work) {
+  if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
+  if (Capture* capture = stream->capture.get()) {
+    if (capture->spoiled) return cudaErrorStreamCaptureInvalidated;
+    capture->nodes.push_back(std::move(work));
+    ++capture->progress[stream][stream];
+    return cudaSuccess;
+  }
+  // A real queue is bounded too.
+  constexpr int64_t kMostPending = 2048;
+  if (std::ssize(stream->pending) >= kMostPending) {
+    stream->run_until(stream->started + kMostPending / 2);
+  }
+  stream->pending.push_back(std::move(work));
+  return cudaSuccess;
+}
+
+void finish_device(int device) {
+  ++the<Counts>().synchronizations;
+  for (CUstream_st& stream : the<Streams>()) {
+    if (stream.device == device) stream.run_until(stream.enqueued());
+  }
+}
+
+}  // namespace cuda_emulator::detail
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return api_call([&] {
+    if (flags != cudaStreamNonBlocking) {
+      fault("a stream without cudaStreamNonBlocking is tied to the legacy default stream");
+    }
+    the<Streams>().push_back({current_device()});
+    *stream = &the<Streams>().back();
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  return api_call([&] {
+    if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
+    if (stream->capture) fault("a stream was destroyed before cudaStreamEndCapture");
+    stream->destroyed = true;
+    return cudaSuccess;
+  });
+}
+
+// A query answers for the moment before it, then lets the work run, so that polling ends.
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return api_call([&] {
+    if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
+    if (stream->capture) return stream->capture->spoil(cudaErrorStreamCaptureUnsupported);
+    const bool idle = stream->pending.empty();
+    stream->run_until(stream->enqueued());
+    return idle ? cudaSuccess : cudaErrorNotReady;
+  });
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return api_call([&] {
+    if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
+    if (stream->capture) return stream->capture->spoil(cudaErrorStreamCaptureUnsupported);
+    ++the<cuda_emulator::Counts>().synchronizations;
+    stream->run_until(stream->enqueued());
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  return api_call([] {
+    for (const CUstream_st& stream : the<Streams>()) {
+      if (stream.capture && stream.device == current_device()) {
+        return stream.capture->spoil(cudaErrorStreamCaptureUnsupported);
+      }
+    }
+    finish_device(current_device());
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
+  return api_call([&] {
+    return enqueue(stream, [=] {
+      const DeviceAccess closed(kNoDevice);
+      in_host_function = true;
+      function(data);
+      in_host_function = false;
+    });
+  });
+}

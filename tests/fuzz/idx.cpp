@@ -1,0 +1,11 @@
+#include "nn/src/io/idx.h"
+
+#include "tests/fuzz/harness.h"
+
+using namespace spoolgrad;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
+  return test::fuzz(bytes, count, [&](detail::Input& file) {
+    return detail::NamedTensors{{"", read_idx(file)}};
+  });
+}

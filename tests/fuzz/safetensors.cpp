@@ -1,0 +1,10 @@
+#include "nn/src/io/safetensors.h"
+
+#include "tests/fuzz/harness.h"
+
+using namespace spoolgrad;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
+  return test::fuzz(bytes, count,
+                    [&](detail::Input& file) { return read_safetensors(file).tensors; });
+}

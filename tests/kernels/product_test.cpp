@@ -1,0 +1,105 @@
+#include "ops/src/cpu/product.h"
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "ops/src/lane/complex.h"
+
+namespace spoolgrad::cpu {
+namespace {
+
+/// Small whole numbers, whose sums are exact in any order, in a random layout with random gaps.
+template <class T>
+struct RandomMatrix {
+  RandomMatrix(std::mt19937& random, int64_t rows, int64_t columns) {
+    const bool by_rows = random() % 2 == 0;
+    const int64_t inner = random() % 5 == 0 ? 2 : 1;
+    const int64_t outer = inner * (by_rows ? columns : rows) + random() % 3;
+    row_stride = by_rows ? outer : inner;
+    column_stride = by_rows ? inner : outer;
+    elements.resize(outer * (by_rows ? rows : columns) + 1);
+    const auto small = [&] { return static_cast<int>(random() % 9) - 4; };
+    for (T& element : elements) {
+      if constexpr (kernels::ComplexNumber<T>) {
+        element = T(small(), small());
+      } else {
+        element = small();
+      }
+    }
+  }
+
+  Matrix<T> matrix() { return {elements.data(), row_stride, column_stride}; }
+  Matrix<const T> input() { return matrix().read_only(); }
+
+  std::vector<T> elements;
+  int64_t row_stride, column_stride;
+};
+
+template <class T>
+void multiply_naively(const Product<T>& p) {
+  for (int64_t i = 0; i < p.m; ++i) {
+    for (int64_t j = 0; j < p.n; ++j) {
+      T sum = 0;
+      for (int64_t q = 0; q < p.k; ++q) sum += *p.a.at(i, q) * *p.b.at(q, j);
+      const T added = p.addend.data == nullptr ? T(0) : *p.addend.at(i, j);
+      *p.out.at(i, j) = p.alpha * sum + p.beta * added;
+    }
+  }
+}
+
+template <class T>
+void check_product(std::mt19937& random, int64_t m, int64_t n, int64_t k) {
+  RandomMatrix<T> a(random, m, k);
+  RandomMatrix<T> b(random, k, n);
+  RandomMatrix<T> addend(random, m, n);
+  RandomMatrix<T> actual(random, m, n);
+  RandomMatrix<T> expected = actual;
+
+  const auto addend_kind = random() % 5;
+  const bool scaled = random() % 4 == 0;
+  const auto product_into = [&](RandomMatrix<T>& out) {
+    const Matrix<const T> full = addend.input();
+    const Matrix<const T> addends[] = {
+        {}, full, {full.data, 0, full.column_stride}, {full.data, full.row_stride, 0}, out.input()};
+    return Product<T>{m,
+                      n,
+                      k,
+                      out.matrix(),
+                      a.input(),
+                      b.input(),
+                      addends[addend_kind],
+                      T(scaled ? 3 : 1),
+                      T(scaled ? -2 : 1)};
+  };
+  multiply(product_into(actual));
+  multiply_naively(product_into(expected));
+  // This also shows that the gaps between the results are untouched.
+  ASSERT_TRUE(actual.elements == expected.elements) << m << " x " << n << " x " << k;
+}
+
+template <class T>
+class ProductKernel : public ::testing::Test {};
+using Types = ::testing::Types<float, double, int64_t, kernels::Complex<float>>;
+TYPED_TEST_SUITE(ProductKernel, Types, );
+
+TYPED_TEST(ProductKernel, MatchesTheDefinitionAtEveryTileSize) {
+  std::mt19937 random(1);
+  for (int64_t m = 1; m <= 14; ++m) {
+    for (int64_t n = 1; n <= 70; ++n) check_product<TypeParam>(random, m, n, random() % 40);
+  }
+}
+
+TYPED_TEST(ProductKernel, MatchesTheDefinitionAcrossCacheBlocks) {
+  const int64_t shapes[][3] = {{13, 530, 257}, {70, 67, 300}, {1, 1, 9000}, {5, 2, 4100},
+                               {2, 700, 260},  {700, 2, 260}, {19, 18, 1},  {131, 1, 77}};
+  std::mt19937 random(2);
+  for (const auto& [m, n, k] : shapes) {
+    for (int layout = 0; layout < 12; ++layout) check_product<TypeParam>(random, m, n, k);
+  }
+}
+
+}  // namespace
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,269 @@
+#include <gmock/gmock.h>
+#include <spoolgrad/spoolgrad.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "tests/support/expect.h"
+#include "tests/support/temp_folder.h"
+
+namespace spoolgrad {
+namespace {
+
+using test::TempFolder;
+using Tensors = std::vector<Tensor>;
+
+std::vector<Device> devices() {
+  return cuda::is_available() ? std::vector<Device>{kCPU, kCUDA} : std::vector<Device>{kCPU};
+}
+
+nn::Sequential make_model(Device device = kCPU, int64_t hidden = 4) {
+  nn::Sequential model{nn::Linear(3, hidden), nn::BatchNorm1d(hidden), nn::Dropout(0.25),
+                       nn::Linear(hidden, 1)};
+  model->to(device);
+  return model;
+}
+
+template <class Saved>
+std::string bytes_of(const Saved& saved) {
+  std::ostringstream stream;
+  save(saved, stream);
+  return stream.str();
+}
+
+template <class Loaded, class... Rest>
+void load_bytes(Loaded& loaded, const std::string& bytes, Rest... rest) {
+  std::istringstream stream(bytes);
+  load(loaded, stream, rest...);
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
+/// Training with every kind of state.
+struct Session {
+  explicit Session(Device where = kCPU) : device(where) {
+    checkpoint.add("optimizer", optimizer).add("model", model).add("schedule", schedule);
+    checkpoint.add("noise", noise).add("average", average).add("step", step).add("best", best);
+    checkpoint.add_default_generators();
+  }
+
+  void train(int steps) {
+    for (int i = 0; i < steps; ++i, ++step) {
+      const Tensor loss = update((randn({5, 3}) + randn({5, 3}, noise)).to(device));
+      schedule.step();
+      average.mul_(0.5).add_(loss);
+      best = std::min(best, loss.item<double>());
+    }
+  }
+
+  Device device;
+  nn::Sequential model = make_model(device);
+  optim::Adam optimizer{model->parameters(), 0.1};
+  optim::CosineAnnealingLR schedule{optimizer, 20};
+  Generator noise = make_generator(randint(1000, {}).item<int64_t>());
+  Tensor average = zeros({}, device);
+  int step = 0;
+  double best = 1e9;
+  Checkpoint checkpoint;
+  std::function<Tensor(const Tensor&)> update = capture([this](const Tensor& x) {
+    optimizer.zero_grad();
+    Tensor loss = model(x).square().mean();
+    loss.backward();
+    optimizer.step();
+    return loss;
+  });
+};
+
+TEST(Serialize, KeepsTensorsOfEveryKind) {
+  const TempFolder folder;
+  for (const Tensor& saved : {randn({3, 4}).t(), randn({2}, kComplexDouble), zeros({0, 2}, kBool),
+                              full({}, 7, kInt64), randn({3}).to(kBFloat16).requires_grad_()}) {
+    save(saved, std::filesystem::path(folder / "tensor.npy"));
+    Tensor loaded;
+    load(loaded, folder / "tensor.npy");
+    EXPECT_SAME_BITS(loaded, saved);
+    EXPECT_EQ(loaded.requires_grad(), saved.requires_grad());
+    EXPECT_EQ(folder.read("tensor.npy"), bytes_of(saved));
+  }
+  EXPECT_ERROR(save(Tensor(), folder / "none"), "undefined");
+}
+
+TEST(Serialize, LoadsIntoAParameter) {
+  const nn::Linear layer(2, 2);
+  load_bytes(layer->weight, bytes_of(eye(2)));
+  EXPECT_SAME_BITS(layer->parameters()[0], eye(2));
+  EXPECT_TRUE(layer->weight.requires_grad());
+}
+
+TEST(Serialize, AppendsAVectorInOrder) {
+  const Tensors saved = arange(12).unbind();
+  Tensors loaded = {full({}, -1, kInt64)};
+  load_bytes(loaded, bytes_of(Tensors{}));
+  load_bytes(loaded, bytes_of(saved));
+  EXPECT_SAME_BITS(stack(loaded), arange(-1, 12));
+}
+
+TEST(Serialize, LoadsOntoTheGivenOrTheSavedDevice) {
+  if (!cuda::is_available()) GTEST_SKIP() << "needs a GPU";
+  const std::string bytes = bytes_of(ones({2}, kCUDA));
+  Tensor same, moved;
+  load_bytes(same, bytes);
+  load_bytes(moved, bytes, kCPU);
+  EXPECT_TRUE(same.is_cuda());
+  EXPECT_TRUE(moved.is_cpu());
+  Tensor lost;
+  EXPECT_ERROR(load_bytes(lost, replaced(bytes, "cuda:0", "cuda:9")), "cuda:9", "pass a device");
+
+  nn::Sequential model = make_model();
+  load_bytes(model, bytes_of(make_model()), kCUDA);
+  EXPECT_TRUE(model->parameters()[0].is_cuda());
+  optim::SGD optimizer(model->parameters(), 0.1);
+  EXPECT_ERROR(load_bytes(optimizer, bytes_of(optimizer), kCPU), "move the model first");
+}
+
+TEST(Serialize, AModuleIsAPlainStateDict) {
+  const TempFolder folder;
+  const nn::Sequential saved = make_model();
+  save(saved, folder / "model.pt");
+  EXPECT_EQ(load_tensors(folder / "model.pt").keys(), saved->state_dict().keys());
+  save_tensors(saved->state_dict(), folder / "model.npz");
+
+  const nn::Sequential holder = make_model(), shared = make_model(), plain = make_model();
+  load(holder, folder / "model.pt");
+  load(shared.ptr(), folder / "model.npz");
+  load(*plain, folder / "model.pt", kCPU);
+  EXPECT_EQ(bytes_of(holder), bytes_of(saved));
+  EXPECT_EQ(bytes_of(shared.ptr()), bytes_of(saved));
+  EXPECT_EQ(bytes_of(*plain), bytes_of(saved));
+  Tensors tensors;
+  EXPECT_ERROR(load(tensors, folder / "model.npz"), "model.npz", "not written by save");
+}
+
+TEST(Serialize, RefusesWhatDoesNotFitAndChangesNothing) {
+  nn::Sequential model = make_model();
+  const std::string before = bytes_of(model), other = bytes_of(make_model());
+  const auto with_version = [&](const std::string& version) {
+    return replaced(other, R"(version":"1)", R"(version":")" + version);
+  };
+  EXPECT_ERROR(load_bytes(model, with_version("2")), "format version 2", "newer spoolgrad");
+  EXPECT_ERROR(load_bytes(model, with_version("x")), "corrupt");
+  EXPECT_ERROR(load_bytes(model, bytes_of(ones({1}))), "a saved tensor, not a saved module");
+  EXPECT_ERROR(load_bytes(model, bytes_of(make_model(kCPU, 5))), "the stream", "'0.weight'");
+  EXPECT_ERROR(load_bytes(model, other.substr(0, other.size() - 1)), "load");
+  EXPECT_ERROR(load_bytes(model, other, Device(kCUDA, 99)), "");
+  EXPECT_EQ(bytes_of(model), before);
+
+  std::stringstream failed;
+  failed.setstate(std::ios::failbit);
+  EXPECT_ERROR(save(model, failed), "cannot be written");
+  EXPECT_ERROR(load(model, failed), "has failed");
+  EXPECT_ERROR(save(std::shared_ptr<nn::Module>(), failed), "null");
+}
+
+TEST(Serialize, RefusesAnOptimizerWithUnknownState) {
+  struct Own : optim::Optimizer {
+    Own()
+        : Optimizer(Tensors{ones({1}).requires_grad_()}, std::make_unique<optim::SGDOptions>(1)) {}
+    Tensor step(LossClosure /*closure*/) override { return {}; }
+  } own;
+  EXPECT_ERROR(bytes_of(own), "state_dict()");
+  EXPECT_ERROR(Checkpoint().add("own", own), "state_dict()");
+}
+
+TEST(CheckpointFile, ResumesBitForBit) {
+  for (const Device device : devices()) {
+    Session unbroken(device);
+    unbroken.train(3);
+    const std::string middle = bytes_of(unbroken.checkpoint);
+    unbroken.train(3);
+    const std::string end = bytes_of(unbroken.checkpoint);
+
+    // Into a new run, and back in time under a step that is being replayed.
+    Session resumed(device);
+    for (Session* run : {&resumed, &unbroken}) {
+      load_bytes(run->checkpoint, middle);
+      EXPECT_EQ(run->step, 3);
+      run->train(3);
+      EXPECT_TRUE(bytes_of(run->checkpoint) == end) << device;
+    }
+  }
+}
+
+TEST(CheckpointFile, MovesBetweenDevices) {
+  Session source(devices().back());
+  source.train(2);
+  Session target;
+  load_bytes(target.checkpoint, bytes_of(source.checkpoint));
+  EXPECT_EQ(bytes_of(target.optimizer), bytes_of(source.optimizer));
+}
+
+TEST(CheckpointFile, RestoresAllOrNothing) {
+  Session source;
+  source.train(2);
+  const std::string bytes = bytes_of(source.checkpoint);
+  Session target;
+  const std::string before = bytes_of(target.checkpoint);
+
+  const nn::StateDict good = load_tensors(bytes.data(), bytes.size());
+  for (const std::string& key : good.keys()) {
+    nn::StateDict bad = good;
+    bad[key] = zeros({7, 7});
+    EXPECT_ERROR(target.checkpoint.load_state_dict(bad), "nothing was loaded") << key;
+    EXPECT_TRUE(bytes_of(target.checkpoint) == before) << key;
+  }
+}
+
+TEST(CheckpointFile, ReadsSomePartsButInventsNone) {
+  Session source;
+  source.step = 300;
+  const std::string bytes = bytes_of(source.checkpoint);
+  const nn::Sequential model = make_model();
+  load_bytes(Checkpoint().add("model", model), bytes);
+  EXPECT_EQ(bytes_of(model), bytes_of(source.model));
+
+  uint8_t small = 1;
+  EXPECT_ERROR(load_bytes(Checkpoint().add("epoch", small), bytes), "'epoch' was not", "'step'");
+  EXPECT_ERROR(load_bytes(Checkpoint().add("step", small), bytes), "300 is out of the range");
+  EXPECT_ERROR(load_bytes(Checkpoint().add("best", small), bytes), "'best' does not fit");
+  EXPECT_EQ(small, 1);
+  EXPECT_ERROR(Checkpoint().add("a.b", small), "dot");
+  EXPECT_ERROR(Checkpoint().add("a", small).add("a", model), "taken");
+}
+
+// Users keep such files for years. Never write these again; a new version adds a folder.
+TEST(Serialize, OpensFilesOfVersion1) {
+  const std::string folder = test::test_dir() + "/nn/saved/version1/";
+  Tensor one;
+  Tensors many;
+  Session parts, whole;
+  load(one, folder + "tensor.safetensors");
+  EXPECT_SAME_BITS(one, tensor({1.5F, -2.0F}));
+  EXPECT_TRUE(one.requires_grad());
+  load(many, folder + "vector.safetensors");
+  ASSERT_EQ(many.size(), 2);
+  EXPECT_SAME_BITS(many[0], arange(6).view({2, 3}));
+  EXPECT_SAME_BITS(many[1], ones({2}, kComplexDouble));
+
+  load(parts.model, folder + "module.safetensors");
+  load(parts.optimizer, folder + "optimizer.safetensors");
+  load(whole.checkpoint, folder + "checkpoint.safetensors");
+  EXPECT_EQ(bytes_of(parts.model), bytes_of(whole.model));
+  EXPECT_EQ(bytes_of(parts.optimizer), bytes_of(whole.optimizer));
+  EXPECT_SAME_BITS(whole.model->parameters().back(), full({1}, 0.25));
+  EXPECT_EQ(whole.optimizer.state_of(whole.model->parameters()[0])["step"].item<int64_t>(), 2);
+  EXPECT_EQ(whole.step, 2);
+  EXPECT_EQ(whole.best, 0.125);
+  EXPECT_SAME_BITS(rand({3}, whole.noise), rand({3}, make_generator(5)));
+  EXPECT_SAME_BITS(rand({3}), rand({3}, make_generator(6)));
+}
+
+}  // namespace
+}  // namespace spoolgrad

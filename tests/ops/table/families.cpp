@@ -1,0 +1,42 @@
+#include "tests/ops/table/families.h"
+
+namespace table {
+namespace {
+
+Family family(const char* name, void (*add_rows)(Rows&)) {
+  Rows rows;
+  add_rows(rows);
+  return {name, rows.all()};
+}
+
+}  // namespace
+
+const std::vector<Family>& families() {
+  static const std::vector<Family> kAll = {
+      family("creation", add_creation_rows),
+      family("random", add_random_rows),
+      family("convert", add_convert_rows),
+      family("views", add_views_rows),
+      family("join", add_join_rows),
+      family("indexing", add_indexing_rows),
+      family("unary", add_unary_rows),
+      family("binary", add_binary_rows),
+      family("reduce", add_reduce_rows),
+      family("sort", add_sort_rows),
+      family("activation", add_activation_rows),
+      family("norm", add_norm_rows),
+      family("softmax", add_softmax_rows),
+      family("matrix", add_matrix_rows),
+      family("attention", add_attention_rows),
+      family("convolution", add_convolution_rows),
+      family("pooling", add_pooling_rows),
+      family("resize", add_resize_rows),
+      family("modules", add_modules_rows),
+      family("pointwise_losses", add_pointwise_losses_rows),
+      family("recurrent", add_recurrent_rows),
+      family("losses", add_losses_rows),
+  };
+  return kAll;
+}
+
+}  // namespace table
