@@ -1,0 +1,61 @@
+// A network that solves a differential equation with no data: the loss is the equation itself.
+// A damped spring obeys u'' + 2 d u' + w^2 u = 0, with u(0) = 1 and u'(0) = 0.
+#include <spoolgrad/spoolgrad.h>
+
+#include <cmath>
+#include <cstdio>
+
+#include "common/training.h"
+
+using namespace spoolgrad;
+
+constexpr double kDamping = 0.5;
+constexpr double kFrequency = 3;
+constexpr double kDuration = 2;
+constexpr double kTolerance = 0.01;
+
+Tensor exact_solution(const Tensor& t) {
+  const double w = std::sqrt(kFrequency * kFrequency - kDamping * kDamping);
+  return exp(-kDamping * t) * (cos(w * t) + kDamping / w * sin(w * t));
+}
+
+// Each row of u depends on its own row of t alone, so the gradient of the sum holds every du/dt.
+// create_graph records the backward pass, which lets us differentiate its result again.
+Tensor derivative(const Tensor& u, const Tensor& t) {
+  return autograd::grad({u.sum()}, {t}, {}, /*retain_graph=*/true, /*create_graph=*/true)[0];
+}
+
+void train(const examples::Flags& flags) {
+  const int steps = flags.quick ? 200 : 4000;
+  nn::Sequential network(nn::Linear(1, 32), nn::Tanh(), nn::Linear(32, 32), nn::Tanh(),
+                         nn::Linear(32, 1));
+  network->to(flags.device);
+  // This form meets both starting conditions, whatever the network says.
+  const auto solution = [&](const Tensor& t) { return 1 + t * t * network->forward(t); };
+
+  optim::Adam optimizer(network->parameters());
+  const Tensor t = linspace(0, kDuration, 64, flags.device).unsqueeze(1).requires_grad_();
+  for (int step = 0; step <= steps; ++step) {
+    optimizer.param_groups()[0].options().set_lr(0.01 * std::pow(0.03, 1.0 * step / steps));
+    const Tensor u = solution(t);
+    const Tensor speed = derivative(u, t);
+    const Tensor residual =
+        derivative(speed, t) + 2 * kDamping * speed + kFrequency * kFrequency * u;
+    const Tensor loss = residual.square().mean();
+    optimizer.zero_grad();
+    loss.backward();
+    optimizer.step();
+    if (step % 1000 == 0) std::printf("step %4d  loss %.6f\n", step, loss.item<double>());
+  }
+
+  const NoGradGuard no_grad;
+  const Tensor unseen = linspace(0, kDuration, 1000, flags.device).unsqueeze(1);
+  const auto error = (solution(unseen) - exact_solution(unseen)).abs().max().item<double>();
+  std::printf("largest error against the exact solution: %.5f\n", error);
+  SPOOLGRAD_CHECK(flags.quick || error < kTolerance, "the error is above ", kTolerance);
+}
+
+int main(int argc, char** argv) {
+  return examples::run(argc, argv, "Trains a network to solve a damped spring's equation.",
+                       {.epochs = 0}, train);
+}
