@@ -7,6 +7,7 @@ target_link_libraries(test_settings INTERFACE spoolgrad::torch spoolgrad_warning
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_link_libraries(test_support PUBLIC test_settings)
+set_target_properties(test_support PROPERTIES UNITY_BUILD OFF)
 target_compile_options(test_support PRIVATE -O0)
 target_compile_definitions(test_support PRIVATE
   "SPOOLGRAD_TEST_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
@@ -29,6 +30,10 @@ function(spoolgrad_add_tests folder)
   endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support ${arg_LINK})
+  # The tests are joined unless that is turned off; the library only on request.
+  if(CMAKE_UNITY_BUILD OR NOT DEFINED CMAKE_UNITY_BUILD)
+    spoolgrad_join_by_folder(${folder}_tests)
+  endif()
   if(arg_OPTIMIZE)
     # The sanitizer presets keep their -Og, which compiles far sooner with their checks.
     target_compile_options(${folder}_tests PRIVATE "$<$<NOT:$<CONFIG:Asan,Tsan>>:-O1>")

@@ -14,17 +14,17 @@ namespace {
 
 using detail::Dims;
 
-constexpr const char* kName = "scaled_dot_product_attention";
+constexpr const char* kAttention = "scaled_dot_product_attention";
 
 void check_inputs(const Tensor& query, const Tensor& key, const Tensor& value) {
-  detail::common_device(kName, {query, key, value});
-  detail::check_same_dtype(kName, query, key);
-  detail::check_same_dtype(kName, query, value);
-  SPOOLGRAD_CHECK(query.is_floating_point(), kName, ": ", query.dtype(),
+  detail::common_device(kAttention, {query, key, value});
+  detail::check_same_dtype(kAttention, query, key);
+  detail::check_same_dtype(kAttention, query, value);
+  SPOOLGRAD_CHECK(query.is_floating_point(), kAttention, ": ", query.dtype(),
                   " is not a floating dtype; convert with to(kFloat32)");
   SPOOLGRAD_CHECK(query.dim() >= 2 && key.dim() >= 2 && value.dim() >= 2 &&
                       query.size(-1) == key.size(-1) && key.size(-2) == value.size(-2),
-                  kName, ": the query ", query.sizes(), ", key ", key.sizes(), " and value ",
+                  kAttention, ": the query ", query.sizes(), ", key ", key.sizes(), " and value ",
                   value.sizes(), " must be [..., L, E], [..., S, E] and [..., S, Ev]");
 }
 
@@ -32,8 +32,8 @@ void check_inputs(const Tensor& query, const Tensor& key, const Tensor& value) {
 Tensor for_each_query_head(const Tensor& shared, const Tensor& query) {
   SPOOLGRAD_CHECK(query.dim() > 2 && shared.dim() > 2 && shared.size(-3) > 0 &&
                       query.size(-3) % shared.size(-3) == 0,
-                  kName, ": with enable_gqa, the heads (dimension -3) of the query ", query.sizes(),
-                  " must be a multiple of those of ", shared.sizes());
+                  kAttention, ": with enable_gqa, the heads (dimension -3) of the query ",
+                  query.sizes(), " must be a multiple of those of ", shared.sizes());
   const int64_t group = query.size(-3) / shared.size(-3);
   return group == 1 ? shared : shared.repeat_interleave(group, -3);
 }
@@ -58,7 +58,7 @@ Tensor merge_batch(const Tensor& x, const Dims& batch) {
 Tensor as_heads(const Tensor& x, const Dims& batch) {
   const int64_t heads = batch.empty() ? 1 : batch.back();
   const int64_t groups =
-      batch.empty() ? 1 : detail::checked_numel(kName, {batch.data(), batch.size() - 1});
+      batch.empty() ? 1 : detail::checked_numel(kAttention, {batch.data(), batch.size() - 1});
   const Dims sizes = matrices({groups, heads}, x.size(-2), x.size(-1));
   const Tensor merged = merge_batch(x, batch);
   return merged.sizes() == IntArrayRef(sizes) ? merged : merged.expand(sizes);
@@ -70,27 +70,28 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                     const std::optional<Tensor>& attn_mask, double dropout_p,
                                     bool is_causal, std::optional<double> scale, bool enable_gqa) {
   check_inputs(query, key, value);
-  detail::check_attention_dropout(kName, dropout_p);
+  detail::check_attention_dropout(kAttention, dropout_p);
   if (enable_gqa) {
     return scaled_dot_product_attention(query, for_each_query_head(key, query),
                                         for_each_query_head(value, query), attn_mask, dropout_p,
                                         is_causal, scale);
   }
   const Dims batch = detail::broadcast_sizes(
-      kName, detail::broadcast_sizes(kName, batch_of(query), batch_of(key)), batch_of(value));
+      kAttention, detail::broadcast_sizes(kAttention, batch_of(query), batch_of(key)),
+      batch_of(value));
 
   detail::Attending how{.causal = is_causal,
                         .scale = scale.value_or(1 / std::sqrt(std::max<double>(query.size(-1), 1))),
                         .dropout = dropout_p};
   if (attn_mask && attn_mask->defined()) {
-    detail::check_mask(kName, "attn_mask", *attn_mask, query);
+    detail::check_mask(kAttention, "attn_mask", *attn_mask, query);
     const Dims scores = matrices(batch, query.size(-2), key.size(-2));
-    SPOOLGRAD_CHECK(detail::broadcasts_to(attn_mask->sizes(), scores), kName, ": attn_mask ",
+    SPOOLGRAD_CHECK(detail::broadcasts_to(attn_mask->sizes(), scores), kAttention, ": attn_mask ",
                     attn_mask->sizes(), " must broadcast to the scores ", IntArrayRef(scores));
     how.mask = merge_batch(*attn_mask, batch);
   }
 
-  Tensor result = detail::attend(kName, as_heads(query, batch), as_heads(key, batch),
+  Tensor result = detail::attend(kAttention, as_heads(query, batch), as_heads(key, batch),
                                  as_heads(value, batch), how);
   if (batch.size() == 2) return result;
   return result.view(matrices(batch, query.size(-2), value.size(-1)));

@@ -9,7 +9,7 @@ void promote(std::optional<ScalarType>& so_far, ScalarType dtype) {
   so_far = so_far ? promoteTypes(*so_far, dtype) : dtype;
 }
 
-int kind_of(ScalarType dtype) {
+int promotion_rank(ScalarType dtype) {
   return isComplexType(dtype) ? 3 : isFloatingType(dtype) ? 2 : dtype != kBool ? 1 : 0;
 }
 
@@ -18,7 +18,7 @@ int kind_of(ScalarType dtype) {
 std::optional<ScalarType> combine(std::optional<ScalarType> strong,
                                   std::optional<ScalarType> weak) {
   if (!strong || !weak) return strong ? strong : weak;
-  if (kind_of(*weak) <= kind_of(*strong)) return strong;
+  if (promotion_rank(*weak) <= promotion_rank(*strong)) return strong;
   return isFloatingType(*strong) ? promoteTypes(*strong, kComplexFloat) : *weak;
 }
 

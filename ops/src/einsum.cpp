@@ -11,7 +11,7 @@
 #include "ops/src/product.h"
 
 // einsum gives each dimension a label, then multiplies the operands two at a time. Each pair is
-// permuted and reshaped into one batched matrix product.
+// permuted and in_shape into one batched matrix product.
 
 namespace spoolgrad {
 namespace {
@@ -199,7 +199,7 @@ Term summed(const Term& term, const Labels& needed, std::optional<ScalarType> dt
   return dims.empty() ? term : Term{term.tensor.sum(dims, false, dtype), kept};
 }
 
-Tensor reshaped(const Tensor& tensor, IntArrayRef sizes) {
+Tensor in_shape(const Tensor& tensor, IntArrayRef sizes) {
   return tensor.sizes() == sizes ? tensor : tensor.reshape(sizes);
 }
 
@@ -222,19 +222,19 @@ Term contract(const Term& first, const Term& second, const Labels& needed) {
 
   const Labels labels = joined(batch, rows, columns);
   if (inner.empty()) {
-    const Tensor left = reshaped(x.arranged(labels), x.sizes(labels));
-    return {left.mul(reshaped(y.arranged(labels), y.sizes(labels))), labels};
+    const Tensor left = in_shape(x.arranged(labels), x.sizes(labels));
+    return {left.mul(in_shape(y.arranged(labels), y.sizes(labels))), labels};
   }
 
   const auto as_matrices = [&](const Term& term, const Labels& down, const Labels& across) {
     Dims sizes = term.sizes(batch);
     sizes.push_back(detail::checked_numel("einsum", term.sizes(down)));
     sizes.push_back(detail::checked_numel("einsum", term.sizes(across)));
-    return reshaped(term.arranged(joined(batch, down, across)), sizes);
+    return in_shape(term.arranged(joined(batch, down, across)), sizes);
   };
   const Tensor result =
       detail::product("einsum", {}, as_matrices(x, rows, inner), as_matrices(y, inner, columns));
-  return {reshaped(result, joined(x.sizes(batch), x.sizes(rows), y.sizes(columns))), labels};
+  return {in_shape(result, joined(x.sizes(batch), x.sizes(rows), y.sizes(columns))), labels};
 }
 
 /// Takes two terms out of the list, and returns their product.

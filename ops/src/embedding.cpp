@@ -10,7 +10,7 @@ namespace {
 using detail::Destination;
 using detail::Pattern;
 
-constexpr const char* kName = "embedding";
+constexpr const char* kEmbedding = "embedding";
 
 /// The rows that `indices` names, of a matrix that is `width` wide.
 detail::Selection rows_at(const Tensor& indices, int64_t width) {
@@ -23,27 +23,27 @@ detail::Selection rows_at(const Tensor& indices, int64_t width) {
 }
 
 Tensor add_to_rows(const Tensor& table, const Tensor& indices, const Tensor& values) {
-  return detail::put(kName, Destination::in_place(table), table, rows_at(indices, table.size(1)),
-                     values, detail::PutMode::kAdd);
+  return detail::put(kEmbedding, Destination::in_place(table), table,
+                     rows_at(indices, table.size(1)), values, detail::PutMode::kAdd);
 }
 
 Tensor take_rows(const Tensor& table, const Tensor& indices) {
   const NoGradGuard no_grad;
-  return detail::take(kName, {}, table, rows_at(indices, table.size(1)));
+  return detail::take(kEmbedding, {}, table, rows_at(indices, table.size(1)));
 }
 
 }  // namespace
 
 Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
                  bool scale_grad_by_freq, bool sparse) {
-  detail::common_device(kName, {weight, indices});
-  SPOOLGRAD_CHECK(weight.dim() == 2, kName, ": the weight is ", weight.sizes(),
+  detail::common_device(kEmbedding, {weight, indices});
+  SPOOLGRAD_CHECK(weight.dim() == 2, kEmbedding, ": the weight is ", weight.sizes(),
                   " but must be [num_embeddings, embedding_dim]");
-  SPOOLGRAD_CHECK(!sparse, kName, ": there are no sparse tensors; leave sparse false");
-  const Tensor rows = detail::as_indices(kName, indices);
+  SPOOLGRAD_CHECK(!sparse, kEmbedding, ": there are no sparse tensors; leave sparse false");
+  const Tensor rows = detail::as_indices(kEmbedding, indices);
   Tensor result = take_rows(weight, rows);
 
-  auto* entry = detail::record(kName, {weight}, result, [=](detail::Step& step) {
+  auto* entry = detail::record(kEmbedding, {weight}, result, [=](detail::Step& step) {
     const Tensor used = step.saved();
     Tensor sums = add_to_rows(step.input().zeros(), used, step.grad());
     if (scale_grad_by_freq) {
@@ -59,7 +59,7 @@ Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_id
 
 Tensor& embedding_out(Tensor& out, const Tensor& weight, const Tensor& indices, int64_t padding_idx,
                       bool scale_grad_by_freq, bool sparse) {
-  return detail::deliver(kName, out,
+  return detail::deliver(kEmbedding, out,
                          embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse));
 }
 

@@ -6,11 +6,11 @@
 namespace spoolgrad::detail {
 namespace {
 
-using Inputs = SmallVector<TensorRef, 3>;
+using RecordedInputs = SmallVector<TensorRef, 3>;
 
 /// The parameters, after the destination if that is written in place.
-Inputs inputs_of(Destination destination, TensorRefs parameters) {
-  Inputs inputs;
+RecordedInputs inputs_of(Destination destination, TensorRefs parameters) {
+  RecordedInputs inputs;
   if (destination.kind == Destination::kInPlace) inputs.push_back(*destination.tensor);
   inputs.append(parameters);
   return inputs;
@@ -62,7 +62,7 @@ Tensor Factory::read(const Tensor& parameter) const {
 Tensor Factory::finish(TensorRefs parameters) {
   Tensor result = write_.finish();
   if (requires_grad_) result.requires_grad_();
-  const Inputs inputs = inputs_of(destination_, parameters);
+  const RecordedInputs inputs = inputs_of(destination_, parameters);
   if (inputs.empty()) return result;
 
   record(operation_, inputs, result, [count = inputs.size()](Step& step) {

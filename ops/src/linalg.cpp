@@ -20,21 +20,21 @@ namespace {
 using detail::Dims;
 using kernels::LoopPlan;
 
-constexpr const char* kName = "linalg_solve";
+constexpr const char* kSolve = "linalg_solve";
 
 /// The dimensions before the last `rank`.
-LoopPlan::Layout batch_of(const Tensor& tensor, size_t rank = 2) {
+LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank = 2) {
   const size_t count = tensor.sizes().size() - rank;
   return {tensor.sizes().slice(0, count), tensor.strides().slice(0, count)};
 }
 
 /// New matrices that are stored column by column, as the kernels want them.
 Tensor column_major(IntArrayRef sizes, ScalarType dtype) {
-  detail::checked_numel(kName, sizes);
+  detail::checked_numel(kSolve, sizes);
   Dims strides = detail::contiguous_strides(sizes);
   strides[strides.size() - 2] = 1;
   strides[strides.size() - 1] = sizes[sizes.size() - 2];
-  return detail::make_tensor(kName, sizes, strides, dtype, kCPU);
+  return detail::make_tensor(kSolve, sizes, strides, dtype, kCPU);
 }
 
 /// The X for which A X = B, with no history. Single precision is solved in double: the kernels
@@ -42,7 +42,7 @@ Tensor column_major(IntArrayRef sizes, ScalarType dtype) {
 Tensor solve_by_lu(const Tensor& a, const Tensor& b) {
   const NoGradGuard no_grad;
   if (!a.device().is_cpu()) {
-    detail::note_host_access(kName);
+    detail::note_host_access(kSolve);
     static std::once_flag said;
     std::call_once(said, detail::warn,
                    "linalg_solve runs on the CPU, so it copies its operands and waits for the GPU");
@@ -50,23 +50,23 @@ Tensor solve_by_lu(const Tensor& a, const Tensor& b) {
   }
   const ScalarType wide = a.is_complex() ? kComplexDouble : kFloat64;
   const int64_t n = a.size(-1);
-  Dims sizes = detail::broadcast_sizes(kName, batch_of(a).sizes, batch_of(b).sizes);
+  Dims sizes = detail::broadcast_sizes(kSolve, batch_layout(a).sizes, batch_layout(b).sizes);
   sizes.append(b.sizes().slice(b.dim() - 2));
   const Tensor x = column_major(sizes, wide);
 
   const Tensor lu = column_major(a.sizes(), wide).copy_(a);
-  const Tensor rows = detail::make_tensor(kName, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
+  const Tensor rows = detail::make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
   if (a.numel() > 0) {
-    detail::launch<&cpu::run<kernels::LuFactor>>(kName,
+    detail::launch<&cpu::run<kernels::LuFactor>>(kSolve,
                                                  kernels::LuFactor{wide, n, a.numel() / (n * n)},
                                                  {detail::updates(lu), detail::writes(rows)});
   }
   if (x.numel() > 0) {
     const Tensor right = column_major(b.sizes(), wide).copy_(b);
-    const LoopPlan batch(batch_of(x).sizes,
-                         {batch_of(x), batch_of(lu), batch_of(rows, 1), batch_of(right)});
+    const LoopPlan batch(batch_layout(x).sizes, {batch_layout(x), batch_layout(lu),
+                                                 batch_layout(rows, 1), batch_layout(right)});
     detail::launch<&cpu::run<kernels::LuSolve>>(
-        kName, kernels::LuSolve{wide, n, b.size(-1), batch},
+        kSolve, kernels::LuSolve{wide, n, b.size(-1), batch},
         {detail::writes(x), detail::reads(lu), detail::reads(rows), detail::reads(right)});
   }
   return x.to(a.dtype());
@@ -74,7 +74,7 @@ Tensor solve_by_lu(const Tensor& a, const Tensor& b) {
 
 Tensor solve_matrices(const Tensor& a, const Tensor& b) {
   Tensor x = solve_by_lu(a, b);
-  if (detail::Entry* entry = detail::record(kName, {a, b}, x, [](detail::Step& step) {
+  if (detail::Entry* entry = detail::record(kSolve, {a, b}, x, [](detail::Step& step) {
         // From A dX = dB - dA X.
         const Tensor grad_b = solve_matrices(step.saved(0).mT().conj(), step.grad());
         if (step.needs(0)) step.give(0, grad_b.matmul(step.saved(1).mT().conj()).neg());
@@ -89,12 +89,12 @@ Tensor solve_matrices(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
-  detail::common_device(kName, {A, B});
+  detail::common_device(kSolve, {A, B});
   SPOOLGRAD_CHECK(A.dim() >= 2 && A.size(-1) == A.size(-2), "linalg_solve: A is ", A.sizes(),
                   " but must be a square matrix, or a batch of them");
   SPOOLGRAD_CHECK(A.dtype() >= kFloat32, "linalg_solve: ", A.dtype(),
                   " is not supported; convert with to(kFloat32)");
-  detail::check_same_dtype(kName, A, B);
+  detail::check_same_dtype(kSolve, A, B);
   SPOOLGRAD_CHECK(B.dim() > 0, "linalg_solve: B is 0-dim but must be a vector or a matrix");
 
   const bool vectors = B.dim() == 1 || B.sizes() == A.sizes().slice(0, A.dim() - 1);
@@ -109,9 +109,9 @@ Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
 }
 
 Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool left) {
-  detail::common_device(kName, {A, B});
-  detail::check_same_dtype(kName, A, B, detail::Destination::out(out));
-  return detail::deliver(kName, out, linalg_solve(A, B, left));
+  detail::common_device(kSolve, {A, B});
+  detail::check_same_dtype(kSolve, A, B, detail::Destination::out(out));
+  return detail::deliver(kSolve, out, linalg_solve(A, B, left));
 }
 
 }  // namespace spoolgrad

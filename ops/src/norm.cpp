@@ -21,7 +21,7 @@ enum : uint8_t { kInput, kWeight, kBias };
 enum : uint8_t { kSavedInput, kSavedWeight, kSavedStatistics };
 
 /// The derivative in public operations, which can be differentiated again.
-void composed_backward(Step& step, const kernels::Norm& norm) {
+void composed_norm_backward(Step& step, const kernels::Norm& norm) {
   const kernels::NormShape& shape = norm.shape;
   const auto arranged = [&](const Tensor& tensor) {
     return tensor.reshape({shape.samples, shape.groups, shape.channels, shape.positions});
@@ -50,7 +50,7 @@ void composed_backward(Step& step, const kernels::Norm& norm) {
   give(kInput, centered(grad).sub(z.mul(set_mean(grad.mul(z)))).mul(scale));
 }
 
-void fused_backward(Step& step, const kernels::Norm& norm) {
+void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   const char* name = "norm_backward";
   const kernels::NormBackward kernel{norm};
   const Tensor x = row_major(step.saved(kSavedInput));
@@ -150,7 +150,7 @@ Normalised normalise(const NormCall& call, const kernels::NormShape& shape, bool
          {writes(y), writes(statistics), reads(row_major(x)), reads(row_major(weight)),
           reads(row_major(bias))});
   Entry* entry = record(name, {x, weight, bias}, y, [kernel](Step& step) {
-    (GradMode::is_enabled() ? composed_backward : fused_backward)(step, kernel);
+    (GradMode::is_enabled() ? composed_norm_backward : fused_norm_backward)(step, kernel);
   });
   if (entry != nullptr) {
     entry->save(x);

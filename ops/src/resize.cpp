@@ -14,7 +14,7 @@ using kernels::Slide;
 using kernels::Sources;
 using Scales = std::array<std::optional<double>, 2>;
 
-void check_scale(const char* operation, double scale) {
+void check_scale_factor(const char* operation, double scale) {
   SPOOLGRAD_CHECK(scale > 0 && std::isfinite(scale), operation, ": the scale ", scale,
                   " must be positive and finite");
 }
@@ -29,7 +29,7 @@ Tensor upsample(const Spatial& in, const Tensor& self, IntArrayRef output_size, 
     const Slide slide{.input = in.extent[axis], .output = output[axis]};
     const auto input = static_cast<double>(slide.input);
     const std::optional<double> scale = scales[axis];
-    if (scale) check_scale(in.operation, *scale);
+    if (scale) check_scale_factor(in.operation, *scale);
     // As in PyTorch, an image that keeps its size or doubles it does so evenly.
     const bool even =
         in.dims == 2 && (slide.output == slide.input || slide.output == 2 * slide.input);
@@ -51,7 +51,7 @@ Tensor upsample_by(const Spatial& in, const Tensor& self, IntArrayRef output_siz
   Scales scales;
   for (int64_t axis = 2 - in.dims; axis < 2; ++axis) {
     const double factor = (*factors)[sizes.size()];
-    check_scale(in.operation, factor);
+    check_scale_factor(in.operation, factor);
     scales[axis] = factor;
     sizes.push_back(static_cast<int64_t>(std::min(in.extent[axis] * factor, 0x1p62)));
   }

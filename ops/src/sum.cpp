@@ -23,7 +23,7 @@ ScalarType accumulator_of(ScalarType dtype) {
   return isIntegralType(dtype, true) ? kInt64 : detail::compute_dtype(dtype);
 }
 
-ScalarType result_dtype(const Tensor& self, OptionalDtype dtype) {
+ScalarType dtype_of_total(const Tensor& self, OptionalDtype dtype) {
   return dtype.value_or(isIntegralType(self.dtype(), true) ? kInt64 : self.dtype());
 }
 
@@ -73,7 +73,7 @@ Tensor product(const Tensor& self, IntArrayRef dims, bool keepdim, OptionalDtype
   const ReducedShape shape("prod", self, dims, keepdim);
   const bool whole = dims.empty() || self.dim() == 0;
   const int64_t dim = whole ? 0 : dims[0];
-  return accumulate(self, result_dtype(self, dtype), [&](const Tensor& x) {
+  return accumulate(self, dtype_of_total(self, dtype), [&](const Tensor& x) {
     Tensor result = detail::reduce("prod", Fold::kProduct, x, shape);
     auto* entry = detail::record("prod", {x}, result, [kept = shape.kept, whole, dim](Step& step) {
       const Tensor factors = step.saved().conj();
@@ -102,14 +102,14 @@ Tensor running_sum(const Tensor& x, int64_t dim, bool reversed) {
 
 Tensor sum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
   const ReducedShape shape("sum", self, dim, keepdim);
-  return divided_sum("sum", self, shape, result_dtype(self, dtype), 1);
+  return divided_sum("sum", self, shape, dtype_of_total(self, dtype), 1);
 }
 
 Tensor Tensor::sum_to_size(IntArrayRef size) const {
   SPOOLGRAD_CHECK(detail::broadcasts_to(size, impl("sum_to_size").sizes), "sum_to_size: ", size,
                   " does not broadcast to the tensor's shape ", sizes());
   if (size == sizes()) return *this;
-  return divided_sum("sum", *this, ReducedShape(*this, size), result_dtype(*this, nullopt), 1);
+  return divided_sum("sum", *this, ReducedShape(*this, size), dtype_of_total(*this, nullopt), 1);
 }
 
 Tensor mean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
@@ -127,7 +127,7 @@ Tensor prod(const Tensor& self, int64_t dim, bool keepdim, OptionalDtype dtype) 
 
 Tensor cumsum(const Tensor& self, int64_t dim, OptionalDtype dtype) {
   dim = detail::wrap_dim("cumsum", dim, self);
-  return accumulate(self, result_dtype(self, dtype),
+  return accumulate(self, dtype_of_total(self, dtype),
                     [dim](const Tensor& x) { return running_sum(x, dim, false); });
 }
 

@@ -66,8 +66,8 @@ Tensor at_most(Destination to, const Tensor& x, const auto& max) {
 bool is_given(const std::optional<Scalar>& bound) { return bound.has_value(); }
 bool is_given(const std::optional<Tensor>& bound) { return bound && bound->defined(); }
 
-template <class Bound>
-Tensor clamp_to(Destination to, const Tensor& x, const Bound& min, const Bound& max) {
+template <class ScalarBound>
+Tensor clamp_to(Destination to, const Tensor& x, const ScalarBound& min, const ScalarBound& max) {
   if (is_given(min) && is_given(max)) {
     return bounded<formulas::Clamp, formulas::ClampBetween>(to, x, *min, *max);
   }
@@ -97,7 +97,7 @@ Tensor addcdiv_to(Destination to, const Tensor& a, const Tensor& b, const Tensor
   return scaled<formulas::Addcdiv>(to, a, b, c, value);
 }
 
-using OptionalScalar = const std::optional<Scalar>&;
+using ScalarBound = const std::optional<Scalar>&;
 using OptionalTensor = const std::optional<Tensor>&;
 
 }  // namespace
@@ -106,7 +106,7 @@ SPOOLGRAD_THREE_FORMS(masked_fill, masked_fill_to, (const Tensor& mask, const Sc
                       (mask, value))
 SPOOLGRAD_THREE_FORMS(masked_fill, masked_fill_to, (const Tensor& mask, const Tensor& value),
                       (mask, value))
-SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (OptionalScalar min, OptionalScalar max), (min, max))
+SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (ScalarBound min, ScalarBound max), (min, max))
 SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (OptionalTensor min, OptionalTensor max), (min, max))
 SPOOLGRAD_THREE_FORMS(clamp_min, at_least, (const Scalar& min), (min))
 SPOOLGRAD_THREE_FORMS(clamp_min, at_least, (const Tensor& min), (min))
@@ -121,9 +121,7 @@ SPOOLGRAD_THREE_FORMS(addcdiv, addcdiv_to,
                       (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
                       (tensor1, tensor2, value))
 
-Tensor& clamp_(Tensor& self, OptionalScalar min, OptionalScalar max) {
-  return self.clamp_(min, max);
-}
+Tensor& clamp_(Tensor& self, ScalarBound min, ScalarBound max) { return self.clamp_(min, max); }
 Tensor& clamp_(Tensor& self, OptionalTensor min, OptionalTensor max) {
   return self.clamp_(min, max);
 }

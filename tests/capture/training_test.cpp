@@ -9,7 +9,7 @@
 namespace spoolgrad {
 namespace {
 
-using Step = std::function<Tensor(const Tensor&, const Tensor&)>;
+using TrainingStep = std::function<Tensor(const Tensor&, const Tensor&)>;
 
 // A model and its optimizer. Two that are made alike stay alike, if they are treated alike.
 struct Trainer {
@@ -54,9 +54,11 @@ std::vector<Tensor> train(const Course& course, Device device, int64_t* replays)
   manual_seed(1);
   Trainer trainer(course.make_model(), device);
   optim::CosineAnnealingLR scheduler(trainer.optimizer, course.steps);
-  const Step plain = [&](const Tensor& x, const Tensor& y) { return trainer.step(x, y).detach(); };
+  const TrainingStep plain = [&](const Tensor& x, const Tensor& y) {
+    return trainer.step(x, y).detach();
+  };
   const auto captured = capture(plain);
-  const Step step = replays != nullptr ? Step(captured) : plain;
+  const TrainingStep step = replays != nullptr ? TrainingStep(captured) : plain;
 
   std::vector<Tensor> seen;
   for (int i = 0; i < course.steps; ++i) {

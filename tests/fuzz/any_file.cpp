@@ -7,5 +7,5 @@
 using namespace spoolgrad;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
-  return test::fuzz(bytes, count, [&](detail::Input&) { return load_tensors(bytes, count); });
+  return test::fuzz(bytes, count, [&](detail::ByteStream&) { return load_tensors(bytes, count); });
 }

@@ -9,7 +9,7 @@
 using namespace spoolgrad;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
-  return test::fuzz(bytes, count, [&](detail::Input& file) {
+  return test::fuzz(bytes, count, [&](detail::ByteStream& file) {
     const auto read_storage = [&](const std::string&, ScalarType dtype, int64_t elements) {
       if (elements > 1000) file.reject("lacks such a storage");
       return zeros({elements}, dtype);

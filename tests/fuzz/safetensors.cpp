@@ -6,5 +6,5 @@ using namespace spoolgrad;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
   return test::fuzz(bytes, count,
-                    [&](detail::Input& file) { return read_safetensors(file).tensors; });
+                    [&](detail::ByteStream& file) { return read_safetensors(file).tensors; });
 }

@@ -112,7 +112,7 @@ TEST(OutputFile, WritesIntoAPipe) {
   const int reader = open((folder / "pipe").c_str(), O_RDONLY | O_NONBLOCK);
   save(folder / "pipe", "news");
   std::string got(4, ' ');
-  EXPECT_EQ(read(reader, got.data(), got.size()), 4);
+  EXPECT_EQ(::read(reader, got.data(), got.size()), 4);
   close(reader);
   EXPECT_EQ(got, "news");
   EXPECT_TRUE(fs::is_fifo(folder / "pipe"));
@@ -123,9 +123,9 @@ TEST(OutputFile, ContinuesAnOpenDescriptor) {
   const test::TempFolder folder;
   const int log = open((folder / "log").c_str(), O_WRONLY | O_CREAT, 0600);
   fs::create_symlink(str("/dev/fd/", log), folder / "output");
-  EXPECT_EQ(write(log, "a", 1), 1);
+  EXPECT_EQ(::write(log, "a", 1), 1);
   save(folder / "output", "b");
-  EXPECT_EQ(write(log, "c", 1), 1);
+  EXPECT_EQ(::write(log, "c", 1), 1);
   close(log);
   EXPECT_EQ(folder.read("log"), "abc");
 }

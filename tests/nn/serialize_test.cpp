@@ -47,9 +47,9 @@ std::string replaced(std::string text, const std::string& from, const std::strin
   return text.replace(text.find(from), from.size(), to);
 }
 
-/// Training with every kind of state.
-struct Session {
-  explicit Session(Device where = kCPU) : device(where) {
+/// SavedRun with every kind of state.
+struct SavedRun {
+  explicit SavedRun(Device where = kCPU) : device(where) {
     checkpoint.add("optimizer", optimizer).add("model", model).add("schedule", schedule);
     checkpoint.add("noise", noise).add("average", average).add("step", step).add("best", best);
     checkpoint.add_default_generators();
@@ -180,15 +180,15 @@ TEST(Serialize, RefusesAnOptimizerWithUnknownState) {
 
 TEST(CheckpointFile, ResumesBitForBit) {
   for (const Device device : devices()) {
-    Session unbroken(device);
+    SavedRun unbroken(device);
     unbroken.train(3);
     const std::string middle = bytes_of(unbroken.checkpoint);
     unbroken.train(3);
     const std::string end = bytes_of(unbroken.checkpoint);
 
     // Into a new run, and back in time under a step that is being replayed.
-    Session resumed(device);
-    for (Session* run : {&resumed, &unbroken}) {
+    SavedRun resumed(device);
+    for (SavedRun* run : {&resumed, &unbroken}) {
       load_bytes(run->checkpoint, middle);
       EXPECT_EQ(run->step, 3);
       run->train(3);
@@ -198,18 +198,18 @@ TEST(CheckpointFile, ResumesBitForBit) {
 }
 
 TEST(CheckpointFile, MovesBetweenDevices) {
-  Session source(devices().back());
+  SavedRun source(devices().back());
   source.train(2);
-  Session target;
+  SavedRun target;
   load_bytes(target.checkpoint, bytes_of(source.checkpoint));
   EXPECT_EQ(bytes_of(target.optimizer), bytes_of(source.optimizer));
 }
 
 TEST(CheckpointFile, RestoresAllOrNothing) {
-  Session source;
+  SavedRun source;
   source.train(2);
   const std::string bytes = bytes_of(source.checkpoint);
-  Session target;
+  SavedRun target;
   const std::string before = bytes_of(target.checkpoint);
 
   const nn::StateDict good = load_tensors(bytes.data(), bytes.size());
@@ -222,7 +222,7 @@ TEST(CheckpointFile, RestoresAllOrNothing) {
 }
 
 TEST(CheckpointFile, ReadsSomePartsButInventsNone) {
-  Session source;
+  SavedRun source;
   source.step = 300;
   const std::string bytes = bytes_of(source.checkpoint);
   const nn::Sequential model = make_model();
@@ -243,7 +243,7 @@ TEST(Serialize, OpensFilesOfVersion1) {
   const std::string folder = test::test_dir() + "/nn/saved/version1/";
   Tensor one;
   Tensors many;
-  Session parts, whole;
+  SavedRun parts, whole;
   load(one, folder + "tensor.safetensors");
   EXPECT_SAME_BITS(one, tensor({1.5F, -2.0F}));
   EXPECT_TRUE(one.requires_grad());

@@ -9,11 +9,11 @@ namespace spoolgrad {
 namespace {
 
 using Names = std::vector<std::string>;
-using Tensors = OrderedDict<std::string, Tensor>;
+using NamedTensors = OrderedDict<std::string, Tensor>;
 
 std::string path_of(const std::string& name) { return test::test_dir() + "/nn/files/" + name; }
-Tensors from_python(const std::string& name) { return load_tensors(path_of(name)); }
-std::string bytes_of(const std::string& name) {
+NamedTensors from_python(const std::string& name) { return load_tensors(path_of(name)); }
+std::string content_of(const std::string& name) {
   std::ifstream file(path_of(name), std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
@@ -28,8 +28,8 @@ Tensor sample(ScalarType dtype) {
   return (dtype == kBool || dtype == kUInt8 ? values : values - 50).to(dtype);
 }
 
-Tensors each_dtype(std::optional<ScalarType> left_out = std::nullopt) {
-  Tensors tensors;
+NamedTensors each_dtype(std::optional<ScalarType> left_out = std::nullopt) {
+  NamedTensors tensors;
   for (int i = 0; i <= static_cast<int>(kComplexDouble); ++i) {
     const auto dtype = static_cast<ScalarType>(i);
     if (dtype != left_out) tensors.insert(toString(dtype), sample(dtype));
@@ -37,7 +37,7 @@ Tensors each_dtype(std::optional<ScalarType> left_out = std::nullopt) {
   return tensors;
 }
 
-void expect_same(const Tensors& actual, const Tensors& expected) {
+void expect_same(const NamedTensors& actual, const NamedTensors& expected) {
   ASSERT_EQ(actual.size(), expected.size());
   for (const auto& item : expected) {
     EXPECT_SAME_BITS(actual[item.key()], item->detach().cpu()) << item.key();
@@ -45,7 +45,7 @@ void expect_same(const Tensors& actual, const Tensors& expected) {
 }
 
 TEST(LoadTensors, ReadsEachDtypeFromPython) {
-  const std::pair<const char*, Tensors> files[] = {
+  const std::pair<const char*, NamedTensors> files[] = {
       {"dtypes.pt", each_dtype()},
       {"big_endian.pt", each_dtype()},
       {"dtypes.safetensors", each_dtype(kComplexDouble)},
@@ -60,13 +60,13 @@ TEST(LoadTensors, ReadsEachDtypeFromPython) {
   for (const auto& [name, expected] : files) {
     SCOPED_TRACE(name);
     expect_same(from_python(name), expected);
-    const std::string bytes = bytes_of(name);
+    const std::string bytes = content_of(name);
     expect_same(load_tensors(bytes.data(), bytes.size()), expected);
   }
 }
 
 TEST(LoadTensors, KeepsStridesAndSharedStorage) {
-  const Tensors views = from_python("views.pt");
+  const NamedTensors views = from_python("views.pt");
   const Tensor base = sample(kFloat32), conjugate = sample(kComplexFloat).conj();
   expect_same(views, {{"base", base},
                       {"transposed", base.t()},
@@ -87,12 +87,12 @@ TEST(LoadTensors, KeepsStridesAndSharedStorage) {
 
 TEST(LoadTensors, ReadsATrainingCheckpoint) {
   for (const char* name : {"checkpoint2.pt", "checkpoint5.pt"}) {
-    const Tensors checkpoint = from_python(name);
+    const NamedTensors checkpoint = from_python(name);
     EXPECT_EQ(checkpoint.size(), 7 + 4 * 3 + 1);
     EXPECT_EQ(checkpoint.front().key(), "model.0.weight");
     EXPECT_EQ(checkpoint["optimizer.state.3.step"].item<float>(), 1);
 
-    Tensors weights;
+    NamedTensors weights;
     for (const auto& item : checkpoint) {
       if (item.key().starts_with("model.")) weights.insert(item.key().substr(6), *item);
     }
@@ -120,7 +120,7 @@ TEST(LoadTensors, SaysHowToSaveAgainWhatItCannotRead) {
 TEST(LoadTensors, NoticesEveryTruncation) {
   for (const char* name : {"dtypes.safetensors", "version2.npy", "int16.idx.gz",
                            "big_endian_fortran.npz", "lone_without_checksums.pt"}) {
-    const std::string bytes = bytes_of(name);
+    const std::string bytes = content_of(name);
     for (size_t count = 1; count < bytes.size(); ++count) {
       EXPECT_ERROR(load_tensors(bytes.data(), count), "truncated") << name << " " << count;
     }
@@ -129,12 +129,12 @@ TEST(LoadTensors, NoticesEveryTruncation) {
 
 TEST(LoadTensors, NoticesCorruptArchives) {
   for (const char* name : {"dtypes.pt", "dtypes.npz"}) {
-    std::string bytes = bytes_of(name);
+    std::string bytes = content_of(name);
     bytes.at(bytes.find("\x15\x2a\x3f\x54")) ^= 1;  // the uint8 sample
     EXPECT_ERROR(load_tensors(bytes.data(), bytes.size()), "member", "corrupt", "CRC");
   }
   for (const char* name : {"dtypes.npz", "big_endian_fortran.npz"}) {
-    std::string bytes = bytes_of(name);
+    std::string bytes = content_of(name);
     bytes.at(bytes.find("PK\1\2") + 27) = 0x7f;  // the top byte of the first member's size
     EXPECT_ERROR(load_tensors(bytes.data(), bytes.size()), "too small", "'bool.npy'");
   }
@@ -143,7 +143,7 @@ TEST(LoadTensors, NoticesCorruptArchives) {
 TEST(SaveTensors, RoundTripsAnyDtypeLayoutAndDevice) {
   const test::TempFolder folder;
   for (const std::string name : {"a.safetensors", "a.npz"}) {
-    Tensors tensors = name == "a.npz" ? each_dtype(kBFloat16) : each_dtype();
+    NamedTensors tensors = name == "a.npz" ? each_dtype(kBFloat16) : each_dtype();
     const Tensor base = sample(kFloat32).to(cuda::is_available() ? kCUDA : kCPU);
     tensors.update({{"transposed", base.t()},
                     {"a \"row\"/é", base[1]},
@@ -162,7 +162,7 @@ TEST(SaveTensors, RoundTripsAnyDtypeLayoutAndDevice) {
 TEST(SaveTensors, WritesTheSameNpyAsNumPy) {
   const test::TempFolder folder;
   save_tensors({{"x", sample(kFloat32)}}, folder / "x.npy");
-  EXPECT_EQ(folder.read("x.npy"), bytes_of("version1.npy"));
+  EXPECT_EQ(folder.read("x.npy"), content_of("version1.npy"));
 }
 
 TEST(SaveTensors, KeepsTheOldFileWhenItRefuses) {

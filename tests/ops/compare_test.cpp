@@ -5,12 +5,10 @@
 #include <vector>
 
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
-
-constexpr float kInf = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 TEST(Equal, ComparesShapesAndValuesButNotDtypes) {
   EXPECT_TRUE(equal(arange(3), arange(3.0)));

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
 
 using Longs = std::vector<int64_t>;
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
-constexpr double kInf = std::numeric_limits<double>::infinity();
 
 TEST(TensorLiteral, TakesItsShapeFromTheBraces) {
   EXPECT_EQ(tensor(1).sizes().vec(), Longs{});

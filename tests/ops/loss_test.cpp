@@ -6,14 +6,12 @@
 #include <spoolgrad/ops/random.h>
 
 #include <cmath>
-#include <limits>
 
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
-
-constexpr float kInf = std::numeric_limits<float>::infinity();
 
 TEST(CrossEntropy, HugeAndMaskedLogits) {
   EXPECT_CLOSE(cross_entropy_loss(full({1, 4}, 1e9), tensor({2})), tensor(std::log(4.0)));

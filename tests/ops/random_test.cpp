@@ -5,18 +5,16 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
-#include <limits>
 #include <random>
 #include <thread>
 #include <vector>
 
 #include "core/src/launch.h"
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
-
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// The expected values are PyTorch's after manual_seed(0). So is the number that comes next, which
 /// shows that as much of the stream was used.

@@ -10,12 +10,10 @@
 #include <vector>
 
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
-
-constexpr float kInf = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 Tensor leaf(const Tensor& values) { return values.clone().requires_grad_(); }
 

@@ -6,14 +6,12 @@
 #include <spoolgrad/ops/softmax.h>
 
 #include <cmath>
-#include <limits>
 
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
-
-constexpr float kInf = std::numeric_limits<float>::infinity();
 
 // Lengths on both sides of a register and of a tile, with lines adjacent and side by side.
 TEST(Softmax, MatchesItsDefinitionAtAwkwardSizes) {

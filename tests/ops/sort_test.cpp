@@ -8,12 +8,10 @@
 #include <vector>
 
 #include "tests/support/expect.h"
+#include "tests/support/special_values.h"
 
 namespace spoolgrad {
 namespace {
-
-constexpr float kInf = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 TEST(Sort, NanIsTheLargestAndZerosTie) {
   const Tensor x = tensor({kNan, 0.0F, kInf, -0.0F, -kNan, -kInf, 1e-45F, -1.0F});

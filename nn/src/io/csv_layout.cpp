@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "nn/src/io/byte_stream.h"
 #include "nn/src/io/csv_cell.h"
-#include "nn/src/io/input.h"
 
 namespace spoolgrad::detail::csv {
 namespace {

@@ -46,7 +46,7 @@ std::optional<ScalarType> dtype_spelled(std::string_view name, Spelling spelling
   return std::nullopt;
 }
 
-void reject_dtype(const Input& input, std::string_view name) {
+void reject_dtype(const ByteStream& input, std::string_view name) {
   input.reject("has the dtype ", excerpt(name),
                ", which spoolgrad does not hold; convert it to int64 or float32 and save it again");
 }
@@ -60,7 +60,7 @@ std::optional<uint64_t> bytes_within(uint64_t limit, IntArrayRef sizes, ScalarTy
   return bytes <= limit ? std::optional(bytes) : std::nullopt;
 }
 
-Tensor read_elements(Input& input, IntArrayRef sizes, ScalarType dtype, std::endian order) {
+Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std::endian order) {
   if (sizes.size() > kMostDimsInFile) {
     input.reject("has a tensor of ", sizes.size(), " dimensions; the limit is ", kMostDimsInFile);
   }

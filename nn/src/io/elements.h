@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "nn/src/io/input.h"
+#include "nn/src/io/byte_stream.h"
 
 // What all formats share: the step between a tensor and its bytes in a file.
 
@@ -28,13 +28,13 @@ inline constexpr const char* kLoneTensorName = "tensor";
 enum class Spelling { kSafetensors, kNumPy, kTorchStorage, kTorch };
 std::string_view spell(ScalarType dtype, Spelling spelling);
 std::optional<ScalarType> dtype_spelled(std::string_view name, Spelling spelling);
-[[noreturn]] void reject_dtype(const Input& input, std::string_view name);
+[[noreturn]] void reject_dtype(const ByteStream& input, std::string_view name);
 
 /// The bytes that a shape takes, or nothing if they are more than `limit`.
 std::optional<uint64_t> bytes_within(uint64_t limit, IntArrayRef sizes, ScalarType dtype);
 
 /// Reads a row-major tensor, once it is sure that the input is large enough to hold it.
-Tensor read_elements(Input& input, IntArrayRef sizes, ScalarType dtype, std::endian order);
+Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std::endian order);
 
 /// Throws unless a file can hold this tensor.
 void check_savable(const char* operation, const std::string& name, const Tensor& tensor);

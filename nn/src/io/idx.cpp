@@ -11,7 +11,7 @@
 namespace spoolgrad {
 namespace {
 
-ScalarType dtype_of_code(const detail::Input& file, int code) {
+ScalarType dtype_of_code(const detail::ByteStream& file, int code) {
   constexpr std::pair<int, ScalarType> kCodes[] = {{0x08, kUInt8},   {0x09, kInt8},
                                                    {0x0B, kInt16},   {0x0C, kInt32},
                                                    {0x0D, kFloat32}, {0x0E, kFloat64}};
@@ -23,7 +23,7 @@ ScalarType dtype_of_code(const detail::Input& file, int code) {
 
 }  // namespace
 
-Tensor detail::read_idx(Input& file) {
+Tensor detail::read_idx(ByteStream& file) {
   uint8_t header[4];
   file.read(header, sizeof(header), "header");
   const auto [zero, second_zero, type_code, rank] = header;

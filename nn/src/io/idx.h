@@ -2,11 +2,11 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include "nn/src/io/input.h"
+#include "nn/src/io/byte_stream.h"
 
 namespace spoolgrad::detail {
 
 /// The tensor in an IDX file.
-Tensor read_idx(Input& file);
+Tensor read_idx(ByteStream& file);
 
 }  // namespace spoolgrad::detail

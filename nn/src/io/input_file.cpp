@@ -30,7 +30,7 @@ struct InputFile::Gzip {
 };
 
 InputFile::InputFile(const char* operation, std::string path)
-    : Input(operation, str("'", path.c_str(), "'")), path_(std::move(path)) {
+    : ByteStream(operation, str("'", path.c_str(), "'")), path_(std::move(path)) {
   if (path_.find('\0') != std::string::npos) reject("cannot be opened: a zero byte follows");
   std::error_code error;
   const auto status = std::filesystem::status(path_, error);
@@ -45,7 +45,7 @@ InputFile::InputFile(const char* operation, std::string path)
 }
 
 InputFile::InputFile(const char* operation, const void* bytes, size_t count)
-    : Input(operation, "the file in memory"), file_bytes_(count) {
+    : ByteStream(operation, "the file in memory"), file_bytes_(count) {
   if (bytes == nullptr && count > 0) reject("is at a null pointer");
   memory_.emplace(static_cast<const char*>(bytes), count);
   start();

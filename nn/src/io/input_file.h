@@ -4,12 +4,12 @@
 #include <memory>
 #include <optional>
 
-#include "nn/src/io/input.h"
+#include "nn/src/io/byte_stream.h"
 
 namespace spoolgrad::detail {
 
 /// A file on disk or in memory, which is unpacked on the way if it is gzipped.
-class InputFile final : public Input {
+class InputFile final : public ByteStream {
  public:
   InputFile(const char* operation, std::string path);
   /// Borrows the bytes.

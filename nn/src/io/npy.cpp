@@ -16,7 +16,7 @@ constexpr uint64_t kMostNpyHeaderBytes = 65535;
 /// Reads the few kinds of Python literal that a header has.
 class Literal {
  public:
-  Literal(const Input& input, std::string_view text) : input_(input), rest_(text) {}
+  Literal(const ByteStream& input, std::string_view text) : input_(input), rest_(text) {}
 
   /// Passes `token` if it comes next.
   bool take(std::string_view token) {
@@ -77,7 +77,7 @@ class Literal {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
   }
 
-  const Input& input_;
+  const ByteStream& input_;
   std::string_view rest_;
 };
 
@@ -87,7 +87,7 @@ struct Header {
   Dims shape;
 };
 
-Header parse_header(const Input& input, std::string_view text) {
+Header parse_header(const ByteStream& input, std::string_view text) {
   Header header;
   std::vector<std::string_view> awaited = {"descr", "fortran_order", "shape"};
   Literal literal(input, text);
@@ -113,7 +113,7 @@ Header parse_header(const Input& input, std::string_view text) {
   return header;
 }
 
-std::string read_header_text(Input& input) {
+std::string read_header_text(ByteStream& input) {
   char start[8];
   input.read(start, sizeof(start), ".npy header");
   if (std::string_view(start, kNpyMagic.size()) != kNpyMagic) input.reject("is not a .npy file");
@@ -126,7 +126,7 @@ std::string read_header_text(Input& input) {
 
 }  // namespace
 
-Tensor read_npy(Input& input) {
+Tensor read_npy(ByteStream& input) {
   const std::string text = read_header_text(input);
   Header header = parse_header(input, text);
 

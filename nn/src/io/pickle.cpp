@@ -65,7 +65,7 @@ enum Opcode : uint8_t {
 
 class Machine {
  public:
-  Machine(const Input& source, std::string_view bytes, std::deque<Pickled>& objects)
+  Machine(const ByteStream& source, std::string_view bytes, std::deque<Pickled>& objects)
       : source_(source), bytes_(bytes), objects_(objects), other_(&objects.emplace_back()) {}
 
   const Pickled& run() {
@@ -204,7 +204,7 @@ class Machine {
     stack_.push_back(memo_[index]);
   }
 
-  const Input& source_;
+  const ByteStream& source_;
   std::string_view bytes_;
   size_t position_ = 0;
   std::deque<Pickled>& objects_;
@@ -215,7 +215,8 @@ class Machine {
 
 }  // namespace
 
-const Pickled& unpickle(const Input& source, std::string_view bytes, std::deque<Pickled>& objects) {
+const Pickled& unpickle(const ByteStream& source, std::string_view bytes,
+                        std::deque<Pickled>& objects) {
   return Machine(source, bytes, objects).run();
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "nn/src/io/input.h"
+#include "nn/src/io/byte_stream.h"
 
 namespace spoolgrad::detail {
 
@@ -37,6 +37,7 @@ struct Pickled {
 
 /// Builds the objects of a pickle of protocol 2 to 5 in `objects`, and returns the outermost.
 /// Their texts point into `bytes`. Errors are those of `source`.
-const Pickled& unpickle(const Input& source, std::string_view bytes, std::deque<Pickled>& objects);
+const Pickled& unpickle(const ByteStream& source, std::string_view bytes,
+                        std::deque<Pickled>& objects);
 
 }  // namespace spoolgrad::detail

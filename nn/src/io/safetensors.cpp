@@ -28,7 +28,7 @@ std::vector<size_t> sorted_by(const std::vector<Entry>& entries, const Key& key)
   return order;
 }
 
-void check_place(const Input& file, const Entry& entry, uint64_t begin, uint64_t room) {
+void check_place(const ByteStream& file, const Entry& entry, uint64_t begin, uint64_t room) {
   if (entry.begin != begin) {
     file.reject("is corrupt: ", excerpt(entry.name), " starts at byte ", entry.begin,
                 " of the data, but what comes before it ends at ", begin);
@@ -45,7 +45,7 @@ void check_place(const Input& file, const Entry& entry, uint64_t begin, uint64_t
   }
 }
 
-void pairs_to_complex(const Input& file, Entry& entry) {
+void pairs_to_complex(const ByteStream& file, Entry& entry) {
   if (entry.dtype != kFloat64 || entry.shape.empty() || entry.shape.back() != 2) {
     file.reject("is corrupt: ", excerpt(entry.name),
                 " is marked as complex128, but is not pairs of float64");
@@ -56,7 +56,7 @@ void pairs_to_complex(const Input& file, Entry& entry) {
 
 }  // namespace
 
-Safetensors read_safetensors(Input& file) {
+Safetensors read_safetensors(ByteStream& file) {
   uint64_t length = 0;
   file.read(&length, sizeof(length), "safetensors header's length");
   SafetensorsHeader header = parse_safetensors_header(

@@ -20,7 +20,7 @@ struct Safetensors {
 
 /// Reads a whole file into contiguous tensors on the CPU. The mark of complex128 tensors is
 /// applied and left out of the metadata.
-Safetensors read_safetensors(Input& file);
+Safetensors read_safetensors(ByteStream& file);
 
 /// Reads any file that load_tensors does. Other formats have no metadata.
 Safetensors read_tensor_file(InputFile& file);

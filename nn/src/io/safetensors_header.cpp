@@ -10,13 +10,13 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
-constexpr int kDeepest = 16;
+constexpr int kDeepestJson = 16;
 
 /// Takes the parser's events one by one, so a header is refused at its first fault and no tree is
 /// built. Depth 1 is the header's object, 2 an entry or the metadata, and 3 a list of numbers.
 class HeaderReader {
  public:
-  explicit HeaderReader(const Input& file) : file_(file) {}
+  explicit HeaderReader(const ByteStream& file) : file_(file) {}
 
   SafetensorsHeader take() { return std::move(header_); }
 
@@ -100,7 +100,7 @@ class HeaderReader {
     return depth_ == depth && !in_metadata() && field_ == field;
   }
   bool descend() {
-    if (++depth_ > kDeepest) corrupt("its nesting is over the limit of ", kDeepest);
+    if (++depth_ > kDeepestJson) corrupt("its nesting is over the limit of ", kDeepestJson);
     return true;
   }
 
@@ -114,7 +114,7 @@ class HeaderReader {
     return true;
   }
 
-  const Input& file_;
+  const ByteStream& file_;
   SafetensorsHeader header_;
   int depth_ = 0;
   /// The latest key at depths 1 and 2, and all so far.
@@ -139,7 +139,7 @@ void close(std::string& text, const char* ending) {
 
 }  // namespace
 
-SafetensorsHeader parse_safetensors_header(const Input& file, const std::string& text) {
+SafetensorsHeader parse_safetensors_header(const ByteStream& file, const std::string& text) {
   // The parser would take it for the end.
   if (text.find('\0') != std::string::npos) {
     file.reject("has a corrupt safetensors header: it has a zero byte");

@@ -23,7 +23,7 @@ struct SafetensorsHeader {
 };
 
 /// Checks the form of the text, but not yet that the entries agree with each other.
-SafetensorsHeader parse_safetensors_header(const Input& file, const std::string& text);
+SafetensorsHeader parse_safetensors_header(const ByteStream& file, const std::string& text);
 
 /// The text, padded to a multiple of 8 bytes. Throws for a name that it cannot hold.
 std::string format_safetensors_header(const char* operation, const SafetensorsHeader& header);

@@ -16,9 +16,9 @@ namespace spoolgrad {
 namespace {
 
 using namespace std::string_view_literals;
+using detail::ByteStream;
 using detail::excerpt;
 using detail::HostBytes;
-using detail::Input;
 using detail::InputFile;
 using detail::NamedTensors;
 using detail::ZipArchive;
@@ -27,7 +27,7 @@ constexpr const char* kLoad = "load_tensors";
 constexpr const char* kSave = "save_tensors";
 constexpr std::string_view kNpyEnding = ".npy";
 
-std::string read_whole(Input& member, uint64_t limit, const char* part) {
+std::string read_whole(ByteStream& member, uint64_t limit, const char* part) {
   std::string content = member.read_string(member.most_bytes(), limit, part);
   member.expect_end();
   return content;
@@ -44,7 +44,7 @@ std::endian byte_order_of(ZipArchive& archive, const std::string& folder) {
 
 /// Python's torch.save writes FOLDER/data.pkl, and each storage as FOLDER/data/KEY.
 NamedTensors read_torch_archive(ZipArchive& archive, const std::string& folder, size_t pickle) {
-  const Input& file = archive.file();
+  const ByteStream& file = archive.file();
   if (archive.find(folder + "constants.pkl")) {
     file.reject(
         "is a TorchScript archive, which torch.jit.save and libtorch's torch::save write. Save its "
@@ -54,7 +54,7 @@ NamedTensors read_torch_archive(ZipArchive& archive, const std::string& folder, 
   const auto read_storage = [&](const std::string& key, ScalarType dtype, int64_t count) {
     const std::optional<size_t> index = archive.find(folder + "data/" + key);
     if (!index) file.reject("is corrupt: it lacks the storage ", excerpt(key));
-    const std::unique_ptr<Input> member = archive.open(*index);
+    const std::unique_ptr<ByteStream> member = archive.open(*index);
     Tensor storage = read_elements(*member, count, dtype, order);
     member->expect_end();
     return storage;
@@ -73,7 +73,7 @@ NamedTensors read_npz(ZipArchive& archive) {
     }
     name.resize(name.size() - kNpyEnding.size());
     if (tensors.contains(name)) archive.file().reject("has two arrays named ", excerpt(name));
-    const std::unique_ptr<Input> member = archive.open(i);
+    const std::unique_ptr<ByteStream> member = archive.open(i);
     tensors.insert(name, read_npy(*member));
     member->expect_end();
   }

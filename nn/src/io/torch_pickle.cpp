@@ -54,7 +54,7 @@ bool is_among(const std::string_view (&names)[N], std::string_view name) {
 
 class Reader {
  public:
-  Reader(const Input& source, size_t pickle_bytes, const StorageReader& read_storage)
+  Reader(const ByteStream& source, size_t pickle_bytes, const StorageReader& read_storage)
       : source_(source),
         read_storage_(read_storage),
         steps_left_(kSpareSteps + kStepsPerByte * pickle_bytes) {}
@@ -261,7 +261,7 @@ class Reader {
     return dims;
   }
 
-  const Input& source_;
+  const ByteStream& source_;
   const StorageReader& read_storage_;
   uint64_t steps_left_;
   uint64_t copied_bytes_left_ = kSpareCopiedBytes;
@@ -274,7 +274,7 @@ class Reader {
 
 }  // namespace
 
-NamedTensors read_torch_pickle(const Input& source, std::string_view bytes,
+NamedTensors read_torch_pickle(const ByteStream& source, std::string_view bytes,
                                const StorageReader& read_storage) {
   std::deque<Pickled> objects;
   return Reader(source, bytes.size(), read_storage).read(unpickle(source, bytes, objects));

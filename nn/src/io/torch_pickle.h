@@ -12,7 +12,7 @@ using StorageReader =
 
 /// The tensors in a pickle that Python's torch.save wrote, named by the keys and positions that
 /// lead to them. Plain values are passed over, and any other object is an error of `source`.
-NamedTensors read_torch_pickle(const Input& source, std::string_view bytes,
+NamedTensors read_torch_pickle(const ByteStream& source, std::string_view bytes,
                                const StorageReader& read_storage);
 
 }  // namespace spoolgrad::detail

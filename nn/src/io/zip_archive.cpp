@@ -24,10 +24,10 @@ zip_t* open_archive(const Source& source, int flags, ZipError& error) {
   return archive;
 }
 
-class MemberInput final : public Input {
+class MemberInput final : public ByteStream {
  public:
-  MemberInput(const Input& file, zip_t* archive, const zip_stat_t& status)
-      : Input(file.operation(), str(file.name(), ", member ", excerpt(status.name), ",")),
+  MemberInput(const ByteStream& file, zip_t* archive, const zip_stat_t& status)
+      : ByteStream(file.operation(), str(file.name(), ", member ", excerpt(status.name), ",")),
         member_(zip_fopen_index(archive, status.index, 0), zip_fclose),
         size_(status.size),
         has_checksum_(status.crc != 0) {
@@ -122,7 +122,7 @@ std::optional<size_t> ZipArchive::find(const std::string& name) const {
   return index < 0 ? std::nullopt : std::optional<size_t>(index);
 }
 
-std::unique_ptr<Input> ZipArchive::open(size_t index) {
+std::unique_ptr<ByteStream> ZipArchive::open(size_t index) {
   zip_stat_t status;
   if (zip_stat_index(archive_.get(), index, 0, &status) != 0) {
     file_.reject("is a corrupt ZIP archive: ", zip_strerror(archive_.get()));

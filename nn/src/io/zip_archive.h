@@ -15,14 +15,14 @@ class ZipArchive {
  public:
   explicit ZipArchive(const InputFile& file);
 
-  const Input& file() const { return file_; }
+  const ByteStream& file() const { return file_; }
   /// The members' names, in order.
   const std::vector<std::string>& names() const { return names_; }
   std::optional<size_t> find(const std::string& name) const;
 
   /// One member, whose most_bytes() is its size. Open each only once: members that overlap could
   /// expand without bound, so together they may not take more bytes than the file has.
-  std::unique_ptr<Input> open(size_t index);
+  std::unique_ptr<ByteStream> open(size_t index);
 
  private:
   const InputFile& file_;

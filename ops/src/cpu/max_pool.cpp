@@ -20,7 +20,7 @@ using kernels::Slide;
 using Floats = Vec<float>;
 using Positions = Vec<int32_t>;
 
-constexpr int64_t kWidth = Floats::kLanes;
+constexpr int64_t kPoolLanes = Floats::kLanes;
 
 /// A thread's planes.
 template <class T>
@@ -58,7 +58,9 @@ struct Contest {
 /// Windows of 2 by 2 that tile the image, which is by far the most common pooling. `corner` holds
 /// the position of each window's first element.
 [[gnu::always_inline]] inline Contest halve(const float* first, int64_t width, Positions corner) {
-  const auto half = [&](int64_t row, int64_t k) { return Floats::load(first + row + k * kWidth); };
+  const auto half = [&](int64_t row, int64_t k) {
+    return Floats::load(first + row + k * kPoolLanes);
+  };
   Contest contest{every_other<0>(half(0, 0), half(0, 1)), corner};
   const auto enter = [&](Floats value, int64_t offset) {
     contest.enter(value, corner + offset, MaxPool::beats(value, contest.best));
@@ -71,11 +73,11 @@ struct Contest {
 
 [[gnu::always_inline]] inline Floats load_with_stride(const float* first, int64_t stride) {
   if (stride == 1) return Floats::load(first);
-  if (stride == 2) return every_other<0>(Floats::load(first), Floats::load(first + kWidth));
+  if (stride == 2) return every_other<0>(Floats::load(first), Floats::load(first + kPoolLanes));
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
     return Floats(Floats::Register{first[kLane * stride]...});
   }
-  (std::make_integer_sequence<int, kWidth>());
+  (std::make_integer_sequence<int, kPoolLanes>());
 }
 
 /// Any windows. `left` holds the column of each one's first tap.
@@ -102,9 +104,9 @@ template <bool kHalves>
 void pool_by_vectors(const MaxPool pool, const Share<float> share) {
   const Slide& columns = pool.columns;
   const int64_t plane_size = pool.rows.input * columns.input;
-  const int64_t last_load = share.planes * plane_size - columns.stride * kWidth;
-  int32_t counting[kWidth];
-  std::iota(counting, counting + kWidth, 0);
+  const int64_t last_load = share.planes * plane_size - columns.stride * kPoolLanes;
+  int32_t counting[kPoolLanes];
+  std::iota(counting, counting + kPoolLanes, 0);
   const Positions lefts = Positions::load(counting) * columns.stride;
 
   int64_t row = 0;
@@ -117,11 +119,11 @@ void pool_by_vectors(const MaxPool pool, const Share<float> share) {
           kHalves ? 2 * y * columns.input : pool.rows.source(y, us.begin) * columns.input;
       const int64_t span =
           (us.end - 1 - us.begin) * pool.rows.dilation * columns.input + columns.reach() - 1;
-      for (int64_t x = 0; x < columns.output; x += kWidth) {
+      for (int64_t x = 0; x < columns.output; x += kPoolLanes) {
         const int64_t left = kHalves ? 2 * x : columns.source(x, 0);
         const int64_t first = origin + top + left;
         if (first < 0 || first + span > last_load) [[unlikely]] {
-          pool_singly(pool, share, plane, y, {x, std::min(x + kWidth, columns.output)});
+          pool_singly(pool, share, plane, y, {x, std::min(x + kPoolLanes, columns.output)});
           continue;
         }
         const Contest contest =

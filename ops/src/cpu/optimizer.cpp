@@ -17,7 +17,7 @@ using kernels::OptimizerSettings;
 using kernels::ParameterList;
 
 /// Threads share out blocks of this many elements, so that no two write to one cache line.
-constexpr int64_t kBlock = 64;
+constexpr int64_t kUpdateBlock = 64;
 constexpr int64_t kCostPerElement = 4;
 
 /// A parameter, its gradient and its buffers.
@@ -69,9 +69,9 @@ void update_parameters(const ParameterList& parameters, Pointers data) {
     Arrays<T> arrays;
     for (size_t k = 0; k < arrays.size(); ++k) arrays[k] = data.get<T>(first + k);
     const int64_t numel = parameters.numel[i];
-    const int64_t blocks = (numel + kBlock - 1) / kBlock;
-    detail::parallel_for(blocks, kBlock * kCostPerElement, [&](int64_t begin, int64_t end) {
-      update_range<T>(*formula, arrays, begin * kBlock, std::min(end * kBlock, numel));
+    const int64_t blocks = (numel + kUpdateBlock - 1) / kUpdateBlock;
+    detail::parallel_for(blocks, kUpdateBlock * kCostPerElement, [&](int64_t begin, int64_t end) {
+      update_range<T>(*formula, arrays, begin * kUpdateBlock, std::min(end * kUpdateBlock, numel));
     });
   }
 }

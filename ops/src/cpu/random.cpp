@@ -26,22 +26,22 @@ namespace {
 
 using detail::RandomStream;
 
-constexpr int kChunk = 256;
+constexpr int kDrawsAtOnce = 256;
 
 RandomStream& stream_of(Pointers data) { return *data.get<RandomStream>(1); }
 
-/// Up to kChunk draws of 32 bits, or of 64 with the first word as the high half.
+/// Up to kDrawsAtOnce draws of 32 bits, or of 64 with the first word as the high half.
 void draw_bits(RandomStream& stream, uint32_t* out, int64_t count) { stream.take(out, count); }
 
 void draw_bits(RandomStream& stream, uint64_t* out, int64_t count) {
-  uint32_t words[2 * kChunk];
+  uint32_t words[2 * kDrawsAtOnce];
   stream.take(words, 2 * count);
   for (int64_t i = 0; i < count; ++i) out[i] = uint64_t{words[2 * i]} << 32 | words[2 * i + 1];
 }
 
-/// Up to kChunk numbers in [0, 1), from the low 24 bits of one word or the low 53 of two.
+/// Up to kDrawsAtOnce numbers in [0, 1), from the low 24 bits of one word or the low 53 of two.
 void draw_fractions(RandomStream& stream, float* out, int64_t count) {
-  uint32_t words[kChunk];
+  uint32_t words[kDrawsAtOnce];
   stream.take(words, count);
   for (int64_t i = 0; i < count; ++i) {
     out[i] = static_cast<float>(static_cast<int32_t>(words[i] & 0xffffffU)) * 0x1p-24F;
@@ -49,7 +49,7 @@ void draw_fractions(RandomStream& stream, float* out, int64_t count) {
 }
 
 void draw_fractions(RandomStream& stream, double* out, int64_t count) {
-  uint32_t words[2 * kChunk];
+  uint32_t words[2 * kDrawsAtOnce];
   stream.take(words, 2 * count);
   for (int64_t i = 0; i < count; ++i) {
     out[i] = static_cast<int32_t>(words[2 * i] & 0x1fffffU) * 0x1p-21 + words[2 * i + 1] * 0x1p-53;
@@ -64,9 +64,9 @@ void fill(const LoopPlan& plan, ScalarType dtype, std::byte* out, Make make) {
   const int64_t* strides = plan.strides[0];
   const int last = plan.operand_count - 1;
   for_each_run(plan, 0, plan.numel, [&](const int64_t* offsets, int64_t length) {
-    T values[kChunk];
-    for (int64_t done = 0; done < length; done += kChunk) {
-      const int64_t count = std::min<int64_t>(kChunk, length - done);
+    T values[kDrawsAtOnce];
+    for (int64_t done = 0; done < length; done += kDrawsAtOnce) {
+      const int64_t count = std::min<int64_t>(kDrawsAtOnce, length - done);
       make(values, count, offsets[last] + done * strides[last]);
       std::byte* first = out + (offsets[0] + done * strides[0]) * elementSize(dtype);
       convert(first, strides[0], values, 1, count);
@@ -80,7 +80,7 @@ void fill_uniform(const kernels::Uniform& uniform, Pointers data) {
   const auto from = static_cast<Real>(uniform.from);
   const auto to = static_cast<Real>(uniform.to);
   fill<T>(uniform.plan, uniform.dtype, data.get(0), [=](T* values, int64_t count, int64_t) {
-    Real fractions[kChunk];
+    Real fractions[kDrawsAtOnce];
     draw_fractions(stream_of(data), fractions, count);
     for (int64_t i = 0; i < count; ++i) {
       // std::fma rounds once even on a processor without the instruction; Vec's fma does not.
@@ -104,17 +104,17 @@ double next_normal(RandomStream& stream) {
 
 /// Long tensors are transformed in blocks of 16, in which place j pairs with place j + 8.
 constexpr int kPairs = 8;
-constexpr int kBlock = 2 * kPairs;
+constexpr int kNormalsAtOnce = 2 * kPairs;
 
-/// Up to kChunk normal numbers, in whole blocks.
+/// Up to kDrawsAtOnce normal numbers, in whole blocks.
 template <class T>
 void draw_normal_blocks(RandomStream& stream, const kernels::Normal& normal, T* values,
                         int64_t count) {
   draw_fractions(stream, values, count);
 
   // With the two members of each pair in separate arrays, any SIMD width will do.
-  T firsts[kChunk / 2] = {};
-  T seconds[kChunk / 2] = {};
+  T firsts[kDrawsAtOnce / 2] = {};
+  T seconds[kDrawsAtOnce / 2] = {};
   for (int64_t pair = 0; pair < count / 2; pair += kPairs) {
     std::copy_n(values + 2 * pair, kPairs, firsts + pair);
     std::copy_n(values + 2 * pair + kPairs, kPairs, seconds + pair);
@@ -143,14 +143,14 @@ void fill_normal_in_blocks(const kernels::Normal& normal, Pointers data) {
     });
   };
   const int64_t total = normal.plan.numel;
-  const int64_t rest = total % kBlock;
+  const int64_t rest = total % kNormalsAtOnce;
   fill_blocks(0, total - rest);
   if (rest == 0) return;
 
   // PyTorch draws for the places that are left, then redoes the last 16 as a block of their own.
-  T discarded[kBlock];
+  T discarded[kNormalsAtOnce];
   draw_fractions(stream_of(data), discarded, rest);
-  fill_blocks(total - kBlock, kBlock);
+  fill_blocks(total - kNormalsAtOnce, kNormalsAtOnce);
 }
 
 template <class Bits>
@@ -158,7 +158,7 @@ void fill_integers(const kernels::RandomIntegers& integers, Pointers data) {
   const auto range = static_cast<Bits>(integers.range);
   const auto low = static_cast<uint64_t>(integers.low);
   const auto make = [=](int64_t* values, int64_t count, int64_t) {
-    Bits draws[kChunk];
+    Bits draws[kDrawsAtOnce];
     draw_bits(stream_of(data), draws, count);
     for (int64_t i = 0; i < count; ++i) {
       values[i] = static_cast<int64_t>(low + (range == 0 ? draws[i] : draws[i] % range));
@@ -170,10 +170,11 @@ void fill_integers(const kernels::RandomIntegers& integers, Pointers data) {
 /// The Fisher-Yates shuffle: each place swaps with itself or a later one.
 template <class Bits>
 void shuffle(RandomStream& stream, int64_t* values, int64_t total) {
-  Bits draws[kChunk];
+  Bits draws[kDrawsAtOnce];
   for (int64_t place = 0; place < total - 1; ++place) {
-    if (place % kChunk == 0) draw_bits(stream, draws, std::min<int64_t>(kChunk, total - 1 - place));
-    const Bits distance = draws[place % kChunk] % static_cast<Bits>(total - place);
+    if (place % kDrawsAtOnce == 0)
+      draw_bits(stream, draws, std::min<int64_t>(kDrawsAtOnce, total - 1 - place));
+    const Bits distance = draws[place % kDrawsAtOnce] % static_cast<Bits>(total - place);
     std::swap(values[place], values[place + distance]);
   }
 }
@@ -185,7 +186,7 @@ void fill_bernoulli(const kernels::BernoulliEach& kernel, Pointers data) {
   const int64_t stride = kernel.plan.strides[0][1];
   fill<float>(kernel.plan, kernel.dtype, data.get(0),
               [=](float* values, int64_t count, int64_t offset) {
-                T fractions[kChunk];
+                T fractions[kDrawsAtOnce];
                 draw_fractions(stream_of(data), fractions, count);
                 for (int64_t i = 0; i < count; ++i)
                   values[i] = fractions[i] < p[offset + i * stride] ? 1 : 0;
@@ -203,7 +204,7 @@ void run(const kernels::Uniform& kernel, Pointers data) {
 
 template <>
 void run(const kernels::Normal& kernel, Pointers data) {
-  if (kernel.contiguous && kernel.plan.numel >= kBlock) {
+  if (kernel.contiguous && kernel.plan.numel >= kNormalsAtOnce) {
     return kernel.dtype == kFloat64 ? fill_normal_in_blocks<double>(kernel, data)
                                     : fill_normal_in_blocks<float>(kernel, data);
   }
@@ -238,7 +239,7 @@ void run(const kernels::Bernoulli& kernel, Pointers data) {
   const auto high = static_cast<int32_t>(limit >> 32);
   const auto low = static_cast<uint32_t>(limit);
   fill<bool>(kernel.plan, kernel.dtype, data.get(0), [=](bool* values, int64_t count, int64_t) {
-    uint32_t words[2 * kChunk];
+    uint32_t words[2 * kDrawsAtOnce];
     stream_of(data).take(words, 2 * count);
     for (int64_t i = 0; i < count; ++i) {
       const int32_t borrow = words[2 * i + 1] < low ? 1 : 0;

@@ -36,7 +36,7 @@ struct SumOfSquares : Sum<T> {
 };
 
 template <class T>
-struct Product {
+struct Prod {
   static constexpr T kNeutral = 1;
   static Vec<T> term(Vec<T> x) { return x; }
   static Vec<T> combine(Vec<T> a, Vec<T> b) { return a * b; }
@@ -251,8 +251,7 @@ void run(const kernels::Reduce& kernel, Pointers data) {
     case kernels::Fold::kSumOfSquares:
       return run_fold<SumOfSquares, float, double>(kernel, data);
     case kernels::Fold::kProduct:
-      return run_fold<Product, float, double, int64_t, complex<float>, complex<double>>(kernel,
-                                                                                        data);
+      return run_fold<Prod, float, double, int64_t, complex<float>, complex<double>>(kernel, data);
     case kernels::Fold::kMax:
       return run_fold<Max, float, double, int64_t, int32_t>(kernel, data);
     case kernels::Fold::kMin:

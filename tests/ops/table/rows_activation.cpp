@@ -61,7 +61,7 @@ void add_dropout_rows(Rows& rows) {
   rows.add("Dropout2d/unbatched", {sample({3, 4, 2})}, CALL(nn::Dropout2d()(x))).only("f32");
 }
 
-void add_module_rows(Rows& rows) {
+void add_activation_module_rows(Rows& rows) {
   const auto add = [&](const char* name, Call call) {
     rows.add(name, {sample({3, 4})}, call).only(kFloats);
   };
@@ -83,7 +83,7 @@ void add_module_rows(Rows& rows) {
 void add_activation_rows(Rows& rows) {
   add_function_rows(rows);
   add_dropout_rows(rows);
-  add_module_rows(rows);
+  add_activation_module_rows(rows);
 }
 
 }  // namespace table

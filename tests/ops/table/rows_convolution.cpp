@@ -62,7 +62,7 @@ void add_plain_rows(Rows& rows) {
           x, y, F::ConvTranspose2dFuncOptions().bias(z).stride(3).padding(1).output_padding(2))));
 }
 
-void add_module_rows(Rows& rows) {
+void add_convolution_module_rows(Rows& rows) {
   const auto add = [&](const char* name, Sizes input, Call call) {
     rows.add(name, {sample(input), nudges()}, call).only(kFloats);
   };
@@ -100,7 +100,7 @@ void add_module_rows(Rows& rows) {
 
 void add_convolution_rows(Rows& rows) {
   add_plain_rows(rows);
-  add_module_rows(rows);
+  add_convolution_module_rows(rows);
 }
 
 }  // namespace table

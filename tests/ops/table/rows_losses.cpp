@@ -93,7 +93,7 @@ void add_label_rows(Rows& rows) {
       .not_smooth();
 }
 
-void add_probability_rows(Rows& rows) {
+void add_class_probability_rows(Rows& rows) {
   const Input scores = sample({kN, kM});
   const Input targets = probability({kN, kM});
   rows.add("cross_entropy/probabilities", {scores, targets}, CALL(F::cross_entropy(x, y)))
@@ -133,7 +133,7 @@ void add_bad_loss_rows(Rows& rows) {
 void add_losses_rows(Rows& rows) {
   add_nll_rows(rows);
   add_label_rows(rows);
-  add_probability_rows(rows);
+  add_class_probability_rows(rows);
   add_bad_loss_rows(rows);
 }
 

@@ -125,7 +125,7 @@ void add_vector_rows(Rows& rows) {
       .only("f64");
 }
 
-void add_module_rows(Rows& rows) {
+void add_norm_module_rows(Rows& rows) {
   const auto add = [&](const char* name, Sizes shape, Call call) {
     rows.add(name, {sample(shape), nudges()}, call).only(kFloats);
   };
@@ -167,7 +167,7 @@ void add_norm_rows(Rows& rows) {
   add_last_dims_rows(rows);
   add_channel_rows(rows);
   add_vector_rows(rows);
-  add_module_rows(rows);
+  add_norm_module_rows(rows);
 }
 
 }  // namespace table

@@ -12,7 +12,7 @@ Tensors flat(const std::tuple<Tensor, std::tuple<Tensor, Tensor>>& results) {
 // The second step's state depends on the weights that it meets again.
 Tensor two_steps(const nn::GRUCell& cell, const Tensor& x) { return cell(x, cell(x)); }
 
-void add_layer_rows(Rows& rows) {
+void add_recurrent_layer_rows(Rows& rows) {
   const auto add = [&](const char* name, std::initializer_list<Input> inputs, Call call) {
     return rows.add(name, inputs, call).only(kFloats);
   };
@@ -61,7 +61,7 @@ void add_cell_rows(Rows& rows) {
 }  // namespace
 
 void add_recurrent_rows(Rows& rows) {
-  add_layer_rows(rows);
+  add_recurrent_layer_rows(rows);
   add_cell_rows(rows);
 }
 

@@ -11,11 +11,11 @@ namespace spoolgrad::detail {
 
 /// Bytes that are read once from start to end: a file, or a member of an archive.
 /// Every error names the operation, the source and the cause.
-class Input {
+class ByteStream {
  public:
-  Input(const Input&) = delete;
-  Input& operator=(const Input&) = delete;
-  virtual ~Input() = default;
+  ByteStream(const ByteStream&) = delete;
+  ByteStream& operator=(const ByteStream&) = delete;
+  virtual ~ByteStream() = default;
 
   const char* operation() const { return operation_; }
   /// What errors call the source, quotes included.
@@ -43,7 +43,7 @@ class Input {
   }
 
  protected:
-  Input(const char* operation, std::string name);
+  ByteStream(const char* operation, std::string name);
 
  private:
   const char* operation_;

@@ -1,18 +1,18 @@
-#include "nn/src/io/input.h"
+#include "nn/src/io/byte_stream.h"
 
 #include <utility>
 
 namespace spoolgrad::detail {
 
-Input::Input(const char* operation, std::string name)
+ByteStream::ByteStream(const char* operation, std::string name)
     : operation_(operation), name_(std::move(name)) {}
 
-void Input::read(void* destination, size_t count, const char* part) {
+void ByteStream::read(void* destination, size_t count, const char* part) {
   const size_t got = count == 0 ? 0 : read_some(destination, count);
   if (got < count) reject("is truncated: it has ", got, " of the ", count, " bytes of its ", part);
 }
 
-std::string Input::read_string(uint64_t count, uint64_t limit, const char* part) {
+std::string ByteStream::read_string(uint64_t count, uint64_t limit, const char* part) {
   if (count > limit) reject("claims a ", part, " of ", count, " bytes; the limit is ", limit);
   if (count > most_bytes()) {
     reject("is truncated or corrupt: it is too small for a ", part, " of ", count, " bytes");
@@ -22,7 +22,7 @@ std::string Input::read_string(uint64_t count, uint64_t limit, const char* part)
   return text;
 }
 
-void Input::expect_end() {
+void ByteStream::expect_end() {
   char extra = 0;
   if (read_some(&extra, 1) > 0) reject("has trailing bytes after its data");
 }
