@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "core/src/launch.h"
-#include "nn/src/io/output_file.h"
+#include "core/src/output_file.h"
 
 // A PNG file is a signature and then chunks: a header, the compressed rows, and an end. A chunk is
 // its length, four letters, its content, and a checksum of the last two. Numbers are big-endian.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nn/src/io/output_file.h"
+#include "core/src/output_file.h"
 #include "nn/src/io/safetensors_header.h"
 
 // A safetensors file is the length of its header in 8 bytes, the header, and then the elements of

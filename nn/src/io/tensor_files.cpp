@@ -4,10 +4,10 @@
 #include <array>
 #include <deque>
 
+#include "core/src/output_file.h"
 #include "nn/src/io/idx.h"
 #include "nn/src/io/input_file.h"
 #include "nn/src/io/npy.h"
-#include "nn/src/io/output_file.h"
 #include "nn/src/io/safetensors.h"
 #include "nn/src/io/torch_pickle.h"
 #include "nn/src/io/zip_archive.h"

@@ -2,7 +2,7 @@
 
 #include <zip.h>
 
-#include "nn/src/io/output_file.h"
+#include "core/src/output_file.h"
 
 namespace spoolgrad::detail {
 namespace {

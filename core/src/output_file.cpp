@@ -1,4 +1,4 @@
-#include "nn/src/io/output_file.h"
+#include "core/src/output_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
