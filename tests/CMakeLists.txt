@@ -48,8 +48,11 @@ spoolgrad_add_tests(autograd)
 spoolgrad_add_tests(kernels LINK spoolgrad_internals OPTIMIZE)
 spoolgrad_add_tests(ops LINK Eigen3::Eigen)
 spoolgrad_add_tests(nn LINK ZLIB::ZLIB)
+spoolgrad_add_tests(inspect)
 spoolgrad_add_tests(capture LINK ${CMAKE_DL_LIBS})
 target_sources(capture_tests PRIVATE nn/heap_count.cpp)
+add_subdirectory(docs)
+add_subdirectory(page)
 
 # Builds the sources of FOLDER, which may call CUDA and hold kernels, into the program NAME.
 function(spoolgrad_add_cuda_tests name folder)

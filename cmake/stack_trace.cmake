@@ -1,0 +1,1 @@
+# The library that finds a caller's file and line.

@@ -1,0 +1,1 @@
+# Compiles the files of the tape's page into the library.

@@ -1,0 +1,1 @@
+# The optional component spoolgrad::distributed.

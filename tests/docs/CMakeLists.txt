@@ -1,0 +1,1 @@
+# Builds and runs the code that the docs show.

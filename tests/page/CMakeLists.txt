@@ -1,0 +1,1 @@
+# The tape's page, in a browser.

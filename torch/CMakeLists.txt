@@ -1,0 +1,1 @@
+# The opt-in package for find_package(Torch).
