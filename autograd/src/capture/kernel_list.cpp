@@ -1,9 +1,28 @@
 #include "autograd/src/capture/kernel_list.h"
 
+#include <algorithm>
+
 #include "autograd/src/capture/arena.h"
 #include "core/src/generator_impl.h"
 
 namespace spoolgrad::detail {
+namespace {
+
+constexpr size_t kUnused = ~size_t{0};
+
+// For each buffer, the calls from the first that touches it to the last.
+std::vector<CallRange> uses_of_buffers(const Trace& trace) {
+  std::vector<CallRange> uses(trace.buffers.size(), {kUnused, 0});
+  for (size_t i = 0; i < trace.calls.size(); ++i) {
+    for (const TracedOperand& operand : trace.calls[i].operands) {
+      if (operand.buffer == TracedOperand::kAbsent) continue;
+      uses[operand.buffer] = {std::min(uses[operand.buffer].begin, i), i + 1};
+    }
+  }
+  return uses;
+}
+
+}  // namespace
 
 KernelList::KernelList(const Trace& trace) : users_(trace.buffers.size()) {
   size_t operand_count = 0;
@@ -12,24 +31,46 @@ KernelList::KernelList(const Trace& trace) : users_(trace.buffers.size()) {
   }
   operands_.reserve(operand_count);
   loops_.reserve(trace.calls.size());
-  for (const TracedCall& traced : trace.calls) {
-    traced.loop ? add_loop(traced) : add_call(traced, trace);
+  const std::vector<CallRange> ranges = group_calls(trace);
+  const std::vector<CallRange> uses = uses_of_buffers(trace);
+  for (const CallRange range : ranges) {
+    const TracedCall& first = trace.calls[range.begin];
+    if (is_long_loop(first)) {
+      add_fused_loops(fused_.emplace_back(trace, range, uses), &first);
+    } else {
+      first.loop ? add_loop(first) : add_call(first, trace);
+    }
   }
   for (size_t i = 0; i < trace.buffers.size(); ++i) {
     if (trace.buffers[i].storage) bind(i, trace.buffers[i].storage.get());
   }
-  place_temporaries(trace);
+  place_temporaries(trace, ranges);
+}
+
+void KernelList::add_address(const void*& address, const TracedOperand& operand) {
+  if (operand.buffer == TracedOperand::kAbsent) {
+    address = &operand.constant;
+  } else {
+    users_[operand.buffer].addresses_and_offsets.emplace_back(&address, operand.byte_offset);
+  }
 }
 
 void KernelList::add_loop(const TracedCall& traced) {
   const void** address = loops_.emplace_back(*traced.loop).operands;
-  for (const TracedOperand& operand : traced.operands) {
-    if (operand.buffer == TracedOperand::kAbsent) {
-      *address = &operand.constant;
-    } else {
-      users_[operand.buffer].addresses_and_offsets.emplace_back(address, operand.byte_offset);
+  for (const TracedOperand& operand : traced.operands) add_address(*address++, operand);
+}
+
+void KernelList::add_fused_loops(FusedLoops& fused, const TracedCall* traced) {
+  const auto run = [](const void* loops, Pointers) {
+    static_cast<const FusedLoops*>(loops)->run();
+  };
+  items_.push_back({loops_.size(), {traced->call.name, run, &fused, 0, {}}, nullptr});
+  for (auto& [loop, scratch_offsets] : fused.members()) {
+    for (size_t k = 0; k < loop.operand_count; ++k) {
+      if (scratch_offsets[k] != FusedLoops::kInMemory) continue;
+      add_address(loop.operands[k], traced->operands[k]);
     }
-    ++address;
+    ++traced;
   }
 }
 
@@ -46,22 +87,26 @@ void KernelList::add_call(const TracedCall& traced, const Trace& trace) {
   }
 }
 
-// A temporary needs its memory from its first kernel to its last; then another can have it.
-void KernelList::place_temporaries(const Trace& trace) {
-  constexpr size_t kUnused = ~size_t{0};
+// A temporary needs its memory from its first kernel to its last; then another can have it. Fused
+// loops take turns, so they count as one kernel, and what they keep to themselves has no users.
+void KernelList::place_temporaries(const Trace& trace, const std::vector<CallRange>& ranges) {
   std::vector<size_t> lifetime_of(trace.buffers.size(), kUnused);
   std::vector<Lifetime> lifetimes;
-  for (size_t now = 0; now < trace.calls.size(); ++now) {
-    for (const TracedOperand& operand : trace.calls[now].operands) {
-      if (operand.buffer == TracedOperand::kAbsent) continue;
-      const Buffer& buffer = trace.buffers[operand.buffer];
-      if (buffer.role != Buffer::kTemporary) continue;
-      size_t& number = lifetime_of[operand.buffer];
-      if (number == kUnused) {
-        number = lifetimes.size();
-        lifetimes.push_back({buffer.bytes, now, now});
-      }
-      lifetimes[number].last = now;
+  const auto extend_lifetime = [&](size_t buffer, size_t now) {
+    if (buffer == TracedOperand::kAbsent || trace.buffers[buffer].role != Buffer::kTemporary)
+      return;
+    if (users_[buffer].operands.empty() && users_[buffer].addresses_and_offsets.empty()) return;
+    size_t& number = lifetime_of[buffer];
+    if (number == kUnused) {
+      number = lifetimes.size();
+      lifetimes.push_back({trace.buffers[buffer].bytes, now, now});
+    }
+    lifetimes[number].last = now;
+  };
+  for (size_t now = 0; now < ranges.size(); ++now) {
+    for (size_t i = ranges[now].begin; i < ranges[now].end; ++i) {
+      for (const TracedOperand& operand : trace.calls[i].operands)
+        extend_lifetime(operand.buffer, now);
     }
   }
 

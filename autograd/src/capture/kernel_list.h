@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include "autograd/src/capture/fused_loops.h"
 #include "autograd/src/capture/trace.h"
 
 namespace spoolgrad::detail {
 
-/// The kernels of a trace, ready to run on the CPU. All temporaries lie in one block of memory, and
-/// a short elementwise kernel is only a function and its addresses.
+/// The kernels of a trace, ready to run on the CPU. All temporaries lie in one block of memory, a
+/// short elementwise kernel is only a function and its addresses, and long ones run together.
 class KernelList {
  public:
   /// `trace` must outlive the list.
@@ -39,13 +41,16 @@ class KernelList {
     std::vector<std::pair<const void**, size_t>> addresses_and_offsets;
   };
 
-  void place_temporaries(const Trace& trace);
+  void place_temporaries(const Trace& trace, const std::vector<CallRange>& ranges);
+  void add_address(const void*& address, const TracedOperand& operand);
   void add_loop(const TracedCall& traced);
+  void add_fused_loops(FusedLoops& fused, const TracedCall* traced);
   void add_call(const TracedCall& traced, const Trace& trace);
 
   // Users and calls point into these, which therefore get their full size first.
   std::vector<FlatLoop> loops_;
   std::vector<Operand> operands_;
+  std::deque<FusedLoops> fused_;
 
   std::vector<Item> items_;
   std::vector<Users> users_;

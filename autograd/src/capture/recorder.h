@@ -51,7 +51,8 @@ class Recorder final : public Recording {
   /// What matters about a buffer only while recording.
   struct Notes {
     uint64_t first_version = 0;
-    bool is_argument = false;
+    /// A copy of an argument or of a constant: the plan owns it, and nothing may write it.
+    bool is_plans_copy = false;
     bool filled_by_host = false;
     Dims last_sizes = {};
   };
@@ -63,6 +64,10 @@ class Recorder final : public Recording {
     /// Whether the program can reach those elements in some other way too.
     bool is_shared;
   };
+
+  static Ref<autograd::Node> history_unless_leaf(const TensorImpl& tensor) {
+    return tensor.leaf ? nullptr : tensor.entry;
+  }
 
   size_t add_buffer(Storage& storage, Buffer::Role role);
   size_t buffer_of(Storage& storage);

@@ -1,6 +1,7 @@
 #include "ops/src/cpu/map.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/src/parallel.h"
 #include "core/src/recording.h"
@@ -70,11 +71,9 @@ class Operands {
   unsigned staged_ = 0;
 };
 
-// A short run that needs no staging goes straight to the loop: setting up would take longer.
-bool try_short_run(const kernels::Map& map, Pointers data, MapLoop loop) {
-  constexpr int64_t kShortRun = 1024;
-  if (map.plan.dims > 1 || map.plan.numel > kShortRun || detail::parallel_grain == 1) return false;
-  detail::FlatLoop flat;
+// Fills in `flat`, if the call is one run that needs no staging.
+bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat) {
+  if (map.plan.dims > 1 || map.plan.numel > std::numeric_limits<int32_t>::max()) return false;
   unsigned repeated = 0;
   for (int k = 0; k < map.plan.operand_count; ++k) {
     const int64_t stride = map.plan.strides[0][k];
@@ -82,21 +81,26 @@ bool try_short_run(const kernels::Map& map, Pointers data, MapLoop loop) {
     if (stride == 0) repeated |= 1U << k;
     flat.operands[k] = data.get(k) != nullptr ? data.get(k) : map.constants[k].bytes;
   }
-  flat.function = loop;
   flat.count = static_cast<int32_t>(map.plan.numel);
   flat.repeated = repeated >> 1;
-  flat.run();
-  if (detail::Recording* listener = detail::recording()) listener->on_flat_loop(flat);
+  flat.operand_count = map.plan.operand_count;
   return true;
 }
 
 }  // namespace
 
 void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost) {
-  if (try_short_run(map, data, loop)) return;
+  const size_t element_bytes = elementSize(map.compute);
+  cost *= static_cast<int64_t>(element_bytes / sizeof(float));
+  if (detail::FlatLoop flat; as_flat_loop(map, data, flat)) {
+    flat.function = loop;
+    flat.element_bytes = element_bytes;
+    flat.cost = cost;
+    if (detail::Recording* listener = detail::recording()) listener->on_flat_loop(flat);
+    if (flat.count <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1) return flat.run();
+  }
   const LoopPlan& plan = map.plan;
   const Operands operands(map, data);
-  cost *= static_cast<int64_t>(elementSize(map.compute) / sizeof(float));
   detail::parallel_for(plan.numel, cost, [&](int64_t begin, int64_t end) {
     for_each_run(plan, begin, end, [&](const int64_t* offsets, int64_t count) {
       operands.run(loop, offsets, count);
