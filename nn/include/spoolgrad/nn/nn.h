@@ -18,6 +18,7 @@
 #include <spoolgrad/nn/io/checkpoint.h>
 #include <spoolgrad/nn/io/image.h>
 #include <spoolgrad/nn/io/serialize.h>
+#include <spoolgrad/nn/io/summary_writer.h>
 #include <spoolgrad/nn/io/tensor_files.h>
 #include <spoolgrad/nn/module.h>
 #include <spoolgrad/nn/module_holder.h>
