@@ -6,6 +6,7 @@
 #error "spoolgrad needs C++20: compile with -std=c++20"
 #endif
 
+#include <spoolgrad/autograd/anomaly_mode.h>
 #include <spoolgrad/autograd/backward.h>
 #include <spoolgrad/autograd/capture.h>
 #include <spoolgrad/autograd/checkpoint.h>
@@ -14,6 +15,8 @@
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/autograd/gradcheck.h>
 #include <spoolgrad/autograd/node.h>
+#include <spoolgrad/autograd/profiler.h>
+#include <spoolgrad/autograd/tape.h>
 #include <spoolgrad/core/cuda.h>
 #include <spoolgrad/core/expanding_array.h>
 #include <spoolgrad/core/generator.h>

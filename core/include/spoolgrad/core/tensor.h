@@ -12,6 +12,7 @@
 #include <functional>
 #include <iosfwd>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -95,6 +96,11 @@ class Tensor {
   size_t use_count() const { return defined() ? impl_->owners() : 0; }
   /// How many times the storage has been written since it was made.
   int64_t _version() const;
+
+  /// What the tape and reports of anomalies call this tensor. A parameter or buffer has its path.
+  std::string name() const;
+  /// Gives it a name, and returns it.
+  Tensor set_name(std::string name) const;
 
   /// The value of a tensor of one element.
   Scalar item() const { return only_element("item"); }

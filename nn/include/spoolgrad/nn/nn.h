@@ -48,4 +48,5 @@
 #include <spoolgrad/nn/optim/schedulers.h>
 #include <spoolgrad/nn/optim/sgd.h>
 #include <spoolgrad/nn/options.h>
+#include <spoolgrad/nn/summary.h>
 #include <spoolgrad/nn/utils.h>
