@@ -141,6 +141,19 @@ TYPED_TEST(VecMath, IsAccurateBesideMultiplesOfHalfPi) {
   expect_accurate(arguments);
 }
 
+// A result near the end of the range shows the error of the logarithm at its largest.
+TYPED_TEST(VecMath, IsAccurateAtHighPowersOfBasesNearOne) {
+  const TypeParam largest_logarithm = std::log(std::numeric_limits<TypeParam>::max());
+  std::mt19937 generator(3);
+  std::uniform_real_distribution<TypeParam> uniform(-1, 1);
+  Arguments<TypeParam> arguments;
+  for (int i = 0; i < 10'000; ++i) {
+    const TypeParam logarithm = uniform(generator);
+    arguments.add(std::exp(logarithm), largest_logarithm * uniform(generator) / logarithm);
+  }
+  expect_accurate(arguments);
+}
+
 TYPED_TEST(VecMath, FollowsIeeeAtTheEdges) { expect_accurate(pairs_of_edges<TypeParam>()); }
 
 TYPED_TEST(VecMath, ALaneIgnoresItsPositionAndItsNeighbours) {

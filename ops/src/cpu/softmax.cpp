@@ -86,7 +86,8 @@ struct Softmax {
   [[gnu::flatten]] static void apply(Walk walk, T* y, const T* x, const T* /*grad*/) {
     const Vec<T> peak = peak_of(walk, x);
     const Vec<T> scale = 1 / sum_of(walk, [&](Chunk<T> at) {
-                           const Vec<T> power = exp(at.load(x, -kernels::kInfinity<T>) - peak);
+                           const Vec<T> power =
+                               exp_of_negative(at.load(x, -kernels::kInfinity<T>) - peak);
                            at.store(y, power);
                            return power;
                          });
@@ -99,8 +100,9 @@ struct LogSoftmax {
   template <class Walk, class T>
   [[gnu::flatten]] static void apply(Walk walk, T* y, const T* x, const T* /*grad*/) {
     const Vec<T> peak = peak_of(walk, x);
-    const Vec<T> log_total = log(
-        sum_of(walk, [&](Chunk<T> at) { return exp(at.load(x, -kernels::kInfinity<T>) - peak); }));
+    const Vec<T> log_total = log(sum_of(walk, [&](Chunk<T> at) {
+      return exp_of_negative(at.load(x, -kernels::kInfinity<T>) - peak);
+    }));
     for_each_chunk(walk, [&](Chunk<T> at) { at.store(y, (at.load(x) - peak) - log_total); });
   }
 };

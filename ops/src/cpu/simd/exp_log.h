@@ -31,15 +31,33 @@ inline constexpr auto kLogPolynomial = by_precision<T>(
     std::array{0.666666666666667, 0.3999999999989819, 0.28571428626570206, 0.2222221103781659,
                0.18182896183483085, 0.15331487235865734, 0.14619343453512615});
 
-// erf(x) / x - 1 as a function of x^2, on [0, 1].
-inline constexpr std::array kErfPolynomial = {0.128379166F,   -0.37612626F,   0.112835944F,
-                                              -0.0268542115F, 0.00518908724F, -0.00080168643F,
-                                              7.87587487e-05F};
+// From here on, erf has rounded to 1.
+template <class T>
+inline constexpr T kErfEnd = by_precision<T>(4, 6);
 
-// log(1 - erf(1 + u)) on [0, 3].
-inline constexpr std::array kErfTailPolynomial = {-1.8496058F,     -2.63895345F,    -0.843204141F,
-                                                  -0.0413113348F,  0.0097325379F,   -0.00180944882F,
-                                                  0.000224030489F, -1.32723617e-05F};
+// erf(x) / x - 1 as a function of x^2, on [0, 1].
+template <class T>
+inline constexpr auto kErfPolynomial = by_precision<T>(
+    std::array{0.128379166F, -0.37612626F, 0.112835944F, -0.0268542115F, 0.00518908724F,
+               -0.00080168643F, 7.87587487e-05F},
+    std::array{0.12837916709551256, -0.37612638903183543, 0.11283791670945006, -0.02686617064323777,
+               0.0052239776071164225, -0.0008548325975389692, 0.00012055294904839707,
+               -1.492473690741966e-05, 1.6447424703317362e-06, -1.6208483801871705e-07,
+               1.3720064546777686e-08, -7.795898827002142e-10});
+
+// log(1 - erf(1 + u)) on [0, kErfEnd - 1].
+template <class T>
+inline constexpr auto kErfTailPolynomial = by_precision<T>(
+    std::array{-1.8496058F, -2.63895345F, -0.843204141F, -0.0413113348F, 0.0097325379F,
+               -0.00180944882F, 0.000224030489F, -1.32723617e-05F},
+    std::array{-1.8496055099332485,     -2.6389675142347313,    -0.8431072563607669,
+               -0.0415610980121353,     0.010033825160920953,   -0.0019779016975242304,
+               0.0002373204631306626,   2.6279862858634217e-05, -2.7156334221864213e-05,
+               9.595006509513527e-06,   -2.033159780146731e-06, 1.1028561509522453e-07,
+               1.2585035591399704e-07,  -7.014356561785236e-08, 2.3570812642171107e-08,
+               -5.9695484096523654e-09, 1.1993313226526883e-09, -1.9306769041530837e-10,
+               2.470337254501987e-11,   -2.459764005017919e-12, 1.837898289962346e-13,
+               -9.691465054328285e-15,  3.213950386575977e-16,  -5.038175090820216e-18});
 
 // ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 template <class T>
@@ -81,6 +99,12 @@ template <class T>
   return {n, fma(r * r, polynomial(r, kExpPolynomial<T>), r)};
 }
 
+// `power`, unless exp(x) is out of range.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> with_exp_edges(Vec<T> x, Vec<T> power) {
+  return where(x > kExpHighest<T>, kernels::kInfinity<T>, where(x < kExpLowest<T>, 0, power));
+}
+
 // Splits a positive finite x exactly, with 1 + fraction in [sqrt(1/2), sqrt(2)).
 template <class T>
 [[gnu::always_inline]] inline Split<T> split(Vec<T> x) {
@@ -120,9 +144,14 @@ template <class T>
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> exp(Vec<T> x) {
   const auto [n, fraction] = simd_detail::split_exp(x);
-  const Vec<T> power = simd_detail::ldexp(1 + fraction, n);
-  return where(x > simd_detail::kExpHighest<T>, kernels::kInfinity<T>,
-               where(x < simd_detail::kExpLowest<T>, 0, power));
+  return simd_detail::with_exp_edges(x, simd_detail::ldexp(1 + fraction, n));
+}
+
+// The same bits as exp, for an x that is known not to be positive.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Vec<T> exp_of_negative(Vec<T> x) {
+  const auto [n, fraction] = simd_detail::split_exp(x);
+  return where(x < simd_detail::kExpLowest<T>, 0, simd_detail::ldexp(1 + fraction, n));
 }
 
 // exp(x) - 1 = 2^n (fraction + 1 - 2^-n), which for n = 0 is the fraction with all its digits.
@@ -137,7 +166,7 @@ inline Vec<T> expm1(Vec<T> x) {
 // 1 / (1 + exp(-x)), arranged so that exp cannot overflow.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> sigmoid(Vec<T> x) {
-  const Vec<T> power = exp(copysign(x, -1));
+  const Vec<T> power = exp_of_negative(copysign(x, -1));
   return where(x < 0, power, 1) / (1 + power);
 }
 
@@ -189,13 +218,14 @@ inline Vec<T> atanh(Vec<T> x) {
   return copysign(0.5 * log1p(2 * size / (1 - size)), x);
 }
 
-// A polynomial below 1, and 1 - exp(polynomial) from there to 4, where erf has rounded to 1.
-template <std::same_as<float> T>
-inline Vec<T> erf(Vec<T> x) {
-  const Vec<T> size = minimum(abs(x), 4);
+// A polynomial below 1, and 1 - exp(polynomial) from there on.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Vec<T> erf(Vec<T> x) {
+  const Vec<T> size = minimum(abs(x), simd_detail::kErfEnd<T>);
   const Vec<T> near =
-      fma(size, simd_detail::polynomial(size * size, simd_detail::kErfPolynomial), size);
-  const Vec<T> far = 1 - exp(simd_detail::polynomial(size - 1, simd_detail::kErfTailPolynomial));
+      fma(size, simd_detail::polynomial(size * size, simd_detail::kErfPolynomial<T>), size);
+  const Vec<T> far =
+      1 - exp_of_negative(simd_detail::polynomial(size - 1, simd_detail::kErfTailPolynomial<T>));
   return copysign(where(size < 1, near, far), x);
 }
 

@@ -4,14 +4,14 @@
 #include <type_traits>
 
 #include "ops/src/cpu/simd/exp_log.h"
-#include "ops/src/cpu/simd/float_pow.h"
+#include "ops/src/cpu/simd/pow.h"
 #include "ops/src/cpu/simd/trigonometry.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/lane/math.h"
 
-// The elementary functions of a Vec. exp_log.h and trigonometry.h hold the common ones in vector
-// form; those below are computed one lane at a time. Real results are within 4 ULP and follow IEEE
-// at zeros, infinities, NaN and denormals.
+// The elementary functions of a Vec. exp_log.h, pow.h and trigonometry.h hold the common ones in
+// vector form; those below are computed one lane at a time. Real results are within 4 ULP and
+// follow IEEE at zeros, infinities, NaN and denormals.
 namespace spoolgrad::cpu {
 
 template <kernels::ComplexNumber T>
@@ -89,15 +89,11 @@ Vec<T> sigmoid(Vec<T> x) {
   return per_lane([](auto lane) { return sigmoid(lane); }, x);
 }
 
-template <std::same_as<double> T>
-Vec<T> erf(Vec<T> x) {
-  return per_lane([](auto lane) { return erf(lane); }, x);
-}
-
 template <class T>
 [[gnu::always_inline]] inline Vec<T> pow(Vec<T> base, std::type_identity_t<Vec<T>> exponent) {
-  if constexpr (std::same_as<T, float>) {
-    return simd_detail::float_pow(base, exponent);
+  // Pairs of doubles need a multiply-add that rounds once.
+  if constexpr (std::same_as<T, float> || (std::same_as<T, double> && packet::kHasFma)) {
+    return simd_detail::real_pow(base, exponent);
   } else {
     return per_lane([](auto a, auto b) { return pow(a, b); }, base, exponent);
   }

@@ -50,6 +50,12 @@ Register<T> from_eigen(Packet<T> x) {
   return std::bit_cast<Register<T>>(x);
 }
 
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+inline constexpr bool kHasFma = true;
+#else
+inline constexpr bool kHasFma = false;
+#endif
+
 // Rounds once where the processor has the instruction, and twice on baseline x86-64.
 template <class T>
 Register<T> fma(Register<T> a, Register<T> b, Register<T> c) {
