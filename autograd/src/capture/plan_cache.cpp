@@ -93,15 +93,14 @@ class PlanCache::State {
 
   void record(Body body, void* step, TensorList arguments, StepResults& results) {
     plans_.remove_if([](const Plan& plan) { return plan.is_obsolete(); });
-    // The very first call sets things up, such as an optimizer's state, and so is unlike the rest.
-    const bool keeps = is_warm_;
+    const bool keeps = !skips_next_plan_;
     Recorder recorder(arguments, keeps && obstacles_ < kPatienceWithObstacles);
     recorder.listen_to([&](Tensor* copies) -> TensorList {
       body(step, copies, results);
       separate(results);
       return results;
     });
-    is_warm_ = true;
+    skips_next_plan_ = false;
     if (!keeps) return;
 
     obstacle_ = recorder.obstacle();
@@ -110,7 +109,7 @@ class PlanCache::State {
       if (plans_.size() == kMostPlans) plans_.pop_back();
       plans_.emplace_front(recorder.take_trace(), recorder.take_graph()).hand_out(results);
       // A call without a graph leaves gradients whose memory the next plan can have for itself.
-      if (plans_.front().lacks_room()) is_warm_ = false;
+      if (plans_.front().lacks_room()) skips_next_plan_ = true;
     }
     ++misses_;
     warn_if_stuck();
@@ -131,7 +130,8 @@ class PlanCache::State {
   std::list<Plan> plans_;
   std::atomic<bool> busy_ = false;
   std::atomic<int64_t> replays_ = 0;
-  bool is_warm_ = false;
+  /// The very first call sets things up, such as an optimizer's state, and so is unlike the rest.
+  bool skips_next_plan_ = true;
 
   std::string obstacle_;
   int64_t obstacles_ = 0;
