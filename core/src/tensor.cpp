@@ -38,9 +38,6 @@ void* Tensor::data_ptr() const {
 }
 
 void Tensor::check_dtype(const char* operation, ScalarType expected) const {
-  // data_ptr may give an address on a GPU, for a kernel; an accessor would follow it on the host.
-  SPOOLGRAD_CHECK(impl(operation).device.is_cpu() || std::string_view(operation) != "accessor",
-                  operation, ": the tensor is on ", device(), "; bring it over with cpu() first");
   SPOOLGRAD_CHECK(impl(operation).dtype == expected, operation, ": asked for ", expected,
                   " elements of a ", dtype(), " tensor; convert it with to() first");
 }

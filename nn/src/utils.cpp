@@ -3,6 +3,7 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/operators.h>
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_set>
 #include <vector>
@@ -120,6 +121,28 @@ void vector_to_parameters(const Tensor& vec, TensorList parameters) {
     start += parameter.numel();
   }
   for (size_t i = 0; i < pieces.size(); ++i) parameters[i].set_data(pieces[i]);
+}
+
+Tensor rnn::pad_sequence(TensorList sequences, bool batch_first, double padding_value,
+                         std::string_view padding_side) {
+  SPOOLGRAD_CHECK(!sequences.empty(), "pad_sequence: there are no sequences");
+  SPOOLGRAD_CHECK(padding_side == "right" || padding_side == "left",
+                  "pad_sequence: padding_side must be \"right\" or \"left\", not \"", padding_side,
+                  "\"");
+  int64_t longest = 0;
+  for (const Tensor& sequence : sequences) {
+    SPOOLGRAD_CHECK(!sequence.impl("pad_sequence").sizes.empty(),
+                    "pad_sequence: a sequence is 0-dim");
+    longest = std::max(longest, sequence.size(0));
+  }
+  Tensors padded = sequences.vec();
+  for (Tensor& sequence : padded) {
+    // The widths start at the last dimension, so time has the last pair.
+    std::vector<int64_t> widths(2 * sequence.dim());
+    widths[widths.size() - (padding_side == "left" ? 2 : 1)] = longest - sequence.size(0);
+    sequence = constant_pad_nd(sequence, widths, padding_value);
+  }
+  return stack(padded, batch_first ? 0 : 1);
 }
 
 }  // namespace spoolgrad::nn::utils

@@ -242,4 +242,50 @@ Tensor one_hot(const Tensor& self, int64_t num_classes) {
                                self.unsqueeze(-1), 1);
 }
 
+// Writes to whole positions of one dimension.
+
+namespace {
+
+/// The subscript `[:, :, index]`, with `index` in place `dim`.
+std::vector<indexing::TensorIndex> subscript_along(const char* name, const Tensor& self,
+                                                   int64_t dim, const Tensor& index) {
+  detail::common_device(name, {self, index});
+  SPOOLGRAD_CHECK(self.dim() > 0, name, ": a 0-dim tensor has no positions; unsqueeze it first");
+  SPOOLGRAD_CHECK(index.dtype() == kInt64 && index.dim() <= 1, name,
+                  ": the index must be a vector of int64, not ", index.dtype(), " ", index.sizes());
+  std::vector<indexing::TensorIndex> subscript(detail::wrap_dim(name, dim, self),
+                                               indexing::Slice());
+  subscript.emplace_back(index.reshape({index.numel()}));
+  return subscript;
+}
+
+}  // namespace
+
+Tensor& Tensor::index_fill_(int64_t dim, const Tensor& index, const Scalar& value) const {
+  return index_put_(subscript_along("index_fill", *this, dim, index), value);
+}
+Tensor Tensor::index_fill(int64_t dim, const Tensor& index, const Scalar& value) const {
+  return clone().index_fill_(dim, index, value);
+}
+Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
+  return self.index_fill(dim, index, value);
+}
+
+Tensor& Tensor::index_copy_(int64_t dim, const Tensor& index, const Tensor& source) const {
+  const auto subscript = subscript_along("index_copy", *this, dim, index);
+  detail::common_device("index_copy", {*this, source});
+  detail::Dims expected = sizes();
+  expected[subscript.size() - 1] = index.numel();
+  SPOOLGRAD_CHECK(source.sizes() == IntArrayRef(expected) && source.dtype() == dtype(),
+                  "index_copy: the source must be ", dtype(), " ", IntArrayRef(expected), ", not ",
+                  source.dtype(), " ", source.sizes());
+  return index_put_(subscript, source);
+}
+Tensor Tensor::index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {
+  return clone().index_copy_(dim, index, source);
+}
+Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  return self.index_copy(dim, index, source);
+}
+
 }  // namespace spoolgrad

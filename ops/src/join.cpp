@@ -141,4 +141,24 @@ Tensor& stack_out(Tensor& out, TensorList tensors, int64_t dim) {
   return out;
 }
 
+namespace {
+
+/// The tensors with dimensions of size 1 in front, so that each has at least `rank`.
+std::vector<Tensor> with_least_rank(const char* name, TensorList tensors, int64_t rank) {
+  SPOOLGRAD_CHECK(!tensors.empty(), name, ": there are no tensors to join");
+  std::vector<Tensor> raised = tensors.vec();
+  for (Tensor& tensor : raised) {
+    while (std::ssize(tensor.impl(name).sizes) < rank) tensor = tensor.unsqueeze(0);
+  }
+  return raised;
+}
+
+}  // namespace
+
+Tensor hstack(TensorList tensors) {
+  const std::vector<Tensor> parts = with_least_rank("hstack", tensors, 1);
+  return cat(parts, parts[0].dim() == 1 ? 0 : 1);
+}
+Tensor vstack(TensorList tensors) { return cat(with_least_rank("vstack", tensors, 2)); }
+
 }  // namespace spoolgrad

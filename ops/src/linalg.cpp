@@ -1,6 +1,7 @@
 #include "ops/src/kernels/linalg.h"
 
 #include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/linalg.h>
 
 #include <cstdint>
@@ -113,5 +114,12 @@ Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool lef
   detail::check_same_dtype(kSolve, A, B, detail::Destination::out(out));
   return detail::deliver(kSolve, out, linalg_solve(A, B, left));
 }
+
+Tensor inverse(const Tensor& self) {
+  SPOOLGRAD_CHECK(self.impl("inverse").sizes.size() >= 2 && self.size(-1) == self.size(-2),
+                  "inverse: expected square matrices but got ", self.sizes());
+  return linalg_solve(self, eye(self.size(-1), self.options()).expand(self.sizes()));
+}
+Tensor Tensor::inverse() const { return spoolgrad::inverse(*this); }
 
 }  // namespace spoolgrad

@@ -248,4 +248,21 @@ Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
   return spoolgrad::cross(*this, other, dim);
 }
 
+Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+               const Scalar& alpha) {
+  detail::common_device("baddbmm", {self, batch1, batch2});
+  const Tensor product = bmm(batch1, batch2);
+  SPOOLGRAD_CHECK(
+      self.dtype() == product.dtype() && detail::broadcasts_to(self.sizes(), product.sizes()),
+      "baddbmm: ", self.dtype(), " ", self.sizes(), " cannot be added to a product that is ",
+      product.dtype(), " ", product.sizes());
+  // A beta of 0 leaves out `self`, even if that holds NaN.
+  const Tensor kept = beta.equal(0) ? self.masked_fill(self.new_ones({}, kBool), 0) : self;
+  return product.new_zeros({}).add(kept, beta).add(product, alpha);
+}
+Tensor Tensor::baddbmm(const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+                       const Scalar& alpha) const {
+  return spoolgrad::baddbmm(*this, batch1, batch2, beta, alpha);
+}
+
 }  // namespace spoolgrad

@@ -26,7 +26,7 @@ Tensor write_out(const char* operation, Destination destination, const Tensor& r
   return result;
 }
 
-Tensor tile(Destination destination, const Tensor& self, IntArrayRef repeats) {
+Tensor repeat_to(Destination destination, const Tensor& self, IntArrayRef repeats) {
   const char* operation = "repeat";
   Dims own = self.impl(operation).sizes;
   SPOOLGRAD_CHECK(repeats.size() >= own.size(), "repeat: the repeats ", repeats,
@@ -85,9 +85,9 @@ Tensor list_repeats(const Tensor& repeats, std::optional<int64_t> output_size) {
 
 using detail::kInterleave;
 
-Tensor Tensor::repeat(IntArrayRef repeats) const { return detail::tile({}, *this, repeats); }
+Tensor Tensor::repeat(IntArrayRef repeats) const { return detail::repeat_to({}, *this, repeats); }
 Tensor& repeat_out(Tensor& out, const Tensor& self, IntArrayRef repeats) {
-  detail::tile(detail::Destination::out(out), self, repeats);
+  detail::repeat_to(detail::Destination::out(out), self, repeats);
   return out;
 }
 
@@ -137,5 +137,12 @@ Tensor Tensor::repeat_interleave(const Tensor& repeats, std::optional<int64_t> d
                                  std::optional<int64_t> output_size) const {
   return spoolgrad::repeat_interleave(*this, repeats, dim, output_size);
 }
+
+Tensor tile(const Tensor& self, IntArrayRef dims) {
+  std::vector<int64_t> repeats = dims.vec();
+  while (repeats.size() < self.impl("tile").sizes.size()) repeats.insert(repeats.begin(), 1);
+  return self.repeat(repeats);
+}
+Tensor Tensor::tile(IntArrayRef dims) const { return spoolgrad::tile(*this, dims); }
 
 }  // namespace spoolgrad

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "autograd/src/write.h"
+#include "core/src/layout.h"
 #include "ops/src/checks.h"
 #include "ops/src/view.h"
 
@@ -239,5 +240,46 @@ Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
 }
 Tensor t(const Tensor& self) { return self.t(); }
 Tensor permute(const Tensor& self, IntArrayRef dims) { return self.permute(dims); }
+
+Tensor Tensor::movedim(int64_t source, int64_t destination) const {
+  source = detail::wrap_dim("movedim", source, *this);
+  destination = detail::wrap_dim("movedim", destination, *this);
+  if (dim() == 0) return view(sizes());
+  std::vector<int64_t> order(dim());
+  std::iota(order.begin(), order.end(), 0);
+  order.erase(order.begin() + source);
+  order.insert(order.begin() + destination, source);
+  return permute(order);
+}
+Tensor movedim(const Tensor& self, int64_t source, int64_t destination) {
+  return self.movedim(source, destination);
+}
+
+std::vector<Tensor> broadcast_tensors(TensorList tensors) {
+  const char* name = "broadcast_tensors";
+  detail::Dims sizes;
+  for (const Tensor& tensor : tensors) {
+    sizes = detail::broadcast_sizes(name, sizes, tensor.impl(name).sizes);
+  }
+  std::vector<Tensor> expanded = tensors.vec();
+  for (Tensor& tensor : expanded) tensor = tensor.expand(sizes);
+  return expanded;
+}
+
+Tensor& Tensor::resize_(IntArrayRef size) const {
+  const char* name = "resize_";
+  if (IntArrayRef(impl(name).sizes) == size) return self();
+  SPOOLGRAD_CHECK(!requires_grad(), name, ": a tensor that requires grad cannot change from ",
+                  sizes(), " to ", size, "; use view or reshape");
+  const int64_t wanted = detail::checked_numel(name, size);
+  const auto stored = static_cast<int64_t>(impl().storage->bytes() / itemsize());
+  const int64_t room = std::max<int64_t>(stored - storage_offset(), 0);
+  if (wanted <= room) {
+    return detail::become_view(name, self(), as_strided(size, detail::contiguous_strides(size)));
+  }
+  const Tensor larger = detail::make_tensor(name, size, dtype(), device());
+  larger.view({wanted}).narrow(0, 0, room).copy_(as_strided({room}, {1}));
+  return detail::become_view(name, self(), larger);
+}
 
 }  // namespace spoolgrad

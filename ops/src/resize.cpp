@@ -145,6 +145,18 @@ Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
   return detail::pad_with_copies(kind, self, pad);
 }
 
+Tensor pixel_shuffle(const Tensor& self, int64_t upscale_factor) {
+  const int64_t r = upscale_factor;
+  SPOOLGRAD_CHECK(r > 0 && r <= kernels::Slide::kLargest, "pixel_shuffle: the factor is ", r,
+                  " but must be between 1 and ", kernels::Slide::kLargest);
+  SPOOLGRAD_CHECK(self.impl("pixel_shuffle").sizes.size() >= 3 && self.size(-3) % (r * r) == 0,
+                  "pixel_shuffle: input ", self.sizes(),
+                  " must be [..., C, H, W], with C a multiple of ", r * r);
+  // [C, r, r, H, W] becomes [C, H, r, W, r].
+  const Tensor blocks = self.unflatten(-3, {self.size(-3) / (r * r), r, r});
+  return blocks.movedim(-3, -1).transpose(-4, -3).flatten(-2).flatten(-3, -2).clone();
+}
+
 Tensor& upsample_nearest1d_out(Tensor& out, const Tensor& self, IntArrayRef output_size,
                                std::optional<double> scales) {
   return detail::deliver_unconverted("upsample_nearest1d", out,

@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/sort.h>
 
+#include <limits>
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
 #include "ops/src/checks.h"
@@ -95,6 +96,36 @@ Tensor Tensor::argsort(bool stable, int64_t dim, bool descending) const {
 }
 Pair Tensor::topk(int64_t k, int64_t dim, bool largest, bool sorted) const {
   return spoolgrad::topk(*this, k, dim, largest, sorted);
+}
+
+// Medians.
+
+Pair median(const Tensor& self, int64_t dim, bool keepdim) {
+  dim = detail::wrap_dim("median", dim, self);
+  if (self.dim() == 0) return median(self.unsqueeze(0), 0, false);
+  const int64_t length = self.size(dim);
+  SPOOLGRAD_CHECK(length > 0, "median: dimension ", dim, " of ", self.sizes(), " has no elements");
+  const Tensor x = self.detach();
+  const Tensor order = std::get<1>(first_in_order("median", x, nullopt, dim, false));
+  // NaNs are sorted last, so the first of them comes right after the numbers.
+  const Tensor numbers = x.eq(x).sum(dim, true);
+  const Tensor positions =
+      order.gather(dim, numbers.masked_fill(numbers.eq(length), (length - 1) / 2));
+  const Tensor values = self.gather(dim, positions);
+  return keepdim ? Pair(values, positions) : Pair(values.squeeze(dim), positions.squeeze(dim));
+}
+
+Tensor median(const Tensor& self) {
+  const Tensor flat = self.reshape({self.impl("median").numel});
+  Tensor middle = std::get<0>(median(flat.detach(), 0));
+  if (!self.requires_grad()) return middle;
+  // Equal elements share the gradient, as they do in amax.
+  return flat.masked_fill(flat.gt(middle), -std::numeric_limits<double>::infinity()).amax(0);
+}
+
+Tensor Tensor::median() const { return spoolgrad::median(*this); }
+Pair Tensor::median(int64_t dim, bool keepdim) const {
+  return spoolgrad::median(*this, dim, keepdim);
 }
 
 }  // namespace spoolgrad

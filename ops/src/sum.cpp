@@ -195,4 +195,22 @@ Tensor Tensor::cumsum(int64_t dim, OptionalDtype dtype) const {
   return spoolgrad::cumsum(*this, dim, dtype);
 }
 
+// Each round multiplies by the products that end `reach` places earlier, and so doubles the run
+// that each covers. With no division, the gradient is right at zeros too.
+Tensor cumprod(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
+  dim = detail::wrap_dim("cumprod", dim, self);
+  const ScalarType result =
+      dtype.value_or(isIntegralType(self.dtype(), true) ? kInt64 : self.dtype());
+  const int64_t length = self.dim() == 0 ? 1 : self.size(dim);
+  Tensor products = self.to(result).to(isFloatingType(result) ? kFloat64 : result).clone();
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    const Tensor longer = products.slice(dim, reach).mul(products.slice(dim, 0, -reach));
+    products = cat({products.slice(dim, 0, reach), longer}, dim);
+  }
+  return products.to(result);
+}
+Tensor Tensor::cumprod(int64_t dim, std::optional<ScalarType> dtype) const {
+  return spoolgrad::cumprod(*this, dim, dtype);
+}
+
 }  // namespace spoolgrad

@@ -26,6 +26,17 @@ Tensor softplus(const Tensor& input, const SoftplusFuncOptions& options) {
   return spoolgrad::softplus(input, options.beta(), options.threshold());
 }
 
+Tensor relu6(const Tensor& input, const ReLU6FuncOptions& options) {
+  return options.inplace() ? input.copy_(spoolgrad::relu6(input)) : spoolgrad::relu6(input);
+}
+
+Tensor selu(const Tensor& input, const SELUFuncOptions& options) {
+  if (!options.inplace()) return spoolgrad::selu(input);
+  SPOOLGRAD_CHECK(isFloatingType(input.impl("selu").dtype), "selu: a tensor of ", input.dtype(),
+                  " cannot hold the result; turn inplace off");
+  return input.copy_(spoolgrad::selu(input.clone()));  // the derivative reads the copy
+}
+
 Tensor softmax(const Tensor& input, const SoftmaxFuncOptions& options) {
   return spoolgrad::softmax(input, options.dim(), options.dtype());
 }

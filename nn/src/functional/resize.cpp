@@ -27,8 +27,12 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
   const int64_t dims = input.dim() - 2;
   SPOOLGRAD_CHECK(dims == 1 || dims == 2, "interpolate: input ", sizes,
                   " is neither [N, C, L] nor [N, C, H, W]");
-  SPOOLGRAD_CHECK(!options.align_corners().has_value() && !options.antialias(),
-                  "interpolate: align_corners and antialias have no meaning for ", options.mode());
+  const bool blends = options.mode() == kLinear || options.mode() == kBilinear;
+  SPOOLGRAD_CHECK(!options.antialias(), "interpolate: there is no antialias; to shrink, use kArea");
+  SPOOLGRAD_CHECK(blends || !options.align_corners().has_value(),
+                  "interpolate: align_corners has no meaning for ", options.mode());
+  SPOOLGRAD_CHECK(!blends || (options.mode() == kLinear) == (dims == 1), "interpolate: input ",
+                  sizes, " needs ", dims == 1 ? "kLinear" : "kBilinear", ", not ", options.mode());
   SPOOLGRAD_CHECK(size.has_value() != factors.has_value(),
                   "interpolate: give either a size or a scale_factor");
   SPOOLGRAD_CHECK((size ? std::ssize(*size) : std::ssize(*factors)) == dims,
@@ -45,7 +49,19 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
   if (options.mode() == kArea) {
     return dims == 1 ? adaptive_avg_pool1d(input, output) : adaptive_avg_pool2d(input, output);
   }
-  return dims == 1 ? upsample_nearest1d(input, output) : upsample_nearest2d(input, output);
+  if (!blends) {
+    return dims == 1 ? upsample_nearest1d(input, output) : upsample_nearest2d(input, output);
+  }
+  const bool aligns = options.align_corners().value_or(false);
+  const auto scale = [&](size_t d) {
+    return factors && !recomputes ? std::optional((*factors)[d]) : nullopt;
+  };
+  return dims == 1 ? upsample_linear1d(input, output, aligns, scale(0))
+                   : upsample_bilinear2d(input, output, aligns, scale(0), scale(1));
+}
+
+Tensor pixel_shuffle(const Tensor& input, const PixelShuffleFuncOptions& options) {
+  return spoolgrad::pixel_shuffle(input, options.upscale_factor());
 }
 
 Tensor pad(const Tensor& input, const PadFuncOptions& options) {

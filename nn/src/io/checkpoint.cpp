@@ -1,11 +1,10 @@
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/core/cuda.h>
 #include <spoolgrad/nn/io/checkpoint.h>
+#include <spoolgrad/nn/optim/fused_optimizer.h>
 #include <spoolgrad/ops/creation.h>
 
 #include <algorithm>
-
-#include "nn/src/optim/built_in.h"
 
 namespace spoolgrad {
 
@@ -101,7 +100,10 @@ template Checkpoint& Checkpoint::add_number(std::string, const std::function<dou
                                             const std::function<void(double)>&);
 
 Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
-  return add(std::move(name), detail::as_built_in("Checkpoint", optimizer));
+  auto* built_in = dynamic_cast<optim::FusedOptimizer*>(&optimizer);
+  SPOOLGRAD_CHECK(built_in != nullptr, "Checkpoint: the state of an optimizer of your own is ",
+                  "unknown; give it state_dict() and load_state_dict()");
+  return add(std::move(name), *built_in);
 }
 
 Checkpoint& Checkpoint::add(std::string name, Tensor& tensor) {

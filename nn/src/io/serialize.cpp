@@ -8,7 +8,6 @@
 
 #include "nn/src/io/input_file.h"
 #include "nn/src/io/safetensors.h"
-#include "nn/src/optim/built_in.h"
 
 namespace spoolgrad {
 namespace {
@@ -59,11 +58,12 @@ Safetensors read_any(const LoadFrom& from) {
   return read_tensor_file(file);
 }
 
-/// A file that save() wrote for this kind of thing. A module's weights may come from anywhere.
+/// A file that save() wrote for this kind of thing. A module's weights may come from anywhere,
+/// and an archive takes any file.
 Safetensors read(std::string_view kind, const LoadFrom& from) {
   Safetensors content = read_any(from);
   if (!content.metadata.contains(kVersionKey)) {
-    SPOOLGRAD_CHECK(kind == "module", "load: ", name_of(from),
+    SPOOLGRAD_CHECK(kind == "module" || kind == "archive", "load: ", name_of(from),
                     " was not written by save; read it with load_tensors");
     return content;
   }
@@ -74,8 +74,11 @@ Safetensors read(std::string_view kind, const LoadFrom& from) {
                   " is corrupt: its format version is '", text, "'");
   SPOOLGRAD_CHECK(version <= kVersion, "load: ", name_of(from), " has format version ", version,
                   ", but this release reads up to version ", kVersion, "; use a newer spoolgrad");
-  SPOOLGRAD_CHECK(content.metadata[kKindKey] == kind, "load: ", name_of(from), " holds a saved ",
-                  content.metadata[kKindKey], ", not a saved ", kind,
+  if (content.metadata[kKindKey] == "archive" && (kind == "module" || kind == "optimizer")) {
+    return content;
+  }
+  SPOOLGRAD_CHECK(content.metadata[kKindKey] == kind || kind == "archive", "load: ", name_of(from),
+                  " holds a saved ", content.metadata[kKindKey], ", not a saved ", kind,
                   "; load it into what it was saved from, or read it with load_tensors");
   return content;
 }
@@ -141,7 +144,9 @@ void save(const nn::Module& module, const SaveTo& to) {
 }
 
 void save(const optim::Optimizer& optimizer, const SaveTo& to) {
-  write("optimizer", {detail::as_built_in("save", optimizer).state_dict(), {}}, to);
+  serialize::OutputArchive archive;
+  optimizer.save(archive);
+  write("optimizer", {archive.tensors(), {}}, to);
 }
 
 void save(const Checkpoint& checkpoint, const SaveTo& to) {
@@ -172,7 +177,6 @@ void load(nn::Module& module, const LoadFrom& from, std::optional<Device> device
 }
 
 void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Device> device) {
-  optim::FusedOptimizer& built_in = detail::as_built_in("load", optimizer);
   if (device) {
     const Device wanted = existing(*device);
     for (const Tensor& parameter : optimizer.parameters()) {
@@ -181,13 +185,23 @@ void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Devic
                       "; move the model first, or pass no device");
     }
   }
-  const NamedTensors state = read("optimizer", from).tensors;
-  naming_source(from, [&] { built_in.load_state_dict(state); });
+  serialize::InputArchive archive(read("optimizer", from).tensors);
+  naming_source(from, [&] { optimizer.load(archive); });
 }
 
 void load(Checkpoint& checkpoint, const LoadFrom& from) {
   const NamedTensors state = read("checkpoint", from).tensors;
   naming_source(from, [&] { checkpoint.load_state_dict(state); });
+}
+
+void serialize::OutputArchive::save_to(const SaveTo& to) const {
+  spoolgrad::write("archive", {tensors_, {}}, to);
+}
+
+void serialize::InputArchive::load_from(const LoadFrom& from, std::optional<Device> device) {
+  NamedTensors all = spoolgrad::read("archive", from).tensors;
+  for (auto& entry : all) *entry = entry->to(device.value_or(kCPU));
+  tensors_ = std::move(all);
 }
 
 }  // namespace spoolgrad

@@ -1,4 +1,5 @@
 #include <spoolgrad/nn/modules/activation.h>
+#include <spoolgrad/ops/creation.h>
 
 #include <ostream>
 
@@ -78,6 +79,41 @@ Tensor LogSoftmaxImpl::forward(const Tensor& input) {
 }
 void LogSoftmaxImpl::pretty_print(std::ostream& out) const {
   out << str("LogSoftmax(dim=", options.dim(), ")");
+}
+
+ReLU6Impl::ReLU6Impl(const ReLU6Options& chosen) : options(chosen) {}
+Tensor ReLU6Impl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return functional::relu6(input, options); });
+}
+void ReLU6Impl::pretty_print(std::ostream& out) const {
+  out << (options.inplace() ? "ReLU6(inplace=true)" : "ReLU6()");
+}
+
+SELUImpl::SELUImpl(const SELUOptions& chosen) : options(chosen) {}
+Tensor SELUImpl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return functional::selu(input, options); });
+}
+void SELUImpl::pretty_print(std::ostream& out) const {
+  out << (options.inplace() ? "SELU(inplace=true)" : "SELU()");
+}
+
+MishImpl::MishImpl() = default;
+Tensor MishImpl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return mish(input); });
+}
+void MishImpl::pretty_print(std::ostream& out) const { out << "Mish()"; }
+
+PReLUImpl::PReLUImpl(const PReLUOptions& chosen) : options(chosen) { PReLUImpl::reset(); }
+void PReLUImpl::reset() {
+  SPOOLGRAD_CHECK(options.num_parameters() > 0,
+                  "PReLU: num_parameters must be positive, but it is ", options.num_parameters());
+  weight = register_parameter("weight", full({options.num_parameters()}, options.init()));
+}
+Tensor PReLUImpl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return prelu(input, weight); });
+}
+void PReLUImpl::pretty_print(std::ostream& out) const {
+  out << str("PReLU(num_parameters=", options.num_parameters(), ")");
 }
 
 }  // namespace spoolgrad::nn

@@ -83,15 +83,15 @@ Tensor padded_with_copies(const Tensor& input, const ConvOptions<D>& options) {
 template <size_t D, class Layer>
 Tensor convolve(Tensor (*function)(const Tensor&, const Tensor&,
                                    const functional::ConvFuncOptions<D>&),
-                const Layer& layer, const Tensor& input) {
+                const Layer& layer, const Tensor& input, const Tensor& weight) {
   const ConvOptions<D>& options = layer.options;
   functional::ConvFuncOptions<D> arguments;
   arguments.bias(layer.bias).stride(options.stride()).dilation(options.dilation());
   arguments.groups(options.groups());
   if (options.padding_mode() != kZeros) {
-    return function(padded_with_copies(input, options), layer.weight, arguments);
+    return function(padded_with_copies(input, options), weight, arguments);
   }
-  return function(input, layer.weight, arguments.padding(options.padding()));
+  return function(input, weight, arguments.padding(options.padding()));
 }
 
 /// The output_padding that gives the result this size. Batch and channels may precede the size.
@@ -190,10 +190,16 @@ template class ConvNdImpl<1, ConvTransposeOptions, ConvTranspose1dImpl>;
 template class ConvNdImpl<2, ConvTransposeOptions, ConvTranspose2dImpl>;
 
 Tensor Conv1dImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return convolve(functional::conv1d, *this, input); });
+  return run_forward(input, [&] { return _conv_forward(input, weight); });
+}
+Tensor Conv1dImpl::_conv_forward(const Tensor& input, const Tensor& other_weight) {
+  return convolve(functional::conv1d, *this, input, other_weight);
 }
 Tensor Conv2dImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return convolve(functional::conv2d, *this, input); });
+  return run_forward(input, [&] { return _conv_forward(input, weight); });
+}
+Tensor Conv2dImpl::_conv_forward(const Tensor& input, const Tensor& other_weight) {
+  return convolve(functional::conv2d, *this, input, other_weight);
 }
 
 Tensor ConvTranspose1dImpl::forward(const Tensor& input,

@@ -1,3 +1,4 @@
+#include <spoolgrad/nn/functional/recurrent.h>
 #include <spoolgrad/nn/modules/recurrent.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/dropout.h>
@@ -71,6 +72,81 @@ Tensor initial_state(const Tensor& all, int64_t index) {
   return all.dim() == 2 ? all.narrow(0, index, 1) : all.select(0, index);
 }
 
+/// Runs all layers. Returns the output and the final state, whose cell only an LSTM has.
+std::tuple<Tensor, Tensor, Tensor> run_stack(const auto& options,
+                                             const OrderedDict<std::string, Tensor>& parameters,
+                                             bool training, const Tensor& input,
+                                             const Tensor& hidden, const Tensor& cell) {
+  check_inputs(options, input, hidden, cell);
+  const bool is_single = input.dim() == 2;
+  Tensor sequence = is_single               ? input.unsqueeze(1)
+                    : options.batch_first() ? input.transpose(0, 1)
+                                            : input;
+  std::vector<Tensor> hiddens, cells;
+  R pass = kind_of(options);
+  for (int64_t layer = 0; layer < options.num_layers(); ++layer) {
+    if (layer > 0) sequence = dropout(sequence, options.dropout(), training);
+    std::vector<Tensor> outputs;
+    for (int64_t direction = 0; direction < directions_of(options); ++direction) {
+      pass.reversed = direction == 1;
+      const auto parameter = [&](const char* role, bool exists = true) {
+        return exists ? parameters[parameter_name(role, layer, pass.reversed)] : Tensor();
+      };
+      const int64_t index = layer * directions_of(options) + direction;
+      const R::Results results =
+          pass.run({sequence, initial_state(hidden, index), initial_state(cell, index),
+                    parameter("weight_ih"), parameter("weight_hh"),
+                    parameter("bias_ih", options.bias()), parameter("bias_hh", options.bias()),
+                    parameter("weight_hr", projection_of(options) > 0)});
+      outputs.push_back(results[R::kOutput]);
+      hiddens.push_back(results[R::kLastHidden]);
+      if (results.size() > R::kLastCell) cells.push_back(results[R::kLastCell]);
+    }
+    sequence = outputs.size() == 1 ? outputs[0] : cat(outputs, 2);
+  }
+
+  const auto joined = [&](const std::vector<Tensor>& states) {
+    if (states.empty()) return Tensor();
+    return is_single ? cat(states) : stack(states);
+  };
+  return {is_single               ? sequence.squeeze(1)
+          : options.batch_first() ? sequence.transpose(0, 1)
+                                  : sequence,
+          joined(hiddens), joined(cells)};
+}
+
+/// The same for lstm() and gru(), whose sizes follow from the parameters in their list.
+template <class Options>
+std::tuple<Tensor, Tensor, Tensor> run_listed(Options options, TensorList listed, bool training,
+                                              const Tensor& input, const Tensor& hidden,
+                                              const Tensor& cell) {
+  const R kind = kind_of(options);
+  std::vector<const char*> roles = {"weight_ih", "weight_hh"};
+  if (options.bias()) roles.insert(roles.end(), {"bias_ih", "bias_hh"});
+  if (projection_of(options) > 0) roles.push_back("weight_hr");
+  const int64_t each = std::ssize(roles) * directions_of(options);
+  SPOOLGRAD_CHECK(!listed.empty() && std::ssize(listed) % each == 0 &&
+                      std::ssize(listed) / each == options.num_layers(),
+                  kind.name, ": expected ", each, " parameters for each of ", options.num_layers(),
+                  " layers, but got ", listed.size());
+
+  OrderedDict<std::string, Tensor> parameters;
+  for (const Tensor& parameter : listed) {
+    const size_t position = parameters.size(), pass = position / roles.size();
+    const std::string name =
+        parameter_name(roles[position % roles.size()], static_cast<int64_t>(position) / each,
+                       options.bidirectional() && pass % 2 == 1);
+    SPOOLGRAD_CHECK(parameter.defined(), kind.name, ": ", name, " is undefined");
+    parameters.insert(name, parameter);
+  }
+  SPOOLGRAD_CHECK(listed[0].dim() == 2, kind.name, ": weight_ih_l0 must be a matrix, not ",
+                  listed[0].sizes());
+  options.input_size(listed[0].size(1))
+      .hidden_size(listed[0].size(0) / kernels::gates_of(kind.cell));
+  check_options(options);
+  return run_stack(options, parameters, training, input, hidden, cell);
+}
+
 }  // namespace
 
 template <class Derived, class Options>
@@ -127,42 +203,7 @@ void RecurrentLayers<Derived, Options>::pretty_print(std::ostream& out) const {
 template <class Derived, class Options>
 std::tuple<Tensor, Tensor, Tensor> RecurrentLayers<Derived, Options>::run_layers(
     const Tensor& input, const Tensor& hidden, const Tensor& cell) const {
-  check_inputs(options, input, hidden, cell);
-  const bool is_single = input.dim() == 2;
-  Tensor sequence = is_single               ? input.unsqueeze(1)
-                    : options.batch_first() ? input.transpose(0, 1)
-                                            : input;
-  std::vector<Tensor> hiddens, cells;
-  R pass = kind_of(options);
-  for (int64_t layer = 0; layer < options.num_layers(); ++layer) {
-    if (layer > 0) sequence = dropout(sequence, options.dropout(), this->is_training());
-    std::vector<Tensor> outputs;
-    for (int64_t direction = 0; direction < directions_of(options); ++direction) {
-      pass.reversed = direction == 1;
-      const auto parameter = [&](const char* role, bool exists = true) {
-        return exists ? this->parameters_[parameter_name(role, layer, pass.reversed)] : Tensor();
-      };
-      const int64_t index = layer * directions_of(options) + direction;
-      const R::Results results =
-          pass.run({sequence, initial_state(hidden, index), initial_state(cell, index),
-                    parameter("weight_ih"), parameter("weight_hh"),
-                    parameter("bias_ih", options.bias()), parameter("bias_hh", options.bias()),
-                    parameter("weight_hr", projection_of(options) > 0)});
-      outputs.push_back(results[R::kOutput]);
-      hiddens.push_back(results[R::kLastHidden]);
-      if (results.size() > R::kLastCell) cells.push_back(results[R::kLastCell]);
-    }
-    sequence = outputs.size() == 1 ? outputs[0] : cat(outputs, 2);
-  }
-
-  const auto joined = [&](const std::vector<Tensor>& states) {
-    if (states.empty()) return Tensor();
-    return is_single ? cat(states) : stack(states);
-  };
-  return {is_single               ? sequence.squeeze(1)
-          : options.batch_first() ? sequence.transpose(0, 1)
-                                  : sequence,
-          joined(hiddens), joined(cells)};
+  return run_stack(options, this->parameters_, this->is_training(), input, hidden, cell);
 }
 
 template class RecurrentLayers<nn::RNNImpl, nn::RNNOptions>;
@@ -199,3 +240,27 @@ Pair GRUImpl::forward(const Tensor& input, const Tensor& hx) {
 }
 
 }  // namespace spoolgrad::nn
+
+namespace spoolgrad {
+
+std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, TensorList params,
+                                        bool has_biases, int64_t num_layers, double dropout,
+                                        bool train, bool bidirectional, bool batch_first) {
+  SPOOLGRAD_CHECK(
+      hx.size() == 2 && hx[0].defined() && hx[1].defined() && hx[0].dim() > 0 && hx[1].dim() > 0,
+      "lstm: hx must be two tensors, the hidden state and the cell");
+  auto options = nn::LSTMOptions(0, 0).bias(has_biases).num_layers(num_layers).dropout(dropout);
+  options.bidirectional(bidirectional).batch_first(batch_first);
+  if (hx[0].size(-1) != hx[1].size(-1)) options.proj_size(hx[0].size(-1));
+  return detail::run_listed(options, params, train, input, hx[0], hx[1]);
+}
+
+std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& hx, TensorList params,
+                               bool has_biases, int64_t num_layers, double dropout, bool train,
+                               bool bidirectional, bool batch_first) {
+  auto options = nn::GRUOptions(0, 0).bias(has_biases).num_layers(num_layers).dropout(dropout);
+  options.bidirectional(bidirectional).batch_first(batch_first);
+  return nn::without_cell(detail::run_listed(options, params, train, input, hx, {}));
+}
+
+}  // namespace spoolgrad

@@ -9,10 +9,12 @@ namespace spoolgrad::nn {
 UpsampleImpl::UpsampleImpl(UpsampleOptions chosen) : options(std::move(chosen)) {}
 
 Tensor UpsampleImpl::forward(const Tensor& input) {
-  const auto arguments = functional::InterpolateFuncOptions()
-                             .size(options.size())
-                             .scale_factor(options.scale_factor())
-                             .align_corners(options.align_corners());
+  auto arguments = functional::InterpolateFuncOptions()
+                       .size(options.size())
+                       .scale_factor(options.scale_factor())
+                       .align_corners(options.align_corners());
+  if (options.mode() == kLinear) arguments.mode(kLinear);
+  if (options.mode() == kBilinear) arguments.mode(kBilinear);
   return run_forward(input, [&] { return functional::interpolate(input, arguments); });
 }
 
@@ -25,6 +27,16 @@ void UpsampleImpl::pretty_print(std::ostream& out) const {
   if (factors) out << str("scale_factor=", ArrayRef<double>(*factors), ", ");
   if (size) out << str("size=", IntArrayRef(*size), ", ");
   out << "mode=" << options.mode() << ")";
+}
+
+PixelShuffleImpl::PixelShuffleImpl(const PixelShuffleOptions& chosen) : options(chosen) {}
+
+Tensor PixelShuffleImpl::forward(const Tensor& input) {
+  return run_forward(input, [&] { return functional::pixel_shuffle(input, options); });
+}
+
+void PixelShuffleImpl::pretty_print(std::ostream& out) const {
+  out << str("PixelShuffle(upscale_factor=", options.upscale_factor(), ")");
 }
 
 }  // namespace spoolgrad::nn

@@ -121,6 +121,19 @@ void Optimizer::add_parameters(const std::vector<Tensor>& params) {
   first.insert(first.end(), params.begin(), params.end());
 }
 
+namespace {
+
+[[noreturn]] void fail_unknown_state(const char* operation) {
+  detail::fail(operation,
+               ": the state of an optimizer of your own is unknown; override save() and ",
+               "load(), or give it state_dict() and load_state_dict() and add it to a Checkpoint");
+}
+
+}  // namespace
+
+void Optimizer::save(serialize::OutputArchive& /*archive*/) const { fail_unknown_state("save"); }
+void Optimizer::load(serialize::InputArchive& /*archive*/) { fail_unknown_state("load"); }
+
 Optimizer::StateMap& Optimizer::state() {
   return const_cast<StateMap&>(std::as_const(*this).state());
 }

@@ -5,25 +5,22 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <complex>
+#include <optional>
 #include <ostream>
 #include <vector>
 
-namespace torch {
-using namespace spoolgrad;
-}  // namespace torch
-
-namespace at {
-using namespace spoolgrad;
-}  // namespace at
-
 namespace c10 {
 using namespace spoolgrad;
+using std::make_optional;
 
-// The element type of a complex tensor.
+/// dtype() is a ScalarType already.
+inline ScalarType typeMetaToScalarType(ScalarType dtype) { return dtype; }
+
+/// The element type of a complex tensor.
 template <class T>
 using complex = std::complex<T>;
 
-// Counts from `begin`, or 0, up to `end`: `for (const auto i : c10::irange(n))`.
+/// Counts from `begin`, or 0, up to `end`: `for (const auto i : c10::irange(n))`.
 template <class T>
 struct irange {
   struct Position {
@@ -43,26 +40,56 @@ struct irange {
 };
 }  // namespace c10
 
-// libtorch lets its users print a vector, with spaces between the elements.
+namespace at {
+using namespace spoolgrad;
+using c10::irange;
+using c10::make_optional;
+using c10::typeMetaToScalarType;
+
+/// The older name of cuda::is_available().
+inline bool hasCUDA() { return cuda::is_available(); }
+
+/// A limit on the operations that run side by side. Here they run one by one, within any limit.
+inline void set_num_interop_threads(int count) {
+  SPOOLGRAD_CHECK(count > 0, "set_num_interop_threads: the count must be positive, not ", count);
+}
+inline int get_num_interop_threads() { return 1; }
+}  // namespace at
+
+namespace torch {
+using namespace at;
+}  // namespace torch
+
+/// The release of libtorch whose names and results these are.
+#define TORCH_VERSION_MAJOR 2
+#define TORCH_VERSION_MINOR 14
+#define TORCH_VERSION_PATCH 0
+#define TORCH_VERSION "2.14.0"
+
+/// libtorch lets its users print a vector, with spaces between the elements.
 template <class T, class Allocator>
 std::ostream& operator<<(std::ostream& out, const std::vector<T, Allocator>& values) {
   for (size_t i = 0; i < values.size(); ++i) out << (i > 0 ? " " : "") << values[i];
   return out;
 }
 
-// Declares the holder `Name` of the module `NameImpl`.
+/// Declares the holder `Name` of the module `NameImpl`.
 #define TORCH_MODULE(Name) SPOOLGRAD_MODULE(Name)
 
-// The same for a module of any name: `TORCH_MODULE_IMPL(ResNet18, ResNet<BasicBlock>)`.
+/// The same for a module of any name: `TORCH_MODULE_IMPL(ResNet18, ResNet<BasicBlock>)`.
 #define TORCH_MODULE_IMPL(Name, ...) SPOOLGRAD_MODULE_IMPL(Name, __VA_ARGS__)
 
-// Declares an option: a member with a getter and a chaining setter.
+/// Declares an option: a member with a getter and a chaining setter.
 #define TORCH_ARG(...) SPOOLGRAD_ARG(__VA_ARGS__)
 
-// Throws an Error unless the condition holds. The message is the other arguments streamed
-// together, if there are any, and then the condition's text.
+/// Throws an Error unless the condition holds. The message is the other arguments streamed
+/// together, if there are any, and then the condition's text.
 #define TORCH_CHECK(condition, ...) \
   SPOOLGRAD_CHECK(condition, __VA_OPT__(__VA_ARGS__, " ", ) "(expected " #condition ")")
 
-// The same check; it stays on in release builds.
+/// The same check; it stays on in release builds.
 #define AT_ASSERT(...) TORCH_CHECK(__VA_ARGS__)
+#define TORCH_INTERNAL_ASSERT(...) TORCH_CHECK(__VA_ARGS__)
+
+/// Throws an Error whose message is the arguments.
+#define AT_ERROR(...) ::spoolgrad::detail::fail(__VA_ARGS__)

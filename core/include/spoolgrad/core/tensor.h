@@ -20,6 +20,7 @@
 namespace spoolgrad {
 
 class Tensor;
+/// A borrowed list of tensors: a vector, an array or braces.
 using TensorList = ArrayRef<Tensor>;
 
 namespace indexing {
@@ -55,10 +56,11 @@ class Tensor {
   Tensor& operator=(const Tensor& source) &&;
   Tensor& operator=(const Scalar& value) &&;
 
+  /// Whether the handle points to a tensor; reset() lets go of it.
   bool defined() const { return static_cast<bool>(impl_); }
   void reset() { impl_ = nullptr; }
 
-  // Shape and layout.
+  /// The shape, and where the elements lie in the storage, counted in elements.
   IntArrayRef sizes() const { return impl("sizes").sizes; }
   IntArrayRef strides() const { return impl("strides").strides; }
   int64_t size(int64_t d) const { return sizes().data()[detail::wrap_dim("size", d, dim())]; }
@@ -70,7 +72,7 @@ class Tensor {
   bool is_contiguous() const { return impl("is_contiguous").contiguous; }
   bool is_same_size(const Tensor& other) const { return sizes() == other.sizes(); }
 
-  // Elements and where they live.
+  /// What the elements are, how many bytes they take, and where they live.
   ScalarType scalar_type() const { return impl("scalar_type").dtype; }
   ScalarType dtype() const { return impl("dtype").dtype; }
   Device device() const { return impl("device").device; }
@@ -87,7 +89,7 @@ class Tensor {
   bool is_cuda() const { return device().is_cuda(); }
   bool is_sparse() const { return false; }
 
-  // Sharing.
+  /// What is shared: the tensor itself, its storage, a base; and how many handles it has.
   bool is_same(const Tensor& other) const { return impl_ == other.impl_; }
   bool is_alias_of(const Tensor& other) const {
     return impl("is_alias_of").storage == other.impl("is_alias_of").storage;
@@ -108,6 +110,7 @@ class Tensor {
   T item() const {
     return item().to<T>();
   }
+  /// Whether that value is not zero.
   bool is_nonzero() const { return only_element("is_nonzero").toBool(); }
 
   /// The address of the first element. T must match the dtype; mind the strides.
@@ -127,11 +130,18 @@ class Tensor {
   const T* const_data_ptr() const {
     return data_ptr<T>();
   }
+  /// The older name of data_ptr<T>().
+  template <class T>
+  T* data() const {
+    return data_ptr<T>();
+  }
 
   /// Element access as `a[i][j]`. T must match the dtype, and N the number of dimensions.
   template <class T, size_t N>
   TensorAccessor<T, N> accessor() const& {
     check_dtype("accessor", detail::dtype_of<T>());
+    SPOOLGRAD_CHECK(is_cpu(), "accessor: the tensor is on ", device(),
+                    "; bring it over with cpu() first");
     SPOOLGRAD_CHECK(dim() == N, "accessor: asked for ", N, " dimensions of a tensor ", sizes());
     return {data_ptr<T>(), sizes().data(), strides().data()};
   }

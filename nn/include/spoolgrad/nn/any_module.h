@@ -90,6 +90,7 @@ class AnyModule {
     return *this;
   }
 
+  /// Whether there is no module.
   bool is_empty() const { return module_ == nullptr; }
   /// The module's type. Throws if there is no module.
   const std::type_info& type_info() const;
@@ -163,6 +164,7 @@ class NamedAnyModule {
   template <class M>
   NamedAnyModule(std::string name, M module) : name_(std::move(name)), module_(std::move(module)) {}
 
+  /// The two parts.
   const std::string& name() const { return name_; }
   const AnyModule& module() const { return module_; }
 

@@ -32,6 +32,7 @@ class AnyValue {
     return std::move(checked<T>());
   }
 
+  /// The type of the value.
   const std::type_info& type_info() const { return value_.type(); }
 
  private:

@@ -20,6 +20,7 @@ class Normal {
   Normal(double loc, const Tensor& scale);
   Normal(double loc, double scale);
 
+  /// The shape of one sample.
   IntArrayRef batch_shape() const { return batch_shape_; }
 
   /// The parameters and the moments, with the batch's shape.
@@ -58,6 +59,7 @@ class Categorical {
   /// From the logarithms of such weights, as a network gives them. -inf rules a choice out.
   static Categorical from_logits(const Tensor& logits);
 
+  /// The shape of one sample.
   IntArrayRef batch_shape() const;
 
   /// The probabilities, which sum to 1, and their logarithms.

@@ -10,6 +10,7 @@
 #include <spoolgrad/nn/functional/loss.h>
 #include <spoolgrad/nn/functional/normalization.h>
 #include <spoolgrad/nn/functional/pooling.h>
+#include <spoolgrad/nn/functional/recurrent.h>
 #include <spoolgrad/nn/functional/resize.h>
 #include <spoolgrad/ops/indexing.h>
 #include <spoolgrad/ops/matrix.h>

@@ -4,6 +4,7 @@
 #include <spoolgrad/core/ordered_dict.h>
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/any_value.h>
+#include <spoolgrad/nn/detail/archives.h>
 #include <spoolgrad/nn/detail/tensors_in.h>
 #include <spoolgrad/nn/detail/training_mode.h>
 
@@ -98,6 +99,10 @@ class Module : public std::enable_shared_from_this<Module> {
   /// unexpected or misshapen it throws and changes nothing; unless `strict` is off, when it loads
   /// the keys that fit and returns the others.
   IncompatibleKeys load_state_dict(const StateDict& state, bool strict = true);
+
+  /// The same through an archive, whose other keys load() passes over.
+  void save(serialize::OutputArchive& archive) const;
+  void load(const serialize::InputArchive& archive);
 
   /// The modules registered with this one.
   std::vector<std::shared_ptr<Module>> children() const;

@@ -26,6 +26,7 @@ class ModuleHolder {
  public:
   using ContainedType = Contained;
 
+  /// Makes a module with no arguments.
   ModuleHolder() {
     static_assert(std::is_default_constructible_v<Contained>,
                   "this module needs arguments; to assign it later, start it with {nullptr}");
@@ -33,6 +34,7 @@ class ModuleHolder {
   }
   /// An empty holder, to be assigned later.
   ModuleHolder(std::nullptr_t /*none*/) {}
+  /// Holds a module that exists.
   ModuleHolder(std::shared_ptr<Contained> module) : impl_(std::move(module)) {}
   /// Passes the arguments to the module's constructor.
   template <class First, class... Rest>
@@ -40,6 +42,7 @@ class ModuleHolder {
       : impl_(
             std::make_shared<Contained>(std::forward<First>(first), std::forward<Rest>(rest)...)) {}
 
+  /// Whether there is no module, and whether there is one.
   bool is_empty() const { return impl_ == nullptr; }
   explicit operator bool() const { return !is_empty(); }
 

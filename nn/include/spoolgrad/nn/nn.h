@@ -32,8 +32,10 @@
 #include <spoolgrad/nn/modules/functional.h>
 #include <spoolgrad/nn/modules/linear.h>
 #include <spoolgrad/nn/modules/loss.h>
+#include <spoolgrad/nn/modules/module_dict.h>
 #include <spoolgrad/nn/modules/module_list.h>
 #include <spoolgrad/nn/modules/normalization.h>
+#include <spoolgrad/nn/modules/padding.h>
 #include <spoolgrad/nn/modules/pooling.h>
 #include <spoolgrad/nn/modules/recurrent.h>
 #include <spoolgrad/nn/modules/recurrent_cell.h>

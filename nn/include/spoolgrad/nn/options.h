@@ -103,6 +103,9 @@ struct kCircular {
 struct kNearest {
   static constexpr std::string_view kName = "kNearest";
 };
+struct kBilinear {
+  static constexpr std::string_view kName = "kBilinear";
+};
 struct kArea {
   static constexpr std::string_view kName = "kArea";
 };
@@ -147,8 +150,9 @@ inline constexpr enumtype::kConstant kConstant;
 inline constexpr enumtype::kReflect kReflect;
 inline constexpr enumtype::kReplicate kReplicate;
 inline constexpr enumtype::kCircular kCircular;
-/// How an image is resized.
+/// How an image is resized. For a signal, kLinear takes the place of kBilinear.
 inline constexpr enumtype::kNearest kNearest;
+inline constexpr enumtype::kBilinear kBilinear;
 inline constexpr enumtype::kArea kArea;
 
 /// An option that takes one of a few named values. Ask with `reduction == kSum`.

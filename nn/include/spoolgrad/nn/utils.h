@@ -2,7 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
-// Each of these takes a vector of parameters, a braced list, or one tensor.
+#include <string_view>
+
+// A list of parameters is a vector, a braced list, or one tensor.
 
 namespace spoolgrad::nn::utils {
 
@@ -23,5 +25,12 @@ Tensor parameters_to_vector(TensorList parameters);
 /// The reverse. As in PyTorch, the parameters then share the memory of `vec`; where their dtype or
 /// device is another, they keep that and get a copy.
 void vector_to_parameters(const Tensor& vec, TensorList parameters);
+
+namespace rnn {
+/// Stacks sequences [time, ...] as [time, batch, ...], filling the short ones on the "right" or
+/// "left".
+Tensor pad_sequence(TensorList sequences, bool batch_first = false, double padding_value = 0,
+                    std::string_view padding_side = "right");
+}  // namespace rnn
 
 }  // namespace spoolgrad::nn::utils

@@ -36,4 +36,29 @@ Tensor softplus(const Tensor& self, const Scalar& beta = 1, const Scalar& thresh
 Tensor& softplus_out(Tensor& out, const Tensor& self, const Scalar& beta = 1,
                      const Scalar& threshold = 20);
 
+/// x brought between the bounds. Unlike clamp, it has no gradient at a bound.
+Tensor hardtanh(const Tensor& self, const Scalar& min_val = -1, const Scalar& max_val = 1);
+
+/// x brought between 0 and 6.
+Tensor relu6(const Tensor& self);
+
+/// relu6(x + 3) / 6, and x times that.
+Tensor hardsigmoid(const Tensor& self);
+Tensor hardswish(const Tensor& self);
+
+/// The elu whose constants keep a mean of 0 and a variance of 1.
+Tensor selu(const Tensor& self);
+
+/// x * tanh(softplus(x)).
+Tensor mish(const Tensor& self);
+
+/// log(sigmoid(x)), without overflow.
+Tensor log_sigmoid(const Tensor& self);
+
+/// leaky_relu with a tensor of slopes: one, or one for each position of dimension 1.
+Tensor prelu(const Tensor& self, const Tensor& weight);
+
+/// The first half of `dim` times the sigmoid of the second.
+Tensor glu(const Tensor& self, int64_t dim = -1);
+
 }  // namespace spoolgrad

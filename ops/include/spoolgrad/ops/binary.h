@@ -40,6 +40,14 @@ Tensor div(const Tensor& self, const Scalar& other, std::optional<std::string_vi
 Tensor& div_out(Tensor& out, const Tensor& self, const Scalar& other,
                 std::optional<std::string_view> rounding_mode);
 
+/// div with the mode "floor".
+inline Tensor floor_divide(const Tensor& self, const Tensor& other) {
+  return self.floor_divide(other);
+}
+inline Tensor floor_divide(const Tensor& self, const Scalar& other) {
+  return self.floor_divide(other);
+}
+
 /// What floor division leaves, with the sign of `other`.
 Tensor remainder(const Tensor& self, const Tensor& other);
 Tensor& remainder_out(Tensor& out, const Tensor& self, const Tensor& other);

@@ -10,6 +10,7 @@ Tensor clone(const Tensor& self);
 /// Sets every element to `value`, which is a number or a 0-dim tensor.
 Tensor& fill_(Tensor& self, const Scalar& value);
 Tensor& fill_(Tensor& self, const Tensor& value);
+/// Sets every element to 0.
 Tensor& zero_(Tensor& self);
 
 }  // namespace spoolgrad

@@ -34,6 +34,12 @@ Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Ten
 Tensor& index_add_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
                       const Tensor& source, const Scalar& alpha = 1);
 
+/// With `value` at the positions of `dim` that `index` lists.
+Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value);
+
+/// With position i of `source` at position `index[i]`, both along `dim`.
+Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source);
+
 /// For `dim` 1 of a matrix, `result[i][j] = self[i][index[i][j]]`. Gradients are never sparse.
 Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool sparse_grad = false);
 Tensor& gather_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,

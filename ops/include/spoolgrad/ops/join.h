@@ -20,6 +20,13 @@ Tensor& concat_out(Tensor& out, TensorList tensors, int64_t dim = 0);
 Tensor stack(TensorList tensors, int64_t dim = 0);
 Tensor& stack_out(Tensor& out, TensorList tensors, int64_t dim = 0);
 
+/// cat of columns, and of rows. Vectors go end to end in the first, and are rows in the second.
+Tensor hstack(TensorList tensors);
+Tensor vstack(TensorList tensors);
+
+/// Tensor::repeat, where `dims` may leave out the first dimensions.
+Tensor tile(const Tensor& self, IntArrayRef dims);
+
 /// The out= form of Tensor::repeat.
 Tensor& repeat_out(Tensor& out, const Tensor& self, IntArrayRef repeats);
 

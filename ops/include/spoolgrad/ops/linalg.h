@@ -10,4 +10,7 @@ namespace spoolgrad {
 Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left = true);
 Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool left = true);
 
+/// The inverse of each matrix, by linalg_solve.
+Tensor inverse(const Tensor& self);
+
 }  // namespace spoolgrad

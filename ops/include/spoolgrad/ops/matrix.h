@@ -39,6 +39,10 @@ Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const S
 Tensor& addmm_out(Tensor& out, const Tensor& self, const Tensor& mat1, const Tensor& mat2,
                   const Scalar& beta = 1, const Scalar& alpha = 1);
 
+/// The same with bmm.
+Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
+               const Scalar& beta = 1, const Scalar& alpha = 1);
+
 /// `matmul(input, weight.t()) + bias` in one step: [..., in] and [out, in] give [..., out].
 Tensor linear(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias = {});
 Tensor& linear_out(Tensor& out, const Tensor& input, const Tensor& weight,

@@ -6,6 +6,7 @@
 
 namespace spoolgrad {
 
+/// Arithmetic. `%` is remainder().
 Tensor operator+(const Tensor& a, const Tensor& b);
 Tensor operator+(const Tensor& a, const Scalar& b);
 Tensor operator+(const Scalar& a, const Tensor& b);
@@ -26,6 +27,7 @@ Tensor operator%(const Tensor& a, const Tensor& b);
 Tensor operator%(const Tensor& a, const Scalar& b);
 Tensor operator%(const Scalar& a, const Tensor& b);
 
+/// Bitwise, on integers or bool.
 Tensor operator&(const Tensor& a, const Tensor& b);
 Tensor operator&(const Tensor& a, const Scalar& b);
 Tensor operator&(const Scalar& a, const Tensor& b);
@@ -38,6 +40,7 @@ Tensor operator^(const Tensor& a, const Tensor& b);
 Tensor operator^(const Tensor& a, const Scalar& b);
 Tensor operator^(const Scalar& a, const Tensor& b);
 
+/// Comparisons, which give bool tensors.
 Tensor operator==(const Tensor& a, const Tensor& b);
 Tensor operator==(const Tensor& a, const Scalar& b);
 Tensor operator==(const Scalar& a, const Tensor& b);

@@ -39,6 +39,16 @@ Tensor cumsum(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype =
 Tensor& cumsum_out(Tensor& out, const Tensor& self, int64_t dim,
                    std::optional<ScalarType> dtype = std::nullopt);
 
+/// The running product along `dim`, in a tensor of the same shape.
+Tensor cumprod(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype = std::nullopt);
+
+/// How many elements are not zero.
+Tensor count_nonzero(const Tensor& self, std::optional<int64_t> dim = std::nullopt);
+
+/// For each of 0, 1, 2 and so on, how often it is in a vector, or the sum of its `weights`.
+Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights = {},
+                int64_t minlength = 0);
+
 /// The variance: the squared deviations, summed and divided by their count less `correction`,
 /// which is 1 unless given. `unbiased` chooses between 1 and 0.
 Tensor var(const Tensor& self, OptionalIntArrayRef dim = std::nullopt,

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-// Larger or smaller signals and images, made of copies of their elements.
+// Larger or smaller signals and images.
 
 namespace spoolgrad {
 
@@ -22,6 +22,17 @@ Tensor upsample_nearest1d(const Tensor& input, OptionalIntArrayRef output_size,
                           std::optional<ArrayRef<double>> scale_factors);
 Tensor upsample_nearest2d(const Tensor& input, OptionalIntArrayRef output_size,
                           std::optional<ArrayRef<double>> scale_factors);
+
+/// The same by weighing the neighbours. With `align_corners` the outermost elements keep their
+/// places, and otherwise the outer edges do.
+Tensor upsample_linear1d(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                         std::optional<double> scales = std::nullopt);
+Tensor upsample_bilinear2d(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                           std::optional<double> scales_h = std::nullopt,
+                           std::optional<double> scales_w = std::nullopt);
+
+/// Spreads channels over space: [..., C * r * r, H, W] gives [..., C, H * r, W * r].
+Tensor pixel_shuffle(const Tensor& self, int64_t upscale_factor);
 
 /// Adds elements before and after the last dimension, then the one before it, and so on; negative
 /// widths cut. The mode is "constant", "reflect", "replicate" or "circular".

@@ -32,4 +32,8 @@ std::tuple<Tensor&, Tensor&> topk_out(Tensor& values, Tensor& indices, const Ten
                                       int64_t k, int64_t dim = -1, bool largest = true,
                                       bool sorted = true);
 
+/// The middle element, or the lower of the two; NaN wins. Along `dim`, with its position.
+Tensor median(const Tensor& self);
+std::tuple<Tensor, Tensor> median(const Tensor& self, int64_t dim, bool keepdim = false);
+
 }  // namespace spoolgrad

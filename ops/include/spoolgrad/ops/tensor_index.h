@@ -32,10 +32,12 @@ class Slice {
   /// The stop of a slice that runs to the end.
   static constexpr int64_t kEnd = std::numeric_limits<int64_t>::max();
 
+  /// A part that is left out is the start, the end, or 1.
   Slice(std::optional<int64_t> start = std::nullopt, std::optional<int64_t> stop = std::nullopt,
         std::optional<int64_t> step = std::nullopt)
       : start_(start.value_or(0)), stop_(stop.value_or(kEnd)), step_(step.value_or(1)) {}
 
+  /// The three parts.
   int64_t start() const { return start_; }
   int64_t stop() const { return stop_; }
   int64_t step() const { return step_; }
@@ -60,6 +62,7 @@ class TensorIndex {
   /// In libtorch this means None to some overloads and Slice() to others. Write the one you mean.
   TensorIndex(std::nullopt_t) = delete;
 
+  /// Which kind of index this is.
   bool is_none() const { return kind_ == kNone; }
   bool is_ellipsis() const { return kind_ == kEllipsis; }
   bool is_integer() const { return kind_ == kInteger; }
@@ -67,6 +70,7 @@ class TensorIndex {
   bool is_slice() const { return kind_ == kSlice; }
   bool is_tensor() const { return kind_ == kTensor; }
 
+  /// The value, for an index of that kind.
   int64_t integer() const { return integer_; }
   bool boolean() const { return integer_ != 0; }
   const Slice& slice() const { return slice_; }

@@ -35,6 +35,12 @@ Tensor& clamp_(Tensor& self, const std::optional<Tensor>& min = {},
 Tensor& clamp_out(Tensor& out, const Tensor& self, const std::optional<Tensor>& min = {},
                   const std::optional<Tensor>& max = {});
 
+/// Another name for clamp.
+inline Tensor clip(const Tensor& self, const std::optional<Scalar>& min,
+                   const std::optional<Scalar>& max = std::nullopt) {
+  return self.clip(min, max);
+}
+
 /// self + weight * (end - self).
 Tensor lerp(const Tensor& self, const Tensor& end, const Scalar& weight);
 Tensor& lerp_out(Tensor& out, const Tensor& self, const Tensor& end, const Scalar& weight);

@@ -30,6 +30,16 @@ Tensor t(const Tensor& self);
 /// The dimensions in the order given.
 Tensor permute(const Tensor& self, IntArrayRef dims);
 
+/// One dimension moved to another place.
+Tensor movedim(const Tensor& self, int64_t source, int64_t destination);
+/// Another name for transpose.
+inline Tensor swapaxes(const Tensor& self, int64_t axis0, int64_t axis1) {
+  return self.swapaxes(axis0, axis1);
+}
+/// Tensor::expand as a function; and each tensor expanded to the shape that they broadcast to.
+inline Tensor broadcast_to(const Tensor& self, IntArrayRef size) { return self.expand(size); }
+std::vector<Tensor> broadcast_tensors(TensorList tensors);
+
 /// Position `index` of `dim`, without that dimension.
 Tensor select(const Tensor& self, int64_t dim, int64_t index);
 /// Python's `start:end:step` along `dim`.

@@ -1,5 +1,6 @@
 // Part of class Tensor: operations that work element by element.
 
+/// Functions of this tensor alone: see unary.h.
 Tensor rsqrt() const;
 Tensor& rsqrt_() const;
 Tensor sqrt() const;
@@ -76,6 +77,7 @@ Tensor isnan() const;
 Tensor isinf() const;
 Tensor isfinite() const;
 
+/// Functions of two operands: see binary.h.
 Tensor add(const Tensor& other, const Scalar& alpha = 1) const;
 Tensor& add_(const Tensor& other, const Scalar& alpha = 1) const;
 Tensor add(const Scalar& other, const Scalar& alpha = 1) const;
@@ -152,6 +154,8 @@ Tensor div(const Tensor& other, std::optional<std::string_view> rounding_mode) c
 Tensor& div_(const Tensor& other, std::optional<std::string_view> rounding_mode) const;
 Tensor div(const Scalar& other, std::optional<std::string_view> rounding_mode) const;
 Tensor& div_(const Scalar& other, std::optional<std::string_view> rounding_mode) const;
+Tensor floor_divide(const Tensor& other) const { return div(other, "floor"); }
+Tensor floor_divide(const Scalar& other) const { return div(other, "floor"); }
 Tensor atan2(const Tensor& other) const;
 Tensor& atan2_(const Tensor& other) const;
 Tensor logical_and(const Tensor& other) const;
@@ -165,12 +169,21 @@ Tensor minimum(const Tensor& other) const;
 Tensor max(const Tensor& other) const;
 Tensor min(const Tensor& other) const;
 
+/// Functions of three operands: see ternary.h.
 Tensor clamp(const std::optional<Scalar>& min,
              const std::optional<Scalar>& max = std::nullopt) const;
 Tensor& clamp_(const std::optional<Scalar>& min,
                const std::optional<Scalar>& max = std::nullopt) const;
 Tensor clamp(const std::optional<Tensor>& min = {}, const std::optional<Tensor>& max = {}) const;
 Tensor& clamp_(const std::optional<Tensor>& min = {}, const std::optional<Tensor>& max = {}) const;
+Tensor clip(const std::optional<Scalar>& min,
+            const std::optional<Scalar>& max = std::nullopt) const {
+  return clamp(min, max);
+}
+Tensor& clip_(const std::optional<Scalar>& min,
+              const std::optional<Scalar>& max = std::nullopt) const {
+  return clamp_(min, max);
+}
 Tensor lerp(const Tensor& end, const Tensor& weight) const;
 Tensor& lerp_(const Tensor& end, const Tensor& weight) const;
 Tensor lerp(const Tensor& end, const Scalar& weight) const;
@@ -186,6 +199,7 @@ Tensor& masked_fill_(const Tensor& mask, const Scalar& value) const;
 Tensor where(const Tensor& condition, const Tensor& other) const;
 Tensor where(const Tensor& condition, const Scalar& other) const;
 
+/// The operators that are members; the others are in operators.h.
 Tensor operator-() const { return neg(); }
 Tensor operator~() const { return bitwise_not(); }
 Tensor& operator+=(const Tensor& other) { return add_(other); }

@@ -1,5 +1,6 @@
 // Part of class Tensor: making, converting, viewing, joining and indexing.
 
+/// New tensors that take from this one the options that are not given.
 Tensor new_empty(IntArrayRef size, TensorOptions options = {}) const;
 Tensor new_zeros(IntArrayRef size, TensorOptions options = {}) const;
 Tensor new_ones(IntArrayRef size, TensorOptions options = {}) const;
@@ -14,20 +15,27 @@ Tensor toType(ScalarType type) const { return to(type); }
 Tensor type_as(const Tensor& other) const { return to(other); }
 Tensor cpu() const { return to(kCPU); }
 Tensor cuda() const { return to(kCUDA); }
+/// A copy of the elements, through which gradients flow.
 Tensor clone() const;
 /// This tensor in row-major order; itself if it already is.
 Tensor contiguous() const;
 /// Overwrites the elements with those of `source`, broadcast and converted.
 Tensor& copy_(const Tensor& source, bool non_blocking = false) const;
+/// Sets every element.
 Tensor& fill_(const Scalar& value) const;
 Tensor& fill_(const Tensor& value) const;
 Tensor& zero_() const;
+/// Reads the storage under another shape, in row-major order. If that is too small, the tensor
+/// moves to memory of its own, whose new part is not initialised.
+Tensor& resize_(IntArrayRef size) const;
+Tensor& resize_as_(const Tensor& other) const { return resize_(other.sizes()); }
 
 /// The same elements under another shape. Throws if the strides do not allow it; reshape copies
 /// then.
 Tensor view(IntArrayRef size) const;
 /// The same bytes read as another dtype.
 Tensor view(ScalarType dtype) const;
+/// Changes of shape, and other views: see views.h.
 Tensor view_as(const Tensor& other) const { return view(other.sizes()); }
 Tensor reshape(IntArrayRef shape) const;
 Tensor reshape_as(const Tensor& other) const { return reshape(other.sizes()); }
@@ -49,10 +57,15 @@ Tensor& t_() const;
 Tensor mT() const;
 /// All dimensions reversed.
 Tensor numpy_T() const;
+/// The dimensions in another order.
 Tensor permute(IntArrayRef dims) const;
+Tensor movedim(int64_t source, int64_t destination) const;
+Tensor swapaxes(int64_t axis0, int64_t axis1) const { return transpose(axis0, axis1); }
 /// Dimensions of size 1 repeated without a copy; -1 keeps a size.
 Tensor expand(IntArrayRef size) const;
 Tensor expand_as(const Tensor& other) const { return expand(other.sizes()); }
+Tensor broadcast_to(IntArrayRef size) const { return expand(size); }
+/// Views of a part.
 Tensor select(int64_t dim, int64_t index) const;
 Tensor slice(int64_t dim = 0, std::optional<int64_t> start = std::nullopt,
              std::optional<int64_t> end = std::nullopt, int64_t step = 1) const;
@@ -61,10 +74,12 @@ Tensor narrow(int64_t dim, const Tensor& start, int64_t length) const;
 Tensor diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const;
 /// Every window of `size` along `dim`, `step` apart, in a new last dimension.
 Tensor unfold(int64_t dim, int64_t size, int64_t step) const;
+/// Any window on the storage.
 Tensor as_strided(IntArrayRef size, IntArrayRef stride,
                   std::optional<int64_t> storage_offset = std::nullopt) const;
 Tensor& as_strided_(IntArrayRef size, IntArrayRef stride,
                     std::optional<int64_t> storage_offset = std::nullopt) const;
+/// Views of pieces along `dim`.
 std::vector<Tensor> split(int64_t split_size, int64_t dim = 0) const;
 std::vector<Tensor> split(IntArrayRef split_sizes, int64_t dim = 0) const;
 std::vector<Tensor> split_with_sizes(IntArrayRef split_sizes, int64_t dim = 0) const;
@@ -73,6 +88,8 @@ std::vector<Tensor> unbind(int64_t dim = 0) const;
 
 /// The whole tensor tiled `repeats` times along each dimension.
 Tensor repeat(IntArrayRef repeats) const;
+Tensor tile(IntArrayRef dims) const;
+/// Copies of the elements in another arrangement: see join.h.
 Tensor repeat_interleave(int64_t repeats, std::optional<int64_t> dim = std::nullopt,
                          std::optional<int64_t> output_size = std::nullopt) const;
 Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> dim = std::nullopt,
@@ -97,11 +114,16 @@ Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Tensor& value,
                    bool accumulate) const;
 Tensor index_put(ArrayRef<indexing::TensorIndex> indices, const Tensor& value,
                  bool accumulate = false) const;
+/// Reading and writing by indices or a mask: see indexing.h.
 Tensor index_select(int64_t dim, const Tensor& index) const;
 Tensor index_add(int64_t dim, const Tensor& index, const Tensor& source,
                  const Scalar& alpha = 1) const;
 Tensor& index_add_(int64_t dim, const Tensor& index, const Tensor& source,
                    const Scalar& alpha = 1) const;
+Tensor index_fill(int64_t dim, const Tensor& index, const Scalar& value) const;
+Tensor& index_fill_(int64_t dim, const Tensor& index, const Scalar& value) const;
+Tensor index_copy(int64_t dim, const Tensor& index, const Tensor& source) const;
+Tensor& index_copy_(int64_t dim, const Tensor& index, const Tensor& source) const;
 Tensor gather(int64_t dim, const Tensor& index, bool sparse_grad = false) const;
 Tensor scatter(int64_t dim, const Tensor& index, const Tensor& source) const;
 Tensor scatter(int64_t dim, const Tensor& index, const Scalar& value) const;

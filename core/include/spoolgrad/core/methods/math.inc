@@ -1,10 +1,12 @@
 // Part of class Tensor: reductions, ordering, matrices and random numbers.
 
+/// The sum of all elements, or along `dim`.
 Tensor sum(std::optional<ScalarType> dtype = std::nullopt) const;
 Tensor sum(OptionalIntArrayRef dim, bool keepdim = false,
            std::optional<ScalarType> dtype = std::nullopt) const;
 /// Undoes broadcasting: sums over the dimensions that `size` lacks or has as 1.
 Tensor sum_to_size(IntArrayRef size) const;
+/// More reductions: see reduce.h.
 Tensor mean(std::optional<ScalarType> dtype = std::nullopt) const;
 Tensor mean(OptionalIntArrayRef dim, bool keepdim = false,
             std::optional<ScalarType> dtype = std::nullopt) const;
@@ -42,15 +44,21 @@ Tensor any(OptionalIntArrayRef dim, bool keepdim = false) const;
 Tensor logsumexp(IntArrayRef dim, bool keepdim = false) const;
 Tensor cumsum(int64_t dim, std::optional<ScalarType> dtype = std::nullopt) const;
 Tensor& cumsum_(int64_t dim, std::optional<ScalarType> dtype = std::nullopt) const;
+Tensor cumprod(int64_t dim, std::optional<ScalarType> dtype = std::nullopt) const;
+Tensor count_nonzero(std::optional<int64_t> dim = std::nullopt) const;
+Tensor bincount(const std::optional<Tensor>& weights = {}, int64_t minlength = 0) const;
+/// Scores as probabilities along `dim`, or their logarithms.
 Tensor softmax(int64_t dim, std::optional<ScalarType> dtype = std::nullopt) const;
 Tensor log_softmax(int64_t dim, std::optional<ScalarType> dtype = std::nullopt) const;
 
+/// Comparisons: see compare.h.
 bool equal(const Tensor& other) const;
 bool allclose(const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
               bool equal_nan = false) const;
 Tensor isclose(const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
                bool equal_nan = false) const;
 
+/// Ordering: see sort.h.
 std::tuple<Tensor, Tensor> sort(int64_t dim = -1, bool descending = false) const;
 std::tuple<Tensor, Tensor> sort(std::optional<bool> stable, int64_t dim = -1,
                                 bool descending = false) const;
@@ -58,7 +66,10 @@ Tensor argsort(int64_t dim = -1, bool descending = false) const;
 Tensor argsort(bool stable, int64_t dim = -1, bool descending = false) const;
 std::tuple<Tensor, Tensor> topk(int64_t k, int64_t dim = -1, bool largest = true,
                                 bool sorted = true) const;
+Tensor median() const;
+std::tuple<Tensor, Tensor> median(int64_t dim, bool keepdim = false) const;
 
+/// Products: see matrix.h.
 Tensor matmul(const Tensor& other) const;
 Tensor mm(const Tensor& mat2) const;
 Tensor bmm(const Tensor& mat2) const;
@@ -69,9 +80,13 @@ Tensor addmm(const Tensor& mat1, const Tensor& mat2, const Scalar& beta = 1,
              const Scalar& alpha = 1) const;
 Tensor& addmm_(const Tensor& mat1, const Tensor& mat2, const Scalar& beta = 1,
                const Scalar& alpha = 1) const;
+Tensor baddbmm(const Tensor& batch1, const Tensor& batch2, const Scalar& beta = 1,
+               const Scalar& alpha = 1) const;
+Tensor inverse() const;
 Tensor trace() const;
 Tensor cross(const Tensor& other, std::optional<int64_t> dim = std::nullopt) const;
 
+/// Overwrites the elements with draws: uniform, normal, or whole numbers below `to`.
 Tensor& uniform_(double from = 0, double to = 1,
                  const std::optional<Generator>& generator = std::nullopt) const;
 Tensor& normal_(double mean = 0, double std = 1,
@@ -80,6 +95,7 @@ Tensor& random_(int64_t from, std::optional<int64_t> to,
                 const std::optional<Generator>& generator = std::nullopt) const;
 Tensor& random_(int64_t to, const std::optional<Generator>& generator = std::nullopt) const;
 Tensor& random_(const std::optional<Generator>& generator = std::nullopt) const;
+/// Draws with given probabilities: see random.h.
 Tensor bernoulli(const std::optional<Generator>& generator = std::nullopt) const;
 Tensor bernoulli(double p, const std::optional<Generator>& generator = std::nullopt) const;
 Tensor& bernoulli_(double p = 0.5, const std::optional<Generator>& generator = std::nullopt) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spoolgrad/nn/data/example.h>
+#include <spoolgrad/nn/detail/results_of.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -47,13 +48,11 @@ class Dataset : public BatchDataset<Self, std::vector<SingleExample>> {
  public:
   using ExampleType = SingleExample;
 
+  /// The example at a position.
   virtual ExampleType get(size_t index) = 0;
 
   std::vector<ExampleType> get_batch(ArrayRef<size_t> indices) override {
-    std::vector<ExampleType> examples;
-    examples.reserve(indices.size());
-    for (const size_t index : indices) examples.push_back(get(index));
-    return examples;
+    return detail::results_of<ExampleType>(indices, [this](size_t at) { return get(at); });
   }
 };
 
@@ -108,6 +107,7 @@ struct TensorDataset : Dataset<TensorDataset, TensorExample> {
 /// MNIST, or data in its format such as Fashion-MNIST, from the files that read_mnist() accepts.
 class MNIST : public Dataset<MNIST> {
  public:
+  /// Which of the two sets to read.
   enum class Mode : uint8_t { kTrain, kTest };
 
   explicit MNIST(const std::string& root, Mode mode = Mode::kTrain);
@@ -115,6 +115,7 @@ class MNIST : public Dataset<MNIST> {
   Example<> get(size_t index) override;
   std::optional<size_t> size() const override;
 
+  /// Whether this is the training set.
   bool is_train() const { return mode_ == Mode::kTrain; }
   /// All images, as float32 [N, 1, 28, 28] from 0 to 1, and all their int64 labels.
   const Tensor& images() const { return all_.data; }
@@ -128,6 +129,7 @@ class MNIST : public Dataset<MNIST> {
 }  // namespace spoolgrad::data::datasets
 
 namespace spoolgrad::data {
+/// The two base classes are in `data` too.
 using datasets::BatchDataset;
 using datasets::Dataset;
 }  // namespace spoolgrad::data

@@ -20,6 +20,7 @@ namespace spoolgrad::data {
 struct WorkerException : Error {
   explicit WorkerException(std::exception_ptr original);
 
+  /// What the worker threw.
   std::exception_ptr original_exception;
 };
 
@@ -73,6 +74,7 @@ class StatelessDataLoader {
   }
   Iterator<BatchType> end() { return {}; }
 
+  /// The options, with the defaults worked out.
   const FullDataLoaderOptions& options() const { return options_; }
 
  private:

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <spoolgrad/core/error.h>
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/scalar_type.h>
+#include <spoolgrad/nn/detail/archives.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -22,6 +24,14 @@ class Sampler {
   virtual void reset(std::optional<size_t> new_size) = 0;
   /// The next indices, at most `batch_size` of them; nothing once the pass is over.
   virtual std::optional<BatchRequest> next(size_t batch_size) = 0;
+
+  /// For a sampler of one's own that keeps its place. These throw, and no loader calls them.
+  virtual void save(serialize::OutputArchive& /*archive*/) const {
+    detail::fail("save: this sampler cannot save its place; save the generator instead");
+  }
+  virtual void load(serialize::InputArchive& /*archive*/) {
+    detail::fail("load: this sampler cannot load its place; load the generator instead");
+  }
 };
 
 /// Each index once, in order.

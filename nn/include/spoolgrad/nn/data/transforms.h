@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spoolgrad/nn/data/example.h>
+#include <spoolgrad/nn/detail/results_of.h>
 
 #include <functional>
 #include <utility>
@@ -12,6 +13,23 @@ namespace spoolgrad::detail {
 void check_normalize(ArrayRef<double> mean, ArrayRef<double> stddev);
 Tensor per_channel(ArrayRef<double> values);
 Tensor normalize_channels(const Tensor& input, const Tensor& mean, const Tensor& stddev);
+
+/// The function of a transform that is made of one.
+template <class Input, class Output>
+class HeldFunction {
+ public:
+  using FunctionType = std::function<Output(Input)>;
+
+ protected:
+  void hold(const char* transform, FunctionType body) {
+    SPOOLGRAD_CHECK(body, transform, ": the function is empty");
+    body_ = std::move(body);
+  }
+  Output call(Input given) const { return body_(std::move(given)); }
+
+ private:
+  FunctionType body_;
+};
 
 }  // namespace spoolgrad::detail
 
@@ -27,6 +45,7 @@ class BatchTransform {
   using OutputBatchType = OutputBatch;
 
   virtual ~BatchTransform() = default;
+  /// The changed batch.
   virtual OutputBatch apply_batch(InputBatch batch) = 0;
 };
 
@@ -37,13 +56,11 @@ class Transform : public BatchTransform<std::vector<Input>, std::vector<Output>>
   using InputType = Input;
   using OutputType = Output;
 
+  /// The changed example.
   virtual Output apply(Input example) = 0;
 
   std::vector<Output> apply_batch(std::vector<Input> batch) override {
-    std::vector<Output> results;
-    results.reserve(batch.size());
-    for (auto&& example : batch) results.push_back(apply(std::move(example)));
-    return results;
+    return detail::results_of<Output>(batch, [this](Input one) { return apply(std::move(one)); });
   }
 };
 
@@ -53,6 +70,7 @@ class TensorTransform : public Transform<Example<Tensor, Target>, Example<Tensor
  public:
   using E = Example<Tensor, Target>;
 
+  /// The changed tensor.
   virtual Tensor operator()(Tensor input) = 0;
 
   E apply(E example) override {
@@ -63,41 +81,29 @@ class TensorTransform : public Transform<Example<Tensor, Target>, Example<Tensor
 
 /// A BatchTransform made of a function.
 template <class Input, class Output = Input>
-class BatchLambda : public BatchTransform<Input, Output> {
- public:
-  using FunctionType = std::function<Output(Input)>;
-
-  explicit BatchLambda(FunctionType function) : function_(std::move(function)) {}
-  Output apply_batch(Input batch) override { return function_(std::move(batch)); }
-
- private:
-  FunctionType function_;
+struct BatchLambda : BatchTransform<Input, Output>, detail::HeldFunction<Input, Output> {
+  explicit BatchLambda(typename detail::HeldFunction<Input, Output>::FunctionType body) {
+    this->hold("BatchLambda", std::move(body));
+  }
+  Output apply_batch(Input given) override { return this->call(std::move(given)); }
 };
 
 /// A Transform made of a function.
 template <class Input, class Output = Input>
-class Lambda : public Transform<Input, Output> {
- public:
-  using FunctionType = std::function<Output(Input)>;
-
-  explicit Lambda(FunctionType function) : function_(std::move(function)) {}
-  Output apply(Input example) override { return function_(std::move(example)); }
-
- private:
-  FunctionType function_;
+struct Lambda : Transform<Input, Output>, detail::HeldFunction<Input, Output> {
+  explicit Lambda(typename detail::HeldFunction<Input, Output>::FunctionType body) {
+    this->hold("Lambda", std::move(body));
+  }
+  Output apply(Input given) override { return this->call(std::move(given)); }
 };
 
 /// A TensorTransform made of a function.
 template <class Target = Tensor>
-class TensorLambda : public TensorTransform<Target> {
- public:
-  using FunctionType = std::function<Tensor(Tensor)>;
-
-  explicit TensorLambda(FunctionType function) : function_(std::move(function)) {}
-  Tensor operator()(Tensor input) override { return function_(std::move(input)); }
-
- private:
-  FunctionType function_;
+struct TensorLambda : TensorTransform<Target>, detail::HeldFunction<Tensor, Tensor> {
+  explicit TensorLambda(detail::HeldFunction<Tensor, Tensor>::FunctionType body) {
+    this->hold("TensorLambda", std::move(body));
+  }
+  Tensor operator()(Tensor given) override { return this->call(std::move(given)); }
 };
 
 /// `(image - mean) / stddev` for images [C, H, W], with a number for each channel or one for all.

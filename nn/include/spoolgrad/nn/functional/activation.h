@@ -16,6 +16,9 @@ struct ReLUOptions {
 
   SPOOLGRAD_ARG(bool, inplace);
 };
+/// The same for relu6 and selu.
+using ReLU6Options = ReLUOptions;
+using SELUOptions = ReLUOptions;
 
 /// The slope below zero, and whether to overwrite the input.
 struct LeakyReLUOptions {
@@ -42,7 +45,10 @@ struct SoftplusOptions {
 
 namespace functional {
 
+/// A function has the options of its module.
 using ReLUFuncOptions = ReLUOptions;
+using ReLU6FuncOptions = ReLU6Options;
+using SELUFuncOptions = SELUOptions;
 using LeakyReLUFuncOptions = LeakyReLUOptions;
 using ELUFuncOptions = ELUOptions;
 using GELUFuncOptions = GELUOptions;
@@ -55,6 +61,7 @@ struct SoftmaxFuncOptions {
   SPOOLGRAD_ARG(int64_t, dim);
   SPOOLGRAD_ARG(std::optional<ScalarType>, dtype);
 };
+/// The same for log_softmax.
 using LogSoftmaxFuncOptions = SoftmaxFuncOptions;
 
 /// Zero where the input is negative, and the input elsewhere.
@@ -74,6 +81,21 @@ using spoolgrad::silu;
 
 /// log(1 + exp(beta * x)) / beta: a smooth relu.
 Tensor softplus(const Tensor& input, const SoftplusFuncOptions& options = {});
+
+/// The input, brought between 0 and 6.
+Tensor relu6(const Tensor& input, const ReLU6FuncOptions& options = {});
+
+/// The elu whose constants keep a mean of 0 and a variance of 1.
+Tensor selu(const Tensor& input, const SELUFuncOptions& options = {});
+
+/// x * tanh(softplus(x)).
+using spoolgrad::mish;
+
+/// leaky_relu with a tensor of slopes.
+using spoolgrad::prelu;
+
+/// log(sigmoid(x)), without overflow.
+inline Tensor logsigmoid(const Tensor& input) { return log_sigmoid(input); }
 
 /// Turns scores into probabilities.
 Tensor softmax(const Tensor& input, const SoftmaxFuncOptions& options);

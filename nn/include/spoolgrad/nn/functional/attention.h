@@ -11,6 +11,7 @@
 namespace spoolgrad::nn {
 
 /// The additive mask that hides the future.
+/// The mask that hides later positions.
 using spoolgrad::causal_mask;
 
 namespace functional {

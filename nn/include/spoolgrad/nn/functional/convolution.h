@@ -33,6 +33,7 @@ struct ConvFuncOptions {
   SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
   SPOOLGRAD_ARG(int64_t, groups) = 1;
 };
+/// A function has the options of its module.
 using Conv1dFuncOptions = ConvFuncOptions<1>;
 using Conv2dFuncOptions = ConvFuncOptions<2>;
 
@@ -46,6 +47,7 @@ struct ConvTransposeFuncOptions {
   SPOOLGRAD_ARG(int64_t, groups) = 1;
   SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
 };
+/// A function has the options of its module.
 using ConvTranspose1dFuncOptions = ConvTransposeFuncOptions<1>;
 using ConvTranspose2dFuncOptions = ConvTransposeFuncOptions<2>;
 

@@ -11,6 +11,7 @@ struct DropoutFuncOptions {
   SPOOLGRAD_ARG(bool, training) = true;
   SPOOLGRAD_ARG(bool, inplace) = false;
 };
+/// A function has the options of its module.
 using Dropout2dFuncOptions = DropoutFuncOptions;
 
 /// Zeroes each element with probability `p`, and divides the rest by 1 - p.

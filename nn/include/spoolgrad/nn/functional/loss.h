@@ -90,6 +90,7 @@ struct BCEWithLogitsLossOptions {
 
 namespace functional {
 
+/// A function has the options of its module.
 using MSELossFuncOptions = MSELossOptions;
 using L1LossFuncOptions = L1LossOptions;
 using SmoothL1LossFuncOptions = SmoothL1LossOptions;

@@ -26,6 +26,7 @@ struct MaxPoolOptions {
   SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
   SPOOLGRAD_ARG(bool, ceil_mode) = false;
 };
+/// The same under the name of each layer.
 using MaxPool1dOptions = MaxPoolOptions<1>;
 using MaxPool2dOptions = MaxPoolOptions<2>;
 
@@ -41,6 +42,7 @@ struct AvgPoolOptions {
   SPOOLGRAD_ARG(bool, count_include_pad) = true;
   SPOOLGRAD_ARG(std::optional<int64_t>, divisor_override);
 };
+/// The same under the name of each layer.
 using AvgPool1dOptions = AvgPoolOptions<1>;
 using AvgPool2dOptions = AvgPoolOptions<2>;
 
@@ -79,11 +81,13 @@ struct AdaptiveAvgPoolOptions {
 
   SPOOLGRAD_ARG(output_size_t, output_size);
 };
+/// The same under the name of each layer.
 using AdaptiveAvgPool1dOptions = AdaptiveAvgPoolOptions<1>;
 using AdaptiveAvgPool2dOptions = AdaptiveAvgPoolOptions<2>;
 
 namespace functional {
 
+/// A function has the options of its module.
 using MaxPool1dFuncOptions = MaxPool1dOptions;
 using MaxPool2dFuncOptions = MaxPool2dOptions;
 using AvgPool1dFuncOptions = AvgPool1dOptions;

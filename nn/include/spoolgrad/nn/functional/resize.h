@@ -11,9 +11,9 @@
 namespace spoolgrad::nn::functional {
 
 /// Either the new spatial sizes or the factors that give them. `recompute_scale_factor` uses the
-/// factors for the sizes alone. The last two options belong to modes that do not exist, and throw.
+/// factors for the sizes alone. `align_corners` is for the linear modes, and `antialias` throws.
 struct InterpolateFuncOptions {
-  using mode_t = OneOf<enumtype::kNearest, enumtype::kArea>;
+  using mode_t = OneOf<enumtype::kNearest, enumtype::kLinear, enumtype::kBilinear, enumtype::kArea>;
 
   SPOOLGRAD_ARG(std::optional<std::vector<int64_t>>, size);
   SPOOLGRAD_ARG(std::optional<std::vector<double>>, scale_factor);
@@ -23,8 +23,19 @@ struct InterpolateFuncOptions {
   SPOOLGRAD_ARG(bool, antialias) = false;
 };
 
-/// Resizes [N, C, L] or [N, C, H, W]. Each result is the nearest input, or the mean of its area.
+/// Resizes [N, C, L] or [N, C, H, W]. Each result is the nearest input, a blend of its neighbours,
+/// or the mean of its area.
 Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options = {});
+
+/// By how much pixel_shuffle enlarges an image.
+struct PixelShuffleFuncOptions {
+  PixelShuffleFuncOptions(int64_t factor) : upscale_factor_(factor) {}
+
+  SPOOLGRAD_ARG(int64_t, upscale_factor);
+};
+
+/// Spreads channels over space: [..., C * r * r, H, W] gives [..., C, H * r, W * r].
+Tensor pixel_shuffle(const Tensor& input, const PixelShuffleFuncOptions& options);
 
 /// Widths before and after the last dimension, then the one before it, and so on; and what fills
 /// them.

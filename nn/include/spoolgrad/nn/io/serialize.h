@@ -1,5 +1,6 @@
 #pragma once
 
+#include <spoolgrad/nn/io/archive.h>
 #include <spoolgrad/nn/io/checkpoint.h>
 #include <spoolgrad/nn/module_holder.h>
 #include <spoolgrad/nn/optim/optimizer.h>
@@ -16,28 +17,13 @@
 // has changed nothing.
 
 namespace spoolgrad {
-namespace detail {
-
-template <class Stream>
-struct PathOr {
-  template <std::convertible_to<std::string> Path>
-  PathOr(const Path& given) : path(given) {}
-  PathOr(Stream& given) : stream(&given) {}
-
-  std::string path;
-  Stream* stream = nullptr;
-};
-using SaveTo = PathOr<std::ostream>;
-using LoadFrom = PathOr<std::istream>;
-
-}  // namespace detail
 
 /// Saves values, with their device and `requires_grad`.
 void save(const Tensor& tensor, const detail::SaveTo& to);
 void save(const std::vector<Tensor>& tensors, const detail::SaveTo& to);
 /// Saves the state_dict(), which Python's safetensors.torch.load_file reads as it is.
 void save(const nn::Module& module, const detail::SaveTo& to);
-/// Saves the state and the options of a built-in optimizer.
+/// Saves the state and the options of an optimizer.
 void save(const optim::Optimizer& optimizer, const detail::SaveTo& to);
 /// Saves all parts as they are now.
 void save(const Checkpoint& checkpoint, const detail::SaveTo& to);

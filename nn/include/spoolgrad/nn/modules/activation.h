@@ -87,6 +87,68 @@ class SoftplusImpl : public Cloneable<SoftplusImpl> {
 };
 SPOOLGRAD_MODULE(Softplus);
 
+/// The input, brought between 0 and 6.
+class ReLU6Impl : public Cloneable<ReLU6Impl> {
+ public:
+  explicit ReLU6Impl(const ReLU6Options& chosen = {});
+
+  Tensor forward(const Tensor& input);
+
+  void reset() override {}
+  void pretty_print(std::ostream& out) const override;
+
+  ReLU6Options options;
+};
+SPOOLGRAD_MODULE(ReLU6);
+
+/// The ELU whose constants keep a mean of 0 and a variance of 1.
+class SELUImpl : public Cloneable<SELUImpl> {
+ public:
+  explicit SELUImpl(const SELUOptions& chosen = {});
+
+  Tensor forward(const Tensor& input);
+
+  void reset() override {}
+  void pretty_print(std::ostream& out) const override;
+
+  SELUOptions options;
+};
+SPOOLGRAD_MODULE(SELU);
+
+/// x * tanh(softplus(x)).
+class MishImpl : public Cloneable<MishImpl> {
+ public:
+  MishImpl();
+
+  Tensor forward(const Tensor& input);
+
+  void reset() override {}
+  void pretty_print(std::ostream& out) const override;
+};
+SPOOLGRAD_MODULE(Mish);
+
+/// How many slopes a PReLU has, which is 1 or the number of channels, and their first value.
+struct PReLUOptions {
+  SPOOLGRAD_ARG(int64_t, num_parameters) = 1;
+  SPOOLGRAD_ARG(double, init) = 0.25;
+};
+
+/// A LeakyReLU that learns its slope.
+class PReLUImpl : public Cloneable<PReLUImpl> {
+ public:
+  explicit PReLUImpl(const PReLUOptions& chosen = {});
+
+  Tensor forward(const Tensor& input);
+
+  void reset() override;
+  void pretty_print(std::ostream& out) const override;
+
+  PReLUOptions options;
+  /// [num_parameters].
+  Tensor weight;
+};
+SPOOLGRAD_MODULE(PReLU);
+
 /// 1 / (1 + exp(-x)).
 class SigmoidImpl : public Cloneable<SigmoidImpl> {
  public:
@@ -117,6 +179,7 @@ struct SoftmaxOptions {
 
   SPOOLGRAD_ARG(int64_t, dim);
 };
+/// The same for LogSoftmax.
 using LogSoftmaxOptions = SoftmaxOptions;
 
 /// Turns scores into probabilities.

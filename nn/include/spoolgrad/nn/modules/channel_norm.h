@@ -20,6 +20,7 @@ struct BatchNormOptions {
   SPOOLGRAD_ARG(bool, affine) = true;
   SPOOLGRAD_ARG(bool, track_running_stats) = true;
 };
+/// The same under the name of each layer.
 using BatchNorm1dOptions = BatchNormOptions;
 using BatchNorm2dOptions = BatchNormOptions;
 using BatchNorm3dOptions = BatchNormOptions;
@@ -34,6 +35,7 @@ struct InstanceNormOptions {
   SPOOLGRAD_ARG(bool, affine) = false;
   SPOOLGRAD_ARG(bool, track_running_stats) = false;
 };
+/// The same under the name of each layer.
 using InstanceNorm1dOptions = InstanceNormOptions;
 using InstanceNorm2dOptions = InstanceNormOptions;
 using InstanceNorm3dOptions = InstanceNormOptions;

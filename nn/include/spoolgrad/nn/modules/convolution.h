@@ -36,6 +36,7 @@ struct ConvOptions {
   SPOOLGRAD_ARG(bool, bias) = true;
   SPOOLGRAD_ARG(padding_mode_t, padding_mode) = kZeros;
 };
+/// The same under the name of each layer.
 using Conv1dOptions = ConvOptions<1>;
 using Conv2dOptions = ConvOptions<2>;
 
@@ -58,6 +59,7 @@ struct ConvTransposeOptions {
   SPOOLGRAD_ARG(bool, bias) = true;
   SPOOLGRAD_ARG(padding_mode_t, padding_mode) = kZeros;
 };
+/// The same under the name of each layer.
 using ConvTranspose1dOptions = ConvTransposeOptions<1>;
 using ConvTranspose2dOptions = ConvTransposeOptions<2>;
 
@@ -86,6 +88,10 @@ class Conv1dImpl : public ConvNdImpl<1, ConvOptions, Conv1dImpl> {
  public:
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input);
+
+ protected:
+  /// forward with another weight, for a derived layer that computes its own.
+  Tensor _conv_forward(const Tensor& input, const Tensor& other_weight);
 };
 SPOOLGRAD_MODULE(Conv1d);
 
@@ -94,6 +100,10 @@ class Conv2dImpl : public ConvNdImpl<2, ConvOptions, Conv2dImpl> {
  public:
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input);
+
+ protected:
+  /// forward with another weight, for a derived layer that computes its own.
+  Tensor _conv_forward(const Tensor& input, const Tensor& other_weight);
 };
 SPOOLGRAD_MODULE(Conv2d);
 

@@ -12,6 +12,7 @@ struct DropoutOptions {
   SPOOLGRAD_ARG(double, p);
   SPOOLGRAD_ARG(bool, inplace) = false;
 };
+/// The same under the name of each layer.
 using Dropout2dOptions = DropoutOptions;
 
 /// In training, zeroes each element with probability `p` and divides the rest by 1 - p.

@@ -42,8 +42,10 @@ class ModuleListImpl : public Cloneable<ModuleListImpl> {
     for (const auto& module : added) push_back(module);
   }
 
+  /// How many modules there are.
   size_t size() const { return modules_.size(); }
   bool is_empty() const { return modules_.empty(); }
+  /// The modules, in order.
   Iterator begin() const { return modules_.begin(); }
   Iterator end() const { return modules_.end(); }
 

@@ -24,6 +24,7 @@ class MaxPoolImpl : public Cloneable<MaxPoolImpl<D>> {
 
   MaxPoolOptions<D> options;
 };
+/// The same under the name of each layer.
 using MaxPool1dImpl = MaxPoolImpl<1>;
 using MaxPool2dImpl = MaxPoolImpl<2>;
 SPOOLGRAD_MODULE(MaxPool1d);
@@ -43,6 +44,7 @@ class AvgPoolImpl : public Cloneable<AvgPoolImpl<D>> {
 
   AvgPoolOptions<D> options;
 };
+/// The same under the name of each layer.
 using AvgPool1dImpl = AvgPoolImpl<1>;
 using AvgPool2dImpl = AvgPoolImpl<2>;
 SPOOLGRAD_MODULE(AvgPool1d);
@@ -62,6 +64,7 @@ class AdaptiveAvgPoolImpl : public Cloneable<AdaptiveAvgPoolImpl<D>> {
 
   AdaptiveAvgPoolOptions<D> options;
 };
+/// The same under the name of each layer.
 using AdaptiveAvgPool1dImpl = AdaptiveAvgPoolImpl<1>;
 using AdaptiveAvgPool2dImpl = AdaptiveAvgPoolImpl<2>;
 SPOOLGRAD_MODULE(AdaptiveAvgPool1d);

@@ -21,6 +21,7 @@ struct GRUCellOptions {
   SPOOLGRAD_ARG(bool, bias) = true;
 };
 
+/// The same for LSTMCell.
 using LSTMCellOptions = GRUCellOptions;
 
 /// The same, and the activation.

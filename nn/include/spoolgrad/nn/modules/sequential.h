@@ -58,8 +58,10 @@ class SequentialImpl : public Cloneable<SequentialImpl> {
     }
   }
 
+  /// How many modules there are.
   size_t size() const { return modules_.size(); }
   bool is_empty() const { return modules_.empty(); }
+  /// The modules, in order.
   Iterator begin() { return modules_.begin(); }
   Iterator end() { return modules_.end(); }
   ConstIterator begin() const { return modules_.begin(); }

@@ -34,6 +34,10 @@ class FusedOptimizer : public Optimizer {
   /// exists. If anything does not fit, it throws and changes nothing.
   void load_state_dict(const OrderedDict<std::string, Tensor>& saved);
 
+  /// The same through an archive.
+  void save(serialize::OutputArchive& archive) const override;
+  void load(serialize::InputArchive& archive) override;
+
   /// Throws, because the state lives where the kernel reads it.
   const StateMap& state() const override;
   using Optimizer::state;

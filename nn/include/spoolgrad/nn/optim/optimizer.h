@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spoolgrad/core/tensor.h>
+#include <spoolgrad/nn/detail/archives.h>
 #include <spoolgrad/nn/optim/options.h>
 
 #include <cstddef>
@@ -22,9 +23,11 @@ class OptimizerParamGroup {
   OptimizerParamGroup& operator=(OptimizerParamGroup other) noexcept;
   ~OptimizerParamGroup();
 
+  /// The parameters.
   std::vector<Tensor>& params() { return params_; }
   const std::vector<Tensor>& params() const { return params_; }
 
+  /// The options, which throw if there are none.
   bool has_options() const { return options_ != nullptr; }
   OptimizerOptions& options();
   const OptimizerOptions& options() const;
@@ -82,6 +85,7 @@ class Optimizer {
   /// Adds such tensors to the first group.
   void add_parameters(const std::vector<Tensor>& params);
 
+  /// The groups, whose options can be changed between steps.
   std::vector<OptimizerParamGroup>& param_groups() { return param_groups_; }
   const std::vector<OptimizerParamGroup>& param_groups() const { return param_groups_; }
 
@@ -96,6 +100,10 @@ class Optimizer {
   /// Where an optimizer of one's own keeps its state. The built-in ones have state_of() instead.
   virtual const StateMap& state() const { return state_; }
   StateMap& state();
+
+  /// What save() and load() call. An optimizer of one's own overrides these, which throw.
+  virtual void save(serialize::OutputArchive& archive) const;
+  virtual void load(serialize::InputArchive& archive);
 
  protected:
   std::vector<OptimizerParamGroup> param_groups_;

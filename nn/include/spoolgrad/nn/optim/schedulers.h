@@ -32,6 +32,7 @@ class LRScheduler {
   /// The rates that step() is to set, one for each group.
   virtual std::vector<double> get_lrs() = 0;
 
+  /// libtorch's name for get_last_lr().
   std::vector<double> get_current_lrs() const { return get_last_lr(); }
   /// The rates that the groups had when the scheduler was made.
   const std::vector<double>& base_lrs() const;

@@ -1,0 +1,6 @@
+#pragma once
+
+namespace spoolgrad::serialize {
+class InputArchive;
+class OutputArchive;
+}  // namespace spoolgrad::serialize

@@ -1,0 +1,142 @@
+#include <spoolgrad/nn/io/archive.h>
+#include <spoolgrad/nn/module.h>
+#include <spoolgrad/nn/optim/fused_optimizer.h>
+#include <spoolgrad/ops/creation.h>
+
+#include <set>
+
+namespace spoolgrad {
+namespace {
+
+// What is no tensor is stored as one, with one of these after its key.
+constexpr const char* kNumberMark = ".<number>";
+constexpr const char* kTextMark = ".<text>";
+constexpr const char* kEmptyArchiveMark = ".<empty>";
+
+void check_found(bool found, const std::string& key, const char* kind) {
+  SPOOLGRAD_CHECK(found, "InputArchive: there is no ", kind, " under the key '", key, "'");
+}
+
+void write_all(serialize::OutputArchive& archive, const nn::StateDict& state) {
+  for (const auto& entry : state) archive.write(entry.key(), *entry);
+}
+
+template <class Wanted>
+nn::StateDict entries_of(const serialize::InputArchive& archive, Wanted wanted) {
+  nn::StateDict state;
+  for (const auto& entry : archive.tensors()) {
+    if (wanted(entry.key())) state.insert(entry.key(), *entry);
+  }
+  return state;
+}
+
+}  // namespace
+
+namespace serialize {
+
+void OutputArchive::write(const std::string& key, const Tensor& tensor, bool /*is_buffer*/) {
+  SPOOLGRAD_CHECK(tensor.defined(), "OutputArchive: the tensor for '", key, "' is undefined");
+  SPOOLGRAD_CHECK(!tensors_.contains(key), "OutputArchive: the key '", key, "' is already used");
+  tensors_.insert(key, tensor.detach());
+}
+
+void OutputArchive::write(const std::string& key, const IValue& value) {
+  if (value.isTensor()) return write(key, value.toTensor());
+  if (value.isString()) {
+    const std::vector<uint8_t> bytes(value.toStringRef().begin(), value.toStringRef().end());
+    return write(key + kTextMark, tensor(bytes, kUInt8));
+  }
+  SPOOLGRAD_CHECK(value.isBool() || value.isInt() || value.isDouble(), "OutputArchive: '", key,
+                  "' must be a tensor, a real number or text");
+  write(key + kNumberMark, scalar_tensor(value.toScalar(), value.toScalar().type()));
+}
+
+void OutputArchive::write(const std::string& key, const OutputArchive& nested) {
+  OrderedDict<std::string, Tensor> added;
+  for (const auto& entry : nested.tensors_) added.insert(key + "." + entry.key(), *entry);
+  if (added.is_empty()) added.insert(key + kEmptyArchiveMark, empty({0}));
+  tensors_.update(added);
+}
+
+bool InputArchive::try_read(const std::string& key, Tensor& tensor, bool /*is_buffer*/) const {
+  const Tensor* found = tensors_.find(key);
+  if (found == nullptr) return false;
+  // A copy, so that two tensors that are read from one key do not share their elements.
+  if (tensor.defined()) {
+    tensor.set_data(found->clone());
+  } else {
+    tensor = found->clone();
+  }
+  return true;
+}
+
+bool InputArchive::try_read(const std::string& key, IValue& value) const {
+  if (const Tensor* number = tensors_.find(key + kNumberMark)) {
+    value = number->item();
+  } else if (const Tensor* text = tensors_.find(key + kTextMark)) {
+    const std::vector<uint8_t> bytes = text->to_vector<uint8_t>();
+    value = std::string(bytes.begin(), bytes.end());
+  } else if (const Tensor* found = tensors_.find(key)) {
+    value = found->clone();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool InputArchive::try_read(const std::string& key, InputArchive& nested) const {
+  OrderedDict<std::string, Tensor> inner;
+  for (const auto& entry : tensors_) {
+    if (entry.key().starts_with(key + "."))
+      inner.insert(entry.key().substr(key.size() + 1), *entry);
+  }
+  if (inner.is_empty() || tensors_.contains(key + kNumberMark) ||
+      tensors_.contains(key + kTextMark)) {
+    return false;
+  }
+  if (tensors_.contains(key + kEmptyArchiveMark)) inner.erase(kEmptyArchiveMark + 1);
+  nested.tensors_ = std::move(inner);
+  return true;
+}
+
+void InputArchive::read(const std::string& key, Tensor& tensor, bool is_buffer) const {
+  check_found(try_read(key, tensor, is_buffer), key, "tensor");
+}
+void InputArchive::read(const std::string& key, IValue& value) const {
+  check_found(try_read(key, value), key, "value");
+}
+void InputArchive::read(const std::string& key, InputArchive& nested) const {
+  check_found(try_read(key, nested), key, "archive");
+}
+
+std::vector<std::string> InputArchive::keys() const {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const auto& entry : tensors_) {
+    const std::string name = entry.key().substr(0, entry.key().find('.'));
+    if (seen.insert(name).second) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace serialize
+
+void nn::Module::save(serialize::OutputArchive& archive) const { write_all(archive, state_dict()); }
+
+void nn::Module::load(const serialize::InputArchive& archive) {
+  const StateDict own = state_dict();
+  load_state_dict(entries_of(archive, [&](const std::string& key) { return own.contains(key); }));
+}
+
+void optim::FusedOptimizer::save(serialize::OutputArchive& archive) const {
+  write_all(archive, state_dict());
+}
+
+void optim::FusedOptimizer::load(serialize::InputArchive& archive) {
+  const nn::StateDict own = state_dict();
+  load_state_dict(entries_of(archive, [&](const std::string& key) {
+    return own.contains(key) || key.starts_with("state.") || key.starts_with("param_groups.");
+  }));
+}
+
+}  // namespace spoolgrad

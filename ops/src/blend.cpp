@@ -1,0 +1,65 @@
+#include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/resize.h>
+
+#include <array>
+#include <cmath>
+
+#include "core/src/dtypes.h"
+#include "ops/src/spatial.h"
+
+// Resizing by linear interpolation, one dimension after the other.
+
+namespace spoolgrad {
+namespace {
+
+/// `x` with `length` positions along `dim`, each between the two old ones that are nearest.
+Tensor blend_along(const Tensor& x, int64_t dim, int64_t length, bool align_corners,
+                   std::optional<double> scale) {
+  const int64_t last = x.size(dim) - 1;
+  if (length == last + 1) return x.clone();
+  Tensor place = arange(length, x.options().dtype(kFloat64));
+  if (align_corners) {
+    place = place.mul(last).div(std::max<int64_t>(length - 1, 1));
+  } else {
+    const double step = scale ? 1 / *scale : static_cast<double>(last + 1) / length;
+    place = place.add(0.5).mul(step).sub(0.5).clamp(0, last);
+  }
+  const Tensor before = place.to(kInt64), after = before.add(1).clamp_max(last);
+  Tensor share = place.sub(before).to(x.dtype());
+  for (int64_t d = dim + 1; d < x.dim(); ++d) share = share.unsqueeze(1);
+  return x.index_select(dim, before).lerp(x.index_select(dim, after), share);
+}
+
+Tensor blend(const detail::Spatial& in, const Tensor& self, IntArrayRef output_size,
+             bool align_corners, std::array<std::optional<double>, 2> scales) {
+  SPOOLGRAD_CHECK(self.dim() == in.dims + 2, in.operation, ": input ", self.sizes(),
+                  " has no batch dimension; add one with unsqueeze(0)");
+  SPOOLGRAD_CHECK(self.is_floating_point(), in.operation, ": the input must be floating, not ",
+                  self.dtype(), "; convert it with to()");
+  SPOOLGRAD_CHECK(std::ssize(output_size) == in.dims, in.operation, ": output_size ", output_size,
+                  " must have a value for each spatial dimension of ", self.sizes());
+  in.per_axis("output_size", output_size, 1);
+  Tensor result = self.to(detail::compute_dtype(self.dtype()));
+  for (int64_t d = 0; d < in.dims; ++d) {
+    const double scale = scales[d].value_or(1);
+    SPOOLGRAD_CHECK(scale > 0 && std::isfinite(scale), in.operation, ": the scale ", scale,
+                    " must be positive and finite");
+    result = blend_along(result, d + 2, output_size[d], align_corners, scales[d]);
+  }
+  return result.to(self.dtype());
+}
+
+}  // namespace
+
+Tensor upsample_linear1d(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                         std::optional<double> scales) {
+  return blend({"upsample_linear1d", self, 1}, self, output_size, align_corners, {scales, nullopt});
+}
+
+Tensor upsample_bilinear2d(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                           std::optional<double> scales_h, std::optional<double> scales_w) {
+  return blend({"upsample_bilinear2d", self, 2}, self, output_size, align_corners,
+               {scales_h, scales_w});
+}
+
+}  // namespace spoolgrad

@@ -1,0 +1,10 @@
+# Stands in for the release of libtorch that <torch/types.h> names, and for every earlier one.
+
+set(PACKAGE_VERSION 2.14.0)
+set(PACKAGE_VERSION_COMPATIBLE FALSE)
+if(PACKAGE_FIND_VERSION VERSION_LESS 2.15)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+if(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)
+  set(PACKAGE_VERSION_EXACT TRUE)
+endif()
