@@ -49,6 +49,7 @@ Tensor div_to(Destination to, Input a, Input b, RoundingMode mode) {
 Tensor pow_to(Destination to, const Tensor& base, const Scalar& exponent) {
   static constexpr std::pair<double, detail::Elementwise> kSpecial[] = {
       {2, kElementwise<formulas::Square>.named("pow")},
+      {3, kElementwise<formulas::Cube>.named("pow")},
       {0.5, kElementwise<formulas::Sqrt>.named("pow")},
       {-0.5, kElementwise<formulas::Rsqrt>.named("pow")},
       {-1, kElementwise<formulas::Reciprocal>.named("pow")}};

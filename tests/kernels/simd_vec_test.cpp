@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <vector>
@@ -178,6 +179,17 @@ TYPED_TEST(RealVec, FindsTheExtremeInAnyLane) {
       values[i] = kernels::kNan<TypeParam>;
       EXPECT_TRUE(std::isnan(horizontal_max(V::load(values))));
       EXPECT_TRUE(std::isnan(horizontal_min(V::load(values))));
+    }
+  }
+}
+
+TYPED_TEST(FloatVec, FmodIsExactBesideMultiplesOfTheDivisor) {
+  for (const TypeParam divisor : {0.1F, -0.7F, 3.0F, 1e-40F}) {
+    for (TypeParam count = 1; count < 1e18; count = std::ceil(count * 1.01F)) {
+      const TypeParam multiple = count * divisor;
+      for (const TypeParam a : {multiple, std::nextafter(multiple, TypeParam{0})}) {
+        ASSERT_TRUE(identical(fmod(Vec<TypeParam>(a), divisor)[0], std::fmod(a, divisor))) << a;
+      }
     }
   }
 }

@@ -18,7 +18,8 @@ void for_each_run(const LoopPlan& plan, int64_t begin, int64_t end, Body&& body)
   int64_t offsets[LoopPlan::kMaxOperands] = {};
   const auto move = [&](int dim, int64_t steps) {
     index[dim] += steps;
-    for (int k = 0; k < plan.operand_count; ++k) offsets[k] += steps * plan.strides[dim][k];
+    // A fixed number of additions is quicker than just those that are needed.
+    for (int k = 0; k < LoopPlan::kMaxOperands; ++k) offsets[k] += steps * plan.strides[dim][k];
   };
 
   int64_t rest = begin;

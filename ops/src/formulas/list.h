@@ -17,7 +17,7 @@
   X(Atan) X(Tanh) X(Atanh) X(Sigmoid) X(Erf) X(Pow) X(Atan2)
 
 #define SPOOLGRAD_UNARY_FORMULAS(X) \
-  X(Neg) X(Conj) X(Square) X(Abs) X(Sign) X(Sgn) X(RealAngle) \
+  X(Neg) X(Conj) X(Square) X(Cube) X(Abs) X(Sign) X(Sgn) X(RealAngle) \
   X(Relu) X(Floor) X(Ceil) X(Round) X(Trunc) X(RoundScaled) X(NanToNum)
 
 #define SPOOLGRAD_ARITHMETIC_FORMULAS(X) \

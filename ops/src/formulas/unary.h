@@ -30,6 +30,14 @@ struct Square {
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(2 * x); }
 };
 
+struct Cube {
+  static constexpr auto name = "pow";
+  static constexpr auto accepts = kNumbers;
+  static constexpr auto saves = kInput;
+  SPOOLGRAD_FORMULA forward(V x) { return x * x * x; }
+  SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(3 * x * x); }
+};
+
 struct Abs {
   static constexpr auto name = "abs";
   static constexpr auto accepts = kNumbers;

@@ -134,7 +134,17 @@ class Vec {
   }
 
   friend Vec fmod(Vec a, Vec b) {
-    return per_lane([](auto x, auto y) { return fmod(x, y); }, a, b);
+    const auto of_lanes = [](auto x, auto y) { return fmod(x, y); };
+    if constexpr (std::floating_point<T> && packet::kHasFma) {
+      // While the count is a small whole number, it is at most 1 too high and `rest` is exact.
+      const Vec count = floor(abs(a / b));
+      const Vec rest = fma(-count, abs(b), abs(a));
+      const Mask is_exact = (count < 1 / std::numeric_limits<T>::epsilon()) & isfinite(b);
+      return redo_lanes(~is_exact, copysign(where(rest < 0, rest + abs(b), rest), a), of_lanes, a,
+                        b);
+    } else {
+      return per_lane(of_lanes, a, b);
+    }
   }
 
   friend Vec copysign(Vec magnitude, Vec sign) {
