@@ -1,1 +1,42 @@
-# The library that finds a caller's file and line.
+# libbacktrace finds the file and line for DetectAnomalyGuard. GCC brings a copy, which Clang can
+# use too. Without it, an anomaly is reported with all but its line.
+
+option(SPOOLGRAD_STACK_TRACE "Give the file and line of an anomaly, if libbacktrace is found" ON)
+if(NOT SPOOLGRAD_STACK_TRACE)
+  return()
+endif()
+
+find_library(SPOOLGRAD_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+cmake_path(GET SPOOLGRAD_BACKTRACE_LIBRARY PARENT_PATH backtrace_dir)
+# GCC keeps the header among its own, which no other compiler may see; so it is named in full.
+find_file(SPOOLGRAD_BACKTRACE_HEADER backtrace.h HINTS "${backtrace_dir}/include")
+mark_as_advanced(SPOOLGRAD_BACKTRACE_LIBRARY SPOOLGRAD_BACKTRACE_HEADER)
+
+if(SPOOLGRAD_BACKTRACE_LIBRARY AND SPOOLGRAD_BACKTRACE_HEADER)
+  # A plain name keeps this machine's paths out of the installed package.
+  set(backtrace_library "${SPOOLGRAD_BACKTRACE_LIBRARY}")
+  if(backtrace_dir IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    set(backtrace_library backtrace)
+  endif()
+
+  # Other libraries have this name, and a copy may not be fit to go into a shared library.
+  include(CheckCXXSourceCompiles)
+  block()
+    set(CMAKE_REQUIRED_FLAGS -fPIC)
+    set(CMAKE_REQUIRED_LINK_OPTIONS -shared)
+    set(CMAKE_REQUIRED_LIBRARIES "${backtrace_library}")
+    check_cxx_source_compiles("
+      #include \"${SPOOLGRAD_BACKTRACE_HEADER}\"
+      int main() { return backtrace_pcinfo(backtrace_create_state(0, 1, 0, 0), 0, 0, 0, 0); }"
+      SPOOLGRAD_HAS_BACKTRACE)
+  endblock()
+endif()
+
+if(NOT SPOOLGRAD_HAS_BACKTRACE)
+  message(STATUS "spoolgrad: libbacktrace was not found; anomalies will have no file and line")
+  return()
+endif()
+target_link_libraries(spoolgrad PRIVATE "$<BUILD_INTERFACE:${backtrace_library}>")
+list(APPEND spoolgrad_runtime_targets "${backtrace_library}")
+set_property(SOURCE autograd/src/inspect/stack_trace.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+  "SPOOLGRAD_BACKTRACE_HEADER=\"${SPOOLGRAD_BACKTRACE_HEADER}\"")

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "autograd/src/grad_slot.h"
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/tape.h"
 #include "autograd/src/write.h"
 #include "core/src/layout.h"
@@ -102,7 +103,9 @@ class BackwardPass {
         step.input_grads_[i].unwanted = !is_wanted(entry.inputs[i]);
       }
     }
+    const WatchedDerivative watched(entry, step);
     entry.backward(step);
+    watched.report_gradients(step);
     // Letting go first leaves more gradients unshared, and those can be added to in place.
     gradients.clear();
     if (!retain_graph_) entry.release();

@@ -1,5 +1,6 @@
 #include <cxxabi.h>
 #include <spoolgrad/autograd/function.h>
+#include <spoolgrad/autograd/tape.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,6 +10,7 @@
 #include <unordered_map>
 
 #include "autograd/src/grad_slot.h"
+#include "autograd/src/inspect/notes.h"
 #include "autograd/src/tape.h"
 #include "autograd/src/view_history.h"
 #include "autograd/src/write.h"
@@ -94,6 +96,18 @@ class FunctionEntry final : public Entry {
     });
   }
 
+  void describe(autograd::TapeEntry& shown) const override {
+    shown.is_custom = true;
+    for (const auto& [key, kept] : context.saved_data) {
+      std::vector<Tensor> tensors;
+      if (kept.isTensor()) tensors = {kept.toTensor()};
+      if (kept.isTensorList()) tensors = kept.toTensorVector();
+      for (const Tensor& tensor : tensors) {
+        if (tensor.defined()) shown.saved.push_back({key, bytes_held(tensor), tensor.detach()});
+      }
+    }
+  }
+
   autograd::AutogradContext context;
   std::vector<bool> is_tensor;  // for each argument
   std::vector<bool> needed;     // for each input
@@ -171,6 +185,12 @@ std::vector<Tensor> FunctionCall::finish(std::vector<Tensor> outputs) {
   autograd::AutogradContext& ctx = call.context;
   for (const Tensor& output : outputs) output.impl(call.operation);
   check_writes(outputs);
+  if (is_any_thread_watched()) {
+    // A tensor that forward wrote in place has been checked already, and its old values are gone.
+    std::vector<Tensor> fresh = outputs;
+    std::erase_if(fresh, [&](const Tensor& output) { return contains(ctx.dirty_, output); });
+    report_operation(call.operation, std::vector<TensorRef>(inputs_.begin(), inputs_.end()), fresh);
+  }
   if (std::count(call.needed.begin(), call.needed.end(), true) == 0) return outputs;
   for (const Tensor& tensor : ctx.to_save_) history_of(tensor);
 

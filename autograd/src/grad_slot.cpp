@@ -1,5 +1,7 @@
 #include "autograd/src/grad_slot.h"
 
+#include <spoolgrad/autograd/tape.h>
+
 #include <atomic>
 #include <utility>
 
@@ -27,6 +29,16 @@ class LeafEntry final : public Entry {
                     " has changed its shape, dtype or device since the forward pass");
     const std::shared_ptr<Grad> grad = grad_.lock();
     if (grad && grad->wanted) grad->accumulate(step.take_grad());
+  }
+
+  void describe(autograd::TapeEntry& shown) const override {
+    const std::shared_ptr<Grad> grad = grad_.lock();
+    if (!grad || released) return;
+    const std::lock_guard lock(grad->mutex);
+    if (const TensorImpl* leaf = grad->tensor; leaf && leaf->entry.get() == this) {
+      shown.outputs[0].value = make_alias(leaf->storage, leaf->dtype, leaf->device, leaf->sizes,
+                                          leaf->strides, leaf->offset);
+    }
   }
 
  private:
@@ -63,12 +75,17 @@ void check_differentiable(const char* operation, ScalarType dtype) {
 
 template <>
 void destroy<GradSlot>(Counted* object) noexcept {
-  delete static_cast<GradSlot*>(object);
+  const std::unique_ptr<GradSlot> slot(static_cast<GradSlot*>(object));
+  const std::lock_guard lock(slot->grad->mutex);
+  slot->grad->tensor = nullptr;
 }
 
 GradSlot& grad_slot(const Tensor& tensor) {
   Ref<GradSlot>& slot = tensor.impl("grad").grad;
-  if (!slot) slot = Ref<GradSlot>::adopt(new GradSlot);
+  if (!slot) {
+    slot = Ref<GradSlot>::adopt(new GradSlot);
+    slot->grad->tensor = &tensor.impl();
+  }
   return *slot;
 }
 

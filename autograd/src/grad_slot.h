@@ -14,6 +14,8 @@
 
 namespace spoolgrad::detail {
 
+struct Label;
+
 /// A tensor's .grad(). The tape points to it weakly, because a gradient made with create_graph
 /// points back to the tape.
 struct Grad : std::enable_shared_from_this<Grad> {
@@ -22,6 +24,8 @@ struct Grad : std::enable_shared_from_this<Grad> {
 
   Tensor value;
   bool wanted = true;
+  /// Whose gradient it is, while that tensor lives.
+  const TensorImpl* tensor = nullptr;
   std::mutex mutex;
 };
 
@@ -36,6 +40,7 @@ class GradSlot : public Counted {
   bool retains = false;
   std::map<unsigned, std::weak_ptr<Hook>> hooks;
   unsigned hooks_made = 0;
+  std::shared_ptr<const Label> label;
 };
 
 GradSlot& grad_slot(const Tensor& tensor);

@@ -5,8 +5,11 @@
 #include <string_view>
 
 #include "autograd/src/grad_slot.h"
+#include "autograd/src/inspect/notes.h"
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/view_history.h"
 #include "core/src/layout.h"
+#include "core/src/module_call.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -22,7 +25,9 @@ constinit thread_local SaveLog* save_log = nullptr;
 
 Tensor Signature::zeros() const { return make_tensor("backward", sizes, dtype, device).zero_(); }
 
-Entry::Entry(const char* operation_name) : operation(operation_name), sequence(++last_sequence) {}
+Entry::Entry(const char* operation_name) : operation(operation_name), sequence(++last_sequence) {
+  if (running_module != nullptr) module_call = call_of(*running_module);
+}
 Entry::~Entry() = default;
 
 // Destroying an entry drops its inputs, and they drop theirs. Those that die meanwhile wait in a
@@ -40,16 +45,30 @@ void destroy<autograd::Node>(Counted* object) noexcept {
 
 void Entry::add_input(const Tensor& input) {
   const Edge& edge = inputs.emplace_back(history_of(input));
-  if (edge.is_valid() && entry_of(edge)->sequence >= sequence) {
+  if (!edge.is_valid()) return note_constant(input);
+  if (entry_of(edge)->sequence >= sequence) {
     sequence = entry_of(edge)->sequence + 1;
     last_sequence = std::max(last_sequence, sequence);
   }
+}
+
+void Entry::note_constant(Input constant) {
+  const size_t position = inputs.size() - 1;
+  if (const Tensor* tensor = constant.tensor) {
+    if (!tensor->defined()) {
+      if (position < 32) absent_inputs |= 1U << position;
+      return;
+    }
+    if (tensor->impl().grad) label_input(*this, position, tensor->impl());
+  }
+  if (is_any_thread_watched()) report_constant(*this, position, constant);
 }
 
 void Entry::add_output(const Tensor& output) {
   TensorImpl& tensor = output.impl();
   const auto number = static_cast<uint32_t>(outputs.size());
   outputs.emplace_back(tensor);
+  if (is_any_thread_watched()) report_output(*this, output);
   if (isIntegralType(tensor.dtype, true)) return;
 
   Edge edge{Ref<autograd::Node>::share(this), number};
@@ -143,7 +162,10 @@ Edge history_of(const Tensor& tensor) {
 
 void set_history(const Tensor& tensor, Edge edge) {
   TensorImpl& impl = tensor.impl();
-  if (impl.grad) move_retained_grad(impl, edge);
+  if (impl.grad) {
+    move_retained_grad(impl, edge);
+    label_output(edge, impl);
+  }
   impl.leaf = !edge.is_valid() || entry_of(edge)->sequence < 0;
   impl.output = edge.input_nr;
   impl.entry = std::move(edge.function);

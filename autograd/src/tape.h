@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/src/allocator.h"
+#include "core/src/layout.h"
 
 // The tape. Each recorded operation is an Entry that points to the entries of its inputs, and a
 // tensor owns the entry that made it; so there is no list to clear, and a forward pass that is
@@ -27,15 +28,35 @@
 // A rule written in public operations can be differentiated again. It captures sizes and options,
 // never a Tensor: save() checks the version, and lets backward free the memory.
 
+namespace spoolgrad::autograd {
+struct TapeEntry;
+}
+
 namespace spoolgrad::detail {
 
 using autograd::Edge;
 class Step;
 struct Hooks;
+struct ModuleCall;
+struct Notes;
 
 /// A tensor argument, borrowed for the length of a call.
 using TensorRef = std::reference_wrapper<const Tensor>;
 using TensorRefs = ArrayRef<TensorRef>;
+
+/// An argument that may also be a number, which never becomes a tensor.
+struct Input {
+  Input(const Tensor& value) : tensor(&value) {}
+  Input(const Scalar& value) : scalar(&value) {}
+
+  const Tensor* tensor = nullptr;
+  const Scalar* scalar = nullptr;
+};
+using Inputs = ArrayRef<Input>;
+
+/// Shows a finished operation, recorded or not, to the thread's watchers (inspect/watcher.h).
+void report_operation(const char* operation, TensorRefs inputs, TensorList results);
+void report_elementwise(const char* operation, Inputs inputs, const Tensor& result);
 
 /// What a gradient must look like to be the gradient of some tensor.
 struct Signature {
@@ -76,6 +97,10 @@ class Entry : public autograd::Node, public Pooled {
 
   /// Adds an edge to the input's present history. Anything that needs no gradient gets a blank one.
   void add_input(const Tensor& input);
+  void add_input(const Scalar& number) {
+    inputs.emplace_back();
+    if (is_any_thread_watched()) note_constant(number);
+  }
   /// Makes this entry the history of `output`, or of its base if that is a view that was written.
   void add_output(const Tensor& output);
 
@@ -95,18 +120,25 @@ class Entry : public autograd::Node, public Pooled {
   Tensor load(size_t index, bool with_history);
   /// Frees what was saved, once backward has passed.
   virtual void release();
+  /// Adds to what tape_of shows anything that only this kind of entry knows.
+  virtual void describe(autograd::TapeEntry& /*shown*/) const {}
 
   const char* operation;
   int64_t sequence;
   bool released = false;
+  uint32_t absent_inputs = 0;  // a bit for each optional argument that was not given
   SmallVector<Edge, 2> inputs;
   SmallVector<Signature, 1> outputs;
   SmallVector<SavedTensor, 2> saved;
   std::unique_ptr<Hooks> hooks;
   Entry* next_to_destroy = nullptr;
+  Ref<ModuleCall> module_call;
+  std::unique_ptr<Notes> notes;
 
  private:
   SavedTensor& keep(const Tensor& tensor);
+  /// Notes what the last input is, as its blank edge cannot say.
+  void note_constant(Input constant);
 };
 
 inline Entry* entry_of(const Edge& edge) { return static_cast<Entry*>(edge.function.get()); }
@@ -137,6 +169,7 @@ class Step {
   /// Hands over the gradient of an input. Backward sums it over the dimensions that were broadcast
   /// and converts it to the input's dtype. To give none is to cut the graph there.
   void give(size_t input, Tensor gradient) { input_grads_[input].value = std::move(gradient); }
+  const Tensor& given(size_t input) const { return input_grads_[input].value; }
 
  private:
   friend class BackwardPass;
@@ -184,6 +217,7 @@ Edge make_entry(const char* operation, TensorRefs inputs, Rule rule) {
 /// `result` is a new tensor, or the destination of a write in place that is then an input too.
 template <class Rule>
 Entry* record(const char* operation, TensorRefs inputs, const Tensor& result, Rule rule) {
+  if (is_any_thread_watched()) report_operation(operation, inputs, result);
   if (isIntegralType(result.dtype(), true) || !is_recorded(inputs)) return nullptr;
   const Edge edge = make_entry(operation, inputs, std::move(rule));
   entry_of(edge)->add_output(result);
@@ -193,6 +227,7 @@ Entry* record(const char* operation, TensorRefs inputs, const Tensor& result, Ru
 /// The same for an operation with several new results.
 template <class Rule>
 Entry* record_all(const char* operation, TensorRefs inputs, TensorList results, Rule rule) {
+  if (is_any_thread_watched()) report_operation(operation, inputs, results);
   if (results.empty() || !is_recorded(inputs)) return nullptr;
   const Edge edge = make_entry(operation, inputs, std::move(rule));
   for (const Tensor& result : results) entry_of(edge)->add_output(result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autograd/src/inspect/watcher.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad::detail {
@@ -77,6 +78,7 @@ Edge view_entry(const char* operation, const Tensor& view, const Tensor& source)
                            return mirror.gradient_of(from);
                          });
   entry_of(edge)->outputs.emplace_back(view.impl());
+  if (is_any_thread_watched()) report_output(*entry_of(edge), view);
   return edge;
 }
 
@@ -98,6 +100,7 @@ Edge wider_view_entry(const char* operation, const Tensor& view, const Tensor& s
         step.give(1, mirror.gradient_of(whole));
       });
   entry_of(edge)->outputs.emplace_back(view.impl());
+  if (is_any_thread_watched()) report_output(*entry_of(edge), view);
   return edge;
 }
 

@@ -3,6 +3,7 @@
 #include <spoolgrad/core/cuda.h>
 
 #include "autograd/src/grad_slot.h"
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/view_history.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
@@ -35,6 +36,7 @@ void check_writable(const char* operation, Destination destination, TensorRefs i
   SPOOLGRAD_CHECK(!overlaps_itself(tensor), operation,
                   ": cannot write to a tensor whose positions ", "share memory (shape ",
                   tensor.sizes(), ", strides ", tensor.strides(), "); clone() it first");
+  if (is_any_thread_watched()) report_write(tensor);
   if (!GradMode::is_enabled()) return;
 
   SPOOLGRAD_CHECK(

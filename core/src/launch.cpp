@@ -6,11 +6,35 @@
 
 namespace spoolgrad::detail {
 namespace {
+
 constinit thread_local LaunchObserver* observer = nullptr;
+
+[[gnu::noinline]] void launch_watched(const KernelCall& call) {
+  if (Recording* listener = recording()) listener->on_launch(call);
+  observer ? observer->on_launch(call) : call.run();
 }
 
-LaunchObserver::LaunchObserver() : outer_(std::exchange(observer, this)) {}
-LaunchObserver::~LaunchObserver() { observer = outer_; }
+}  // namespace
+
+LaunchObserver::LaunchObserver() : outer_(std::exchange(observer, this)) { ++watching_scopes; }
+
+// A profiler may stop while a later observer lives on.
+LaunchObserver::~LaunchObserver() {
+  --watching_scopes;
+  LaunchObserver** link = &observer;
+  while (*link != this) link = &(*link)->outer_;
+  *link = outer_;
+}
+
+void report_birth(Storage& storage) {
+  if (Recording* listener = recording()) listener->on_birth(storage);
+  for (LaunchObserver* each = observer; each; each = each->outer_) each->on_birth(storage);
+}
+
+void report_death(const Storage& storage) noexcept {
+  if (Recording* listener = recording()) listener->on_death(storage);
+  for (LaunchObserver* each = observer; each; each = each->outer_) each->on_death(storage);
+}
 
 bool is_launch_observed() { return observer != nullptr; }
 
@@ -27,12 +51,7 @@ void launch(const KernelCall& call) {
     }
   }
 #endif
-  if (Recording* listener = recording()) listener->on_launch(call);
-  if (observer == nullptr) {
-    call.run();
-  } else {
-    observer->on_launch(call);
-  }
+  is_any_thread_watched() ? launch_watched(call) : call.run();
 }
 
 void note_host_access(const char* operation, Storage* storage) {

@@ -80,14 +80,24 @@ class LaunchObserver {
   virtual void on_launch(const KernelCall& call) = 0;
   /// Called before the host looks at a tensor's elements. It may throw to forbid that.
   virtual void on_host_access(const char* operation) = 0;
+  /// Called for memory that the thread has just allocated, and for any that it is about to free.
+  virtual void on_birth(const Storage& /*storage*/) {}
+  virtual void on_death(const Storage& /*storage*/) noexcept {}
 
  protected:
   /// Passes the call on to the observer that was there before, or else runs it.
   void proceed(const KernelCall& call) const { outer_ ? outer_->on_launch(call) : call.run(); }
 
  private:
+  friend void report_birth(Storage& storage);
+  friend void report_death(const Storage& storage) noexcept;
+
   LaunchObserver* outer_;
 };
+
+/// These tell the thread's recording and its observers.
+void report_birth(Storage& storage);
+void report_death(const Storage& storage) noexcept;
 
 bool is_launch_observed();
 

@@ -61,16 +61,17 @@ bool lies_within(const Tensor& part, const Tensor& whole);
 /// Whether each position of `a` is the very same element as that position of `b`.
 bool same_elements(const Tensor& a, const Tensor& b);
 
-/// Reading this is cheaper than asking whether this thread records; see recording.h.
-extern std::atomic<int> recording_scopes;
-inline bool is_any_thread_recording() {
-  return __builtin_expect(recording_scopes.load(std::memory_order_relaxed), 0) != 0;
+/// How many recordings and observers there are. Reading this is cheaper than asking whether this
+/// thread has one, so it is all that they cost while they are off.
+extern std::atomic<int> watching_scopes;
+inline bool is_any_thread_watched() {
+  return __builtin_expect(watching_scopes.load(std::memory_order_relaxed), 0) != 0;
 }
 
 /// Tells a capture in progress that the step depends on `tensor`, or is about to change it.
 void report_use(TensorImpl& tensor);
 inline void note_use(TensorImpl& tensor) {
-  if (is_any_thread_recording()) report_use(tensor);
+  if (is_any_thread_watched()) report_use(tensor);
 }
 
 /// The address of the first element. For kernels' operands and the host's door alone.

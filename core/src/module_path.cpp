@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/src/module_call.h"
+
 namespace spoolgrad {
 namespace detail {
 namespace {
@@ -24,8 +26,79 @@ std::string join(const std::string& head, const std::string& tail) {
 
 constinit thread_local ModuleFrame* running_module = nullptr;
 
-ModuleNode::ModuleNode(const ModuleNode& other) { *this = other; }
-ModuleNode::ModuleNode(ModuleNode&& other) noexcept { take_children(other); }
+template <>
+void destroy<ModuleTag>(Counted* object) noexcept {
+  delete static_cast<ModuleTag*>(object);
+}
+template <>
+void destroy<ModuleCall>(Counted* object) noexcept {
+  delete static_cast<ModuleCall*>(object);
+}
+
+/// Not every module has a frame: a list is never called, and nothing sees `mine->forward(x)`. So
+/// the links give the path, and the calls only choose among the parents of a shared module.
+class PathFinder {
+ public:
+  static std::string path_of(const ModuleCall* call) {
+    if (call == nullptr) return {};
+    const ModuleNode* node = call->module->node;
+    if (node == nullptr) return *call->module->last_path;
+    for (const ModuleCall* inner = call; inner->outer; inner = inner->outer.get()) {
+      const ModuleCall* caller = inner->outer.get();
+      if (const auto rest = route(caller->module->node, inner->position, *node)) {
+        return join(path_of(caller), *rest);
+      }
+    }
+    // A module that is registered nowhere counts as a part of its caller.
+    return node->parents_.empty() ? path_of(call->outer.get()) : path_from_root(*node);
+  }
+
+  static std::string path_from_root(const ModuleNode& node) {
+    if (node.parents_.empty()) return {};
+    const ModuleNode& parent = *node.parents_.front();
+    return join(path_from_root(parent), name_in(parent, node));
+  }
+
+  static bool has_parent(const ModuleNode& node) { return !node.parents_.empty(); }
+
+  /// Leaves their paths in the tags of a module that is about to go, and of those that go with it.
+  static void leave_paths(const ModuleNode& node, const std::string& path) {
+    node.tag_->last_path = path;
+    for (const auto& [name, child] : node.children_) {
+      const auto is_node = [&](const ModuleNode* parent) { return parent == &node; };
+      if (std::ranges::all_of(child->parents_, is_node)) leave_paths(*child, join(path, name));
+    }
+  }
+
+ private:
+  static const std::string& name_in(const ModuleNode& parent, const ModuleNode& child,
+                                    size_t likely_position = 0) {
+    const auto& all = parent.children_;
+    if (likely_position < all.size() && all[likely_position].node == &child) {
+      return all[likely_position].name;
+    }
+    return std::ranges::find(all, &child, &ModuleNode::Child::node)->name;
+  }
+
+  /// The path from the caller down to `node`, if that is a part of it.
+  static std::optional<std::string> route(const ModuleNode* caller, size_t position,
+                                          const ModuleNode& node) {
+    if (caller == &node) return "";
+    for (const ModuleNode* parent : node.parents_) {
+      if (parent == caller) return name_in(*parent, node, position);
+    }
+    for (const ModuleNode* parent : node.parents_) {
+      if (const auto head = route(caller, position, *parent)) {
+        return join(*head, name_in(*parent, node));
+      }
+    }
+    return std::nullopt;
+  }
+};
+
+ModuleNode::ModuleNode() : tag_(Ref<ModuleTag>::adopt(new ModuleTag)) { tag_->node = this; }
+ModuleNode::ModuleNode(const ModuleNode& other) : ModuleNode() { *this = other; }
+ModuleNode::ModuleNode(ModuleNode&& other) noexcept : ModuleNode() { take_over(other); }
 
 ModuleNode& ModuleNode::operator=(const ModuleNode& other) {
   if (this == &other) return *this;
@@ -36,12 +109,14 @@ ModuleNode& ModuleNode::operator=(const ModuleNode& other) {
 }
 
 ModuleNode& ModuleNode::operator=(ModuleNode&& other) noexcept {
-  if (this != &other) take_children(other);
+  if (this != &other) take_over(other);
   return *this;
 }
 
 ModuleNode::~ModuleNode() {
   const auto lock = lock_links();
+  if (!tag_->last_path) PathFinder::leave_paths(*this, PathFinder::path_from_root(*this));
+  tag_->node = nullptr;
   remove_children();
   for (ModuleNode* parent : parents_) {
     std::erase_if(parent->children_, [&](const Child& child) { return child.node == this; });
@@ -75,10 +150,12 @@ void ModuleNode::remove_children() {
   children_.clear();
 }
 
-void ModuleNode::take_children(ModuleNode& other) {
+void ModuleNode::take_over(ModuleNode& other) {
   const auto lock = lock_links();
   remove_children();
   children_.swap(other.children_);
+  std::swap(tag_, other.tag_);
+  std::swap(tag_->node, other.tag_->node);
   for (const Child& child : children_) std::ranges::replace(child.node->parents_, &other, this);
 }
 
@@ -86,54 +163,40 @@ void ModuleNode::forget_parent(const ModuleNode* parent) {
   parents_.erase(std::ranges::find(parents_, parent));
 }
 
-/// Not every module has a frame: a list is never called, and nothing sees `mine->forward(x)`. So
-/// the links give the path, and the frames only choose among the parents of a shared module.
-class PathFinder {
- public:
-  static std::string path_of(const ModuleFrame* frame) {
-    if (frame == nullptr) return {};
-    for (const ModuleFrame* caller = frame->outer; caller != nullptr; caller = caller->outer) {
-      if (const auto rest = route(*caller, *frame->node)) return join(path_of(caller), *rest);
-    }
-    // A module that is registered nowhere counts as a part of its caller.
-    return frame->node->parents_.empty() ? path_of(frame->outer) : path_from_root(*frame->node);
+const Ref<ModuleCall>& call_of(const ModuleFrame& frame) {
+  if (frame.call) return frame.call;
+  // A holder and the forward that it calls may each have a frame for the same call.
+  const ModuleFrame* outer = frame.outer;
+  if (outer != nullptr && outer->node == frame.node) return call_of(*outer);
+  frame.call = Ref<ModuleCall>::adopt(new ModuleCall);
+  frame.call->module = frame.node->tag();
+  if (outer != nullptr) {
+    frame.call->outer = call_of(*outer);
+    frame.call->position = outer->position;
   }
+  return frame.call;
+}
 
- private:
-  static const std::string& name_in(const ModuleNode& parent, const ModuleNode& child,
-                                    size_t likely_position = 0) {
-    const auto& all = parent.children_;
-    if (likely_position < all.size() && all[likely_position].node == &child) {
-      return all[likely_position].name;
-    }
-    return std::ranges::find(all, &child, &ModuleNode::Child::node)->name;
-  }
+std::string path_of(const ModuleCall* call) {
+  const auto lock = lock_links();
+  return PathFinder::path_of(call);
+}
 
-  /// The path from the caller's module down to `node`, if that is a part of it.
-  static std::optional<std::string> route(const ModuleFrame& caller, const ModuleNode& node) {
-    if (caller.node == &node) return "";
-    if (std::ranges::find(node.parents_, caller.node) != node.parents_.end()) {
-      return name_in(*caller.node, node, caller.position);
-    }
-    for (const ModuleNode* parent : node.parents_) {
-      if (const auto head = route(caller, *parent)) return join(*head, name_in(*parent, node));
-    }
-    return std::nullopt;
-  }
+std::string ModuleTag::path() const {
+  const auto lock = lock_links();
+  return node != nullptr ? PathFinder::path_from_root(*node) : *last_path;
+}
 
-  static std::string path_from_root(const ModuleNode& node) {
-    if (node.parents_.empty()) return {};
-    const ModuleNode& parent = *node.parents_.front();
-    return join(path_from_root(parent), name_in(parent, node));
-  }
-};
+bool ModuleTag::is_registered() const {
+  const auto lock = lock_links();
+  return node != nullptr && PathFinder::has_parent(*node);
+}
 
 }  // namespace detail
 
 std::string current_module_path() {
   if (detail::running_module == nullptr) return {};
-  const auto lock = detail::lock_links();
-  return detail::PathFinder::path_of(detail::running_module);
+  return detail::path_of(detail::call_of(*detail::running_module).get());
 }
 
 }  // namespace spoolgrad

@@ -4,16 +4,16 @@
 
 namespace spoolgrad::detail {
 
-std::atomic<int> recording_scopes{0};
+std::atomic<int> watching_scopes{0};
 constinit thread_local Recording* thread_recording = nullptr;
 
 RecordingScope::RecordingScope(Recording* listener)
     : outer_(std::exchange(thread_recording, listener)) {
-  ++recording_scopes;
+  ++watching_scopes;
 }
 
 RecordingScope::~RecordingScope() {
-  --recording_scopes;
+  --watching_scopes;
   thread_recording = outer_;
 }
 

@@ -52,7 +52,7 @@ class Recording {
 extern constinit thread_local Recording* thread_recording;
 
 /// The calling thread's recording, or null.
-inline Recording* recording() { return is_any_thread_recording() ? thread_recording : nullptr; }
+inline Recording* recording() { return is_any_thread_watched() ? thread_recording : nullptr; }
 
 /// Makes a recording, or none, the thread's own until the end of the scope.
 class RecordingScope {

@@ -18,7 +18,7 @@ namespace {
 
 void note_birth(Storage& storage) {
   ++allocator_counts().storages;
-  if (Recording* listener = recording()) listener->on_birth(storage);
+  if (is_any_thread_watched()) report_birth(storage);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device d
 template <>
 void destroy<Storage>(Counted* object) noexcept {
   auto* storage = static_cast<Storage*>(object);
-  if (Recording* listener = recording()) listener->on_death(*storage);
+  if (is_any_thread_watched()) report_death(*storage);
   if (storage->is_borrowed()) {
     if (*storage->deleter_) (*storage->deleter_)(storage->data_);
     delete storage->deleter_;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "autograd/src/inspect/notes.h"
 #include "core/src/dtypes.h"
 #include "core/src/log.h"
 #include "nn/src/gradients.h"
@@ -76,6 +77,13 @@ void check_same_names(const Module& original, const Dict& expected, const Dict& 
       "; register everything in reset(), and call that from the constructor");
 }
 
+/// A module that was copied has tensors that are still named after the original.
+void claim_tensors(const detail::ModuleNode& owner, const NamedTensors& parameters,
+                   const NamedTensors& buffers) {
+  for (const auto& tensor : parameters) detail::name_after_module(*tensor, owner, tensor.key());
+  for (const auto& tensor : buffers) detail::name_after_module(*tensor, owner, tensor.key());
+}
+
 void copy_tensors(const NamedTensors& to, const NamedTensors& from, std::optional<Device> device) {
   for (const auto& source : from) {
     const Tensor& target = to[source.key()];
@@ -122,18 +130,21 @@ Tensor& Module::register_parameter(std::string name, Tensor tensor, bool require
   } else if (requires_grad) {
     detail::warn(str("register_parameter: '", name, "' is undefined, so it cannot require grad"));
   }
+  detail::name_after_module(tensor, node_, name);
   return parameters_.insert(std::move(name), std::move(tensor));
 }
 
 Tensor& Module::register_buffer(std::string name, Tensor tensor, bool persistent) {
   check_new_name("register_buffer", name, buffers_);
   if (!persistent) unsaved_buffers_.push_back(name);
+  detail::name_after_module(tensor, node_, name);
   return buffers_.insert(std::move(name), std::move(tensor));
 }
 
 void Module::add_child(const std::string& name, ModulePtr child) {
   check_new_name("register_module", name, children_);
   check_child("register_module", name, child.get());
+  claim_tensors(child->node_, child->parameters_, child->buffers_);
   node_.add_child(name, children_.insert(name, std::move(child))->node_);
 }
 
@@ -145,6 +156,7 @@ void Module::replace_child(const std::string& name, ModulePtr child) {
 
 void Module::set_child(const std::string& name, ModulePtr child) {
   ModulePtr& place = children_[name];
+  claim_tensors(child->node_, child->parameters_, child->buffers_);
   node_.replace_child(name, child->node_);
   place = std::move(child);
 }
@@ -311,7 +323,9 @@ void Module::copy_state(const Module& original, const std::optional<Device>& dev
   copy_tensors(parameters_, original.parameters_, device);
   copy_tensors(buffers_, original.buffers_, device);
   for (const auto& child : original.children_) {
-    children_[child.key()]->become_clone_of(**child, device);
+    Module& own = *children_[child.key()];
+    own.become_clone_of(**child, device);
+    claim_tensors(own.node_, own.parameters_, own.buffers_);
   }
 }
 

@@ -206,6 +206,7 @@ Device working_device(const char* operation, TensorRefs tensors) {
   }
   launch_map(operation, kernels::Map::kForward, compute, write.target(), arguments);
   Tensor result = write.finish();
+  if (is_any_thread_watched()) report_elementwise(name, inputs, result);
   if (recorded && is_differentiable(result.dtype())) {
     record_elementwise(operation, compute, inputs, copies, saves, result);
   }
@@ -224,6 +225,7 @@ Tensor apply(const Elementwise& operation, Inputs inputs, Destination destinatio
   Tensor result = make_tensor(operation.name, model->sizes, result_dtype(operation, model->dtype),
                               model->device);
   launch_map(operation, kernels::Map::kForward, model->dtype, result, inputs);
+  if (is_any_thread_watched()) report_elementwise(operation.name, inputs, result);
   const auto [recorded, saves] = tracking_of(operation, inputs);
   if (recorded && operation.gives != formulas::kBoolResult) {
     record_elementwise(operation, model->dtype, inputs, {}, saves, result);

@@ -19,16 +19,6 @@
 
 namespace spoolgrad::detail {
 
-/// An input of an elementwise operation, borrowed: a tensor, or a number that never becomes one.
-struct Input {
-  Input(const Tensor& value) : tensor(&value) {}
-  Input(const Scalar& value) : scalar(&value) {}
-
-  const Tensor* tensor = nullptr;
-  const Scalar* scalar = nullptr;
-};
-using Inputs = ArrayRef<Input>;
-
 /// A formula as plain data, so that one function serves them all.
 struct Elementwise {
   const char* name;

@@ -1,8 +1,11 @@
 #include "ops/src/elementwise_entry.h"
 
+#include <spoolgrad/autograd/tape.h>
+
 #include <bit>
 
 #include "autograd/src/grad_slot.h"
+#include "autograd/src/inspect/notes.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad::detail {
@@ -25,6 +28,22 @@ class ElementwiseEntry final : public Entry {
   void save_scalar(int number, const Scalar& value) {
     places_[number] = static_cast<int16_t>(~scalars_.size());
     scalars_.push_back(value);
+  }
+
+  void describe(autograd::TapeEntry& shown) const override {
+    Saves saves = formulas::kNothing;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (tracks(i)) saves |= formula_.saves[i];
+    }
+    for (autograd::TapeInput& input : shown.inputs) {
+      if (input.entry || !includes(saves, static_cast<int>(input.position))) continue;
+      const int place = places_[input.position];
+      if (place < 0) {
+        show_number(input, scalars_[~place]);
+      } else if (!released && !input.value.defined()) {
+        input.value = intact_value(saved[place]);
+      }
+    }
   }
 
   void backward(Step& step) override {
@@ -118,7 +137,7 @@ void record_elementwise(const Elementwise& operation, ScalarType compute, Inputs
     if (input.tensor != nullptr) {
       entry->add_input(*input.tensor);
     } else {
-      entry->inputs.emplace_back();
+      entry->add_input(*input.scalar);
     }
   }
   entry->add_output(result);

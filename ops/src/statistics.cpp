@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
@@ -127,7 +128,9 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
 
   // Any shift gives the same result, so it needs no gradient. An infinite one would give NaN.
   const Tensor peak = real(detail::make_alias(x)).amax(dim, true).nan_to_num(0, 0, 0);
-  return ((x - peak).exp().sum(dim, keepdim).log() + peak.reshape(shape.result)).to(dtype);
+  return detail::as_one_operation("logsumexp", {self}, [&] {
+    return ((x - peak).exp().sum(dim, keepdim).log() + peak.reshape(shape.result)).to(dtype);
+  });
 }
 
 // The other forms.

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/ops/creation.h>
 
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
@@ -205,7 +206,12 @@ void Updater::update_group(Group& group) {
     const Tensor& parameter = state->parameter;
     const Tensor& gradient = parameter.grad();
     if (suits_kernel(parameter, gradient)) {
+      const bool is_watched = is_any_thread_watched() && are_values_checked();
+      if (is_watched) report_write(parameter);
       pending.add(parameter, gradient, *state);
+      if (!is_watched) continue;
+      pending.flush();
+      report_operation(group.rule.name, {parameter, gradient}, parameter);
       continue;
     }
     pending.flush();  // Earlier parameters may share memory with this one.

@@ -33,6 +33,7 @@ class AutogradContext {
 
   /// Keeps tensors for get_saved_variables. Backward throws if one has been overwritten since.
   void save_for_backward(variable_list tensors) { to_save_ = std::move(tensors); }
+  /// The tensors that were given to save_for_backward.
   variable_list get_saved_variables() const;
 
   /// Declares the inputs that forward wrote in place. It must return them too.
@@ -115,6 +116,7 @@ namespace autograd {
 /// forward, undefined for those that are not tensors. Call it as `Cube::apply(x)`.
 template <class T>
 struct Function {
+  /// Runs forward and puts the call on the tape.
   template <class... Args>
   static auto apply(Args&&... args) {
     detail::FunctionCall call(typeid(T), &T::backward);

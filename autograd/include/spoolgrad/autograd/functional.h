@@ -10,6 +10,7 @@
 
 namespace spoolgrad::autograd {
 
+/// A function from one tensor to another.
 using TensorFunction = std::function<Tensor(const Tensor&)>;
 
 /// The derivative of every output element by every input element, of shape [output..., input...].

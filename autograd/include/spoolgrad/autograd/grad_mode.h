@@ -4,6 +4,7 @@ namespace spoolgrad {
 
 /// Whether the calling thread records operations on the tape. It does, unless told otherwise.
 struct GradMode {
+  /// Reads and sets the mode.
   static bool is_enabled();
   static void set_enabled(bool enabled);
 };
@@ -30,11 +31,13 @@ struct NoGradGuard : AutoGradMode {
 /// Like NoGradGuard. Tensors made under it are ordinary ones, and may be used in training later.
 class InferenceMode : AutoGradMode {
  public:
+  /// With `false`, it turns the mode off for the scope.
   explicit InferenceMode(bool enabled = true);
   InferenceMode(const InferenceMode&) = delete;
   InferenceMode& operator=(const InferenceMode&) = delete;
   ~InferenceMode();
 
+  /// Whether the calling thread is in this mode.
   static bool is_enabled();
 
  private:

@@ -18,6 +18,7 @@ class ListFunction {
       ListFunction(F function)
       : call_([function](const List& inputs) mutable { return as_list(function(inputs)); }) {}
 
+  /// Calls the function, and gives its results as a list.
   List operator()(const List& inputs) const { return call_(inputs); }
 
  private:
@@ -29,7 +30,9 @@ class ListFunction {
 
 /// Two derivatives agree if |analytical - numerical| <= atol + rtol * |numerical|.
 struct GradcheckOptions {
+  /// The step of the finite differences.
   double eps = 1e-6;
+  /// The absolute and the relative tolerance.
   double atol = 1e-5;
   double rtol = 1e-3;
   /// Whether a disagreement throws an Error, or makes the check return false.

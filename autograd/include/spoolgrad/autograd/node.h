@@ -9,6 +9,7 @@
 
 namespace spoolgrad::autograd {
 
+/// libtorch's names for a tensor and for a list of them.
 using Variable = Tensor;
 using variable_list = std::vector<Tensor>;
 using tensor_list = std::vector<Tensor>;
@@ -18,6 +19,7 @@ struct Edge {
   detail::Ref<Node> function;
   uint32_t input_nr = 0;
 
+  /// Whether it leads anywhere.
   bool is_valid() const { return static_cast<bool>(function); }
 };
 

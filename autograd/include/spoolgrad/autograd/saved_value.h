@@ -13,6 +13,7 @@ namespace spoolgrad {
 /// A list that an IValue held.
 template <class T>
 struct List : std::vector<T> {
+  /// A copy of the list, or one element of it.
   std::vector<T> vec() const { return *this; }
   const T& get(size_t index) const { return this->at(index); }
 };
@@ -20,6 +21,7 @@ struct List : std::vector<T> {
 /// One value in AutogradContext::saved_data. Asking for another kind than it holds throws.
 class IValue {
  public:
+  /// Holds nothing, or a copy of the value.
   IValue() = default;
   template <class T>
   requires std::is_convertible_v<T, Scalar> IValue(T number) : value_(Scalar(number)) {}
@@ -36,6 +38,7 @@ class IValue {
   template <class T>
   IValue(const std::optional<T>& maybe) : IValue(maybe ? IValue(*maybe) : IValue()) {}
 
+  /// Which kind it holds.
   bool isNone() const { return !value_.has_value(); }
   bool isBool() const { return is_number(kBool); }
   bool isInt() const { return is_number(kInt64); }
@@ -44,6 +47,7 @@ class IValue {
   bool isTensor() const { return value_.type() == typeid(Tensor); }
   bool isTensorList() const { return value_.type() == typeid(std::vector<Tensor>); }
 
+  /// The value, as the kind that it is.
   Scalar toScalar() const { return as<Scalar>("a number"); }
   double toDouble() const { return toScalar().toDouble(); }
   int64_t toInt() const { return toScalar().toLong(); }
@@ -60,6 +64,7 @@ class IValue {
   List<double> toDoubleList() const { return {toDoubleVector()}; }
   List<Tensor> toTensorList() const { return {toTensorVector()}; }
 
+  /// The value as a T.
   template <class T>
   T to() const {
     if constexpr (std::is_arithmetic_v<T>) {
@@ -68,6 +73,7 @@ class IValue {
       return as<T>("another type");
     }
   }
+  /// The same, or nothing if it holds nothing.
   template <class T>
   std::optional<T> toOptional() const {
     return isNone() ? std::nullopt : std::optional<T>(to<T>());

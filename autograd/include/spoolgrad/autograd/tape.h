@@ -36,6 +36,8 @@ struct TapeInput {
   /// The index of that entry, and which of its outputs. A constant has no entry.
   std::optional<size_t> entry;
   size_t output = 0;
+  /// Which of the operation's arguments it is.
+  size_t position = 0;
   /// What the table calls it: its name, or else "%3", "%3.1", a number such as "0.5", or "const".
   std::string label;
   /// Its elements, where they are known. A number is a tensor of no dimensions.
@@ -66,7 +68,9 @@ struct TapeEntry {
   size_t index = 0;
   /// Such as "mul", the name of a custom Function, or "leaf".
   std::string operation;
+  /// Whether it is a leaf, and whether it is a custom Function.
   bool is_leaf = false;
+  bool is_custom = false;
   /// In the operation's order. An optional argument that was not given is left out.
   std::vector<TapeInput> inputs;
   std::vector<TapeOutput> outputs;

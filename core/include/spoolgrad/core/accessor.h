@@ -13,15 +13,18 @@ namespace spoolgrad {
 template <class T, size_t N>
 class TensorAccessor {
  public:
+  /// Tensor::accessor makes one.
   TensorAccessor(T* data, const int64_t* sizes, const int64_t* strides)
       : data_(data), sizes_(sizes), strides_(strides) {}
 
+  /// The layout of the dimensions that remain, and their first element.
   IntArrayRef sizes() const { return {sizes_, N}; }
   IntArrayRef strides() const { return {strides_, N}; }
   int64_t size(int64_t dim) const { return sizes()[dim]; }
   int64_t stride(int64_t dim) const { return strides()[dim]; }
   T* data() const { return data_; }
 
+  /// An element, or an accessor with one dimension less.
   decltype(auto) operator[](int64_t index) const {
     SPOOLGRAD_CHECK(index >= 0 && index < sizes_[0], "accessor: index ", index,
                     " is out of range for a dimension of size ", sizes_[0]);

@@ -13,6 +13,7 @@
 
 namespace spoolgrad {
 
+/// The standard ones, which libtorch also has in its namespace.
 using std::nullopt;
 using std::optional;
 
@@ -25,6 +26,7 @@ class ArrayRef {
   using iterator = const T*;
   using const_iterator = const T*;
 
+  /// Borrows nothing, one value, a range, a braced list, an array or a container.
   constexpr ArrayRef() = default;
   constexpr ArrayRef(const T& only) : data_(&only), size_(1) {}
   template <std::convertible_to<const T*> Pointer>
@@ -42,6 +44,7 @@ class ArrayRef {
   constexpr ArrayRef(const Container& container)
       : data_(container.data()), size_(container.size()) {}
 
+  /// The elements, as a standard container gives them.
   constexpr const T* data() const { return data_; }
   constexpr size_t size() const { return size_; }
   constexpr bool empty() const { return size_ == 0; }
@@ -50,6 +53,7 @@ class ArrayRef {
   auto rbegin() const { return std::reverse_iterator(end()); }
   auto rend() const { return std::reverse_iterator(begin()); }
 
+  /// One element. Throws if there is none.
   const T& operator[](size_t index) const {
     SPOOLGRAD_CHECK(index < size_, "index ", static_cast<int64_t>(index),
                     " is out of range for a list of ", size_);
@@ -67,8 +71,10 @@ class ArrayRef {
   }
   ArrayRef slice(size_t start) const { return slice(start, start <= size_ ? size_ - start : 0); }
 
+  /// A copy of the elements.
   std::vector<T> vec() const { return std::vector<T>(begin(), end()); }
 
+  /// Whether both have the same elements in the same order.
   bool equals(ArrayRef other) const {
     if (size_ != other.size_) return false;
     for (size_t i = 0; i < size_; ++i) {
@@ -78,6 +84,7 @@ class ArrayRef {
   }
   friend bool operator==(ArrayRef a, ArrayRef b) { return a.equals(b); }
 
+  /// Prints `[2, 3]`.
   friend std::ostream& operator<<(std::ostream& out, ArrayRef list) {
     out << '[';
     for (size_t i = 0; i < list.size_; ++i) out << (i > 0 ? ", " : "") << list.data_[i];

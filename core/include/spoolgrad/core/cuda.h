@@ -15,6 +15,7 @@ namespace spoolgrad::cuda {
 
 /// How many GPUs tensors can be put on: 0 with no GPU, no driver, or no CUDA back end.
 DeviceIndex device_count();
+/// Whether there is at least one.
 bool is_available();
 /// Always false: convolutions run on cuBLAS.
 inline bool cudnn_is_available() { return false; }

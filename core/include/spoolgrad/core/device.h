@@ -8,25 +8,30 @@ namespace spoolgrad {
 
 /// The kind of processor whose memory holds a tensor.
 enum class DeviceType : int8_t { CPU, CUDA };
+/// The usual names of the two kinds.
 inline constexpr DeviceType kCPU = DeviceType::CPU;
 inline constexpr DeviceType kCUDA = DeviceType::CUDA;
 
+/// The number of a GPU, from 0.
 using DeviceIndex = int8_t;
 
 /// A kind of processor and, for a GPU, which one. An index of -1 means the current one.
 class Device {
  public:
+  /// The CPU, the current GPU, or the GPU of this number.
   constexpr Device(DeviceType type) : type_(type) {}
   Device(DeviceType type, int index);
   /// Reads "cpu", "cuda" or "cuda:1".
   Device(const std::string& name);
   Device(const char* name);
 
+  /// Its kind and its number.
   constexpr DeviceType type() const { return type_; }
   constexpr DeviceIndex index() const { return index_; }
   constexpr bool has_index() const { return index_ >= 0; }
   constexpr bool is_cpu() const { return type_ == kCPU; }
   constexpr bool is_cuda() const { return type_ == kCUDA; }
+  /// Such as "cuda:1".
   std::string str() const;
 
   bool operator==(const Device& other) const = default;
@@ -36,6 +41,7 @@ class Device {
   DeviceIndex index_ = -1;
 };
 
+/// Prints "cpu", "cuda" or "cuda:1".
 std::ostream& operator<<(std::ostream& out, DeviceType type);
 std::ostream& operator<<(std::ostream& out, Device device);
 

@@ -11,6 +11,7 @@ class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 
+  /// The message, under libtorch's names for it.
   const char* what_without_backtrace() const noexcept { return what(); }
   std::string msg() const { return what(); }
 };

@@ -17,6 +17,7 @@ namespace spoolgrad {
 template <size_t D, class T = int64_t>
 class ExpandingArray {
  public:
+  /// Takes one value for all, or exactly D values.
   ExpandingArray(T each) { values_.fill(each); }
   ExpandingArray(const std::array<T, D>& values) : values_(values) {}
   ExpandingArray(std::initializer_list<T> values) : ExpandingArray(ArrayRef<T>(values)) {}
@@ -26,6 +27,7 @@ class ExpandingArray {
     std::copy(values.begin(), values.end(), values_.begin());
   }
 
+  /// The D values.
   std::array<T, D>& operator*() { return values_; }
   const std::array<T, D>& operator*() const { return values_; }
   std::array<T, D>* operator->() { return &values_; }
@@ -33,6 +35,7 @@ class ExpandingArray {
   operator ArrayRef<T>() const { return values_; }
   size_t size() const { return D; }
 
+  /// Prints `[3, 2]`, or a single value alone.
   friend std::ostream& operator<<(std::ostream& out, const ExpandingArray& array) {
     return D == 1 ? out << array.values_[0] : out << ArrayRef<T>(array.values_);
   }

@@ -16,26 +16,31 @@ struct GeneratorImpl;
 /// share the stream.
 class Generator {
  public:
+  /// An undefined generator. See make_generator.
   Generator() = default;
   explicit Generator(detail::Ref<detail::GeneratorImpl> impl) : impl_(std::move(impl)) {}
 
+  /// Whether it has a stream.
   bool defined() const { return static_cast<bool>(impl_); }
   /// The device whose tensors it fills.
   Device device() const;
 
   /// Starts the stream again from `seed`.
   void set_current_seed(uint64_t seed);
+  /// The seed that the stream started from.
   uint64_t current_seed() const;
   /// Starts the stream again from an unpredictable seed, and returns that seed.
   uint64_t seed();
 
   /// The position in the stream as a uint8 tensor on the CPU, for set_state to return to.
   Tensor get_state() const;
+  /// Returns to a position that get_state gave.
   void set_state(const Tensor& state);
 
   /// An independent generator at the same position.
   Generator clone() const;
 
+  /// Whether the two share one stream.
   bool operator==(const Generator& other) const = default;
 
   /// For the library's own use. Throws if the generator is undefined.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spoolgrad/core/detail/ref.h>
+
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -15,11 +17,14 @@ std::string current_module_path();
 
 namespace detail {
 
+struct ModuleCall;
+struct ModuleTag;
+
 /// A module's place among the others. A shared module has several parents. A copy has the children
 /// of the original, and none of its parents.
 class ModuleNode {
  public:
-  ModuleNode() = default;
+  ModuleNode();
   ModuleNode(const ModuleNode& other);
   ModuleNode(ModuleNode&& other) noexcept;
   ModuleNode& operator=(const ModuleNode& other);
@@ -31,6 +36,9 @@ class ModuleNode {
   void remove_child(const std::string& name);
   void remove_children();
 
+  /// Stands for the module in what may outlive it.
+  const Ref<ModuleTag>& tag() const { return tag_; }
+
  private:
   friend class PathFinder;
   struct Child {
@@ -38,11 +46,12 @@ class ModuleNode {
     ModuleNode* node;
   };
 
-  void take_children(ModuleNode& other);
+  void take_over(ModuleNode& other);
   void forget_parent(const ModuleNode* parent);
 
   std::vector<Child> children_;
   std::vector<ModuleNode*> parents_;
+  Ref<ModuleTag> tag_;
 };
 
 struct ModuleFrame;
@@ -63,6 +72,8 @@ struct ModuleFrame {
   ModuleFrame* outer;
   /// Which child a container is calling. It tells apart the names of a child that it holds twice.
   size_t position = 0;
+  /// What remains of the call afterwards. It is made when the tape first asks for it.
+  mutable Ref<ModuleCall> call;
 };
 
 }  // namespace detail

@@ -20,6 +20,7 @@ class OrderedDict {
    public:
     Item(Key key, Value value) : pair_(std::move(key), std::move(value)) {}
 
+    /// The key, the value, or both.
     const Key& key() const { return pair_.first; }
     Value& value() { return pair_.second; }
     const Value& value() const { return pair_.second; }
@@ -33,21 +34,26 @@ class OrderedDict {
    private:
     std::pair<Key, Value> pair_;
   };
+  /// Iterators over the items, in order.
   using Iterator = typename std::vector<Item>::iterator;
   using ConstIterator = typename std::vector<Item>::const_iterator;
 
   OrderedDict() = default;
   /// `key_description` is what error messages call a key.
   explicit OrderedDict(std::string key_description) : description_(std::move(key_description)) {}
+  /// Inserts the items in turn.
   OrderedDict(std::initializer_list<Item> items) {
     for (const Item& item : items) insert(item.key(), item.value());
   }
 
+  /// What error messages call a key.
   const std::string& key_description() const { return description_; }
+  /// How many items it has, and whether a key is among them.
   size_t size() const { return items_.size(); }
   bool is_empty() const { return items_.empty(); }
   bool contains(const Key& key) const { return positions_.contains(key); }
 
+  /// The items, in order.
   Iterator begin() { return items_.begin(); }
   Iterator end() { return items_.end(); }
   ConstIterator begin() const { return items_.begin(); }
@@ -91,10 +97,12 @@ class OrderedDict {
     for (size_t i = position; i < size(); ++i) positions_[items_[i].key()] = i;
   }
 
+  /// Removes all items.
   void clear() {
     items_.clear();
     positions_.clear();
   }
+  /// Makes room for `count` items.
   void reserve(size_t count) {
     items_.reserve(count);
     positions_.reserve(count);
@@ -111,6 +119,7 @@ class OrderedDict {
     return all;
   }
 
+  /// Whether both have the same items in the same order.
   friend bool operator==(const OrderedDict& a, const OrderedDict& b) {
     return a.pairs() == b.pairs();
   }

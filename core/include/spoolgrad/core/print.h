@@ -21,6 +21,7 @@ struct PrintOptions {
 
 /// Sets the options for the whole process: `set_print_options({.precision = 2})`.
 void set_print_options(const PrintOptions& options);
+/// The options in force.
 PrintOptions get_print_options();
 
 }  // namespace spoolgrad

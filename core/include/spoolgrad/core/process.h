@@ -8,6 +8,7 @@ namespace spoolgrad {
 
 /// How many threads a kernel may use. Results do not depend on it. With 1, none is ever started.
 void set_num_threads(int count);
+/// That number.
 int get_num_threads();
 
 /// The version, the instruction set and the optional parts of this build, on one line.

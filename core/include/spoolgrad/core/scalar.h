@@ -12,6 +12,7 @@ namespace spoolgrad {
 /// One number of any kind: bool, integer, floating or complex. It never allocates.
 class Scalar {
  public:
+  /// Zero, or any C++ number.
   Scalar() : Scalar(0) {}
   template <std::integral T>
   Scalar(T value)
@@ -33,6 +34,7 @@ class Scalar {
 
   /// The widest dtype of the number's kind.
   ScalarType type() const { return type_; }
+  /// Which kind the number is.
   bool isBoolean() const { return type_ == kBool; }
   bool isIntegral(bool include_bool) const { return isIntegralType(type_, include_bool); }
   bool isFloatingPoint() const { return type_ == kFloat64; }
@@ -57,6 +59,7 @@ class Scalar {
       return static_cast<T>(real_);
     }
   }
+  /// The same, for each type by name.
   bool toBool() const { return to<bool>(); }
   uint8_t toByte() const { return to<uint8_t>(); }
   int8_t toChar() const { return to<int8_t>(); }
@@ -68,6 +71,7 @@ class Scalar {
   std::complex<float> toComplexFloat() const { return to<std::complex<float>>(); }
   std::complex<double> toComplexDouble() const { return {real_, imag_}; }
 
+  /// The negative of the number.
   Scalar operator-() const;
 
   /// Whether the number equals `value`, whatever its kind.
@@ -82,6 +86,7 @@ class Scalar {
   ScalarType type_;
 };
 
+/// Prints the number.
 std::ostream& operator<<(std::ostream& out, const Scalar& value);
 
 }  // namespace spoolgrad

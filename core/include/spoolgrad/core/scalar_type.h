@@ -25,8 +25,10 @@ enum class ScalarType : int8_t {
   ComplexFloat,
   ComplexDouble,
 };
+/// Another name for it.
 using Dtype = ScalarType;
 
+/// Each dtype, under all of libtorch's names for it.
 inline constexpr ScalarType kBool = ScalarType::Bool;
 inline constexpr ScalarType kUInt8 = ScalarType::Byte, kByte = kUInt8, kU8 = kUInt8;
 inline constexpr ScalarType kInt8 = ScalarType::Char, kChar = kInt8, kI8 = kInt8;
@@ -40,6 +42,7 @@ inline constexpr ScalarType kFloat64 = ScalarType::Double, kDouble = kFloat64, k
 inline constexpr ScalarType kComplexFloat = ScalarType::ComplexFloat;
 inline constexpr ScalarType kComplexDouble = ScalarType::ComplexDouble;
 
+/// Which kind of number a dtype holds.
 constexpr bool isComplexType(ScalarType type) { return type >= kComplexFloat; }
 constexpr bool isFloatingType(ScalarType type) { return type >= kFloat16 && type <= kFloat64; }
 constexpr bool isIntegralType(ScalarType type, bool include_bool) {
@@ -70,6 +73,7 @@ bool canCast(ScalarType from, ScalarType to);
 
 /// The name that Python uses, such as "float32".
 const char* toString(ScalarType type);
+/// Prints that name.
 std::ostream& operator<<(std::ostream& out, ScalarType type);
 
 namespace detail {

@@ -12,12 +12,14 @@ namespace spoolgrad {
 
 /// How elements are stored. Every tensor is strided.
 enum class Layout : int8_t { Strided };
+/// The only layout.
 inline constexpr Layout kStrided = Layout::Strided;
 
 /// How to make a tensor: `dtype(kFloat64).requires_grad(true)`. What is not set is left to the
 /// function that makes it.
 class TensorOptions {
  public:
+  /// Options with nothing set, or with a dtype or a device alone.
   TensorOptions() = default;
   TensorOptions(ScalarType dtype) : dtype_(dtype) {}
   TensorOptions(Device device) : device_(device) {}
@@ -26,6 +28,7 @@ class TensorOptions {
   TensorOptions(const Char* device) : device_(device) {}
   TensorOptions(const std::string& device) : device_(device) {}
 
+  /// A copy with one option set, or with `nullopt` unset.
   [[nodiscard]] TensorOptions dtype(std::optional<ScalarType> dtype) const {
     return with(&TensorOptions::dtype_, dtype);
   }
@@ -43,17 +46,20 @@ class TensorOptions {
     return with(&TensorOptions::requires_grad_, requires_grad);
   }
 
+  /// For libtorch's programs. Pinning throws.
   [[nodiscard]] TensorOptions layout(Layout /*the_only_one*/) const { return *this; }
   [[nodiscard]] TensorOptions pinned_memory(bool pinned) const {
     SPOOLGRAD_CHECK(!pinned, "pinned_memory: spoolgrad does not pin memory; leave the option out");
     return *this;
   }
 
+  /// Each option, or its default: float32, on the CPU, with no gradient.
   Layout layout() const { return kStrided; }
   ScalarType dtype() const { return dtype_.value_or(kFloat32); }
   Device device() const { return device_.value_or(kCPU); }
   bool requires_grad() const { return requires_grad_.value_or(false); }
 
+  /// What has been set.
   std::optional<ScalarType> dtype_opt() const { return dtype_; }
   std::optional<Device> device_opt() const { return device_; }
   bool has_dtype() const { return dtype_.has_value(); }
@@ -92,6 +98,7 @@ inline TensorOptions requires_grad(bool required = true) {
   return TensorOptions().requires_grad(required);
 }
 
+/// Prints the options.
 std::ostream& operator<<(std::ostream& out, const TensorOptions& options);
 
 }  // namespace spoolgrad

@@ -1,0 +1,95 @@
+#include "autograd/src/inspect/anomaly_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "autograd/src/inspect/stack_trace.h"
+#include "core/src/layout.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+constexpr size_t kMostCallers = 4;
+
+std::vector<int64_t> first_marked(const Tensor& marks) {
+  std::vector<int64_t> position(marks.dim());
+  auto rest = marks.reshape(-1).to(kUInt8).argmax().item<int64_t>();
+  for (int64_t dim = marks.dim() - 1; dim >= 0; --dim) {
+    position[dim] = rest % marks.size(dim);
+    rest /= marks.size(dim);
+  }
+  return position;
+}
+
+// A NaN's sign means nothing, and differs between processors.
+std::string value_at(Tensor tensor, IntArrayRef position) {
+  for (const int64_t index : position) tensor = tensor.select(0, index);
+  const Scalar value = tensor.item();
+  return value.isFloatingPoint() && std::isnan(value.toDouble()) ? "nan" : str(value);
+}
+
+std::string describe_marked(const Tensor& tensor, const Tensor& marks) {
+  const std::vector<int64_t> first = first_marked(marks);
+  std::string text = value_at(tensor, first);
+  if (tensor.dim() > 0) text += str(" at ", IntArrayRef(first));
+  const int64_t others = marks.sum().item<int64_t>() - 1;
+  return others > 0 ? str(text, " (and ", others, " more)") : text;
+}
+
+std::string describe_range(const Tensor& tensor) {
+  for (const Tensor& marks : {tensor.isnan(), tensor.isinf()}) {
+    if (marks.any().item<bool>()) return "holds " + describe_marked(tensor, marks);
+  }
+  const Tensor real = (tensor.is_complex() ? tensor.abs() : tensor).to(kFloat64);
+  return str(tensor.is_complex() ? "magnitudes " : "", "from ", real.min().item<double>(), " to ",
+             real.max().item<double>());
+}
+
+}  // namespace
+
+std::string operation_in(const std::string& operation, const std::string& module) {
+  return module.empty() ? operation : str(operation, " (", module, ")");
+}
+
+AnomalyReport::AnomalyReport(autograd::Anomaly found, const std::string& what, const Tensor& values,
+                             const Tensor& offending)
+    : found_(std::move(found)), sizes_(values.sizes().vec()) {
+  found_.element = first_marked(offending);
+  text_ = str(operation_in(found_.operation, found_.module), ": ",
+              found_.in_backward ? "in backward, " : "", what, ", ", values.dtype(), ' ',
+              values.sizes(), ", has ", describe_marked(values, offending));
+}
+
+void AnomalyReport::add_tensor(const std::string& role, const Tensor& tensor, bool broadcasts) {
+  std::string line = str(role, ": ", tensor.dtype(), ' ', tensor.sizes());
+  if (tensor.numel() == 1) {
+    line += ", is " + value_at(tensor.reshape(1), 0);
+  } else if (tensor.numel() > 1) {
+    if (broadcasts ? broadcasts_to(tensor.sizes(), sizes_) : tensor.sizes() == sizes_) {
+      line += str(", is ", value_at(tensor.expand(sizes_), found_.element), " there");
+    }
+    line += ", " + describe_range(tensor);
+  }
+  add_line(line);
+}
+
+void AnomalyReport::add_line(const std::string& line) { text_ += "\n  " + line; }
+
+void AnomalyReport::raise(const std::vector<uintptr_t>& stack) {
+  const std::vector<SourceLine> lines = users_lines(stack);
+  for (size_t i = 0; i < std::min(lines.size(), kMostCallers); ++i) {
+    add_line(str(i == 0 ? "called at " : "from ", lines[i].file, ':', lines[i].line));
+  }
+  if (!lines.empty()) {
+    found_.file = lines[0].file;
+    found_.line = lines[0].line;
+  } else if (!can_trace_stacks()) {
+    add_line("for the file and line, build spoolgrad with libbacktrace");
+  } else if (!stack.empty()) {
+    add_line("for the file and line, compile the program with -g");
+  }
+  throw autograd::AnomalyError(text_, std::move(found_));
+}
+
+}  // namespace spoolgrad::detail

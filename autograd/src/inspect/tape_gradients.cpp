@@ -1,0 +1,57 @@
+#include "autograd/src/inspect/tape_gradients.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "autograd/src/inspect/tape_reader.h"
+#include "autograd/src/inspect/watcher.h"
+
+// Backward at its plainest. backward.cpp does the same, and also frees, calls hooks and fills
+// .grad().
+
+namespace spoolgrad::detail {
+namespace {
+
+void play_for_show(Entry& entry, const autograd::TapeEntry& shown, TapeGradients& gradients) {
+  Step::Grads arrived = gradients.of_outputs[shown.index];
+  if (std::ranges::none_of(arrived, &Tensor::defined)) return;
+  Step step(entry, arrived);
+  entry.backward(step);
+
+  for (size_t i = 0; i < shown.inputs.size(); ++i) {
+    const autograd::TapeInput& input = shown.inputs[i];
+    const Tensor& given = step.given(input.position);
+    if (!input.entry || !given.defined()) continue;
+    const Signature& wanted = step.input(input.position);
+    const Tensor part = given.sum_to_size(wanted.sizes).to(wanted.device, wanted.dtype);
+    Tensor& sum = gradients.of_outputs[*input.entry][input.output];
+    sum = sum.defined() ? sum.add(part) : part;
+    gradients.to_inputs[shown.index][i] = part;
+  }
+}
+
+}  // namespace
+
+TapeGradients gradients_of(const autograd::Tape& tape) {
+  TapeGradients gradients;
+  for (const autograd::TapeEntry& shown : tape) {
+    gradients.of_outputs.emplace_back(shown.outputs.size());
+    gradients.to_inputs.emplace_back(shown.inputs.size());
+  }
+  if (tape.empty()) return gradients;
+
+  const Unwatched own_work;
+  const Edge& root = TapeReader::root_of(tape);
+  gradients.of_outputs.back()[root.input_nr] =
+      entry_of(root)->outputs[root.input_nr].zeros().fill_(1);
+  try {
+    for (size_t i = tape.size(); i-- > 0;) {
+      if (!tape[i].is_leaf) play_for_show(TapeReader::entry_at(tape, i), tape[i], gradients);
+    }
+  } catch (const std::exception& error) {
+    gradients.problem = error.what();
+  }
+  return gradients;
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,186 @@
+#include "autograd/src/inspect/tape_reader.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "autograd/src/inspect/notes.h"
+#include "autograd/src/inspect/watcher.h"
+
+namespace spoolgrad {
+namespace detail {
+namespace {
+
+using autograd::TapeEntry;
+using autograd::TapeInput;
+
+bool is_leaf_entry(const Entry& entry) { return entry.sequence < 0; }
+
+std::vector<Entry*> operations_oldest_first(Entry& root) {
+  std::vector<Entry*> entries{&root};
+  std::unordered_set<const Entry*> seen;
+  for (size_t next = 0; next < entries.size(); ++next) {
+    for (const Edge& edge : entries[next]->inputs) {
+      Entry* input = entry_of(edge);
+      if (input && !is_leaf_entry(*input) && seen.insert(input).second) entries.push_back(input);
+    }
+  }
+  std::ranges::stable_sort(entries, {}, &Entry::sequence);
+  return entries;
+}
+
+void describe_constant(const Note& note, TapeInput& input) {
+  if (note.number) return show_number(input, *note.number);
+  input.label = note.label ? note.label->full_name() : "";
+  if (input.label.empty()) input.label = "const";
+  input.value = note.value;
+}
+
+}  // namespace
+
+autograd::Tape TapeReader::read(const Tensor& tensor) {
+  tensor.impl("tape_of");
+  const Edge root = history_of(tensor);
+  if (!root.is_valid()) return {};
+
+  const Unwatched own_work;
+  TapeReader reader;
+  for (Entry* entry : operations_oldest_first(*entry_of(root))) {
+    for (const Edge& edge : entry->inputs) {
+      const bool is_new_leaf = edge.is_valid() && !reader.indices_.contains(entry_of(edge));
+      if (is_new_leaf) reader.add(*entry_of(edge), entry->module_call.get());
+    }
+    reader.add(*entry, entry->module_call.get());
+  }
+  if (Tensor& value = reader.output_at(root).value; !value.defined()) value = tensor.detach();
+
+  // A value may come from a later entry that saved it, so inputs get theirs last.
+  autograd::Tape& tape = reader.tape_;
+  for (TapeEntry& entry : tape.entries_) {
+    for (TapeInput& input : entry.inputs) {
+      if (input.entry) input.value = tape.entries_[*input.entry].outputs[input.output].value;
+    }
+  }
+  for (const auto& [storage, parts] : reader.saved_parts_) {
+    int64_t bytes = 0;
+    for (const auto& part : parts) bytes += part.second;
+    tape.saved_bytes_ += std::min(bytes, static_cast<int64_t>(storage->bytes()));
+  }
+  tape.root_ = root;
+  return std::move(tape);
+}
+
+void TapeReader::add(Entry& entry, const ModuleCall* call) {
+  TapeEntry shown;
+  shown.index = tape_.size();
+  shown.is_leaf = is_leaf_entry(entry);
+  shown.is_freed = entry.released && !shown.is_leaf;
+  shown.operation = shown.is_leaf ? "leaf" : entry.operation;
+  add_calls(call, shown.calls);
+  if (!shown.is_leaf && call != nullptr) shown.module = shown.calls.back().path;
+
+  for (size_t i = 0; i < entry.outputs.size(); ++i) {
+    const Note& note = output_note(entry, i);
+    shown.outputs.push_back({note.label ? note.label->full_name() : "",
+                             IntArrayRef(entry.outputs[i].sizes).vec(), entry.outputs[i].dtype,
+                             note.value});
+    if (shown.is_leaf && note.label && note.label->owner) shown.module = note.label->owner->path();
+  }
+  add_inputs(entry, shown);
+  add_saved(entry, shown);
+  const size_t known = shown.saved.size();
+  entry.describe(shown);
+  for (size_t i = known; i < shown.saved.size(); ++i) count_saved(shown.saved[i].value);
+
+  indices_.emplace(&entry, shown.index);
+  tape_.nodes_.push_back(&entry);
+  tape_.entries_.push_back(std::move(shown));
+}
+
+void TapeReader::add_calls(const ModuleCall* call, std::vector<autograd::TapeModuleCall>& calls) {
+  if (call == nullptr) return;
+  add_calls(call->outer.get(), calls);
+  const auto [place, is_new] = calls_.try_emplace(call);
+  if (is_new) place->second = {path_of(call), calls_.size() - 1};
+  calls.push_back(place->second);
+}
+
+void TapeReader::add_inputs(const Entry& entry, TapeEntry& shown) const {
+  for (size_t i = 0; i < entry.inputs.size(); ++i) {
+    if (i < 32 && (entry.absent_inputs >> i & 1U) != 0) continue;
+    const Edge& edge = entry.inputs[i];
+    TapeInput& input = shown.inputs.emplace_back();
+    input.position = i;
+    if (edge.is_valid()) {
+      input.entry = indices_.at(entry_of(edge));
+      input.output = edge.input_nr;
+      input.label = label_of(edge);
+    } else {
+      describe_constant(input_note(entry, i), input);
+    }
+  }
+}
+
+// A saved tensor is also the value of the result or constant that it came from.
+void TapeReader::add_saved(const Entry& entry, TapeEntry& shown) {
+  for (const SavedTensor& saved : entry.saved) {
+    const Tensor& elements = saved.elements;
+    if (!elements.defined()) continue;
+    const auto is_source = [&](const TapeInput& input) {
+      const Note& note = input_note(entry, input.position);
+      return note.label && note.storage == elements.impl().storage.get();
+    };
+    const auto constant = std::ranges::find_if(shown.inputs, is_source);
+
+    std::string label = str(elements.dtype(), elements.sizes());
+    Tensor* source = nullptr;
+    if (saved.own_output >= 0) {
+      label = "result";
+      source = &shown.outputs[saved.own_output].value;
+    } else if (indices_.contains(entry_of(saved.history))) {
+      label = label_of(saved.history);
+      const Signature& signature = entry_of(saved.history)->outputs[saved.history.input_nr];
+      if (signature.fits(elements)) source = &output_at(saved.history).value;
+    } else if (constant != shown.inputs.end()) {
+      label = constant->label;
+      source = &constant->value;
+    }
+    shown.saved.push_back({std::move(label), bytes_held(elements), intact_value(saved)});
+    if (source != nullptr && !source->defined()) *source = shown.saved.back().value;
+    count_saved(elements);
+  }
+}
+
+void TapeReader::count_saved(const Tensor& tensor) {
+  int64_t& bytes = saved_parts_[tensor.impl().storage.get()][tensor.storage_offset()];
+  bytes = std::max(bytes, bytes_held(tensor));
+}
+
+autograd::TapeOutput& TapeReader::output_at(const Edge& edge) {
+  return tape_.entries_[indices_.at(entry_of(edge))].outputs[edge.input_nr];
+}
+
+std::string TapeReader::label_of(const Edge& edge) const {
+  const TapeEntry& source = tape_[indices_.at(entry_of(edge))];
+  if (const std::string& name = source.outputs[edge.input_nr].name; !name.empty()) return name;
+  if (source.outputs.size() == 1) return str('%', source.index);
+  return str('%', source.index, '.', edge.input_nr);
+}
+
+}  // namespace detail
+
+autograd::Tape autograd::tape_of(const Tensor& tensor) { return detail::TapeReader::read(tensor); }
+
+const autograd::TapeEntry& autograd::Tape::operator[](size_t index) const {
+  SPOOLGRAD_CHECK(index < size(), "Tape: index ", static_cast<int64_t>(index),
+                  " is out of range for ", size(), " entries");
+  return entries_[index];
+}
+
+int64_t autograd::TapeEntry::saved_bytes() const {
+  int64_t bytes = 0;
+  for (const TapeSaved& tensor : saved) bytes += tensor.bytes;
+  return bytes;
+}
+
+}  // namespace spoolgrad
