@@ -71,10 +71,13 @@ Tensor variance(const char* operation, const Tensor& self, IntArrayRef dims,
   }
 
   // A shift changes no variance. Taking away each group's first element leaves small numbers,
-  // whose mean loses no digits to rounding however far the data lies from zero.
+  // whose mean loses no digits to rounding however far the data lies from zero. Data that has just
+  // been widened has digits to spare.
   Tensor x = self.to(promoteTypes(self.dtype(), kFloat64));
   if (x.numel() > 0) {
-    x = x - detail::make_alias(x, shape.kept, x.strides(), x.storage_offset());
+    if (x.dtype() == self.dtype()) {
+      x = x - detail::make_alias(x, shape.kept, x.strides(), x.storage_offset());
+    }
     x.sub_(x.mean(dims, true));
   }
   return sum_of_squares(operation, x, shape, freedom);

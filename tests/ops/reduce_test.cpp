@@ -80,6 +80,20 @@ TEST(Reduce, LargeShapesAreRightAndHaveTheSameBitsOnAnyThreads) {
   }
 }
 
+TEST(Reduce, FewColumnsOfManyRows) {
+  const test::Threads threads(3);
+  for (int64_t columns = 2; columns <= 9; ++columns) {
+    for (const int64_t rows : {128, 143}) {
+      const Tensor x = randint(-999, -9, {5, rows, columns}, kFloat32);
+      for (const Tensor& input : {x, x.to(kFloat64), x.to(kInt64), x.slice(2, 1)}) {
+        const auto [sums, maxima] = naive_sum_and_max(input, 1 << 1);
+        EXPECT_TRUE(input.sum(1, true).equal(sums)) << input.sizes();
+        EXPECT_TRUE(input.amax(1, true).equal(maxima)) << input.sizes();
+      }
+    }
+  }
+}
+
 TEST(Reduce, LongSumsDoNotStall) {
   const Tensor x = ones({50'000'000});
   EXPECT_EQ(x.sum().item<double>(), 50'000'000);

@@ -41,19 +41,31 @@ void move_run(void* to_bytes, int64_t to_stride, const void* from_bytes, int64_t
   constexpr int64_t kLine = 64 / kBytes;
   auto* to = static_cast<std::byte*>(to_bytes);
   const auto* from = static_cast<const std::byte*>(from_bytes);
-  int64_t i = 0;
-  // Whole cache lines go at once. One long memcpy would not do: on some processors it is ten times
-  // slower when the two addresses are nearly a whole number of pages apart.
-  if (to_stride == 1 && from_stride == 1) {
-    for (; i + kLine <= count; i += kLine) std::memcpy(to + i * kBytes, from + i * kBytes, 64);
+  const auto move = [=](int64_t to_index, int64_t from_index) {
+    std::memcpy(to + to_index * int64_t{kBytes}, from + from_index * int64_t{kBytes}, kBytes);
+  };
+  // Whole cache lines go at once, the last overlapping the one before. One long memcpy would not
+  // do: on some processors it is ten times slower when the two addresses are nearly a whole number
+  // of pages apart.
+  const auto write_lines = [=](const std::byte* source, int64_t step) {
+    const int64_t last = count - kLine;
+    for (int64_t i = 0; i < last; i += kLine) std::memcpy(to + i * kBytes, source + i * step, 64);
+    std::memcpy(to + last * kBytes, source + last * step, 64);
+  };
+  if (to_stride == 1 && from_stride == 1 && count >= kLine) {
+    write_lines(from, kBytes);
   } else if (to_stride == 1 && from_stride == 0 && count >= kLine) {
     std::byte line[64];
     for (int64_t k = 0; k < kLine; ++k) std::memcpy(line + k * kBytes, from, kBytes);
-    for (; i + kLine <= count; i += kLine) std::memcpy(to + i * kBytes, line, 64);
-  }
-  for (; i < count; ++i) {
-    std::memcpy(to + i * to_stride * int64_t{kBytes}, from + i * from_stride * int64_t{kBytes},
-                kBytes);
+    write_lines(line, 0);
+  } else if (to_stride == 1 && from_stride == -1) {
+    // The compiler vectorises a loop whose strides it knows. Flips and halvings are common.
+    for (int64_t i = 0; i < count; ++i) move(i, -i);
+  } else if (to_stride == 1 && from_stride == 2) {
+    for (int64_t i = 0; i < count; ++i) move(i, 2 * i);
+  } else {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) move(i * to_stride, i * from_stride);
   }
 }
 

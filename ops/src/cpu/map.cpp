@@ -1,12 +1,14 @@
 #include "ops/src/cpu/map.h"
 
-#include <algorithm>
+#include <array>
 #include <limits>
+#include <utility>
 
 #include "core/src/parallel.h"
 #include "core/src/recording.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/loop.h"
+#include "ops/src/cpu/panel.h"
 #include "ops/src/kernels/zero_divisor.h"
 
 namespace spoolgrad::cpu {
@@ -14,6 +16,7 @@ namespace {
 
 constexpr int kMaxOperands = LoopPlan::kMaxOperands;
 static_assert(kMaxOperands == detail::FlatLoop::kMostOperands);
+constexpr int64_t kBufferBytes = 8192;
 
 // The operands of one call. Operand 0 is the result.
 class Operands {
@@ -24,16 +27,53 @@ class Operands {
       first_[k] = tensor != nullptr ? tensor : const_cast<std::byte*>(map.constants[k].bytes);
       const int64_t stride = map.plan.strides[0][k];
       if (k > 0 && stride == 0) repeated_ |= 1U << (k - 1);
-      if (map.dtypes[k] != map.compute || stride > 1) staged_ |= 1U << k;
+      if (map.dtypes[k] != map.compute || stride > 1) needs_staging_ = true;
     }
   }
 
-  // Applies `loop` to a run of the plan, given the offset at which each operand starts.
-  void run(MapLoop loop, const int64_t* offsets, int64_t count) const {
-    if (staged_ != 0) return run_staged(loop, offsets, count);
-    const void* arguments[kMaxOperands];
-    for (int k = 1; k < map_.plan.operand_count; ++k) arguments[k - 1] = address(k, offsets[k]);
-    loop(address(0, offsets[0]), arguments, repeated_, count);
+  bool needs_staging() const { return needs_staging_; }
+
+  // Applies `loop` to the positions [begin, end) of the plan, where they lie.
+  void run_directly(MapLoop loop, int64_t begin, int64_t end) const {
+    const auto bytes = static_cast<int64_t>(elementSize(map_.compute));
+    const int operand_count = map_.plan.operand_count;
+    for_each_run(map_.plan, begin, end, [&](const int64_t* offsets, int64_t count) {
+      void* places[kMaxOperands] = {};
+      for (int k = 0; k < kMaxOperands && k < operand_count; ++k)
+        places[k] = first_[k] + offsets[k] * bytes;
+      loop(places[0], places + 1, repeated_, count);
+    });
+  }
+
+  // Applies `loop` once to each of the panels [begin, end). An operand with gaps or of another
+  // dtype passes through a buffer that stays in the cache.
+  void run_staged(MapLoop loop, const PanelGrid& grid, int64_t begin, int64_t end) const {
+    alignas(64) std::byte buffers[kMaxOperands][kBufferBytes];
+    // An operand that is broadcast over the panels fills its buffer only once.
+    std::array<int64_t, 3> buffered[kMaxOperands] = {};
+    grid.visit(begin, end, [&](const int64_t* offsets, int64_t rows, int64_t columns) {
+      const auto own = [&](int k) {
+        return Panel{address(k, offsets[k]), map_.dtypes[k], grid.row_stride(k),
+                     map_.plan.strides[0][k]};
+      };
+      const auto buffer = [&](int k) { return Panel{buffers[k], map_.compute, columns, 1}; };
+      void* places[kMaxOperands] = {};
+      unsigned repeated = 0;
+      for (int k = 0; k < map_.plan.operand_count; ++k) {
+        const Panel panel = own(k);
+        const bool is_even = rows == 1 || panel.row_stride == columns * panel.column_stride;
+        const bool is_single = k > 0 && is_even && panel.column_stride == 0;
+        if (is_single) repeated |= 1U << (k - 1);
+        const bool fits =
+            panel.dtype == map_.compute && (is_single || (is_even && panel.column_stride == 1));
+        places[k] = fits ? panel.first : buffers[k];
+        const std::array wanted = {offsets[k], rows, columns};
+        if (fits || k == 0 || std::exchange(buffered[k], wanted) == wanted) continue;
+        copy_panel(buffer(k), panel, is_single ? 1 : rows, is_single ? 1 : columns);
+      }
+      loop(places[0], places + 1, repeated, rows * columns);
+      if (places[0] == buffers[0]) copy_panel(own(0), buffer(0), rows, columns);
+    });
   }
 
  private:
@@ -41,34 +81,10 @@ class Operands {
     return first_[k] + offset * elementSize(map_.dtypes[k]);
   }
 
-  // An operand with gaps or of another dtype passes through a buffer that stays in the cache.
-  [[gnu::noinline]] void run_staged(MapLoop loop, const int64_t* offsets, int64_t count) const {
-    constexpr int64_t kBufferBytes = 4096;
-    alignas(64) std::byte buffers[kMaxOperands][kBufferBytes];
-    const int64_t block = kBufferBytes / static_cast<int64_t>(elementSize(map_.compute));
-    const int64_t* strides = map_.plan.strides[0];
-    for (int64_t done = 0; done < count; done += block) {
-      const int64_t size = std::min(block, count - done);
-      void* places[kMaxOperands] = {};
-      for (int k = 0; k < map_.plan.operand_count; ++k) {
-        places[k] = address(k, offsets[k] + done * strides[k]);
-        if (k == 0 || (staged_ >> k & 1U) == 0) continue;
-        converter(map_.compute, map_.dtypes[k])(buffers[k], 1, places[k], strides[k],
-                                                strides[k] == 0 ? 1 : size);
-        places[k] = buffers[k];
-      }
-      const bool result_staged = (staged_ & 1U) != 0;
-      loop(result_staged ? buffers[0] : places[0], places + 1, repeated_, size);
-      if (result_staged) {
-        converter(map_.dtypes[0], map_.compute)(places[0], strides[0], buffers[0], 1, size);
-      }
-    }
-  }
-
   const kernels::Map& map_;
   std::byte* first_[kMaxOperands];
   unsigned repeated_ = 0;
-  unsigned staged_ = 0;
+  bool needs_staging_ = false;
 };
 
 // Fills in `flat`, if the call is one run that needs no staging.
@@ -101,11 +117,15 @@ void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost)
   }
   const LoopPlan& plan = map.plan;
   const Operands operands(map, data);
-  detail::parallel_for(plan.numel, cost, [&](int64_t begin, int64_t end) {
-    for_each_run(plan, begin, end, [&](const int64_t* offsets, int64_t count) {
-      operands.run(loop, offsets, count);
+  if (!operands.needs_staging() && !PanelGrid::pays_for(plan)) {
+    return detail::parallel_for(plan.numel, cost, [&](int64_t begin, int64_t end) {
+      operands.run_directly(loop, begin, end);
     });
-  });
+  }
+  const PanelGrid grid(plan, kBufferBytes / static_cast<int64_t>(element_bytes));
+  detail::parallel_for(
+      grid.count(), cost * grid.elements_of_each(),
+      [&](int64_t begin, int64_t end) { operands.run_staged(loop, grid, begin, end); });
 }
 
 template <>

@@ -6,6 +6,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
+#include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/kernels/run.h"
@@ -67,11 +68,12 @@ struct Min {
 
 // Wide matrices are folded in strips of columns, whose totals stay in the first-level cache.
 constexpr int64_t kStripBytes = 4096;
-// The halving stops at this many rows. Each row of a wide matrix is a stream of its own, and the
-// processor prefetches only so many.
+// The halving stops at rows that fit that cache too. Each row of a wide matrix is a stream of its
+// own, and the processor prefetches only so many.
+constexpr int64_t kLeafBytes = 32768;
 constexpr int64_t kNarrowLeafRows = 128;
 constexpr int64_t kWideLeafRows = 8;
-constexpr int64_t kNarrowBytes = 256;
+constexpr int64_t kFewestThinRows = 128;
 // With few results the threads share the rows instead, in a fixed number of parts.
 constexpr int64_t kParts = 16;
 constexpr int64_t kFewestElementsForParts = 1 << 16;
@@ -80,10 +82,14 @@ template <class T, class Fold>
 class Reducer {
  public:
   explicit Reducer(const kernels::Reduce& kernel) : kernel_(kernel) {
-    const int64_t width = is_along() ? kLanes : kernel.kept.sizes[0];
-    row_stride_ = is_along() ? kLanes : kernel.stride;
-    leaf_rows_ = width * sizeof(T) <= kNarrowBytes ? kNarrowLeafRows : kWideLeafRows;
-    const int64_t results_per_task = is_along() ? 1 : std::min(width, kStrip);
+    const int64_t columns = kernel.kept.sizes[0];
+    is_thin_ = !is_along() && columns == kernel.stride && kernel.kept.strides[0][0] == 1 &&
+               columns > 1 && columns <= kLanes / 2 && kernel.length >= kFewestThinRows;
+    const int64_t width = is_along() ? kLanes : is_thin_ ? kLanes * columns : columns;
+    row_stride_ = is_along() || is_thin_ ? width : kernel.stride;
+    leaf_rows_ =
+        std::clamp<int64_t>(kLeafBytes / (width * sizeof(T)), kWideLeafRows, kNarrowLeafRows);
+    const int64_t results_per_task = is_along() ? 1 : std::min(columns, kStrip);
     in_parts_ = kernel.kept.numel < kParts * results_per_task &&
                 kernel.length * results_per_task >= kFewestElementsForParts &&
                 kernel.length >= kParts * leaf_rows_;
@@ -100,7 +106,10 @@ class Reducer {
       });
     };
     if (in_parts_) return fold_range(0, kept.numel);
-    detail::parallel_for(kept.numel, kernel_.length, fold_range);
+    const int64_t together = is_thin_ ? kernel_.stride : 1;
+    detail::parallel_for(
+        kept.numel / together, kernel_.length * together,
+        [&](int64_t begin, int64_t end) { fold_range(begin * together, end * together); });
   }
 
  private:
@@ -116,6 +125,8 @@ class Reducer {
     alignas(V) T totals[kStrip];
     if (is_along()) {
       fold_adjacent(input, count, totals);
+    } else if (is_thin_) {
+      fold_thin(input, count, totals);
     } else {
       fold_matrix(input, kernel_.length, count, totals);
     }
@@ -146,6 +157,22 @@ class Reducer {
       if (rest > 0)
         total = add(total, V::load_partial(first + rows * kLanes, rest, Fold::kNeutral));
       totals[i] = Fold::combine_lanes(total);
+    }
+  }
+
+  // A gapless matrix of very few columns would leave most lanes idle. So kLanes of its rows at a
+  // time are taken for one, and the totals of that wider matrix are folded in half again and again.
+  void fold_thin(const T* input, int64_t columns, T* totals) const {
+    const int64_t width = kLanes * columns;
+    const int64_t rows = kernel_.length / kLanes;
+    fold_matrix(input, rows, width, totals);
+    for_chunks<T>(0, kernel_.length % kLanes * columns, [&](Chunk<T> at) {
+      at.store(totals, add(at.load(totals), at.load(input + rows * width)));
+    });
+    for (int64_t half = width / 2; half >= columns; half /= 2) {
+      for_chunks<T>(0, half, [&](Chunk<T> at) {
+        at.store(totals, Fold::combine(at.load(totals), at.load(totals + half)));
+      });
     }
   }
 
@@ -219,6 +246,7 @@ class Reducer {
   const kernels::Reduce& kernel_;
   int64_t row_stride_;
   int64_t leaf_rows_;
+  bool is_thin_;
   bool in_parts_;
 };
 

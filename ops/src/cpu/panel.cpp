@@ -1,0 +1,144 @@
+#include "ops/src/cpu/panel.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "ops/src/cpu/convert.h"
+#include "ops/src/cpu/simd/real_vec.h"
+
+namespace spoolgrad::cpu {
+namespace {
+
+// As many floats as fill a cache line.
+constexpr int64_t kPanelSide = 16;
+
+Panel corner_at(Panel panel, int64_t row, int64_t column) {
+  panel.first += (row * panel.row_stride + column * panel.column_stride) *
+                 static_cast<int64_t>(elementSize(panel.dtype));
+  return panel;
+}
+
+Panel turned(Panel panel) {
+  std::swap(panel.row_stride, panel.column_stride);
+  return panel;
+}
+
+// Each line costs a call, so short rows are copied as long columns.
+void copy_lines(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
+  if (columns == 0) return;
+  if (columns < kPanelSide && rows > columns) {
+    return copy_lines(turned(to), turned(from), columns, rows);
+  }
+  const ConvertRun convert = converter(to.dtype, from.dtype);
+  for (int64_t row = 0; row < rows; ++row) {
+    convert(corner_at(to, row, 0).first, to.column_stride, corner_at(from, row, 0).first,
+            from.column_stride, columns);
+  }
+}
+
+// The address may lie beyond the tensor, which is harmless as long as it is only a number.
+template <class T>
+void prefetch(const T* base, int64_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(base) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
+// Reads adjacent elements down the columns and writes them along the rows, a square of registers
+// at a time. T only carries the bits.
+template <class T>
+void copy_transposed(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  constexpr int kColumnsAhead = 32;  // the processor does not foresee such long strides by itself
+  const int64_t whole_rows = rows / kLanes * kLanes;
+  const int64_t whole_columns = columns / kLanes * kLanes;
+  const int64_t to_stride = to.row_stride;
+  const int64_t from_stride = from.column_stride;
+  for (int64_t column = 0; column < whole_columns; column += kLanes) {
+    for (int64_t row = 0; row < whole_rows; row += kLanes) {
+      const T* source = reinterpret_cast<const T*>(from.first) + column * from_stride + row;
+      T* destination = reinterpret_cast<T*>(to.first) + row * to_stride + column;
+      Vec<T> square[kLanes];
+      for (int i = 0; i < kLanes; ++i) {
+        square[i] = Vec<T>::load(source + i * from_stride);
+        prefetch(source, (i + kColumnsAhead) * from_stride);
+      }
+      transpose(square);
+      for (int i = 0; i < kLanes; ++i) square[i].store(destination + i * to_stride);
+    }
+  }
+  const auto copy_edge = [&](int64_t row, int64_t column, int64_t height) {
+    if (height == 0 || column == columns) return;
+    copy_lines(corner_at(to, row, column), corner_at(from, row, column), height, columns - column);
+  };
+  copy_edge(0, whole_columns, whole_rows);
+  copy_edge(whole_rows, 0, rows - whole_rows);
+}
+
+// Starting a run costs about as much as moving kPanelSide elements one by one, which a panel does
+// for each operand whose rows neither follow nor repeat each other.
+bool has_many_short_runs(const LoopPlan& plan) {
+  constexpr int64_t kFarApart = 64;  // going down a column would then miss the cache at each step
+  const int64_t columns = plan.sizes[0];
+  if (plan.sizes[1] < kPanelSide) return false;
+  int64_t moves = 0;
+  for (int k = 0; k < plan.operand_count; ++k) {
+    const int64_t row_stride = plan.strides[1][k];
+    if (std::abs(row_stride) > kFarApart) return false;
+    if (row_stride != 0 && (plan.strides[0][k] != 1 || row_stride != columns)) moves += columns;
+  }
+  return moves < kPanelSide;
+}
+
+}  // namespace
+
+void copy_panel(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
+  // Complex numbers may be aligned to half their size only, so they take the general way.
+  if (to.dtype == from.dtype && !isComplexType(to.dtype) && to.column_stride == 1 &&
+      from.row_stride == 1 && from.column_stride != 1) {
+    const size_t bytes = elementSize(to.dtype);
+    if (bytes == sizeof(float)) return copy_transposed<float>(to, from, rows, columns);
+    if (bytes == sizeof(double)) return copy_transposed<double>(to, from, rows, columns);
+  }
+  copy_lines(to, from, rows, columns);
+}
+
+int PanelGrid::row_loop(const LoopPlan& plan) {
+  for (int dim = 1; dim < plan.dims; ++dim) {
+    for (int k = 0; k < plan.operand_count; ++k) {
+      if (plan.strides[0][k] > 1 && plan.strides[dim][k] == 1) return dim;
+    }
+  }
+  return plan.dims > 1 && has_many_short_runs(plan) ? 1 : 0;
+}
+
+PanelGrid::PanelGrid(const LoopPlan& plan, int64_t capacity) : grid_(1, plan.operand_count) {
+  // The rows' loop becomes the second. If there is none, a loop of one step stands in.
+  const int down = row_loop(plan);
+  grid_.dims = std::max(plan.dims, 2);
+  grid_.sizes[1] = 1;
+  std::fill_n(grid_.strides[1], LoopPlan::kMaxOperands, 0);
+  for (int dim = 0; dim < plan.dims; ++dim) {
+    const int place = dim == 0 || dim > down ? dim : dim == down ? 1 : dim + 1;
+    grid_.sizes[place] = plan.sizes[dim];
+    std::copy_n(plan.strides[dim], LoopPlan::kMaxOperands, grid_.strides[place]);
+  }
+  columns_ = grid_.sizes[0];
+  rows_ = grid_.sizes[1];
+
+  if (down != 0) {
+    const int64_t fitting = capacity / columns_ / kPanelSide * kPanelSide;
+    height_ = std::min(rows_, std::max(fitting, kPanelSide));
+  }
+  width_ = columns_ * height_ <= capacity ? columns_ : capacity / height_ / kPanelSide * kPanelSide;
+
+  grid_.sizes[0] = (columns_ + width_ - 1) / width_;
+  grid_.sizes[1] = (rows_ + height_ - 1) / height_;
+  for (int dim = 0; dim < grid_.dims; ++dim) grid_.numel *= grid_.sizes[dim];
+  for (int k = 0; k < plan.operand_count; ++k) {
+    row_strides_[k] = grid_.strides[1][k];
+    grid_.strides[0][k] *= width_;
+    grid_.strides[1][k] *= height_;
+  }
+}
+
+}  // namespace spoolgrad::cpu
