@@ -1,9 +1,17 @@
 #include "nn/src/io/csv_cell.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
 #include <initializer_list>
 #include <string>
+
+#if defined(__APPLE__)
+#include <xlocale.h>
+#endif
 
 #include "nn/src/io/csv_rows.h"
 
@@ -103,6 +111,32 @@ bool is_amount(std::string_view text) {
   return rest.empty() && is_number(kind_of_number(text.substr(0, end)));
 }
 
+#if defined(__cpp_lib_to_chars)
+
+/// The float that is all of `text`, if it is in range.
+std::optional<float> parse_float(std::string_view text) {
+  float value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_read = error == std::errc() && end == text.data() + text.size();
+  return is_read ? std::optional(value) : std::nullopt;
+}
+
+#else
+
+/// The same for libc++, whose from_chars long read no floats.
+std::optional<float> parse_float(std::string_view text) {
+  static const locale_t classic = newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const float value = strtof_l(terminated.c_str(), &end, classic);
+  if (errno == ERANGE && (value == 0 || std::isinf(value))) return std::nullopt;
+  const bool is_read = !text.empty() && end == terminated.c_str() + text.size();
+  return is_read ? std::optional(value) : std::nullopt;
+}
+
+#endif
+
 }  // namespace
 
 Kind kind_of(std::string_view text, const data::CsvOptions& options) {
@@ -130,18 +164,15 @@ bool names_a_total(std::string_view text) {
 }
 
 std::optional<float> to_float(std::string_view text, char decimal) {
-  float value = 0;
   if (decimal == '.') {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error == std::errc() && end == text.data() + text.size()) return value;
+    if (const std::optional<float> value = parse_float(text)) return value;
   }
   std::string plain = take(text, {kMinusSign}) ? "-" : "";
   for (const char c : text) {
     if (c == decimal) plain += '.';
     if (is_digit(c) || c == '-' || (c >= 'A' && c <= 'z')) plain += c;
   }
-  const auto result = std::from_chars(plain.data(), plain.data() + plain.size(), value);
-  return result.ec == std::errc() ? std::optional(value) : std::nullopt;
+  return parse_float(plain);
 }
 
 }  // namespace spoolgrad::detail::csv
