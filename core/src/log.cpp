@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <spoolgrad/core/process.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -25,6 +26,17 @@ Warnings& warnings() {
   return *state;
 }
 
+// spdlog destroys its registry at exit, and the destructor of a static object may warn after that.
+// This object is made after the registry, so it is destroyed first.
+std::atomic<bool> registry_is_alive{false};
+const struct RegistryWatch {
+  RegistryWatch() {
+    spdlog::get(kLoggerName);
+    registry_is_alive = true;
+  }
+  ~RegistryWatch() { registry_is_alive = false; }
+} kRegistryWatch;
+
 }  // namespace
 
 void set_warning_handler(std::function<void(std::string_view)> handler) {
@@ -37,7 +49,8 @@ void detail::warn(const std::string& message) {
   const auto handler = warnings().handler;
   lock.unlock();
   if (handler) return handler(message);
-  const std::shared_ptr<spdlog::logger> hosts = spdlog::get(kLoggerName);
+  const std::shared_ptr<spdlog::logger> hosts =
+      registry_is_alive ? spdlog::get(kLoggerName) : nullptr;
   (hosts ? *hosts : warnings().fallback).log(spdlog::level::warn, spdlog::string_view_t(message));
 }
 
