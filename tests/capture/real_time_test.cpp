@@ -12,8 +12,9 @@ constexpr bool kCountsLocks = true;
 static thread_local int64_t locks = 0;
 
 extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) {  // NOLINT: glibc names it otherwise
-  static const auto real =
-      reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
+  // Found by hand, because libc++ guards a static's initialiser with this very function.
+  static thread_local int (*real)(pthread_mutex_t*) = nullptr;
+  if (real == nullptr) real = reinterpret_cast<decltype(real)>(dlsym(RTLD_NEXT, __func__));
   ++locks;
   return real(mutex);
 }

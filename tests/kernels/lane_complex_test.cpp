@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <limits>
@@ -66,28 +67,34 @@ struct Function {
   Exact (*exact)(const Exact&);
 };
 
+// The C library's function of that name. libc++ has formulas of its own, which are not exact.
+__extension__ using ExactInC = _Complex long double;
+#define IN_C(name, z) std::bit_cast<Exact>(__builtin_c##name##l(std::bit_cast<ExactInC>(z)))
+
 // The functions that the C standard specifies. Adding 0 to acos turns -0 into PyTorch's 0.
 template <class T>
 std::vector<Function<T>> standard_functions() {
-  return {{"sqrt", sqrt<T>, [](const Exact& z) { return std::sqrt(z); }},
-          {"exp", exp<T>, [](const Exact& z) { return std::exp(z); }},
-          {"log", log<T>, [](const Exact& z) { return std::log(z); }},
-          {"log2", log2<T>, [](const Exact& z) { return std::log(z) / std::log(2.0L); }},
-          {"log10", log10<T>, [](const Exact& z) { return std::log(z) / std::log(10.0L); }},
-          {"sin", sin<T>, [](const Exact& z) { return std::sin(z); }},
-          {"cos", cos<T>, [](const Exact& z) { return std::cos(z); }},
-          {"tan", tan<T>, [](const Exact& z) { return std::tan(z); }},
-          {"tanh", tanh<T>, [](const Exact& z) { return std::tanh(z); }},
-          {"asin", asin<T>, [](const Exact& z) { return std::asin(z); }},
-          {"acos", acos<T>, [](const Exact& z) { return std::acos(z) + Exact(0, 0); }},
-          {"atan", atan<T>, [](const Exact& z) { return std::atan(z); }},
-          {"atanh", atanh<T>, [](const Exact& z) { return std::atanh(z); }}};
+  return {{"sqrt", sqrt<T>, [](const Exact& z) { return IN_C(sqrt, z); }},
+          {"exp", exp<T>, [](const Exact& z) { return IN_C(exp, z); }},
+          {"log", log<T>, [](const Exact& z) { return IN_C(log, z); }},
+          {"log2", log2<T>, [](const Exact& z) { return IN_C(log, z) / std::log(2.0L); }},
+          {"log10", log10<T>, [](const Exact& z) { return IN_C(log, z) / std::log(10.0L); }},
+          {"sin", sin<T>, [](const Exact& z) { return IN_C(sin, z); }},
+          {"cos", cos<T>, [](const Exact& z) { return IN_C(cos, z); }},
+          {"tan", tan<T>, [](const Exact& z) { return IN_C(tan, z); }},
+          {"tanh", tanh<T>, [](const Exact& z) { return IN_C(tanh, z); }},
+          {"asin", asin<T>, [](const Exact& z) { return IN_C(asin, z); }},
+          {"acos", acos<T>, [](const Exact& z) { return IN_C(acos, z) + Exact(0, 0); }},
+          {"atan", atan<T>, [](const Exact& z) { return IN_C(atan, z); }},
+          {"atanh", atanh<T>, [](const Exact& z) { return IN_C(atanh, z); }}};
 }
 
 template <class T>
 class ComplexMath : public testing::Test {};
-using Floats = testing::Types<float, double>;
-TYPED_TEST_SUITE(ComplexMath, Floats, );
+// On Apple's processors long double is no wider than double, and so cannot judge it.
+using JudgedFloats = std::conditional_t<(sizeof(long double) > sizeof(double)),
+                                        testing::Types<float, double>, testing::Types<float>>;
+TYPED_TEST_SUITE(ComplexMath, JudgedFloats, );
 
 TYPED_TEST(ComplexMath, IsAccurateAtEveryMagnitude) {
   const auto samples = finite_samples<TypeParam>();

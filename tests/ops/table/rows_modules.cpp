@@ -17,12 +17,17 @@ void add_layer_rows(Rows& rows) {
   add("Linear", sample({kN, 4}), CALL(MODULE(nn::Linear(4, 3))(x)));
   add("Linear/no_bias", sample({2, kN, 4}),
       CALL(MODULE(nn::Linear(nn::LinearOptions(4, 3).bias(false)))(x)));
+  // Layers draw their weights as they are made, and compilers make arguments in different orders.
+  static constexpr auto sequence_ending_in = [](const nn::Linear& last) {
+    return nn::Sequential(nn::Linear(4, 3), nn::Tanh(), last);
+  };
+  static constexpr auto list_ending_in = [](const nn::Linear& last) {
+    return nn::ModuleList(nn::Linear(2, 3), last);
+  };
   add("Sequential", sample({kN, 4}),
-      CALL(MODULE(nn::Sequential(nn::Linear(4, 3), nn::Tanh(), nn::Linear(3, 2)))->forward(x)));
+      CALL(MODULE(sequence_ending_in(nn::Linear(3, 2)))->forward(x)));
   add("ModuleList", sample({kN, 4}),
-      CALL(MODULE(nn::ModuleList(nn::Linear(2, 3), nn::Linear(4, 3)))
-               ->at<nn::LinearImpl>(1)
-               .forward(x)));
+      CALL(MODULE(list_ending_in(nn::Linear(4, 3)))->at<nn::LinearImpl>(1).forward(x)));
 
   rows.add("Identity", {sample({kN, kM}).optional()}, CALL(nn::Identity()(x)));
   rows.add("Flatten", {sample({kN, 2, 3})}, CALL(nn::Flatten()(x))).may_alias();
