@@ -23,7 +23,19 @@ target_compile_definitions(spoolgrad_internals INTERFACE
 set(spoolgrad_kernel_flags -ffp-contract=off -fno-math-errno)
 # A project that adds spoolgrad and names no build type would otherwise get unoptimised kernels.
 list(APPEND spoolgrad_kernel_flags "$<$<CONFIG:>:-O3>" "$<$<CONFIG:>:-DNDEBUG>")
-if(SPOOLGRAD_ARCH)
+if(SPOOLGRAD_ARCH STREQUAL "portable")
+  # AVX2 and FMA, which date from 2013. Every AArch64 processor has NEON.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+    list(APPEND spoolgrad_kernel_flags -march=x86-64-v3)
+  endif()
+elseif(SPOOLGRAD_ARCH STREQUAL "native")
+  # Cross compilers have no such flag, and neither has an older Clang for Apple's processors.
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-march=native SPOOLGRAD_HAS_MARCH_NATIVE)
+  if(SPOOLGRAD_HAS_MARCH_NATIVE)
+    list(APPEND spoolgrad_kernel_flags -march=native)
+  endif()
+elseif(SPOOLGRAD_ARCH)
   list(APPEND spoolgrad_kernel_flags "-march=${SPOOLGRAD_ARCH}")
 endif()
 target_compile_options(spoolgrad_internals INTERFACE

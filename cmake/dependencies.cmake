@@ -91,14 +91,44 @@ if(NOT TARGET nlohmann_json::nlohmann_json)
     d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
 endif()
 
-# libzip must configure itself for each system, so it is not fetched.
-include("${CMAKE_CURRENT_LIST_DIR}/find_libzip.cmake")
-if(NOT TARGET libzip::zip)
-  message(FATAL_ERROR "spoolgrad needs libzip 1.4 or later. Install it (apt-get install "
-    "libzip-dev, dnf install libzip-devel, or brew install libzip), or add its prefix to "
-    "CMAKE_PREFIX_PATH.")
+# libzip must configure itself for each system, so its own build runs. The function keeps the
+# settings for that from the enclosing project.
+function(spoolgrad_fetch_libzip)
+  foreach(part BZIP2 COMMONCRYPTO GNUTLS LZMA MBEDTLS OPENSSL WINDOWS_CRYPTO ZSTD)
+    set(ENABLE_${part} OFF)
+  endforeach()
+  foreach(part DOC EXAMPLES OSSFUZZ REGRESS SHARED_LIBS TOOLS)
+    set(BUILD_${part} OFF)
+  endforeach()
+  set(LIBZIP_DO_INSTALL OFF)
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)  # its options take these values
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  set(CMAKE_C_VISIBILITY_PRESET hidden)
+  set(CMAKE_UNITY_BUILD OFF)
+  set(ZLIB_LINK_LIBRARY_NAME z)
+  if(TARGET spoolgrad_zlib)
+    set(ZLIB_INCLUDE_DIR "${zlib_SOURCE_DIR}")
+    set(ZLIB_LIBRARY ZLIB::ZLIB)
+  endif()
+  spoolgrad_fetch(libzip
+    https://github.com/nih-at/libzip/releases/download/v1.11.3/libzip-1.11.3.tar.xz
+    9509d878ba788271c8b5abca9cfde1720f075335686237b7e9a9e7210fe67c1b)
+endfunction()
+
+add_library(spoolgrad_zip INTERFACE)
+if(NOT CMAKE_DISABLE_FIND_PACKAGE_libzip)
+  include("${CMAKE_CURRENT_LIST_DIR}/find_libzip.cmake")
 endif()
-list(APPEND spoolgrad_runtime_targets libzip::zip)
+if(TARGET libzip::zip)
+  target_link_libraries(spoolgrad_zip INTERFACE libzip::zip)
+  list(APPEND spoolgrad_runtime_targets libzip::zip)
+else()
+  enable_language(C)
+  spoolgrad_fetch_libzip()
+  target_sources(spoolgrad_zip INTERFACE "$<TARGET_OBJECTS:zip>")
+  target_include_directories(spoolgrad_zip SYSTEM INTERFACE
+    "$<TARGET_PROPERTY:zip,INTERFACE_INCLUDE_DIRECTORIES>")
+endif()
 
 if(SPOOLGRAD_TESTS AND NOT TARGET GTest::gmock)
   find_package(GTest 1.11 QUIET CONFIG)

@@ -21,6 +21,8 @@ if(NOT BUILD_SHARED_LIBS)
   foreach(package IN LISTS spoolgrad_runtime_packages)
     string(APPEND find_dependencies "find_dependency(${package})\n")
   endforeach()
+endif()
+if(NOT BUILD_SHARED_LIBS AND "libzip::zip" IN_LIST spoolgrad_runtime_targets)
   string(APPEND find_dependencies [[
 include("${CMAKE_CURRENT_LIST_DIR}/find_libzip.cmake")
 if(NOT TARGET libzip::zip)

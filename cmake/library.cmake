@@ -19,7 +19,7 @@ target_compile_features(spoolgrad PUBLIC cxx_std_20)
 target_include_directories(spoolgrad PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
 target_link_libraries(spoolgrad PRIVATE
   Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
-  "$<BUILD_INTERFACE:libzip::zip;nlohmann_json::nlohmann_json>")
+  "$<BUILD_INTERFACE:spoolgrad_zip;nlohmann_json::nlohmann_json>")
 set_target_properties(spoolgrad PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   VERSION "${PROJECT_VERSION}"
@@ -28,6 +28,17 @@ set_target_properties(spoolgrad PROPERTIES
 # One file alone sees these, so a new version number recompiles nothing else.
 set_property(SOURCE core/src/build_info.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   "SPOOLGRAD_VERSION=\"${PROJECT_VERSION}\"" "SPOOLGRAD_ARCH=\"${SPOOLGRAD_ARCH}\"")
+
+# No code calls the check of the processor, so the linker must be told to take it from the archive.
+set(spoolgrad_link_options "")
+if(NOT BUILD_SHARED_LIBS)
+  if(APPLE)
+    set(spoolgrad_link_options -Wl,-u,_spoolgrad_check_processor)
+  else()
+    set(spoolgrad_link_options -Wl,-u,spoolgrad_check_processor)
+  endif()
+  target_link_options(spoolgrad INTERFACE ${spoolgrad_link_options})
+endif()
 
 # The headers carry no export macros. A static library hides every symbol; a shared one leaves the
 # choice to the linker, which keeps the namespace spoolgrad.
