@@ -8,6 +8,7 @@
 
 #include "cuda/src/fault_record.h"
 #include "cuda/src/runtime.h"
+#include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
 
 // How a kernel is written and launched:
@@ -41,8 +42,6 @@ struct Grid {
   int threads = kBlockSize;
   size_t shared_bytes = 0;
 };
-
-constexpr int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
 /// Whole warps for `count` threads' work, at most `most` threads.
 constexpr int threads_for(int64_t count, int most = kBlockSize) {

@@ -196,12 +196,20 @@ void derivative(Step& step, Attending how) {
   if (step.needs(kValue)) step.give(kValue, std::move(grads.value));
 }
 
+/// As when text is generated token by token. The CPU's tiles lay their lanes along the queries, and
+/// would be nearly empty; and so few scores take little memory.
+bool has_few_queries(const Heads& inputs, const Attending& how) {
+  return inputs.query.is_cpu() && !how.causal && inputs.key.defined() &&
+         inputs.query.size(2) <= 10 && inputs.key.size(2) >= 8 * inputs.query.size(2);
+}
+
 /// `inputs` are the arguments of Heads::from, with contiguous rows and of a dtype that kernels
 /// have.
 Tensor attend_and_record(const char* operation, const Heads& inputs, const Attending& how) {
   const auto& [query, key, value] = inputs;
-  if (query.numel() == 0 || (key.defined() && value.numel() == 0)) {
-    // With no query, key, feature or result to go over, there is nothing for tiles to save.
+  // With no query, key, feature or result to go over, there is nothing for tiles to save.
+  const bool is_empty = query.numel() == 0 || (key.defined() && value.numel() == 0);
+  if (is_empty || has_few_queries(inputs, how)) {
     const Heads x = Heads::from(query, key, value);
     return dropped(attention_weights(x.query, x.key, how), draw_seed(query, how), how.dropout)
         .matmul(x.value);

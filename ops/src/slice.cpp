@@ -4,6 +4,7 @@
 
 #include "autograd/src/write.h"
 #include "ops/src/checks.h"
+#include "ops/src/kernels/divide_up.h"
 #include "ops/src/view.h"
 
 // Views that show some of the elements.
@@ -57,8 +58,6 @@ std::vector<Tensor> pieces_of(const char* operation, const Tensor& source, int64
 int64_t existing_dim(const char* operation, int64_t dim, const Tensor& tensor) {
   return wrap_dim(operation, dim, static_cast<int64_t>(tensor.impl(operation).sizes.size()));
 }
-
-int64_t divide_up(int64_t count, int64_t step) { return count == 0 ? 0 : (count - 1) / step + 1; }
 
 // A list of views takes memory in proportion to its length, even if the tensor takes none.
 std::vector<int64_t> equal_lengths(const char* operation, int64_t count, int64_t length) {

@@ -2,6 +2,7 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "tests/support/expect.h"
@@ -96,14 +97,17 @@ TEST_P(Attention, PaddingAndTheCausalFlagBothApply) {
 }
 
 TEST_P(Attention, AQueryThatSeesNothingGivesZerosAndTakesNoPartInGradients) {
-  const Tensors x = heads(5, 70, 4, 3);
-  const Tensor sees = (arange(5, GetParam()) != 2).unsqueeze(1);
-  const Tensors expected = with_gradients(weights_of(x, random({}) * 0).matmul(x[2]) * sees, x);
-  for (const Tensor& mask : {sees, bias_of(sees)}) {
-    const Tensor result = scaled_dot_product_attention(x[0], x[1], x[2], mask);
-    EXPECT_FALSE(result.select(2, 2).any().item<bool>());
-    expect_agree(with_gradients(result, x), expected);
-    expect_agree(with_gradients(result, x, /*create_graph=*/true), expected);
+  // The CPU uses no tiles for very few queries.
+  for (const int64_t queries : {5, 12}) {
+    const Tensors x = heads(queries, 70, 4, 3);
+    const Tensor sees = (arange(queries, GetParam()) != 2).unsqueeze(1);
+    const Tensors expected = with_gradients(weights_of(x, random({}) * 0).matmul(x[2]) * sees, x);
+    for (const Tensor& mask : {sees, bias_of(sees)}) {
+      const Tensor result = scaled_dot_product_attention(x[0], x[1], x[2], mask);
+      EXPECT_FALSE(result.select(2, 2).any().item<bool>());
+      expect_agree(with_gradients(result, x), expected);
+      expect_agree(with_gradients(result, x, /*create_graph=*/true), expected);
+    }
   }
 }
 
@@ -117,10 +121,14 @@ TEST_P(Attention, AHugeFiniteMaskOnAWholeRowLeavesEqualWeights) {
 
 TEST_P(Attention, ANanReachesItsOwnQueryAlone) {
   const Tensor key = random({70, 2});
-  const Tensor query = random({3, 2});
-  query[1][0] = NAN;
-  const Tensor spoilt = scaled_dot_product_attention(query, key, key).isnan();
-  EXPECT_EQ(spoilt.sum(1).to_vector<int64_t>(), (std::vector<int64_t>{0, 2, 0}));
+  for (const int64_t queries : {3, 12}) {
+    const Tensor query = random({queries, 2});
+    query[1][0] = NAN;
+    std::vector<int64_t> expected(queries);
+    expected[1] = 2;
+    const Tensor spoilt = scaled_dot_product_attention(query, key, key).isnan();
+    EXPECT_EQ(spoilt.sum(1).to_vector<int64_t>(), expected);
+  }
 }
 
 TEST_P(Attention, EveryPassDropsTheSameWeights) {
@@ -168,14 +176,20 @@ TEST_P(Attention, MemoryGrowsLinearly) {
   }
 }
 
+// With more threads than heads, backward cuts each head into parts.
 TEST_P(Attention, ThreadsDoNotChangeTheBits) {
-  const Tensors x = heads(131, 70, 5, 3);
-  const auto run = [&](int count) {
-    const test::Threads threads(count);
-    manual_seed(1);
-    return with_gradients(scaled_dot_product_attention(x[0], x[1], x[2], {}, 0.2, true), x);
-  };
-  expect_agree(run(1), run(4), 0);
+  for (const auto& [queries, keys] : {std::pair{131, 70}, {70, 200}, {330, 321}}) {
+    const Tensors x = heads(queries, keys, 5, 3);
+    for (const bool causal : {false, true}) {
+      const auto run = [&](int count) {
+        const test::Threads threads(count);
+        manual_seed(1);
+        return with_gradients(scaled_dot_product_attention(x[0], x[1], x[2], {}, 0.2, causal), x);
+      };
+      const Tensors one = run(1);
+      for (const int count : {4, 7}) expect_agree(run(count), one, 0);
+    }
+  }
 }
 
 TEST_P(Attention, HalfPrecisionComputesInFloat32) {

@@ -64,6 +64,10 @@ const Shape kLargeShapes[] = {
     {1, 1, 1, 17, {23, 24}, {20, 20}, {1, 2}},          // a channel of taps cut in two
     {3, 5, 1, 1, {70, 45}, {5, 5}, {2, 2}, {2, 2}},     // depthwise, with few groups
     {3, 37, 1, 1, {40, 45}, {3, 3}, {2, 2}, {1, 1}},    // and with many
+    {1, 33, 1, 1, {3, 200}, {3, 3}, {2, 2}, {1, 1}},    // whose gradient takes other lanes
+    {3, 4, 2, 1, {61, 37}, {7, 4}, {1, 1}, {3, 1}},     // a stencil, whose last patch is low
+    {5, 3, 1, 1, {27, 75}, {5, 3}, {3, 3}, {2, 1}},     // and one that writes with a stride
+    {1, 1, 70, 80, {5, 6}, {3, 3}, {1, 1}, {1, 1}},     // a weight that is packed as it is used
     {2, 17, 2, 1, {19, 40}, {17, 18}, {1, 1}, {3, 0}},  // in layers
     {1, 1, 2, 9, {700, 1}, {3, 1}, {2, 1}, {1, 0}},     // a signal that runs down a column
     {1, 1, 2, 16, {3, 600}, {2, 2}, {1, 1}, {0, 64}, {1, 128}},  // taps far apart

@@ -4,11 +4,27 @@
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/attention_tile.h"
+#include "ops/src/kernels/divide_up.h"
 
 namespace spoolgrad::cpu {
 namespace {
 
-int64_t query_tiles(const Attention& job) { return (job.queries - 1) / Attention::kTile + 1; }
+int64_t query_tiles(const Attention& job) { return divide_up(job.queries, Attention::kTile); }
+
+/// Into how many parts the backward pass cuts a head, so that few heads keep all threads busy.
+int64_t parts_of_a_head(const Attention& job) {
+  // In matrix products. A part makes the weights of the tiles in its rows or its columns, which
+  // takes two products and the softmax, and then takes three more for its share of the gradients.
+  const auto time = [&](int64_t parts) {
+    const double share = 1.0 / parts;
+    return divide_up(job.all_heads() * parts, job.workers) * (3 * share * (2 - share) + 3 * share);
+  };
+  int64_t best = 1;
+  for (int64_t parts = 2; parts <= std::min(job.workers, query_tiles(job)); ++parts) {
+    if (time(parts) < time(best)) best = parts;
+  }
+  return best;
+}
 
 /// Softmax needs the highest score of a query, which is known only after the last key. So weights
 /// are taken against the highest so far, and when a higher one comes, the sums so far shrink.
@@ -109,20 +125,25 @@ class Backward {
   Backward(const kernels::AttentionBackward& kernel, Pointers data, int64_t worker)
       : kernel_(kernel), job_(kernel.forward), tile_(job_, data, worker) {}
 
-  /// The gradients of one head. Every tile of its queries adds to the same keys, so it is not
-  /// split.
-  void compute(int64_t head) {
+  /// One part of a head: the gradients of every `parts_`-th tile of queries, and likewise of keys.
+  /// Each is summed by one thread and in one order, however many parts there are.
+  void compute(int64_t piece) {
+    const int64_t part = piece % parts_;
+    const auto owns = [&](int64_t first) { return first / Attention::kTile % parts_ == part; };
     for (int64_t first = 0; first < job_.queries; first += Attention::kTile) {
-      tile_.load_queries(head, first);
-      if (first == 0) {
-        clear(grad_keys(0), job_.key_width);
-        clear(grad_values(0), job_.value_width);
-      }
+      tile_.load_queries(piece / parts_, first);
       load_grads();
-      tile_.for_each_key_tile([&] { add_gradients(); });
+      const auto add_gradients = [&] {
+        differentiate_scores();
+        if (owns(tile_.first_key)) add_to_keys();
+        if (owns(first)) add_to_queries();
+      };
+      tile_.for_each_key_tile(add_gradients, owns(first) ? 0 : part, owns(first) ? 1 : parts_);
+      if (!owns(first)) continue;
       tile_.write_rows(grad_queries_, job_.key_width,
                        tile_.output(Attention::kGradQuery, kernel_.grad_query, first), job_.scale);
     }
+    if (part == 0) clear_unseen_keys();
   }
 
  private:
@@ -135,9 +156,10 @@ class Backward {
     return tile_.output(Attention::kGradValue, kernel_.grad_value, first);
   }
 
-  void clear(Matrix<T> rows, int64_t length) const {
-    for (int64_t j = 0; j < job_.keys; ++j) {
-      for (int64_t d = 0; d < length; d += V::kLanes) store_lanes(V(0), rows.at(j, d), length - d);
+  void clear_unseen_keys() const {
+    for (int64_t key = job_.keys_seen_by(job_.queries); key < job_.keys; ++key) {
+      std::fill_n(grad_keys(key).data, job_.key_width, 0);
+      std::fill_n(grad_values(key).data, job_.value_width, 0);
     }
   }
 
@@ -158,27 +180,27 @@ class Backward {
         });
   }
 
-  void add_gradients() {
-    const int64_t keys = tile_.keys;
-    const Matrix<T> grad_scores = tile_.by_query(grad_scores_);
-    multiply<T>({keys, tile_.width, job_.value_width, grad_scores, tile_.value_matrix(),
-                 tile_.by_query(grad_columns_).read_only()});
+  void differentiate_scores() {
+    multiply<T>({tile_.keys, tile_.width, job_.value_width, tile_.by_query(grad_scores_),
+                 tile_.value_matrix(), tile_.by_query(grad_columns_).read_only()});
     for (int64_t query = 0; query < tile_.width; query += V::kLanes) through_softmax(query);
+  }
 
-    const auto add_to_keys = [&](Matrix<T> sums, T* by_query, const T* rows, int64_t length) {
-      multiply<T>({keys,
-                   length,
-                   tile_.queries,
-                   sums,
-                   tile_.by_query(by_query).read_only(),
-                   {rows, length, 1},
-                   sums.read_only()});
+  void add_to_keys() const {
+    const bool seen_before = tile_.first_query > (job_.causal ? tile_.first_key : 0);
+    const auto add = [&](Matrix<T> sums, T* by_query, const T* rows, int64_t length) {
+      const Matrix<const T> b{rows, length, 1};
+      multiply<T>({tile_.keys, length, tile_.queries, sums, tile_.by_query(by_query).read_only(), b,
+                   seen_before ? sums.read_only() : Matrix<const T>()});
     };
-    add_to_keys(grad_values(tile_.first_key), tile_.scores, grad_rows_, job_.value_width);
-    add_to_keys(grad_keys(tile_.first_key), grad_scores_, query_rows_, job_.key_width);
+    add(grad_values(tile_.first_key), tile_.scores, grad_rows_, job_.value_width);
+    add(grad_keys(tile_.first_key), grad_scores_, query_rows_, job_.key_width);
+  }
+
+  void add_to_queries() const {
     const Matrix<T> sums = tile_.by_query(grad_queries_);
-    multiply<T>({job_.key_width, tile_.width, keys, sums, tile_.key_matrix().transposed(),
-                 grad_scores.read_only(), tile_.after_first(sums)});
+    multiply<T>({job_.key_width, tile_.width, tile_.keys, sums, tile_.key_matrix().transposed(),
+                 tile_.by_query(grad_scores_).read_only(), tile_.after_first(sums)});
   }
 
   /// For one register's queries, turns scores into weights, and the weights' gradient into theirs.
@@ -201,6 +223,7 @@ class Backward {
 
   const kernels::AttentionBackward& kernel_;
   const Attention& job_;
+  const int64_t parts_ = parts_of_a_head(job_);
   AttentionTile<T> tile_;
   T* const grad_scores_ = tile_.reserve(Attention::kTile);
   T* const query_rows_ = tile_.reserve(job_.key_width);
@@ -234,7 +257,8 @@ void run(const Attention& kernel, Pointers data) {
 
 template <>
 void run(const kernels::AttentionBackward& kernel, Pointers data) {
-  run_pass<Backward>(kernel, kernel.forward, data, kernel.forward.all_heads());
+  const Attention& job = kernel.forward;
+  run_pass<Backward>(kernel, job, data, job.all_heads() * parts_of_a_head(job));
 }
 
 template <>

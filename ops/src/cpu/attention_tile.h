@@ -29,27 +29,6 @@ template <class T>
   return where(x < kNegligible, 0, fma(power, fraction, power));
 }
 
-/// Calls `body(column, row, lanes)` with each column of a matrix of contiguous rows, in pieces of
-/// one register. Lanes past the last row are zeros.
-template <class T, class Body>
-inline void for_each_column(Matrix<const T> from, int64_t rows, int64_t columns, const Body& body) {
-  constexpr int kLanes = Vec<T>::kLanes;
-  for (int64_t row = 0; row < rows; row += kLanes) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
-      Vec<T> block[kLanes];
-#pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) {
-        block[i] = row + i < rows ? load_lanes(from.at(row + i, 0) + column, columns - column) : 0;
-      }
-      transpose(block);
-#pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) {
-        if (column + i < columns) body(column + i, row, block[i]);
-      }
-    }
-  }
-}
-
 /// Packs rows side by side. Those of a head often lie a power of two apart, where they would evict
 /// each other from the cache.
 template <class T>
@@ -108,11 +87,12 @@ struct AttentionTile {
     }
   }
 
-  /// Calls `body()` for each tile of keys that these queries see, with the tile's data ready.
+  /// Calls `body()` for each tile of keys that these queries see, with the tile's data ready; or
+  /// for every `step`-th of them, from the one with the number `first`.
   template <class Body>
-  void for_each_key_tile(const Body& body) {
+  void for_each_key_tile(const Body& body, int64_t first = 0, int64_t step = 1) {
     const int64_t end = job.keys_seen_by(first_query + queries);
-    for (first_key = 0; first_key < end; first_key += kSide) {
+    for (first_key = first * kSide; first_key < end; first_key += step * kSide) {
       keys = std::min(kSide, end - first_key);
       pack_rows(input(Attention::kKey, job.key, first_key), keys, job.key_width, key_rows);
       pack_rows(input(Attention::kValue, job.value, first_key), keys, job.value_width, value_rows);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/src/parallel.h"
+#include "core/src/per_thread.h"
 #include "ops/src/cpu/batch.h"
 #include "ops/src/cpu/product.h"
 #include "ops/src/kernels/run.h"
@@ -93,11 +94,12 @@ constexpr int64_t kMaxSlices = 64;
 constexpr int64_t kMaxSlicedResults = 64 * 64;
 
 template <class T>
-void multiply_in_slices(const Product<T>& p, const ProductMethod& method) {
+void multiply_in_slices(const Product<T>& p) {
   const int64_t slices = std::min(kMaxSlices, p.k / kSliceDepth);
   const int64_t results = p.m * p.n;
   // The thread keeps this, so that a warm call neither allocates nor locks.
-  thread_local std::vector<T> kept;
+  struct Partials : std::vector<T> {};
+  auto& kept = detail::per_thread<Partials>();
   kept.resize(std::max<size_t>(kept.size(), slices * results));
   T* const partial = kept.data();
 
@@ -106,7 +108,7 @@ void multiply_in_slices(const Product<T>& p, const ProductMethod& method) {
       const int64_t first = cut(p.k, slice, slices);
       const int64_t depth = cut(p.k, slice + 1, slices) - first;
       const Matrix<T> out{&partial[slice * results], p.n, 1};
-      multiply<T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)}, method);
+      multiply<T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)});
     }
   });
 
@@ -124,7 +126,7 @@ void multiply_in_slices(const Product<T>& p, const ProductMethod& method) {
 template <class T>
 void multiply_on_threads(const Product<T>& p, const ProductMethod& method, int64_t threads) {
   if (p.k >= 2 * kSliceDepth && p.m * p.n <= kMaxSlicedResults) {
-    multiply_in_slices(p, method);
+    multiply_in_slices(p);
   } else if (threads > 1) {
     multiply_in_blocks(p, method, threads);
   } else {

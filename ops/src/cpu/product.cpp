@@ -1,10 +1,13 @@
 #include "ops/src/cpu/product.h"
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
+#include "core/src/per_thread.h"
 #include "ops/src/cpu/product_pack.h"
 #include "ops/src/cpu/product_tile.h"
 
@@ -15,21 +18,30 @@
 namespace spoolgrad::cpu {
 namespace {
 
-// Measured on a core with 32 KB and 1 MB of cache. Half or twice these costs a few percent.
+using detail::per_thread;
+
+// Measured on cores with 32 KB and 1 MB of cache. Half or twice these costs a few percent.
 constexpr int64_t kFirstCacheBytes = 32 * 1024;
 constexpr int64_t kBlockBytes = 512 * 1024;
+constexpr int64_t kSumsBytes = 128 * 1024;
 constexpr int64_t kMaxDepth = 256;
 constexpr int64_t kStreamedDepth = 16;
 constexpr int64_t kDotDepth = 4096;
-constexpr int64_t kStripRowBytes = 128;
+constexpr int64_t kBandBytes = 192;  // whole strips of any type, and whole cache lines
 
 template <class T>
-constexpr int64_t kBlockColumns = kBlockBytes / kMaxDepth / sizeof(T);
+constexpr int64_t kSize = sizeof(T);
+template <class T>
+constexpr int64_t kBlockColumns = kBlockBytes / kMaxDepth / kSize<T>;
+template <class T>
+constexpr int64_t kBandRows = kBandBytes / kSize<T>;
 
-/// Where a thread packs its operands.
+/// Where a thread packs its operands, and keeps sums that cannot go straight to the result. The
+/// pages that small products never touch cost nothing.
 struct Workspace {
   alignas(64) std::byte panels[kBlockBytes];
-  alignas(64) std::byte strip[kMaxDepth * kStripRowBytes];
+  alignas(64) std::byte band[kMaxDepth * kBandBytes];
+  alignas(64) std::byte sums[kSumsBytes];
 };
 
 template <class T>
@@ -37,117 +49,116 @@ bool is_one(T value) {
   return all(kernels::Lane<T>(value) == 1);
 }
 
-/// Whether tiles can write the result themselves.
+/// Packs a band of whole strips of a, each as [column, row]. To take one strip at a time from
+/// contiguous columns would fetch each cache line several times.
 template <class T>
-bool is_plain(const Product<T>& p) {
-  const bool plain_addend =
-      p.addend.data == nullptr || (is_contiguous(p.n, p.addend.column_stride) && is_one(p.beta));
-  return plain_addend && is_contiguous(p.n, p.out.column_stride) && is_one(p.alpha);
-}
-
-/// Completes a product whose sums are known, one element at a time.
-template <class T>
-void write_sums(const Product<T>& p, const Matrix<T>& sums) {
-  using Lane = kernels::Lane<T>;
-  const auto scale = [](T factor, Lane x) { return is_one(factor) ? x : Lane(factor) * x; };
-  for (int64_t i = 0; i < p.m; ++i) {
-    for (int64_t j = 0; j < p.n; ++j) {
-      Lane result = scale(p.alpha, *sums.at(i, j));
-      if (p.addend.data != nullptr) result += scale(p.beta, *p.addend.at(i, j));
-      *p.out.at(i, j) = result.value();
+void pack_band(Matrix<const T> a, int64_t strips, int64_t depth, T* band) {
+  constexpr int64_t kRows = kTileRows<T>;
+  for (int64_t p = 0; p < depth; ++p) {
+    for (int64_t strip = 0; strip < strips; ++strip) {
+      std::memcpy(band + (strip * depth + p) * kRows, a.at(0, p) + strip * kRows,
+                  kRows * sizeof(T));
     }
   }
 }
 
-/// A product whose b fits the workspace.
+/// A plain product whose b fits the workspace.
 template <class T>
 void multiply_block(const Product<T>& p) {
   constexpr int64_t kRows = kTileRows<T>;
   constexpr int64_t kColumns = kTileColumns<T>;
-  constexpr auto kSize = static_cast<int64_t>(sizeof(T));
+  static_assert(kBandRows<T> % kRows == 0);
 
   // Tiles can read b where it lies if its rows are contiguous, and should if it is small or is
   // read only a few times. A ragged last panel is always packed, since they read whole vectors.
-  const bool b_is_small = p.k * p.b.row_stride * kSize <= kFirstCacheBytes;
+  const bool b_is_small = p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes;
   const bool read_in_place = p.b.column_stride == 1 && (b_is_small || p.m <= 2 * kRows);
   const int64_t whole_columns = p.n % kLanes<T> == 0 ? p.n : p.n - p.n % kColumns;
   const int64_t first_packed = read_in_place ? whole_columns : 0;
 
   T* const panels =
-      first_packed < p.n ? reinterpret_cast<T*>(workspace<Workspace>().panels) : nullptr;
+      first_packed < p.n ? reinterpret_cast<T*>(per_thread<Workspace>().panels) : nullptr;
   const auto panel = [&](int64_t column) {
     const int64_t width = std::min(kColumns, round_up(p.n - column, kLanes<T>));
     return Matrix<T>{panels + column * round_up(p.k, kLanes<T>), width, 1};
   };
-  for (int64_t j = first_packed; j < p.n; j += kColumns) {
-    pack(p.b.from(0, j), p.k, std::min(kColumns, p.n - j), panel(j));
+  // Memory delivers long runs far faster than short ones, so contiguous rows go a few at a time.
+  const int64_t at_once = p.b.column_stride == 1 && !b_is_small ? 4 : p.k;
+  for (int64_t first = 0; first < p.k && first_packed < p.n; first += at_once) {
+    const int64_t ahead = first + 2 * at_once;
+    for (int64_t j = first_packed; j < p.n; j += kColumns) {
+      const int64_t columns = std::min(kColumns, p.n - j);
+      for (int64_t i = ahead; i < std::min(ahead + at_once, p.k); ++i)
+        prefetch(p.b.at(i, j), columns);
+      pack(p.b.from(first, j), std::min(at_once, p.k - first), columns, panel(j).from(first, 0));
+    }
   }
 
   // The elements of a strip that lie far apart would evict each other from the cache.
-  const bool pack_strips = p.n > kColumns && p.k * p.a.column_stride * kSize > kFirstCacheBytes;
-  const bool plain = is_plain(p);
+  const bool pack_strips = p.a.row_stride == 1 && p.n > kColumns &&
+                           p.k * p.a.column_stride * kSize<T> > kFirstCacheBytes;
+  T* const band = pack_strips ? reinterpret_cast<T*>(per_thread<Workspace>().band) : nullptr;
   for (int64_t i = 0; i < p.m; i += kRows) {
     const int64_t rows = std::min(kRows, p.m - i);
     Matrix<const T> strip = p.a.from(i, 0);
-    if (pack_strips) {
-      constexpr int64_t kWidth = round_up(kRows, kLanes<T>);
-      static_assert(kWidth * kSize <= kStripRowBytes);
-      const Matrix<T> packed{reinterpret_cast<T*>(workspace<Workspace>().strip), kWidth, 1};
-      pack(strip.transposed(), p.k, rows, packed);
-      strip = packed.transposed().read_only();
+    if (pack_strips && rows == kRows) {
+      const int64_t in_band = i % kBandRows<T>;
+      if (in_band == 0) pack_band(strip, std::min(kBandRows<T>, p.m - i) / kRows, p.k, band);
+      strip = {band + in_band * p.k, 1, kRows};
+      // Each strip asks for its share of the next band.
+      const int64_t next = i - in_band + kBandRows<T>;
+      const int64_t end = (in_band + kRows) * p.k / kBandRows<T>;
+      for (int64_t q = in_band * p.k / kBandRows<T>; next < p.m && q < end; ++q) {
+        prefetch(p.a.at(next, q), std::min(kBandRows<T>, p.m - next));
+      }
     }
     for (int64_t j = 0; j < p.n; j += kColumns) {
       const int64_t columns = std::min(kColumns, p.n - j);
       const Matrix<const T> b = j < first_packed ? p.b.from(0, j) : panel(j).read_only();
-      if (plain) {
-        multiply_tile<T>(rows, {columns, p.k, p.out.from(i, j), strip, b, p.addend.from(i, j)});
-      } else {
-        alignas(packet::kBytes) T buffer[kRows * kColumns];
-        const Matrix<T> sums{buffer, kColumns, 1};
-        multiply_tile<T>(rows, {columns, p.k, sums, strip, b, {}});
-        write_sums(p.block(i, j, rows, columns), sums);
+      multiply_tile<T>(rows, {columns, p.k, p.out.from(i, j), strip, b, p.addend.from(i, j)});
+    }
+  }
+}
+
+/// Each result as a dot product, for so few rows that packing b would cost more than the sums. The
+/// columns of b are contiguous.
+template <std::floating_point T>
+void multiply_by_dots(const Product<T>& p) {
+  static constexpr std::array kVersions = {multiply_dots<T, 1>, multiply_dots<T, 2>,
+                                           multiply_dots<T, 3>};
+  static_assert(kDotDepth * packet::kBytes <= kBlockBytes);
+  for (int64_t first = 0; first < p.m; first += kLanes<T>) {
+    const int64_t rows = std::min(kLanes<T>, p.m - first);
+    Matrix<const T> a = p.a.from(first, 0);
+    if (a.column_stride != 1) {
+      const Matrix<T> packed{reinterpret_cast<T*>(per_thread<Workspace>().panels),
+                             round_up(p.k, kLanes<T>), 1};
+      pack(a, rows, p.k, packed);
+      a = packed.read_only();
+    }
+    for (int64_t j = 0; j < p.n; j += kLanes<T>) {
+      for (int64_t i = 0; i < rows; i += kVersions.size()) {
+        kVersions[std::min<int64_t>(kVersions.size(), rows - i) - 1](
+            {std::min(kLanes<T>, p.n - j), p.k, p.out.from(first + i, j), a.from(i, 0),
+             p.b.from(0, j), p.addend.from(first + i, j)});
       }
     }
   }
 }
 
-/// Each result as a dot product, for so few columns that they would leave a tile's lanes empty.
-/// The rows of a are contiguous.
-template <std::floating_point T>
-void multiply_by_dots(const Product<T>& p) {
-  constexpr int64_t kRows = 4;
-  static_assert(kDotDepth * packet::kBytes <= kBlockBytes);
-  T buffer[kRows * kLanes<T>];
-  const Matrix<T> sums{buffer, 1, kRows};
-
-  for (int64_t first = 0; first < p.n; first += kLanes<T>) {
-    const int64_t columns = std::min(kLanes<T>, p.n - first);
-    Matrix<const T> b = p.b.from(0, first);
-    if (b.row_stride != 1) {
-      const Matrix<T> packed{reinterpret_cast<T*>(workspace<Workspace>().panels),
-                             round_up(p.k, kLanes<T>), 1};
-      pack(b.transposed(), columns, p.k, packed);
-      b = packed.transposed().read_only();
-    }
-    for (int64_t i = 0; i < p.m;) {
-      const int64_t rows = p.m - i >= kRows ? kRows : 1;
-      const auto dots = rows == kRows ? multiply_rows<kRows, T> : multiply_rows<1, T>;
-      for (int64_t j = 0; j < columns; ++j) dots(p.a.from(i, 0), b.at(0, j), p.k, sums.at(0, j));
-      write_sums(p.block(i, first, rows, columns), sums);
-      i += rows;
-    }
-  }
-}
-
-/// A product whose k is at most the method's depth.
+/// A plain product whose k is at most the method's depth.
 template <class T>
 void multiply_layer(const Product<T>& p, const ProductMethod& method) {
   if constexpr (std::floating_point<T>) {
     if (method.by_dots) return multiply_by_dots(p);
   }
-  if (p.n <= kBlockColumns<T>) return multiply_block(p);
-  for (int64_t j = 0; j < p.n; j += kBlockColumns<T>) {
-    multiply_block(p.block(0, j, p.m, std::min(kBlockColumns<T>, p.n - j)));
+  // A wide block saves reading a again, which a low a does not need.
+  const int64_t width = p.m <= 2 * kTileRows<T>
+                            ? kBlockColumns<T>
+                            : std::min(kBlockColumns<T>, round_up(2 * p.m, kTileColumns<T>));
+  if (p.n <= width) return multiply_block(p);
+  for (int64_t j = 0; j < p.n; j += width) {
+    multiply_block(p.block(0, j, p.m, std::min(width, p.n - j)));
   }
 }
 
@@ -162,15 +173,81 @@ void multiply_in_layers(const Product<T>& whole, const ProductMethod& method) {
     layer.b = whole.b.from(first, 0);
     multiply_layer(layer, method);
     layer.addend = whole.out.read_only();
-    layer.beta = 1;
   }
+}
+
+/// Completes a product whose sums are known.
+template <class T>
+void write_sums(const Product<T> p, const Matrix<const T> sums) {
+  const bool adds = p.addend.data != nullptr;
+  const bool scales = !is_one(p.alpha);
+  const bool scales_addend = !is_one(p.beta);
+  const auto finish = [&]<class V>(V sum, const auto& addend) {
+    if (scales) sum = V(p.alpha) * sum;
+    return adds ? sum + (scales_addend ? V(p.beta) * addend() : addend()) : sum;
+  };
+  if constexpr (std::floating_point<T>) {
+    // `count` results from (i, j) on, along which the addend has a stride of 0 or 1.
+    const auto put = [&](Vec<T> lanes, int64_t i, int64_t j, int64_t count, int64_t stride) {
+      const auto addend = [&] {
+        return stride == 0 ? Vec<T>(*p.addend.at(i, j)) : load_lanes(p.addend.at(i, j), count);
+      };
+      store_lanes(finish(lanes, addend), p.out.at(i, j), count);
+    };
+    if (p.out.column_stride == 1 && p.addend.column_stride <= 1) {
+      for (int64_t i = 0; i < p.m; ++i) {
+        for (int64_t j = 0; j < p.n; j += kLanes<T>) {
+          put(load_lanes(sums.at(i, 0) + j, p.n - j), i, j, p.n - j, p.addend.column_stride);
+        }
+      }
+      return;
+    }
+    if (p.out.row_stride == 1 && p.addend.row_stride <= 1) {
+      return for_each_column(sums, p.m, p.n, [&](int64_t j, int64_t i, Vec<T> lanes) {
+        put(lanes, i, j, p.m - i, p.addend.row_stride);
+      });
+    }
+  }
+  using Lane = kernels::Lane<T>;
+  for (int64_t i = 0; i < p.m; ++i) {
+    for (int64_t j = 0; j < p.n; ++j) {
+      const auto addend = [&] { return Lane(*p.addend.at(i, j)); };
+      *p.out.at(i, j) = finish(Lane(*sums.at(i, j)), addend).value();
+    }
+  }
+}
+
+/// For a result that tiles cannot write. It sums a block at a time in the workspace.
+template <class T>
+void multiply_through_sums(const Product<T>& p, const ProductMethod& method) {
+  constexpr int64_t kRoom = kSumsBytes / kSize<T>;
+  const int64_t widest =
+      kRoom / std::clamp<int64_t>(p.m, 1, 256) / kTileColumns<T> * kTileColumns<T>;
+  const int64_t width = std::min(round_up(p.n, kLanes<T>), widest);
+  const int64_t height = kRoom / std::max<int64_t>(width, 1);
+  const Matrix<T> sums{reinterpret_cast<T*>(per_thread<Workspace>().sums), width, 1};
+  for (int64_t i = 0; i < p.m; i += height) {
+    for (int64_t j = 0; j < p.n; j += width) {
+      const Product<T> block = p.block(i, j, std::min(height, p.m - i), std::min(width, p.n - j));
+      multiply_in_layers<T>({block.m, block.n, p.k, sums, block.a, block.b}, method);
+      write_sums(block, sums.read_only());
+    }
+  }
+}
+
+/// Whether tiles can write the result themselves.
+template <class T>
+bool is_plain(const Product<T>& p) {
+  const bool plain_addend =
+      p.addend.data == nullptr || (is_contiguous(p.n, p.addend.column_stride) && is_one(p.beta));
+  return plain_addend && is_contiguous(p.n, p.out.column_stride) && is_one(p.alpha);
 }
 
 // Rough costs, in units of one vector multiply-add. They only have to rank the methods.
 constexpr double kTransposeCost = 8;  // for each vector
 constexpr double kElementCost = 3;    // of handling one element alone
-constexpr double kFoldCost = 8;       // of summing the lanes of a vector
-constexpr double kDotStepCost = 1.5;  // as it waits for its loads
+constexpr double kFoldCost = 3;       // of summing the lanes of a vector, among many
+constexpr double kDotStepCost = 1.3;  // as it waits for its loads
 constexpr double kNegligibleCost = 150;
 
 template <class T>
@@ -188,25 +265,25 @@ struct Candidate {
 /// The better of tiles and dots, for the product as it stands.
 template <class T>
 [[gnu::always_inline]] inline Candidate best_candidate(const Product<T>& p, bool transposed) {
-  const double results = static_cast<double>(p.m) * p.n;
-  const int64_t layers = divide_up(p.k, kMaxDepth);
-  double tiles = static_cast<double>(p.m) * divide_up(p.n, kLanes<T>) * p.k;
-  tiles += cost_of_packing(p.b, p.k, p.n);
-  if (!is_contiguous(p.n, p.out.column_stride)) tiles += kElementCost * results * layers;
+  const bool plain = is_plain(p);
+  const double writing = plain ? 0 : kNegligibleCost + cost_of_packing(p.out.read_only(), p.m, p.n);
+  const double vectors = static_cast<double>(p.m) * divide_up(p.n, kLanes<T>);
+  const double tiles = vectors * p.k + cost_of_packing(p.b, p.k, p.n) + writing;
 
-  if (std::floating_point<T> && p.a.column_stride == 1 && p.n <= p.m) {
-    const double each = kDotStepCost * divide_up(p.k, kLanes<T>) + kFoldCost + kElementCost;
-    const double dots = each * results + cost_of_packing(p.b.transposed(), p.n, p.k);
-    if (dots < tiles) return {dots, {transposed, true, kDotDepth}};
+  if (std::floating_point<T> && p.b.row_stride == 1) {
+    const double each = kDotStepCost * divide_up(p.k, kLanes<T>) + kFoldCost;
+    const double dots = each * p.m * round_up(p.n, 4) + cost_of_packing(p.a, p.m, p.k) + writing;
+    if (dots < tiles) return {dots, {transposed, plain, true, kDotDepth}};
   }
 
   // One strip reads a large b once, from memory, and the processor prefetches only so many rows.
   if (p.m <= kTileRows<T> && p.n > 2 * kTileColumns<T> && p.b.column_stride == 1 &&
       static_cast<double>(p.k) * p.n * sizeof(T) > kBlockBytes) {
-    return {tiles, {transposed, false, kStreamedDepth}};
+    return {tiles, {transposed, plain, false, kStreamedDepth}};
   }
+  const int64_t layers = divide_up(p.k, kMaxDepth);
   const int64_t depth = layers > 1 ? round_up(divide_up(p.k, layers), kLanes<T>) : kMaxDepth;
-  return {tiles, {transposed, false, static_cast<int>(depth)}};
+  return {tiles, {transposed, plain, false, static_cast<int>(depth)}};
 }
 
 }  // namespace
@@ -223,11 +300,8 @@ ProductMethod choose_method(const Product<T>& product) {
 
 template <class T>
 void multiply(const Product<T>& product, const ProductMethod& method) {
-  if (method.transposed) {
-    multiply_in_layers(product.transposed(), method);
-  } else {
-    multiply_in_layers(product, method);
-  }
+  const auto compute = method.plain ? multiply_in_layers<T> : multiply_through_sums<T>;
+  method.transposed ? compute(product.transposed(), method) : compute(product, method);
 }
 
 #define SPOOLGRAD_INSTANTIATE(T)                           \

@@ -61,6 +61,7 @@ struct Product {
 /// the whole product give the bits of the whole product.
 struct ProductMethod {
   bool transposed;  // work on Product::transposed()
+  bool plain;       // sums go straight to the result, whose rows are contiguous and not scaled
   bool by_dots;     // lay the SIMD lanes along k, not along the rows of the result
   int depth;        // how many terms are summed in registers before they join the result
 };

@@ -2,9 +2,9 @@
 
 #include <concepts>
 #include <cstdint>
-#include <memory>
 
 #include "ops/src/cpu/product_tile.h"
+#include "ops/src/kernels/divide_up.h"
 
 // Copies operands into the order in which the tiles of a product read them.
 
@@ -13,23 +13,23 @@ namespace spoolgrad::cpu {
 template <class T>
 inline constexpr int64_t kLanes = Vec<T>::kLanes;
 
-constexpr int64_t divide_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
 constexpr int64_t round_up(int64_t count, int64_t unit) { return divide_up(count, unit) * unit; }
-
-/// The calling thread's own `Buffers`. The pages that small problems never touch cost nothing.
-template <class Buffers>
-Buffers& workspace() {
-  thread_local const auto kept = std::make_unique_for_overwrite<Buffers>();
-  return *kept;
-}
 
 /// Whether `count` elements, `stride` apart, lie side by side.
 inline bool is_contiguous(int64_t count, int64_t stride) { return stride == 1 || count == 1; }
 
+/// Asks for `count` contiguous elements ahead of their use. A processor does that by itself only
+/// along a run that it has been reading for a while.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* first, int64_t count) {
+  constexpr int64_t kLine = 64 / sizeof(T);
+  for (int64_t i = 0; i < count; i += kLine) __builtin_prefetch(first + i, 0, 2);
+}
+
 /// Copies a matrix to contiguous rows, each filled up with zeros to a whole number of vectors.
 /// From contiguous columns it also adds rows of zeros, up to a multiple of the lanes.
 template <class T>
-void pack(const Matrix<const T>& from, int64_t rows, int64_t columns, const Matrix<T>& to) {
+void pack(Matrix<const T> from, int64_t rows, int64_t columns, Matrix<T> to) {
   if (is_contiguous(columns, from.column_stride)) {
     for (int64_t i = 0; i < rows; ++i) {
       for (int64_t j = 0; j < columns; j += kLanes<T>) {

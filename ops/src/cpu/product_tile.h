@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "ops/src/cpu/chunk.h"
+#include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/product.h"
 #include "ops/src/cpu/simd/vec.h"
 
@@ -49,6 +51,19 @@ template <class T>
   }
 }
 
+/// For a vector that is loaded once and used a few times. GCC would load it again for each use.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> in_register(Vec<T> x) {
+#if defined(__x86_64__) && !defined(__clang__)
+  if constexpr (std::floating_point<T>) {
+    auto lanes = x.lanes();
+    asm("" : "+v"(lanes));
+    return Vec<T>(lanes);
+  }
+#endif
+  return x;
+}
+
 template <class T>
 [[gnu::always_inline]] inline Vec<T> multiply_add(Vec<T> a, Vec<T> b, Vec<T> sum) {
   if constexpr (kernels::ComplexNumber<T>) {
@@ -85,7 +100,9 @@ void multiply_tile(const Tile<T, A, B>& tile) {
   for (int64_t p = 0; p < tile.depth; ++p) {
     V b_row[kVectors];
 #pragma GCC unroll 8
-    for (int j = 0; j < kVectors; ++j) b_row[j] = V::load(tile.b.at(p, 0) + j * V::kLanes);
+    for (int j = 0; j < kVectors; ++j) {
+      b_row[j] = in_register(V::load(tile.b.at(p, 0) + j * V::kLanes));
+    }
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i) {
       const V a_element = *tile.a.at(i, p);
@@ -128,27 +145,73 @@ void multiply_tile(int64_t rows, const Tile<T, A>& tile) {
   kVersions[(rows - 1) * kVectors + (tile.columns - 1) / Vec<T>::kLanes](tile);
 }
 
-/// The dot products of kRows contiguous rows with one contiguous vector.
-template <int kRows, std::floating_point T>
-void multiply_rows(const Matrix<const T>& rows, const T* vector, int64_t depth, T* results) {
+/// Adds neighbouring lanes of kCount vectors until one vector is left. Of as many vectors as lanes,
+/// that gives the sum of each, for far less work than a horizontal_sum of each.
+template <int kCount, class T>
+[[gnu::always_inline]] inline Vec<T> sum_each(const Vec<T>* vectors) {
+  if constexpr (kCount == 1) {
+    return *vectors;
+  } else {
+    const Vec<T> low = sum_each<kCount / 2>(vectors);
+    const Vec<T> high = sum_each<kCount / 2>(vectors + kCount / 2);
+    return every_other<0>(low, high) + every_other<1>(low, high);
+  }
+}
+
+/// A tile of one vector's width whose results are dot products, with the lanes along k. It needs
+/// contiguous rows in a, and contiguous columns in b.
+template <std::floating_point T, int kRows>
+[[gnu::flatten]] void multiply_dots(const Tile<T>& tile) {
   using V = Vec<T>;
-  V sums[kRows];
-#pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) sums[i] = 0;
+  constexpr int kAtOnce = std::min(4, V::kLanes);
+  const auto [columns, depth, out, a, b, addend] = tile;
+  V groups[kRows][V::kLanes / kAtOnce] = {};
+  for (int64_t first = 0; first < columns; first += kAtOnce) {
+    const T* a_rows[kRows];
+    const T* b_columns[kAtOnce];
+    for (int i = 0; i < kRows; ++i) a_rows[i] = a.at(i, 0);
+    for (int j = 0; j < kAtOnce; ++j) b_columns[j] = b.at(0, std::min(first + j, columns - 1));
+    V sums[kRows][kAtOnce] = {};
+    for_chunks<T>(0, depth, [&](Chunk<T> at) {
+      V factors[kRows];
+#pragma GCC unroll 4
+      for (int i = 0; i < kRows; ++i) factors[i] = in_register(at.load(a_rows[i]));
+#pragma GCC unroll 4
+      for (int j = 0; j < kAtOnce; ++j) {
+        const V column = in_register(at.load(b_columns[j]));
+#pragma GCC unroll 4
+        for (int i = 0; i < kRows; ++i) sums[i][j] = fma(factors[i], column, sums[i][j]);
+      }
+    });
+#pragma GCC unroll 4
+    for (int i = 0; i < kRows; ++i) groups[i][first / kAtOnce] = sum_each<kAtOnce>(sums[i]);
+  }
+  for (int i = 0; i < kRows; ++i) {
+    V results = sum_each<V::kLanes / kAtOnce>(groups[i]);
+    if (addend.data != nullptr) results += load_lanes(addend.at(i, 0), columns);
+    store_lanes(results, out.at(i, 0), columns);
+  }
+}
 
-  const auto step = [&](int64_t p, int64_t lanes) {
-    const V factor = load_lanes(vector + p, lanes);
-#pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) {
-      sums[i] = fma(load_lanes(rows.at(i, 0) + p, lanes), factor, sums[i]);
+/// Calls `body(column, row, lanes)` with each column of a matrix of contiguous rows, in pieces of
+/// one register. Lanes past the last row are zeros.
+template <class T, class Body>
+inline void for_each_column(Matrix<const T> from, int64_t rows, int64_t columns, const Body& body) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  for (int64_t row = 0; row < rows; row += kLanes) {
+    for (int64_t column = 0; column < columns; column += kLanes) {
+      Vec<T> block[kLanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        block[i] = row + i < rows ? load_lanes(from.at(row + i, 0) + column, columns - column) : 0;
+      }
+      transpose(block);
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        if (column + i < columns) body(column + i, row, block[i]);
+      }
     }
-  };
-  int64_t p = 0;
-  for (; p + V::kLanes <= depth; p += V::kLanes) step(p, V::kLanes);
-  if (p < depth) step(p, depth - p);
-
-#pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) results[i] = horizontal_sum(sums[i]);
+  }
 }
 
 /// Copies a block of at most kLanes by kLanes from contiguous columns to contiguous rows. It

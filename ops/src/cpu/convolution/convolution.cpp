@@ -52,9 +52,20 @@ struct Phase {
   Slide slide;
 };
 
-Convolution with_channels_exchanged(Convolution shape) {
-  std::swap(shape.inputs, shape.outputs);
-  return shape;
+/// Calls `body(part, y, x)` for each phase of an image, with the convolution that gives it.
+template <class Body>
+void for_each_phase(const Convolution& shape, const Body& body) {
+  Convolution part = shape;
+  std::swap(part.inputs, part.outputs);
+  for (int64_t i = 0; i < Phase::count(shape.rows); ++i) {
+    for (int64_t j = 0; j < Phase::count(shape.columns); ++j) {
+      const Phase y(shape.rows, i);
+      const Phase x(shape.columns, j);
+      part.rows = y.slide;
+      part.columns = x.slide;
+      if (y.slide.output > 0 && x.slide.output > 0) body(part, y, x);
+    }
+  }
 }
 
 template <class T>
@@ -76,23 +87,15 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
   }
   const auto whole =
       Planes<T>::row_major(image, shape.groups * shape.inputs, rows.input, columns.input);
-  Convolution part = with_channels_exchanged(shape);
-  for (int64_t i = 0; i < Phase::count(rows); ++i) {
-    for (int64_t j = 0; j < Phase::count(columns); ++j) {
-      const Phase y(rows, i);
-      const Phase x(columns, j);
-      if (y.slide.output == 0 || x.slide.output == 0) continue;
-      part.rows = y.slide;
-      part.columns = x.slide;
-      const Planes<const T> mirrored{
-          weight.at(0, 0, y.last_tap, x.last_tap),
-          {weight.strides[1], weight.strides[0], -y.tap_step * columns.taps, -x.tap_step}};
-      const Planes<T> phase{
-          whole.at(0, 0, y.first, x.first),
-          {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
-      correlate(part, features, mirrored, shape.outputs * shape.depth(), bias, phase, scratch);
-    }
-  }
+  for_each_phase(shape, [&](const Convolution& part, const Phase& y, const Phase& x) {
+    const Planes<const T> mirrored{
+        weight.at(0, 0, y.last_tap, x.last_tap),
+        {weight.strides[1], weight.strides[0], -y.tap_step * columns.taps, -x.tap_step}};
+    const Planes<T> phase{
+        whole.at(0, 0, y.first, x.first),
+        {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
+    correlate(part, features, mirrored, shape.outputs * shape.depth(), bias, phase, scratch);
+  });
 }
 
 template <class T>
@@ -124,7 +127,11 @@ int64_t scratch_size(const Convolution& convolution) {
       "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
         if (shape.computed == Convolution::kWeight) return weighing_scratch<T>(shape);
         if (shape.computed == Convolution::kFeatures) return correlation_scratch<T>(shape);
-        return correlation_scratch<T>(with_channels_exchanged(shape));
+        int64_t most = 0;
+        for_each_phase(shape, [&](const Convolution& part, const Phase&, const Phase&) {
+          most = std::max(most, correlation_scratch<T>(part));
+        });
+        return most;
       });
 }
 

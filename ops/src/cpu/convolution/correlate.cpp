@@ -1,22 +1,33 @@
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "core/src/parallel.h"
+#include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/stencil.h"
 #include "ops/src/cpu/convolution/unfolded.h"
 
-// Features from an image and a weight. The weight is packed once, into panels of [tap, output].
-// Then each piece of work sums a block of pixels and outputs in the cache, and writes it once.
+// Features from an image and a weight. The weight is packed into panels of [tap, output].
+// Each piece of work sums a block of pixels and outputs in the cache, and writes it once.
 
 namespace spoolgrad::cpu {
 namespace {
 
 using kernels::Convolution;
 
+template <class T>
+bool suits_stencil(const Convolution& shape) {
+  return shape.outputs == 1 && shape.depth() <= Patches::kMostTaps &&
+         2 * shape.columns.output > kLanes<T> &&
+         Patches::cut_pixels(shape, Lanes::kPixels, 1).largest().sizes[1] >= Stencil<T>::kRows;
+}
+
 /// The lanes that waste the least. The factors are measured, and only have to rank the two.
 template <class T>
 Lanes choose_lanes(const Convolution& shape) {
+  if (suits_stencil<T>(shape)) return Lanes::kPixels;
   const bool long_rows = shape.columns.stride == 1 && shape.columns.output >= 6 * kLanes<T>;
   if (shape.outputs == 1 && shape.groups >= kLanes<T> && !long_rows) return Lanes::kGroups;
   const auto outputs = static_cast<double>(shape.outputs);
@@ -47,19 +58,20 @@ struct Panels {
   int64_t per_group, width, size;
 };
 
+/// Packs some taps of the first `outputs` outputs.
 template <class T>
-void pack_panel(const Convolution& shape, const Planes<const T>& weight, int64_t outputs,
+void pack_panel(const Planes<const T>& weight, const Box& taps, int64_t outputs,
                 const Matrix<T>& panel) {
   const auto [output_stride, input_stride, row_stride, column_stride] = weight.strides;
-  const int64_t rows = shape.rows.taps;
-  const int64_t columns = shape.columns.taps;
+  const auto [inputs, rows, columns] = taps.sizes;
+  const T* corner = weight.at(0, taps.first[0], taps.first[1], taps.first[2]);
   if (column_stride == 1 && row_stride == columns && input_stride == rows * columns) {
-    return pack<T>({weight.data, 1, output_stride}, shape.depth(), outputs, panel);
+    return pack<T>({corner, 1, output_stride}, taps.volume(), outputs, panel);
   }
-  for (int64_t i = 0; i < shape.inputs; ++i) {
+  for (int64_t i = 0; i < inputs; ++i) {
     for (int64_t y = 0; y < rows; ++y) {
-      pack<T>({weight.at(0, i, y, 0), column_stride, output_stride}, columns, outputs,
-              panel.from((i * rows + y) * columns, 0));
+      pack<T>({corner + i * input_stride + y * row_stride, column_stride, output_stride}, columns,
+              outputs, panel.from((i * rows + y) * columns, 0));
     }
   }
 }
@@ -100,8 +112,8 @@ void multiply_strip(const Matrix<const T>& weights, const UnfoldedRows<T>& unfol
 template <class T>
 class Correlation {
  public:
-  Correlation(const Convolution& shape, const T* image, T* packed, const T* bias,
-              const Planes<T>& features)
+  Correlation(const Convolution& shape, const T* image, const Planes<const T>& weight,
+              int64_t group_stride, const T* bias, const Planes<T>& features, T* packed)
       : lanes_(choose_lanes<T>(shape)),
         shape_(as_shared_out(shape, lanes_)),
         panels_(shape_),
@@ -111,9 +123,15 @@ class Correlation {
                    : channels_per_patch(shape, lanes_)),
         blocks_(divide_up(shape_.outputs, block_)),
         image_(image),
-        packed_(packed),
+        weight_(weight),
+        group_stride_(group_stride),
+        packed_(lanes_ == Lanes::kChannels && patches_.pixels.count() == 1 ? nullptr : packed),
         bias_(bias),
-        features_(features) {}
+        features_(features) {
+    if (lanes_ == Lanes::kGroups) weight_.strides[0] = group_stride;
+    if (suits_stencil<T>(shape)) stencil_.emplace(patches_);
+    if (packed_ != nullptr) pack_whole_weight();
+  }
 
   int64_t pieces() const { return patches_.pixels.count() * shape_.groups * blocks_; }
 
@@ -122,7 +140,9 @@ class Correlation {
     const Piece piece{patches_.pixels[index / blocks_ / shape_.groups],
                       index / blocks_ % shape_.groups, first,
                       std::min(block_, shape_.outputs - first)};
-    if (lanes_ == Lanes::kPixels) {
+    if (stencil_) {
+      by_stencil(piece);
+    } else if (lanes_ == Lanes::kPixels) {
       along_pixels(piece);
     } else {
       along_channels(piece);
@@ -140,9 +160,36 @@ class Correlation {
     return lanes == Lanes::kGroups ? kLanes<T> : std::min<int64_t>(shape.outputs, kTileColumns<T>);
   }
 
+  Planes<const T> weight_from(int64_t group, int64_t output) const {
+    Planes<const T> part = weight_;
+    part.data = weight_.at(output, 0, 0, 0) + group * group_stride_;
+    return part;
+  }
+
+  void pack_whole_weight() const {
+    const Box taps{{}, {shape_.inputs, shape_.rows.taps, shape_.columns.taps}, 0};
+    const int64_t count = shape_.groups * panels_.per_group;
+    detail::parallel_for(count, panels_.size, [&](int64_t i, int64_t end) {
+      for (; i < end; ++i) {
+        const int64_t group = i / panels_.per_group;
+        const int64_t output = i % panels_.per_group * kTileColumns<T>;
+        pack_panel(weight_from(group, output), taps,
+                   std::min<int64_t>(kTileColumns<T>, shape_.outputs - output),
+                   panels_.of(packed_, group, output));
+      }
+    });
+  }
+
+  Matrix<T> panel_of(int64_t group, int64_t output, int64_t outputs, const Box& taps) const {
+    if (packed_ != nullptr) return panels_.of(packed_, group, output).from(taps.position, 0);
+    const Matrix<T> panel{detail::per_thread<BlockBuffers<T>>().panel, panels_.width, 1};
+    pack_panel(weight_from(group, output), taps, outputs, panel);
+    return panel;
+  }
+
   /// Also along groups. Each panel has sums of [pixel, output].
   void along_channels(const Piece& piece) const {
-    auto& buffers = workspace<BlockBuffers<T>>();
+    auto& buffers = detail::per_thread<BlockBuffers<T>>();
     const int64_t pixels = piece.pixels.volume();
     const bool by_groups = lanes_ == Lanes::kGroups;
     const int64_t layers = patches_.taps.count();
@@ -154,9 +201,8 @@ class Correlation {
                                  patches_.tap_offsets};
       for (int64_t j = 0; j < piece.outputs; j += kTileColumns<T>) {
         const int64_t outputs = std::min<int64_t>(kTileColumns<T>, piece.outputs - j);
-        const Matrix<const T> panel = panels_.of(packed_, piece.group, piece.first_output + j)
-                                          .from(taps.position, 0)
-                                          .read_only();
+        const Matrix<const T> panel =
+            panel_of(piece.group, piece.first_output + j, outputs, taps).read_only();
         const Matrix<T> sums{buffers.sums + (layers > 1 ? j * pixels : 0),
                              round_up(outputs, kLanes<T>), 1};
         (by_groups ? multiply_lanes<T> : multiply_panel<T>)(unfolded, panel, sums, layer > 0);
@@ -175,7 +221,7 @@ class Correlation {
     }
     (std::make_integer_sequence<int, kTileRows<T>>());
 
-    auto& buffers = workspace<BlockBuffers<T>>();
+    auto& buffers = detail::per_thread<BlockBuffers<T>>();
     const auto [images, rows, columns] = piece.pixels.sizes;
     const int64_t span =
         (images - 1) * patches_.image_pitch() + (rows - 1) * patches_.row_pitch() + columns;
@@ -195,6 +241,20 @@ class Correlation {
     write(piece, sums, patches_.image_pitch(), patches_.row_pitch());
   }
 
+  void by_stencil(const Piece& piece) const {
+    T* const staged = detail::per_thread<BlockBuffers<T>>().staged;
+    patches_.stage(image_, piece.group, patches_.taps.largest(), piece.pixels, staged);
+    const auto [image, row, column] = piece.pixels.first;
+    const auto [images, rows, columns] = piece.pixels.sizes;
+    for (int64_t n = 0; n < images; ++n) {
+      stencil_->apply(staged + n * patches_.image_pitch(),
+                      panels_.of(packed_, piece.group, 0).read_only(),
+                      bias_ != nullptr ? bias_[piece.group] : 0, rows, columns,
+                      {features_.at(image + n, piece.group, row, column), features_.strides[2],
+                       features_.strides[3]});
+    }
+  }
+
   void write(const Piece& piece, Matrix<T> sums, int64_t image_pitch, int64_t row_pitch) const {
     const int64_t channel = piece.group * shape_.outputs + piece.first_output;
     const T* bias = bias_ != nullptr ? bias_ + channel : nullptr;
@@ -208,9 +268,12 @@ class Correlation {
   Convolution shape_;
   Panels<T> panels_;
   Patches patches_;
+  std::optional<Stencil<T>> stencil_;
   int64_t block_, blocks_;
   const T* image_;
-  T* packed_;
+  Planes<const T> weight_;
+  int64_t group_stride_;
+  T* packed_;  // null if each panel is used once: then it is packed when needed, in the cache
   const T* bias_;
   Planes<T> features_;
 };
@@ -227,22 +290,7 @@ int64_t correlation_scratch(const Convolution& shape) {
 template <class T>
 void correlate(const Convolution& shape, const T* image, const Planes<const T>& weight,
                int64_t group_stride, const T* bias, const Planes<T>& features, T* scratch) {
-  const Lanes lanes = choose_lanes<T>(shape);
-  const Convolution shared = as_shared_out(shape, lanes);
-  const Panels<T> panels(shared);
-  detail::parallel_for(shared.groups * panels.per_group, panels.size, [&](int64_t i, int64_t end) {
-    for (; i < end; ++i) {
-      const int64_t group = i / panels.per_group;
-      const int64_t output = i % panels.per_group * kTileColumns<T>;
-      Planes<const T> part = weight;
-      if (lanes == Lanes::kGroups) part.strides[0] = group_stride;
-      part.data = part.at(output, 0, 0, 0) + group * group_stride;
-      pack_panel(shape, part, std::min<int64_t>(kTileColumns<T>, shared.outputs - output),
-                 panels.of(scratch, group, output));
-    }
-  });
-
-  const Correlation<T> correlation(shape, image, scratch, bias, features);
+  const Correlation<T> correlation(shape, image, weight, group_stride, bias, features, scratch);
   const int64_t pieces = correlation.pieces();
   detail::parallel_for(pieces, cost_of_piece(shape, pieces), [&](int64_t i, int64_t end) {
     for (; i < end; ++i) correlation.compute(i);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/src/parallel.h"
+#include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/unfolded.h"
 
@@ -57,7 +58,7 @@ class Weighing {
     const int64_t group = index % shape_.groups;
     const int64_t slice = index / shape_.groups;
 
-    auto& buffers = workspace<BlockBuffers<T>>();
+    auto& buffers = detail::per_thread<BlockBuffers<T>>();
     const int64_t begin = patches_.pixels.count() * slice / slices_;
     const int64_t end = patches_.pixels.count() * (slice + 1) / slices_;
     for (int64_t i = begin; i < end; ++i) {
