@@ -24,7 +24,8 @@ class ThreadLedger {
   }
 
  private:
-  static constexpr Clock::duration kAdvance = std::chrono::milliseconds(1);  // to wake the workers
+  // A sleeping worker may first wake on the caller's core, and wait there for a whole time slice.
+  static constexpr Clock::duration kAdvance = std::chrono::milliseconds(10);
   static constexpr Clock::duration kMostSaved = std::chrono::milliseconds(50);
   static constexpr Clock::duration kLongestPause = std::chrono::seconds(1);
   static constexpr int kPausePerLoss = 20;

@@ -69,12 +69,14 @@ TEST(ThreadLedger, PausesThreadsOnlyOnceTheyHaveLostMoreThanTheySaved) {
   using namespace std::chrono_literals;
   detail::ThreadLedger ledger;
   const auto start = detail::ThreadLedger::Clock::now();
-  ledger.book(20ms, start, start + 10ms);
-  ledger.book(0ms, start + 10ms, start + 18ms);
-  EXPECT_TRUE(ledger.allows_threads(start + 18ms));
+  ledger.book(0ms, start, start + 8ms);  // one late wake-up
+  EXPECT_TRUE(ledger.allows_threads(start + 8ms));
+  ledger.book(20ms, start + 8ms, start + 18ms);
   ledger.book(0ms, start + 18ms, start + 26ms);
-  EXPECT_FALSE(ledger.allows_threads(start + 100ms));
-  EXPECT_TRUE(ledger.allows_threads(start + 200ms));
+  EXPECT_TRUE(ledger.allows_threads(start + 26ms));
+  ledger.book(0ms, start + 26ms, start + 34ms);
+  EXPECT_FALSE(ledger.allows_threads(start + 300ms));
+  EXPECT_TRUE(ledger.allows_threads(start + 400ms));
 }
 
 TEST(Launch, AnObserverSeesEveryKernelAndCanKeepIt) {
