@@ -2,6 +2,7 @@
 #include <spoolgrad/nn/summary.h>
 
 #include <ostream>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -58,7 +59,7 @@ class TrialRun {
 // Such as "1,234,567".
 std::string with_commas(int64_t number) {
   std::string digits = str(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 
@@ -67,17 +68,22 @@ std::string with_commas(int64_t number) {
 nn::ModelSummary summarize(nn::Module& model, const std::function<void()>& forward) {
   nn::ModelSummary summary;
   TrialRun run;
+  std::unordered_map<const nn::Module*, int64_t> places;
   model.apply([&](const std::string& path, nn::Module& module) {
     const size_t index = summary.layers.size();
     summary.layers.push_back({path, short_type_of(module), {}, 0});
     for (const Tensor& each : distinct_parameters(module)) {
       summary.layers[index].parameters += each.numel();
     }
-    run.watch(module, [&summary, index](nn::Module&, TensorList, TensorList outputs) {
-      auto& sizes = summary.layers[index].output_sizes;
-      if (!sizes.empty()) return;
-      for (const Tensor& output : outputs) sizes.push_back(output.sizes().vec());
-    });
+    // A shared module has a row for each place, and those take its calls in turn.
+    const auto note_sizes = [&summary, index, earlier_places = places[&module]++](
+                                nn::Module&, TensorList, TensorList outputs) mutable {
+      if (earlier_places-- != 0) return;
+      for (const Tensor& output : outputs) {
+        summary.layers[index].output_sizes.push_back(output.sizes().vec());
+      }
+    };
+    run.watch(module, note_sizes);
   });
   for (const Tensor& parameter : distinct_parameters(model)) {
     summary.parameters += parameter.numel();
