@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <vector>
+
+namespace benchmarks {
+
+// Times some work, in samples that are long enough for the clock.
+class Timer {
+ public:
+  // `work(n)` does it n times. A sample takes at least `sample_seconds`.
+  Timer(std::function<void(int)> work, double sample_seconds) : work_(std::move(work)) {
+    // Twice, because one interruption can make a short sample look long.
+    while (seconds() < sample_seconds || seconds() < sample_seconds) repeats_ *= 2;
+  }
+
+  // The median time of doing it once, over as many samples as it takes to fill `total_seconds`.
+  double microseconds(double total_seconds) const {
+    std::vector<double> samples;
+    for (double spent = 0; spent < total_seconds; spent += samples.back()) {
+      samples.push_back(seconds());
+    }
+    std::sort(samples.begin(), samples.end());
+    return samples[(samples.size() - 1) / 2] / repeats_ * 1e6;
+  }
+
+ private:
+  double seconds() const {
+    const auto start = std::chrono::steady_clock::now();
+    work_(repeats_);
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  std::function<void(int)> work_;
+  int repeats_ = 1;
+};
+
+}  // namespace benchmarks
