@@ -38,6 +38,28 @@ TEST(MaxPool, VectorsAgreeWithSingleWindows) {
   }
 }
 
+// Windows slide along the columns by vectors if their stride is small, and one at a time if not.
+TEST(AvgPool, VectorsAgreeWithSingleWindows) {
+  for (const int64_t width : {5, 16, 37, 2100}) {
+    for (const int64_t taps : {1, 2, 3, 5}) {
+      for (const int variant : {0, 1, 2, 3, 4, 5, 6, 7}) {
+        const int64_t stride = 1 + variant % 2;
+        const int64_t padding = variant / 2 % 2 * (taps / 2);
+        const bool other = variant >= 4;
+        SCOPED_TRACE(str(width, " ", taps, " ", variant));
+        const Tensor x = randn({2, 7, width}, kFloat64).requires_grad_();
+        const Tensor found = avg_pool2d(x, {4, taps}, {3, stride}, {1, padding}, other, other);
+        const Tensor expected =
+            avg_pool2d(x.mT(), {taps, 4}, {stride, 3}, {padding, 1}, other, other).mT();
+        const Tensor upstream = randn(found.sizes(), kFloat64);
+        EXPECT_TRUE(allclose(found, expected, 0, 1e-13));
+        EXPECT_TRUE(allclose(autograd::grad({found}, {x}, {upstream})[0],
+                             autograd::grad({expected}, {x}, {upstream})[0], 0, 1e-13));
+      }
+    }
+  }
+}
+
 TEST(Resample, HandlesLongRows) {
   const Tensor x = arange(2 * 3 * 2500.0).view({1, 2, 3, 2500}).requires_grad_();
   const auto expect_same = [&](const Tensor& actual, const Tensor& expected) {

@@ -8,6 +8,8 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
+#include "ops/src/cpu/chunk.h"
+#include "ops/src/cpu/every_other.h"
 #include "ops/src/kernels/run.h"
 
 namespace spoolgrad::cpu {
@@ -96,29 +98,112 @@ void average_row(const Resample& map, const Columns& columns, int64_t y, T* plan
   }
 }
 
+/// Means of windows with a stride of 1 or 2 along the columns, a vector at a time. Each direction
+/// is summed apart, through one line that holds zeros where the padding is.
+template <std::floating_point T>
+class SlidingMeans {
+ public:
+  static bool suit(const Sources& columns) {
+    return columns.kind <= Sources::kPaddedWindow && columns.slide.stride <= 2 &&
+           columns.slide.taps <= kMostTaps && columns.slide.output >= 4;
+  }
+
+  SlidingMeans(const Resample& map, const Columns& columns, int64_t first)
+      : map_(map), slide_(map.columns.slide), size_(columns.size), left_(slide_.source(first, 0)) {
+    const int64_t length = (size_ - 1) * slide_.stride + slide_.taps;
+    inside_ = kernels::steps_inside(left_, 1, length, slide_.input);
+    std::fill_n(line_, length + kSlack, T(0));
+    std::copy_n(columns.count, size_, counts_);
+  }
+
+  /// One row of the outputs: it is written, or by the adjoint added to the inputs.
+  [[gnu::flatten]] void apply(int64_t y, T* plane, T* outputs) {
+    const Interval rows = map_.rows.inputs(y);
+    const int64_t width = slide_.input;
+    T* const top = plane + rows.begin * width + left_ + inside_.begin;
+    const int64_t end = (rows.end - rows.begin) * width;
+    T* const line = line_ + inside_.begin;
+    const auto divisors = [&, height = map_.rows.count(y)](Chunk<T> at) {
+      return map_.divisor != 0 ? V(map_.divisor) : at.load(counts_, 1) * height;
+    };
+    if (map_.adjoint) {
+      // Each share goes under the last tap of its window.
+      for_chunks<T>(0, size_, [&](Chunk<T> at) {
+        T* const to = line_ + at.offset * slide_.stride + slide_.taps - 1;
+        const V shares = at.load(outputs) / divisors(at);
+        slide_.stride == 1 ? shares.store(to) : store_every_other(shares, to);
+      });
+      for_chunks<T>(0, inside_.end - inside_.begin, [&](Chunk<T> at) {
+        const V total = sum_of_taps(line + at.offset, 1);
+        for (int64_t row = 0; row < end; row += width)
+          at.store(top + row, at.load(top + row) + total);
+      });
+    } else {
+      for_chunks<T>(0, inside_.end - inside_.begin, [&](Chunk<T> at) {
+        V total = 0;
+        for (int64_t row = 0; row < end; row += width) total += at.load(top + row);
+        total.store(line + at.offset);
+      });
+      for_chunks<T>(0, size_, [&](Chunk<T> at) {
+        const V total = sum_of_taps(line_ + at.offset * slide_.stride, slide_.stride);
+        at.store(outputs, total / divisors(at));
+      });
+    }
+  }
+
+ private:
+  using V = Vec<T>;
+  static constexpr int64_t kMostTaps = 64;
+  static constexpr int64_t kSlack = kMostTaps + 2 * V::kLanes;
+
+  V sum_of_taps(const T* first, int64_t stride) const {
+    V total = 0;
+    for (const T* tap = first; tap < first + slide_.taps; ++tap) {
+      total += stride == 1 ? V::load(tap) : every_other<0>(V::load(tap), V::load(tap + V::kLanes));
+    }
+    return total;
+  }
+
+  const Resample& map_;
+  kernels::Slide slide_;
+  int64_t size_;
+  int64_t left_;     // the column at which the line starts
+  Interval inside_;  // the part of the line that is not padding
+  T counts_[Columns::kMost];
+  T line_[2 * Columns::kMost + kMostTaps + kSlack];
+};
+
 template <class T>
 void resample(const Resample& map, T* inputs, T* outputs, int64_t planes) {
   const int64_t input_size = map.rows.slide.input * map.columns.slide.input;
   const int64_t width = map.columns.slide.output;
-  const bool copies = map.copies();
   for (int64_t first = 0; first < width; first += Columns::kMost) {
     const Columns columns(map.columns, first);
-    int64_t row = first;
-    for (T* plane = inputs; plane < inputs + planes * input_size; plane += input_size) {
-      if (map.adjoint && first == 0) std::fill_n(plane, input_size, T(0));
-      int64_t previous = -1;
-      for (int64_t y = 0; y < map.rows.slide.output; ++y, row += width) {
-        if (!copies) {
-          if constexpr (std::floating_point<T>) average_row(map, columns, y, plane, outputs + row);
-          continue;
-        }
+    const auto each_row = [&](const auto& body) {
+      int64_t row = first;
+      for (T* plane = inputs; plane < inputs + planes * input_size; plane += input_size) {
+        if (map.adjoint && first == 0) std::fill_n(plane, input_size, T(0));
+        for (int64_t y = 0; y < map.rows.slide.output; ++y, row += width)
+          body(y, plane, outputs + row);
+      }
+    };
+    if (map.copies()) {
+      int64_t previous = 0;
+      each_row([&](int64_t y, T* plane, T* row) {
         const int64_t original = map.rows.original(y);
-        if (original == previous && !map.adjoint) {
-          std::copy_n(outputs + row - width, columns.size, outputs + row);
+        if (y > 0 && original == previous && !map.adjoint) {
+          std::copy_n(row - width, columns.size, row);
         } else {
-          copy_row(map.adjoint, columns, plane + original * map.columns.slide.input, outputs + row);
+          copy_row(map.adjoint, columns, plane + original * map.columns.slide.input, row);
         }
         previous = original;
+      });
+    } else if constexpr (std::floating_point<T>) {
+      if (SlidingMeans<T>::suit(map.columns)) {
+        SlidingMeans<T> means(map, columns, first);
+        each_row([&](int64_t y, T* plane, T* row) { means.apply(y, plane, row); });
+      } else {
+        each_row([&](int64_t y, T* plane, T* row) { average_row(map, columns, y, plane, row); });
       }
     }
   }
