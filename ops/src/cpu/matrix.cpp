@@ -12,6 +12,7 @@
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/batch.h"
 #include "ops/src/cpu/product.h"
+#include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
 #include "ops/src/lane/lane.h"
 
@@ -53,9 +54,15 @@ struct Grid {
   int64_t columns = 1;
 };
 
-/// The grid of `count` blocks that are nearest to square, so that each reads the least.
+/// Cuts fall between whole vectors and cache lines.
+constexpr int64_t kCutUnit = 16;
+
+/// The grid of `count` blocks that should be fastest. Square blocks would read the least, but wide
+/// ones are better: threads that write parts of the same rows take cache lines from each other.
 Grid choose_grid(int64_t m, int64_t n, int64_t count) {
-  const auto outline = [&](Grid grid) { return m / grid.rows + n / grid.columns; };
+  const auto outline = [&](Grid grid) {
+    return 8 * std::max(m / grid.rows, kCutUnit) + std::max(n / grid.columns, kCutUnit);
+  };
   Grid best{1, count};
   for (int64_t rows = 2; rows <= count; ++rows) {
     const Grid grid{rows, count / rows};
@@ -64,10 +71,9 @@ Grid choose_grid(int64_t m, int64_t n, int64_t count) {
   return best;
 }
 
-/// Where piece `index` of `count` starts. Cuts fall between whole vectors and cache lines.
+/// Where piece `index` of `count` starts.
 int64_t cut(int64_t size, int64_t index, int64_t count) {
-  constexpr int64_t kUnit = 16;
-  return std::min(size, (size + kUnit - 1) / kUnit * index / count * kUnit);
+  return std::min(size, divide_up(size, kCutUnit) * index / count * kCutUnit);
 }
 
 /// Gives each thread a block of the result. No sum is split, so the bits stay the same.

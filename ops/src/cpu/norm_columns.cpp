@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "core/src/parallel.h"
+#include "core/src/per_thread.h"
 #include "ops/src/cpu/norm.h"
+#include "ops/src/kernels/divide_up.h"
 
 // The norm kernels, for sets that are the columns of a matrix. They work on a strip of columns
 // that is many cache lines wide, a few rows at a time, so that each line that is fetched is
@@ -52,7 +55,7 @@ struct Strip {
   /// The same for a function that gives the elements of `out`.
   template <class ValueFor>
   [[gnu::flatten]] void fill(T* out, const ValueFor& value_for) const {
-    for_each_band(0, rows, [&](Chunk<T> at, int64_t start, int64_t stop) {
+    for_each_band(top, bottom, [&](Chunk<T> at, int64_t start, int64_t stop) {
       const auto value = value_for(at);
       for (int64_t row = start; row < stop; row += stride) at.store(out + row, value(row));
     });
@@ -70,23 +73,38 @@ struct Strip {
     return Moments<V>::read([&](int64_t row) { return at.load(statistics + row * stride); });
   }
 
-  int64_t rows;
+  int64_t top, bottom;
   int64_t stride;
   int64_t first;
   int64_t width;
 };
 
-/// A column's sums do not depend on its strip, so the threads may cut the columns anywhere. They do
-/// so at whole cache lines.
+/// Calls `body(strip)` to cover the rows [top, bottom) of the columns [first, end).
 template <class T, class Body>
-void for_each_strip(const kernels::NormShape& shape, const Body& body) {
+void cover(int64_t stride, int64_t top, int64_t bottom, int64_t first, int64_t end,
+           const Body& body) {
+  for (; first < end; first += Strip<T>::kWidth) {
+    body(Strip<T>{top, bottom, stride, first, std::min(Strip<T>::kWidth, end - first)});
+  }
+}
+
+/// For sums. Those of a column do not depend on its strip, so the threads may cut the columns
+/// anywhere. They do so at whole cache lines.
+template <class T, class Body>
+void share_columns(const kernels::NormShape& shape, const Body& body) {
   constexpr int64_t kStep = 128 / sizeof(T);
-  const int64_t steps = (shape.groups + kStep - 1) / kStep;
-  detail::parallel_for(steps, kNormCost * kStep * shape.samples, [&](int64_t begin, int64_t end) {
+  const int64_t steps = divide_up(shape.groups, kStep);
+  detail::parallel_for(steps, kStep * shape.samples, [&](int64_t begin, int64_t end) {
     const int64_t last = std::min(end * kStep, shape.groups);
-    for (int64_t first = begin * kStep; first < last; first += Strip<T>::kWidth) {
-      body(Strip<T>{shape.samples, shape.groups, first, std::min(Strip<T>::kWidth, last - first)});
-    }
+    cover<T>(shape.groups, 0, shape.samples, begin * kStep, last, body);
+  });
+}
+
+/// For results. Threads that wrote parts of the same rows would take cache lines from each other.
+template <class T, class Body>
+void share_rows(const kernels::NormShape& shape, const Body& body) {
+  detail::parallel_for(shape.samples, shape.groups, [&](int64_t begin, int64_t end) {
+    cover<T>(shape.groups, begin, end, 0, shape.groups, body);
   });
 }
 
@@ -97,13 +115,13 @@ void normalise_columns(const kernels::Norm& kernel, NormOperands<T> operands) {
   using V = Vec<T>;
   const T* x = operands.x;
   const V count = kernel.shape.samples;
-  for_each_strip<T>(kernel.shape, [&](const Strip<T>& strip) {
+  share_columns<T>(kernel.shape, [&](const Strip<T>& strip) {
     typename Strip<T>::Sums totals;
-    strip.sum(totals, 0, strip.rows, [&](Chunk<T> at) {
+    strip.sum(totals, strip.top, strip.bottom, [&](Chunk<T> at) {
       return [=](int64_t row) { return TwoSums<V>{at.load(x + row), 0}; };
     });
     typename Strip<T>::Sums sums;
-    strip.sum(sums, 0, strip.rows, [&](Chunk<T> at) {
+    strip.sum(sums, strip.top, strip.bottom, [&](Chunk<T> at) {
       return [=, center = totals[at].first / count](int64_t row) {
         const V distance = at.load(x + row) - center;
         return TwoSums<V>{distance, distance * distance};
@@ -116,6 +134,8 @@ void normalise_columns(const kernels::Norm& kernel, NormOperands<T> operands) {
             at.store(operands.statistics + row * strip.stride, value);
           });
     });
+  });
+  share_rows<T>(kernel.shape, [&](const Strip<T>& strip) {
     strip.fill(operands.y, [&](Chunk<T> at) {
       const Moments<V> moments = strip.moments(at, operands.statistics);
       const V weight = load_or(at, operands.weight, 0, 1);
@@ -131,26 +151,34 @@ void differentiate_columns(const kernels::Norm& kernel, NormBackwardOperands<T> 
   const T* x = operands.x;
   const T* grad = operands.grad;
   const V share = 1 / static_cast<T>(kernel.shape.samples);
-  for_each_strip<T>(kernel.shape, [&](const Strip<T>& strip) {
+  if (operands.weight_sums == nullptr) {
+    // The input's gradient needs them too. The thread keeps this, so a warm call allocates nothing.
+    struct Unwanted : std::vector<T> {};
+    auto& kept = detail::per_thread<Unwanted>();
+    kept.resize(std::max<size_t>(kept.size(), 2 * kernel.shape.groups));
+    operands.weight_sums = kept.data();
+    operands.bias_sums = kept.data() + kernel.shape.groups;
+  }
+  share_columns<T>(kernel.shape, [&](const Strip<T>& strip) {
     typename Strip<T>::Sums sums;
-    strip.sum(sums, 0, strip.rows, [&](Chunk<T> at) {
+    strip.sum(sums, strip.top, strip.bottom, [&](Chunk<T> at) {
       return [=, moments = strip.moments(at, operands.statistics)](int64_t row) {
         const V g = at.load(grad + row);
         return TwoSums<V>{g, g * moments.standardised(at.load(x + row))};
       };
     });
-    if (operands.weight_sums != nullptr) {
-      for_chunks<T>(strip.first, strip.width, [&](Chunk<T> at) {
-        at.store(operands.bias_sums, sums[at].first);
-        at.store(operands.weight_sums, sums[at].second);
-      });
-    }
-    if (operands.x_grad == nullptr) return;
+    for_chunks<T>(strip.first, strip.width, [&](Chunk<T> at) {
+      at.store(operands.bias_sums, sums[at].first);
+      at.store(operands.weight_sums, sums[at].second);
+    });
+  });
+  if (operands.x_grad == nullptr) return;
+  share_rows<T>(kernel.shape, [&](const Strip<T>& strip) {
     strip.fill(operands.x_grad, [&](Chunk<T> at) {
       const Moments<V> moments = strip.moments(at, operands.statistics);
       const V weight = load_or(at, operands.weight, 0, 1);
-      const V mean_g = sums[at].first * share;
-      const V mean_gz = sums[at].second * share;
+      const V mean_g = at.load(operands.bias_sums) * share;
+      const V mean_gz = at.load(operands.weight_sums) * share;
       return [=](int64_t row) {
         return weight * moments.gradient(at.load(x + row), at.load(grad + row), mean_g, mean_gz);
       };
