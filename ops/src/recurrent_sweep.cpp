@@ -77,12 +77,11 @@ void RecurrentSweep::launch_step(bool is_backward, ArrayRef<Operand> parts) cons
          CellStep{recurrence_.cell, is_backward, input_.dtype(), batch_, width_}, parts);
 }
 
-// A product turns a transposed weight over each time. To do that once pays, by measurement, if the
-// copy stays in the first-level cache, or if many steps of many rows read it.
+// A product must turn over a transposed weight, or else its own result. To turn the weight once
+// pays, by measurement, only if the copy stays in the first-level cache.
 Tensor RecurrentSweep::transposed(const Tensor& weight) const {
   constexpr size_t kFirstCacheBytes = 32 * 1024;
-  const bool copy_pays =
-      weight.nbytes() <= kFirstCacheBytes ? length_ >= 4 : length_ >= 16 && batch_ >= 16;
+  const bool copy_pays = weight.nbytes() <= kFirstCacheBytes && length_ >= 4;
   return copy_pays ? weight.t().contiguous() : weight.t();
 }
 

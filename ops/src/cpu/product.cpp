@@ -36,6 +36,12 @@ constexpr int64_t kBlockColumns = kBlockBytes / kMaxDepth / kSize<T>;
 template <class T>
 constexpr int64_t kBandRows = kBandBytes / kSize<T>;
 
+/// Up to this many rows of a, packing b costs more than it saves. A tile that is several cache
+/// lines wide loses little by reading rows that lie far apart.
+template <class T>
+constexpr int64_t kMostRowsInPlace =
+    packet::kBytes* kTileVectors<T> >= 256 ? 128 : 2 * kTileRows<T>;
+
 /// Where a thread packs its operands, and keeps sums that cannot go straight to the result. The
 /// pages that small products never touch cost nothing.
 struct Workspace {
@@ -62,17 +68,49 @@ void pack_band(Matrix<const T> a, int64_t strips, int64_t depth, T* band) {
   }
 }
 
+/// Packs the columns of b from `first` on, `at_once` rows at a time, into `panel(column)`.
+template <class T, class Panel>
+void pack_panels(const Product<T>& p, int64_t first, int64_t at_once, const Panel& panel) {
+  for (int64_t top = 0; top < p.k; top += at_once) {
+    const int64_t ahead = top + 2 * at_once;
+    for (int64_t j = first; j < p.n; j += kTileColumns<T>) {
+      const int64_t columns = std::min<int64_t>(kTileColumns<T>, p.n - j);
+      for (int64_t i = ahead; i < std::min(ahead + at_once, p.k); ++i) {
+        prefetch(p.b.at(i, j), columns);
+      }
+      pack(p.b.from(top, j), std::min(at_once, p.k - top), columns, panel(j).from(top, 0));
+    }
+  }
+}
+
+/// The whole strip of a that starts at `row`, from the band. The first strip of a band packs it,
+/// and each asks for a share of the next.
+template <class T>
+Matrix<const T> packed_strip(const Product<T>& p, int64_t row) {
+  constexpr int64_t kRows = kTileRows<T>;
+  constexpr int64_t kBand = kBandRows<T>;
+  static_assert(kBand % kRows == 0);
+  T* const band = reinterpret_cast<T*>(per_thread<Workspace>().band);
+  const int64_t in_band = row % kBand;
+  if (in_band == 0) pack_band(p.a.from(row, 0), std::min(kBand, p.m - row) / kRows, p.k, band);
+  if (const int64_t next = row - in_band + kBand; next < p.m) {
+    for (int64_t q = in_band * p.k / kBand; q < (in_band + kRows) * p.k / kBand; ++q) {
+      prefetch(p.a.at(next, q), std::min(kBand, p.m - next));
+    }
+  }
+  return {band + in_band * p.k, 1, kRows};
+}
+
 /// A plain product whose b fits the workspace.
 template <class T>
 void multiply_block(const Product<T>& p) {
   constexpr int64_t kRows = kTileRows<T>;
   constexpr int64_t kColumns = kTileColumns<T>;
-  static_assert(kBandRows<T> % kRows == 0);
 
   // Tiles can read b where it lies if its rows are contiguous, and should if it is small or is
   // read only a few times. A ragged last panel is always packed, since they read whole vectors.
   const bool b_is_small = p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes;
-  const bool read_in_place = p.b.column_stride == 1 && (b_is_small || p.m <= 2 * kRows);
+  const bool read_in_place = p.b.column_stride == 1 && (b_is_small || p.m <= kMostRowsInPlace<T>);
   const int64_t whole_columns = p.n % kLanes<T> == 0 ? p.n : p.n - p.n % kColumns;
   const int64_t first_packed = read_in_place ? whole_columns : 0;
 
@@ -83,39 +121,20 @@ void multiply_block(const Product<T>& p) {
     return Matrix<T>{panels + column * round_up(p.k, kLanes<T>), width, 1};
   };
   // Memory delivers long runs far faster than short ones, so contiguous rows go a few at a time.
-  const int64_t at_once = p.b.column_stride == 1 && !b_is_small ? 4 : p.k;
-  for (int64_t first = 0; first < p.k && first_packed < p.n; first += at_once) {
-    const int64_t ahead = first + 2 * at_once;
-    for (int64_t j = first_packed; j < p.n; j += kColumns) {
-      const int64_t columns = std::min(kColumns, p.n - j);
-      for (int64_t i = ahead; i < std::min(ahead + at_once, p.k); ++i)
-        prefetch(p.b.at(i, j), columns);
-      pack(p.b.from(first, j), std::min(at_once, p.k - first), columns, panel(j).from(first, 0));
-    }
-  }
+  const int64_t at_once =
+      p.b.column_stride == 1 && !b_is_small ? 1024 / (kColumns * kSize<T>) : p.k;
+  if (first_packed < p.n) pack_panels(p, first_packed, at_once, panel);
 
   // The elements of a strip that lie far apart would evict each other from the cache.
   const bool pack_strips = p.a.row_stride == 1 && p.n > kColumns &&
                            p.k * p.a.column_stride * kSize<T> > kFirstCacheBytes;
-  T* const band = pack_strips ? reinterpret_cast<T*>(per_thread<Workspace>().band) : nullptr;
   for (int64_t i = 0; i < p.m; i += kRows) {
     const int64_t rows = std::min(kRows, p.m - i);
-    Matrix<const T> strip = p.a.from(i, 0);
-    if (pack_strips && rows == kRows) {
-      const int64_t in_band = i % kBandRows<T>;
-      if (in_band == 0) pack_band(strip, std::min(kBandRows<T>, p.m - i) / kRows, p.k, band);
-      strip = {band + in_band * p.k, 1, kRows};
-      // Each strip asks for its share of the next band.
-      const int64_t next = i - in_band + kBandRows<T>;
-      const int64_t end = (in_band + kRows) * p.k / kBandRows<T>;
-      for (int64_t q = in_band * p.k / kBandRows<T>; next < p.m && q < end; ++q) {
-        prefetch(p.a.at(next, q), std::min(kBandRows<T>, p.m - next));
-      }
-    }
+    const Matrix<const T> a = pack_strips && rows == kRows ? packed_strip(p, i) : p.a.from(i, 0);
     for (int64_t j = 0; j < p.n; j += kColumns) {
       const int64_t columns = std::min(kColumns, p.n - j);
       const Matrix<const T> b = j < first_packed ? p.b.from(0, j) : panel(j).read_only();
-      multiply_tile<T>(rows, {columns, p.k, p.out.from(i, j), strip, b, p.addend.from(i, j)});
+      multiply_tile<T>(rows, {columns, p.k, p.out.from(i, j), a, b, p.addend.from(i, j)});
     }
   }
 }
@@ -152,13 +171,9 @@ void multiply_layer(const Product<T>& p, const ProductMethod& method) {
   if constexpr (std::floating_point<T>) {
     if (method.by_dots) return multiply_by_dots(p);
   }
-  // A wide block saves reading a again, which a low a does not need.
-  const int64_t width = p.m <= 2 * kTileRows<T>
-                            ? kBlockColumns<T>
-                            : std::min(kBlockColumns<T>, round_up(2 * p.m, kTileColumns<T>));
-  if (p.n <= width) return multiply_block(p);
-  for (int64_t j = 0; j < p.n; j += width) {
-    multiply_block(p.block(0, j, p.m, std::min(width, p.n - j)));
+  if (p.n <= kBlockColumns<T>) return multiply_block(p);
+  for (int64_t j = 0; j < p.n; j += kBlockColumns<T>) {
+    multiply_block(p.block(0, j, p.m, std::min(kBlockColumns<T>, p.n - j)));
   }
 }
 
