@@ -1,0 +1,179 @@
+// The panel beside the graph: one entry, its rule, and its values and gradients.
+'use strict';
+
+const MOST_TENSORS = 12;
+const BROADCASTING = new Set(
+  'add sub mul div fmod remainder pow atan2 maximum minimum where lerp addcmul addcdiv'.split(' '),
+);
+
+// The result of an entry that an input is, or else the constant itself.
+const tensorOf = (input) => input.source?.outputs[input.output] ?? input;
+
+function ruleOf(entry, rules) {
+  if (entry.isLeaf) {
+    return {
+      inputs: '',
+      forward: 'y is given, not computed',
+      backward: 'y.grad() += ∇y',
+      note: 'A leaf is where backward ends. This page has left .grad() as it was.',
+    };
+  }
+  if (entry.rule) return rules[entry.rule];
+  return {
+    inputs: '',
+    forward: 'y = {}::forward(inputs)',
+    backward: '∇inputs = {}::backward(∇y)',
+    note: 'This Function brings its own derivative. gradcheck can test it.',
+  };
+}
+
+// The lines of one pass. One about an input that needs no gradient is faint.
+function formulaLines(entry, rule, pass) {
+  const roles = rule.inputs.split(' ');
+  const inputNamed = (role) => entry.inputs.find(({position}) => roles[position] === role);
+  const text = inputNamed('α') ? rule[pass] : rule[pass].replaceAll('α · ', '');
+  return text.split('\n').flatMap((line) => {
+    const role = /^∇([^ []+)/.exec(line)?.[1];
+    const shown = line.replaceAll('{}', () => entry.operation.replace(/_$/, ''));
+    if (!roles.includes(role) || inputNamed(role)?.source) return html('div', 'math', shown);
+    return inputNamed(role) ? html('div', 'math', shown, html('small', '', 'not needed')) : [];
+  });
+}
+
+function ruleNotes(entry, rule) {
+  const tracked = entry.inputs.filter(({source}) => source).map(tensorOf);
+  const shape = formatShape(entry.outputs[0].shape);
+  const isElementwise = BROADCASTING.has(entry.operation);
+  return [
+    rule.note,
+    isElementwise &&
+      tracked.some((tensor) => formatShape(tensor.shape) !== shape) &&
+      'An input was broadcast, so its gradient is summed over the copies.',
+    tracked.some(({dtype}) => dtype.startsWith('complex')) &&
+      'For complex numbers, what multiplies ∇y is conjugated.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function ruleCard(entry, rule, isBackward) {
+  const row = (pass, isNow) =>
+    html(
+      'div',
+      `pass ${pass}${isNow ? ' now' : ''}`,
+      html('span', 'label', pass),
+      html('div', '', formulaLines(entry, rule, pass)),
+    );
+  const saved = entry.saved.map(({label, bytes}) => `${label} (${formatBytes(bytes)})`).join(', ');
+  const notes = ruleNotes(entry, rule);
+  return html(
+    'section',
+    'rule',
+    row('forward', !isBackward),
+    row('backward', isBackward),
+    !entry.isLeaf &&
+      html(
+        'div',
+        'pass saved',
+        html('span', 'label', 'saved'),
+        html('div', '', entry.isFreed ? 'freed by backward' : saved || 'nothing'),
+      ),
+    notes && html('p', 'note', notes),
+  );
+}
+
+function tensorCard(role, description, tensor, figures) {
+  const type = tensor.shape && `${tensor.dtype} ${formatShape(tensor.shape)}`;
+  return html(
+    'section',
+    'tensor',
+    html('h3', '', html('span', 'math role', role), description, html('span', 'type', type)),
+    html('div', 'figures', figures),
+  );
+}
+
+const valueFigure = (tensor) =>
+  tensorFigure('value', tensor, tensor.value, 'value', 'not kept: see KeepValuesGuard');
+const gradientFigure = (caption, tensor, digest) =>
+  tensorFigure(caption, tensor, digest, 'gradient', 'none arrives');
+
+function outputCard(entry, output, number, isBackward) {
+  const role = entry.outputs.length > 1 ? `y${number}` : 'y';
+  const origin =
+    output.uses > 1
+      ? `the sum of ${output.uses} shares`
+      : entry.users.length > 0
+        ? `from %${entry.users[0].index}`
+        : 'where backward starts';
+  const caption = `∇${role}` + (entry.outputs.length > 1 && output.uses < 2 ? '' : `, ${origin}`);
+  return tensorCard(
+    role,
+    html('span', 'name', output.name || (entry.isLeaf ? 'leaf' : 'result')),
+    output,
+    [valueFigure(output), isBackward && gradientFigure(caption, output, output.gradient)],
+  );
+}
+
+function inputCard(input, role, isBackward, goTo) {
+  const {source} = input;
+  const tensor = tensorOf(input);
+  if (!source) {
+    const name = input.name === 'const' ? 'constant' : `${input.name}, a constant`;
+    const isSaid = input.value?.real?.length === 1 && !Number.isNaN(Number(input.name));
+    return tensorCard(
+      role,
+      html('span', 'name', name),
+      tensor,
+      isSaid ? [] : [valueFigure(tensor)],
+    );
+  }
+  const place = `%${source.index}${source.outputs.length > 1 ? `.${input.output}` : ''}`;
+  const link = linkButton(`${place} ${tensor.name || source.operation}`, () => goTo(source));
+  const gradient =
+    tensor.uses > 1
+      ? gradientFigure(`∇${role}, one of ${tensor.uses} shares`, tensor, input.share)
+      : gradientFigure(`∇${role}, handed on`, tensor, tensor.gradient);
+  return tensorCard(role, link, tensor, [valueFigure(tensor), isBackward && gradient]);
+}
+
+// The first few of many cards, and a button for the rest.
+function someCards(things, card) {
+  const cards = things.map((thing, i) => () => card(thing, i));
+  const from = (start) => {
+    const rest = cards.length - start - MOST_TENSORS;
+    const more = linkButton(`${rest} more…`, () => more.replaceWith(...from(start + MOST_TENSORS)));
+    return [
+      ...cards.slice(start, start + MOST_TENSORS).map((make) => make()),
+      ...(rest > 0 ? [more] : []),
+    ];
+  };
+  return from(0);
+}
+
+// Tensors come in the order in which the pass meets them.
+function entryPanel(entry, rules, isBackward, {goTo, unfoldTo}) {
+  const rule = ruleOf(entry, rules);
+  const roles = rule.inputs.split(' ');
+  const inputs = someCards(entry.inputs, (input, i) =>
+    inputCard(input, roles[input.position] || `x${i}`, isBackward, goTo),
+  );
+  const outputs = someCards(entry.outputs, (output, i) => outputCard(entry, output, i, isBackward));
+  const pass = isBackward ? 'backward' : 'forward';
+  return [
+    html(
+      'h2',
+      '',
+      html('span', `badge ${pass}`, pass),
+      html('span', 'index', `%${entry.index}`),
+      html('span', 'name', (entry.isLeaf && entry.name) || entry.operation),
+    ),
+    html(
+      'p',
+      'module',
+      entry.module && html('span', 'name', `in ${entry.module}`),
+      shownAs(entry) !== entry && linkButton('show in the graph', () => unfoldTo(entry)),
+    ),
+    ruleCard(entry, rule, isBackward),
+    ...(isBackward ? [...outputs, ...inputs] : [...inputs, ...outputs]),
+  ];
+}
