@@ -180,8 +180,18 @@ Tensor make_alias(const Tensor& source, IntArrayRef sizes, IntArrayRef strides, 
   return make_alias(impl.storage, impl.dtype, impl.device, sizes, strides, offset);
 }
 
+// Everything that the tape saves comes through here, so the layout is copied and not worked out.
 Tensor make_alias(const Tensor& source) {
-  return make_alias(source, source.sizes(), source.strides(), source.storage_offset());
+  TensorImpl& original = source.impl();
+  note_use(original);
+  Tensor tensor = new_tensor(original.storage, original.dtype, original.device);
+  TensorImpl& impl = tensor.impl();
+  impl.contiguous = original.contiguous;
+  impl.offset = original.offset;
+  impl.numel = original.numel;
+  impl.sizes.append(original.sizes);
+  impl.strides.append(original.strides);
+  return tensor;
 }
 
 void adopt_elements(TensorImpl& tensor, const TensorImpl& source) {

@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/compare.h>
 #include <spoolgrad/ops/operators.h>
 
+#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
 #include "core/src/launch.h"
 #include "core/src/layout.h"
@@ -52,6 +53,7 @@ Tensor close_elements(const char* operation, const Tensor& a, const Tensor& b, T
                   ": rtol and atol must be at least 0, not ", tolerance.relative, " and ",
                   tolerance.absolute);
   const NoGradGuard no_grad;
+  const detail::InnerSteps inner;
   const Tensor gap = distance(a, b);
   const Tensor allowed = widened(b).abs() * tolerance.relative + tolerance.absolute;
   const Tensor close = (a == b) | (gap.isfinite() & (gap <= allowed));
@@ -99,6 +101,7 @@ void assert_close(const Tensor& actual, const Tensor& expected, std::optional<do
   if (holds_everywhere("assert_close", close)) return;
 
   const NoGradGuard no_grad;
+  const detail::InnerSteps inner;
   const Tensor gaps = distance(actual, expected).masked_fill(close, -1);
   const auto worst = gaps.argmax().item<int64_t>();
   const auto at_worst = [worst](const Tensor& x) { return x.flatten()[worst].item(); };

@@ -63,7 +63,10 @@ Tensor Factory::finish(TensorRefs parameters) {
   Tensor result = write_.finish();
   if (requires_grad_) result.requires_grad_();
   const RecordedInputs inputs = inputs_of(destination_, parameters);
-  if (inputs.empty()) return result;
+  if (inputs.empty()) {
+    if (is_any_thread_watched()) report_operation(operation_, {}, result);
+    return result;
+  }
 
   record(operation_, inputs, result, [count = inputs.size()](Step& step) {
     for (size_t i = 0; i < count; ++i) {

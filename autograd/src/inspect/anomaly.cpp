@@ -53,7 +53,8 @@ class ResultCheck {
         is_elementwise_(is_elementwise) {}
 
   void run() const {
-    if (is_view() || is_all_finite(result_)) return;
+    // What comes from no input, such as full() or empty(), holds what was asked for.
+    if (inputs_.empty() || is_view() || is_all_finite(result_)) return;
     for (const Tensor& offending : {new_nans(), new_infinities()}) {
       if (offending.defined() && offending.any().item<bool>()) report(offending);
     }
