@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "nn/src/io/utf8.h"
+
 namespace spoolgrad::detail::csv {
 namespace {
 
@@ -24,21 +26,6 @@ constexpr std::pair<std::string_view, const char*> kOtherFormats[] = {
 /// The characters of the bytes 0x80 to 0x9f. Above those, a byte is its own character.
 constexpr std::u16string_view kWindows1252 = u"€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ"sv;
 static_assert(kWindows1252.size() == 32);
-
-bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
-
-/// The bytes of the character beyond ASCII that `text` starts with, or 0 if it is not UTF-8.
-size_t utf8_length(std::string_view text) {
-  const auto first = static_cast<uint8_t>(text[0]);
-  const size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-  if (first < 0xc2 || first > 0xf4 || text.size() < length) return 0;
-  if (!std::all_of(text.begin() + 1, text.begin() + length, is_continuation)) return 0;
-  // The second byte tells overlong forms, surrogates, and what is beyond Unicode.
-  const auto second = static_cast<uint8_t>(text[1]);
-  const uint8_t least = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-  const uint8_t most = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-  return second >= least && second <= most ? length : 0;
-}
 
 /// Collects the decoded text, and so knows the place of an error.
 class Decoder {
