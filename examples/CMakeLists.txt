@@ -34,6 +34,8 @@ target_include_directories(example_common PUBLIC "${PROJECT_SOURCE_DIR}" .)
 target_link_libraries(example_common PUBLIC spoolgrad::spoolgrad spoolgrad_warnings CLI11::CLI11)
 
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+# distributed/CMakeLists.txt builds this one, where there is an MPI.
+list(FILTER programs EXCLUDE REGEX "/data_parallel.cpp$")
 find_package(ICU QUIET COMPONENTS uc)
 if(NOT ICU_FOUND)
   message(STATUS "spoolgrad: without ICU, the example sentence_encoder is left out")
@@ -82,6 +84,8 @@ if(SPOOLGRAD_TESTS)
   set_tests_properties(example_char_transformer_binary PROPERTIES
     PASS_REGULAR_EXPRESSION "is not UTF-8 text")
 
+  add_test(NAME example_moons_reports COMMAND "${CMAKE_COMMAND}"
+    "-DPROGRAM=$<TARGET_FILE:moons>" -P "${PROJECT_SOURCE_DIR}/tests/reports.cmake")
   foreach(name moons cartpole char_transformer)
     add_test(NAME example_${name}_resumes COMMAND "${CMAKE_COMMAND}"
       "-DPROGRAM=$<TARGET_FILE:${name}>" -P "${PROJECT_SOURCE_DIR}/tests/resume.cmake")

@@ -60,6 +60,6 @@ void compare(const examples::Flags& flags) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run(argc, argv, "Times a training step with and without capture.", {.epochs = 0},
-                       compare);
+  return examples::run(argc, argv, "Times a training step with and without capture.",
+                       {.epochs = 0, .logs = false}, compare);
 }

@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "common/epochs.h"
-#include "common/progress.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -116,8 +115,8 @@ void train(const examples::Flags& flags) {
 
   Checkpoint state;
   state.add("policy", policy).add("optimizer", optimizer).add("schedule", schedule);
-  for (const int epoch : examples::Epochs(flags, state)) {
-    examples::Progress progress(epoch + 1, flags.epochs, kRoundsPerEpoch, "steps upright");
+  for (examples::Progress& progress :
+       examples::Epochs(flags, state, kRoundsPerEpoch, "steps upright")) {
     for (int i = 0; i < kRoundsPerEpoch; ++i) {
       const Round round = play(policy, flags.device, kTriesPerRound, longest, /*explores=*/true);
       const auto choices = Categorical::from_logits(policy(round.observations));

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/epochs.h"
-#include "common/progress.h"
+#include "common/files.h"
+#include "common/fit.h"
 #include "common/text.h"
 #include "common/training.h"
 
@@ -129,26 +129,8 @@ void train(const examples::Flags& flags) {
   LanguageModel model(characters);
   model.to(flags.device);
   optim::AdamW optimizer(model.parameters(), optim::AdamWOptions(5e-3));
-  optim::CosineAnnealingLR schedule(optimizer, flags.epochs * batches.size());
-
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
-    optimizer.zero_grad();
-    Tensor loss = model.loss(x, y);
-    loss.backward();
-    optimizer.step();
-    return loss;
-  });
-
-  Checkpoint state;
-  state.add("model", model).add("optimizer", optimizer).add("schedule", schedule);
-  for (const int epoch : examples::Epochs(flags, state)) {
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
-    for (auto [x, y] : batches) {
-      progress.step(step(x, y).item<double>());
-      schedule.step();
-    }
-  }
-  std::printf("replayed steps: %ld\n", static_cast<long>(step.replays()));
+  examples::fit(flags, model, optimizer, batches,
+                [&](const Tensor& x, const Tensor& y) { return model.loss(x, y); });
 
   model.eval();
   const NoGradGuard no_grad;

@@ -6,13 +6,12 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <cstdio>
-#include <filesystem>
 #include <string>
 #include <tuple>
 
-#include "common/epochs.h"
+#include "common/files.h"
+#include "common/fit.h"
 #include "common/mnist_files.h"
-#include "common/progress.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -125,10 +124,7 @@ void draw_catalogue(Painter& painter, Device device) {
 }
 
 void train(const examples::Flags& flags) {
-  // Better to hear of this now than after the training.
-  const std::filesystem::path folder = std::filesystem::path(output).parent_path();
-  SPOOLGRAD_CHECK(folder.empty() || is_directory(folder), "--output: there is no folder ", folder);
-
+  examples::check_folder_of("--output", output);
   const auto [images, labels] = examples::read_mnist(flags, "train");
   const auto test = examples::read_mnist(flags, "t10k");
   const auto batches = data::batches(images, labels, kBatchSize);
@@ -136,23 +132,10 @@ void train(const examples::Flags& flags) {
   Autoencoder model;
   model.to(flags.device);
   optim::Adam optimizer(model.parameters(), kLearningRate);
-
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
-    optimizer.zero_grad();
-    Tensor loss = model.loss(examples::as_pictures(x), y);
-    loss.backward();
-    optimizer.step();
-    return loss;
+  examples::fit(flags, model, optimizer, batches, [&](const Tensor& x, const Tensor& y) {
+    return model.loss(examples::as_pictures(x), y);
   });
 
-  Checkpoint state;
-  state.add("model", model).add("optimizer", optimizer);
-  for (const int epoch : examples::Epochs(flags, state)) {
-    optimizer.param_groups()[0].options().set_lr(kLearningRate / (1 + 2 * epoch));
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
-    for (auto [x, y] : batches) progress.step(step(x, y).item<double>());
-  }
-  std::printf("replayed steps: %ld\n", static_cast<long>(step.replays()));
   draw_catalogue(model.painter, flags.device);
   std::printf("test error: %.4f\n", redrawing_error(model, test));
 }

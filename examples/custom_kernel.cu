@@ -78,5 +78,5 @@ void demonstrate(const examples::Flags& flags) {
 
 int main(int argc, char** argv) {
   return examples::run(argc, argv, "Runs a CUDA kernel of one's own on spoolgrad's stream.",
-                       {.epochs = 0, .device = sg::kCUDA}, demonstrate);
+                       {.epochs = 0, .device = sg::kCUDA, .logs = false}, demonstrate);
 }

@@ -5,9 +5,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "common/epochs.h"
+#include "common/fit.h"
 #include "common/mnist_files.h"
-#include "common/progress.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -48,26 +47,10 @@ void train(const examples::Flags& flags) {
   nn::Sequential model = make_model();
   model->to(flags.device);
   optim::Adam optimizer(model->parameters(), kLearningRate);
-
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
-    optimizer.zero_grad();
-    Tensor loss = nn::functional::cross_entropy(model(examples::as_pictures(x)), y);
-    loss.backward();
-    optimizer.step();
-    return loss;
+  examples::fit(flags, *model, optimizer, batches, [&](const Tensor& x, const Tensor& y) {
+    return nn::functional::cross_entropy(model(examples::as_pictures(x)), y);
   });
 
-  Checkpoint state;
-  state.add("model", model).add("optimizer", optimizer);
-  for (const int epoch : examples::Epochs(flags, state)) {
-    // Smaller steps towards the end let the weights settle.
-    const double remaining = 1 - static_cast<double>(epoch) / flags.epochs;
-    optimizer.param_groups()[0].options().set_lr(kLearningRate * remaining * remaining);
-
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
-    for (auto [x, y] : batches) progress.step(step(x, y).item<double>());
-  }
-  std::printf("replayed steps: %ld\n", static_cast<long>(step.replays()));
   model->eval();
   std::printf("test accuracy: %.4f\n", accuracy(model, test));
 }

@@ -6,7 +6,6 @@
 
 #include "common/epochs.h"
 #include "common/mnist_files.h"
-#include "common/progress.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -44,12 +43,10 @@ void train(const examples::Flags& flags) {
 
   Checkpoint state;
   state.add("model", model).add("optimizer", optimizer);
-  for (const int epoch : examples::Epochs(flags, state)) {
+  for (examples::Progress& progress : examples::Epochs(flags, state, batches.size())) {
     // Smaller steps towards the end let the weights settle.
-    const double remaining = 1 - static_cast<double>(epoch) / flags.epochs;
+    const double remaining = 1 - static_cast<double>(progress.epoch()) / flags.epochs;
     optimizer.param_groups()[0].options().set_lr(kLearningRate * remaining);
-
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
     for (auto [x, y] : batches) progress.step(step(x, y).item<double>());
   }
   std::printf("replayed steps: %ld\n", static_cast<long>(step.replays()));

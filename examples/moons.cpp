@@ -3,14 +3,18 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <cstdio>
+#include <string>
 
+#include "common/decision_boundary.h"
 #include "common/epochs.h"
-#include "common/progress.h"
+#include "common/files.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
 
 namespace {
+
+std::string output = "moons.svg";
 
 double accuracy(nn::Sequential& model, const data::Example<>& test, Device device) {
   const NoGradGuard no_grad;
@@ -19,6 +23,7 @@ double accuracy(nn::Sequential& model, const data::Example<>& test, Device devic
 }
 
 void train(const examples::Flags& flags) {
+  examples::check_folder_of("--output", output);
   const auto [points, labels] = data::make_moons(4096, /*noise=*/0.1);
   const auto batches =
       data::batches(points.to(flags.device), labels.to(flags.device), /*batch_size=*/32);
@@ -30,8 +35,7 @@ void train(const examples::Flags& flags) {
 
   Checkpoint state;
   state.add("model", model).add("optimizer", optimizer);
-  for (const int epoch : examples::Epochs(flags, state)) {
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
+  for (examples::Progress& progress : examples::Epochs(flags, state, batches.size())) {
     for (auto [x, y] : batches) {
       optimizer.zero_grad();
       const Tensor loss = nn::functional::cross_entropy(model(x), y);
@@ -41,8 +45,11 @@ void train(const examples::Flags& flags) {
     }
   }
 
-  // The best straight line gets about 0.88.
   const auto test = data::make_moons(1000, /*noise=*/0.1);
+  const auto classify = [&](const Tensor& x) { return model(x.to(flags.device)); };
+  examples::write_file(output, examples::draw_decision_boundary(test, classify));
+  std::printf("wrote %s\n", output.c_str());
+  // The best straight line gets about 0.88.
   std::printf("test accuracy: %.4f\n", accuracy(model, test, flags.device));
 }
 
@@ -50,5 +57,6 @@ void train(const examples::Flags& flags) {
 
 int main(int argc, char** argv) {
   return examples::run(argc, argv, "Trains a 2-16-16-2 network on two half circles.",
-                       {.epochs = 5, .resumable = true}, train);
+                       {.epochs = 5, .resumable = true}, train,
+                       {{"--output", "The SVG file to draw the decision boundary into", &output}});
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "common/curve.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -35,6 +36,7 @@ void train(const examples::Flags& flags) {
 
   optim::Adam optimizer(network->parameters());
   const Tensor t = linspace(0, kDuration, 64, flags.device).unsqueeze(1).requires_grad_();
+  examples::Curve curve(flags.log_dir);
   for (int step = 0; step <= steps; ++step) {
     optimizer.param_groups()[0].options().set_lr(0.01 * std::pow(0.03, 1.0 * step / steps));
     const Tensor u = solution(t);
@@ -45,8 +47,10 @@ void train(const examples::Flags& flags) {
     optimizer.zero_grad();
     loss.backward();
     optimizer.step();
+    curve.add(loss.item<double>());
     if (step % 1000 == 0) std::printf("step %4d  loss %.6f\n", step, loss.item<double>());
   }
+  curve.finish();
 
   const NoGradGuard no_grad;
   const Tensor unseen = linspace(0, kDuration, 1000, flags.device).unsqueeze(1);

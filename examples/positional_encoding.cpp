@@ -64,5 +64,5 @@ int main(int argc, char** argv) {
   return examples::run(
       argc, argv,
       "Times two forms of a positional encoding's frequencies, on the CPU and --device.",
-      {.epochs = 0, .device = cuda::is_available() ? kCUDA : kCPU}, compare);
+      {.epochs = 0, .device = cuda::is_available() ? kCUDA : kCPU, .logs = false}, compare);
 }

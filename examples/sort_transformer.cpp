@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/epochs.h"
-#include "common/progress.h"
+#include "common/fit.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -33,6 +32,11 @@ struct Sorter : nn::Module {
   /// From sequences [batch, length] to scores for the digit at each place of the sorted ones.
   Tensor forward(const Tensor& digits) {
     return head(encoder(positions(embed(digits)), Tensor(), digits == kPadding));
+  }
+  Tensor loss(const Tensor& digits, const Tensor& in_order) {
+    return nn::functional::cross_entropy(
+        forward(digits).flatten(0, 1), in_order.flatten(),
+        nn::functional::CrossEntropyFuncOptions().ignore_index(kPadding));
   }
 
   nn::Embedding embed = register_module("embed", nn::Embedding(kDigits + 1, kWidth));
@@ -84,28 +88,8 @@ void train(const examples::Flags& flags) {
   Sorter model;
   model.to(flags.device);
   optim::Adam optimizer(model.parameters(), 5e-3);
-  optim::CosineAnnealingLR schedule(optimizer, flags.epochs * batches.size());
-
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
-    optimizer.zero_grad();
-    Tensor loss = nn::functional::cross_entropy(
-        model.forward(x).flatten(0, 1), y.flatten(),
-        nn::functional::CrossEntropyFuncOptions().ignore_index(kPadding));
-    loss.backward();
-    optimizer.step();
-    return loss;
-  });
-
-  Checkpoint state;
-  state.add("model", model).add("optimizer", optimizer).add("schedule", schedule);
-  for (const int epoch : examples::Epochs(flags, state)) {
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
-    for (auto [x, y] : batches) {
-      progress.step(step(x, y).item<double>());
-      schedule.step();
-    }
-  }
-  std::printf("replayed steps: %ld\n", static_cast<long>(step.replays()));
+  examples::fit(flags, model, optimizer, batches,
+                [&](const Tensor& x, const Tensor& y) { return model.loss(x, y); });
   report(model, all.slice(0, 0, kTestCount));
 }
 

@@ -10,7 +10,6 @@
 #include <sstream>
 
 #include "common/epochs.h"
-#include "common/progress.h"
 #include "common/table_features.h"
 #include "common/training.h"
 
@@ -102,11 +101,10 @@ Tensor fit_and_predict(const data::Example<>& training, const Tensor& held_out, 
   Tensor saved_summary = summary.clone();
   Checkpoint state;
   state.add("model", model).add("optimizer", optimizer).add("data", saved_summary);
-  examples::Epochs epochs(flags, state);
+  examples::Epochs epochs(flags, state, batches.size());
   SPOOLGRAD_CHECK(allclose(saved_summary, summary), "'", flags.checkpoint,
                   "' is from a run on other data; resume it with the same file and --target");
-  for (const int epoch : epochs) {
-    examples::Progress progress(epoch + 1, flags.epochs, batches.size());
+  for (examples::Progress& progress : epochs) {
     for (auto [x, y] : batches) progress.step(step(x, y).item<double>());
   }
   const NoGradGuard no_grad;

@@ -103,3 +103,6 @@ target_link_libraries(script_programs PRIVATE test_settings)
 # For scripts/check-python.
 add_executable(exchange EXCLUDE_FROM_ALL nn/tools/exchange.cpp)
 target_link_libraries(exchange PRIVATE test_settings)
+# For scripts/check-tensorboard.
+add_executable(log_scalars EXCLUDE_FROM_ALL nn/tools/log_scalars.cpp)
+target_link_libraries(log_scalars PRIVATE test_settings)

@@ -2,15 +2,17 @@
 
 #include <spoolgrad/nn/io/serialize.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <utility>
 
 namespace examples {
 
-Epochs::Epochs(const Flags& flags, spoolgrad::Checkpoint state)
-    : flags_(flags), state_(std::move(state)) {
-  state_.add("epoch", done_).add_default_generators();
+Epochs::Epochs(const Flags& flags, spoolgrad::Checkpoint state, int64_t steps, std::string measure)
+    : flags_(flags),
+      state_(std::move(state)),
+      steps_(steps),
+      curve_(flags.log_dir, std::move(measure)) {
+  state_.add("epoch", done_).add("curve", curve_).add_default_generators();
   state_.add("epochs", flags_.epochs).add("seed", flags_.seed).add("quick", flags_.quick);
   if (!flags.resume) return;
 
@@ -29,13 +31,24 @@ Epochs::Epochs(const Flags& flags, spoolgrad::Checkpoint state)
   }
 }
 
-int Epochs::end() const {
-  return flags_.stop_after > 0 ? std::min(flags_.stop_after, flags_.epochs) : flags_.epochs;
+Epochs::Iterator Epochs::begin() {
+  start_epoch_or_stop();
+  return {this};
+}
+
+void Epochs::start_epoch_or_stop() {
+  current_.reset();
+  if (done_ < flags_.epochs && (flags_.stop_after == 0 || done_ < flags_.stop_after)) {
+    current_.emplace(done_, flags_.epochs, steps_, curve_);
+  } else {
+    curve_.finish();
+  }
 }
 
 void Epochs::finish_epoch() {
   ++done_;
   if (!flags_.checkpoint.empty()) spoolgrad::save(state_, flags_.checkpoint);
+  start_epoch_or_stop();
 }
 
 }  // namespace examples

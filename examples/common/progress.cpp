@@ -14,11 +14,11 @@ constexpr const char* kWipeLine = "\r\033[K";
 
 }  // namespace
 
-Progress::Progress(int epoch, int epochs, int64_t steps, const char* measure)
+Progress::Progress(int epoch, int epochs, int64_t steps, Curve& curve)
     : epoch_(epoch),
       epochs_(epochs),
       steps_(steps),
-      measure_(measure),
+      curve_(curve),
       on_terminal_(isatty(STDOUT_FILENO) != 0) {}
 
 Progress::~Progress() {
@@ -28,6 +28,7 @@ Progress::~Progress() {
 }
 
 void Progress::step(double loss) {
+  curve_.add(loss);
   ++done_;
   loss_sum_ += loss;
   if (done_ == steps_ || (on_terminal_ && Clock::now() - drawn_ >= kRedrawInterval)) print_line();
@@ -37,15 +38,15 @@ void Progress::print_line() {
   drawn_ = Clock::now();
   const std::string last_epoch = std::to_string(epochs_);
   std::printf("%sepoch %*d/%s  ", on_terminal_ ? kWipeLine : "",
-              static_cast<int>(last_epoch.size()), epoch_, last_epoch.c_str());
+              static_cast<int>(last_epoch.size()), epoch_ + 1, last_epoch.c_str());
   if (on_terminal_) {
     std::string bar(kBarWidth * done_ / steps_, '#');
     bar.resize(kBarWidth, '.');
     std::printf("[%s]  ", bar.c_str());
   }
   const std::chrono::duration<double, std::milli> elapsed = drawn_ - started_;
-  std::printf("%s %.4f  %.1f ms%s", measure_, loss_sum_ / static_cast<double>(done_),
-              elapsed.count(), done_ == steps_ ? "\n" : "");
+  std::printf("%s %.4f  %.1f ms%s", curve_.measure().c_str(),
+              loss_sum_ / static_cast<double>(done_), elapsed.count(), done_ == steps_ ? "\n" : "");
   std::fflush(stdout);
 }
 

@@ -3,19 +3,23 @@
 #include <chrono>
 #include <cstdint>
 
+#include "common/curve.h"
+
 namespace examples {
 
 /// Reports on one epoch: a bar while it runs, if the output is a terminal, and a line at its end.
 class Progress {
  public:
-  /// `measure` names what step() is given.
-  Progress(int epoch, int epochs, int64_t steps, const char* measure = "loss");
+  Progress(int epoch, int epochs, int64_t steps, Curve& curve);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   /// Wipes the bar of an epoch that did not finish, so that an error starts on a clean line.
   ~Progress();
 
-  /// Counts one step and its loss. The last one prints the epoch's line.
+  /// Which epoch this is, counted from 0.
+  int epoch() const { return epoch_; }
+
+  /// Counts one step, and adds its loss to the curve. The last one prints the epoch's line.
   void step(double loss);
 
  private:
@@ -26,7 +30,7 @@ class Progress {
   int epoch_;
   int epochs_;
   int64_t steps_;
-  const char* measure_;
+  Curve& curve_;
   int64_t done_ = 0;
   double loss_sum_ = 0;
   bool on_terminal_;

@@ -2,11 +2,7 @@
 
 #include <spoolgrad/core/error.h>
 
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <map>
-#include <memory>
 #include <random>
 
 namespace examples {
@@ -58,19 +54,6 @@ std::string Text::spell(const std::vector<int64_t>& numbers) const {
     if (!is_control(alphabet.at(number))) text += alphabet[number];
   }
   return text;
-}
-
-std::string read_file(const std::string& path) {
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
-  std::string bytes;
-  char block[1 << 16];
-  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
-    bytes.append(block, std::fread(block, 1, sizeof(block), file.get()));
-  }
-  SPOOLGRAD_CHECK(file && !std::ferror(file.get()), "cannot read ", path, ": ",
-                  std::strerror(errno));
-  return bytes;
 }
 
 std::string make_stories(size_t bytes) {

@@ -22,9 +22,6 @@ struct Text {
   std::vector<int64_t> tokens;
 };
 
-/// The whole of a file. Throws if it cannot be read.
-std::string read_file(const std::string& path);
-
 /// About `bytes` of little stories from a small grammar: a text that is always at hand.
 std::string make_stories(size_t bytes);
 

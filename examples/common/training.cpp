@@ -65,6 +65,10 @@ int run(int argc, char** argv, const std::string& description, Flags flags,
     add_number(app, "--epochs", flags.epochs, 1, 1'000'000, "Passes over the training data");
   }
   if (flags.resumable) add_resume_options(app, flags);
+  if (flags.logs) {
+    app.add_option("--log-dir", flags.log_dir, "Writes the curve there, for TensorBoard")
+        ->type_name("DIR");
+  }
   app.add_option("--device", device, "cpu, cuda or cuda:INDEX")->type_name("NAME");
   app.add_flag("--quick", flags.quick, "A short run, to see that all works");
   add_number(app, "--seed", flags.seed, 0, UINT32_MAX, "Decides the first weights and the order");

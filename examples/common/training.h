@@ -26,6 +26,9 @@ struct Flags {
   bool resume = false;
   /// The last epoch to do for now, or 0.
   int stop_after = 0;
+  /// An example that reports no loss turns this off, and has no --log-dir.
+  bool logs = true;
+  std::string log_dir = {};
 };
 
 /// A flag that one example adds: `{"--output", "Where the picture goes", &path}`.

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace examples {
+
+/// The whole of a file. Throws if it cannot be read.
+std::string read_file(const std::string& path);
+
+/// Makes `bytes` the whole of a file. If that fails, it throws and the old file is as it was.
+void write_file(const std::string& path, std::string_view bytes);
+
+/// Throws if the folder of `path` is missing, which is better heard before the training than after.
+void check_folder_of(const char* flag, const std::string& path);
+
+}  // namespace examples
