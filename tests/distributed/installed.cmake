@@ -1,0 +1,20 @@
+# cmake -DBUILD=FOLDER -DGENERATOR=NAME -DCOMPILER=PATH -DFLAGS=TEXT -DLAUNCH=LIST -P installed.cmake:
+# installs that build, and uses it from tools/consumer.
+set(scratch "${CMAKE_CURRENT_BINARY_DIR}/installed")
+file(REMOVE_RECURSE "${scratch}")
+
+function(run)
+  execute_process(COMMAND ${ARGN} OUTPUT_VARIABLE output ERROR_VARIABLE output
+    RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "${ARGN}: ${status}\n${output}")
+  endif()
+endfunction()
+
+run("${CMAKE_COMMAND}" --install "${BUILD}" --prefix "${scratch}/prefix")
+run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/tools/consumer" -B "${scratch}/build"
+  -G "${GENERATOR}" "-DCMAKE_PREFIX_PATH=${scratch}/prefix" "-DCMAKE_CXX_COMPILER=${COMPILER}"
+  "-DCMAKE_CXX_FLAGS=${FLAGS}")
+run("${CMAKE_COMMAND}" --build "${scratch}/build")
+run(${LAUNCH} 2 "${scratch}/build/count_ranks")
+file(REMOVE_RECURSE "${scratch}")
