@@ -44,10 +44,13 @@ struct UnitConvImpl : nn::Conv2dImpl {
 TORCH_MODULE(UnitConv);
 
 nn::Sequential make_critic() {
-  return nn::Sequential(UnitConv(nn::Conv2dOptions(1, 4, 4).stride(2).padding(1)),
+  return nn::Sequential{UnitConv(nn::Conv2dOptions(1, 4, 4).stride(2).padding(1)),
                         nn::LeakyReLU(nn::LeakyReLUOptions().negative_slope(0.2)),
-                        nn::Conv2d(nn::Conv2dOptions(4, 8, 4).stride(2).padding(1)), nn::PReLU(),
-                        nn::Flatten(), nn::Linear(32, 1), nn::Functional(torch::sigmoid));
+                        nn::Conv2d(nn::Conv2dOptions(4, 8, 4).stride(2).padding(1)),
+                        nn::PReLU(),
+                        nn::Flatten(),
+                        nn::Linear(32, 1),
+                        nn::Functional(torch::sigmoid)};
 }
 
 void initialize(nn::Module& module) {

@@ -32,8 +32,8 @@ class VAEImpl : public torch::nn::Cloneable<VAEImpl> {
                                           {"activation", Mish()}}));
     moments = register_module("moments", Linear(options.hidden(), 2 * options.latent()));
     decoder =
-        register_module("decoder", Sequential(Linear(options.latent(), options.hidden()), SELU(),
-                                              Linear(options.hidden(), options.features())));
+        register_module("decoder", Sequential{Linear(options.latent(), options.hidden()), SELU(),
+                                              Linear(options.hidden(), options.features())});
     torch::nn::init::xavier_uniform_(moments->weight, 0.5);
   }
 

@@ -76,6 +76,37 @@ void add_activation_module_rows(Rows& rows) {
   add("Tanh", CALL(nn::Tanh()(x)));
   add("Softmax", CALL(nn::Softmax(0)(x)));
   add("LogSoftmax", CALL(nn::LogSoftmax(1)(x)));
+  add("ReLU6", CALL(nn::ReLU6()(x * 3.7)));
+  add("ReLU6/in_place", CALL(nn::ReLU6(nn::ReLU6Options(true))(x * 3.7)));
+  add("SELU", CALL(nn::SELU()(x)));
+  add("SELU/in_place", CALL(nn::SELU(nn::SELUOptions(true))(x.clone())));
+  add("Mish", CALL(nn::Mish()(x)));
+  add("logsigmoid", CALL(F::logsigmoid(x)));
+  rows.add("PReLU", {sample({3, 4}), nudges()},
+           CALL(MODULE(nn::PReLU(nn::PReLUOptions().num_parameters(4).init(0.1)))(x)))
+      .only(kFloats);
+}
+
+void add_composed_activation_rows(Rows& rows) {
+  const Input grid = sample({kN, kM});
+  const Input wide = values({8}, {-90, -7, -2.5, -0.5, 0.7, 2.9, 6.5, 90});
+  const Input kinks = values({6}, {-3, -1, 0, 1, 3, 6});
+  rows.add("hardtanh", {grid}, AS_FUNCTION(hardtanh, -0.55, 1.45)).only(kFloats);
+  rows.add("hardtanh/at_bounds", {kinks}, AS_FUNCTION(hardtanh)).only("i64, f64").not_smooth();
+  rows.add("relu6", {wide}, AS_FUNCTION(relu6)).only("bool, i64, f32, f64, c64");
+  rows.add("relu6/at_bounds", {kinks}, AS_FUNCTION(relu6)).only("f64").not_smooth();
+  rows.add("hardsigmoid", {wide}, AS_FUNCTION(hardsigmoid)).only("f32");
+  rows.add("hardswish", {wide}, AS_FUNCTION(hardswish)).only(kFloats);
+  rows.add("hardswish/at_bounds", {kinks}, AS_FUNCTION(hardswish)).only("f64").not_smooth();
+  rows.add("selu", {grid}, AS_FUNCTION(selu)).only(kFloats);
+  rows.add("mish", {grid}, AS_FUNCTION(mish)).only(kFloats);
+  rows.add("mish/far", {wide}, AS_FUNCTION(mish)).only(kFloats);
+  rows.add("log_sigmoid", {wide}, AS_FUNCTION(log_sigmoid)).only(kFloats);
+  rows.add("prelu", {sample({kN, 3, 2}), sample({3})}, AS_FUNCTION(prelu, y)).only(kFloats);
+  rows.add("prelu/one_slope", {sample({4}), sample({1})}, AS_FUNCTION(prelu, y)).only("f64");
+  rows.add("prelu/misfit", {sample({2, 3}), sample({2})}, AS_FUNCTION(prelu, y)).only("f64");
+  rows.add("glu", {sample({kN, 4})}, AS_FUNCTION(glu)).only(kFloats);
+  rows.add("glu/odd", {sample({3, 4})}, AS_FUNCTION(glu, 0)).only("f64");
 }
 
 }  // namespace
@@ -84,6 +115,7 @@ void add_activation_rows(Rows& rows) {
   add_function_rows(rows);
   add_dropout_rows(rows);
   add_activation_module_rows(rows);
+  add_composed_activation_rows(rows);
 }
 
 }  // namespace table

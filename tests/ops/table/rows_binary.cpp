@@ -81,6 +81,8 @@ void add_division_rows(Rows& rows) {
   rows.add("div/floor", {grid, divisor}, ALL_FORMS(div, y, "floor")).edges(kFloats);
   rows.add("div/trunc", {grid, divisor}, ALL_FORMS(div, y, "trunc")).edges(kFloats);
   rows.add("div/floor_number", {sample({3, 4})}, WITH_IN_PLACE(div, 2, "floor")).only(kReals);
+  rows.add("floor_divide", {grid, divisor}, WITH_METHOD(floor_divide, y)).only("i64");
+  rows.add("floor_divide/number", {sample({3, 4})}, WITH_METHOD(floor_divide, 2)).only("i32");
   rows.add("div/trunc_number", {sample({3, 4})}, WITH_IN_PLACE(div, -0.7, "trunc")).only(kReals);
   rows.add("div/unknown_mode", {sample({2}), nonzero({2})}, ALL_FORMS(div, y, "nearest"))
       .only("f32");

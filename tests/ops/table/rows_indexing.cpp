@@ -180,6 +180,17 @@ void add_scatter_rows(Rows& rows) {
   rows.add("scatter_add/out_of_range", {sample({3}), bad, sample({2})},
            ALL_FORMS(scatter_add, 0, y, z))
       .only("f64");
+  const Input ends = indices({2}, {3, 0});
+  rows.add("index_fill", {sample({kN, 4}), ends}, WITH_IN_PLACE(index_fill, -1, y, 2))
+      .only("i64, f64");
+  rows.add("index_fill/out_of_range", {sample({3}), ends}, WITH_IN_PLACE(index_fill, 0, y, 2))
+      .only("f64");
+  rows.add("index_copy", {sample({kN, 4}), ends, sample({kN, 2})},
+           WITH_IN_PLACE(index_copy, 1, y, z))
+      .only("i64, f64");
+  rows.add("index_copy/misfit", {sample({2, 4}), ends, sample({1, 2})},
+           WITH_IN_PLACE(index_copy, 1, y, z))
+      .only("f64");
 }
 
 void add_mask_rows(Rows& rows) {

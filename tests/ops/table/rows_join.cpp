@@ -23,6 +23,9 @@ void add_concatenation_rows(Rows& rows) {
   rows.add("stack/mixed_dtypes", {sample({3}), sample({3}).as(torch::kInt32)},
            NO_METHOD(stack, {x, y}, 1));
   rows.add("stack/wrong_shapes", {sample({2}), sample({3})}, NO_METHOD(stack, {x, y})).only("f64");
+  rows.add("hstack", {grid, sample({kN, 2})}, CALL(torch::hstack({x, y}))).only("f64");
+  rows.add("hstack/vectors", {sample({3}), sample({})}, CALL(torch::hstack({x, y}))).only("f64");
+  rows.add("vstack", {sample({2, 3}), sample({3})}, CALL(torch::vstack({x, y}))).only("f64");
 }
 
 void add_repetition_rows(Rows& rows) {
@@ -47,6 +50,8 @@ void add_repetition_rows(Rows& rows) {
   rows.add("repeat_interleave/negative", {sample({2}), indices({2}, {2, -1})},
            WITH_METHOD(repeat_interleave, y))
       .only("f64");
+  rows.add("tile", {grid}, WITH_METHOD(tile, {2})).only("f64");
+  rows.add("tile/more_dims", {sample({3})}, WITH_METHOD(tile, {2, 2})).only("f64");
 }
 
 void add_rearranging_rows(Rows& rows) {

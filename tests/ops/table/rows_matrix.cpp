@@ -129,6 +129,14 @@ void add_other_matrix_rows(Rows& rows) {
       .only(kFloats);
   rows.add("linalg_solve/not_square", {sample({2, 3}), sample({2})}, NO_METHOD(linalg_solve, x, y))
       .only("f32");
+  rows.add("inverse", {invertible({2, 3, 3})}, WITH_METHOD(inverse)).only(kInexact);
+  rows.add("inverse/oblong", {sample({2, 3})}, WITH_METHOD(inverse)).only("f64");
+  const Input first = sample({2, 3, 4}), second = sample({2, 4, 2});
+  rows.add("baddbmm", {sample({3, 1}), first, second}, WITH_METHOD(baddbmm, y, z, 2, -3))
+      .only("i64, f32, f64");
+  rows.add("baddbmm/ignored", {values({2}, {kNan, kInf}), first, second},
+           WITH_METHOD(baddbmm, y, z, 0))
+      .only("f32");
 }
 
 void add_linear_rows(Rows& rows) {

@@ -123,6 +123,11 @@ void add_vector_rows(Rows& rows) {
   rows.add("normalize/zero", {with_zeros},
            CALL(F::normalize(x, F::NormalizeFuncOptions().eps(0.5))))
       .only("f64");
+  rows.add("pairwise_distance", {sample({kN, 4}), sample({4})}, AS_FUNCTION(pairwise_distance, y))
+      .only(kFloats);
+  rows.add("cdist", {sample({2, 3, 4}), sample({2, 4})}, AS_FUNCTION(cdist, y)).only(kFloats);
+  rows.add("cdist/cubes", {sample({3, 4}), sample({2, 4})}, AS_FUNCTION(cdist, y, 3)).only("f64");
+  rows.add("cdist/itself", {sample({3, 4})}, AS_FUNCTION(cdist, x)).only("f64").not_smooth();
 }
 
 void add_norm_module_rows(Rows& rows) {

@@ -9,8 +9,14 @@ Tensors flat(const std::tuple<Tensor, std::tuple<Tensor, Tensor>>& results) {
   return {output, std::get<0>(state), std::get<1>(state)};
 }
 
+Tensors flat(const std::tuple<Tensor, Tensor, Tensor>& results) {
+  return {std::get<0>(results), std::get<1>(results), std::get<2>(results)};
+}
+
 // The second step's state depends on the weights that it meets again.
-Tensor two_steps(const nn::GRUCell& cell, const Tensor& x) { return cell(x, cell(x)); }
+Tensor two_steps(const nn::GRUCell& cell, const Tensor& x) {
+  return cell.ptr()->forward(x, cell.ptr()->forward(x));
+}
 
 void add_recurrent_layer_rows(Rows& rows) {
   const auto add = [&](const char* name, std::initializer_list<Input> inputs, Call call) {
@@ -37,6 +43,16 @@ void add_recurrent_layer_rows(Rows& rows) {
   add("LSTM/no_steps", {sample({0, 2, 2}), nudges()}, CALL(flat(MODULE(nn::LSTM(2, 3))(x))));
   add("GRU/dropout", {few, nudges()},
       CALL(MODULE(nn::GRU(nn::GRUOptions(2, 3).num_layers(2).dropout(0.4)))(x)));
+  const auto wide = sample({2, 2, 3}), narrow = sample({2, 2, 2});
+  add("lstm", {few, nudges(), narrow, wide},
+      CALL(flat(torch::lstm(
+          x, {z, w},
+          MODULE(nn::LSTM(nn::LSTMOptions(2, 3).proj_size(2).bidirectional(true)))->parameters(),
+          true, 1, 0, false, true, false))));
+  add("gru", {sample({2, 3, 2}), nudges(), wide},
+      CALL(torch::gru(x, z,
+                      MODULE(nn::GRU(nn::GRUOptions(2, 3).num_layers(2).bias(false)))->parameters(),
+                      false, 2, 0, false, false, true)));
 }
 
 void add_cell_rows(Rows& rows) {

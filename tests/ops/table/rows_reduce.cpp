@@ -53,6 +53,10 @@ void add_product_rows(Rows& rows) {
   rows.add("prod/dtype", {nonzero({4})}, WITH_METHOD(prod, torch::kFloat64)).only(kReals);
   rows.add("prod/zeros", {with_zeros}, WITH_OUT(prod, 1)).only("f64, c128");
   rows.add("prod/one_zero", {values({3}, {2, 0, 3})}, WITH_METHOD(prod)).only("f64");
+  rows.add("cumprod", {nonzero({kN, 5})}, WITH_METHOD(cumprod, -1));
+  rows.add("cumprod/zeros", {values({5}, {2, 0, 3, 0, -1})}, WITH_METHOD(cumprod, 0)).only("f64");
+  rows.add("cumprod/dtype", {nonzero({3, 2})}, WITH_METHOD(cumprod, 0, torch::kFloat64))
+      .only("i32, f32");
 }
 
 void add_spread_rows(Rows& rows) {
@@ -138,6 +142,16 @@ void add_truth_rows(Rows& rows) {
   rows.add("any/mask", {grid}, WITH_OUT(any, 0, true)).only("bool");
   rows.add("any/two_dims", {mask({2, kN, 2})}, WITH_METHOD(any, {0, -1})).only("bool");
   rows.add("any/false", {values({2}, {0, -0.0})}, WITH_METHOD(any)).only("bool, f32");
+  const Input sparse = values({2, 3}, {0, 2, 0, -0.0, 1, 3});
+  rows.add("count_nonzero", {sparse}, WITH_METHOD(count_nonzero));
+  rows.add("count_nonzero/dim", {sparse}, WITH_METHOD(count_nonzero, std::optional<int64_t>(-1)))
+      .only("f32");
+  const Input bins = values({5}, {3, 0, 3, 1, 3});
+  rows.add("bincount", {bins}, WITH_METHOD(bincount)).only("u8, i32, i64");
+  rows.add("bincount/weights", {bins.as(torch::kInt64), sample({5}).constant()},
+           WITH_METHOD(bincount, y, 6))
+      .only("i64, f32, f64");
+  rows.add("bincount/negative", {values({2}, {1, -1})}, WITH_METHOD(bincount)).only("i64");
 }
 
 }  // namespace

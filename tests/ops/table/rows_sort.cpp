@@ -29,6 +29,11 @@ void add_sort_rows(Rows& rows) {
   rows.add("topk/none", {sample({2, 4})}, WITH_TWO_OUTS(topk, 0)).only("f64");
   rows.add("topk/too_many", {sample({2, 4})}, WITH_TWO_OUTS(topk, 5)).only("f64");
   rows.add("topk/nan", {with_nan}, WITH_TWO_OUTS(topk, 3)).only("f32");
+  rows.add("median", {distinct({6})}, WITH_METHOD(median)).only("u8, i64, f32, f64");
+  rows.add("median/ties", {ties}, WITH_METHOD(median)).only("f64").not_smooth();
+  rows.add("median/dim", {distinct({kN, 4})}, WITH_METHOD(median, -1)).only("i64, f32, f64");
+  rows.add("median/kept", {sample({3, 2})}, WITH_METHOD(median, 0, true)).only("f64");
+  rows.add("median/nan", {with_nan}, WITH_METHOD(median, 0)).only("f32");
 }
 
 }  // namespace table

@@ -56,6 +56,7 @@ void add_clamp_rows(Rows& rows) {
   const Input grid = sample({kN, kM});
   const Input on_bounds = values({5}, {0, 1, 1.5, 2, 3});
   rows.add("clamp", {grid}, ALL_FORMS(clamp, 1, 2)).edges(kFloats);
+  rows.add("clip", {grid}, WITH_IN_PLACE(clip, -0.55, 1.45)).only("f64");
   rows.add("clamp/fractions", {grid}, ALL_FORMS(clamp, -0.5, 1.5));
   rows.add("clamp/low", {grid}, ALL_FORMS(clamp, -1)).only("i64, f64");
   rows.add("clamp/high", {grid}, ALL_FORMS(clamp, std::nullopt, 1)).only("i64, f64");

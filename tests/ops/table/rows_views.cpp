@@ -45,6 +45,14 @@ void add_reshaping_rows(Rows& rows) {
   rows.add("expand/to_nothing", {sample({1, 3})}, AS_METHOD(expand, {0, 3})).only("f64");
   rows.add("expand/longer_dim", {sample({2, 3})}, AS_METHOD(expand, {4, 3})).only("f64");
   rows.add("expand_as", {sample({kM}), grid.constant()}, AS_METHOD(expand_as, y)).only("f64");
+  rows.add("broadcast_to", {sample({3, 1})}, WITH_METHOD(broadcast_to, {2, 3, 2})).only("f64");
+  rows.add("broadcast_tensors", {sample({3, 1}), sample({2})},
+           CALL(torch::broadcast_tensors({x, y})))
+      .only("f64");
+  const Input fixed = sample({2, 3}).constant();
+  rows.add("resize_", {fixed}, CALL(x.contiguous().clone().resize_({2, 2}))).only("i64");
+  rows.add("resize_/larger", {fixed}, CALL(x.contiguous().clone().resize_({4, 2}).narrow(0, 0, 3)))
+      .only("i64");
 }
 
 void add_reordering_rows(Rows& rows) {
@@ -61,6 +69,9 @@ void add_reordering_rows(Rows& rows) {
   rows.add("numpy_T", {sample({kN, kM})}, AS_METHOD(numpy_T)).only("f64").skip("0-dim");
   rows.add("permute", {block}, WITH_METHOD(permute, {2, 0, -2})).only("f64");
   rows.add("permute/repeated_dim", {sample({2, 3})}, WITH_METHOD(permute, {0, 0})).only("f64");
+  rows.add("movedim", {block}, WITH_METHOD(movedim, 0, -1)).only("f64");
+  rows.add("movedim/forward", {block}, WITH_METHOD(movedim, 2, 0)).only("f64");
+  rows.add("swapaxes", {block}, WITH_METHOD(swapaxes, 0, 2)).only("f64");
 }
 
 void add_part_rows(Rows& rows) {
