@@ -258,6 +258,7 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, Tens
 std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& hx, TensorList params,
                                bool has_biases, int64_t num_layers, double dropout, bool train,
                                bool bidirectional, bool batch_first) {
+  SPOOLGRAD_CHECK(hx.defined(), "gru: hx is undefined; to start afresh, pass zeros");
   auto options = nn::GRUOptions(0, 0).bias(has_biases).num_layers(num_layers).dropout(dropout);
   options.bidirectional(bidirectional).batch_first(batch_first);
   return nn::without_cell(detail::run_listed(options, params, train, input, hx, {}));
