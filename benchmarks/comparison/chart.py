@@ -19,7 +19,7 @@ HEADLINES = {
 
 # Middle tones on no background, which can be read on both a white page and a black one.
 INK, PLAIN, REPLAYED = "#737c87", "#2f81f7", "#d9730d"
-WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 760, 190, 700, 68, 40, 14
+WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 780, 200, 705, 68, 40, 14
 FONT = "-apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
 
 

@@ -77,6 +77,6 @@ def with_tables(page: str, tables: dict[str, str]) -> str:
     """Replaces the table that follows each line `<!-- table: TITLE -->`."""
 
     def replace(match: re.Match[str]) -> str:
-        return f"{match[1]}{tables[match[2]]}\n" if match[2] in tables else match[0]
+        return f"{match[1]}\n{tables[match[2]]}\n" if match[2] in tables else match[0]
 
-    return re.sub(r"(<!-- table: (.*) -->\n\n)(?:\|.*\n)*", replace, page)
+    return re.sub(r"(<!-- table: (.*) -->\n)(?:\n(?:\|.*\n)+)?", replace, page)
