@@ -53,6 +53,7 @@ target_compile_options(inspect_tests PRIVATE -g1)  # anomalies are traced to lin
 spoolgrad_add_tests(capture LINK ${CMAKE_DL_LIBS})
 target_sources(capture_tests PRIVATE nn/heap_count.cpp)
 add_subdirectory(docs)
+add_subdirectory(guest)
 add_subdirectory(page)
 
 # Builds the sources of FOLDER, which may call CUDA and hold kernels, into the program NAME.

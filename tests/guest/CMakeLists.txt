@@ -1,0 +1,44 @@
+# spoolgrad as a guest in somebody else's process.
+
+add_library(guest_plugin MODULE plugin.cpp)
+target_link_libraries(guest_plugin PRIVATE spoolgrad::spoolgrad spoolgrad_warnings)
+
+# The host does not link spoolgrad. It exports its symbols, those of its Eigen among them.
+add_executable(guest_tests host_test.cpp)
+target_link_libraries(guest_tests PRIVATE
+  spoolgrad_warnings Eigen3::Eigen GTest::gmock_main spdlog::spdlog ${CMAKE_DL_LIBS})
+if(TARGET OpenMP::OpenMP_CXX)
+  target_link_libraries(guest_tests PRIVATE OpenMP::OpenMP_CXX)
+endif()
+target_compile_features(guest_tests PRIVATE cxx_std_20)
+set_target_properties(guest_tests PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(guest_tests guest_plugin)
+spoolgrad_register_tests(guest_tests)
+set(environment "GUEST_PLUGIN=$<TARGET_FILE:guest_plugin>")
+
+# Few Linux systems have a German locale, but most have the makings of one.
+find_program(SPOOLGRAD_LOCALEDEF localedef)
+if(SPOOLGRAD_LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
+  add_custom_command(OUTPUT de_DE/LC_NUMERIC
+    COMMAND "${SPOOLGRAD_LOCALEDEF}" -i de_DE -f ISO-8859-1 ./de_DE)
+  target_sources(guest_tests PRIVATE de_DE/LC_NUMERIC)
+  list(APPEND environment "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
+endif()
+set_tests_properties(guest_tests PROPERTIES ENVIRONMENT "${environment}")
+
+add_executable(guest_lifetimes lifetimes.cpp)
+target_link_libraries(guest_lifetimes PRIVATE
+  spoolgrad::spoolgrad spoolgrad_warnings spdlog::spdlog Threads::Threads)
+add_test(NAME guest_lifetimes COMMAND guest_lifetimes)
+# Where glibc is, freed memory is then overwritten, so that a use of it shows without a sanitizer.
+set_tests_properties(guest_lifetimes PROPERTIES ENVIRONMENT MALLOC_PERTURB_=165)
+
+set_target_properties(guest_plugin guest_tests guest_lifetimes PROPERTIES UNITY_BUILD OFF)
+foreach(target guest_plugin guest_tests guest_lifetimes)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+# The linker would merge a function of Eigen's with the host's, which other flags have built.
+add_test(NAME guest_shares_no_eigen COMMAND "${CMAKE_NM}" "$<TARGET_FILE:spoolgrad>")
+set_tests_properties(guest_shares_no_eigen PROPERTIES
+  PASS_REGULAR_EXPRESSION "N15spoolgrad_eigen" FAIL_REGULAR_EXPRESSION "NK?5Eigen")
