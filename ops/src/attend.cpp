@@ -200,7 +200,7 @@ void derivative(Step& step, Attending how) {
 /// would be nearly empty; and so few scores take little memory.
 bool has_few_queries(const Heads& inputs, const Attending& how) {
   return inputs.query.is_cpu() && !how.causal && inputs.key.defined() &&
-         inputs.query.size(2) <= 10 && inputs.key.size(2) >= 8 * inputs.query.size(2);
+         inputs.query.size(2) <= 10 && inputs.key.size(2) >= 2 * inputs.query.size(2);
 }
 
 /// `inputs` are the arguments of Heads::from, with contiguous rows and of a dtype that kernels

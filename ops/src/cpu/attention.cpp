@@ -43,8 +43,8 @@ class Forward {
       if (tile_.seed != nullptr) drop();
       const Matrix<T> sums = tile_.by_query(sums_);
       multiply<T>({job.value_width, tile_.width, tile_.keys, sums,
-                   tile_.value_matrix().transposed(), tile_.by_query(tile_.scores).read_only(),
-                   tile_.after_first(sums)});
+                   tile_.turned(tile_.value_matrix(), job.value_width, value_rows_),
+                   tile_.by_query(tile_.scores).read_only(), tile_.after_first(sums)});
     });
     for (int64_t query = 0; query < tile_.width; query += V::kLanes) normalise(query);
     tile_.write_rows(sums_, job.value_width,
@@ -112,6 +112,7 @@ class Forward {
 
   AttentionTile<T> tile_;
   T* const sums_ = tile_.reserve(tile_.job.value_width);
+  T* const value_rows_ = tile_.reserve(tile_.job.value_width);
   T peaks_[Attention::kTile];
   T totals_[Attention::kTile];
 };
@@ -199,7 +200,8 @@ class Backward {
 
   void add_to_queries() const {
     const Matrix<T> sums = tile_.by_query(grad_queries_);
-    multiply<T>({job_.key_width, tile_.width, tile_.keys, sums, tile_.key_matrix().transposed(),
+    multiply<T>({job_.key_width, tile_.width, tile_.keys, sums,
+                 tile_.turned(tile_.key_matrix(), job_.key_width, key_rows_),
                  tile_.by_query(grad_scores_).read_only(), tile_.after_first(sums)});
   }
 
@@ -226,6 +228,7 @@ class Backward {
   const int64_t parts_ = parts_of_a_head(job_);
   AttentionTile<T> tile_;
   T* const grad_scores_ = tile_.reserve(Attention::kTile);
+  T* const key_rows_ = tile_.reserve(job_.key_width);
   T* const query_rows_ = tile_.reserve(job_.key_width);
   T* const grad_queries_ = tile_.reserve(job_.key_width);
   T* const grad_rows_ = tile_.reserve(job_.value_width);

@@ -94,8 +94,6 @@ struct AttentionTile {
     const int64_t end = job.keys_seen_by(first_query + queries);
     for (first_key = first * kSide; first_key < end; first_key += step * kSide) {
       keys = std::min(kSide, end - first_key);
-      pack_rows(input(Attention::kKey, job.key, first_key), keys, job.key_width, key_rows);
-      pack_rows(input(Attention::kValue, job.value, first_key), keys, job.value_width, value_rows);
       multiply<T>({keys, width, job.key_width, by_query(scores), key_matrix(),
                    by_query(query_columns).read_only()});
       for (int mask = 0; mask < Attention::kMasks; ++mask) add_mask(mask);
@@ -105,8 +103,14 @@ struct AttentionTile {
     }
   }
 
-  Matrix<const T> key_matrix() const { return {key_rows, job.key_width, 1}; }
-  Matrix<const T> value_matrix() const { return {value_rows, job.value_width, 1}; }
+  Matrix<const T> key_matrix() const { return input(Attention::kKey, job.key, first_key); }
+  Matrix<const T> value_matrix() const { return input(Attention::kValue, job.value, first_key); }
+  /// One of those transposed. A product then reads each row many times, so they go side by side.
+  Matrix<const T> turned(Matrix<const T> rows, int64_t length, T* scratch) const {
+    if (rows.row_stride == length) return rows.transposed();
+    pack_rows(rows, keys, length, scratch);
+    return {scratch, 1, length};
+  }
 
   /// Turns the rows of the present queries, each `length` long, into columns of scratch.
   void read_columns(Matrix<const T> rows, int64_t length, T* columns, T scale = 1) const {
@@ -178,8 +182,6 @@ struct AttentionTile {
   T* const scores = reserve(kSide);
   T* const factors = reserve(kSide);
   T* const query_columns = reserve(job.key_width);  // scaled
-  T* const key_rows = reserve(job.key_width);
-  T* const value_rows = reserve(job.value_width);
 };
 
 }  // namespace spoolgrad::cpu

@@ -86,7 +86,7 @@ struct Attention {
 
   /// The most queries, and the most keys, in a tile.
   static constexpr int kTile = 64;
-  int64_t scratch_rows() const { return 3 * kTile + 4 * key_width + 3 * value_width; }
+  int64_t scratch_rows() const { return 3 * kTile + 4 * key_width + 2 * value_width; }
 
   SPOOLGRAD_HOST_DEVICE int64_t all_heads() const { return batch * heads; }
   /// The offset of a row, in a head that is counted through the batch.
