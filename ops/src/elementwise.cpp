@@ -120,18 +120,16 @@ void launch_map(const Elementwise& operation, int part, ScalarType compute, cons
   map.part = part;
   map.compute = compute;
   map.dtypes[0] = written.dtype;
-  SmallVector<Operand, LoopPlan::kMaxOperands> operands;
-  operands.push_back(writes(result));
+  Operand operands[LoopPlan::kMaxOperands] = {writes(result)};
   int k = 1;
   for (const Input& argument : arguments) {
     if (argument.tensor != nullptr) {
       const TensorImpl& tensor = argument.tensor->impl();
       flat = flat && tensor.contiguous && (tensor.numel == written.numel || tensor.numel == 1);
-      operands.push_back(reads(*argument.tensor));
+      operands[k] = reads(*argument.tensor);
       map.plan.strides[0][k] = tensor.numel == 1 ? 0 : 1;
       map.dtypes[k] = tensor.dtype;
     } else {
-      operands.emplace_back();
       map.constants[k] = to_element(*argument.scalar, compute);
       map.plan.strides[0][k] = 0;
       map.dtypes[k] = compute;
@@ -139,7 +137,7 @@ void launch_map(const Elementwise& operation, int part, ScalarType compute, cons
     ++k;
   }
   if (!flat) map.plan = strided_plan(written, arguments);
-  operation.launch(operation.name, written.device, map, operands);
+  operation.launch(operation.name, written.device, map, {operands, arguments.size() + 1});
 }
 
 namespace {

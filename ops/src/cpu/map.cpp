@@ -103,6 +103,22 @@ bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat
   return true;
 }
 
+// Not inlined, so that a short flat loop does not pay for this one's registers and stack.
+[[gnu::noinline]] void run_plan(const kernels::Map& map, Pointers data, MapLoop loop,
+                                int64_t cost) {
+  const LoopPlan& plan = map.plan;
+  const Operands operands(map, data);
+  if (!operands.needs_staging() && !PanelGrid::pays_for(plan)) {
+    return detail::parallel_for(plan.numel, cost, [&](int64_t begin, int64_t end) {
+      operands.run_directly(loop, begin, end);
+    });
+  }
+  const PanelGrid grid(plan, kBufferBytes / static_cast<int64_t>(elementSize(map.compute)));
+  detail::parallel_for(
+      grid.count(), cost * grid.elements_of_each(),
+      [&](int64_t begin, int64_t end) { operands.run_staged(loop, grid, begin, end); });
+}
+
 }  // namespace
 
 void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost) {
@@ -115,17 +131,7 @@ void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost)
     if (detail::Recording* listener = detail::recording()) listener->on_flat_loop(flat);
     if (flat.count <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1) return flat.run();
   }
-  const LoopPlan& plan = map.plan;
-  const Operands operands(map, data);
-  if (!operands.needs_staging() && !PanelGrid::pays_for(plan)) {
-    return detail::parallel_for(plan.numel, cost, [&](int64_t begin, int64_t end) {
-      operands.run_directly(loop, begin, end);
-    });
-  }
-  const PanelGrid grid(plan, kBufferBytes / static_cast<int64_t>(element_bytes));
-  detail::parallel_for(
-      grid.count(), cost * grid.elements_of_each(),
-      [&](int64_t begin, int64_t end) { operands.run_staged(loop, grid, begin, end); });
+  run_plan(map, data, loop, cost);
 }
 
 template <>
