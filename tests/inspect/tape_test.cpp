@@ -151,6 +151,18 @@ TEST(TapeValues, AreAllKeptUnderTheGuard) {
   EXPECT_CLOSE(last_of(tape).inputs[0].value, tensor({24.0F, 23.0F}));
 }
 
+TEST(TapeValues, OfLeavesAreKeptUnderTheGuardAsTheyWere) {
+  const autograd::KeepValuesGuard keep;
+  const Tensor w = tracked({1});
+  const Tensor gone = tracked({7}).sum();
+  const Tensor before = w + w;
+  w.detach().add_(1);
+  const Tensor after = w + w;
+  EXPECT_EQ(tape_of(gone)[0].outputs[0].value.item<float>(), 7);
+  EXPECT_EQ(tape_of(before)[0].outputs[0].value.item<float>(), 1);
+  EXPECT_EQ(tape_of(after)[0].outputs[0].value.item<float>(), 2);
+}
+
 TEST(TapeGradients, AreThoseOfBackwardAndChangeNothing) {
   const Tensor x = tracked({1, 2});
   const Tensor b = tracked({3});

@@ -23,7 +23,7 @@ struct Label {
   Ref<ModuleTag> owner;
 };
 
-/// About one constant input, or one output.
+/// About one input that is a constant or a leaf, or about one output.
 struct Note {
   size_t position = 0;
   std::shared_ptr<const Label> label;
@@ -47,7 +47,7 @@ struct Notes : Pooled {
   std::vector<uintptr_t> stack;
 };
 
-/// The note about an entry's constant input or its output; a blank one if there is none.
+/// The note about an entry's input or its output; a blank one if there is none.
 const Note& input_note(const Entry& entry, size_t position);
 const Note& output_note(const Entry& entry, size_t position);
 

@@ -46,9 +46,13 @@ autograd::Tape TapeReader::read(const Tensor& tensor) {
   const Unwatched own_work;
   TapeReader reader;
   for (Entry* entry : operations_oldest_first(*entry_of(root))) {
-    for (const Edge& edge : entry->inputs) {
-      const bool is_new_leaf = edge.is_valid() && !reader.indices_.contains(entry_of(edge));
-      if (is_new_leaf) reader.add(*entry_of(edge), entry->module_call.get());
+    for (size_t i = 0; i < entry->inputs.size(); ++i) {
+      const Edge& edge = entry->inputs[i];
+      // Older operations have been added, so an input that is new here is a leaf.
+      if (!edge.is_valid() || reader.indices_.contains(entry_of(edge))) continue;
+      reader.add(*entry_of(edge), entry->module_call.get());
+      const Tensor& kept = input_note(*entry, i).value;
+      if (kept.defined()) reader.output_at(edge).value = kept;
     }
     reader.add(*entry, entry->module_call.get());
   }
