@@ -82,7 +82,7 @@ class PageTest(unittest.TestCase):
         self.assertLessEqual(len(at_first), 15)
         self.assertIn("+ self_attn", at_first)
         self.assertIn("+ layers.1", at_first)
-        self.assertGreaterEqual(page.run("viewport.scale"), 0.8)
+        self.assertGreaterEqual(page.run("viewport.scale"), 0.75)
 
         page.click(".box", "self_attn")
         self.assertIn("in_proj_weight", page.texts(".box .name"))
@@ -104,13 +104,16 @@ class PageTest(unittest.TestCase):
         self.assertEqual(len(page.texts(".box")), page.run("entries.length"))
 
     def test_pictures_are_clean(self) -> None:
-        for name in ("scalars", "transformer", "recurrent", "tangle"):
+        for name in ("scalars", "transformer", "recurrent", "tangle", "running_sum"):
             with self.subTest(name):
                 page = self.open(name)
                 self.assertEqual(page.run(PICTURE_FAULTS), [])
                 page.run("setAllOpen(true)")
                 self.assertEqual(page.run(PICTURE_FAULTS), [])
                 page.run("for (let at = 0; at <= lastStep; at += 1 + (lastStep >> 6)) show(at)")
+
+    def test_a_running_sum_stays_narrow(self) -> None:
+        self.assertLess(self.open("running_sum").run("viewport.width"), 600)
 
     def test_each_kind_of_tensor(self) -> None:
         page = self.open("kinds")

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/spoolgrad.h>
 
+#include <algorithm>
 #include <complex>
 #include <filesystem>
 #include <iostream>
@@ -113,6 +114,12 @@ Tensor tangle(size_t length) {
   return stack(TensorList(results).slice(length - 20)).sum();
 }
 
+Tensor running_sum() {
+  Tensor sum = variable("b", tensor(0.5));
+  for (int i = 0; i < 12; ++i) sum = sum + (variable(str("w", i), tensor(0.5)) * i).tanh();
+  return sum;
+}
+
 Tensor chain() {
   const Tensor w = variable("w", tensor(1.001));
   Tensor x = variable("x", tensor(0.5));
@@ -147,5 +154,6 @@ int main(int argc, char** argv) {
   write("kinds", kinds());
   write("steep", steep());
   write("tangle", tangle(50));
+  write("running_sum", running_sum());
   write("chain", chain());
 }

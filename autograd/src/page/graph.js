@@ -49,18 +49,21 @@ function sizeOf(item) {
   return {width: 2 * Math.ceil(width / 2) + 22, height: NODE_HEIGHT};
 }
 
+const isBox = (node) => node.item && !node.nodes;
+
 // A link ends in a box a little to the side that it comes from, so that arrowheads stay apart.
 function endsOf({from, to, fromOffset, toOffset}) {
   const start = from.x + fromOffset;
-  const reach = to.item && !to.nodes ? to.width / 2 - 16 : 0;
+  const reach = isBox(to) ? to.width / 2 - 16 : 0;
   return [start, to.x + toOffset + reach * Math.tanh((start - to.x) / 160)];
 }
 
 function pathOf(link) {
   const {from, to, left, top} = link;
   const [x0, x1] = endsOf(link).map((x) => (left + x).toFixed(1));
-  const isTip = to.item && !to.nodes;
-  const [y0, y1] = [top + from.layerBottom, top + Math.min(to.layerTop, to.y - (isTip ? 6 : 0))];
+  // The ends are straight, for the arrowheads.
+  const y0 = top + Math.max(from.layerBottom, from.y + from.height + (isBox(from) ? 4 : 0));
+  const y1 = top + Math.min(to.layerTop, to.y - (isBox(to) ? 5 : 0));
   const middle = (y0 + y1) / 2;
   return (
     `M${x0} ${top + from.y + from.height}V${y0}` +
@@ -87,7 +90,7 @@ class Graph {
     );
     this.drawInside(whole, 0, 0);
     for (const [source, links] of this.wires) {
-      const tips = links.filter(({to}) => to.item && !to.nodes);
+      const tips = links.filter(({to}) => isBox(to));
       this.places.get(source).wire = this.layers.wires.appendChild(
         svg(
           'g',

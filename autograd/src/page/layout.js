@@ -9,7 +9,8 @@
 const LAYER_GAP = 20;
 const NODE_GAP = 16;
 const GROUP_MARGIN = 14;
-const TITLE_HEIGHT = 12;
+const TITLE_HEIGHT = 19;
+const WIDE = 600;
 const OUTSIDE = null;
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -107,19 +108,27 @@ function orderLayers(layers) {
 }
 
 // Chooses the links that will be vertical: the weightiest that do not cross, and one at most on
-// each side of a node. The nodes that they join form a column, which moves as a whole.
-function makeColumns(layers) {
+// each side of a node. The nodes that they join form a column, which moves as a whole. Many
+// short columns side by side take much room, so a tight layout keeps only the longest, and wires.
+function makeColumns(layers, isTight) {
   const weight = ({from, to}) => {
     if (from.item?.isLeaf) return to.up.length === 1 ? 1 : 0;
+    // A box that joins others stands between them, unless it may be one step of a running sum.
+    const isJoin = to.up.length > (to.down.length > 0 ? 2 : 1);
+    if (isJoin && to.up.every((link) => link.from.item?.isLeaf === false)) return 0;
     if (from.down.length === 1 && to.up.length === 1) return 4;
     return (from.item || from.rank === 0) && to.item ? 3 : 2;
   };
   const columns = [];
+  for (const node of layers.flat()) node.column = null;
   for (const layer of layers) {
     const straight = [];
     const links = layer.flatMap((node) => node.up).filter((link) => weight(link) > 0);
-    for (const link of links.sort((a, b) => weight(b) - weight(a))) {
+    const length = (link) => (isTight ? link.from.column.nodes.length : 0);
+    for (const link of links.sort((a, b) => length(b) - length(a) || weight(b) - weight(a))) {
       const {from, to} = link;
+      const hasBox = (other) => other.from.item || other.to.item;
+      if (isTight && hasBox(link) && straight.some(hasBox)) continue;
       const isBeside = (other) => (other.from.place - from.place) * (other.to.place - to.place) > 0;
       if (!straight.every(isBeside)) continue;
       straight.push(link);
@@ -138,8 +147,9 @@ function makeColumns(layers) {
 }
 
 // Packs the columns to the left, then lets each drift toward those that it is linked to.
-function placeAcross(layers) {
-  const columns = makeColumns(layers);
+// Returns the width.
+function placeAcross(layers, isTight) {
+  const columns = makeColumns(layers, isTight);
   for (const layer of layers) {
     layer.slice(1).forEach((b, i) => {
       const a = layer[i];
@@ -169,7 +179,8 @@ function placeAcross(layers) {
       column.x = Math.max(leftmost(column), Math.min(wish, rightmost(column)));
     }
   }
-  for (const node of layers.flat()) node.x = xOf(node);
+  const across = layers.flat().map((node) => (node.x = xOf(node)));
+  return greatest(across) - least(across);
 }
 
 // Stacks the layers and returns their height. Links that run far sideways get more room.
@@ -198,7 +209,8 @@ function layOut(item, sizeOf) {
   const boxes = new Map(item.children.map((child) => [child, layOut(child, sizeOf)]));
   const {layers, entrances, exits} = makeLayers(item, boxes);
   orderLayers(layers);
-  placeAcross(layers);
+  const width = placeAcross(layers, false);
+  if (width > WIDE && placeAcross(layers, true) > 0.7 * width) placeAcross(layers, false);
   const height = placeDown(layers, item.parent ? TITLE_HEIGHT : 0) - LAYER_GAP + GROUP_MARGIN;
   for (const port of entrances.values()) port.y = 0;
   for (const port of exits.values()) port.y = port.layerTop = height;

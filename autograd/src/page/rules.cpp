@@ -11,6 +11,8 @@ constexpr const char* kView = "A view shares its input's memory: nothing is copi
 constexpr const char* kTie = "In a tie, each gets half.";
 constexpr const char* kBound = "On a bound, x gets nothing, or half if the bound is a tensor.";
 constexpr const char* kRepeatedIndex = "Where an index repeats, its gradients add up.";
+constexpr const char* kRecordedDerivative =
+    "This is the operation's derivative, recorded for a second derivative.";
 constexpr const char* kNormalized = "z = (x − mean(x)) / σ,  σ = √(var(x) + ε)\ny = z · w + b";
 constexpr const char* kNormalizedBackward =
     "∇x = (g − mean(g) − z · mean(g · z)) / σ,  g = ∇y · w\n∇w = Σ ∇y · z\n∇b = Σ ∇y";
@@ -116,6 +118,8 @@ constexpr DerivativeRule kRules[] = {
     // Results that a small change of the input does not move
     {"sign floor ceil round trunc angle", "x", "y = {}(x)", "∇x = 0",
      "A staircase is flat between its steps."},
+    {"round/3", "x up down", "y = round(x · up / down) · down / up", "∇x = 0",
+     "A staircase is flat between its steps."},
     {"eq ne lt le gt ge logical_and logical_or logical_xor logical_not", "a b",
      "y = 1 where {} holds, else 0", "∇a = 0\n∇b = 0"},
     {"fill zero", "x v", "y = v everywhere", "∇x = 0\n∇v = Σ ∇y", "What x held is gone."},
@@ -133,7 +137,7 @@ constexpr DerivativeRule kRules[] = {
     {"sort topk", "x", "y = x[order]", "∇x = 0, then ∇x[order] = ∇y"},
 
     // Products
-    {"matmul mm bmm", "A B", "y = A B", "∇A = ∇y Bᵀ\n∇B = Aᵀ ∇y"},
+    {"matmul mm bmm einsum", "A B", "y = A B", "∇A = ∇y Bᵀ\n∇B = Aᵀ ∇y"},
     {"mv", "A x", "y = A x", "∇A = ∇y xᵀ\n∇x = Aᵀ ∇y"},
     {"dot", "a b", "y = Σ a · b", "∇a = ∇y · b\n∇b = ∇y · a"},
     {"addmm", "A B C", "y = beta · C + alpha · A B",
@@ -176,7 +180,8 @@ constexpr DerivativeRule kRules[] = {
     {"tril triu", "x", "y = {}(x)", "∇x = {}(∇y)", "The other triangle is 0."},
     {"constant_pad_nd", "x", "y = x with a constant border", "∇x = ∇y without the border"},
     {"pad upsample_nearest1d upsample_nearest2d", "x", "y = copies of the elements of x",
-     "∇x = Σ ∇y, over the copies of each"},
+     "∇x = Σ ∇y, over the copies of each",
+     "In a recorded backward pass, the two lines may change places."},
     {"checkpoint", "", "y = the inputs, unchanged", "Each input gets the gradient of its result.",
      "The entries inside the checkpoint saved nothing. Backward runs them again at this point."},
 
@@ -189,6 +194,10 @@ constexpr DerivativeRule kRules[] = {
     {"index_put", "x v", "y = x, then y[indices] = v",
      "∇x = ∇y, then ∇x[indices] = 0\n∇v = ∇y[indices]",
      "With accumulate, v is added and ∇x is ∇y."},
+    {"index/2 index_select/2 gather/2 masked_select/2 embedding/2 repeat_interleave/2", "x v",
+     "y = x, then y[indices] += v", "∇x = ∇y\n∇v = ∇y[indices]", kRecordedDerivative},
+    {"scatter/1 index_put/1 index_add/1 scatter_add/1", "x", "y = x[indices]",
+     "∇x = 0, then ∇x[indices] += ∇y", kRecordedDerivative},
     {"index_add scatter_add", "x v", "y = x, then y[indices] += v", "∇x = ∇y\n∇v = ∇y[indices]"},
 
     // Layers
@@ -196,7 +205,7 @@ constexpr DerivativeRule kRules[] = {
      "y = the largest of each window", "∇x = Σ ∇y, over the windows that chose the element"},
     {"avg_pool1d avg_pool2d adaptive_avg_pool1d adaptive_avg_pool2d", "x",
      "y = the mean of each window", "∇x = Σ ∇y / n, over the windows that hold the element",
-     "A window has n elements."},
+     "A window has n elements. In a recorded backward pass, the two lines may change places."},
     {"layer_norm", "x w b", kNormalized, kNormalizedBackward,
      "Means run over the last dimensions."},
     {"batch_norm", "x w b", kNormalized, kNormalizedBackward,

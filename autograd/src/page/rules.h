@@ -9,7 +9,7 @@ namespace spoolgrad::detail {
 /// the name of the operation. The page drops a factor "α · " where the entry has no input α.
 struct DerivativeRule {
   /// The names under which it is recorded, with spaces between. A name such as "pow/1" is for
-  /// entries with that many inputs, and comes before the plain name.
+  /// entries with that many inputs, and wins over the plain name.
   const char* operations;
   /// What the formulas call its inputs, in the order of the entry's.
   const char* inputs;

@@ -2,7 +2,7 @@
 // tensor_digest.h says what a digest holds.
 'use strict';
 
-const NUMBERS_IN_A_LINE = 8;
+const NUMBERS_IN_A_LINE = 6;
 
 // The elements of a small tensor: the text of each, and the number that gives it its colour.
 function elementsOf({real, imaginary}, digits = 4) {
@@ -66,7 +66,7 @@ function heatMap(shape, {heat}, kind) {
       context.fillRect(x, y, 1, 1);
     }),
   );
-  canvas.style.width = `${Math.min(columns * 16, 208)}px`;
+  canvas.style.width = `${Math.min(columns * 26, 208)}px`;
   canvas.style.height = `${Math.max(18, Math.min(rows * Math.min(208 / columns, 16), 72))}px`;
   const across = shape.findLast((size) => size > 1);
   const down = shape.reduce((a, b) => a * b) / across;

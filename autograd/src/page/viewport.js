@@ -2,7 +2,7 @@
 'use strict';
 
 const VIEW_MARGIN = 16;
-const LEGIBLE_SCALE = 0.8;
+const LEGIBLE_SCALE = 0.75;
 
 class Viewport {
   constructor(view, picture) {
@@ -44,7 +44,7 @@ class Viewport {
   fittingScale() {
     const across = (this.view.offsetWidth - VIEW_MARGIN) / this.width;
     const down = (this.view.offsetHeight - VIEW_MARGIN) / this.height;
-    return Math.min(across, down, 1.3);
+    return Math.min(across, down, 1.5);
   }
 
   fit() {

@@ -21,7 +21,8 @@ std::string drawable(std::string text) {
     text.replace(most, std::string::npos, "…");
   }
   using nlohmann::json;
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+  const std::string repaired = json(text).dump(-1, ' ', false, json::error_handler_t::replace);
+  return json::parse(repaired).get<std::string>();
 }
 
 /// Text for the inside of a quoted label, where Graphviz gives a meaning to \ and to &.
@@ -50,11 +51,15 @@ std::string dot_text(const std::string& any) {
 /// Such as "loss = pow(%3, 2)" over "%4  float32 [2, 3]".
 std::string dot_node(const autograd::TapeEntry& entry) {
   const autograd::TapeOutput& first = entry.outputs.front();
-  std::string title = first.name;
+  // Inside its module's cluster, a parameter needs only the rest of its name.
+  const auto local = [prefix = entry.module + '.'](const std::string& name) {
+    return name.substr(prefix.size() > 1 && name.starts_with(prefix) ? prefix.size() : 0);
+  };
+  std::string title = local(first.name);
   if (!entry.is_leaf) {
     title += (title.empty() ? "" : " = ") + entry.operation + "(";
     for (const autograd::TapeInput& input : entry.inputs) {
-      title += (&input == entry.inputs.data() ? "" : ", ") + input.label;
+      title += (&input == entry.inputs.data() ? "" : ", ") + local(input.label);
     }
     title += ")";
   }
@@ -66,6 +71,15 @@ std::string dot_node(const autograd::TapeEntry& entry) {
                      dot_text(title.empty() ? "leaf" : title), toString(first.dtype), sizes,
                      more > 0 ? fmt::format(" and {} more", more) : "",
                      entry.is_leaf ? ", fillcolor=\"#e8f6ee\", color=\"#6fb38d\"" : "");
+}
+
+std::string dot_edge(const autograd::TapeEntry& from, size_t output,
+                     const autograd::TapeEntry& to) {
+  std::string edge = fmt::format("  n{} -> n{}", from.index, to.index);
+  if (from.outputs.size() > 1) edge += fmt::format(" [label={}]", output);
+  // This leaves a row for a module's parameters, so that clusters stand under one another.
+  if (!from.is_leaf && from.module != to.module) edge += " [minlen=2]";
+  return edge + ";\n";
 }
 
 struct DotCluster {
@@ -110,17 +124,14 @@ void write_cluster(OutputFile& file, const std::vector<DotCluster>& clusters, si
 void autograd::Tape::write_dot(const std::string& path) const {
   detail::OutputFile file("write_dot", path);
   file.write(R"(digraph tape {
-  graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color="#a9b2c3", ranksep=0.3];
+  graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color="#a9b2c3", ranksep=0.2];
   node [fontname=Helvetica, fontsize=11, shape=box, style="rounded,filled", fillcolor=white];
   edge [fontname=Helvetica, fontsize=9, color="#667085", arrowsize=0.7];
 )");
   detail::write_cluster(file, detail::dot_clusters(*this), 0, "  ");
   for (const TapeEntry& entry : entries_) {
     for (const TapeInput& input : entry.inputs) {
-      if (!input.entry) continue;
-      const bool is_one_of_several = entries_[*input.entry].outputs.size() > 1;
-      file.write(fmt::format("  n{} -> n{}{};\n", *input.entry, entry.index,
-                             is_one_of_several ? fmt::format(" [label={}]", input.output) : ""));
+      if (input.entry) file.write(detail::dot_edge(entries_[*input.entry], input.output, entry));
     }
   }
   file.write("}\n");
