@@ -1,7 +1,7 @@
 # distributed/CMakeLists.txt adds this folder where there is an MPI.
 
 add_executable(distributed_tests world_test.cpp)
-add_executable(failing_rank tools/failing_rank.cpp)
+add_executable(failing_rank failing_rank.cpp)
 target_link_libraries(distributed_tests PRIVATE test_support)
 foreach(program distributed_tests failing_rank)
   target_link_libraries(${program} PRIVATE spoolgrad::distributed MPI::MPI_CXX spoolgrad_warnings)

@@ -1,5 +1,5 @@
 # cmake -DBUILD=FOLDER -DGENERATOR=NAME -DCOMPILER=PATH -DFLAGS=TEXT -DLAUNCH=LIST -P installed.cmake:
-# installs that build, and uses it from tools/consumer.
+# installs that build, and uses it from consumer.
 set(scratch "${CMAKE_CURRENT_BINARY_DIR}/installed")
 file(REMOVE_RECURSE "${scratch}")
 
@@ -11,8 +11,10 @@ function(run)
   endif()
 endfunction()
 
-run("${CMAKE_COMMAND}" --install "${BUILD}" --prefix "${scratch}/prefix")
-run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/tools/consumer" -B "${scratch}/build"
+# This holds back even the folders that the build names by absolute paths.
+set(ENV{DESTDIR} "${scratch}")
+run("${CMAKE_COMMAND}" --install "${BUILD}" --prefix /prefix)
+run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/consumer" -B "${scratch}/build"
   -G "${GENERATOR}" "-DCMAKE_PREFIX_PATH=${scratch}/prefix" "-DCMAKE_CXX_COMPILER=${COMPILER}"
   "-DCMAKE_CXX_FLAGS=${FLAGS}")
 run("${CMAKE_COMMAND}" --build "${scratch}/build")

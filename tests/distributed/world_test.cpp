@@ -16,7 +16,7 @@ namespace {
 
 using distributed::World;
 
-/// Here MPI is the host program's. The example and tools/failing_rank.cpp leave it to run().
+/// Here MPI is the host program's. The example and failing_rank.cpp leave it to run().
 class HostsMpi : public ::testing::Environment {
   void SetUp() override { MPI_Init(nullptr, nullptr); }
   void TearDown() override { MPI_Finalize(); }
