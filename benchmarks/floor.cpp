@@ -46,10 +46,10 @@ void multiply_add() {
   for (size_t i = 0; i < kChains; ++i) chains[i] = Register{} + static_cast<T>(i + 3);
   for (size_t step = 0; step < kChainLength; ++step) {
 #pragma GCC unroll 24
-    for (size_t i = 0; i < kChains; ++i) chains[i] = chains[i] * T(0.999) + T(0.001);
+    for (Register& chain : chains) chain = chain * T(0.999) + T(0.001);
   }
   Register total{};
-  for (size_t i = 0; i < kChains; ++i) total += chains[i];
+  for (const Register& chain : chains) total += chain;
   use(total);
 }
 
