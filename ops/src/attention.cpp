@@ -7,7 +7,6 @@
 #include "ops/src/attend.h"
 #include "ops/src/checks.h"
 #include "ops/src/factory.h"
-#include "ops/src/product.h"
 
 namespace spoolgrad {
 namespace {

@@ -3,26 +3,6 @@
 #include "core/src/launch.h"
 
 namespace spoolgrad::detail {
-namespace {
-
-void promote(std::optional<ScalarType>& so_far, ScalarType dtype) {
-  so_far = so_far ? promoteTypes(*so_far, dtype) : dtype;
-}
-
-int promotion_rank(ScalarType dtype) {
-  return isComplexType(dtype) ? 3 : isFloatingType(dtype) ? 2 : dtype != kBool ? 1 : 0;
-}
-
-// The weaker party decides only if it is of a higher kind, and even then a floating dtype keeps
-// its precision on becoming complex.
-std::optional<ScalarType> combine(std::optional<ScalarType> strong,
-                                  std::optional<ScalarType> weak) {
-  if (!strong || !weak) return strong ? strong : weak;
-  if (promotion_rank(*weak) <= promotion_rank(*strong)) return strong;
-  return isFloatingType(*strong) ? promoteTypes(*strong, kComplexFloat) : *weak;
-}
-
-}  // namespace
 
 Device common_device(const char* operation, TensorRefs tensors) {
   const Device device = tensors.front().get().impl(operation).device;
@@ -33,22 +13,18 @@ Device common_device(const char* operation, TensorRefs tensors) {
   return device;
 }
 
+void check_same_dtype(const char* operation, const Tensor& first, const Tensor& other,
+                      Destination destination) {
+  SPOOLGRAD_CHECK(first.dtype() == other.dtype(), operation, ": the dtypes ", first.dtype(),
+                  " and ", other.dtype(), " differ; convert one with to()");
+  if (destination.tensor == nullptr) return;
+  const ScalarType wanted = destination.tensor->impl(operation).dtype;
+  SPOOLGRAD_CHECK(wanted == first.dtype(), operation, ": the result is ", first.dtype(),
+                  " but out is ", wanted, "; give an out of the same dtype");
+}
+
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype) {
   SPOOLGRAD_CHECK(value.fits(dtype), operation, ": the value ", value, " does not fit in ", dtype);
-}
-
-void Promotion::add(const TensorImpl& tensor) {
-  promote(tensor.sizes.empty() ? zero_dim_ : tensors_, tensor.dtype);
-}
-
-void Promotion::add(const Scalar& scalar) { promote(scalars_, default_dtype_of(scalar)); }
-
-ScalarType Promotion::result() const {
-  return combine(tensors_, combine(zero_dim_, scalars_)).value_or(kFloat32);
-}
-
-ScalarType default_dtype_of(const Scalar& scalar) {
-  return scalar.isComplex() ? kComplexFloat : scalar.isFloatingPoint() ? kFloat32 : scalar.type();
 }
 
 }  // namespace spoolgrad::detail

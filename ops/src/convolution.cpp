@@ -9,7 +9,6 @@
 #include "ops/src/checks.h"
 #include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/convolution.h"
-#include "ops/src/product.h"
 #include "ops/src/reduction.h"
 #include "ops/src/spatial.h"
 

@@ -4,6 +4,7 @@
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
 #include "ops/src/factory.h"
+#include "ops/src/promotion.h"
 
 // Constant tensors, and those that are put together from others.
 

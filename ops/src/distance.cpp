@@ -3,6 +3,7 @@
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
+#include "ops/src/promotion.h"
 
 namespace spoolgrad {
 namespace {

@@ -4,6 +4,7 @@
 #include "ops/src/checks.h"
 #include "ops/src/elementwise_entry.h"
 #include "ops/src/kernels/zero_divisor.h"
+#include "ops/src/promotion.h"
 
 namespace spoolgrad::detail {
 namespace {

@@ -13,7 +13,6 @@
 #include "core/src/log.h"
 #include "ops/src/checks.h"
 #include "ops/src/kernels/run.h"
-#include "ops/src/product.h"
 
 namespace spoolgrad {
 namespace {

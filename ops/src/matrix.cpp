@@ -1,25 +1,18 @@
-#include "ops/src/kernels/matrix.h"
-
 #include <spoolgrad/ops/binary.h>
 #include <spoolgrad/ops/matrix.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
-#include "autograd/src/tape.h"
 #include "autograd/src/write.h"
-#include "core/src/dtypes.h"
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/product.h"
 
 namespace spoolgrad {
 namespace {
 
 using detail::Destination;
-using detail::Dims;
 using detail::product;
 
 void check_ranks(const char* operation, const Tensor& a, size_t a_rank, const Tensor& b,
@@ -74,63 +67,6 @@ Tensor outer_column(const Tensor& a, const Tensor& b) {
   detail::common_device("outer", {a, b});
   check_ranks("outer", a, 1, b, 1, "flatten them first");
   return a.unsqueeze(1);
-}
-
-/// The dimension that holds the components, counted from the front.
-int64_t cross_dim(const Tensor& a, const Tensor& b, std::optional<int64_t> given) {
-  SPOOLGRAD_CHECK(a.dim() == b.dim(), "cross: ", a.sizes(), " and ", b.sizes(),
-                  " differ in their number of dimensions; unsqueeze the shorter");
-  const IntArrayRef sizes = a.sizes();
-  const int64_t dim = given ? detail::wrap_dim("cross", *given, a)
-                            : std::find(sizes.begin(), sizes.end(), 3) - sizes.begin();
-  SPOOLGRAD_CHECK(dim < a.dim(), "cross: ", sizes, " has no dimension of size 3");
-  SPOOLGRAD_CHECK(a.size(dim) == 3 && b.size(dim) == 3, "cross: dimension ", dim, " of both ",
-                  sizes, " and ", b.sizes(), " must have size 3");
-  return dim;
-}
-
-void launch_cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t dim) {
-  // The loop visits the first component of each vector.
-  const auto one_component = [&](const Tensor& tensor) {
-    Dims sizes = tensor.sizes();
-    sizes[dim] = 1;
-    return sizes;
-  };
-  const Dims sizes = one_component(out);
-  const kernels::Cross kernel{
-      out.dtype(),
-      {out.stride(dim), a.stride(dim), b.stride(dim)},
-      {sizes,
-       {{sizes, out.strides()}, {one_component(a), a.strides()}, {one_component(b), b.strides()}}}};
-  detail::launch("cross", out.device(), kernel,
-                 {detail::writes(out), detail::reads(a), detail::reads(b)});
-}
-
-Tensor cross_to(Destination destination, const Tensor& a, const Tensor& b,
-                std::optional<int64_t> given_dim) {
-  const Device device = detail::common_device("cross", {a, b});
-  const int64_t dim = cross_dim(a, b, given_dim);
-  const Dims sizes = detail::broadcast_sizes("cross", a.sizes(), b.sizes());
-  const ScalarType dtype = a.dtype();
-  detail::check_same_dtype("cross", a, b, destination);
-  SPOOLGRAD_CHECK(dtype != kBool, "cross: bool is not supported; convert with to(kInt64)");
-  if (const ScalarType wide = detail::compute_dtype(dtype); wide != dtype) {
-    return detail::deliver_as("cross", destination, cross(a.to(wide), b.to(wide), dim), dtype);
-  }
-
-  detail::Write write("cross", destination, {a, b}, sizes, dtype, device,
-                      detail::Write::kAnyStrides);
-  launch_cross(write.target(), write.unaliased(a), write.unaliased(b), dim);
-  Tensor result = write.finish();
-
-  if (detail::Entry* entry = detail::record("cross", {a, b}, result, [dim](detail::Step& step) {
-        if (step.needs(0)) step.give(0, cross(step.saved(1).conj(), step.grad(), dim));
-        if (step.needs(1)) step.give(1, cross(step.grad(), step.saved(0).conj(), dim));
-      })) {
-    entry->save(a, entry->tracks(1));
-    entry->save(b, entry->tracks(0));
-  }
-  return result;
 }
 
 }  // namespace
@@ -235,18 +171,6 @@ Tensor& trace_out(Tensor& out, const Tensor& self) {
   return detail::deliver("trace", out, trace(self));
 }
 Tensor Tensor::trace() const { return spoolgrad::trace(*this); }
-
-Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim) {
-  return cross_to({}, self, other, dim);
-}
-Tensor& cross_out(Tensor& out, const Tensor& self, const Tensor& other,
-                  std::optional<int64_t> dim) {
-  cross_to(Destination::out(out), self, other, dim);
-  return out;
-}
-Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
-  return spoolgrad::cross(*this, other, dim);
-}
 
 Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
                const Scalar& alpha) {

@@ -4,9 +4,9 @@
 
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
+#include "ops/src/checks.h"
 #include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/max_pool.h"
-#include "ops/src/product.h"
 #include "ops/src/reduction.h"
 #include "ops/src/spatial.h"
 

@@ -179,16 +179,6 @@ struct ProductRule {
 
 }  // namespace
 
-void check_same_dtype(const char* operation, const Tensor& first, const Tensor& other,
-                      Destination destination) {
-  SPOOLGRAD_CHECK(first.dtype() == other.dtype(), operation, ": the dtypes ", first.dtype(),
-                  " and ", other.dtype(), " differ; convert one with to()");
-  if (destination.tensor == nullptr) return;
-  const ScalarType wanted = destination.tensor->impl(operation).dtype;
-  SPOOLGRAD_CHECK(wanted == first.dtype(), operation, ": the result is ", first.dtype(),
-                  " but out is ", wanted, "; give an out of the same dtype");
-}
-
 Tensor deliver_as(const char* operation, Destination destination, const Tensor& result,
                   ScalarType dtype) {
   if (destination.kind == Destination::kNew) return result.to(dtype);

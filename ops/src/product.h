@@ -21,10 +21,6 @@ struct ProductForm {
 Tensor product(const char* operation, Destination destination, const Tensor& a, const Tensor& b,
                const Tensor& addend = {}, const ProductForm& form = {});
 
-/// Checks that `other` and a destination, if there is one, have the dtype of `first`.
-void check_same_dtype(const char* operation, const Tensor& first, const Tensor& other,
-                      Destination destination = {});
-
 /// Moves a `result` that was computed in a wider dtype to its destination, as `dtype`.
 Tensor deliver_as(const char* operation, Destination destination, const Tensor& result,
                   ScalarType dtype);

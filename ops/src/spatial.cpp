@@ -7,8 +7,8 @@
 
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
+#include "ops/src/checks.h"
 #include "ops/src/kernels/backends.h"
-#include "ops/src/product.h"
 #include "ops/src/reduction.h"
 
 namespace spoolgrad::detail {

@@ -9,7 +9,6 @@
 
 #include "ops/src/attend.h"
 #include "ops/src/checks.h"
-#include "ops/src/product.h"
 
 namespace spoolgrad::detail {
 namespace {
