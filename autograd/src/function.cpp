@@ -12,7 +12,6 @@
 #include "autograd/src/grad_slot.h"
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/tape.h"
-#include "autograd/src/view_history.h"
 #include "autograd/src/write.h"
 #include "core/src/layout.h"
 

@@ -23,6 +23,9 @@ void* allocate(size_t bytes, Device device);
 /// Work that is already enqueued may still use the block.
 void deallocate(void* block, Device device) noexcept;
 
+/// Whether kernels on a resolved GPU may use memory that the program has allocated itself.
+bool holds_address(Device device, const void* address);
+
 /// Runs the call with its GPU as the current one.
 void run_call(const detail::KernelCall& call);
 

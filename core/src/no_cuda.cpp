@@ -3,7 +3,6 @@
 
 #include <spoolgrad/core/error.h>
 
-#include "core/src/cuda_address.h"
 #include "core/src/cuda_backend.h"
 #include "core/src/device_graph.h"
 #include "core/src/generator_impl.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/src/cuda_address.h"
+#include "core/src/cuda_backend.h"
 #include "cuda/src/runtime.h"
 
 namespace spoolgrad::cuda {

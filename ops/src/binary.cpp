@@ -1,7 +1,6 @@
 #include <spoolgrad/ops/binary.h>
 #include <spoolgrad/ops/operators.h>
 
-#include "ops/src/checks.h"
 #include "ops/src/forms.h"
 
 namespace spoolgrad {

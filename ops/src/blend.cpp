@@ -1,8 +1,8 @@
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/resize.h>
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "core/src/dtypes.h"
 #include "ops/src/spatial.h"
@@ -32,18 +32,12 @@ Tensor blend_along(const Tensor& x, int64_t dim, int64_t length, bool align_corn
 
 Tensor blend(const detail::Spatial& in, const Tensor& self, IntArrayRef output_size,
              bool align_corners, std::array<std::optional<double>, 2> scales) {
-  SPOOLGRAD_CHECK(self.dim() == in.dims + 2, in.operation, ": input ", self.sizes(),
-                  " has no batch dimension; add one with unsqueeze(0)");
+  in.resized_extent(output_size);  // for its checks
   SPOOLGRAD_CHECK(self.is_floating_point(), in.operation, ": the input must be floating, not ",
                   self.dtype(), "; convert it with to()");
-  SPOOLGRAD_CHECK(std::ssize(output_size) == in.dims, in.operation, ": output_size ", output_size,
-                  " must have a value for each spatial dimension of ", self.sizes());
-  in.per_axis("output_size", output_size, 1);
   Tensor result = self.to(detail::compute_dtype(self.dtype()));
   for (int64_t d = 0; d < in.dims; ++d) {
-    const double scale = scales[d].value_or(1);
-    SPOOLGRAD_CHECK(scale > 0 && std::isfinite(scale), in.operation, ": the scale ", scale,
-                    " must be positive and finite");
+    if (scales[d]) in.check_scale(*scales[d]);
     result = blend_along(result, d + 2, output_size[d], align_corners, scales[d]);
   }
   return result.to(self.dtype());

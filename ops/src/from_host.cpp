@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/src/cuda_address.h"
+#include "core/src/cuda_backend.h"
 #include "core/src/dtypes.h"
 #include "core/src/launch.h"
 #include "core/src/layout.h"

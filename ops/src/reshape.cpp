@@ -245,10 +245,9 @@ Tensor Tensor::movedim(int64_t source, int64_t destination) const {
   source = detail::wrap_dim("movedim", source, *this);
   destination = detail::wrap_dim("movedim", destination, *this);
   if (dim() == 0) return view(sizes());
-  std::vector<int64_t> order(dim());
-  std::iota(order.begin(), order.end(), 0);
-  order.erase(order.begin() + source);
-  order.insert(order.begin() + destination, source);
+  Dims order = all_dims("movedim", *this);
+  order.erase_at(source);
+  order.insert_at(destination, source);
   return permute(order);
 }
 Tensor movedim(const Tensor& self, int64_t source, int64_t destination) {

@@ -2,7 +2,6 @@
 #include <spoolgrad/ops/resize.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "ops/src/spatial.h"
 
@@ -14,22 +13,13 @@ using kernels::Slide;
 using kernels::Sources;
 using Scales = std::array<std::optional<double>, 2>;
 
-void check_scale_factor(const char* operation, double scale) {
-  SPOOLGRAD_CHECK(scale > 0 && std::isfinite(scale), operation, ": the scale ", scale,
-                  " must be positive and finite");
-}
-
 Tensor upsample(const Spatial& in, const Tensor& self, IntArrayRef output_size, Scales scales) {
-  SPOOLGRAD_CHECK(self.dim() == in.dims + 2, in.operation, ": input ", self.sizes(),
-                  " has no batch dimension; add one with unsqueeze(0)");
-  SPOOLGRAD_CHECK(std::ssize(output_size) == in.dims, in.operation, ": output_size ", output_size,
-                  " must have a value for each spatial dimension of ", self.sizes());
-  const PerAxis output = in.per_axis("output_size", output_size, 1);
+  const PerAxis output = in.resized_extent(output_size);
   const auto nearest = [&](int axis) {
     const Slide slide{.input = in.extent[axis], .output = output[axis]};
     const auto input = static_cast<double>(slide.input);
     const std::optional<double> scale = scales[axis];
-    if (scale) check_scale_factor(in.operation, *scale);
+    if (scale) in.check_scale(*scale);
     // As in PyTorch, an image that keeps its size or doubles it does so evenly.
     const bool even =
         in.dims == 2 && (slide.output == slide.input || slide.output == 2 * slide.input);
@@ -51,7 +41,7 @@ Tensor upsample_by(const Spatial& in, const Tensor& self, IntArrayRef output_siz
   Scales scales;
   for (int64_t axis = 2 - in.dims; axis < 2; ++axis) {
     const double factor = (*factors)[sizes.size()];
-    check_scale_factor(in.operation, factor);
+    in.check_scale(factor);
     scales[axis] = factor;
     sizes.push_back(static_cast<int64_t>(std::min(in.extent[axis] * factor, 0x1p62)));
   }

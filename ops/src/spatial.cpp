@@ -4,6 +4,7 @@
 #include <spoolgrad/ops/views.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
@@ -39,6 +40,19 @@ PerAxis Spatial::per_axis(const char* name, IntArrayRef values, int64_t least) c
                     " must be between ", least, " and ", Slide::kLargest);
   }
   return {dims == 2 ? values.front() : least, values.back()};
+}
+
+PerAxis Spatial::resized_extent(IntArrayRef output_size) const {
+  SPOOLGRAD_CHECK(std::ssize(sizes) == dims + 2, operation, ": input ", IntArrayRef(sizes),
+                  " has no batch dimension; add one with unsqueeze(0)");
+  SPOOLGRAD_CHECK(std::ssize(output_size) == dims, operation, ": output_size ", output_size,
+                  " must have a value for each spatial dimension of ", IntArrayRef(sizes));
+  return per_axis("output_size", output_size, 1);
+}
+
+void Spatial::check_scale(double scale) const {
+  SPOOLGRAD_CHECK(scale > 0 && std::isfinite(scale), operation, ": the scale ", scale,
+                  " must be positive and finite");
 }
 
 Dims Spatial::result_sizes(int64_t result_channels, int64_t rows, int64_t columns) const {

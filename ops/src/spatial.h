@@ -23,6 +23,10 @@ struct Spatial {
   /// An argument with a value for each dimension or one for all, none of them below `least`.
   /// That is also the value for the rows of a signal.
   PerAxis per_axis(const char* name, IntArrayRef values, int64_t least) const;
+  /// The spatial sizes that a resizing is asked for. That needs a batch, and a size for each.
+  PerAxis resized_extent(IntArrayRef output_size) const;
+  /// Throws unless `scale` is a factor that a size can be multiplied by.
+  void check_scale(double scale) const;
   /// The sizes of a result that is laid out like the input.
   Dims result_sizes(int64_t result_channels, int64_t rows, int64_t columns) const;
 

@@ -7,7 +7,7 @@
 #include "ops/src/kernels/backends.h"
 #include "ops/src/reduction.h"
 
-// sum, mean, prod and cumsum.
+// sum, mean, prod, cumsum and cumprod.
 
 namespace spoolgrad {
 namespace {
@@ -199,8 +199,7 @@ Tensor Tensor::cumsum(int64_t dim, OptionalDtype dtype) const {
 // that each covers. With no division, the gradient is right at zeros too.
 Tensor cumprod(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
   dim = detail::wrap_dim("cumprod", dim, self);
-  const ScalarType result =
-      dtype.value_or(isIntegralType(self.dtype(), true) ? kInt64 : self.dtype());
+  const ScalarType result = dtype_of_total(self, dtype);
   const int64_t length = self.dim() == 0 ? 1 : self.size(dim);
   Tensor products = self.to(result).to(isFloatingType(result) ? kFloat64 : result).clone();
   for (int64_t reach = 1; reach < length; reach *= 2) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/src/checks.h"
 #include "ops/src/forms.h"
 
 namespace spoolgrad {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "autograd/src/capture/recorder.h"

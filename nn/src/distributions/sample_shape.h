@@ -9,7 +9,7 @@ namespace spoolgrad::detail {
 /// The two shapes, one after the other.
 inline Dims shape_of_sample(IntArrayRef sample_shape, IntArrayRef batch_shape) {
   Dims sizes = sample_shape;
-  for (const int64_t size : batch_shape) sizes.push_back(size);
+  sizes.append(batch_shape);
   checked_numel("sample", sizes);
   return sizes;
 }

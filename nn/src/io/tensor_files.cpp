@@ -1,6 +1,5 @@
 #include <spoolgrad/nn/io/tensor_files.h>
 
-#include <algorithm>
 #include <array>
 #include <deque>
 

@@ -1,10 +1,10 @@
 #include <spoolgrad/nn/init.h>
 #include <spoolgrad/nn/modules/attention.h>
-#include <spoolgrad/ops/creation.h>
 
 #include <ostream>
 
 #include "nn/src/functional/multihead.h"
+#include "nn/src/modules/parameters.h"
 #include "ops/src/attend.h"
 
 namespace spoolgrad::nn {
@@ -50,17 +50,14 @@ void MultiheadAttentionImpl::reset() {
   head_dim = width / options.num_heads();
   _qkv_same_embed_dim = options.kdim() == width && options.vdim() == width;
 
-  const auto parameter = [this](const char* name, bool exists, IntArrayRef sizes) {
-    return register_parameter(name, exists ? empty(sizes) : Tensor(), exists);
-  };
   const bool apart = !_qkv_same_embed_dim;
-  in_proj_weight = parameter("in_proj_weight", !apart, {3 * width, width});
-  q_proj_weight = parameter("q_proj_weight", apart, {width, width});
-  k_proj_weight = parameter("k_proj_weight", apart, {width, options.kdim()});
-  v_proj_weight = parameter("v_proj_weight", apart, {width, options.vdim()});
-  in_proj_bias = parameter("in_proj_bias", options.bias(), {3 * width});
-  bias_k = parameter("bias_k", options.add_bias_kv(), {1, 1, width});
-  bias_v = parameter("bias_v", options.add_bias_kv(), {1, 1, width});
+  in_proj_weight = register_if(!apart, *this, "in_proj_weight", {3 * width, width});
+  q_proj_weight = register_if(apart, *this, "q_proj_weight", {width, width});
+  k_proj_weight = register_if(apart, *this, "k_proj_weight", {width, options.kdim()});
+  v_proj_weight = register_if(apart, *this, "v_proj_weight", {width, options.vdim()});
+  in_proj_bias = register_if(options.bias(), *this, "in_proj_bias", {3 * width});
+  bias_k = register_if(options.add_bias_kv(), *this, "bias_k", {1, 1, width});
+  bias_v = register_if(options.add_bias_kv(), *this, "bias_v", {1, 1, width});
   out_proj = register_module("out_proj", Linear(LinearOptions(width, width).bias(options.bias())));
   _reset_parameters();
 }

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <type_traits>
 
-#include "nn/src/modules/affine.h"
+#include "nn/src/modules/parameters.h"
 #include "ops/src/norm.h"
 
 namespace spoolgrad::nn {

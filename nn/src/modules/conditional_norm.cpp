@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "core/src/layout.h"
-#include "nn/src/modules/affine.h"
+#include "nn/src/modules/parameters.h"
 
 namespace spoolgrad::nn {
 namespace {

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "nn/src/modules/parameters.h"
 #include "ops/src/kernels/slide.h"
 
 namespace spoolgrad::nn {
@@ -149,8 +150,7 @@ void ConvNdImpl<D, Options, Derived>::reset() {
   sizes[1] /= options.groups();
   for (const int64_t size : *options.kernel_size()) sizes.push_back(size);
   weight = this->register_parameter("weight", spoolgrad::empty(sizes));
-  bias = this->register_parameter(
-      "bias", options.bias() ? empty({options.out_channels()}) : Tensor(), options.bias());
+  bias = register_if(options.bias(), *this, "bias", {options.out_channels()});
   reset_parameters();
 }
 

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <ostream>
 
+#include "nn/src/modules/parameters.h"
+
 namespace spoolgrad::nn {
 
 LinearImpl::LinearImpl(int64_t in_features, int64_t out_features)
@@ -23,7 +25,7 @@ void LinearImpl::reset() {
   SPOOLGRAD_CHECK(in >= 0 && out >= 0, "Linear: in_features and out_features cannot be negative, ",
                   "but they are ", in, " and ", out);
   weight = register_parameter("weight", empty({out, in}));
-  bias = register_parameter("bias", options.bias() ? empty({out}) : Tensor(), options.bias());
+  bias = register_if(options.bias(), *this, "bias", {out});
   reset_parameters();
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <ostream>
 
-#include "nn/src/modules/affine.h"
+#include "nn/src/modules/parameters.h"
 
 namespace spoolgrad::nn {
 namespace {

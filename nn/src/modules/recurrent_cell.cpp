@@ -4,6 +4,7 @@
 #include <ostream>
 #include <type_traits>
 
+#include "nn/src/modules/parameters.h"
 #include "nn/src/modules/recurrent_common.h"
 
 namespace spoolgrad::detail {
@@ -32,11 +33,10 @@ RecurrentCell<Derived, Options>::RecurrentCell(const Options& chosen) : options(
 template <class Derived, class Options>
 void RecurrentCell<Derived, Options>::reset() {
   const int64_t rows = weight_rows(kind_of<Derived>(options), options);
-  const bool has_bias = options.bias();
   weight_ih = this->register_parameter("weight_ih", empty({rows, options.input_size()}));
   weight_hh = this->register_parameter("weight_hh", empty({rows, options.hidden_size()}));
-  bias_ih = this->register_parameter("bias_ih", has_bias ? empty({rows}) : Tensor(), has_bias);
-  bias_hh = this->register_parameter("bias_hh", has_bias ? empty({rows}) : Tensor(), has_bias);
+  bias_ih = nn::register_if(options.bias(), *this, "bias_ih", {rows});
+  bias_hh = nn::register_if(options.bias(), *this, "bias_hh", {rows});
   reset_parameters();
 }
 

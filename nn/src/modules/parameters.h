@@ -4,7 +4,7 @@
 #include <spoolgrad/nn/module.h>
 #include <spoolgrad/ops/creation.h>
 
-// The weight and the bias of a norm, either of which may be left out.
+// Parameters that a module's options may leave out.
 
 namespace spoolgrad::nn {
 
@@ -13,7 +13,7 @@ inline Tensor register_if(bool wanted, Module& module, const char* name, IntArra
   return module.register_parameter(name, wanted ? empty(sizes) : Tensor(), wanted);
 }
 
-/// Makes the two change nothing.
+/// Sets a norm's weight and bias so that they change nothing.
 inline void reset_affine(const Tensor& weight, const Tensor& bias) {
   const NoGradGuard no_grad;
   if (weight.defined()) weight.fill_(1);
