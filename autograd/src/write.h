@@ -6,11 +6,11 @@
 
 // The one path of every write: in place, out=, by index, or by an optimizer.
 //
-//   Write write("cumsum", destination, {x}, x.sizes(), dtype, x.device());   // 1. refuse
-//   const Tensor source = write.unaliased(x);                                // 2. protect
-//   launch(..., {writes(write.target()), reads(source)});                    // 3. launch
-//   Tensor result = write.finish();                                          //    raise the
-//   version record("cumsum", {x}, result, ...);                                      // 4. history
+//   Write write("flip", destination, {x}, x.sizes(), dtype, x.device());   // 1. refuse
+//   const Tensor source = write.unaliased(x);                              // 2. protect
+//   launch(..., {writes(write.target()), reads(source)});                  // 3. launch
+//   Tensor result = write.finish();                                        // 4. raise the version
+//   record("flip", {x}, result, ...);                                      // 5. history
 //
 // So f(x), x.f_() and f_out(out, x) are one function that is given three destinations.
 

@@ -118,7 +118,7 @@ void launch(const char* name, const Arguments& arguments, ArrayRef<Operand> oper
 /// Throws the Error for two tensors of one operation that are on different devices.
 [[noreturn]] void fail_mixed_devices(const char* operation, Device one, Device another);
 
-/// Tells the observer that the host is about to depend on what kernels have computed.
+/// Tells the recording and the observer that the host is about to depend on kernels' results.
 void note_host_access(const char* operation, Storage* storage = nullptr);
 
 /// The one door through which the host reaches the elements of a CPU tensor.

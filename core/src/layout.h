@@ -74,7 +74,7 @@ inline void note_use(TensorImpl& tensor) {
   if (is_any_thread_watched()) report_use(tensor);
 }
 
-/// The address of the first element. For kernels' operands and the host's door alone.
+/// The address of the first element. To read or write there, use launch() or host_access().
 inline std::byte* address_of(const TensorImpl& tensor) {
   return tensor.storage->data() + tensor.offset * elementSize(tensor.dtype);
 }

@@ -71,8 +71,8 @@ Tensor Tensor::new_empty(IntArrayRef size, TensorOptions options) const {
   return Factory::fresh("new_empty", size, options_like("new_empty", *this, options)).finish();
 }
 Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
-  detail::span_of("empty_strided", size,
-                  stride);  // to the factory, no strides would mean row-major
+  // Checked here, because the factory would take an empty list of strides for row-major order.
+  detail::span_of("empty_strided", size, stride);
   return Factory::fresh("empty_strided", size, options, stride).finish();
 }
 

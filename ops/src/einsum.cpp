@@ -10,7 +10,7 @@
 #include "ops/src/product.h"
 
 // einsum gives each dimension a label, then multiplies the operands two at a time. Each pair is
-// permuted and in_shape into one batched matrix product.
+// permuted and reshaped into one batched matrix product.
 
 namespace spoolgrad {
 namespace {

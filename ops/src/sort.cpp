@@ -8,8 +8,7 @@
 #include "ops/src/kernels/sort.h"
 #include "ops/src/reduction.h"
 
-// The order is always stable and always sorted, which satisfies either value of `stable` and
-// `sorted`.
+// The order is always stable and sorted, so the arguments `stable` and `sorted` change nothing.
 
 namespace spoolgrad {
 namespace {

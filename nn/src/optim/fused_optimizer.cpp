@@ -14,11 +14,11 @@ FusedOptimizer::FusedOptimizer(const std::vector<OptimizerParamGroup>& groups,
 
 FusedOptimizer::FusedOptimizer(FusedOptimizer&& other) noexcept
     : Optimizer(static_cast<Optimizer&&>(other)), updater_(std::move(other.updater_)) {
-  other.address_ = nullptr;
+  other.lifeline_ = nullptr;
 }
 
 FusedOptimizer& FusedOptimizer::operator=(FusedOptimizer&& other) noexcept {
-  address_ = other.address_ = nullptr;
+  lifeline_ = other.lifeline_ = nullptr;
   updater_ = std::move(other.updater_);
   Optimizer::operator=(std::move(other));
   return *this;
@@ -54,9 +54,9 @@ std::function<bool()> FusedOptimizer::replay_preparation() {
     recorded.push_back({rule_for(group.options()), {}});
     for (const Tensor& it : group.params()) recorded.back().parameters.push_back(&it.impl());
   }
-  if (!address_) address_ = std::make_shared<FusedOptimizer*>(this);
+  if (!lifeline_) lifeline_ = std::make_shared<char>();
 
-  return [this, alive = std::weak_ptr(address_), recorded = std::move(recorded)] {
+  return [this, alive = std::weak_ptr(lifeline_), recorded = std::move(recorded)] {
     if (alive.expired() || param_groups_.size() != recorded.size()) return false;
     for (size_t i = 0; i < recorded.size(); ++i) {
       const OptimizerParamGroup& group = param_groups_[i];

@@ -45,6 +45,7 @@ class InferenceMode : AutoGradMode {
 };
 
 namespace autograd {
+/// These two are in `autograd` too.
 using spoolgrad::AutoGradMode;
 using spoolgrad::GradMode;
 }  // namespace autograd

@@ -58,8 +58,9 @@ class IValue {
   const Tensor& toTensor() const { return as<Tensor>("a tensor"); }
   std::vector<Tensor> toTensorVector() const { return as<std::vector<Tensor>>("tensors"); }
   ScalarType toScalarType() const { return as<ScalarType>("a dtype"); }
-
   Device toDevice() const { return as<Device>("a device"); }
+
+  /// The vectors again, under libtorch's names for its lists.
   List<int64_t> toIntList() const { return {toIntVector()}; }
   List<double> toDoubleList() const { return {toDoubleVector()}; }
   List<Tensor> toTensorList() const { return {toTensorVector()}; }

@@ -10,6 +10,7 @@ struct Half {
   Half(float value);
   operator float() const;
 
+  /// The bits.
   uint16_t x;
 };
 
@@ -19,6 +20,7 @@ struct BFloat16 {
   BFloat16(float value);
   operator float() const;
 
+  /// The bits.
   uint16_t x;
 };
 

@@ -42,6 +42,7 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Sees a module after its forward, with the tensors among its arguments and in its result.
   using ForwardHook = std::function<void(Module& module, TensorList inputs, TensorList outputs)>;
 
+  /// With no `name`, a module is called after its type. A copy shares its tensors and children.
   Module();
   explicit Module(std::string name);
   Module(const Module& other);

@@ -24,6 +24,7 @@ class ModuleHolder {
                                       std::is_base_of_v<ModuleHolder, std::remove_cvref_t<First>>);
 
  public:
+  /// The module's class.
   using ContainedType = Contained;
 
   /// Makes a module with no arguments.
@@ -70,6 +71,7 @@ class ModuleHolder {
     return (*get())[std::forward<Index>(index)];
   }
 
+  /// Prints the module and its children.
   friend std::ostream& operator<<(std::ostream& out, const ModuleHolder& holder) {
     return out << *holder;
   }

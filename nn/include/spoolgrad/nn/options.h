@@ -110,6 +110,7 @@ struct kArea {
   static constexpr std::string_view kName = "kArea";
 };
 
+/// Prints the value's name.
 template <class Value>
 requires std::same_as<decltype(Value::kName), const std::string_view> std::ostream& operator<<(
     std::ostream& out, Value /*value*/) {

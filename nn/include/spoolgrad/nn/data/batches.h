@@ -21,6 +21,7 @@ struct BatchesOptions {
 /// on the device of its tensor, so writing to it leaves the data as it was.
 class Batches {
  public:
+  /// What an Iterator equals once its pass is over.
   struct End {};
 
   /// One pass over the data. It must not outlive its Batches.
@@ -42,6 +43,7 @@ class Batches {
     Example<> batch_;
   };
 
+  /// What batches() makes. Throws unless the two tensors have as many rows.
   Batches(const Tensor& inputs, const Tensor& targets, int64_t batch_size, BatchesOptions options);
 
   /// Starts a pass, in a fresh order.

@@ -101,6 +101,7 @@ struct TensorDataset : Dataset<TensorDataset, TensorExample> {
   TensorExample get(size_t index) override;
   std::optional<size_t> size() const override;
 
+  /// Each row is an example.
   Tensor tensor;
 };
 
@@ -110,6 +111,7 @@ class MNIST : public Dataset<MNIST> {
   /// Which of the two sets to read.
   enum class Mode : uint8_t { kTrain, kTest };
 
+  /// Reads all of one set from the folder `root`.
   explicit MNIST(const std::string& root, Mode mode = Mode::kTrain);
 
   Example<> get(size_t index) override;

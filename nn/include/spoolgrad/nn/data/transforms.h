@@ -118,6 +118,7 @@ struct Normalize : TensorTransform<Target> {
     return detail::normalize_channels(input, mean, stddev);
   }
 
+  /// Each is float32 [C, 1, 1] or [1, 1, 1].
   Tensor mean, stddev;
 };
 
@@ -131,11 +132,13 @@ using Collate = BatchLambda<Batch, T>;
 template <class T = Example<>>
 struct Stack;
 
+/// Stacks the inputs, and the targets.
 template <>
 struct Stack<Example<>> : Collation<Example<>> {
   Example<> apply_batch(std::vector<Example<>> examples) override;
 };
 
+/// Stacks the inputs.
 template <>
 struct Stack<TensorExample> : Collation<TensorExample> {
   TensorExample apply_batch(std::vector<TensorExample> examples) override;

@@ -10,12 +10,12 @@
 
 namespace spoolgrad::nn {
 
-/// The additive mask that hides the future.
-/// The mask that hides later positions.
+/// The additive mask that hides later positions.
 using spoolgrad::causal_mask;
 
 namespace functional {
 
+/// The additive mask that hides later positions.
 using spoolgrad::causal_mask;
 /// Attention for heads that are already split.
 using spoolgrad::scaled_dot_product_attention;

@@ -59,6 +59,7 @@ class ExpandingArrayWithOptionalElem {
   ExpandingArrayWithOptionalElem(const std::vector<int64_t>& sizes) { set(sizes); }
   ExpandingArrayWithOptionalElem(IntArrayRef sizes) { set(sizes); }
 
+  /// The size for each dimension, or none where the input keeps its own.
   Sizes& operator*() { return sizes_; }
   const Sizes& operator*() const { return sizes_; }
 

@@ -23,6 +23,7 @@ class FunctionalImpl : public Cloneable<FunctionalImpl> {
           return function(input, kept...);
         }) {}
 
+  /// Calls the function.
   Tensor forward(const Tensor& input);
   Tensor operator()(const Tensor& input) { return forward(input); }
 

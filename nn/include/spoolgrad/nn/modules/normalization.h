@@ -31,11 +31,13 @@ class LayerNormImpl : public Cloneable<LayerNormImpl> {
 
   Tensor forward(const Tensor& input);
 
+  /// Sets the weight to 1 and the bias to 0.
   void reset_parameters();
   void reset() override;
   void pretty_print(std::ostream& out) const override;
 
   LayerNormOptions options;
+  /// These have the sizes normalized_shape, or are undefined if the options leave them out.
   Tensor weight;
   Tensor bias;
 };
@@ -58,11 +60,13 @@ class RMSNormImpl : public Cloneable<RMSNormImpl> {
 
   Tensor forward(const Tensor& input);
 
+  /// Sets the weight to 1.
   void reset_parameters();
   void reset() override;
   void pretty_print(std::ostream& out) const override;
 
   RMSNormOptions options;
+  /// It has the sizes normalized_shape, or is undefined if the options leave it out.
   Tensor weight;
 };
 SPOOLGRAD_MODULE(RMSNorm);
@@ -86,11 +90,13 @@ class GroupNormImpl : public Cloneable<GroupNormImpl> {
 
   Tensor forward(const Tensor& input);
 
+  /// Sets the weight to 1 and the bias to 0.
   void reset_parameters();
   void reset() override;
   void pretty_print(std::ostream& out) const override;
 
   GroupNormOptions options;
+  /// These are [num_channels], or undefined if the options leave them out.
   Tensor weight;
   Tensor bias;
 };

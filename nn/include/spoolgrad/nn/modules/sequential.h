@@ -27,6 +27,7 @@ class SequentialImpl : public Cloneable<SequentialImpl> {
       : SequentialImpl() {
     (push_back(std::move(modules)), ...);
   }
+  /// Modules under names of your own.
   explicit SequentialImpl(std::initializer_list<NamedAnyModule> modules);
   explicit SequentialImpl(const OrderedDict<std::string, AnyModule>& modules);
 

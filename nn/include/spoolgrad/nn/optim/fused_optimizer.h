@@ -55,8 +55,8 @@ class FusedOptimizer : public Optimizer {
   std::function<bool()> replay_preparation();
 
   std::unique_ptr<detail::Updater> updater_;
-  /// Lives while this optimizer is where a captured step last saw it.
-  std::shared_ptr<FusedOptimizer*> address_;
+  /// A captured step watches this weakly, to learn that the optimizer has moved or is gone.
+  std::shared_ptr<void> lifeline_;
 };
 
 }  // namespace spoolgrad::optim

@@ -67,6 +67,7 @@ class Optimizer {
   /// The state of each parameter, under the key `parameter.unsafeGetTensorImpl()`.
   using StateMap = std::unordered_map<void*, std::unique_ptr<OptimizerParamState>>;
 
+  /// Takes groups of parameters, or one group. A group gets from `defaults` what it does not set.
   Optimizer(const std::vector<OptimizerParamGroup>& groups,
             std::unique_ptr<OptimizerOptions> defaults);
   Optimizer(std::vector<Tensor> params, std::unique_ptr<OptimizerOptions> defaults);

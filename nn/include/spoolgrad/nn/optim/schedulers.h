@@ -75,6 +75,7 @@ class LambdaLR : public LRScheduler {
  public:
   using Factor = std::function<double(int64_t)>;
 
+  /// With one function for all groups.
   LambdaLR(Optimizer& optimizer, const Factor& factor);
   /// With a function for each group.
   LambdaLR(Optimizer& optimizer, std::vector<Factor> factors);
