@@ -21,16 +21,13 @@ constinit thread_local int64_t last_sequence = 0;
 
 constinit thread_local SaveLog* save_log = nullptr;
 
-[[gnu::noinline]] Ref<ModuleCall> running_call() { return call_of(*running_module); }
-
 }  // namespace
 
 Tensor Signature::zeros() const { return make_tensor("backward", sizes, dtype, device).zero_(); }
 
-Entry::Entry(const char* operation_name)
-    : operation(operation_name),
-      sequence(++last_sequence),
-      module_call(running_module != nullptr ? running_call() : nullptr) {}
+Entry::Entry(const char* operation_name) : operation(operation_name), sequence(++last_sequence) {
+  if (running_module != nullptr) module_call = call_of(*running_module);
+}
 Entry::~Entry() = default;
 
 // Destroying an entry drops its inputs, and they drop theirs. Those that die meanwhile wait in a

@@ -15,7 +15,8 @@ namespace {
 // Leaves room for the largest element, so that a count of bytes cannot overflow either.
 constexpr int64_t kMostElements = std::numeric_limits<int64_t>::max() / 32;
 
-Tensor new_tensor(Ref<Storage> storage, ScalarType dtype, Device device) {
+[[gnu::always_inline]] inline Tensor new_tensor(Ref<Storage> storage, ScalarType dtype,
+                                                Device device) {
   void* block = allocate(sizeof(TensorImpl));
   return Tensor(Ref<TensorImpl>::adopt(new (block) TensorImpl(std::move(storage), dtype, device)));
 }
