@@ -1,10 +1,7 @@
-#include <cxxabi.h>
 #include <spoolgrad/autograd/function.h>
 #include <spoolgrad/autograd/tape.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <mutex>
 #include <typeindex>
 #include <unordered_map>
@@ -14,6 +11,7 @@
 #include "autograd/src/tape.h"
 #include "autograd/src/write.h"
 #include "core/src/layout.h"
+#include "core/src/type_name.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -26,9 +24,7 @@ const char* name_of(const std::type_info& type) {
   const std::lock_guard lock(mutex);
   std::string& name = (*names)[type];
   if (name.empty()) {
-    const std::unique_ptr<char, void (*)(void*)> readable(
-        abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
-    name = readable ? readable.get() : type.name();
+    name = type_name(type);
     const size_t scope = name.rfind("::", name.find('<'));
     if (scope != std::string::npos) name.erase(0, scope + 2);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "nn/src/type_name.h"
+#include "core/src/type_name.h"
 
 namespace spoolgrad::detail {
 

@@ -8,8 +8,8 @@
 #include "autograd/src/inspect/notes.h"
 #include "core/src/dtypes.h"
 #include "core/src/log.h"
+#include "core/src/type_name.h"
 #include "nn/src/gradients.h"
-#include "nn/src/type_name.h"
 
 namespace spoolgrad::nn {
 namespace {

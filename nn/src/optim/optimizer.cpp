@@ -3,9 +3,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/src/type_name.h"
 #include "nn/src/gradients.h"
 #include "nn/src/optim/option_tools.h"
-#include "nn/src/type_name.h"
 
 namespace spoolgrad::optim {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <typeinfo>
 
-#include "nn/src/type_name.h"
+#include "core/src/type_name.h"
 
 // Listing, casting and checking the options of the built-in optimizers.
 
