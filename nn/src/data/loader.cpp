@@ -27,21 +27,26 @@ WorkerException::WorkerException(std::exception_ptr original)
   original_exception = std::move(original);
 }
 
-FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options)
-    : batch_size(options.batch_size()),
-      workers(options.workers()),
-      max_jobs(options.max_jobs().value_or(2 * workers)),
-      timeout(options.timeout()),
-      enforce_ordering(options.enforce_ordering()),
-      drop_last(options.drop_last()) {
+FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
   // A negative argument arrives as a huge one.
-  const auto as_given = [](size_t value) { return static_cast<int64_t>(value); };
-  SPOOLGRAD_CHECK(as_given(batch_size) > 0, "DataLoader: batch_size must be positive, but it is ",
-                  as_given(batch_size));
-  SPOOLGRAD_CHECK(workers <= kMostWorkers, "DataLoader: workers must be between 0 and ",
-                  kMostWorkers, ", but it is ", as_given(workers));
-  SPOOLGRAD_CHECK(workers == 0 || as_given(max_jobs) > 0,
-                  "DataLoader: max_jobs must be positive, but it is ", as_given(max_jobs));
+  const auto positive = [](const char* option, size_t value) {
+    const auto given = static_cast<int64_t>(value);
+    SPOOLGRAD_CHECK(given > 0, "DataLoader: ", option, " must be positive, but it is ", given);
+    return value;
+  };
+  SPOOLGRAD_CHECK(options.workers() <= kMostWorkers, "DataLoader: workers must be between 0 and ",
+                  kMostWorkers, ", but it is ", static_cast<int64_t>(options.workers()));
+  workers = options.workers();
+  batch_size = positive("batch_size", options.batch_size());
+  drop_last = options.drop_last();
+  enforce_ordering = options.enforce_ordering();
+
+  // While the loop uses one batch of a worker, that worker can fetch another.
+  constexpr size_t kJobsPerWorker = 2;
+  max_jobs = options.max_jobs().value_or(kJobsPerWorker * workers);
+  if (workers > 0) positive("max_jobs", max_jobs);
+
+  timeout = options.timeout();
   if (!timeout) return;
   SPOOLGRAD_CHECK(timeout->count() > 0, "DataLoader: the timeout must be positive, but it is ",
                   timeout->count(), " ms");
