@@ -64,17 +64,18 @@ void initialize(nn::Module& module) {
 }
 
 Tensor blobs() {
-  auto axis = linspace(-1, 1, 8);
+  auto axis = torch::linspace(-1, 1, 8);
   auto grid = meshgrid({axis, axis}, "ij");
-  auto centre = rand({2, kBatch, 1, 1, 1}) - 0.5;
+  auto centre = torch::rand({2, kBatch, 1, 1, 1}) - 0.5;
   return 2 * exp(-4 * ((grid[0] - centre[0]).pow(2) + (grid[1] - centre[1]).pow(2))) - 1;
 }
 
 Tensor gradient_penalty(nn::Sequential& critic, const Tensor& real, const Tensor& fake) {
-  auto share = rand({kBatch, 1, 1, 1});
+  auto share = torch::rand({kBatch, 1, 1, 1});
   auto mixed = (share * real + (1 - share) * fake).set_requires_grad(true);
   auto score = critic->forward(mixed);
-  auto slope = autograd::grad({score}, {mixed}, {ones_like(score)}, true, /*create_graph=*/true)[0];
+  auto slope =
+      autograd::grad({score}, {mixed}, {torch::ones_like(score)}, true, /*create_graph=*/true)[0];
   return slope.view({kBatch, -1}).norm(2, 1).pow(2).mean();
 }
 
@@ -86,7 +87,7 @@ struct Game {
   optim::RMSprop critic_optimizer{critic->parameters(), optim::RMSpropOptions(2e-3)};
 
   void play(int64_t first, int64_t last) {
-    Tensor labels = empty({0});
+    Tensor labels = torch::empty({0});
     for (int64_t step = first; step <= last; ++step) {
       critic->zero_grad();
       Tensor real = blobs();
@@ -94,9 +95,9 @@ struct Game {
       Tensor real_loss = binary_cross_entropy(critic->forward(real).squeeze(), labels);
       real_loss.backward();
 
-      Tensor fake = painter->forward(randn({kBatch, kNoise, 1, 1}));
+      Tensor fake = painter->forward(torch::randn({kBatch, kNoise, 1, 1}));
       Tensor fake_loss =
-          binary_cross_entropy(critic->forward(fake.detach()).view(-1), zeros(kBatch));
+          binary_cross_entropy(critic->forward(fake.detach()).view(-1), torch::zeros(kBatch));
       Tensor penalty = gradient_penalty(critic, real, fake.detach());
       (fake_loss + penalty).backward();
       critic_optimizer.step();
@@ -115,7 +116,7 @@ struct Game {
 };
 
 int main() {
-  manual_seed(2);
+  torch::manual_seed(2);
   {
     Game game;
     game.painter->apply(initialize);
@@ -133,7 +134,7 @@ int main() {
   game.play(10, 18);
 
   game.painter->eval();
-  Tensor samples = (game.painter(randn({4, kNoise, 1, 1})) + 1.0) / 2.0;
+  Tensor samples = (game.painter(torch::randn({4, kNoise, 1, 1})) + 1.0) / 2.0;
   Tensor pixels =
       samples.detach().mul(255).clamp(0, 255).permute({0, 2, 3, 1}).to(kU8).contiguous();
   std::cout << "samples " << pixels.sizes() << " mean " << samples.mean().item<float>() << "\n";
