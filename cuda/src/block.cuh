@@ -11,13 +11,10 @@
 // numbers alone, so a result repeats bit for bit, and every thread gets the same bits.
 //
 // A value is any trivial struct or number. `combine(a, b)` must be associative, but need not be
-// commutative: `a` comes from the lower threads. A block is whole warps. All of a warp must call a
-// warp_ function together, and all of a block the others; a thread with nothing to give passes a
-// value that changes nothing.
+// commutative: `a` comes from the lower threads. A block is whole warps. All of its threads must
+// call together; one with nothing to give passes a value that changes nothing.
 
 namespace spoolgrad::cuda {
-
-inline constexpr int kMostThreads = 1024;
 
 /// Combiners for numbers. Integers wrap, and NaN wins.
 struct Plus {
@@ -129,32 +126,6 @@ __device__ Scanned<T> within_block(Scanned<T> own, Combine combine, Team team) {
 
 // A reduction is a scan whose `before` nobody reads, and the compiler drops.
 
-/// Combines the values of each `width` neighbouring lanes, a power of two. It needs no barrier.
-template <class T, class Combine>
-__device__ T warp_reduce(T value, Combine combine, int width = kWarpSize) {
-  return block_detail::within_warp<T>({value, value}, combine, Team{width}).total;
-}
-
-/// `neutral` is what the first lane finds before it.
-template <class T, class Combine>
-__device__ Scanned<T> warp_scan(T value, T neutral, Combine combine, int width = kWarpSize) {
-  return block_detail::within_warp<T>({neutral, value}, combine, Team{width});
-}
-
-/// Combines the values of the whole block. It takes 32 values' worth of shared memory.
-template <class T, class Combine>
-__device__ T block_reduce(T value, Combine combine) {
-  const Team all{static_cast<int>(blockDim.x)};
-  return block_detail::within_block<kMostThreads / kWarpSize, T>({value, value}, combine, all)
-      .total;
-}
-
-template <class T, class Combine>
-__device__ Scanned<T> block_scan(T value, T neutral, Combine combine) {
-  const Team all{static_cast<int>(blockDim.x)};
-  return block_detail::within_block<kMostThreads / kWarpSize, T>({neutral, value}, combine, all);
-}
-
 /// Combines the values of each team, in a block of at most `kThreads` threads. It takes that many
 /// values' worth of shared memory.
 template <int kThreads, class T, class Combine>
@@ -162,6 +133,7 @@ __device__ T team_reduce(T value, Combine combine, Team team) {
   return block_detail::within_block<kThreads, T>({value, value}, combine, team).total;
 }
 
+/// `neutral` is what the first of a team finds before it.
 template <int kThreads, class T, class Combine>
 __device__ Scanned<T> team_scan(T value, T neutral, Combine combine, Team team) {
   return block_detail::within_block<kThreads, T>({neutral, value}, combine, team);

@@ -40,7 +40,6 @@ struct Fault {
 struct Grid {
   int64_t blocks;
   int threads = kBlockSize;
-  size_t shared_bytes = 0;
 };
 
 /// Whole warps for `count` threads' work, at most `most` threads.
@@ -66,7 +65,6 @@ void enqueue(void (*kernel)(Fault, Parameters...), const Grid& grid,
   cudaLaunchConfig_t config = {};
   config.gridDim = dim3(static_cast<unsigned>(std::min<int64_t>(grid.blocks, UINT32_MAX)));
   config.blockDim = dim3(grid.threads);
-  config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = stream();
   check(cudaLaunchKernelEx(&config, kernel, Fault{fault_record()}, arguments...),
         "cudaLaunchKernelEx");
@@ -98,16 +96,5 @@ __device__ inline Strided block_stride(int64_t count) { return {blockIdx.x, coun
 
 /// This thread's share of `count` items that the threads of its block divide among them.
 __device__ inline Strided thread_stride(int64_t count) { return {threadIdx.x, count, blockDim.x}; }
-
-/// The block's `shared_bytes` of shared memory, aligned to 16. At most 48 KiB, static included.
-template <class T>
-__device__ T* shared_memory() {
-#ifdef __CUDACC__
-  extern __shared__ __align__(16) unsigned char block_memory[];
-  return reinterpret_cast<T*>(block_memory);
-#else
-  return reinterpret_cast<T*>(cuda_emulator::dynamic_shared_memory());
-#endif
-}
 
 }  // namespace spoolgrad::cuda

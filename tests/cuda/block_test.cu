@@ -28,30 +28,23 @@ struct Join {
   int spacing;
 };
 
-enum class Scope { kWarp, kTeam, kBlock };
-
 // The reduction comes right after the scan, so it needs the barrier that guards shared memory.
-__global__ void scan_and_reduce(Fault /*fault*/, Scope scope, Team team, Span* out) {
+__global__ void scan_and_reduce(Fault /*fault*/, Team team, Span* out) {
   const int thread = threadIdx.x;
   const Span own{thread, thread};
   const Span none{kNone, kNone};
   const Join join{team.spacing};
-  const Scanned<Span> scanned = scope == Scope::kWarp ? warp_scan(own, none, join, team.size)
-                                : scope == Scope::kTeam
-                                    ? team_scan<kBlockSize>(own, none, join, team)
-                                    : block_scan(own, none, join);
+  const Scanned<Span> scanned = team_scan<kBlockSize>(own, none, join, team);
   const Span moved{thread + 1, thread + 1};
-  out[3 * thread + 2] = scope == Scope::kWarp   ? warp_reduce(moved, join, team.size)
-                        : scope == Scope::kTeam ? team_reduce<kBlockSize>(moved, join, team)
-                                                : block_reduce(moved, join);
+  out[3 * thread + 2] = team_reduce<kBlockSize>(moved, join, team);
   out[3 * thread] = scanned.before;
   out[3 * thread + 1] = scanned.total;
 }
 
-void check_scope(Scope scope, Team team, int threads) {
+void check_teams(Team team, int threads) {
   const Tensor out = empty({threads * 6}, dtype(kInt32).device(kCUDA));
   const DeviceScope device("test", out.device());
-  enqueue(scan_and_reduce, {1, threads}, scope, team, static_cast<Span*>(out.data_ptr()));
+  enqueue(scan_and_reduce, {1, threads}, team, static_cast<Span*>(out.data_ptr()));
 
   std::vector<int32_t> expected;
   const int extent = team.size * team.spacing;
@@ -64,18 +57,10 @@ void check_scope(Scope scope, Team team, int threads) {
   EXPECT_EQ(out.cpu().to_vector<int32_t>(), expected) << team.size << " by " << team.spacing;
 }
 
-TEST_F(GpuBlock, PartsOfAWarpCombineInOrder) {
-  for (const int width : {1, 4, 32}) check_scope(Scope::kWarp, {width}, 64);
-}
-
-TEST_F(GpuBlock, AnyNumberOfWarpsCombineInOrder) {
-  for (const int threads : {32, 96, 1024}) check_scope(Scope::kBlock, {threads}, threads);
-}
-
 TEST_F(GpuBlock, TeamsOfEveryShapeCombineInOrder) {
   for (int spacing = 1; spacing <= kBlockSize; spacing *= 2) {
     for (int size = 1; size * spacing <= kBlockSize; size *= 2) {
-      check_scope(Scope::kTeam, {size, spacing}, kBlockSize);
+      check_teams({size, spacing}, kBlockSize);
     }
   }
 }
