@@ -17,7 +17,7 @@ Tensor in_floating(const char* name, const Tensor& self, Steps steps) {
   return steps(self.to(detail::compute_dtype(dtype))).to(dtype);
 }
 
-Tensor bounded(const char* name, const Tensor& x, const Scalar& low, const Scalar& high) {
+Tensor between_bounds(const char* name, const Tensor& x, const Scalar& low, const Scalar& high) {
   SPOOLGRAD_CHECK(!isComplexType(x.impl(name).dtype) && x.dtype() != kBool, name,
                   ": the input must hold real numbers, not ", x.dtype());
   SPOOLGRAD_CHECK(!low.isComplex() && !high.isComplex() && low.toDouble() <= high.toDouble(), name,
@@ -32,9 +32,9 @@ Tensor hard_gate(const Tensor& x) { return relu6(x.add(3)).div(6); }
 }  // namespace
 
 Tensor hardtanh(const Tensor& self, const Scalar& min_val, const Scalar& max_val) {
-  return bounded("hardtanh", self, min_val, max_val);
+  return between_bounds("hardtanh", self, min_val, max_val);
 }
-Tensor relu6(const Tensor& self) { return bounded("relu6", self, 0, 6); }
+Tensor relu6(const Tensor& self) { return between_bounds("relu6", self, 0, 6); }
 
 Tensor hardsigmoid(const Tensor& self) { return in_floating("hardsigmoid", self, hard_gate); }
 Tensor hardswish(const Tensor& self) {
