@@ -17,7 +17,7 @@ namespace detail {
 namespace {
 
 // The numbers of the inputs, and of what is saved.
-enum : uint8_t { kInput, kWeight, kBias };
+enum : uint8_t { kNormInput, kWeight, kBias };
 enum : uint8_t { kSavedInput, kSavedWeight, kSavedStatistics };
 
 /// The derivative in public operations, which can be differentiated again.
@@ -43,11 +43,11 @@ void composed_norm_backward(Step& step, const kernels::Norm& norm) {
   Tensor grad = arranged(step.grad());
   if (step.needs(kWeight)) give(kWeight, grad.mul(z).sum({0, 3}));
   if (step.needs(kBias)) give(kBias, grad.sum({0, 3}));
-  if (!step.needs(kInput)) return;
+  if (!step.needs(kNormInput)) return;
   if (const Tensor weight = step.saved(kSavedWeight); weight.defined()) {
     grad = grad.mul(weight.reshape({shape.groups, shape.channels, 1}));
   }
-  give(kInput, centered(grad).sub(z.mul(set_mean(grad.mul(z)))).mul(scale));
+  give(kNormInput, centered(grad).sub(z.mul(set_mean(grad.mul(z)))).mul(scale));
 }
 
 void fused_norm_backward(Step& step, const kernels::Norm& norm) {
@@ -61,7 +61,7 @@ void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   };
 
   Tensor x_grad;
-  if (step.needs(kInput)) x_grad = is_exclusive(grad) ? grad : make(x.sizes());
+  if (step.needs(kNormInput)) x_grad = is_exclusive(grad) ? grad : make(x.sizes());
   Tensor weight_sums;
   Tensor bias_sums;
   if (step.needs(kWeight) || step.needs(kBias)) {
@@ -77,13 +77,13 @@ void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   launch(name, x.device(), kernel,
          {writes(x_grad), writes(weight_sums), writes(bias_sums), reads(x), reads(grad),
           reads(step.saved(kSavedStatistics)), reads(weight)});
-  if (step.needs(kInput)) step.give(kInput, std::move(x_grad));
+  if (step.needs(kNormInput)) step.give(kNormInput, std::move(x_grad));
   if (step.needs(kWeight)) step.give(kWeight, std::move(weight_sums));
   if (step.needs(kBias)) step.give(kBias, std::move(bias_sums));
 }
 
 void give_zeros(Step& step) {
-  for (const size_t input : {kInput, kWeight, kBias}) {
+  for (const size_t input : {kNormInput, kWeight, kBias}) {
     if (step.needs(input)) step.give(input, step.input(input).zeros());
   }
 }
@@ -154,7 +154,7 @@ Normalised normalise(const NormCall& call, const kernels::NormShape& shape, bool
   });
   if (entry != nullptr) {
     entry->save(x);
-    entry->save(weight, entry->tracks(kInput));
+    entry->save(weight, entry->tracks(kNormInput));
     entry->save(statistics);
   }
   return {y, statistics};
