@@ -42,7 +42,9 @@ install_packages() {
 
 # Gets a compiler, CMake and the libraries, or says what is lacking.
 prepare_build() {
-  install_packages "g++:${CXX:-c++}" cmake:cmake ninja-build:ninja "${library_packages[@]}" ||
+  # Make is what CMake takes without a preset.
+  install_packages "g++:${CXX:-c++}" cmake:cmake ninja-build:ninja make:make pkgconf:pkg-config \
+    "${library_packages[@]}" ||
     say "Could not install packages; CMake will fetch the libraries that are missing."
   has "${CXX:-c++}" || die "no C++ compiler found: install GCC 12, Clang 14 or later"
   has cmake || die "CMake 3.25 or later is needed: https://cmake.org/download"
