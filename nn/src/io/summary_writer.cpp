@@ -61,7 +61,7 @@ class SummaryWriter::File {
     const std::lock_guard lock(mutex_);
     SPOOLGRAD_CHECK(descriptor_ >= 0, operation, ": '", path_, "' is closed; make a new writer");
     for (std::string_view rest = record; !rest.empty();) {
-      const ssize_t written = write(descriptor_, rest.data(), rest.size());
+      const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
       if (written >= 0) {
         rest.remove_prefix(written);
       } else if (const int code = errno; code != EINTR) {
