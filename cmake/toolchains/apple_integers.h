@@ -16,3 +16,10 @@ using uint8_t = unsigned char;
 using uint16_t = unsigned short;
 using uint32_t = unsigned int;
 using uint64_t = unsigned long long;
+
+// INT64_MAX and its kin follow.
+#include <stdint.h>
+#undef __INT64_C
+#undef __UINT64_C
+#define __INT64_C(number) number##LL
+#define __UINT64_C(number) number##ULL
