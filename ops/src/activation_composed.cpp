@@ -67,7 +67,9 @@ Tensor prelu(const Tensor& self, const Tensor& weight) {
                   "the ", channels, " channels of ", self.sizes());
   detail::Dims sizes;
   for (int64_t d = 0; d < self.dim(); ++d) sizes.push_back(d == 1 ? weight.numel() : 1);
-  return self.where(self.gt(0), self.mul(weight.reshape(sizes)));
+  // What passes stays out of the product, where an infinity would spoil a slope's gradient.
+  const Tensor passes = self.gt(0);
+  return self.where(passes, self.masked_fill(passes, 0).mul(weight.reshape(sizes)));
 }
 
 Tensor glu(const Tensor& self, int64_t dim) {

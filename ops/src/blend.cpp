@@ -1,4 +1,5 @@
 #include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/resize.h>
 
 #include <algorithm>
@@ -22,12 +23,13 @@ Tensor blend_along(const Tensor& x, int64_t dim, int64_t length, bool align_corn
     place = place.mul(last).div(std::max<int64_t>(length - 1, 1));
   } else {
     const double step = scale ? 1 / *scale : static_cast<double>(last + 1) / length;
-    place = place.add(0.5).mul(step).sub(0.5).clamp(0, last);
+    place = place.add(0.5).mul(step).sub(0.5).clamp_min(0);
   }
-  const Tensor before = place.to(kInt64), after = before.add(1).clamp_max(last);
-  Tensor share = place.sub(before).to(x.dtype());
+  const Tensor before = place.to(kInt64).clamp_max(last), after = before.add(1).clamp_max(last);
+  Tensor share = place.sub(before).clamp_max(1).to(x.dtype());
   for (int64_t d = dim + 1; d < x.dim(); ++d) share = share.unsqueeze(1);
-  return x.index_select(dim, before).lerp(x.index_select(dim, after), share);
+  // Not lerp, which subtracts the two, and so makes NaN of a stretch of infinities.
+  return x.index_select(dim, before).mul(1 - share).addcmul(x.index_select(dim, after), share);
 }
 
 Tensor blend(const detail::Spatial& in, const Tensor& self, IntArrayRef output_size,

@@ -1,4 +1,8 @@
 #include <spoolgrad/ops/distance.h>
+#include <spoolgrad/ops/join.h>
+
+#include <algorithm>
+#include <vector>
 
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
@@ -18,6 +22,28 @@ ScalarType measure_dtype(const char* name, const Tensor& x1, const Tensor& x2) {
   SPOOLGRAD_CHECK(isFloatingType(dtype), name, ": expected floating tensors but got ", x1.dtype(),
                   " and ", x2.dtype(), "; convert them with to()");
   return dtype;
+}
+
+/// Beyond this many rows libtorch, too, finds Euclidean distances from a product.
+constexpr int64_t kFewRows = 25;
+constexpr int64_t kMostDifferencesAtOnce = int64_t{1} << 20;
+
+/// |a - b|^2 is |a|^2 + |b|^2 - 2 a.b. The terms cancel for near rows, so they are float64.
+Tensor distances_from_product(const Tensor& x1, const Tensor& x2) {
+  const Tensor a = x1.to(kFloat64), b = x2.to(kFloat64).mT();
+  const Tensor squares = a.square().sum(-1, true).add(b.square().sum(-2, true)).sub(a.matmul(b), 2);
+  // The root has no slope at 0, and rounding can leave less than 0.
+  const Tensor coincide = squares.le(0);
+  return squares.masked_fill(coincide, 1).sqrt().masked_fill(coincide, 0);
+}
+
+/// Takes a few of `rows` [..., P, 1, M] at a time, since all their differences may not fit.
+Tensor distances_from_differences(const Tensor& rows, const Tensor& others, double p) {
+  if (rows.numel() == 0 || others.numel() == 0) return rows.sub(others).sum(-1);
+  const int64_t at_once = std::max<int64_t>(kMostDifferencesAtOnce / others.numel(), 1);
+  std::vector<Tensor> parts = rows.split(at_once, -3);
+  for (Tensor& part : parts) part = part.sub(others).norm(p, -1);
+  return cat(parts, -2);
 }
 
 }  // namespace
@@ -51,7 +77,9 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p) {
   SPOOLGRAD_CHECK(p >= 0, "cdist: p is ", p, " but must be 0 or more");
   const Tensor rows = x1.to(detail::compute_dtype(dtype)).unsqueeze(-2), others = x2.unsqueeze(-3);
   detail::broadcast_sizes("cdist", rows.sizes(), others.sizes());
-  return rows.sub(others).norm(p, -1).to(dtype);
+  const bool multiplies = p == 2 && std::max(x1.size(-2), x2.size(-2)) > kFewRows;
+  return (multiplies ? distances_from_product(x1, x2) : distances_from_differences(rows, others, p))
+      .to(dtype);
 }
 
 }  // namespace spoolgrad

@@ -276,9 +276,10 @@ Tensor& Tensor::index_copy_(int64_t dim, const Tensor& index, const Tensor& sour
   detail::common_device("index_copy", {*this, source});
   detail::Dims expected = sizes();
   expected[subscript.size() - 1] = index.numel();
-  SPOOLGRAD_CHECK(source.sizes() == IntArrayRef(expected) && source.dtype() == dtype(),
-                  "index_copy: the source must be ", dtype(), " ", IntArrayRef(expected), ", not ",
-                  source.dtype(), " ", source.sizes());
+  const bool fits = source.dim() == 0 ? expected.size() == 1 && index.numel() == 1
+                                      : source.sizes() == IntArrayRef(expected);
+  SPOOLGRAD_CHECK(fits && source.dtype() == dtype(), "index_copy: the source must be ", dtype(),
+                  " ", IntArrayRef(expected), ", not ", source.dtype(), " ", source.sizes());
   return index_put_(subscript, source);
 }
 Tensor Tensor::index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {

@@ -118,8 +118,12 @@ Tensor median(const Tensor& self) {
   const Tensor flat = self.reshape({self.impl("median").numel});
   Tensor middle = std::get<0>(median(flat.detach(), 0));
   if (!self.requires_grad()) return middle;
-  // Equal elements share the gradient, as they do in amax.
-  return flat.masked_fill(flat.gt(middle), -std::numeric_limits<double>::infinity()).amax(0);
+  // Equal elements share the gradient, as they do in amax. The others are put below them, so a
+  // negative median, which may be -inf, is first turned round.
+  const Tensor sign = middle.new_ones({}).masked_fill(middle.lt(0), -1);
+  const Tensor differs = flat.gt(middle).logical_or(flat.lt(middle));
+  constexpr double kLowest = -std::numeric_limits<double>::infinity();
+  return flat.mul(sign).masked_fill(differs, kLowest).amax(0).mul(sign);
 }
 
 Tensor Tensor::median() const { return spoolgrad::median(*this); }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <spoolgrad/spoolgrad.h>
 
+#include <limits>
 #include <vector>
 
 #include "tests/support/expect.h"
@@ -46,6 +47,54 @@ TEST(ComposedOperations, HardsigmoidHasTheExactSlope) {
   const Tensor x = tensor({-4.0, 1.0, 4.0}, kFloat64).requires_grad_();
   hardsigmoid(x).sum().backward();
   EXPECT_CLOSE(x.grad(), tensor({0.0, 1.0 / 6, 0.0}, kFloat64));
+}
+
+TEST(ComposedOperations, TakeInfinitiesAsLibtorchDoes) {
+  constexpr double kInf = std::numeric_limits<double>::infinity();
+  const Tensor masked = tensor({{{1.0, 2.0, -kInf, -kInf}}});
+  EXPECT_CLOSE(upsample_linear1d(masked, {8}, false).flatten(),
+               tensor({1.0, 1.25, 1.75, -kInf, -kInf, -kInf, -kInf, -kInf}));
+
+  const Tensor slope = tensor({0.25}, requires_grad());
+  prelu(tensor({kInf, -2.0}), slope).sum().backward();
+  EXPECT_CLOSE(slope.grad(), tensor({-2.0}));
+
+  for (const double tie : {-kInf, -1.0, 0.0, kInf}) {
+    const Tensor x = tensor({tie, 3.0, tie}, requires_grad());
+    const Tensor middle = median(x);
+    middle.backward();
+    EXPECT_EQ(middle.item<double>(), tie);
+    EXPECT_CLOSE(x.grad(), tensor({0.5, 0.0, 0.5}));
+  }
+}
+
+TEST(ComposedOperations, IndexCopyTakesOneNumberForOnePosition) {
+  EXPECT_SAME_BITS(arange(3).index_copy(0, tensor(1), tensor(9)), tensor({0, 9, 2}));
+  EXPECT_ERROR(arange(3).index_copy(0, tensor({0, 1}), tensor(9)), "index_copy", "[2]");
+}
+
+TEST(Cdist, OfManyRowsEqualsTheNormsOfTheirDifferences) {
+  manual_seed(0);
+  // Far from the origin, and with rows in common, where a product in float32 would fail.
+  const Tensor x = (randn({2, 40, 300}) + 100).requires_grad_();
+  const Tensor y = cat({x[0].detach(), randn({60, 300}) + 100}).requires_grad_();
+  for (const double p : {1.0, 2.0}) {
+    const Tensor actual = cdist(x, y, p), expected = (x.unsqueeze(-2) - y).norm(p, -1);
+    EXPECT_TRUE(allclose(actual, expected, 1e-5, 1e-3)) << p;
+    const auto gradients = autograd::grad({actual.sum()}, {x, y});
+    const auto expected_gradients = autograd::grad({expected.sum()}, {x, y});
+    EXPECT_TRUE(allclose(gradients[0], expected_gradients[0], 1e-4, 1e-4)) << p;
+    EXPECT_TRUE(allclose(gradients[1], expected_gradients[1], 1e-4, 1e-4)) << p;
+  }
+  const double infinite = std::numeric_limits<double>::infinity();
+  EXPECT_SAME_BITS(cdist(empty({2, 0}), empty({3, 0}), infinite), zeros({2, 3}));
+  EXPECT_SAME_BITS(cdist(empty({30, 0}), empty({3, 0})), zeros({30, 3}));
+}
+
+TEST(Cdist, OfManyRowsKeepsNoDifferencesForBackward) {
+  const Tensor x = ones({50, 200}, requires_grad());
+  const int64_t all_differences = x.size(0) * x.numel() * x.element_size();
+  EXPECT_LT(autograd::tape_of(cdist(x, x)).saved_bytes(), all_differences / 4);
 }
 
 }  // namespace
