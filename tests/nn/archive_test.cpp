@@ -55,6 +55,19 @@ TEST(Archive, KeepsEachKindOfValueApart) {
   EXPECT_TRUE(nested.keys().empty());
 }
 
+TEST(Archive, RefusesAKeyThatAnotherKindOfValueHas) {
+  OutputArchive written;
+  written.write("count", 1);
+  written.write("tensor", ones({1}));
+  written.write("nested", OutputArchive());
+  EXPECT_ERROR(written.write("count", "one"), "'count'", "already");
+  EXPECT_ERROR(written.write("count", ones({1})), "'count'", "already");
+  EXPECT_ERROR(written.write("count", OutputArchive()), "'count'", "already");
+  EXPECT_ERROR(written.write("tensor", 1), "'tensor'", "already");
+  EXPECT_ERROR(written.write("nested", 1), "'nested'", "already");
+  EXPECT_EQ(written.tensors().size(), 3U);
+}
+
 TEST(Archive, ReadsIntoAParameter) {
   OutputArchive written;
   written.write("bias", full({2}, 3.0));

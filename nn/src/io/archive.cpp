@@ -3,6 +3,7 @@
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 #include <spoolgrad/ops/creation.h>
 
+#include <algorithm>
 #include <set>
 
 namespace spoolgrad {
@@ -15,6 +16,14 @@ constexpr const char* kEmptyArchiveMark = ".<empty>";
 
 void check_found(bool found, const std::string& key, const char* kind) {
   SPOOLGRAD_CHECK(found, "InputArchive: there is no ", kind, " under the key '", key, "'");
+}
+
+bool has_plain_value(const OrderedDict<std::string, Tensor>& tensors, const std::string& key) {
+  return tensors.contains(key + kNumberMark) || tensors.contains(key + kTextMark);
+}
+
+void check_unused(bool is_used, const std::string& key) {
+  SPOOLGRAD_CHECK(!is_used, "OutputArchive: the key '", key, "' is already used");
 }
 
 void write_all(serialize::OutputArchive& archive, const nn::StateDict& state) {
@@ -36,12 +45,17 @@ namespace serialize {
 
 void OutputArchive::write(const std::string& key, const Tensor& tensor, bool /*is_buffer*/) {
   SPOOLGRAD_CHECK(tensor.defined(), "OutputArchive: the tensor for '", key, "' is undefined");
-  SPOOLGRAD_CHECK(!tensors_.contains(key), "OutputArchive: the key '", key, "' is already used");
+  check_unused(tensors_.contains(key) || has_plain_value(tensors_, key), key);
   tensors_.insert(key, tensor.detach());
 }
 
 void OutputArchive::write(const std::string& key, const IValue& value) {
   if (value.isTensor()) return write(key, value.toTensor());
+  const std::string prefix = key + ".";
+  const auto takes_the_key = [&](const auto& entry) {
+    return entry.key() == key || entry.key().starts_with(prefix);
+  };
+  check_unused(std::any_of(tensors_.begin(), tensors_.end(), takes_the_key), key);
   if (value.isString()) {
     const std::vector<uint8_t> bytes(value.toStringRef().begin(), value.toStringRef().end());
     return write(key + kTextMark, tensor(bytes, kUInt8));
@@ -52,6 +66,7 @@ void OutputArchive::write(const std::string& key, const IValue& value) {
 }
 
 void OutputArchive::write(const std::string& key, const OutputArchive& nested) {
+  check_unused(has_plain_value(tensors_, key), key);
   OrderedDict<std::string, Tensor> added;
   for (const auto& entry : nested.tensors_) added.insert(key + "." + entry.key(), *entry);
   if (added.is_empty()) added.insert(key + kEmptyArchiveMark, empty({0}));
@@ -90,10 +105,7 @@ bool InputArchive::try_read(const std::string& key, InputArchive& nested) const 
     if (entry.key().starts_with(key + "."))
       inner.insert(entry.key().substr(key.size() + 1), *entry);
   }
-  if (inner.is_empty() || tensors_.contains(key + kNumberMark) ||
-      tensors_.contains(key + kTextMark)) {
-    return false;
-  }
+  if (inner.is_empty() || has_plain_value(tensors_, key)) return false;
   if (tensors_.contains(key + kEmptyArchiveMark)) inner.erase(kEmptyArchiveMark + 1);
   nested.tensors_ = std::move(inner);
   return true;
