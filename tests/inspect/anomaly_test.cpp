@@ -146,6 +146,14 @@ TEST(Anomaly, IsNotADeliberateMask) {
   FragileTransformer().loss().backward();
 }
 
+TEST(Anomaly, IsNotAChoiceThatTwoDistributionsRuleOut) {
+  const DetectAnomalyGuard guard;
+  const auto policy = distributions::Categorical::from_logits(tracked({1, 2, -kInf}));
+  const Tensor divergence = kl_divergence(policy, policy);
+  divergence.backward();
+  EXPECT_EQ(divergence.item<float>(), 0);
+}
+
 TEST(Anomaly, IsARowThatAMaskHidesWhole) {
   const Caught caught = anomaly_in([] { tensor({{0.0F, -kInf}, {-kInf, -kInf}}).softmax(-1); });
   EXPECT_EQ(caught.operation, "softmax");

@@ -104,7 +104,10 @@ Tensor kl_divergence(const Categorical& p, const Categorical& q) {
   const Tensor q_logits = q.logits();
   const Tensor p_never = p_probs == 0;
   const Tensor q_never = q.are_logits_ ? q_logits == -kInfinity : q_probs == 0;
-  const Tensor terms = p_probs * (p.logits() - q_logits).masked_fill(p_never | q_never, 0);
+  // Each side is masked before the subtraction, where -inf - -inf would be NaN.
+  const Tensor never = p_never | q_never;
+  const Tensor terms =
+      p_probs * (p.logits().masked_fill(never, 0) - q_logits.masked_fill(never, 0));
   return terms.masked_fill(q_never & ~p_never, kInfinity).sum(-1);
 }
 
