@@ -217,6 +217,23 @@ TEST(Anomaly, InAnOptimizerLeavesTheParameter) {
   EXPECT_CLOSE(w.detach(), tensor({1.0F, 2.0F}));
 }
 
+TEST(Anomaly, InAnOptimizerOfHalfPrecisionNamesIt) {
+  const Tensor w = ones(2, kFloat16).requires_grad_();
+  w.mutable_grad() = ones(2, kFloat16);
+  optim::SGD sgd({w}, 1e6);
+  EXPECT_EQ(anomaly_in([&] { sgd.step(); }).operation, "SGD::step");
+  EXPECT_CLOSE(w.detach(), ones(2, kFloat16));
+}
+
+TEST(Anomaly, IsAnOverflowInAnOptimizersState) {
+  const Tensor w = tracked({1, 2}).set_name("w");
+  w.mutable_grad() = tensor({1.0F, 1e30F});
+  optim::Adam adam({w});
+  const Caught caught = anomaly_in([&] { adam.step(); });
+  EXPECT_THAT(caught.message, HasSubstr("'exp_avg_sq', float32 [2], has inf at [1]"));
+  EXPECT_THAT(caught.message, HasSubstr("input 0 'w'"));
+}
+
 TEST(Anomaly, IsFoundInACapturedStep) {
   const auto step = capture([](const Tensor& x) { return x.log(); });
   for (int i = 0; i < 4; ++i) step(ones(2));

@@ -34,6 +34,19 @@ TEST(Profiler, CountsCallsAndMemoryByOperation) {
   EXPECT_EQ(row_of(rows, "add").bytes, 0);
 }
 
+TEST(Profiler, CountsAnOperationOfSeveralKernelsOnce) {
+  nn::Embedding table(5, 2);
+  const Tensor rows = tensor({1, 3});
+  std::vector<Tensor> weights(100);
+  for (Tensor& weight : weights) (weight = tracked({1})).backward();
+  optim::Adam adam(weights);
+  const Profiler profiler;
+  for (int i = 0; i < 2; ++i) table(rows);
+  for (int i = 0; i < 3; ++i) adam.step();
+  EXPECT_EQ(row_of(profiler.by_operation(), "embedding").calls, 2);
+  EXPECT_EQ(row_of(profiler.by_operation(), "Adam::step").calls, 3);
+}
+
 TEST(Profiler, FindsThePeakOfMemory) {
   const Tensor older = ones(5000);
   const Profiler profiler;

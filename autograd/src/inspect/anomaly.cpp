@@ -102,7 +102,8 @@ class ResultCheck {
     autograd::Anomaly found;
     found.operation = operation_;
     found.module = current_module_path();
-    AnomalyReport report(std::move(found), "the result", result_, offending);
+    AnomalyReport report(std::move(found), with_name("the result", result_.name()), result_,
+                         offending);
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const Input& input = inputs_[i];
       if (input.scalar != nullptr) {

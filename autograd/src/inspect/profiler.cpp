@@ -2,6 +2,7 @@
 #include <spoolgrad/core/cuda.h>
 
 #include <algorithm>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -76,12 +77,15 @@ class ProfileRecorder final : public Watcher {
       if (writer != first_writers_.end()) first = std::min(first, writer->second);
     }
     first_writers_.clear();
+    // Earlier kernels of its name prepared the result, as one that checks indices does.
+    while (first > settled_ && std::string_view(events()[first - 1].name) == operation) --first;
     if (first == events().size()) {
       const double now = profile_->now();
       add_event(operation, now, now);
     } else {
       merge_events_from(first).name = operation;
     }
+    settled_ = events().size();
   }
 
   ProfileEvent& merge_events_from(size_t first) {
@@ -98,6 +102,7 @@ class ProfileRecorder final : public Watcher {
     first_writers_.clear();
     const double now = profile_->now();
     events().push_back({entry.operation, true, entry.module_call, now, now});
+    settled_ = events().size();
     playing_ = &entry;
   }
 
@@ -135,6 +140,8 @@ class ProfileRecorder final : public Watcher {
   std::shared_ptr<Profile> profile_;
   const Entry* playing_ = nullptr;
   bool is_writing_ = false;
+  /// The events from this one on are kernels that no operation has taken over yet.
+  size_t settled_ = 0;
   /// For each storage written since the last operation, the event that wrote it first.
   std::unordered_map<const Storage*, size_t> first_writers_;
   std::unordered_map<const Storage*, Memory> alive_;

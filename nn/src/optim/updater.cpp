@@ -198,6 +198,8 @@ void Updater::prepare_state(const UpdateRule& rule, State& state) {
 
 void Updater::run() {
   for (size_t i = 0; i < group_count_; ++i) update_group(groups_[i]);
+  // To a profiler, all these kernels are one call.
+  if (is_any_thread_watched() && group_count_ > 0) report_operation(groups_[0].rule.name, {}, {});
 }
 
 void Updater::update_group(Group& group) {
@@ -205,21 +207,28 @@ void Updater::update_group(Group& group) {
   for (const State* state : group.members) {
     const Tensor& parameter = state->parameter;
     const Tensor& gradient = parameter.grad();
+    const bool is_checked = is_any_thread_watched() && are_values_checked();
+    if (is_checked) report_write(parameter);
     if (suits_kernel(parameter, gradient)) {
-      const bool is_watched = is_any_thread_watched() && are_values_checked();
-      if (is_watched) report_write(parameter);
       pending.add(parameter, gradient, *state);
-      if (!is_watched) continue;
+    } else {
+      pending.flush();  // Earlier parameters may share memory with this one.
+      const InnerSteps of_the_update;
+      const Tensor parameter_copy = copy_for_kernel(group.rule.name, parameter);
+      const Tensor gradient_copy = copy_for_kernel(group.rule.name, gradient);
+      pending.add(parameter_copy, gradient_copy, *state);
       pending.flush();
-      report_operation(group.rule.name, {parameter, gradient}, parameter);
-      continue;
+      note_write(group.rule.name, parameter.copy_(parameter_copy));
     }
-    pending.flush();  // Earlier parameters may share memory with this one.
-    const Tensor parameter_copy = copy_for_kernel(group.rule.name, parameter);
-    const Tensor gradient_copy = copy_for_kernel(group.rule.name, gradient);
-    pending.add(parameter_copy, gradient_copy, *state);
+    if (!is_checked) continue;
     pending.flush();
-    note_write(group.rule.name, parameter.copy_(parameter_copy));
+    // A buffer that overflows can leave the parameter finite, and never move it again.
+    std::vector<Tensor> results{parameter};
+    for (int k = 0; k < kBuffers; ++k) {
+      const BufferRule& buffer = group.rule.buffers[k];
+      if (buffer.is_used()) results.push_back(state->buffers[k].set_name(buffer.name));
+    }
+    report_operation(group.rule.name, {parameter, gradient}, results);
   }
   pending.flush();
 }
