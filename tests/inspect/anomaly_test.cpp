@@ -91,6 +91,19 @@ TEST(Anomaly, InATransformersBackwardIsTracedToItsModuleAndLine) {
   for (const Tensor& parameter : model.parameters()) EXPECT_FALSE(parameter.grad().defined());
 }
 
+TEST(Anomaly, InAModuleThatIsNotSeenNamesItsLastChild) {
+  FragileTransformer model;
+  const auto loss = [&] {
+    const Tensor mask = causal_mask(5);
+    return model.second->forward(model.first->forward(randn({2, 5, 8}), mask), mask).sum();
+  };
+  model.first->scale = model.first->epsilon = 0;
+  EXPECT_THAT(anomaly_in([&] { loss().backward(); }).message, HasSubstr("after blocks.0.layer ("));
+  model.second->epsilon = -100;
+  EXPECT_THAT(anomaly_in(loss).message, HasSubstr("after blocks.1.layer ("));
+  EXPECT_THAT(anomaly_in([&] { model.loss(); }).message, Not(HasSubstr("after")));
+}
+
 TEST(Anomaly, PlantedInAWeightIsTracedToItsFirstUse) {
   FragileTransformer model;
   model.second->layer->linear2->weight.detach()[3][5] = kNan;

@@ -45,12 +45,13 @@ class ResultCheck {
  public:
   // `overwritten` has the old elements of a result that was written in place.
   ResultCheck(const char* operation, Inputs inputs, const Tensor& result, Tensor overwritten,
-              bool is_elementwise)
+              bool is_elementwise, const ModuleCall* earlier_call)
       : operation_(operation),
         inputs_(inputs),
         result_(result),
         overwritten_(std::move(overwritten)),
-        is_elementwise_(is_elementwise) {}
+        is_elementwise_(is_elementwise),
+        earlier_call_(earlier_call) {}
 
   void run() const {
     // What comes from no input, such as full() or empty(), holds what was asked for.
@@ -114,6 +115,7 @@ class ResultCheck {
       }
     }
     if (was_given_nan()) report.add_line("the NaN was in an input: this is where it is first used");
+    report.add_earlier_call(earlier_call_);
     // The write will not be recorded, so it is undone.
     if (overwritten_.defined()) copy_elements(result_, overwritten_);
     report.raise(current_stack());
@@ -124,6 +126,7 @@ class ResultCheck {
   const Tensor& result_;
   Tensor overwritten_;
   bool is_elementwise_;
+  const ModuleCall* earlier_call_;
 };
 
 class AnomalyDetector final : public Watcher {
@@ -173,14 +176,28 @@ class AnomalyDetector final : public Watcher {
   void on_operation(const char* operation, Inputs inputs, TensorList results,
                     bool is_elementwise) override {
     if (!checks_operations()) return;
+    const Ref<ModuleCall> call = running_module ? call_of(*running_module) : nullptr;
+    const Ref<ModuleCall> earlier = last_call_by(call.get());
+    if (!earlier) last_call_ = call;
     for (const Tensor& result : results) {
       if (!result.defined()) continue;
-      ResultCheck(operation, inputs, result, take_old_elements(result), is_elementwise).run();
+      ResultCheck(operation, inputs, result, take_old_elements(result), is_elementwise,
+                  earlier.get())
+          .run();
     }
   }
 
   void on_output(Entry& entry, const Tensor& /*output*/) override {
-    if (entry.outputs.size() == 1) Notes::of(entry).stack = current_stack();
+    if (entry.outputs.size() != 1) return;
+    Notes::of(entry).stack = current_stack();
+    Notes::of(entry).earlier_call = last_call_by(entry.module_call.get());
+  }
+
+  // The last module that `caller` has called, if any. Null stands for the program itself.
+  Ref<ModuleCall> last_call_by(const ModuleCall* caller) const {
+    Ref<ModuleCall> call = last_call_;
+    while (call && call->outer.get() != caller) call = Ref<ModuleCall>(call->outer);
+    return call;
   }
 
   void on_derivative_begin(const Entry& entry, const Step& step) override {
@@ -263,6 +280,7 @@ class AnomalyDetector final : public Watcher {
     if (stack.empty() && entry.sequence >= 0 && can_trace_stacks()) {
       report.add_line("for the file and line, run the forward pass under the guard too");
     }
+    if (entry.notes) report.add_earlier_call(entry.notes->earlier_call.get());
     report.raise(stack);
   }
 
@@ -278,6 +296,7 @@ class AnomalyDetector final : public Watcher {
   }
 
   bool checks_;
+  Ref<ModuleCall> last_call_;
   std::vector<OldElements> writes_;
   std::vector<Playing> playing_;  // a derivative may run a backward pass of its own
 };

@@ -76,6 +76,14 @@ void AnomalyReport::add_tensor(const std::string& role, const Tensor& tensor, bo
 
 void AnomalyReport::add_line(const std::string& line) { text_ += "\n  " + line; }
 
+void AnomalyReport::add_earlier_call(const ModuleCall* call) {
+  const std::string path = path_of(call);
+  const size_t below = found_.module.empty() ? 0 : found_.module.size() + 1;
+  if (path.find('.', below) == std::string::npos) return;
+  add_line(str("it ran after ", path, " (to see a module of your own here, call it as block(x), ",
+               "not block->forward(x))"));
+}
+
 void AnomalyReport::raise(const std::vector<uintptr_t>& stack) {
   const std::vector<SourceLine> lines = users_lines(stack);
   for (size_t i = 0; i < std::min(lines.size(), kMostCallers); ++i) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/src/module_call.h"
+
 namespace spoolgrad::detail {
 
 /// Puts an anomaly into words, line by line.
@@ -20,6 +22,8 @@ class AnomalyReport {
   /// Describes a tensor that went into it. With `broadcasts`, a smaller one lines up with it too.
   void add_tensor(const std::string& role, const Tensor& tensor, bool broadcasts = false);
   void add_line(const std::string& line);
+  /// Names the module that ran last, if the operation may be in one around it that was not seen.
+  void add_earlier_call(const ModuleCall* call);
 
   /// Throws the AnomalyError. `stack` is that of the operation's call.
   [[noreturn]] void raise(const std::vector<uintptr_t>& stack);

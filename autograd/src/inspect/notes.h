@@ -45,6 +45,8 @@ struct Notes : Pooled {
   List outputs;
   /// Where the operation was called, under a DetectAnomalyGuard.
   std::vector<uintptr_t> stack;
+  /// Likewise, the last module that its caller had called.
+  Ref<ModuleCall> earlier_call;
 };
 
 /// The note about an entry's input or its output; a blank one if there is none.
