@@ -156,6 +156,16 @@ class PageTest(unittest.TestCase):
         self.assert_shown("h2", "backward%2sqrt")
         self.assert_shown(".gradient td", "1", "1", "∞", "0.25")
 
+    def test_a_mask_is_no_trouble_and_hides_none(self) -> None:
+        self.open("masked")
+        self.assert_shown("#trouble")
+        self.open("overflow")
+        self.assert_shown("#trouble", "First infinity: %5")
+
+    def test_a_module_whose_call_was_not_seen_folds_whole(self) -> None:
+        self.open("unseen_calls").click("#fold-all")
+        self.assert_shown(".box .name", "+ first", "exp", "+ second", "sum")
+
     def test_names_stay_text(self) -> None:
         page = self.open("names")
         page.click("#unfold-all")

@@ -102,6 +102,25 @@ Tensor kinds() {
 // The forward pass is finite, and the gradient of the root at 0 is not.
 Tensor steep() { return (variable("x", tensor({0.0, 4.0})) * 1).sqrt().sum(); }
 
+Tensor masked() {
+  const double hidden = -std::numeric_limits<double>::infinity();
+  const Tensor scores = variable("x", ones({2})).masked_fill(tensor({0, 1}) > 0, hidden);
+  return (scores / 2).softmax(0);
+}
+
+// Nothing sees the calls of these blocks, but only those of their children.
+Tensor unseen_calls() {
+  struct Block : nn::Module {
+    nn::Linear in = register_module("in", nn::Linear(2, 2));
+    nn::Linear out = register_module("out", nn::Linear(2, 2));
+    Tensor forward(const Tensor& x) { return out(in(x).sin().cos()); }
+  };
+  nn::Module model;
+  const auto first = model.register_module("first", std::make_shared<Block>());
+  const auto second = model.register_module("second", std::make_shared<Block>());
+  return second->forward(first->forward(ones({2})).exp()).sum();
+}
+
 // Every sum takes one of the last few results, and any earlier one.
 Tensor tangle(size_t length) {
   std::minstd_rand random;
@@ -153,6 +172,9 @@ int main(int argc, char** argv) {
   write("names", names());
   write("kinds", kinds());
   write("steep", steep());
+  write("masked", masked());
+  write("overflow", masked() + 3e38 + 3e38);
+  write("unseen_calls", unseen_calls());
   write("tangle", tangle(50));
   write("running_sum", running_sum());
   write("chain", chain());

@@ -16,7 +16,13 @@ entries.forEach((entry, index) => {
     input.source.users.push(entry);
     tensorOf(input).uses += 1;
   }
-  entry.hasBadValue = entry.outputs.some(({value}) => isNotFinite(value));
+  // As for the anomaly guard, an infinity that was given, such as a mask, is no trouble.
+  const isGiven = (input) => isNotFinite((input.source ? tensorOf(input) : input).value);
+  const mayBeInfinite =
+    ['fill_', 'constant_pad_nd'].includes(entry.operation) || entry.inputs.some(isGiven);
+  entry.hasBadValue = entry.outputs.some(
+    ({value}) => value?.nans || (value?.infinities && !mayBeInfinite),
+  );
   entry.hasBadGradient = entry.outputs.some(({gradient}) => isNotFinite(gradient));
 });
 
@@ -91,7 +97,7 @@ function offerTrouble() {
   const handsOnBad = (input) =>
     input.source && isNotFinite(tensorOf(input).uses > 1 ? input.share : tensorOf(input).gradient);
   const hasNan = ({outputs}) => outputs.some(({value}) => value?.nans);
-  // An infinity may be a deliberate mask, so a NaN comes first.
+  // An infinity may do no harm, so a NaN comes first.
   const forward = entries.find(hasNan);
   const backward = entries.findLast((entry) => entry.inputs.some(handsOnBad));
   const infinite = entries.find((entry) => entry.hasBadValue);

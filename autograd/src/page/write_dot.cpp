@@ -92,9 +92,10 @@ struct DotCluster {
 std::vector<DotCluster> dot_clusters(const autograd::Tape& tape) {
   std::vector<DotCluster> clusters(1);
   std::map<std::pair<size_t, ModuleLevel>, size_t> known;  // by the cluster around, and the level
+  const std::vector<ModuleLevels> levels = module_levels(tape);
   for (const autograd::TapeEntry& entry : tape) {
     size_t cluster = 0;
-    for (const ModuleLevel& level : module_levels(entry)) {
+    for (const ModuleLevel& level : levels[entry.index]) {
       const auto [found, is_new] = known.try_emplace({cluster, level}, clusters.size());
       if (is_new) {
         clusters[cluster].inner.push_back(clusters.size());

@@ -23,7 +23,8 @@ using Json = nlohmann::json;
 
 class TapeDescriber {
  public:
-  explicit TapeDescriber(const autograd::Tape& tape) : tape_(tape), gradients_(gradients_of(tape)) {
+  explicit TapeDescriber(const autograd::Tape& tape)
+      : tape_(tape), gradients_(gradients_of(tape)), levels_(module_levels(tape)) {
     // The more tensors there are, the coarser their heat maps.
     constexpr double kCellsInAll = 2e6;
     double tensors = 1;
@@ -53,7 +54,7 @@ class TapeDescriber {
     json["isLeaf"] = entry.is_leaf;
     json["isFreed"] = entry.is_freed;
     json["module"] = entry.module;
-    json["levels"] = module_levels(entry);
+    json["levels"] = levels_[entry.index];
     json["inputs"] = json["outputs"] = json["saved"] = Json::array();
     for (size_t i = 0; i < entry.inputs.size(); ++i) json["inputs"].push_back(input_of(entry, i));
     for (size_t i = 0; i < entry.outputs.size(); ++i) {
@@ -128,6 +129,7 @@ class TapeDescriber {
 
   const autograd::Tape& tape_;
   TapeGradients gradients_;
+  std::vector<ModuleLevels> levels_;
   std::map<std::pair<size_t, size_t>, int64_t> uses_;  // by entry and output
   int64_t side_;
   Json rules_ = Json::object();
