@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "autograd/src/inspect/tape_gradients.h"
 #include "autograd/src/view_history.h"
 #include "core/src/layout.h"
 #include "core/src/recording.h"
@@ -92,6 +93,7 @@ GradSlot& grad_slot(const Tensor& tensor) {
 void Grad::accumulate(Tensor gradient) {
   if (Recording* listener = recording()) listener->on_grad_use(shared_from_this());
   const std::lock_guard lock(mutex);
+  if (is_any_thread_watched()) report_grad_change(*this);
   if (!value.defined()) {
     value = exclusive(std::move(gradient));
     return;

@@ -195,6 +195,33 @@ TEST(TapeGradients, PassThroughACheckpoint) {
   EXPECT_CLOSE(shown, x.grad());
 }
 
+// It recomputes x * w in backward, as a checkpoint that is written by hand does.
+struct Recomputed : autograd::Function<Recomputed> {
+  static Tensor forward(autograd::AutogradContext* ctx, const Tensor& x, const Tensor& w) {
+    ctx->save_for_backward({x, w});
+    return x * w;
+  }
+  static autograd::tensor_list backward(autograd::AutogradContext* ctx,
+                                        const autograd::tensor_list& grads) {
+    const AutoGradMode recording(true);
+    const Tensor x = ctx->get_saved_variables()[0].detach().requires_grad_();
+    (x * ctx->get_saved_variables()[1]).backward(grads[0]);
+    return {x.grad(), Tensor()};
+  }
+};
+
+TEST(TapeGradients, ChangeNothingWhenAFunctionRunsBackwardItself) {
+  const Tensor w = tracked({3});
+  const Tensor y = Recomputed::apply(tracked({2}), w);
+  EXPECT_EQ(detail::gradients_of(tape_of(y)).of_outputs[0][0].item<float>(), 3);
+  EXPECT_FALSE(w.grad().defined());
+  y.backward({}, true);
+  const Tensor filled = w.grad();
+  detail::gradients_of(tape_of(y));
+  EXPECT_TRUE(w.grad().is_same(filled));
+  EXPECT_EQ(filled.item<float>(), 2);
+}
+
 TEST(Names, FollowATensorThroughWritesAndStayOnOneLine) {
   Tensor y = (tracked({1}) * 2).set_name("two\nlines");
   y.relu_();

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <map>
+#include <utility>
 
+#include "autograd/src/grad_slot.h"
 #include "autograd/src/inspect/tape_reader.h"
 #include "autograd/src/inspect/watcher.h"
 
@@ -11,6 +14,33 @@
 
 namespace spoolgrad::detail {
 namespace {
+
+// A user's Function may run a backward pass of its own, which fills the .grad() of the weights that
+// it uses. This gives that pass copies to fill, and puts the originals back.
+class GradKeeper {
+ public:
+  GradKeeper() : outer_(std::exchange(innermost, this)) {}
+  GradKeeper(const GradKeeper&) = delete;
+  GradKeeper& operator=(const GradKeeper&) = delete;
+  ~GradKeeper() {
+    innermost = outer_;
+    for (auto& [grad, original] : originals_) {
+      const std::lock_guard lock(grad->mutex);
+      std::swap(grad->value, original);
+    }
+  }
+
+  void keep(Grad& grad) {
+    const bool is_new = originals_.try_emplace(grad.shared_from_this(), grad.value).second;
+    if (is_new && grad.value.defined()) grad.value = grad.value.clone();
+  }
+
+  static constinit inline thread_local GradKeeper* innermost = nullptr;
+
+ private:
+  GradKeeper* outer_;
+  std::map<std::shared_ptr<Grad>, Tensor> originals_;
+};
 
 void play_for_show(Entry& entry, const autograd::TapeEntry& shown, TapeGradients& gradients) {
   Step::Grads arrived = gradients.of_outputs[shown.index];
@@ -32,6 +62,10 @@ void play_for_show(Entry& entry, const autograd::TapeEntry& shown, TapeGradients
 
 }  // namespace
 
+void report_grad_change(Grad& grad) {
+  if (GradKeeper::innermost != nullptr) GradKeeper::innermost->keep(grad);
+}
+
 TapeGradients gradients_of(const autograd::Tape& tape) {
   TapeGradients gradients;
   for (const autograd::TapeEntry& shown : tape) {
@@ -41,6 +75,7 @@ TapeGradients gradients_of(const autograd::Tape& tape) {
   if (tape.empty()) return gradients;
 
   const Unwatched own_work;
+  GradKeeper keeper;
   const Edge& root = TapeReader::root_of(tape);
   gradients.of_outputs.back()[root.input_nr] =
       entry_of(root)->outputs[root.input_nr].zeros().fill_(1);
