@@ -81,7 +81,7 @@ TEST(Tape, ShowsSeveralOutputsAndLeavesOutAbsentArguments) {
 TEST(Tape, CountsSharedAndRepeatedMemoryOnce) {
   const Tensor x = tracked({1, 2, 3});
   const Tape square = tape_of(x * x);
-  EXPECT_EQ(square[1].saved_bytes(), 24);
+  EXPECT_EQ(square[1].saved_bytes(), 12);
   EXPECT_EQ(square.saved_bytes(), 12);
   EXPECT_EQ(tape_of(x.expand({100, 3}).sin()).saved_bytes(), 12);
 }

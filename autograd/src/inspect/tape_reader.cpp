@@ -130,6 +130,13 @@ void TapeReader::add_saved(const Entry& entry, TapeEntry& shown) {
   for (const SavedTensor& saved : entry.saved) {
     const Tensor& elements = saved.elements;
     if (!elements.defined()) continue;
+    // x * x saves x twice, but keeps it once.
+    const auto is_twin = [&](const SavedTensor& other) {
+      return other.elements.defined() && other.elements.is_alias_of(elements) &&
+             other.history.function == saved.history.function &&
+             other.elements.is_same_size(elements) && same_elements(other.elements, elements);
+    };
+    if (std::any_of(entry.saved.begin(), &saved, is_twin)) continue;
     const auto is_source = [&](const TapeInput& input) {
       const Note& note = input_note(entry, input.position);
       return note.label && note.storage == elements.impl().storage.get();
