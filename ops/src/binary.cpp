@@ -56,7 +56,13 @@ Tensor pow_to(Destination to, const Tensor& base, const Scalar& exponent) {
   SPOOLGRAD_CHECK(!isIntegralType(dtype, true) || exponent.toLong() >= 0, "pow: ", dtype,
                   " cannot be raised to the negative power ", exponent, "; convert it with to()");
   for (const auto& [power, formula] : kSpecial) {
-    if (exponent.equal(power)) return apply(formula, {base}, to, dtype);
+    if (!exponent.equal(power)) continue;
+    Tensor result = apply(formula, {base}, to, dtype);
+    // The formula has no use for the exponent, but a reader of the tape has.
+    if (detail::is_any_thread_watched() && to.kind == Destination::kNew && result.requires_grad()) {
+      detail::entry_of(detail::history_of(result))->add_input(exponent);
+    }
+    return result;
   }
   return apply<formulas::Pow>({base, exponent}, to);
 }

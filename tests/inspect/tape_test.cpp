@@ -151,6 +151,15 @@ TEST(TapeValues, AreAllKeptUnderTheGuard) {
   EXPECT_CLOSE(last_of(tape).inputs[0].value, tensor({24.0F, 23.0F}));
 }
 
+TEST(TapeValues, IncludeACommonExponentUnderTheGuard) {
+  const autograd::KeepValuesGuard keep;
+  const Tensor x = tracked({3}).set_name("x");
+  const Tensor y = x.pow(2);
+  EXPECT_THAT(input_labels(last_of(tape_of(y))), ElementsAre("x", "2"));
+  y.backward();
+  EXPECT_EQ(x.grad().item<float>(), 6);
+}
+
 TEST(TapeValues, OfLeavesAreKeptUnderTheGuardAsTheyWere) {
   const autograd::KeepValuesGuard keep;
   const Tensor w = tracked({1});
