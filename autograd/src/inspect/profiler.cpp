@@ -64,6 +64,12 @@ class ProfileRecorder final : public Watcher {
   void on_operation(const char* operation, Inputs inputs, TensorList results,
                     bool /*is_elementwise*/) override {
     if (playing_ != nullptr) return;
+    const Storage* made = new_memory_of(inputs, results);
+    // An operation may compute under its own name before it records itself, as embedding does.
+    if (std::exchange(last_made_, made) == made && made != nullptr && settled_ == events().size() &&
+        std::string_view(events().back().name) == operation) {
+      return;
+    }
     // A view shows memory that an earlier kernel wrote.
     if (!std::exchange(is_writing_, false)) {
       for (const Input& input : inputs) {
@@ -86,6 +92,15 @@ class ProfileRecorder final : public Watcher {
       merge_events_from(first).name = operation;
     }
     settled_ = events().size();
+  }
+
+  // The memory of the first result, unless an input has it too.
+  static const Storage* new_memory_of(Inputs inputs, TensorList results) {
+    if (results.empty() || !results[0].defined()) return nullptr;
+    const auto shares_it = [&](const Input& input) {
+      return input.tensor && input.tensor->defined() && input.tensor->is_alias_of(results[0]);
+    };
+    return std::ranges::any_of(inputs, shares_it) ? nullptr : storage_of(results[0]);
   }
 
   ProfileEvent& merge_events_from(size_t first) {
@@ -126,6 +141,7 @@ class ProfileRecorder final : public Watcher {
 
   void on_death(const Storage& storage) noexcept override {
     first_writers_.erase(&storage);
+    if (last_made_ == &storage) last_made_ = nullptr;
     if (const auto gone = alive_.extract(&storage)) bytes_alive_ -= gone.mapped().bytes;
   }
 
@@ -142,6 +158,7 @@ class ProfileRecorder final : public Watcher {
   bool is_writing_ = false;
   /// The events from this one on are kernels that no operation has taken over yet.
   size_t settled_ = 0;
+  const Storage* last_made_ = nullptr;
   /// For each storage written since the last operation, the event that wrote it first.
   std::unordered_map<const Storage*, size_t> first_writers_;
   std::unordered_map<const Storage*, Memory> alive_;
