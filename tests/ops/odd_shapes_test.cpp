@@ -177,7 +177,7 @@ Shape convolution_shape(Dice& dice) {
   while (true) {
     Shape s{dice.size(6), dice.size(4), dice.size(150), dice.size(150), {}, {}};
     if (dice.one_in(3)) s = {s.batch, dice.size(70), dice.size(2), dice.size(2), {}, {}};
-    auto work = static_cast<double>(s.batch * s.groups * s.inputs * (1 + s.outputs / 16));
+    int64_t work = s.batch * s.groups * s.inputs * (1 + s.outputs / 16);
     for (const int d : {0, 1}) {
       s.taps[d] = dice.size(dice.one_in(8) ? 40 : 7);
       s.stride[d] = dice.one_in(2) ? 1 : dice.size(5);
@@ -186,7 +186,7 @@ Shape convolution_shape(Dice& dice) {
       const int64_t least = (s.taps[d] - 1) * s.dilation[d] + 1 - 2 * s.padding[d];
       const int64_t slack = dice.size(400) - 1;
       s.image[d] = std::max<int64_t>(least, 1) + slack;
-      work *= static_cast<double>(s.image[d] + 2 * s.padding[d] + slack * s.taps[d] / s.stride[d]);
+      work *= s.image[d] + 2 * s.padding[d] + slack * s.taps[d] / s.stride[d];
     }
     if (work < 400'000) return s;
   }
