@@ -11,7 +11,7 @@ add_library(spoolgrad_internals INTERFACE)
 target_include_directories(spoolgrad_internals INTERFACE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(spoolgrad_internals INTERFACE Eigen3::Eigen spdlog::spdlog ZLIB::ZLIB)
 if(SPOOLGRAD_OPENMP AND OpenMP_CXX_FOUND)
-  target_link_libraries(spoolgrad_internals INTERFACE OpenMP::OpenMP_CXX)
+  target_link_libraries(spoolgrad_internals INTERFACE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 endif()
 
 target_compile_definitions(spoolgrad_internals INTERFACE

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #ifdef _OPENMP
+#include <dlfcn.h>
 #include <omp.h>
 #endif
 
@@ -32,6 +33,19 @@ std::atomic<int64_t> parallel_grain{32768};
 }
 
 #ifdef _OPENMP
+
+namespace {
+
+/// OpenMP's threads outlive a plugin that started them. Unloading the plugin would take away the
+/// code that they wait in, so this opens that library once more, and never closes it.
+[[gnu::constructor]] void keep_openmp_loaded() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&omp_get_max_threads), &library) == 0) return;
+  // If it is part of the program, this fails, and the host is not to find our error later.
+  if (dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) == nullptr) dlerror();
+}
+
+}  // namespace
 
 int get_num_threads() {
   const int chosen = chosen_threads.load(std::memory_order_relaxed);

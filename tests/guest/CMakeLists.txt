@@ -33,6 +33,22 @@ add_test(NAME guest_lifetimes COMMAND guest_lifetimes)
 # Where glibc is, freed memory is then overwritten, so that a use of it shows without a sanitizer.
 set_tests_properties(guest_lifetimes PROPERTIES ENVIRONMENT MALLOC_PERTURB_=165)
 
+# A plugin that exports only its entry point really goes when it is closed. This host has no OpenMP.
+include(CheckLinkerFlag)
+set(only_entry_point "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/closed_plugin.map")
+check_linker_flag(CXX "${only_entry_point}" SPOOLGRAD_CAN_LIMIT_EXPORTS)
+if(SPOOLGRAD_CAN_LIMIT_EXPORTS)
+  add_library(guest_closed_plugin MODULE closed_plugin.cpp)
+  target_link_libraries(guest_closed_plugin PRIVATE spoolgrad::spoolgrad spoolgrad_warnings)
+  target_link_options(guest_closed_plugin PRIVATE "${only_entry_point}")
+  add_executable(guest_unloading unloading.cpp)
+  target_link_libraries(guest_unloading PRIVATE spoolgrad_warnings Threads::Threads ${CMAKE_DL_LIBS})
+  add_dependencies(guest_unloading guest_closed_plugin)
+  add_test(NAME guest_unloading COMMAND guest_unloading "$<TARGET_FILE:guest_closed_plugin>")
+  # What is in the library's caches is lost with the plugin.
+  set_tests_properties(guest_unloading PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+endif()
+
 set_target_properties(guest_plugin guest_tests guest_lifetimes PROPERTIES UNITY_BUILD OFF)
 foreach(target guest_plugin guest_tests guest_lifetimes)
   target_compile_options(${target} PRIVATE -O0)
