@@ -32,7 +32,10 @@ spoolgrad_needs_at_runtime(Threads Threads::Threads)
 
 if(SPOOLGRAD_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
-  if(OpenMP_CXX_FOUND)
+  if(OpenMP_CXX_FOUND AND "gomp" IN_LIST OpenMP_CXX_LIB_NAMES)
+    # Named outright, so that a user whose compiler is Clang needs no OpenMP of its own.
+    list(APPEND spoolgrad_runtime_targets gomp ${CMAKE_DL_LIBS})
+  elseif(OpenMP_CXX_FOUND)
     spoolgrad_needs_at_runtime("OpenMP COMPONENTS CXX" OpenMP::OpenMP_CXX)
     list(APPEND spoolgrad_runtime_targets ${CMAKE_DL_LIBS})
   else()

@@ -35,7 +35,7 @@ endif()
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/spoolgrad")
 configure_file(cmake/spoolgrad-config.cmake.in package/spoolgrad-config.cmake @ONLY)
 write_basic_package_version_file(package/spoolgrad-config-version.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(EXPORT spoolgrad NAMESPACE spoolgrad:: FILE spoolgrad-targets.cmake
   DESTINATION "${package_dir}")
 install(FILES

@@ -7,7 +7,12 @@
 #include <complex>
 #include <optional>
 #include <ostream>
+#include <string>
 #include <vector>
+
+namespace spoolgrad::detail {
+void warn(const std::string& message);
+}
 
 namespace c10 {
 using namespace spoolgrad;
@@ -90,6 +95,22 @@ std::ostream& operator<<(std::ostream& out, const std::vector<T, Allocator>& val
 /// The same check; it stays on in release builds.
 #define AT_ASSERT(...) TORCH_CHECK(__VA_ARGS__)
 #define TORCH_INTERNAL_ASSERT(...) TORCH_CHECK(__VA_ARGS__)
+
+/// Checks a comparison, and shows both values if it fails. Each side is evaluated once.
+#define SPOOLGRAD_CHECK_COMPARISON(left, op, right)                                             \
+  [](const auto& a, const auto& b) {                                                            \
+    SPOOLGRAD_CHECK(a op b, "expected " #left " " #op " " #right ", but they are ", a, " and ", \
+                    b);                                                                         \
+  }(left, right)
+#define TORCH_CHECK_EQ(left, right) SPOOLGRAD_CHECK_COMPARISON(left, ==, right)
+#define TORCH_CHECK_NE(left, right) SPOOLGRAD_CHECK_COMPARISON(left, !=, right)
+#define TORCH_CHECK_LT(left, right) SPOOLGRAD_CHECK_COMPARISON(left, <, right)
+#define TORCH_CHECK_LE(left, right) SPOOLGRAD_CHECK_COMPARISON(left, <=, right)
+#define TORCH_CHECK_GT(left, right) SPOOLGRAD_CHECK_COMPARISON(left, >, right)
+#define TORCH_CHECK_GE(left, right) SPOOLGRAD_CHECK_COMPARISON(left, >=, right)
+
+/// Sends the arguments, streamed together, where the library's warnings go.
+#define TORCH_WARN(...) ::spoolgrad::detail::warn(::spoolgrad::str(__VA_ARGS__))
 
 /// Throws an Error whose message is the arguments.
 #define AT_ERROR(...) ::spoolgrad::detail::fail(__VA_ARGS__)
