@@ -4,7 +4,8 @@
 #include SPOOLGRAD_BACKTRACE_HEADER
 
 #include <algorithm>
-#include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 
 namespace spoolgrad::detail {
@@ -25,9 +26,12 @@ backtrace_state* trace_state() {
 class UsersLines {
  public:
   void add(std::string_view file, int line, std::string_view function) {
-    // A stack starts in this file, which shows where the debug information puts our sources.
-    constexpr std::string_view kThisFile = "autograd/src/inspect/stack_trace.cpp";
-    if (file.ends_with(kThisFile)) root_ = file.substr(0, file.size() - kThisFile.size());
+    // A stack starts in this folder, which shows where the debug information puts our sources. One
+    // build can spell that in several ways, such as relative and absolute.
+    if (file.starts_with("./")) file.remove_prefix(2);
+    if (const size_t end = file.rfind("autograd/src/inspect/"); end != std::string_view::npos) {
+      roots_.emplace(file.substr(0, end));
+    }
 
     const bool is_runtime = function.starts_with("__") || file.ends_with(".c") ||
                             file.ends_with(".S") || contains(file, "include/c++/") ||
@@ -44,14 +48,15 @@ class UsersLines {
 
   bool is_ours(std::string_view file) const {
     if (contains(file, "include/spoolgrad/")) return true;
-    if (file.starts_with("./") && root_ && root_->empty()) file.remove_prefix(2);
-    const auto holds_file = [&](const char* part) { return file.starts_with(*root_ + part); };
-    return root_ && std::ranges::any_of(kParts, holds_file);
+    return std::ranges::any_of(roots_, [&](const std::string& root) {
+      const auto holds_file = [&](const char* part) { return file.starts_with(root + part); };
+      return std::ranges::any_of(kParts, holds_file);
+    });
   }
 
   static constexpr const char* kParts[] = {"core/src/", "autograd/src/", "ops/src/",
                                            "nn/src/",   "cuda/src/",     "distributed/src/"};
-  std::optional<std::string> root_;
+  std::set<std::string> roots_;
 };
 
 }  // namespace
