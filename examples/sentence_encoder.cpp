@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/text.h"
+#include "common/files.h"
 #include "wordpiece.h"
 
 using namespace spoolgrad;
