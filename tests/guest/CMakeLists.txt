@@ -58,3 +58,12 @@ endforeach()
 add_test(NAME guest_shares_no_eigen COMMAND "${CMAKE_NM}" "$<TARGET_FILE:spoolgrad>")
 set_tests_properties(guest_shares_no_eigen PROPERTIES
   PASS_REGULAR_EXPRESSION "N15spoolgrad_eigen" FAIL_REGULAR_EXPRESSION "NK?5Eigen")
+
+# The CUDA emulator is no good guest: it handles signals, and cannot go into a plugin. The targets
+# stay, to give clang-tidy their flags.
+if(SPOOLGRAD_CUDA_EMULATED)
+  get_property(targets DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+  set_target_properties(${targets} PROPERTIES EXCLUDE_FROM_ALL ON)
+  get_property(tests DIRECTORY PROPERTY TESTS)
+  set_tests_properties(${tests} PROPERTIES DISABLED ON)
+endif()
