@@ -31,6 +31,7 @@ void print_place() {
 }
 
 void on_signal(int signal, siginfo_t* info, void* /*context*/) {
+  if (signal == SIGSEGV && open_on_touch(info->si_addr)) return;
   const int owner = signal == SIGSEGV ? device_of(info->si_addr) : kNoDevice;
   if (running_kernel == nullptr) {
     if (owner != kNoDevice) fault("the host touched memory of device %d", owner);

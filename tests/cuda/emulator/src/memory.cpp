@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <map>
@@ -19,6 +20,7 @@ constexpr size_t kAlignment = 256;
 constexpr size_t kMargin = 256;
 /// Larger allocations give their pages back when they are freed.
 constexpr size_t kMostBytesKept = 4 << 20;
+constexpr size_t kChunkBytes = 128 << 10;
 
 /// Pages that hold one allocation at a time, as near to their end as alignment allows. A page that
 /// is never used follows them.
@@ -35,6 +37,9 @@ struct Arena {
   size_t bytes_in_use = 0;
   /// With a protection key, opening the memory takes no system call, and the unused pages can trap.
   int key = -1;
+  /// Without one, chunks are opened as they are touched: mprotect takes time for each page, and all
+  /// of them at each launch would be too many.
+  std::vector<std::byte*> open_chunks;
   std::map<size_t, std::vector<Slot*>> idle_slots;
 };
 
@@ -59,17 +64,17 @@ struct Memory {
 
 std::byte* base_of(int device) { return first_address + device * kAddressesPerDevice; }
 
+bool opens(int which, int device) { return which == device || which == DeviceAccess::kEveryDevice; }
+
 void open_only(int chosen) {
   for (int device = 0; device < kMaxDevices; ++device) {
-    const auto opens = [&](int which) {
-      return which == device || which == DeviceAccess::kEveryDevice;
-    };
-    if (opens(chosen) == opens(opened)) continue;
-    const Arena& arena = the<Memory>().arenas[device];
+    if (opens(chosen, device) == opens(opened, device)) continue;
+    Arena& arena = the<Memory>().arenas[device];
     if (arena.key >= 0) {
-      pkey_set(arena.key, opens(chosen) ? 0 : PKEY_DISABLE_ACCESS);
-    } else if (arena.extent > 0) {
-      mprotect(base_of(device), arena.extent, opens(chosen) ? PROT_READ | PROT_WRITE : PROT_NONE);
+      pkey_set(arena.key, opens(chosen, device) ? 0 : PKEY_DISABLE_ACCESS);
+    } else {
+      for (std::byte* chunk : arena.open_chunks) mprotect(chunk, kChunkBytes, PROT_NONE);
+      arena.open_chunks.clear();
     }
   }
   opened = chosen;
@@ -157,6 +162,17 @@ int device_of(const void* pointer) {
       reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(first_address);
   if (first_address == nullptr || offset >= kMaxDevices * kAddressesPerDevice) return kNoDevice;
   return static_cast<int>(offset / kAddressesPerDevice);
+}
+
+bool open_on_touch(const void* address) {
+  const int device = device_of(address);
+  if (device == kNoDevice || !opens(opened, device)) return false;
+  Arena& arena = the<Memory>().arenas[device];
+  const size_t offset = static_cast<const std::byte*>(address) - base_of(device);
+  if (arena.key >= 0 || offset >= arena.extent) return false;
+  const size_t start = offset / kChunkBytes * kChunkBytes;
+  std::byte* chunk = arena.open_chunks.emplace_back(base_of(device) + start);
+  return mprotect(chunk, std::min(kChunkBytes, arena.extent - start), PROT_READ | PROT_WRITE) == 0;
 }
 
 bool is_allocated(const void* start, size_t bytes) {

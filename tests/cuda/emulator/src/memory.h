@@ -24,6 +24,8 @@ bool release(void* pointer);
 
 /// The device in whose address range the pointer lies, allocated or not; or kNoDevice.
 int device_of(const void* pointer);
+/// For the signal handler. True if that access is allowed, and will now succeed.
+bool open_on_touch(const void* address);
 /// Whether all those bytes are within one allocation.
 bool is_allocated(const void* start, size_t bytes);
 /// Faults if the margins of the allocation around the pointer, if there is one, were written.
