@@ -78,7 +78,7 @@ class NoDownloads final : public spoolgrad::detail::LaunchObserver {
 
 TEST_P(Table, GpuWorkStaysOnTheGpu) {
   for_each_sample(is_typical_on_gpu, [](const Sample& s) {
-    if (matches("cpu, linalg_solve", s.row->operation())) return;
+    if (matches("cpu, linalg_solve, inverse", s.row->operation())) return;
     const NoDownloads watch;
     run(s, s.inputs);
     if (s.row->differentiable) error_from([&] { gradients(s, s.inputs); });

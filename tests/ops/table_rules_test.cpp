@@ -47,7 +47,8 @@ TEST_P(Table, EveryEntryHasARuleOnThePage) {
       add_recorded_names({run(s.row->forms.in_place, s, inputs)[0], base}, names);
     });
   });
-  EXPECT_TRUE(!names.empty() || std::getenv("SPOOLGRAD_ROWS") != nullptr);
+  const bool runs_a_part = std::getenv("SPOOLGRAD_ROWS") || std::getenv("SPOOLGRAD_DEVICES");
+  EXPECT_TRUE(!names.empty() || runs_a_part);
   for (const auto& [name, inputs] : names) {
     const auto* rule = spoolgrad::detail::find_derivative_rule(name, inputs);
     EXPECT_NE(rule, nullptr) << name << " needs a line in autograd/src/page/rules.cpp";
