@@ -11,19 +11,27 @@ namespace benchmarks {
 class Timer {
  public:
   // `work(n)` does it n times. A sample takes at least `sample_seconds`.
-  Timer(std::function<void(int)> work, double sample_seconds) : work_(std::move(work)) {
-    // Twice, because one interruption can make a short sample look long.
-    while (seconds() < sample_seconds || seconds() < sample_seconds) repeats_ *= 2;
+  Timer(std::function<void(int)> work, double sample_seconds)
+      : work_(std::move(work)), sample_seconds_(sample_seconds) {
+    while (seconds() < sample_seconds) repeats_ *= 2;
   }
 
   // The median time of doing it once, over as many samples as it takes to fill `total_seconds`.
   double microseconds(double total_seconds) const {
     std::vector<double> samples;
-    for (double spent = 0; spent < total_seconds; spent += samples.back()) {
-      samples.push_back(seconds());
+    for (double spent = 0; spent < total_seconds;) {
+      const double sample = seconds();
+      // An interruption, such as a thread that woke late, may have made too few repeats look
+      // enough.
+      if (sample < sample_seconds_ / 2) {
+        repeats_ *= 2;
+        continue;
+      }
+      samples.push_back(sample / repeats_);
+      spent += sample;
     }
     std::sort(samples.begin(), samples.end());
-    return samples[(samples.size() - 1) / 2] / repeats_ * 1e6;
+    return samples[(samples.size() - 1) / 2] * 1e6;
   }
 
  private:
@@ -34,7 +42,8 @@ class Timer {
   }
 
   std::function<void(int)> work_;
-  int repeats_ = 1;
+  double sample_seconds_;
+  mutable int repeats_ = 1;
 };
 
 }  // namespace benchmarks

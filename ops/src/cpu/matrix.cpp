@@ -39,7 +39,9 @@ int64_t cost_of(const Product<T>& p) {
   const auto m = static_cast<double>(p.m);
   const auto n = static_cast<double>(p.n);
   const auto k = static_cast<double>(p.k);
-  return static_cast<int64_t>(std::min(m * n * k / 8 + (m * k + k * n + m * n) / 2 + 64, 1e15));
+  const double elements = m * k + k * n + m * n;
+  return static_cast<int64_t>(
+      std::min(std::max(m * n * k / 8 + elements / 2, elements) + 64, 1e15));
 }
 
 /// How many threads that much work can keep busy.

@@ -18,7 +18,9 @@ using kernels::ParameterList;
 
 /// Threads share out blocks of this many elements, so that no two write to one cache line.
 constexpr int64_t kUpdateBlock = 64;
-constexpr int64_t kCostPerElement = 4;
+// Less than the truth, so that a weight is shared out only if even a thin product with it is. Or
+// its halves would travel between the cores at every step.
+constexpr int64_t kCostPerElement = 1;
 
 /// A parameter, its gradient and its buffers.
 template <class T>
