@@ -41,6 +41,10 @@ class Series:
     def time(self) -> float:
         return statistics.median(self.microseconds)
 
+    @property
+    def best(self) -> float:
+        return min(self.microseconds)
+
     def over(self, other: "Series") -> float:
         pairs = zip(self.microseconds, other.microseconds, strict=True)
         return statistics.median(a / b for a, b in pairs)

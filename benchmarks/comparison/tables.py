@@ -34,7 +34,7 @@ def plain_table(results: Results, threads: int) -> str:
         result = by_threads[threads]
         peer, ours, floor = result.libtorch, result.plain, result.floor
         row = [f"`{name}`", figure(peer.time), figure(ours.time), ratio(peer.over(ours))]
-        row += map(figure, [floor.time, ours.over(floor), peer.megabytes, ours.megabytes])
+        row += map(figure, [floor.best, ours.time / floor.best, peer.megabytes, ours.megabytes])
         rows.append([*row, ratio(by_threads[1].plain.over(ours))] if has_gain else row)
     return table([*header, "Over 1 thread"] if has_gain else header, rows)
 
@@ -49,7 +49,7 @@ def replay_table(results: Results, threads: list[int]) -> str:
         for result in by_threads.values():
             if ours := result.replayed:
                 row += [figure(ours.time), ratio(result.libtorch.over(ours))]
-                row.append(figure(ours.over(result.floor)))
+                row.append(figure(ours.time / result.floor.best))
         if row:
             rows.append([f"`{name}`", *row])
     return table(header, rows) if rows else ""
