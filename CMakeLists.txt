@@ -8,7 +8,6 @@ project(spoolgrad
 option(SPOOLGRAD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SPOOLGRAD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SPOOLGRAD_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(SPOOLGRAD_OPENMP "Run large kernels on several threads, if OpenMP is found" ON)
 option(SPOOLGRAD_WERROR "Treat compiler warnings as errors" OFF)
 set(SPOOLGRAD_ARCH native CACHE STRING
   "Instruction set of the kernels: as for -march, portable, or empty for the compiler's default")

@@ -6,7 +6,8 @@ foreach(name workloads five_lines)
 endforeach()
 
 # Only for clang-tidy and editors: benchmarks/compare builds it for the processor at hand.
-if(SPOOLGRAD_OPENMP AND OpenMP_CXX_FOUND)
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
   add_library(floor_program OBJECT floor.cpp)
   target_link_libraries(floor_program PRIVATE OpenMP::OpenMP_CXX spoolgrad_warnings)
 endif()

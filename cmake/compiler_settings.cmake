@@ -10,9 +10,6 @@ target_compile_options(spoolgrad_warnings INTERFACE
 add_library(spoolgrad_internals INTERFACE)
 target_include_directories(spoolgrad_internals INTERFACE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(spoolgrad_internals INTERFACE Eigen3::Eigen spdlog::spdlog ZLIB::ZLIB)
-if(SPOOLGRAD_OPENMP AND OpenMP_CXX_FOUND)
-  target_link_libraries(spoolgrad_internals INTERFACE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
-endif()
 
 target_compile_definitions(spoolgrad_internals INTERFACE
   Eigen=spoolgrad_eigen   # or the linker may swap in a user's copy, built with other flags

@@ -30,19 +30,6 @@ endmacro()
 find_package(Threads REQUIRED)
 spoolgrad_needs_at_runtime(Threads Threads::Threads)
 
-if(SPOOLGRAD_OPENMP)
-  find_package(OpenMP COMPONENTS CXX)
-  if(OpenMP_CXX_FOUND AND "gomp" IN_LIST OpenMP_CXX_LIB_NAMES)
-    # Named outright, so that a user whose compiler is Clang needs no OpenMP of its own.
-    list(APPEND spoolgrad_runtime_targets gomp ${CMAKE_DL_LIBS})
-  elseif(OpenMP_CXX_FOUND)
-    spoolgrad_needs_at_runtime("OpenMP COMPONENTS CXX" OpenMP::OpenMP_CXX)
-    list(APPEND spoolgrad_runtime_targets ${CMAKE_DL_LIBS})
-  else()
-    message(STATUS "spoolgrad: without OpenMP, kernels run on one thread")
-  endif()
-endif()
-
 # Eigen's package accepts no version range that spans major versions.
 foreach(version 3.4 5)
   if(NOT TARGET Eigen3::Eigen)

@@ -44,6 +44,9 @@ function(spoolgrad_add_tests folder)
 endfunction()
 
 spoolgrad_add_tests(core LINK spdlog::spdlog)
+add_test(NAME threads_from_the_environment COMMAND core_tests --gtest_filter=Workers.FollowOmp*)
+set_tests_properties(threads_from_the_environment PROPERTIES
+  ENVIRONMENT OMP_NUM_THREADS=37,2 PASS_REGULAR_EXPRESSION "PASSED  . 1 test")
 spoolgrad_add_tests(autograd)
 spoolgrad_add_tests(kernels LINK spoolgrad_internals OPTIMIZE)
 spoolgrad_add_tests(ops LINK Eigen3::Eigen)

@@ -8,7 +8,7 @@
 
 // The caching allocator for host memory. A training step asks for the same sizes again and again,
 // so freed blocks are kept and handed out anew: small ones in lists that belong to the thread,
-// large ones in one shared cache. Both have a cap.
+// large ones in one shared cache (block_cache.h). Both have a cap.
 
 namespace spoolgrad::detail {
 
@@ -37,6 +37,8 @@ struct AllocatorCounts {
 };
 
 inline constexpr size_t kLargestSmallBlock = 8192;
+/// No block is larger than 2 to this power.
+inline constexpr size_t kLargestBlockBits = 40;
 
 /// A thread's small blocks: one list for each size, linked through the free blocks themselves.
 struct ThreadCache {
@@ -82,9 +84,6 @@ inline void deallocate(void* block, size_t bytes) noexcept {
 
 /// Blocks allocated and not yet freed, by the calling thread and by those that have ended.
 int64_t blocks_in_use();
-
-/// The bytes that the shared cache holds for reuse.
-size_t cached_bytes();
 
 /// Derive from this to have `new` and `delete` use the allocator.
 struct Pooled {

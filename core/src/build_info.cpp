@@ -20,12 +20,6 @@ constexpr const char* kVectors = "NEON";
 constexpr const char* kVectors = "no SIMD";
 #endif
 
-#ifdef _OPENMP
-constexpr const char* kThreads = "OpenMP";
-#else
-constexpr const char* kThreads = "one thread";
-#endif
-
 #ifdef __OPTIMIZE__
 constexpr const char* kOptimised = "";
 #else
@@ -35,8 +29,8 @@ constexpr const char* kOptimised = ", unoptimised";
 }  // namespace
 
 std::string build_info() {
-  return str("spoolgrad " SPOOLGRAD_VERSION ", ", kVectors, " (" SPOOLGRAD_ARCH "), ", kThreads,
-             ", ", cuda::describe_build(), kOptimised);
+  return str("spoolgrad " SPOOLGRAD_VERSION ", ", kVectors, " (" SPOOLGRAD_ARCH "), ",
+             cuda::describe_build(), kOptimised);
 }
 
 }  // namespace spoolgrad

@@ -8,10 +8,10 @@ namespace {
 
 constexpr int kThreads = 4;
 
-// ThreadSanitizer misreads OpenMP, so the kernels here stay on the thread that calls them.
+// The threads also compete for the workers that their kernels run on.
 template <class Work>
 void on_each_thread(Work work) {
-  const Threads no_openmp(1);
+  const Threads workers(2);
   std::vector<std::thread> threads;
   threads.reserve(kThreads);
   for (int i = 0; i < kThreads; ++i) threads.emplace_back(work, i);

@@ -1,14 +1,11 @@
 #include <spoolgrad/spoolgrad.h>
 
-#include <atomic>
-#include <mutex>
-#include <set>
+#include <random>
 #include <thread>
 
 #include "core/src/allocator.h"
+#include "core/src/block_cache.h"
 #include "core/src/launch.h"
-#include "core/src/parallel.h"
-#include "core/src/thread_ledger.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad::test {
@@ -36,47 +33,33 @@ TEST(Allocator, TheCacheStaysBoundedWhenShapesKeepChanging) {
   EXPECT_LE(detail::cached_bytes(), size_t{512} << 20);
 }
 
+TEST(Allocator, TheCacheFollowsRealUseAndStillServesVariedSizes) {
+  if (!detail::kPoolIsOn) GTEST_SKIP() << "the pool is off under AddressSanitizer";
+  empty_cache();
+  constexpr int64_t kLargest = 4'000'000;
+  std::mt19937 sizes(1);
+  const auto steps = [&](int count) {
+    const int64_t before = detail::allocator_counts().from_system;
+    for (int step = 0; step < count; ++step) {
+      const int64_t bytes = kLargest / 8 + static_cast<int64_t>(sizes() % (kLargest * 7 / 8));
+      std::vector<Tensor> layers(10);
+      for (Tensor& layer : layers) layer = empty({bytes}, kUInt8);
+    }
+    return detail::allocator_counts().from_system - before;
+  };
+  EXPECT_LT(steps(300), 300 * 10 / 2);
+  EXPECT_GT(detail::cached_bytes(), 0U);
+  EXPECT_LE(detail::cached_bytes(), 18U * kLargest);
+
+  empty_cache();
+  EXPECT_EQ(detail::cached_bytes(), 0U);
+  EXPECT_GE(steps(1), 10);
+}
+
 TEST(Allocator, ATensorMayOutliveItsThread) {
   Tensor made;
   std::thread([&] { made = arange(4) * 2; }).join();
   EXPECT_EQ(made.to_vector<int>(), (std::vector{0, 2, 4, 6}));
-}
-
-TEST(ParallelFor, CoversEachItemOnce) {
-  const Threads threads(3);
-  std::vector<std::atomic<int>> visits(10);
-  std::mutex mutex;
-  std::set<std::thread::id> workers;
-  detail::parallel_for(10, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) ++visits[i];
-    const std::lock_guard lock(mutex);
-    workers.insert(std::this_thread::get_id());
-  });
-  for (const auto& count : visits) EXPECT_EQ(count, 1);
-  EXPECT_EQ(std::ssize(workers), get_num_threads());
-  EXPECT_ERROR(set_num_threads(0), "set_num_threads");
-}
-
-TEST(ParallelFor, CarriesOutTheEarliestException) {
-  const Threads threads(3);
-  const auto body = [](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) SPOOLGRAD_CHECK(i < 4, "item ", i);
-  };
-  EXPECT_ERROR(detail::parallel_for(9, 1, body), "item 4");
-}
-
-TEST(ThreadLedger, PausesThreadsOnlyOnceTheyHaveLostMoreThanTheySaved) {
-  using namespace std::chrono_literals;
-  detail::ThreadLedger ledger;
-  const auto start = detail::ThreadLedger::Clock::now();
-  ledger.book(0ms, start, start + 8ms);  // one late wake-up
-  EXPECT_TRUE(ledger.allows_threads(start + 8ms));
-  ledger.book(20ms, start + 8ms, start + 18ms);
-  ledger.book(0ms, start + 18ms, start + 26ms);
-  EXPECT_TRUE(ledger.allows_threads(start + 26ms));
-  ledger.book(0ms, start + 26ms, start + 34ms);
-  EXPECT_FALSE(ledger.allows_threads(start + 300ms));
-  EXPECT_TRUE(ledger.allows_threads(start + 400ms));
 }
 
 TEST(Launch, AnObserverSeesEveryKernelAndCanKeepIt) {

@@ -7,9 +7,6 @@ target_link_libraries(guest_plugin PRIVATE spoolgrad::spoolgrad spoolgrad_warnin
 add_executable(guest_tests host_test.cpp)
 target_link_libraries(guest_tests PRIVATE
   spoolgrad_warnings Eigen3::Eigen GTest::gmock_main spdlog::spdlog ${CMAKE_DL_LIBS})
-if(TARGET OpenMP::OpenMP_CXX)
-  target_link_libraries(guest_tests PRIVATE OpenMP::OpenMP_CXX)
-endif()
 target_compile_features(guest_tests PRIVATE cxx_std_20)
 set_target_properties(guest_tests PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(guest_tests guest_plugin)
@@ -33,7 +30,7 @@ add_test(NAME guest_lifetimes COMMAND guest_lifetimes)
 # Where glibc is, freed memory is then overwritten, so that a use of it shows without a sanitizer.
 set_tests_properties(guest_lifetimes PROPERTIES ENVIRONMENT MALLOC_PERTURB_=165)
 
-# A plugin that exports only its entry point really goes when it is closed. This host has no OpenMP.
+# A plugin that exports only its entry point really goes when it is closed.
 include(CheckLinkerFlag)
 set(only_entry_point "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/closed_plugin.map")
 check_linker_flag(CXX "${only_entry_point}" SPOOLGRAD_CAN_LIMIT_EXPORTS)

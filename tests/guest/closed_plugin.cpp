@@ -1,4 +1,4 @@
-// A plugin that starts OpenMP's threads. unloading.cpp loads it.
+// A plugin that starts worker threads. unloading.cpp loads it.
 #include <spoolgrad/core/process.h>
 #include <spoolgrad/ops/creation.h>
 

@@ -20,10 +20,6 @@
 #include <sstream>
 #include <string>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 namespace {
 
 template <class... Pieces>
@@ -55,10 +51,6 @@ std::map<std::string, std::string> process_settings() {
     settings[joined("signal", signal)] =
         joined(reinterpret_cast<void*>(action.sa_handler), sigismember(&blocked, signal));
   }
-#ifdef _OPENMP
-  settings["OpenMP"] =
-      joined(omp_get_max_threads(), omp_get_dynamic(), omp_get_max_active_levels());
-#endif
   settings["Eigen"] = joined(Eigen::nbThreads(), Eigen::l1CacheSize());
   settings["spdlog"] = joined(spdlog::default_logger_raw(), static_cast<int>(spdlog::get_level()));
   spdlog::apply_all([&](const auto& logger) { settings["spdlog"] += logger->name(); });
@@ -108,13 +100,6 @@ TEST_F(Guest, ChangesNoSettingOfTheHost) {
   std::setlocale(LC_ALL, "de_DE");
   std::locale::global(std::locale(std::locale::classic(), new DecimalComma));
   std::signal(SIGFPE, [](int /*signal*/) { std::abort(); });
-#ifdef _OPENMP
-  omp_set_num_threads(5);
-  // A thread inherits the rounding mode, so those that the other tests use are started first.
-#pragma omp parallel
-  std::fesetround(FE_TONEAREST);
-  omp_set_dynamic(1);
-#endif
   std::fesetround(FE_UPWARD);
   Eigen::setNbThreads(3);
   static std::ostringstream& log = *new std::ostringstream;

@@ -1,5 +1,4 @@
-// Unloads a plugin, in a host that has no OpenMP of its own. OpenMP's threads go on waiting in that
-// library, so it must stay.
+// Unloads a plugin. It must really go, and leave no worker waiting in code that is gone.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -18,13 +17,11 @@ void expect(bool holds, const char* what) {
 void load_and_unload(const char* path, bool uses_it) {
   void* plugin = dlopen(path, RTLD_NOW);
   expect(plugin != nullptr, "loading the plugin");
-  const void* in_openmp = dlsym(plugin, "omp_get_max_threads");
   const auto multiply = reinterpret_cast<bool (*)()>(dlsym(plugin, "guest_multiply"));
   // The system keeps a plugin for as long as a thread that has used it lives.
   if (uses_it) std::thread([&] { expect(multiply(), "the product"); }).join();
   dlclose(plugin);
-  Dl_info library{};
-  expect(in_openmp == nullptr || dladdr(in_openmp, &library) != 0, "OpenMP's library has gone");
+  expect(dlopen(path, RTLD_NOW | RTLD_NOLOAD) == nullptr, "the plugin is still loaded");
 }
 
 }  // namespace

@@ -8,8 +8,12 @@ namespace spoolgrad {
 
 /// How many threads a kernel may use. Results do not depend on it. With 1, none is ever started.
 void set_num_threads(int count);
-/// That number.
+/// That number. At first it is OMP_NUM_THREADS, or else the number of processors that the process
+/// may use, within its container's CPU quota.
 int get_num_threads();
+
+/// Returns to the system the host memory that is kept for reuse. A GPU has cuda::empty_cache().
+void empty_cache();
 
 /// The version, the instruction set and the optional parts of this build, on one line.
 std::string build_info();

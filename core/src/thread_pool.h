@@ -1,0 +1,14 @@
+#pragma once
+
+namespace spoolgrad::detail {
+
+inline constexpr int kMaxThreads = 1024;
+
+using Task = void (*)(void* job, int share) noexcept;
+
+/// Calls `task(job, share)` for each share in [0, shares), and returns when all are done. The
+/// caller takes share 0 and offers the others to the pool's workers. It then takes back each share
+/// that no worker has begun, so it never waits for a thread that is asleep, busy or without a core.
+void run_shares(int shares, Task task, void* job);
+
+}  // namespace spoolgrad::detail
