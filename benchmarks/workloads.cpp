@@ -6,8 +6,9 @@
 //        workloads [--cuda] [--replay] --serve THREADS NAME
 //        workloads --list
 //
-// With --replay, each step goes through spoolgrad::capture. With --serve it prints the check value
-// and the Cost, and then answers each number of seconds on its input with a timing of that length.
+// With --replay, each step goes through spoolgrad::capture_static. With --serve it prints the check
+// value and the Cost, and then answers each number of seconds on its input with a timing of that
+// length.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -33,7 +34,7 @@ std::vector<Workload> workloads() {
 
 Step captured([[maybe_unused]] const Step& step) {
 #ifdef SPOOLGRAD_CHECK
-  return spoolgrad::capture(step);
+  return spoolgrad::capture_static(step);
 #else
   std::fputs("--replay needs spoolgrad\n", stderr);
   std::exit(2);

@@ -1,4 +1,5 @@
-// Trains two copies of a small network, one plainly and one through capture(), and times both.
+// Trains two copies of a small network, one plainly and one through capture_static(), and times
+// both.
 
 #include <spoolgrad/spoolgrad.h>
 
@@ -30,8 +31,8 @@ auto make_step(const examples::Flags& flags) {
 /// Prints the time of a step, and returns the last loss.
 template <class Step>
 float time_steps(const char* name, Step& step, const data::Example<>& batch, int count) {
-  // The first calls set up the optimizer and record the plan. Reading the loss waits for a GPU.
-  for (int i = 0; i < 3; ++i) step(batch.data, batch.target).cpu();
+  // The first calls trace the plan and check it. Reading the loss waits for a GPU.
+  for (int i = 0; i < 5; ++i) step(batch.data, batch.target).cpu();
   const auto start = std::chrono::steady_clock::now();
   for (int i = 1; i < count; ++i) step(batch.data, batch.target);
   const Tensor loss = step(batch.data, batch.target).cpu();
@@ -48,7 +49,7 @@ void compare(const examples::Flags& flags) {
   const int count = flags.quick ? 20 : 20000;
 
   auto plain = make_step(flags);
-  auto captured = capture(make_step(flags));
+  auto captured = capture_static(make_step(flags));
   const float plain_loss = time_steps("plain", plain, batch, count);
   const float captured_loss = time_steps("captured", captured, batch, count);
   std::cout << '\n'
@@ -60,6 +61,6 @@ void compare(const examples::Flags& flags) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run(argc, argv, "Times a training step with and without capture.",
+  return examples::run(argc, argv, "Times a training step with and without capture_static.",
                        {.epochs = 0, .logs = false}, compare);
 }

@@ -43,7 +43,7 @@ void train_on(const distributed::World& world, const examples::Flags& flags) {
   const std::vector<Tensor> parameters = model->parameters();
   optim::SGD optimizer(parameters, optim::SGDOptions(0.05).momentum(0.9));
 
-  const auto find_gradients = capture([&](const Tensor& x, const Tensor& y) {
+  const auto find_gradients = capture_static([&](const Tensor& x, const Tensor& y) {
     optimizer.zero_grad();
     Tensor loss = nn::functional::cross_entropy(model(x), y);
     loss.backward();

@@ -33,7 +33,7 @@ void train(const examples::Flags& flags) {
   model->to(flags.device);
   optim::Adam optimizer(model->parameters(), kLearningRate);
 
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
+  const auto step = capture_static([&](const Tensor& x, const Tensor& y) {
     optimizer.zero_grad();
     Tensor loss = nn::functional::cross_entropy(model(scale(x)), y);
     loss.backward();

@@ -84,7 +84,7 @@ Tensor fit_and_predict(const data::Example<>& training, const Tensor& held_out, 
                        nn::ReLU(), nn::Linear(kWidth, outputs)};
   model->to(flags.device);
   optim::AdamW optimizer(model->parameters(), optim::AdamWOptions(3e-3).weight_decay(0.1));
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
+  const auto step = capture_static([&](const Tensor& x, const Tensor& y) {
     optimizer.zero_grad();
     Tensor loss = classify ? nn::functional::cross_entropy(model(x), y)
                            : nn::functional::mse_loss(model(x).squeeze(1), y);

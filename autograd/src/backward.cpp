@@ -10,6 +10,7 @@
 #include "autograd/src/inspect/watcher.h"
 #include "autograd/src/tape.h"
 #include "autograd/src/write.h"
+#include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad {
@@ -53,7 +54,8 @@ class BackwardPass {
     std::vector<Tensor> found(targets_.size());
     while (!waiting_.empty()) {
       const auto latest = waiting_.extract(waiting_.begin());
-      auto& [entry, gradients] = latest.mapped();
+      auto& [entry, gradients, is_widened] = latest.mapped();
+      if (is_widened) round_to_outputs(*entry, gradients);
       if (entry->hooks) call_hooks(*entry, gradients);
       if (!targets_.empty()) {
         for (auto [target, end] = targets_of_.equal_range(entry); target != end; ++target) {
@@ -66,11 +68,15 @@ class BackwardPass {
     return found;
   }
 
+  // What run() has found for each .grad().
+  Deliveries deliveries;
+
  private:
   struct Waiting {
     explicit Waiting(Entry* waiting) : entry(waiting) {}
     Entry* entry;
     Step::Grads gradients;
+    bool is_widened = false;
   };
 
   Tensor first_gradient(const Tensor& output, const Tensor& given) const {
@@ -97,7 +103,7 @@ class BackwardPass {
     for (const Edge& edge : entry.inputs) {
       if (edge.is_valid()) __builtin_prefetch(&entry_of(edge)->outputs);
     }
-    Step step(entry, gradients);
+    Step step(entry, gradients, &deliveries);
     if (!targets_.empty()) {
       for (size_t i = 0; i < entry.inputs.size(); ++i) {
         step.input_grads_[i].unwanted = !is_wanted(entry.inputs[i]);
@@ -122,28 +128,42 @@ class BackwardPass {
     if (!wanted.fits(gradient)) {
       gradient = gradient.sum_to_size(wanted.sizes).to(wanted.device, wanted.dtype);
     }
-    Tensor& sum = waiting_for(entry)[edge.input_nr];
+    Waiting& waiting = waiting_for(entry);
+    Tensor& sum = waiting.gradients[edge.input_nr];
     if (!sum.defined()) {
       sum = std::move(gradient);
-    } else if (GradMode::is_enabled() || !is_exclusive(sum)) {
+      return;
+    }
+    // In 16 bits, a large sum would swallow each further term.
+    if (const ScalarType wide = compute_dtype(sum.dtype()); wide != sum.dtype()) {
+      sum = sum.to(wide);
+      waiting.is_widened = true;
+    }
+    if (GradMode::is_enabled() || !is_exclusive(sum)) {
       sum = sum.add(gradient);
     } else {
       add_elements(sum, gradient);
     }
   }
 
-  Step::Grads& waiting_for(Entry* entry) {
+  static void round_to_outputs(const Entry& entry, Step::Grads& gradients) {
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      if (gradients[i].defined()) gradients[i] = gradients[i].to(entry.outputs[i].dtype);
+    }
+  }
+
+  Waiting& waiting_for(Entry* entry) {
     // Entries of different threads can have the same number.
     auto place = waiting_.lower_bound(entry->sequence);
     for (; place != waiting_.end() && place->first == entry->sequence; ++place) {
-      if (place->second.entry == entry) return place->second.gradients;
+      if (place->second.entry == entry) return place->second;
     }
     Waiting& added = waiting_.emplace_hint(place, entry->sequence, entry)->second;
     added.gradients.resize(entry->outputs.size());
-    return added.gradients;
+    return added;
   }
 
-  void call_hooks(Entry& entry, Step::Grads& gradients) const {
+  void call_hooks(Entry& entry, Step::Grads& gradients) {
     // A copy, because a hook may add or remove hooks.
     const Hooks hooks = *entry.hooks;
     for (const auto& [output, shared] : hooks.functions) {
@@ -161,7 +181,7 @@ class BackwardPass {
     for (const auto& [output, weak] : hooks.retained) {
       const auto grad = weak.lock();
       if (grad && fills_retained_ && gradients[output].defined()) {
-        grad->accumulate(gradients[output]);
+        deliveries.add(grad, gradients[output]);
       }
     }
   }
@@ -215,9 +235,10 @@ void run_backward(TensorList outputs, TensorList gradients, std::optional<bool> 
   for (size_t i = 0; i < found.size(); ++i) {
     if (found[i].defined() && !inputs[i].retains_grad() &&
         filled.insert(&inputs[i].impl()).second) {
-      grad_slot(inputs[i]).grad->accumulate(std::move(found[i]));
+      pass.deliveries.add(grad_slot(inputs[i]).grad, std::move(found[i]));
     }
   }
+  pass.deliveries.deliver();
 }
 
 }  // namespace

@@ -2,14 +2,15 @@
 
 #include <cstring>
 #include <mutex>
-#include <optional>
 #include <unordered_map>
 
 #include "autograd/src/grad_slot.h"
 #include "autograd/src/tape.h"
+#include "autograd/src/undo_log.h"
 #include "core/src/generator_impl.h"
 #include "core/src/recording.h"
 #include "core/src/storage.h"
+#include "ops/src/require.h"
 
 // The function is recorded as usual, and then the tensors that its entries saved are dropped. One
 // more entry follows them on the tape, so backward plays it first: it runs the function again and
@@ -30,12 +31,18 @@ SavedTensor* saved_at(const Save& save) {
 }
 
 // A checksum of the bits and their order. Kernels repeat exactly, so a faithful second run matches.
-// A captured step cannot read one on the host, and goes unchecked.
-std::optional<int64_t> fingerprint(const Tensor& tensor) {
-  if (recording() != nullptr) return std::nullopt;
-  if (!tensor.defined()) return 0;
+Tensor fingerprint(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
   const ScalarType bits = tensor.itemsize() >= sizeof(int32_t) ? kInt32 : kUInt8;
-  return tensor.detach().contiguous().view(-1).view(bits).cumsum(0).sum().item<int64_t>();
+  return tensor.detach().contiguous().view(-1).view(bits).cumsum(0).sum();
+}
+
+// Under capture_static the host cannot read a checksum, so a kernel throws instead.
+bool have_same_bits(const Tensor& first, const Tensor& second) {
+  if (!first.defined() || !second.defined()) return first.defined() == second.defined();
+  if (recording() == nullptr) return first.item<int64_t>() == second.item<int64_t>();
+  require("checkpoint", first.eq(second), "the function gave another result in backward");
+  return true;
 }
 
 // Drops the saved tensors that the function made. Those that live on outside it, such as weights,
@@ -96,15 +103,31 @@ class CheckpointEntry final : public Entry {
     Entry::release();
     function = nullptr;
     random_starts.clear();
+    overwritten.clear();
   }
 
   Function function;
   std::vector<Bookmark> random_starts;
-  std::vector<std::optional<int64_t>> fingerprints;
+  /// What the function wrote over, such as running statistics.
+  std::vector<Snapshot> overwritten;
+  std::vector<Tensor> fingerprints;
   Saves dropped;
 
  private:
+  // The second run starts from the tensors that the first found, and then its writes are undone.
   void recompute() {
+    UndoLog writes;
+    try {
+      for (const Snapshot& snapshot : overwritten) snapshot.restore();
+      run_again();
+    } catch (...) {
+      writes.undo();
+      throw;
+    }
+    writes.undo();
+  }
+
+  void run_again() {
     const AutoGradMode recording(true);
     std::vector<Tensor> arguments;
     for (size_t i = 0; i < saved.size(); ++i) arguments.push_back(load(i, true));
@@ -114,15 +137,13 @@ class CheckpointEntry final : public Entry {
 
     bool same = results.size() == fingerprints.size() && log.saves.size() == dropped.size();
     for (size_t i = 0; same && i < results.size(); ++i) {
-      const std::optional<int64_t> again = fingerprint(results[i]);
-      same = !again || !fingerprints[i] || again == fingerprints[i];
+      same = have_same_bits(fingerprint(results[i]), fingerprints[i]);
     }
     for (size_t i = 0; same && i < dropped.size(); ++i) {
       same = std::strcmp(entry_at(dropped[i]).operation, entry_at(log.saves[i]).operation) == 0;
     }
     SPOOLGRAD_CHECK(same, "checkpoint: the function gave another result when backward ran it ",
-                    "again; it must not depend on a generator of its own, or on a tensor or a ",
-                    "variable that changes in between");
+                    "again; it must not depend on a tensor or a variable that changes in between");
 
     for (size_t i = 0; i < dropped.size(); ++i) {
       SavedTensor* empty = saved_at(dropped[i]);
@@ -150,7 +171,9 @@ std::vector<Tensor> checkpoint(Function function, TensorList inputs) {
   {
     SaveLog log;
     DrawLog draws;
+    UndoLog writes;
     results = entry->function(inputs);
+    entry->overwritten = std::move(writes.snapshots);
     entry->random_starts = std::move(draws.starts);
     entry->dropped = std::move(log.saves);
   }

@@ -54,6 +54,7 @@ class FunctionEntry final : public Entry {
       : Entry(name), context(*this), rule_(std::move(rule)) {}
 
   void backward(Step& step) override {
+    for (const SavedTensor& kept : data_tensors_) kept.check_version(operation);
     std::vector<Tensor> given;
     for (size_t i = 0; i < outputs.size(); ++i) {
       // The user's code may write to what it is given.
@@ -86,6 +87,7 @@ class FunctionEntry final : public Entry {
 
   void release() override {
     Entry::release();
+    data_tensors_.clear();
     std::erase_if(context.saved_data, [](const auto& item) {
       return item.second.isTensor() || item.second.isTensorList();
     });
@@ -103,12 +105,34 @@ class FunctionEntry final : public Entry {
     }
   }
 
+  /// Gives the tensors in saved_data the same protection as those of save_for_backward.
+  void guard_saved_data() {
+    for (auto& [key, kept] : context.saved_data) {
+      if (kept.isTensor()) kept = guarded(kept.toTensor());
+      if (!kept.isTensorList()) continue;
+      std::vector<Tensor> tensors = kept.toTensorVector();
+      for (Tensor& tensor : tensors) tensor = guarded(tensor);
+      kept = std::move(tensors);
+    }
+  }
+
   autograd::AutogradContext context;
   std::vector<bool> is_tensor;  // for each argument
   std::vector<bool> needed;     // for each input
   size_t saved_count = 0;
 
  private:
+  Tensor guarded(const Tensor& tensor) {
+    if (!tensor.defined()) return tensor;
+    SavedTensor kept;
+    kept.take(tensor);
+    data_tensors_.push_back(kept);
+    if (kept.elements.is_alias_of(tensor)) return tensor;
+    Tensor copy = make_alias(kept.elements);
+    set_history(copy, history_of(tensor));
+    return copy;
+  }
+
   void check_gradient(size_t argument, const Tensor& gradient, const Signature& input) const {
     SPOOLGRAD_CHECK(gradient.device() == input.device, operation,
                     "::backward returned a gradient on ", gradient.device(), " for argument ",
@@ -121,6 +145,7 @@ class FunctionEntry final : public Entry {
   }
 
   FunctionCall::Backward rule_;
+  std::vector<SavedTensor> data_tensors_;
 };
 
 FunctionCall::FunctionCall(const std::type_info& function, Backward backward)
@@ -188,6 +213,7 @@ std::vector<Tensor> FunctionCall::finish(std::vector<Tensor> outputs) {
   }
   if (std::count(call.needed.begin(), call.needed.end(), true) == 0) return outputs;
   for (const Tensor& tensor : ctx.to_save_) history_of(tensor);
+  call.guard_saved_data();
 
   std::vector<Tensor> results;
   for (const Tensor& output : outputs) {

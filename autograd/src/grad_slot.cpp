@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "autograd/src/inspect/tape_gradients.h"
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/view_history.h"
+#include "core/src/dtypes.h"
 #include "core/src/layout.h"
 #include "core/src/recording.h"
 
@@ -19,7 +21,7 @@ class LeafEntry final : public Entry {
  public:
   LeafEntry(const TensorImpl& leaf, const std::shared_ptr<Grad>& grad)
       : Entry("accumulate_grad"), grad_(grad) {
-    // Leaves count down from -1, so backward plays them last: a pass that fails changes none.
+    // Leaves count down from -1, so backward plays them last.
     static std::atomic<int64_t> last_leaf{0};
     sequence = --last_leaf;
     outputs.emplace_back(leaf);
@@ -28,8 +30,8 @@ class LeafEntry final : public Entry {
   void backward(Step& step) override {
     SPOOLGRAD_CHECK(!released, "backward: a leaf ", IntArrayRef(outputs[0].sizes),
                     " has changed its shape, dtype or device since the forward pass");
-    const std::shared_ptr<Grad> grad = grad_.lock();
-    if (grad && grad->wanted) grad->accumulate(step.take_grad());
+    std::shared_ptr<Grad> grad = grad_.lock();
+    if (grad && grad->wanted) step.deliveries().add(std::move(grad), step.take_grad());
   }
 
   void describe(autograd::TapeEntry& shown) const override {
@@ -90,22 +92,57 @@ GradSlot& grad_slot(const Tensor& tensor) {
   return *slot;
 }
 
-void Grad::accumulate(Tensor gradient) {
+void Grad::prepare(Tensor& gradient) {
   if (Recording* listener = recording()) listener->on_grad_use(shared_from_this());
   const std::lock_guard lock(mutex);
-  if (is_any_thread_watched()) report_grad_change(*this);
   if (!value.defined()) {
-    value = exclusive(std::move(gradient));
+    gradient = exclusive(std::move(gradient));
     return;
   }
   SPOOLGRAD_CHECK(Signature(gradient.impl()).fits(value), "backward: cannot add a ",
                   gradient.dtype(), " gradient ", gradient.sizes(), " to a .grad() that is ",
                   value.dtype(), ' ', value.sizes(), "; reset it with mutable_grad() = Tensor()");
-  if (GradMode::is_enabled() || value.requires_grad() || overlaps_itself(value)) {
+}
+
+void Grad::accumulate(Tensor gradient) {
+  const std::lock_guard lock(mutex);
+  if (is_any_thread_watched()) report_grad_change(*this);
+  const bool is_16_bit = compute_dtype(gradient.dtype()) != gradient.dtype();
+  if (!value.defined()) {
+    value = std::move(gradient);
+    if (is_16_bit) unrounded_sum().reset();
+  } else if (GradMode::is_enabled() || value.requires_grad() || overlaps_itself(value)) {
     value = value.add(gradient);
+  } else if (is_16_bit) {
+    add_in_float32(gradient);
   } else {
     value.add_(gradient);
   }
+}
+
+// It is kept as a Grad, so that a plan of capture_static follows it as it does any gradient.
+Tensor& Grad::unrounded_sum() {
+  if (!unrounded) unrounded = std::make_shared<Grad>();
+  if (Recording* listener = recording()) listener->on_grad_use(unrounded);
+  return unrounded->value;
+}
+
+// The sum counts only where it still rounds to the value, which the program may have written to.
+void Grad::add_in_float32(const Tensor& gradient) {
+  Tensor& sum = unrounded_sum();
+  if (sum.defined() && sum.is_same_size(value) && sum.device() == value.device()) {
+    sum.copy_(sum.where(sum.to(value.dtype()).eq(value), value));
+  } else {
+    sum = value.to(kFloat32);
+  }
+  value.copy_(sum.add_(gradient));
+}
+
+void Deliveries::deliver() {
+  const InnerSteps of_the_pass;
+  for (auto& [grad, gradient] : waiting_) grad->prepare(gradient);
+  for (auto& [grad, gradient] : waiting_) grad->accumulate(std::move(gradient));
+  waiting_.clear();
 }
 
 void move_retained_grad(TensorImpl& tensor, const Edge& new_history) {

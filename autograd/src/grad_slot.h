@@ -19,6 +19,8 @@ struct Label;
 /// A tensor's .grad(). The tape points to it weakly, because a gradient made with create_graph
 /// points back to the tape.
 struct Grad : std::enable_shared_from_this<Grad> {
+  /// Throws if `gradient` cannot be added. If it is to become the value, makes it exclusive.
+  void prepare(Tensor& gradient);
   /// Adds a gradient. Threads whose graphs share a weight may do so at the same time.
   void accumulate(Tensor gradient);
 
@@ -27,6 +29,25 @@ struct Grad : std::enable_shared_from_this<Grad> {
   /// Whose gradient it is, while that tensor lives.
   const TensorImpl* tensor = nullptr;
   std::mutex mutex;
+  /// For a 16-bit value that several passes have added to, their sum in float32.
+  std::shared_ptr<Grad> unrounded;
+
+ private:
+  Tensor& unrounded_sum();
+  void add_in_float32(const Tensor& gradient);
+};
+
+/// The gradients that a pass has found for .grad(). They wait until its end, so that a pass that
+/// fails changes none.
+class Deliveries {
+ public:
+  void add(std::shared_ptr<Grad> grad, Tensor gradient) {
+    waiting_.emplace_back(std::move(grad), std::move(gradient));
+  }
+  void deliver();
+
+ private:
+  SmallVector<std::pair<std::shared_ptr<Grad>, Tensor>, 8> waiting_;
 };
 
 using Hook = std::function<Tensor(const Tensor&)>;

@@ -8,6 +8,7 @@
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/watcher.h"
 #include "autograd/src/view_history.h"
+#include "autograd/src/write.h"
 #include "core/src/layout.h"
 #include "core/src/module_call.h"
 
@@ -21,9 +22,40 @@ constinit thread_local int64_t last_sequence = 0;
 
 constinit thread_local SaveLog* save_log = nullptr;
 
+// A weight whose address was once taken, to load it or to look at it, is not worth a copy for each
+// use: it changes between steps. An input is often refilled before backward.
+bool may_change_unseen(const Tensor& tensor) {
+  const Storage& storage = *tensor.impl().storage;
+  return storage.is_borrowed() || (storage.is_exposed() && !tensor.requires_grad());
+}
+
+// It keeps the strides unless they leave gaps, so an expanded tensor stays small.
+[[gnu::noinline]] Tensor private_copy(const Tensor& tensor) {
+  const IntArrayRef sizes = tensor.sizes();
+  if (span_of("copy", sizes, tensor.strides()) > tensor.numel())
+    return tensor.detach().contiguous();
+  Tensor copy = make_tensor("copy", sizes, tensor.strides(), tensor.dtype(), tensor.device());
+  copy_to_same_layout(copy, tensor);
+  return copy;
+}
+
 }  // namespace
 
 Tensor Signature::zeros() const { return make_tensor("backward", sizes, dtype, device).zero_(); }
+
+void SavedTensor::take(const Tensor& tensor) {
+  elements = may_change_unseen(tensor) ? private_copy(tensor) : make_alias(tensor);
+  version = elements.impl().storage->version();
+}
+
+void SavedTensor::check_version(const char* operation) const {
+  const Storage& storage = *elements.impl().storage;
+  SPOOLGRAD_CHECK(storage.version() == version, "backward: ", operation, " saved a ",
+                  elements.dtype(), " tensor ", elements.sizes(), " for its derivative, but ",
+                  storage.last_writer(), " has since overwritten its memory (version ",
+                  storage.version(), ", saved at ", version,
+                  "); write to a clone(), or use the form that returns a new tensor");
+}
 
 Entry::Entry(const char* operation_name) : operation(operation_name), sequence(++last_sequence) {
   if (running_module != nullptr) module_call = call_of(*running_module);
@@ -83,8 +115,7 @@ void Entry::add_output(const Tensor& output) {
 SavedTensor& Entry::keep(const Tensor& tensor) {
   SavedTensor& kept = saved.emplace_back();
   if (!tensor.defined()) return kept;
-  kept.elements = make_alias(tensor);
-  kept.version = tensor.impl().storage->version();
+  kept.take(tensor);
   if (save_log != nullptr) {
     save_log->saves.emplace_back(Ref<autograd::Node>::share(this), saved.size() - 1);
   }
@@ -119,12 +150,7 @@ const Tensor& Entry::checked_elements(size_t index) const {
                     " ran inside checkpoint(), which can recompute only for what it returned");
     return kept.elements;
   }
-  const Storage& storage = *kept.elements.impl().storage;
-  SPOOLGRAD_CHECK(storage.version() == kept.version, "backward: ", operation, " saved a ",
-                  kept.elements.dtype(), " tensor ", kept.elements.sizes(),
-                  " for its derivative, but ", storage.last_writer(),
-                  " has since overwritten its memory (version ", storage.version(), ", saved at ",
-                  kept.version, "); write to a clone(), or use the form that returns a new tensor");
+  kept.check_version(operation);
   return kept.elements;
 }
 

@@ -35,6 +35,7 @@ struct TapeEntry;
 namespace spoolgrad::detail {
 
 using autograd::Edge;
+class Deliveries;
 class Step;
 struct Hooks;
 struct ModuleCall;
@@ -78,6 +79,12 @@ struct Signature {
 struct SavedTensor {
   /// The version of one whose elements checkpoint() has dropped.
   static constexpr uint64_t kDropped = ~uint64_t{0};
+
+  /// Takes the elements and the version of a defined tensor. A write through a pointer raises no
+  /// version, so if the program may make one, the elements are copied.
+  void take(const Tensor& tensor);
+  /// Throws if they have been overwritten since.
+  void check_version(const char* operation) const;
 
   Tensor elements;
   uint64_t version = 0;
@@ -148,8 +155,11 @@ class Step {
  public:
   using Grads = SmallVector<Tensor, 1>;
 
-  Step(Entry& entry, Grads& output_grads)
-      : entry_(entry), output_grads_(output_grads), input_grads_(entry.inputs.size()) {}
+  Step(Entry& entry, Grads& output_grads, Deliveries* deliveries = nullptr)
+      : entry_(entry),
+        output_grads_(output_grads),
+        input_grads_(entry.inputs.size()),
+        deliveries_(deliveries) {}
 
   /// The gradient of an output. Of several outputs, one that was not used has an undefined one.
   const Tensor& grad(size_t output = 0) const { return output_grads_[output]; }
@@ -170,6 +180,8 @@ class Step {
   /// and converts it to the input's dtype. To give none is to cut the graph there.
   void give(size_t input, Tensor gradient) { input_grads_[input].value = std::move(gradient); }
   const Tensor& given(size_t input) const { return input_grads_[input].value; }
+  /// For a leaf: what the pass will add to each .grad(), once nothing has failed.
+  Deliveries& deliveries() const { return *deliveries_; }
 
  private:
   friend class BackwardPass;
@@ -181,6 +193,7 @@ class Step {
   Entry& entry_;
   Grads& output_grads_;
   SmallVector<InputGrad, 4> input_grads_;
+  Deliveries* deliveries_;
 };
 
 /// An entry whose derivative is a lambda. With a single input, the lambda may return the gradient.

@@ -60,6 +60,13 @@ void outdate_views(TensorImpl& tensor) {
   if (!base.entry) ++base.rewrites;
 }
 
+void copy_to_same_layout(const Tensor& to, const Tensor& from) {
+  if (from.is_contiguous() || !overlaps_itself(from)) return copy_elements(to, from);
+  const int64_t span = span_of("copy", from.sizes(), from.strides());
+  copy_elements(make_alias(to, {span}, {1}, to.storage_offset()),
+                make_alias(from, {span}, {1}, from.storage_offset()));
+}
+
 Tensor& become_view(const char* operation, Tensor& tensor, const Tensor& view) {
   if (view.requires_grad()) {
     check_not_leaf(operation, tensor.impl(), "a leaf");

@@ -40,6 +40,8 @@ void outdate_views(TensorImpl& tensor);
 /// Copies, broadcasts and converts elements, with no check, version or history. Like the methods of
 /// Tensor, it is defined in ops.
 void copy_elements(const Tensor& to, const Tensor& from);
+/// The same for tensors with equal strides, whose positions may overlap, as after expand.
+void copy_to_same_layout(const Tensor& to, const Tensor& from);
 /// The same, but adds. The two have one shape and dtype, and do not overlap.
 void add_elements(const Tensor& to, const Tensor& from);
 /// Copies a number. Throws, before it writes, if the dtype cannot hold that.

@@ -32,11 +32,7 @@ uint64_t unpredictable_seed() {
   return std::uniform_int_distribution<uint64_t>()(source);
 }
 
-Generator make_default(Device device) {
-  Generator generator = make_generator(unpredictable_seed(), device);
-  generator.impl().is_default = true;
-  return generator;
-}
+Generator make_default(Device device) { return make_generator(unpredictable_seed(), device); }
 
 // The default generators are never destroyed, so that the destructors of static objects can draw.
 std::vector<Generator>& gpu_defaults() {

@@ -53,7 +53,7 @@ Operand GeneratorImpl::operand(Access access) {
   if (Recording* listener = recording()) listener->on_generator_use(*this);
 
   const auto is_this = [this](const Bookmark& mark) { return &mark.generator.impl() == this; };
-  if (is_default && access != Access::kRead) {
+  if (access != Access::kRead) {
     for (DrawLog* log = innermost_log; log != nullptr; log = log->outer_) {
       if (std::any_of(log->starts.begin(), log->starts.end(), is_this)) continue;
       log->starts.push_back({Generator(Ref<GeneratorImpl>::share(this)), save()});

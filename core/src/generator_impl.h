@@ -30,7 +30,6 @@ struct GeneratorImpl : Counted {
   void restore(const Tensor& state);
 
   const Device device;
-  bool is_default = false;
   /// On a GPU it is made at the first draw, and until then the state waits on the host. So seeding
   /// every GPU starts none, which would take time and memory on each.
   Ref<Storage> stream;
@@ -48,7 +47,7 @@ struct Bookmark {
   Tensor state;
 };
 
-/// While one lives, it notes where each default generator was before its thread first used it.
+/// While one lives, it notes where each generator was before its thread first used it.
 class DrawLog {
  public:
   DrawLog();

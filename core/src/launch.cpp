@@ -10,8 +10,15 @@ namespace {
 constinit thread_local LaunchObserver* observer = nullptr;
 
 [[gnu::noinline]] void launch_watched(const KernelCall& call) {
-  if (Recording* listener = recording()) listener->on_launch(call);
-  observer ? observer->on_launch(call) : call.run();
+  Recording* listener = recording();
+  if (listener != nullptr) listener->on_launch(call);
+  try {
+    observer ? observer->on_launch(call) : call.run();
+  } catch (...) {
+    // This matters only if the step goes on to its end.
+    if (listener != nullptr) listener->forbid_replay(str("it catches an error of ", call.name));
+    throw;
+  }
 }
 
 }  // namespace
@@ -24,6 +31,15 @@ LaunchObserver::~LaunchObserver() {
   LaunchObserver** link = &observer;
   while (*link != this) link = &(*link)->outer_;
   *link = outer_;
+}
+
+void report_operand(TensorImpl& tensor, Access access) {
+  if (access != Access::kRead) {
+    for (LaunchObserver* each = observer; each; each = each->outer_) {
+      each->before_write(*tensor.storage);
+    }
+  }
+  report_use(tensor);
 }
 
 void report_birth(Storage& storage) {

@@ -23,10 +23,13 @@ struct Operand {
   Access access = Access::kRead;
 };
 
+/// Tells the thread's observers and its recording of a kernel's operand, ahead of the launch.
+void report_operand(TensorImpl& tensor, Access access);
+
 inline Operand operand(const Tensor& tensor, Access access) {
   if (!tensor.defined()) return {};
   TensorImpl& impl = tensor.impl();
-  note_use(impl);
+  if (is_any_thread_watched()) report_operand(impl, access);
   return {impl.storage.get(), impl.offset * elementSize(impl.dtype), access};
 }
 inline Operand reads(const Tensor& tensor) { return operand(tensor, Access::kRead); }
@@ -49,6 +52,12 @@ class Pointers {
   const Operand* operands_;
 };
 
+class Fields;
+
+/// Each struct of arguments has this, as one line of ops/src/kernels/fields.cpp.
+template <class Arguments>
+void list_fields(const Arguments& arguments, Fields& fields);
+
 /// One call of a kernel. Its arguments are bytes that hold no pointer, so a copy is as good.
 struct KernelCall {
   const char* name;
@@ -61,6 +70,8 @@ struct KernelCall {
   /// Whether it moves data between devices. Then its operands are on several, and it may wait for
   /// the GPU; any other call on a GPU only enqueues work.
   bool transfers = false;
+  /// Lists the arguments by name. Their bytes cannot be compared, since some are never set.
+  void (*describe)(const void* arguments, Fields& fields) = nullptr;
 
   void run() const {
     if (device.is_cuda()) return cuda::run_call(*this);
@@ -80,6 +91,8 @@ class LaunchObserver {
   virtual void on_launch(const KernelCall& call) = 0;
   /// Called before the host looks at a tensor's elements. It may throw to forbid that.
   virtual void on_host_access(const char* operation) = 0;
+  /// Called before a kernel is set up that will write to a tensor in `storage`.
+  virtual void before_write(Storage& /*storage*/) {}
   /// Called for memory that the thread has just allocated, and for any that it is about to free.
   virtual void on_birth(const Storage& /*storage*/) {}
   virtual void on_death(const Storage& /*storage*/) noexcept {}
@@ -89,6 +102,7 @@ class LaunchObserver {
   void proceed(const KernelCall& call) const { outer_ ? outer_->on_launch(call) : call.run(); }
 
  private:
+  friend void report_operand(TensorImpl& tensor, Access access);
   friend void report_birth(Storage& storage);
   friend void report_death(const Storage& storage) noexcept;
 
@@ -112,7 +126,11 @@ void launch(const char* name, const Arguments& arguments, ArrayRef<Operand> oper
   const auto kernel = [](const void* bytes, Pointers data) {
     kKernel(*static_cast<const Arguments*>(bytes), data);
   };
-  launch(KernelCall{name, kernel, &arguments, sizeof(Arguments), operands, device, transfers});
+  const auto describe = [](const void* bytes, Fields& fields) {
+    list_fields(*static_cast<const Arguments*>(bytes), fields);
+  };
+  launch(KernelCall{name, kernel, &arguments, sizeof(Arguments), operands, device, transfers,
+                    describe});
 }
 
 /// Throws the Error for two tensors of one operation that are on different devices.

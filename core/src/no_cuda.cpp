@@ -39,7 +39,9 @@ std::string describe_build() { return "no CUDA"; }
 }  // namespace spoolgrad::cuda
 
 namespace spoolgrad::detail {
-std::unique_ptr<DeviceGraph> DeviceGraph::begin(Device /*device*/) { cuda::refuse("capture"); }
+std::unique_ptr<DeviceGraph> DeviceGraph::begin(Device /*device*/) {
+  cuda::refuse("capture_static");
+}
 }  // namespace spoolgrad::detail
 
 #endif

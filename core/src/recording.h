@@ -8,7 +8,7 @@
 
 #include "core/src/launch.h"
 
-// What the rest of the library tells capture() while it records a step: all that the step's
+// What the rest of the library tells capture_static() while it records a step: all that the step's
 // kernels depend on, and all that it changes besides elements.
 //
 //   if (Recording* listener = recording()) listener->on_flag_use(is_training_);
@@ -40,8 +40,9 @@ class Recording {
   virtual bool has_used(const Storage& storage) const = 0;
   /// Calls `prepare` before each replay, which goes ahead only if it returns true.
   virtual void before_each_replay(std::function<bool()> prepare) = 0;
-  /// Runs `work` ahead of the kernels still to come, and keeps it out of the plan.
-  virtual void run_apart(std::function<void()> work) = 0;
+  /// Runs `work` ahead of the kernels still to come, and keeps it out of the plan. It stores a
+  /// setting that they read, and `change` says how that has changed.
+  virtual void store_setting(std::string change, std::function<void()> work) = 0;
   /// The step has done something that a replay would not: "it steps a scheduler; do that outside".
   virtual void forbid_replay(std::string reason) = 0;
 

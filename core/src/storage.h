@@ -3,6 +3,7 @@
 #include <spoolgrad/core/detail/ref.h>
 #include <spoolgrad/core/device.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -23,6 +24,11 @@ class Storage : public Counted {
   size_t bytes() const { return bytes_; }
   Device device() const { return device_; }
   bool is_borrowed() const { return deleter_ != nullptr; }
+  /// Whether the program has been given a pointer to write through, which raises no version.
+  bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
+  void expose() {
+    if (!is_exposed()) is_exposed_.store(true, std::memory_order_relaxed);
+  }
 
   uint64_t version() const { return version_; }
   const char* last_writer() const { return last_writer_; }
@@ -31,6 +37,8 @@ class Storage : public Counted {
     version_ += writes;
     last_writer_ = operation;
   }
+  /// For when the bytes are again what they were at that version.
+  void restore_version(uint64_t version) { version_ = version; }
 
  private:
   friend void destroy<Storage>(Counted* object) noexcept;
@@ -39,6 +47,7 @@ class Storage : public Counted {
   static Ref<Storage> make_on_gpu(size_t bytes, Device device);
 
   Device device_;
+  std::atomic<bool> is_exposed_ = false;
   std::byte* data_;
   size_t bytes_;
   Deleter* deleter_;

@@ -31,6 +31,12 @@ Scalar Tensor::only_element(const char* operation) const {
 }
 
 void* Tensor::data_ptr() const {
+  void* address = const_cast<void*>(const_data_ptr());
+  impl_->storage->expose();
+  return address;
+}
+
+const void* Tensor::const_data_ptr() const {
   if (is_cpu()) return detail::host_access("data_ptr", *this);
   // The address is for a kernel of the user's own, which a captured step must take in.
   if (detail::Recording* listener = detail::recording()) listener->on_address_use(*impl_);

@@ -150,7 +150,7 @@ size_t Allocator::reserved_bytes() const {
   return reserved_;
 }
 
-PrivatePool::PrivatePool(Device device) : device_(resolve("capture", device)) {}
+PrivatePool::PrivatePool(Device device) : device_(resolve("capture_static", device)) {}
 
 PrivatePool::~PrivatePool() {
   Allocator& allocator = allocator_of(device_);

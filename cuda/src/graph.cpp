@@ -18,7 +18,7 @@ namespace {
 class Graph final : public detail::DeviceGraph {
  public:
   explicit Graph(Gpu& gpu) : gpu_(gpu), pool_(gpu.device), turn_(gpu.turn) {
-    const DeviceScope scope("capture", gpu_.device);
+    const DeviceScope scope("capture_static", gpu_.device);
     use_.emplace(pool_);
     // The relaxed mode lets the pool grow with cudaMalloc, and leaves other threads' calls alone.
     SPOOLGRAD_CUDA_CHECK(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed));
@@ -41,7 +41,7 @@ class Graph final : public detail::DeviceGraph {
 
   void launch() override {
     const std::lock_guard turn(gpu_.turn);
-    const DeviceScope scope("capture", gpu_.device);
+    const DeviceScope scope("capture_static", gpu_.device);
     if (executable_ == nullptr) instantiate();
     SPOOLGRAD_CUDA_CHECK(cudaGraphLaunch(executable_, stream()));
   }
@@ -50,8 +50,9 @@ class Graph final : public detail::DeviceGraph {
 
  private:
   void instantiate() {
-    SPOOLGRAD_CHECK(status_ == cudaSuccess, "capture: CUDA refused the step, so none of it ran (",
-                    cudaGetErrorName(status_), "); a captured step must not wait for the stream ",
+    SPOOLGRAD_CHECK(status_ == cudaSuccess,
+                    "capture_static: CUDA refused the step, so none of it ran (",
+                    cudaGetErrorName(status_), "); such a step must not wait for the stream ",
                     "or copy from it to the host");
     SPOOLGRAD_CUDA_CHECK(cudaGraphInstantiate(&executable_, graph_, 0));
     static_cast<void>(cudaGraphDestroy(std::exchange(graph_, nullptr)));
@@ -75,7 +76,7 @@ std::recursive_mutex& turn_at(Device device) { return find_gpu("cuda", device.in
 namespace spoolgrad::detail {
 
 std::unique_ptr<DeviceGraph> DeviceGraph::begin(Device device) {
-  return std::make_unique<cuda::Graph>(cuda::find_gpu("capture", device.index()));
+  return std::make_unique<cuda::Graph>(cuda::find_gpu("capture_static", device.index()));
 }
 
 }  // namespace spoolgrad::detail

@@ -21,7 +21,8 @@ Agreement::Agreement(const Communicator& ranks, const char* operation)
     : ranks_(ranks), operation_(operation) {
   SPOOLGRAD_CHECK(ranks.belongs_to_this_thread(), operation,
                   ": only the thread that called distributed::run may talk to other ranks");
-  SPOOLGRAD_CHECK(recording() == nullptr, operation, ": a captured step cannot talk to other ",
+  SPOOLGRAD_CHECK(recording() == nullptr, operation,
+                  ": under capture_static, a step cannot talk to other ",
                   "ranks, because a replay runs only its kernels; capture the forward and ",
                   "backward passes, and do this and the optimizer's step after each call");
   on(std::string("reached ").append(operation));

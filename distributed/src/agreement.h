@@ -12,7 +12,7 @@ namespace spoolgrad::detail::mpi {
 /// the same exchange, in which the ranks compare what they are about to do.
 class Agreement {
  public:
-  /// Throws if the call comes from another thread, or from a captured step.
+  /// Throws if the call comes from another thread, or from a step under capture_static.
   Agreement(const Communicator& ranks, const char* operation);
 
   /// Adds something that must be the same on all ranks.

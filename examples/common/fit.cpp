@@ -14,7 +14,7 @@ using namespace spoolgrad;
 void fit(const Flags& flags, nn::Module& model, optim::Optimizer& optimizer,
          const data::Batches& batches, const LossOfBatch& loss_of) {
   optim::CosineAnnealingLR schedule(optimizer, flags.epochs * batches.size());
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
+  const auto step = capture_static([&](const Tensor& x, const Tensor& y) {
     optimizer.zero_grad();
     Tensor loss = loss_of(x, y);
     loss.backward();

@@ -103,13 +103,13 @@ void check_attention() {
 }
 
 void check_running_mean() {
-  auto step = capture(running_mean());
-  for (int call = 1; call <= 6; ++call) {
+  auto step = capture_static(running_mean());
+  for (int call = 1; call <= 8; ++call) {
     const Tensor mean = step(tensor(2.0 * call));
     expect(str("Given 2, 4, 6 and so on, the mean at call ", call), mean, tensor(call + 1.0),
            "A replay runs no C++. Is every number that changes kept in a tensor?");
-    SPOOLGRAD_CHECK(call < 3 || step.replays() > 0,
-                    "The means are right, but capture could not replay the step:\n", step);
+    SPOOLGRAD_CHECK(call < 6 || step.replays() > 0,
+                    "The means are right, but capture_static could not replay the step:\n", step);
   }
 }
 

@@ -59,7 +59,7 @@ Tensor pow_to(Destination to, const Tensor& base, const Scalar& exponent) {
     if (!exponent.equal(power)) continue;
     Tensor result = apply(formula, {base}, to, dtype);
     // The formula has no use for the exponent, but a reader of the tape has.
-    if (detail::is_any_thread_watched() && to.kind == Destination::kNew && result.requires_grad()) {
+    if (to.kind == Destination::kNew && result.requires_grad()) {
       detail::entry_of(detail::history_of(result))->add_input(exponent);
     }
     return result;

@@ -1,6 +1,7 @@
 #include <stdexcept>
 
 #include "core/src/allocator.h"
+#include "core/src/storage.h"
 #include "tests/autograd/leaf.h"
 #include "tests/support/expect.h"
 
@@ -86,14 +87,12 @@ TEST(Backward, AMillionOperationsNeedNoStack) {
 
 TEST(Backward, FreesSavedTensorsAsItGoes) {
   const Tensor x = leaf({1, 2});
-  bool freed = false;
-  double values[] = {3, 4};
-  const Tensor y = (x * from_blob(
-                            values, {2}, [&](void*) { freed = true; }, kFloat64))
-                       .sum();
-  EXPECT_FALSE(freed);
+  const Tensor factor = doubles({3, 4});
+  const detail::Storage& elements = *factor.impl().storage;
+  const Tensor y = (x * factor).sum();
+  EXPECT_EQ(elements.owners(), 2U);
   y.backward();
-  EXPECT_TRUE(freed);
+  EXPECT_EQ(elements.owners(), 1U);
 }
 
 TEST(Backward, AGradientWithHistoryDoesNotKeepItsLeafAlive) {

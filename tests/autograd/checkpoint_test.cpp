@@ -1,4 +1,7 @@
+#include <spoolgrad/spoolgrad.h>
+
 #include "tests/autograd/leaf.h"
+#include "tests/support/devices.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad::test {
@@ -22,21 +25,54 @@ TEST(Checkpoint, GivesTheSameBitsAndRandomStream) {
 
 TEST(Checkpoint, DropsWhatTheFunctionSaved) {
   int calls = 0;
-  int alive = 0;
-  double three = 3;
   const auto function = [&](const Tensor& x) {
     ++calls;
-    ++alive;
-    return x * from_blob(
-                   &three, {1}, [&](void*) { --alive; }, kFloat64);
+    return x * full({1}, 3.0, kFloat64);
   };
   const Tensor x = leaf({2});
+  EXPECT_GT(autograd::tape_of(function(x)).saved_bytes(), 0);
   const Tensor y = checkpoint(function, x);
-  EXPECT_EQ(alive, 0);
-  y.backward();
+  EXPECT_EQ(autograd::tape_of(y).saved_bytes(), x.nbytes());  // its input alone
   EXPECT_EQ(calls, 2);
-  EXPECT_EQ(alive, 0);
+  y.backward();
+  EXPECT_EQ(calls, 3);
   EXPECT_CLOSE(x.grad(), doubles({3}));
+}
+
+TEST(Checkpoint, WritesToOutsideTensorsAndDrawsFromAnyGeneratorOnce) {
+  for (const Device device : devices()) {
+    const auto run = [&](bool checkpointed) {
+      manual_seed(1);
+      nn::BatchNorm1d norm(nn::BatchNorm1dOptions(3).momentum(std::nullopt));
+      norm->to(device);
+      const Tensor count = zeros({}, device);
+      const Generator noise = make_generator(2, device);
+      const auto layer = [&](const Tensor& h) {
+        return (norm(h) * rand({3}, noise, device) + count.add_(1)).sin();
+      };
+      const auto nested = [&](const Tensor& h) { return layer(checkpoint(layer, h)); };
+      const Tensor x = randn({4, 3}).to(device).requires_grad_();
+      (checkpointed ? checkpoint(nested, checkpoint(layer, x)) : layer(layer(layer(x))))
+          .sum()
+          .backward();
+      EXPECT_EQ(count._version(), 3);
+      EXPECT_EQ(norm->num_batches_tracked.item<int64_t>(), 3);
+      return cat({x.grad().flatten(), norm->running_mean, norm->running_var, count.view(1),
+                  rand({2}, noise, device)});
+    };
+    EXPECT_SAME_BITS(run(true), run(false));
+  }
+}
+
+TEST(Checkpoint, NoticesASecondRunThatDiffersUnderCaptureStaticToo) {
+  const Tensor x = leaf({1, 2});
+  const auto step = capture_static([&] {
+    int layer = 1;
+    const Tensor y = checkpoint([&](const Tensor& v) { return (v * layer).sin(); }, x);
+    ++layer;
+    y.sum().backward();
+  });
+  EXPECT_ERROR(step(), "checkpoint", "another result");
 }
 
 TEST(Checkpoint, NestsAndDifferentiatesTwice) {

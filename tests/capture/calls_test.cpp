@@ -16,20 +16,20 @@ ON_EACH_DEVICE(CaptureCalls);
 
 TEST_P(CaptureCalls, HostCodeRunsTwiceAndKernelsEveryTime) {
   int runs = 0;
-  auto step = capture([&](const Tensor& x) {
+  auto step = planned([&](const Tensor& x) {
     ++runs;
     return x.exp() * 2;
   });
   for (int i = 0; i < 6; ++i) EXPECT_SAME_BITS(step(wave({3, 5}, i)), wave({3, 5}, i).exp() * 2);
-  EXPECT_EQ(runs, 2);
-  EXPECT_EQ(step.replays(), 4);
+  EXPECT_EQ(runs, only_checks() ? 6 : 2);
+  EXPECT_EQ(plan_uses(step), 4);
 }
 
 TEST_P(CaptureCalls, TakesAndReturnsAnyNumberOfTensors) {
   const Tensor count = zeros({}, device());
-  auto nothing = capture([&] { count.add_(1); });
-  auto pair = capture([](const Tensor& x, const Tensor& y) { return std::tuple{x + y, x * y}; });
-  auto pieces = capture([](const Tensor& x, const Tensor& none) {
+  auto nothing = planned([&] { count.add_(1); });
+  auto pair = planned([](const Tensor& x, const Tensor& y) { return std::tuple{x + y, x * y}; });
+  auto pieces = planned([](const Tensor& x, const Tensor& none) {
     std::vector<Tensor> all = x.unbind();
     all.push_back(none);
     return all;
@@ -46,19 +46,19 @@ TEST_P(CaptureCalls, TakesAndReturnsAnyNumberOfTensors) {
     EXPECT_FALSE(rows[2].defined());
   }
   EXPECT_EQ(count.item<float>(), 4);
-  EXPECT_EQ(nothing.replays() + pair.replays() + pieces.replays(), 6);
+  EXPECT_EQ(plan_uses(nothing) + plan_uses(pair) + plan_uses(pieces), 6);
 }
 
 TEST_P(CaptureCalls, CopiesSharePlansAndFitAFunction) {
-  auto step = capture([own = std::make_unique<int>(3)](const Tensor& x) { return x * *own; });
+  auto step = planned([own = std::make_unique<int>(3)](const Tensor& x) { return x * *own; });
   const std::function<Tensor(const Tensor&)> copy = step;
   for (int i = 0; i < 4; ++i) EXPECT_SAME_BITS(copy(wave({4}, i)), wave({4}, i) * 3);
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 TEST_P(CaptureCalls, AResultThatIsKeptStaysAsItWas) {
   Tensor out = wave({4});
-  auto step = capture([&](const Tensor& x) {
+  auto step = planned([&](const Tensor& x) {
     return std::tuple{x + 1, x.view({2, 2}), Tensor(exp_out(out, x)), x.view({2, 2}).t() * 2};
   });
   std::vector<std::tuple<Tensor, Tensor, Tensor, Tensor>> kept(9);
@@ -70,11 +70,11 @@ TEST_P(CaptureCalls, AResultThatIsKeptStaysAsItWas) {
     EXPECT_SAME_BITS(std::get<2>(kept[i]), x.exp());
     EXPECT_SAME_BITS(std::get<3>(kept[i]), x.view({2, 2}).t() * 2);
   }
-  EXPECT_EQ(step.replays(), 7);
+  EXPECT_EQ(plan_uses(step), 7);
 }
 
 TEST_P(CaptureCalls, AResultCanBeTheNextArgument) {
-  auto step = capture([](const Tensor& x) { return x.flip({0}) + x * 2; });
+  auto step = planned([](const Tensor& x) { return x.flip({0}) + x * 2; });
   Tensor captured = wave({5});
   Tensor plain = wave({5});
   for (int i = 0; i < 8; ++i) {
@@ -86,14 +86,14 @@ TEST_P(CaptureCalls, AResultCanBeTheNextArgument) {
 
 TEST_P(CaptureCalls, ResultsAreDetached) {
   const Tensor w = leaf({3});
-  auto step = capture([&](const Tensor& x) { return (w * x).tanh(); });
+  auto step = planned([&](const Tensor& x) { return (w * x).tanh(); });
   for (int i = 0; i < 4; ++i) EXPECT_FALSE(step(wave({3}, i)).requires_grad());
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 TEST_P(CaptureCalls, EachLayoutAndDtypeGetsItsPlan) {
   const auto plain = [](const Tensor& x) { return x.sum(0) + x.mean(); };
-  auto step = capture(plain);
+  auto step = planned(plain);
   for (int i = 0; i < 4; ++i) {
     const Tensor x = wave({40, 40}, i);
     for (const Tensor& given :
@@ -101,11 +101,11 @@ TEST_P(CaptureCalls, EachLayoutAndDtypeGetsItsPlan) {
       EXPECT_SAME_BITS(step(given), plain(given));
     }
   }
-  EXPECT_EQ(step.replays(), 24 - 7);
+  EXPECT_EQ(plan_uses(step), 24 - 7);
 }
 
 TEST_P(CaptureCalls, EmptyTensorsWork) {
-  auto step = capture([](const Tensor& x) { return std::tuple{x * 2, x.sum(0)}; });
+  auto step = planned([](const Tensor& x) { return std::tuple{x * 2, x.sum(0)}; });
   for (int i = 0; i < 4; ++i) {
     const auto [doubled, sums] = step(empty({0, 3}, device()));
     EXPECT_EQ(doubled.sizes(), IntArrayRef({0, 3}));
@@ -115,17 +115,17 @@ TEST_P(CaptureCalls, EmptyTensorsWork) {
 
 TEST_P(CaptureCalls, OldPlansAreDroppedAndEndlessChangeIsReported) {
   const test::Warnings warnings;
-  auto step = capture([](const Tensor& x) { return x + 1; });
+  auto step = planned([](const Tensor& x) { return x + 1; });
   for (int size = 1; size <= 40; ++size) step(wave({size}));
   step(wave({39}));
-  EXPECT_EQ(step.replays(), 1);
+  EXPECT_EQ(plan_uses(step), 1);
   step(wave({5}));
-  EXPECT_EQ(step.replays(), 1);
+  EXPECT_EQ(plan_uses(step), 1);
   EXPECT_THAT(warnings.messages, testing::ElementsAre(HasSubstr("keep changing")));
 }
 
 TEST_P(CaptureCalls, RefusesAnArgumentThatRequiresGrad) {
-  auto step = capture([](const Tensor& x) { return x * 2; });
+  auto step = planned([](const Tensor& x) { return x * 2; });
   for (int i = 0; i < 4; ++i) {
     EXPECT_ERROR(step(leaf({3})), "argument 0 requires grad", "detach()");
     step(wave({3}));
@@ -134,9 +134,9 @@ TEST_P(CaptureCalls, RefusesAnArgumentThatRequiresGrad) {
 
 TEST_P(CaptureCalls, RefusesAWriteToAnArgument) {
   const Tensor x = wave({2, 3});
-  EXPECT_ERROR(capture([](const Tensor& a) { a[1].mul_(2); })(x), "mul", "write to an argument");
+  EXPECT_ERROR(planned([](const Tensor& a) { a[1].mul_(2); })(x), "mul", "write to an argument");
 
-  auto step = capture([&](const Tensor& a) { x.add_(a); });
+  auto step = planned([&](const Tensor& a) { x.add_(a); });
   for (int i = 0; i < 3; ++i) step(zeros({2, 3}, device()));
   EXPECT_ERROR(step(x), "add", "write to an argument");
   EXPECT_SAME_BITS(x, wave({2, 3}));
@@ -144,7 +144,7 @@ TEST_P(CaptureCalls, RefusesAWriteToAnArgument) {
 
 TEST_P(CaptureCalls, RefusesToReadValuesOnTheHost) {
   const auto refuses = [](const char* operation, const std::function<void(const Tensor&)>& deed) {
-    EXPECT_ERROR(capture(deed)(wave({4})), operation, "captured step", "read it outside");
+    EXPECT_ERROR(planned(deed)(wave({4})), operation, "capture_static", "read it outside");
   };
   refuses("item", [](const Tensor& x) { x.sum().item<float>(); });
   refuses("nonzero", [](const Tensor& x) { x.nonzero(); });
@@ -158,7 +158,7 @@ TEST_P(CaptureCalls, RefusesToReadValuesOnTheHost) {
 TEST_P(CaptureCalls, AFailedRecordingHasTheEffectOfAFailedCall) {
   const Tensor count = zeros({}, device());
   bool fails = false;
-  auto step = capture([&] {
+  auto step = planned([&] {
     count.add_(1);
     if (fails) count.item<float>();
     count.add_(10);
@@ -170,12 +170,12 @@ TEST_P(CaptureCalls, AFailedRecordingHasTheEffectOfAFailedCall) {
   fails = false;
   for (int i = 0; i < 3; ++i) step();
   EXPECT_EQ(count.item<float>(), 45);
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 TEST_P(CaptureCalls, AReplayStillChecksValues) {
   const Tensor table = wave({4});
-  auto step = capture([&](const Tensor& index) { return table.index_select(0, index); });
+  auto step = planned([&](const Tensor& index) { return table.index_select(0, index); });
   const auto at = [](int64_t i) { return full({1}, i, TensorOptions(device()).dtype(kInt64)); };
   for (int i = 0; i < 3; ++i) step(at(i));
   EXPECT_ERROR(step(at(4)).cpu(), "index_select", "4");
@@ -183,18 +183,18 @@ TEST_P(CaptureCalls, AReplayStillChecksValues) {
 }
 
 TEST_P(CaptureCalls, OneStepCanCallAnother) {
-  auto inner = capture([](const Tensor& x) { return x * 2; });
-  auto outer = capture([&](const Tensor& x) { return inner(x) + 1; });
+  auto inner = planned([](const Tensor& x) { return x * 2; });
+  auto outer = planned([&](const Tensor& x) { return inner(x) + 1; });
   for (int i = 0; i < 5; ++i) {
     EXPECT_SAME_BITS(inner(wave({3}, i)), wave({3}, i) * 2);
     EXPECT_SAME_BITS(outer(wave({3}, i)), wave({3}, i) * 2 + 1);
   }
-  EXPECT_EQ(outer.replays(), 3);
+  EXPECT_EQ(plan_uses(outer), 3);
 }
 
 TEST_P(CaptureCalls, PrintsItsPlan) {
   const Tensor w = wave({3, 2});
-  auto step = capture([&](const Tensor& x) { return x.mm(w).tanh(); });
+  auto step = planned([&](const Tensor& x) { return x.mm(w).tanh(); });
   EXPECT_THAT(str(step), HasSubstr("no plan"));
   for (int i = 0; i < 2; ++i) step(wave({5, 3}));
   const std::string text = str(step);
@@ -204,7 +204,7 @@ TEST_P(CaptureCalls, PrintsItsPlan) {
 }
 
 TEST(CaptureOnCpu, ConstantsMadeInTheStepAreFreshEachTime) {
-  auto step = capture([](const Tensor& x) {
+  auto step = planned([](const Tensor& x) {
     return std::tuple{tensor({1.0, 2.0}).add_(x), tensor({7, 8})};
   });
   for (int i = 0; i < 5; ++i) {
@@ -213,11 +213,11 @@ TEST(CaptureOnCpu, ConstantsMadeInTheStepAreFreshEachTime) {
     EXPECT_SAME_BITS(constant, tensor({7, 8}));
     constant.zero_();
   }
-  EXPECT_EQ(step.replays(), 3);
+  EXPECT_EQ(plan_uses(step), 3);
 }
 
 TEST(CaptureOnCpu, TemporariesShareMemory) {
-  auto step = capture([](Tensor x) {
+  auto step = planned([](Tensor x) {
     for (int i = 0; i < 51; ++i) x = x.sin();
     return x;
   });
@@ -231,7 +231,7 @@ TEST_P(CaptureCalls, ThreadsMayShareAStep) {
     const NoGradGuard no_grad;
     return x.mm(w).tanh();
   };
-  const auto step = capture(plain);
+  const auto step = planned(plain);
   const auto work = [&](int phase) {
     for (int i = 0; i < 30; ++i) {
       const Tensor x = wave({2 + i % 3, 8}, phase + i);

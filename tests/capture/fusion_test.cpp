@@ -18,13 +18,13 @@ void expect_same_when_fused(const Writer& writer, ScalarType dtype = kFloat32) {
   manual_seed(3);
   Tensor plain_state = randn({3 * kLength}, dtype);
   Tensor state = plain_state.clone();
-  const auto step = capture([&](const Tensor& x) { return writer(x, state); });
+  const auto step = planned([&](const Tensor& x) { return writer(x, state); });
   for (int call = 0; call < 4; ++call) {
     const Tensor x = randn({kLength}, dtype);
     EXPECT_SAME_BITS(step(x), writer(x, plain_state).detach());
     EXPECT_SAME_BITS(state, plain_state);
   }
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 Tensor hand_written_gelu(const Tensor& x) {
@@ -48,7 +48,7 @@ TEST(Fusion, KeepsEachRoundingInEveryDtypeAndAtAnyThreadCount) {
 }
 
 TEST(Fusion, WhatPassesBetweenTheKernelsNeedsNoMemory) {
-  const auto step = capture(hand_written_gelu);
+  const auto step = planned(hand_written_gelu);
   for (int call = 0; call < 3; ++call) step(ones({kLength}));
   EXPECT_THAT(str(step), ::testing::HasSubstr("\n0 bytes hold "));
 }
@@ -78,14 +78,14 @@ TEST(Fusion, SoItDoesThroughAnotherStorageOverTheSameMemory) {
   std::vector<float> memory(kLength + 7);
   Tensor front = from_blob(memory.data(), {kLength});
   const Tensor back = from_blob(memory.data() + 7, {kLength});
-  const auto step = capture([&] {
+  const auto step = planned([&] {
     front.add_(1);
     return back * 2;
   });
   for (int call = 1; call <= 4; ++call) {
     EXPECT_SAME_BITS(step(), cat({full({kLength - 7}, 2.0 * call), zeros({7})}));
   }
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 Tensor random_program(unsigned seed, const Tensor& x, Tensor& state) {

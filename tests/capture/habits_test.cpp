@@ -21,16 +21,16 @@ int64_t expect_same(const std::function<std::vector<Tensor>(const Wrap&)>& progr
   const std::vector<Tensor> expected = program([](const Step& step) -> Step {
     return [step](const Tensor& x) { return step(x).detach().clone(); };
   });
-  std::vector<Captured<Step>> steps;
+  std::vector<StaticCaptured<Step>> steps;
   manual_seed(1);
   const std::vector<Tensor> seen =
-      program([&](Step step) -> Step { return steps.emplace_back(std::move(step)); });
+      program([&](Step step) -> Step { return steps.emplace_back(planned(std::move(step))); });
   EXPECT_EQ(seen.size(), expected.size());
   for (size_t i = 0; i < std::min(seen.size(), expected.size()); ++i) {
     EXPECT_SAME_BITS(seen[i].detach(), expected[i].detach());
   }
   int64_t replays = 0;
-  for (const auto& step : steps) replays += step.replays();
+  for (const auto& step : steps) replays += plan_uses(step);
   return replays;
 }
 
@@ -94,19 +94,19 @@ TEST_P(CaptureHabits, GradientsClearedInPlaceOrLastWithAveragedWeights) {
         seen.push_back((i % 3 == 2 ? update : accumulate)(wave({4, 3}, i)));
       return seen;
     });
-    EXPECT_GE(replays, 11);
+    EXPECT_GE(replays, gradients_move() ? 5 : 11);
   }
 }
 
 TEST_P(CaptureHabits, OneTensorGivenTwiceIsOneTensor) {
   auto step =
-      capture([](const Tensor& x, const Tensor& y) { return x.is_same(y) ? x * 2 : x - y; });
+      planned([](const Tensor& x, const Tensor& y) { return x.is_same(y) ? x * 2 : x - y; });
   const Tensor x = wave({3});
   for (int i = 0; i < 4; ++i) {
     EXPECT_SAME_BITS(step(x, x), x * 2);
     EXPECT_SAME_BITS(step(x, x.clone()), x - x);
   }
-  EXPECT_EQ(step.replays(), 5);
+  EXPECT_EQ(plan_uses(step), 5);
 }
 
 TEST_P(CaptureHabits, AGeneratorOrHookThatChangesIsFollowed) {
@@ -194,7 +194,7 @@ TEST_P(CaptureHabits, AViewOfAWeightAndAModuleMadeOnTheSpotReplay) {
 TEST_P(CaptureHabits, AStepMayMoveItsArgumentToTheDevice) {
   const test::Warnings warnings;
   const Tensor w = wave({3});
-  auto step = capture([&](const Tensor& x) { return x.to(device()) * w; });
+  auto step = planned([&](const Tensor& x) { return x.to(device()) * w; });
   for (int i = 0; i < 5; ++i) EXPECT_SAME_BITS(step(wave({3}, i).cpu()), wave({3}, i) * w);
   EXPECT_EQ(warnings.messages.size(), device().is_cpu() ? 0U : 1U);
 }

@@ -34,7 +34,7 @@ struct Costs {
 
 template <class Work>
 Costs costs_when_warm(const Work& work) {
-  for (int i = 0; i < 5; ++i) work();
+  for (int i = 0; i < 8; ++i) work();
   const Costs before;
   for (int i = 0; i < 20; ++i) work();
   const Costs after;
@@ -56,7 +56,7 @@ class CaptureRealTime : public testing::Test {
   static void expect_free_inference(const nn::Sequential& model, const Tensor& x) {
     model->eval();
     const NoGradGuard no_grad;
-    const auto step = capture(model);
+    const auto step = capture_static(model, {.later_checks = false});
     Tensor y;
     const Costs replayed = costs_when_warm([&] { y = step(x); });
     EXPECT_EQ(replayed.heap, 0);
@@ -100,16 +100,19 @@ TEST_F(CaptureRealTime, TrainingAllocatesNothing) {
   const nn::Sequential model{nn::Linear(100, 200), nn::ReLU(), nn::Dropout(0.1),
                              nn::Linear(200, 3)};
   optim::Adam optimizer(model->parameters());
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
-    optimizer.zero_grad();
-    Tensor loss = nn::functional::cross_entropy(model(x), y);
-    loss.backward();
-    optimizer.step();
-    return loss;
-  });
+  const auto step = capture_static(
+      [&](const data::Example<>& batch) {
+        const auto& [x, y] = batch;
+        optimizer.zero_grad();
+        Tensor loss = nn::functional::cross_entropy(model(x), y);
+        loss.backward();
+        optimizer.step();
+        return loss;
+      },
+      {.later_checks = false});
   const Tensor x = randn({64, 100});
   const Tensor y = randint(3, {64}, kInt64);
-  const Costs replayed = costs_when_warm([&] { step(x, y); });
+  const Costs replayed = costs_when_warm([&] { step(data::Example<>(x, y)); });
   EXPECT_EQ(replayed.heap, 0);
   EXPECT_EQ(replayed.storages, 0);
 }

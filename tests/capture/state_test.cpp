@@ -13,14 +13,14 @@ ON_EACH_DEVICE(CaptureState);
 
 template <class Step>
 void warm_up(const Step& step) {
-  const int64_t before = step.replays();
+  const int64_t before = plan_uses(step);
   for (int i = 0; i < 4; ++i) step();
-  ASSERT_GT(step.replays(), before);
+  ASSERT_GT(plan_uses(step), before);
 }
 
 TEST_P(CaptureState, FollowsAnOutsideTensor) {
   Tensor w = wave({2, 2});
-  auto step = capture([&] { return w.t().sum(0); });
+  auto step = planned([&] { return w.t().sum(0); });
   const auto expect_followed = [&] {
     EXPECT_SAME_BITS(step(), w.t().sum(0));
     warm_up(step);
@@ -39,7 +39,7 @@ TEST_P(CaptureState, FollowsAnOutsideTensor) {
 TEST_P(CaptureState, FollowsRequiresGradAndTheGradMode) {
   const Tensor a = leaf({3});
   const Tensor b = leaf({3});
-  auto step = capture([&] {
+  auto step = planned([&] {
     a.mutable_grad() = b.mutable_grad() = Tensor();
     const Tensor loss = (a * b).sum();
     if (loss.requires_grad()) loss.backward();
@@ -60,7 +60,7 @@ TEST_P(CaptureState, FollowsRequiresGradAndTheGradMode) {
 
 TEST_P(CaptureState, RaisesVersionsAsAPlainCallDoes) {
   const Tensor state = wave({3});
-  auto step = capture([&] { state.mul_(2).add_(1); });
+  auto step = planned([&] { state.mul_(2).add_(1); });
   warm_up(step);
   EXPECT_EQ(state._version(), 8);
   const Tensor loss = (leaf({3}) * state).sum();
@@ -70,7 +70,7 @@ TEST_P(CaptureState, RaisesVersionsAsAPlainCallDoes) {
 
 TEST_P(CaptureState, AGradientThatIsKeptStaysAsItWas) {
   const Tensor w = leaf({3});
-  auto step = capture([&](const Tensor& x) {
+  auto step = planned([&](const Tensor& x) {
     w.mutable_grad() = Tensor();
     (w * x).sum().backward();
   });
@@ -84,31 +84,31 @@ TEST_P(CaptureState, AGradientThatIsKeptStaysAsItWas) {
 
 TEST_P(CaptureState, GradientsAccumulateOverCalls) {
   const Tensor w = leaf({3});
-  auto step = capture([&](const Tensor& x) { (w * x).sum().backward(); });
+  auto step = planned([&](const Tensor& x) { (w * x).sum().backward(); });
   for (int round = 0; round < 5; ++round) {
     w.mutable_grad() = Tensor();
     for (int i = 0; i < 3; ++i) step(wave({3}, round + i));
     EXPECT_SAME_BITS(w.grad(), wave({3}, round) + wave({3}, round + 1) + wave({3}, round + 2));
   }
-  EXPECT_GE(step.replays(), 11);
+  EXPECT_GE(plan_uses(step), gradients_move() ? 5 : 11);
 }
 
 TEST_P(CaptureState, ReadsGradientsThatWereMadeOutside) {
   const Tensor w = leaf({3});
-  auto step = capture([&] { return w.grad() * 2; });
+  auto step = planned([&] { return w.grad() * 2; });
   std::vector<Tensor> kept;
   for (int i = 0; i < 6; ++i) {
     w.mutable_grad() = wave({3}, i);
     EXPECT_SAME_BITS(step(), wave({3}, i) * 2);
     kept.push_back(w.grad());
   }
-  EXPECT_EQ(step.replays(), device().is_cpu() ? 4 : 0);  // a graph has fixed addresses
+  EXPECT_EQ(plan_uses(step), device().is_cpu() ? 4 : 0);  // a graph has fixed addresses
 }
 
 TEST_P(CaptureState, TellsAGradientFromAHandleToIt) {
   const Tensor w = leaf({3});
   const Tensor first = w.mutable_grad() = wave({3});
-  auto step = capture([&] { return w.grad() - first; });
+  auto step = planned([&] { return w.grad() - first; });
   warm_up(step);
   w.mutable_grad() = wave({3}, 1);
   EXPECT_SAME_BITS(step(), wave({3}, 1) - first);
@@ -120,9 +120,9 @@ TEST_P(CaptureState, DifferentiatesByAnArgumentToSecondOrder) {
     autograd::grad({x.sin().sum()}, {x}, {}, true, true)[0].sum().backward();
     return x.grad();
   };
-  auto step = capture(plain);
+  auto step = planned(plain);
   for (int i = 0; i < 4; ++i) EXPECT_SAME_BITS(step(wave({3}, i)), plain(wave({3}, i)));
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 TEST_P(CaptureState, DrawsWhatAPlainCallDraws) {
@@ -140,9 +140,9 @@ TEST_P(CaptureState, DrawsWhatAPlainCallDraws) {
     }
     return stack(all);
   };
-  const auto step = capture(plain);
+  const auto step = planned(plain);
   EXPECT_SAME_BITS(draws(step), draws(plain));
-  EXPECT_EQ(step.replays(), 6);
+  EXPECT_EQ(plan_uses(step), 6);
 }
 
 TEST(CaptureOnCpu, CheckpointsAndOwnGeneratorsReplay) {
@@ -152,14 +152,14 @@ TEST(CaptureOnCpu, CheckpointsAndOwnGeneratorsReplay) {
     autograd::checkpoint([](const Tensor& x) { return (x * rand({6})).sin(); }, w).sum().backward();
     return w.grad() + rand({6}, make_generator(3));
   };
-  const auto step = capture(plain);
+  const auto step = planned(plain);
   for (int i = 0; i < 4; ++i) {
     manual_seed(i);
     const Tensor expected = plain();
     manual_seed(i);
     EXPECT_SAME_BITS(step(), expected);
   }
-  EXPECT_EQ(step.replays(), 2);
+  EXPECT_EQ(plan_uses(step), 2);
 }
 
 // Steps that no replay could stand in for. Each must run in full, with one warning.
@@ -167,9 +167,9 @@ TEST(CaptureOnCpu, CheckpointsAndOwnGeneratorsReplay) {
 template <class Step>
 void expect_never_replayed(const Step& plain, const char* reason) {
   const test::Warnings warnings;
-  const auto step = capture(plain);
+  const auto step = planned(plain);
   for (int i = 0; i < 6; ++i) step();
-  EXPECT_EQ(step.replays(), 0);
+  EXPECT_EQ(plan_uses(step), 0);
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr(reason)));
   EXPECT_THAT(str(step), HasSubstr(reason));
 }
@@ -202,7 +202,7 @@ TEST(CaptureOnCpu, BorrowedMemoryThatMayBeGoneIsNotReplayed) {
 TEST(CaptureOnCpu, SeesWhatTheHostWritesBetweenCalls) {
   std::vector<float> sensors{1, 2};
   const Tensor borrowed = from_blob(sensors.data(), {2});
-  auto step = capture([&] { return borrowed.sum(); });
+  auto step = planned([&] { return borrowed.sum(); });
   warm_up(step);
   sensors[0] = 10;
   EXPECT_EQ(step().item<float>(), 12);

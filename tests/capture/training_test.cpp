@@ -47,6 +47,7 @@ struct Course {
   /// Called before each step.
   std::function<void(Trainer&, int)> meddle = [](Trainer&, int) {};
   int steps = 12;
+  StaticCaptureOptions options = test::present_options;
 };
 
 // Returns the losses and the final state. Each seventh batch is short.
@@ -57,7 +58,7 @@ std::vector<Tensor> train(const Course& course, Device device, int64_t* replays)
   const TrainingStep plain = [&](const Tensor& x, const Tensor& y) {
     return trainer.step(x, y).detach();
   };
-  const auto captured = capture(plain);
+  const auto captured = capture_static(plain, course.options);
   const TrainingStep step = replays != nullptr ? TrainingStep(captured) : plain;
 
   std::vector<Tensor> seen;
@@ -68,7 +69,7 @@ std::vector<Tensor> train(const Course& course, Device device, int64_t* replays)
     seen.push_back(step(x, randint(3, {batch}, kInt64).to(device)));
     if (trainer.optimizer.param_groups().size() == 1) scheduler.step();
   }
-  if (replays != nullptr) *replays = captured.replays();
+  if (replays != nullptr) *replays = plan_uses(captured);
   for (const Tensor& kept : trainer.state()) seen.push_back(kept);
   return seen;
 }
@@ -89,6 +90,7 @@ void expect_same_long_training(Course course, Device device) {
   const bool is_emulated =
       device.is_cuda() && cuda::device_name().find("NVIDIA") == std::string::npos;
   course.steps = is_emulated ? 15 : 200;
+  if (course.options.first_checks > 0) course.options = {};  // checks and replays in turn
   // One call warms up, and each batch size is recorded once.
   EXPECT_EQ(expect_same_training(course, device), course.steps - 3);
 }
@@ -184,7 +186,7 @@ TEST_P(CaptureTraining, PlainStepsMayComeBetween) {
 TEST_P(CaptureTraining, StepsThatSetTheModeSetItEachTime) {
   nn::Dropout dropout(0.5);
   const auto in_mode = [&](bool training) {
-    return capture([&dropout, training](const Tensor& x) {
+    return planned([&dropout, training](const Tensor& x) {
       dropout->train(training);
       return dropout(x);
     });
@@ -198,7 +200,7 @@ TEST_P(CaptureTraining, StepsThatSetTheModeSetItEachTime) {
     EXPECT_SAME_BITS(evaluating(x), x);
     EXPECT_FALSE(dropout->is_training());
   }
-  EXPECT_EQ(training.replays() + evaluating.replays(), 4);
+  EXPECT_EQ(plan_uses(training) + plan_uses(evaluating), 4);
 }
 
 TEST_P(CaptureTraining, OptionsThatChangeInsideTheStepAreNotFrozen) {
@@ -207,14 +209,14 @@ TEST_P(CaptureTraining, OptionsThatChangeInsideTheStepAreNotFrozen) {
   w.mutable_grad() = -ones_like(w);
   optim::SGD optimizer({w}, 1.0);
   optim::StepLR scheduler(optimizer, 1, 2.0);
-  const auto scheduled = capture([&] {
+  const auto scheduled = planned([&] {
     optimizer.step();
     scheduler.step();
   });
   for (int i = 0; i < 6; ++i) scheduled();
   EXPECT_EQ(w.item<float>(), 1 + 1 + 2 + 4 + 8 + 16);
 
-  const auto two_rates = capture([&] {
+  const auto two_rates = planned([&] {
     for (const double rate : {100.0, 1000.0}) {
       optimizer.param_groups()[0].options().set_lr(rate);
       optimizer.step();

@@ -25,7 +25,7 @@ TEST_P(CaptureTrainingTools, FollowsSamplesClippingAScheduleAndALoadedState) {
       optimizer.step();
       return norm;
     };
-    auto replayed = capture(plain);
+    auto replayed = planned(plain);
 
     const auto at_the_start = optimizer.state_dict();
     std::vector<Tensor> results;
@@ -34,7 +34,7 @@ TEST_P(CaptureTrainingTools, FollowsSamplesClippingAScheduleAndALoadedState) {
       results.push_back(captured ? replayed() : plain());
       schedule.step();
     }
-    EXPECT_EQ(replayed.replays(), captured ? kCalls - 2 : 0);
+    EXPECT_EQ(plan_uses(replayed), captured ? kCalls - 2 : 0);
     return cat({stack(results), weights.detach().flatten()}).cpu();
   };
   EXPECT_SAME_BITS(train(true), train(false));

@@ -1,6 +1,7 @@
 // What is particular to a captured step on a GPU. tests/capture has the rest, for both devices.
 #include <thread>
 
+#include "tests/capture/support.h"
 #include "tests/cuda/gpu_test.h"
 
 namespace spoolgrad {
@@ -25,7 +26,7 @@ TEST_F(Graph, TakesInKernelsOfTheUsersOwn) {
   cudaStream_t stream = cuda::current_stream();
   Tensor outside = ones({5}, kCUDA);
   auto step =
-      capture([&](const Tensor& x) { return tripled(x + 1, stream) - tripled(outside, stream); });
+      planned([&](const Tensor& x) { return tripled(x + 1, stream) - tripled(outside, stream); });
   for (int i = 0; i < 8; ++i) {
     if (i == 4) outside = full({5}, 2.0, kCUDA);
     EXPECT_SAME_BITS(step(full({5}, 1.0 * i, kCUDA)).cpu(), full({5}, 3.0 * (i < 4 ? i : i - 1)));
@@ -34,7 +35,7 @@ TEST_F(Graph, TakesInKernelsOfTheUsersOwn) {
 }
 
 TEST_F(Graph, OtherWorkNeverGetsItsMemory) {
-  auto step = capture([](const Tensor& x) { return (x + 1) * (x + 2); });
+  auto step = planned([](const Tensor& x) { return (x + 1) * (x + 2); });
   const Tensor x = ones({1000}, kCUDA);
   for (int i = 0; i < 2; ++i) step(x);
   cuda::empty_cache();
@@ -45,10 +46,10 @@ TEST_F(Graph, OtherWorkNeverGetsItsMemory) {
 }
 
 TEST_F(Graph, AStepThatWaitsForTheStreamFailsAndLeavesItUsable) {
-  EXPECT_ERROR(capture([] { cuda::synchronize(); })(), "synchronize", "captured step");
+  EXPECT_ERROR(planned([] { cuda::synchronize(); })(), "synchronize", "capture_static");
 
   const Tensor count = zeros({}, kCUDA);
-  auto step = capture([&] {
+  auto step = planned([&] {
     count.add_(1);
     static_cast<void>(cudaStreamSynchronize(cuda::current_stream()));
   });
@@ -60,7 +61,7 @@ TEST_F(Graph, AStepThatWaitsForTheStreamFailsAndLeavesItUsable) {
 TEST_F(Graph, TheWorkOfOtherThreadsStaysOutOfIt) {
   const Tensor theirs = zeros({}, kCUDA);
   std::vector<std::thread> others;
-  auto step = capture([&] {
+  auto step = planned([&] {
     const Tensor first = rand({4}, kCUDA);
     others.emplace_back([&] { theirs.add_(rand({}, kCUDA) < 2); });
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -75,7 +76,7 @@ TEST_F(Graph, TheWorkOfOtherThreadsStaysOutOfIt) {
 #ifdef CUDA_EMULATOR
 TEST_F(Graph, AReplayIsOneLaunchAndNoWait) {
   const Tensor state = ones({8, 8}, kCUDA);
-  auto step = capture([&] { state.copy_(state.mm(state).softmax(1)); });
+  auto step = planned([&] { state.copy_(state.mm(state).softmax(1)); });
   for (int i = 0; i < 2; ++i) step();
   const cuda_emulator::Counts before = cuda_emulator::counts();
   step();

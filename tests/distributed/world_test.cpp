@@ -139,7 +139,7 @@ WORLD_TEST(TrainsAsOneProcessDoes) {
       optimizer.zero_grad();
       mse_loss(model(x), y).backward();
     };
-    const auto captured = capture(find_gradients);
+    const auto captured = capture_static(find_gradients);
 
     manual_seed(7);
     for (int step = 0; step < 24; ++step) {
@@ -254,11 +254,11 @@ WORLD_TEST(RefusesBadInput) {
 
 WORLD_TEST(NoReplayCanSkipACall) {
   const Tensor a = with_gradient(ones({2}));
-  const auto averages = capture([&](const Tensor& /*x*/) { world.average_gradients(a, 1); });
-  const auto waits = capture([&](const Tensor& /*x*/) { world.barrier(); });
+  const auto averages = capture_static([&](const Tensor& /*x*/) { world.average_gradients(a, 1); });
+  const auto waits = capture_static([&](const Tensor& /*x*/) { world.barrier(); });
   for (int call = 0; call < 3; ++call) {
-    EXPECT_ERROR(averages(ones({1})), "average_gradients: a captured step");
-    EXPECT_ERROR(waits(ones({1})), "barrier: a captured step");
+    EXPECT_ERROR(averages(ones({1})), "average_gradients: under capture_static");
+    EXPECT_ERROR(waits(ones({1})), "barrier: under capture_static");
   }
 }
 

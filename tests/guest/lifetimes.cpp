@@ -39,7 +39,7 @@ const Tensor kWeight = full({3}, 2.0, requires_grad());
 const Tensor kWithHistory = (kWeight * kWeight).sum();
 const Tensor kLarge = ones({100'000});
 const nn::Sequential kModel{nn::Linear(3, 4), nn::ReLU()};
-const auto kStep = capture([](const Tensor& x) { return x * 2 + 1; });
+const auto kStep = capture_static([](const Tensor& x) { return x * 2 + 1; });
 
 struct UsedAsTheThreadEnds {
   ~UsedAsTheThreadEnds() { compute("in a thread's last destructor"); }
@@ -50,7 +50,7 @@ void use_statics() {
   kWithHistory.backward({}, /*retain_graph=*/true);
   expect(equal(kWeight.grad(), full({3}, 4.0)), "the gradient of a static tensor");
   expect(kModel(kWeight).numel() == 4, "a static module");
-  for (int i = 0; i < 4; ++i) expect(kStep(kLarge)[7].item<float>() == 3, "a static step");
+  for (int i = 0; i < 7; ++i) expect(kStep(kLarge)[7].item<float>() == 3, "a static step");
 }
 
 void free_on_other_threads() {

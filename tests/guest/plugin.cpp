@@ -22,14 +22,14 @@ void train(std::ostream& report, const std::string& folder) {
                              nn::Linear(1200, 2)};
   optim::Adam optimizer(model->parameters(), 0.01);
   const auto [points, labels] = data::make_moons(64);
-  const auto step = capture([&](const Tensor& x, const Tensor& y) {
+  const auto step = capture_static([&](const Tensor& x, const Tensor& y) {
     optimizer.zero_grad();
     Tensor loss = nn::functional::cross_entropy(model(x), y);
     loss.backward();
     optimizer.step();
     return loss;
   });
-  for (int i = 0; i < 4; ++i) report << step(points, labels) << '\n';
+  for (int i = 0; i < 7; ++i) report << step(points, labels) << '\n';
   report << *model << '\n';
 
   const std::string path = folder + "/saved.safetensors";

@@ -248,13 +248,13 @@ TEST(Anomaly, IsAnOverflowInAnOptimizersState) {
 }
 
 TEST(Anomaly, IsFoundInACapturedStep) {
-  const auto step = capture([](const Tensor& x) { return x.log(); });
-  for (int i = 0; i < 4; ++i) step(ones(2));
+  const auto step = capture_static([](const Tensor& x) { return x.log(); });
+  for (int i = 0; i < 6; ++i) step(ones(2));
   ASSERT_GT(step.replays(), 0);
   EXPECT_EQ(anomaly_in([&] { step(-ones(2)); }).operation, "log");
 
   const Warnings warnings;
-  const auto guarded = capture([](const Tensor& x) {
+  const auto guarded = capture_static([](const Tensor& x) {
     const DetectAnomalyGuard guard;
     return x.log();
   });

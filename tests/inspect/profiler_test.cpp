@@ -101,9 +101,9 @@ TEST(Profiler, ChargesBothDirectionsToModulesAndTheirParents) {
 }
 
 TEST(Profiler, SeesIntoACapturedStepAndIgnoresOtherTools) {
-  const auto step = capture([](const Tensor& x) { return x.exp(); });
+  const auto step = capture_static([](const Tensor& x) { return x.exp(); });
   const Tensor x = ones(2);
-  for (int i = 0; i < 4; ++i) step(x);
+  for (int i = 0; i < 6; ++i) step(x);
   Profiler profiler;
   const autograd::DetectAnomalyGuard guard;
   step(x);

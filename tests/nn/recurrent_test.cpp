@@ -82,8 +82,8 @@ void expect_replay_equals_plain(const Model& model) {
     for (const Tensor& parameter : model->parameters()) grads.push_back(parameter.grad().flatten());
     return cat(grads);
   };
-  auto captured = capture(step);
-  for (int i = 0; i < 5; ++i) {
+  auto captured = capture_static(step);
+  for (int i = 0; i < 7; ++i) {
     const Tensor x = randn({5, 3, 2});
     const Tensor y = randn({5, 3, 4});
     const Tensor replayed = captured(x, y);

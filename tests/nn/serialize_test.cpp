@@ -73,13 +73,15 @@ struct SavedRun {
   int step = 0;
   double best = 1e9;
   Checkpoint checkpoint;
-  std::function<Tensor(const Tensor&)> update = capture([this](const Tensor& x) {
-    optimizer.zero_grad();
-    Tensor loss = model(x).square().mean();
-    loss.backward();
-    optimizer.step();
-    return loss;
-  });
+  std::function<Tensor(const Tensor&)> update = capture_static(
+      [this](const Tensor& x) {
+        optimizer.zero_grad();
+        Tensor loss = model(x).square().mean();
+        loss.backward();
+        optimizer.step();
+        return loss;
+      },
+      {.first_checks = 0});
 };
 
 TEST(Serialize, KeepsTensorsOfEveryKind) {

@@ -193,7 +193,7 @@ TEST(SummaryWriter, NoReplaySkipsAPoint) {
   const TempFolder folder;
   const Warnings warnings;
   SummaryWriter writer(folder.path());
-  const auto with_number = capture([&](const Tensor& x) {
+  const auto with_number = capture_static([&](const Tensor& x) {
     writer.add_scalar("calls", 1, 0);
     return x + 1;
   });
@@ -202,8 +202,9 @@ TEST(SummaryWriter, NoReplaySkipsAPoint) {
   ASSERT_EQ(warnings.messages.size(), 1);
   EXPECT_NE(warnings.messages[0].find("SummaryWriter"), std::string::npos);
 
-  const auto with_tensor = capture([&](const Tensor& x) { writer.add_scalar("sum", x.sum(), 0); });
-  EXPECT_ERROR(with_tensor(ones({2})), "add_scalar", "captured step");
+  const auto with_tensor =
+      capture_static([&](const Tensor& x) { writer.add_scalar("sum", x.sum(), 0); });
+  EXPECT_ERROR(with_tensor(ones({2})), "add_scalar", "capture_static");
 }
 
 }  // namespace

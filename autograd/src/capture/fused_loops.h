@@ -12,12 +12,6 @@
 
 namespace spoolgrad::detail {
 
-/// The calls of a trace from `begin` up to `end`.
-struct CallRange {
-  size_t begin;
-  size_t end;
-};
-
 bool is_long_loop(const TracedCall& call);
 
 /// Cuts a trace into ranges: each is one call, or long loops that may run block by block.

@@ -10,18 +10,6 @@ namespace {
 
 constexpr size_t kUnused = ~size_t{0};
 
-// For each buffer, the calls from the first that touches it to the last.
-std::vector<CallRange> uses_of_buffers(const Trace& trace) {
-  std::vector<CallRange> uses(trace.buffers.size(), {kUnused, 0});
-  for (size_t i = 0; i < trace.calls.size(); ++i) {
-    for (const TracedOperand& operand : trace.calls[i].operands) {
-      if (operand.buffer == TracedOperand::kAbsent) continue;
-      uses[operand.buffer] = {std::min(uses[operand.buffer].begin, i), i + 1};
-    }
-  }
-  return uses;
-}
-
 }  // namespace
 
 KernelList::KernelList(const Trace& trace) : users_(trace.buffers.size()) {
@@ -36,9 +24,9 @@ KernelList::KernelList(const Trace& trace) : users_(trace.buffers.size()) {
   for (const CallRange range : ranges) {
     const TracedCall& first = trace.calls[range.begin];
     if (is_long_loop(first)) {
-      add_fused_loops(fused_.emplace_back(trace, range, uses), &first);
+      add_fused_loops(fused_.emplace_back(trace, range, uses), trace, range.begin);
     } else {
-      first.loop ? add_loop(first) : add_call(first, trace);
+      first.loop ? add_loop(first) : add_call(trace, range.begin);
     }
   }
   for (size_t i = 0; i < trace.buffers.size(); ++i) {
@@ -60,11 +48,12 @@ void KernelList::add_loop(const TracedCall& traced) {
   for (const TracedOperand& operand : traced.operands) add_address(*address++, operand);
 }
 
-void KernelList::add_fused_loops(FusedLoops& fused, const TracedCall* traced) {
+void KernelList::add_fused_loops(FusedLoops& fused, const Trace& trace, size_t first) {
+  const TracedCall* traced = &trace.calls[first];
   const auto run = [](const void* loops, Pointers) {
     static_cast<const FusedLoops*>(loops)->run();
   };
-  items_.push_back({loops_.size(), {traced->call.name, run, &fused, 0, {}}, nullptr});
+  items_.push_back({loops_.size(), first, {traced->call.name, run, &fused, 0, {}}, nullptr});
   for (auto& [loop, scratch_offsets] : fused.members()) {
     for (size_t k = 0; k < loop.operand_count; ++k) {
       if (scratch_offsets[k] != FusedLoops::kInMemory) continue;
@@ -74,8 +63,9 @@ void KernelList::add_fused_loops(FusedLoops& fused, const TracedCall* traced) {
   }
 }
 
-void KernelList::add_call(const TracedCall& traced, const Trace& trace) {
-  Item& item = items_.emplace_back(Item{loops_.size(), traced.call, nullptr});
+void KernelList::add_call(const Trace& trace, size_t number) {
+  const TracedCall& traced = trace.calls[number];
+  Item& item = items_.emplace_back(Item{loops_.size(), number, traced.call, nullptr});
   item.call.arguments = traced.arguments.data();
   item.call.operands = {operands_.data() + operands_.size(), traced.operands.size()};
   for (const TracedOperand& kept : traced.operands) {
@@ -128,13 +118,14 @@ void KernelList::bind(size_t buffer, Storage* storage) {
   for (auto [address, offset] : users.addresses_and_offsets) *address = storage->data() + offset;
 }
 
-void KernelList::run() const {
+void KernelList::run(size_t& running) const {
   const FlatLoop* loop = loops_.data();
   const auto run_loops = [&](size_t end) {
     for (const FlatLoop* last = loops_.data() + end; loop != last; ++loop) loop->run();
   };
-  for (const auto& [loops_end, call, generator] : items_) {
+  for (const auto& [loops_end, number, call, generator] : items_) {
     run_loops(loops_end);
+    running = number;
     std::unique_lock<std::recursive_mutex> lock;
     if (generator != nullptr) lock = std::unique_lock(*generator);
     call.kernel(call.arguments, Pointers(call.operands.data()));

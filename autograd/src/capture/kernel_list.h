@@ -22,7 +22,8 @@ class KernelList {
 
   /// Lets the kernels use `storage` for a buffer that is not a temporary. It must outlive run().
   void bind(size_t buffer, Storage* storage);
-  void run() const;
+  /// If a kernel throws, `running` is left as its number in the trace.
+  void run(size_t& running) const;
 
   size_t temporary_bytes() const { return arena_->bytes(); }
 
@@ -30,6 +31,7 @@ class KernelList {
   struct Item {
     /// The loops up to this number run before the call.
     size_t loops_end;
+    size_t number;
     KernelCall call;
     /// Held during a call that draws random numbers, as it is outside a plan.
     std::recursive_mutex* generator;
@@ -44,8 +46,8 @@ class KernelList {
   void place_temporaries(const Trace& trace, const std::vector<CallRange>& ranges);
   void add_address(const void*& address, const TracedOperand& operand);
   void add_loop(const TracedCall& traced);
-  void add_fused_loops(FusedLoops& fused, const TracedCall* traced);
-  void add_call(const TracedCall& traced, const Trace& trace);
+  void add_fused_loops(FusedLoops& fused, const Trace& trace, size_t first);
+  void add_call(const Trace& trace, size_t number);
 
   // Users and calls point into these, which therefore get their full size first.
   std::vector<FlatLoop> loops_;

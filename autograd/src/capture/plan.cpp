@@ -1,9 +1,11 @@
 #include "autograd/src/capture/plan.h"
 
 #include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/core/process.h>
 
 #include <algorithm>
 #include <ostream>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -13,7 +15,10 @@ namespace spoolgrad::detail {
 
 Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph)
     : trace_(std::move(trace)), graph_(std::move(graph)) {
-  if (!graph_) kernels_.emplace(trace_);
+  if (!graph_) {
+    keep_passing_grads();
+    kernels_.emplace(trace_);
+  }
   std::unordered_set<const Storage*> written;
   for (size_t i = 0; i < trace_.buffers.size(); ++i) {
     const Buffer& buffer = trace_.buffers[i];
@@ -25,6 +30,33 @@ Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph)
   for (const OutsideTensor& tensor : trace_.tensors) {
     if (written.contains(tensor.storage.get())) rewritten_.push_back(&tensor.handle->impl());
   }
+  find_reusable_grads();
+}
+
+// A gradient that the step drops again is still left behind if a kernel fails before that. So it
+// cannot share its memory with other temporaries.
+void Plan::keep_passing_grads() {
+  for (const GradChange& change : trace_.grads) {
+    for (const GradChange::Moment& moment : change.moments) {
+      if (!moment.value) continue;
+      Buffer& buffer = trace_.buffers[moment.value->buffer];
+      if (buffer.role != Buffer::kTemporary) continue;
+      buffer.role = Buffer::kOutput;
+      buffer.storage = Storage::make(buffer.bytes, kCPU);
+    }
+  }
+}
+
+void Plan::find_reusable_grads() {
+  const std::vector<CallRange> uses = uses_of_buffers(trace_);
+  std::unordered_map<size_t, const Tensor*> dropped_before;
+  for (const GradChange& change : trace_.grads) {
+    if (!change.before || !change.after || change.moments.empty()) continue;
+    if (change.moments.front().first_call > uses[change.after->buffer].begin) continue;
+    if (trace_.buffers[change.before->buffer].used) continue;
+    dropped_before[change.after->buffer] = &change.grad->value;
+  }
+  for (Output& output : outputs_) output.successor_of = dropped_before[output.buffer];
 }
 
 bool Plan::prepare(TensorList arguments) {
@@ -32,7 +64,8 @@ bool Plan::prepare(TensorList arguments) {
     return std::all_of(items.begin(), items.end(), test);
   };
   return trace_.grad_mode == GradMode::is_enabled() &&
-         trace_.inference_mode == InferenceMode::is_enabled() && fits_arguments(arguments) &&
+         trace_.inference_mode == InferenceMode::is_enabled() &&
+         trace_.threads == get_num_threads() && fits_arguments(arguments) &&
          all(trace_.flags, [](const FlagChange& seen) { return *seen.flag == seen.before; }) &&
          all(trace_.tensors, [](const OutsideTensor& seen) { return seen.is_unchanged(); }) &&
          all(trace_.grads, [&](const GradChange& seen) { return fits_grad(seen); }) &&
@@ -98,7 +131,7 @@ void Plan::replay(TensorList arguments, StepResults& results) {
     for (Output& output : outputs_) find_free_storage(output);
   }
   raise_versions();  // first, since a kernel may throw after others have written
-  kernels_ ? kernels_->run() : graph_->launch();
+  kernels_ ? run_kernels() : graph_->launch();
   if (graph_) return_grads();
   leave_grads();
   for (const FlagChange& change : trace_.flags) {
@@ -107,19 +140,17 @@ void Plan::replay(TensorList arguments, StepResults& results) {
   hand_out(results);
 }
 
-// Gradients that the kernels read are bound, or copied to where a graph reads them. Those that the
-// step replaces unread are dropped now, which frees their memory for the new ones.
+// Gradients that the kernels read are bound, or copied to where a graph reads them.
 void Plan::take_grads() {
   for (const GradChange& change : trace_.grads) {
     if (!change.before) continue;
-    Tensor& value = change.grad->value;
+    const Tensor& value = change.grad->value;
     Buffer& buffer = trace_.buffers[change.before->buffer];
     if (buffer.role == Buffer::kIncomingGrad && buffer.used) {
       buffer.storage = value.impl().storage;
       if (kernels_) kernels_->bind(change.before->buffer, buffer.storage.get());
       if (buffer.room) copy_argument(change.before->window.over(buffer.room), value);
     }
-    if (change.rebound && !buffer.used) value.reset();
   }
 }
 
@@ -137,7 +168,10 @@ void Plan::return_grads() {
 
 void Plan::find_free_storage(Output& output) {
   Buffer& buffer = trace_.buffers[output.buffer];
-  if (buffer.storage->owners() == 1) return;
+  const Tensor* old = output.successor_of;
+  const bool is_succeeded =
+      old != nullptr && old->use_count() == 1 && old->impl().storage == buffer.storage;
+  if (buffer.storage->owners() == (is_succeeded ? 2 : 1)) return;
   const auto is_free = [](const Ref<Storage>& spare) { return spare && spare->owners() == 1; };
   Ref<Storage>* spare = std::find_if(std::begin(output.spares), std::end(output.spares), is_free);
   if (spare == std::end(output.spares)) {
@@ -154,6 +188,25 @@ void Plan::raise_versions() {
     if (buffer.storage) buffer.storage->note_write(buffer.writer, buffer.writes);
   }
   for (TensorImpl* tensor : rewritten_) outdate_views(*tensor);
+}
+
+void Plan::run_kernels() {
+  size_t running = 0;
+  try {
+    kernels_->run(running);
+  } catch (...) {
+    leave_grads_as_at(running);
+    throw;
+  }
+}
+
+void Plan::leave_grads_as_at(size_t call) {
+  for (const GradChange& change : trace_.grads) {
+    const auto is_past = [&](const GradChange::Moment& it) { return it.first_call <= call; };
+    const auto last = std::find_if(change.moments.rbegin(), change.moments.rend(), is_past);
+    if (last == change.moments.rend()) continue;
+    change.grad->value = last->value ? tensor_at(*last->value).clone() : Tensor();
+  }
 }
 
 void Plan::leave_grads() {

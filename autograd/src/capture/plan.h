@@ -1,6 +1,6 @@
 #pragma once
 
-#include <spoolgrad/autograd/capture.h>
+#include <spoolgrad/autograd/detail/plan_cache.h>
 
 #include <iosfwd>
 #include <memory>
@@ -32,6 +32,7 @@ class Plan {
   /// The results of the last replay, or of the recording.
   void hand_out(StepResults& results) const;
   void print(std::ostream& out) const;
+  const Trace& trace() const { return trace_; }
 
  private:
   /// A result or a new .grad(). The program may keep it, so a replay writes one that is free.
@@ -39,9 +40,13 @@ class Plan {
     static constexpr size_t kSpares = 2;
 
     size_t buffer;
+    /// A .grad() that the step drops, unread, before it writes this buffer. Its memory will do.
+    const Tensor* successor_of = nullptr;
     Ref<Storage> spares[kSpares] = {};
   };
 
+  void keep_passing_grads();
+  void find_reusable_grads();
   bool fits_arguments(TensorList arguments) const;
   bool fits_grad(const GradChange& change) const;
   bool graph_can_write(const GradChange& change) const;
@@ -49,7 +54,9 @@ class Plan {
   void find_free_storage(Output& output);
   void return_grads();
   void raise_versions();
+  void run_kernels();
   void leave_grads();
+  void leave_grads_as_at(size_t call);
   Tensor tensor_at(const Place& place) const;
 
   Trace trace_;

@@ -1,15 +1,18 @@
-#include <spoolgrad/autograd/capture.h>
+#include <spoolgrad/autograd/detail/plan_cache.h>
 
+#include <algorithm>
 #include <atomic>
 #include <list>
 #include <ostream>
 #include <string>
 
+#include "autograd/src/capture/compare.h"
 #include "autograd/src/capture/plan.h"
 #include "autograd/src/capture/recorder.h"
 #include "core/src/log.h"
 
-// Decides what a call of a captured step does: replay a plan, record one, or just run the step.
+// Decides what a call under capture_static does: replay a plan, check one, trace a new one, or just
+// run the step.
 
 namespace spoolgrad::detail {
 namespace {
@@ -21,14 +24,16 @@ constexpr int kPatienceWithChanges = 32;
 
 void check_arguments(TensorList arguments) {
   for (size_t i = 0; i < arguments.size(); ++i) {
-    SPOOLGRAD_CHECK(!arguments[i].defined() || !arguments[i].requires_grad(), "capture: argument ",
-                    i, " requires grad, but no gradient can leave a captured step; pass it with ",
-                    "detach(), or let the step refer to it");
+    SPOOLGRAD_CHECK(!arguments[i].defined() || !arguments[i].requires_grad(),
+                    "capture_static: tensor argument ", i, " requires grad, but no gradient can ",
+                    "leave the step; pass it with detach(), or use capture()");
   }
 }
 
-// Leaves each result with no history, and with memory that nothing else can write.
-void separate(StepResults& results) {
+// Runs the step, and leaves each result with no history, and with memory that nothing else can
+// write.
+void run_in_full(const StepCall& call, const Tensor* arguments, StepResults& results) {
+  call.run(arguments, results);
   for (Tensor& result : results) {
     if (result.defined()) result = result.detach();
   }
@@ -37,32 +42,68 @@ void separate(StepResults& results) {
   }
 }
 
+void trace(Recorder& recorder, const StepCall& call, StepResults& results) {
+  recorder.listen_to([&](const Tensor* copies) -> TensorList {
+    run_in_full(call, copies, results);
+    return results;
+  });
+}
+
+/// When a plan is compared with the step: at its first uses, and then after 2, 4, 8 and so on
+/// replays. So the distance from check to check is odd, and what a step does at every fourth or
+/// eighth call cannot stay between them.
+class CheckSchedule {
+ public:
+  explicit CheckSchedule(StaticCaptureOptions options)
+      : first_checks_left_(options.first_checks), gap_(options.later_checks ? 2 : INT64_MAX) {}
+
+  bool is_due() const { return first_checks_left_ > 0 || replays_ == gap_; }
+  void count_replay() { ++replays_; }
+  void count_check() {
+    if (first_checks_left_ > 0) {
+      --first_checks_left_;
+    } else {
+      replays_ = 0;
+      gap_ *= 2;
+    }
+  }
+
+ private:
+  int64_t first_checks_left_;
+  int64_t gap_;
+  int64_t replays_ = 0;
+};
+
 }  // namespace
 
 class PlanCache::State {
  public:
-  void call(Body body, void* step, TensorList arguments, StepResults& results) {
-    check_arguments(arguments);
+  explicit State(StaticCaptureOptions options) : options_(options) {
+    SPOOLGRAD_CHECK(options.first_checks >= 0, "capture_static: first_checks is ",
+                    options.first_checks, " but must be 0 or more");
+  }
+
+  void call(const StepCall& call, StepResults& results) {
+    check_arguments(call.tensors);
     // Another recording, a profiler or the like must see the step itself.
     if (recording() == nullptr && !is_launch_observed()) {
-      if (const Turn turn(busy_); turn.is_ours)
-        return replay_or_record(body, step, arguments, results);
+      const Turn turn(busy_);
+      if (turn.is_ours && !is_promise_broken_) return use_plans(call, results);
     }
-    std::vector<Tensor> handles = arguments.vec();
-    body(step, handles.data(), results);
-    separate(results);
+    run_in_full(call, call.tensors.data(), results);
   }
 
   int64_t replays() const { return replays_; }
+  int64_t checks() const { return checks_; }
 
   void print(std::ostream& out) {
     const Turn turn(busy_);
     if (!turn.is_ours) {
       out << "no plan to show while the step is running\n";
     } else if (plans_.empty()) {
-      out << "no plan: " << (obstacle_.empty() ? "the second call records one" : obstacle_) << '\n';
+      out << "no plan: " << (obstacle_.empty() ? "the second call traces one" : obstacle_) << '\n';
     } else {
-      plans_.front().print(out);
+      plans_.front().plan.print(out);
     }
   }
 
@@ -80,26 +121,55 @@ class PlanCache::State {
     const bool is_ours;
   };
 
-  void replay_or_record(Body body, void* step, TensorList arguments, StepResults& results) {
-    for (auto plan = plans_.begin(); plan != plans_.end(); ++plan) {
-      if (!plan->prepare(arguments)) continue;
-      plans_.splice(plans_.begin(), plans_, plan);
-      misses_ = 0;
-      replays_.store(replays_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-      return plans_.front().replay(arguments, results);
-    }
-    record(body, step, arguments, results);
+  struct CachedPlan {
+    CachedPlan(Recorder& recorder, const StepCall& call, StaticCaptureOptions options)
+        : plan(recorder.take_trace(), recorder.take_graph()),
+          numbers(call.numbers),
+          checks(options) {}
+
+    Plan plan;
+    StepCall::Numbers numbers;
+    CheckSchedule checks;
+  };
+
+  void use_plans(const StepCall& call, StepResults& results) {
+    const auto found = std::ranges::find_if(plans_, [&](CachedPlan& cached) {
+      return std::ranges::equal(cached.numbers, call.numbers) && cached.plan.prepare(call.tensors);
+    });
+    if (found == plans_.end()) return add_plan(call, results);
+    plans_.splice(plans_.begin(), plans_, found);
+    misses_ = 0;
+    if (found->checks.is_due()) return check(*found, call, results);
+    found->checks.count_replay();
+    replays_.store(replays_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    found->plan.replay(call.tensors, results);
   }
 
-  void record(Body body, void* step, TensorList arguments, StepResults& results) {
-    plans_.remove_if([](const Plan& plan) { return plan.is_obsolete(); });
+  void check(CachedPlan& cached, const StepCall& call, StepResults& results) {
+    Recorder recorder(call.tensors, Recorder::kCheck);
+    trace(recorder, call, results);
+    std::string change = first_difference(cached.plan.trace(), recorder.take_trace());
+    if (change.empty()) change = recorder.changed_setting();
+    if (change.empty() && !recorder.obstacle().empty()) change = "now " + recorder.obstacle();
+    if (change.empty()) {
+      ++checks_;
+      return cached.checks.count_check();
+    }
+
+    is_promise_broken_ = true;
+    obstacle_ = "the step has changed: " + change;
+    plans_.clear();
+    fail("capture_static: ", obstacle_, ". A replay runs none of the step's C++, so only the ",
+         "values in tensors may change; keep what changes in a tensor, or use capture()");
+  }
+
+  void add_plan(const StepCall& call, StepResults& results) {
+    plans_.remove_if([](const CachedPlan& cached) { return cached.plan.is_obsolete(); });
     const bool keeps = !skips_next_plan_;
-    Recorder recorder(arguments, keeps && obstacles_ < kPatienceWithObstacles);
-    recorder.listen_to([&](Tensor* copies) -> TensorList {
-      body(step, copies, results);
-      separate(results);
-      return results;
-    });
+    Recorder recorder(call.tensors, keeps && obstacles_ < kPatienceWithObstacles
+                                        ? Recorder::kPlan
+                                        : Recorder::kPlanWithoutGraph);
+    trace(recorder, call, results);
     skips_next_plan_ = false;
     if (!keeps) return;
 
@@ -107,9 +177,10 @@ class PlanCache::State {
     obstacles_ = obstacle_.empty() ? 0 : obstacles_ + 1;
     if (obstacle_.empty() && recorder.is_complete()) {
       if (plans_.size() == kMostPlans) plans_.pop_back();
-      plans_.emplace_front(recorder.take_trace(), recorder.take_graph()).hand_out(results);
+      const Plan& plan = plans_.emplace_front(recorder, call, options_).plan;
+      plan.hand_out(results);
       // A call without a graph leaves gradients whose memory the next plan can have for itself.
-      if (plans_.front().lacks_room()) skips_next_plan_ = true;
+      if (plan.lacks_room()) skips_next_plan_ = true;
     }
     ++misses_;
     warn_if_stuck();
@@ -120,18 +191,23 @@ class PlanCache::State {
       return;
     }
     has_warned_ = true;
-    warn(str("capture: the step runs in full each time, because ",
-             obstacle_.empty() ? "its shapes or outside tensors keep changing; pad the shapes to "
-                                 "a few sizes, and update tensors with copy_"
+    warn(str("capture_static: the step runs in full each time, because ",
+             obstacle_.empty() ? "its shapes, numbers or outside tensors keep changing; pad the "
+                                 "shapes to a few sizes, pass a changing number as a tensor, and "
+                                 "update tensors with copy_"
                                : obstacle_));
   }
 
+  const StaticCaptureOptions options_;
   /// The most recently used comes first.
-  std::list<Plan> plans_;
+  std::list<CachedPlan> plans_;
   std::atomic<bool> busy_ = false;
   std::atomic<int64_t> replays_ = 0;
+  std::atomic<int64_t> checks_ = 0;
   /// The very first call sets things up, such as an optimizer's state, and so is unlike the rest.
   bool skips_next_plan_ = true;
+  /// After a failed check, no plan of this step can be trusted.
+  bool is_promise_broken_ = false;
 
   std::string obstacle_;
   int64_t obstacles_ = 0;
@@ -139,16 +215,17 @@ class PlanCache::State {
   bool has_warned_ = false;
 };
 
-PlanCache::PlanCache() : state_(std::make_unique<State>()) {}
+PlanCache::PlanCache(StaticCaptureOptions options) : state_(std::make_unique<State>(options)) {}
 PlanCache::~PlanCache() = default;
 
-StepResults PlanCache::call(Body body, void* step, TensorList arguments) {
+StepResults PlanCache::call(const StepCall& call) {
   StepResults results;
-  state_->call(body, step, arguments, results);
+  state_->call(call, results);
   return results;
 }
 
 int64_t PlanCache::replays() const { return state_->replays(); }
+int64_t PlanCache::checks() const { return state_->checks(); }
 void PlanCache::print(std::ostream& out) const { state_->print(out); }
 
 }  // namespace spoolgrad::detail

@@ -1,6 +1,7 @@
 #include "autograd/src/capture/recorder.h"
 
 #include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/core/process.h>
 
 #include <algorithm>
 #include <cstring>
@@ -17,13 +18,19 @@ void copy_constant(const void* arguments, Pointers data) {
 
 TracedCall copy_of(const KernelCall& call) {
   const auto* bytes = static_cast<const std::byte*>(call.arguments);
-  return {call, {bytes, bytes + call.argument_bytes}, {}};
+  return {call, {bytes, bytes + call.argument_bytes}, Fields::of(call), {}};
+}
+
+std::pair<const TensorImpl*, const Storage*> identity_of(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  return {&tensor.impl(), tensor.impl().storage.get()};
 }
 
 }  // namespace
 
-Recorder::Recorder(TensorList arguments, bool makes_graph)
-    : given_arguments_(arguments), makes_graph_(makes_graph) {
+Recorder::Recorder(TensorList arguments, Purpose purpose)
+    : given_arguments_(arguments), purpose_(purpose) {
+  trace_.threads = get_num_threads();
   trace_.grad_mode = GradMode::is_enabled();
   trace_.inference_mode = InferenceMode::is_enabled();
   for (const Tensor& argument : arguments) {
@@ -34,7 +41,7 @@ Recorder::Recorder(TensorList arguments, bool makes_graph)
   }
 }
 
-void Recorder::listen_to(const std::function<TensorList(Tensor* arguments)>& step) {
+void Recorder::listen_to(const std::function<TensorList(const Tensor* arguments)>& step) {
   // Handles of their own, so that what the step does to them, such as requires_grad_, ends with it.
   std::vector<Tensor> arguments;
   for (const size_t first : trace_.first_positions) {
@@ -50,6 +57,10 @@ void Recorder::listen_to(const std::function<TensorList(Tensor* arguments)>& ste
     }
     results = step(arguments.data());
     arguments.clear();
+    // This finds the options that the step has set after the kernels that read them.
+    if (purpose_ == kCheck) {
+      for (const auto& prepare : trace_.preparations) prepare();
+    }
   } catch (...) {
     launch_graph();  // the step got this far, and so must its tensors
     throw;
@@ -61,6 +72,7 @@ void Recorder::listen_to(const std::function<TensorList(Tensor* arguments)>& ste
 void Recorder::on_launch(const KernelCall& call) {
   has_cpu_kernels_ |= call.device.is_cpu() || call.transfers;
   on_device_use(call.device);
+  if (purpose_ != kCheck && !gpu_) note_new_grads();
 
   TracedCall traced = copy_of(call);
   for (const Operand& operand : call.operands) {
@@ -75,9 +87,8 @@ void Recorder::on_launch(const KernelCall& call) {
     };
     SPOOLGRAD_CHECK(!notes_[buffer].is_plans_copy &&
                         std::none_of(given_arguments_.begin(), given_arguments_.end(), shares_it),
-                    call.name, ": a captured step cannot write to an argument, or to a tensor ",
-                    "that shares its memory; write to a clone(), or let the step refer to the ",
-                    "tensor and do not pass it");
+                    call.name, ": under capture_static, a step cannot write to an argument, or to ",
+                    "a tensor that shares its memory; write to a clone(), or use capture()");
     trace_.buffers[buffer].written = true;
   }
   trace_.calls.push_back(std::move(traced));
@@ -90,9 +101,9 @@ void Recorder::on_host_access(const char* operation, Storage* storage) {
   };
   const size_t buffer = storage != nullptr ? buffer_of(*storage) : 0;
   SPOOLGRAD_CHECK(storage != nullptr && is_untouched(trace_.buffers[buffer]), operation,
-                  ": a captured step cannot read a tensor's values on the host, nor ",
+                  ": under capture_static, a step cannot read a tensor's values on the host, nor ",
                   "have a shape that depends on them, because a replay runs only its kernels; ",
-                  "return the tensor and read it outside, or choose with where() and masks");
+                  "return the tensor and read it outside, or use capture()");
   notes_[buffer].filled_by_host = true;
 }
 
@@ -104,7 +115,7 @@ void Recorder::on_device_use(Device device) {
                       " and on another device; make constants outside it, ",
                       "and move its arguments there before the call"));
   }
-  if (is_first_gpu && makes_graph_ && obstacle_.empty()) {
+  if (is_first_gpu && purpose_ == kPlan && obstacle_.empty()) {
     graph_ = DeviceGraph::begin(device);
     graph_is_open_ = true;
     before_each_replay([tf32 = cuda::allow_tf32()] { return cuda::allow_tf32() == tf32; });
@@ -114,6 +125,7 @@ void Recorder::on_device_use(Device device) {
 void Recorder::on_tensor_use(TensorImpl& tensor) {
   const size_t buffer = buffer_of(*tensor.storage);
   notes_[buffer].last_sizes = tensor.sizes;
+  notes_[buffer].last_dtype = tensor.dtype;
   if (trace_.buffers[buffer].role != Buffer::kOutside || notes_[buffer].is_plans_copy) return;
   if (!seen_tensors_.insert(&tensor).second) return;
   trace_.tensors.emplace_back(tensor);
@@ -132,7 +144,7 @@ void Recorder::on_grad_use(const std::shared_ptr<Grad>& grad) {
   grad_numbers_[grad.get()] = grads_.size();
   const Tensor& value = grad->value;
   const bool is_shared = value.use_count() > 1;
-  grads_.push_back({grad, value, is_shared});
+  grads_.push_back({grad, value, is_shared, &value, identity_of(value)});
   if (value.defined()) on_tensor_use(value.impl());
 }
 
@@ -174,7 +186,9 @@ void Recorder::before_each_replay(std::function<bool()> prepare) {
   trace_.preparations.push_back(std::move(prepare));
 }
 
-void Recorder::run_apart(std::function<void()> work) {
+void Recorder::store_setting(std::string change, std::function<void()> work) {
+  // Before a check, the plan has stored all that was changed from outside.
+  if (changed_setting_.empty()) changed_setting_ = "in " + std::move(change);
   if (graph_is_open_) return before_graph_.push_back(std::move(work));
   const RecordingScope unrecorded(nullptr);
   work();
@@ -185,11 +199,26 @@ void Recorder::forbid_replay(std::string reason) {
   launch_graph();
 }
 
+// A .grad() is assigned through a reference, which tells nobody. So each kernel looks at them all.
+void Recorder::note_new_grads() {
+  for (SeenGrad& seen : grads_) {
+    if (seen.grad.expired() || identity_of(*seen.now) == seen.identity) continue;
+    seen.identity = identity_of(*seen.now);
+    std::optional<Place> value;
+    if (seen.now->defined()) {
+      use(*seen.now->impl().storage);
+      value = place_of(*seen.now);
+    }
+    seen.moments.push_back({trace_.calls.size(), std::move(value)});
+  }
+}
+
 // Kernels that go into a graph do not run. This ends the graph and runs it once.
 void Recorder::launch_graph() {
   if (!std::exchange(graph_is_open_, false)) return;
   graph_->end();
-  for (const auto& work : before_graph_) run_apart(work);
+  const RecordingScope unrecorded(nullptr);
+  for (const auto& work : before_graph_) work();
   graph_->launch();
 }
 
@@ -221,6 +250,7 @@ void Recorder::keep_constant(size_t buffer, const Storage& storage) {
   std::copy_n(storage.data(), bytes, constant->data());
   const size_t source = add_buffer(*constant, Buffer::kOutside);
   notes_[source].is_plans_copy = true;
+  trace_.buffers[source].constant_dtype = notes_[buffer].last_dtype;
 
   TracedCall traced = copy_of({.name = "constant",
                                .kernel = copy_constant,

@@ -17,14 +17,19 @@ namespace spoolgrad::detail {
 /// Listens to one call of a step, which has its full effect, and writes the Trace of it.
 class Recorder final : public Recording {
  public:
-  /// Copies the arguments. Without `makes_graph`, kernels on a GPU run at once.
-  Recorder(TensorList arguments, bool makes_graph);
+  /// What the trace is for. Only for kPlan do kernels on a GPU go into a graph; else they just run.
+  enum Purpose : uint8_t { kPlan, kPlanWithoutGraph, kCheck };
+
+  /// Copies the arguments.
+  Recorder(TensorList arguments, Purpose purpose);
 
   /// Calls `step` on the copies. It returns its results, each alone in its storage.
-  void listen_to(const std::function<TensorList(Tensor* arguments)>& step);
+  void listen_to(const std::function<TensorList(const Tensor* arguments)>& step);
 
   /// Why the trace must not be replayed; empty if it may.
   const std::string& obstacle() const { return obstacle_; }
+  /// In a check, how the step itself has changed a setting, such as a learning rate; or empty.
+  const std::string& changed_setting() const { return changed_setting_; }
   /// False if there are kernels on a GPU but no graph of them.
   bool is_complete() const { return !gpu_ || graph_; }
   Trace take_trace() { return std::move(trace_); }
@@ -44,7 +49,7 @@ class Recorder final : public Recording {
   void on_death(const Storage& storage) noexcept override;
   bool has_used(const Storage& storage) const override;
   void before_each_replay(std::function<bool()> prepare) override;
-  void run_apart(std::function<void()> work) override;
+  void store_setting(std::string change, std::function<void()> work) override;
   void forbid_replay(std::string reason) override;
 
  private:
@@ -55,6 +60,7 @@ class Recorder final : public Recording {
     bool is_plans_copy = false;
     bool filled_by_host = false;
     Dims last_sizes = {};
+    ScalarType last_dtype = kUInt8;
   };
 
   /// A .grad() as the step found it.
@@ -63,6 +69,10 @@ class Recorder final : public Recording {
     Tensor value;
     /// Whether the program can reach those elements in some other way too.
     bool is_shared;
+    /// The .grad() itself, and which tensor it was at the last kernel.
+    const Tensor* now;
+    std::pair<const TensorImpl*, const Storage*> identity;
+    std::vector<GradChange::Moment> moments = {};
   };
 
   static Ref<autograd::Node> history_unless_leaf(const TensorImpl& tensor) {
@@ -75,6 +85,7 @@ class Recorder final : public Recording {
   void keep_constant(size_t buffer, const Storage& storage);
   Place place_of(const Tensor& tensor);
   Place keep(const Tensor& tensor);
+  void note_new_grads();
   void launch_graph();
 
   void finish(TensorList results);
@@ -92,8 +103,9 @@ class Recorder final : public Recording {
   std::vector<SeenGrad> grads_;
   TensorList given_arguments_;
   std::string obstacle_;
+  std::string changed_setting_;
 
-  bool makes_graph_;
+  Purpose purpose_;
   bool has_cpu_kernels_ = false;
   std::optional<Device> gpu_;
   std::unique_ptr<DeviceGraph> graph_;

@@ -67,7 +67,8 @@ void Recorder::finish_grads() {
     if (change.after && grad->value.requires_grad()) {
       forbid_replay("it leaves a .grad() that has a history; use autograd::grad for create_graph");
     }
-    trace_.grads.push_back(change);
+    change.moments = seen.moments;
+    trace_.grads.push_back(std::move(change));
   }
   // Elements that the step reached through one .grad() alone need not be the same ones next time.
   auto change = trace_.grads.begin();

@@ -1,5 +1,6 @@
 #include "autograd/src/capture/trace.h"
 
+#include <algorithm>
 #include <iomanip>
 #include <mutex>
 #include <ostream>
@@ -49,12 +50,6 @@ std::pair<size_t, unsigned> hook_marks(const TensorImpl& tensor) {
   return {tensor.grad->hooks.size(), tensor.grad->hooks.rbegin()->first};
 }
 
-// All the memory from a tensor's first element to its last, as one run.
-Tensor span_as_run(const Tensor& tensor) {
-  const int64_t span = span_of("capture", tensor.sizes(), tensor.strides());
-  return make_alias(tensor, {span}, {1}, tensor.storage_offset());
-}
-
 std::string shapes_of(const TracedCall& call, bool written) {
   std::string text;
   for (const TracedOperand& operand : call.operands) {
@@ -73,6 +68,11 @@ Window::Window(const TensorImpl& tensor)
       sizes(tensor.sizes),
       strides(tensor.strides) {}
 
+bool Window::operator==(const Window& other) const {
+  return dtype == other.dtype && device == other.device && offset == other.offset &&
+         IntArrayRef(sizes) == other.sizes && IntArrayRef(strides) == other.strides;
+}
+
 Tensor Window::over(Ref<Storage> storage) const {
   return make_alias(std::move(storage), dtype, device, sizes, strides, offset);
 }
@@ -83,6 +83,7 @@ OutsideTensor::OutsideTensor(TensorImpl& tensor)
       window(tensor),
       requires_grad(handle->requires_grad()),
       has_grad(has_a_grad(tensor)),
+      is_exposed(storage->is_exposed()),
       history(history_number(tensor)),
       hooks(hook_marks(tensor)) {}
 
@@ -94,12 +95,23 @@ bool OutsideTensor::has_same_elements() const {
 bool OutsideTensor::is_unchanged() const {
   const TensorImpl& tensor = handle->impl();
   return !is_gone() && has_same_elements() && handle->requires_grad() == requires_grad &&
-         has_a_grad(tensor) == has_grad && history_number(tensor) == history &&
-         hook_marks(tensor) == hooks;
+         has_a_grad(tensor) == has_grad && storage->is_exposed() == is_exposed &&
+         history_number(tensor) == history && hook_marks(tensor) == hooks;
 }
 
 std::shared_ptr<const Generator> shared_handle(GeneratorImpl& generator) {
   return one_handle_to<Generator>(generator);
+}
+
+std::vector<CallRange> uses_of_buffers(const Trace& trace) {
+  std::vector<CallRange> uses(trace.buffers.size(), {trace.calls.size(), 0});
+  for (size_t i = 0; i < trace.calls.size(); ++i) {
+    for (const TracedOperand& operand : trace.calls[i].operands) {
+      if (operand.buffer == TracedOperand::kAbsent) continue;
+      uses[operand.buffer] = {std::min(uses[operand.buffer].begin, i), i + 1};
+    }
+  }
+  return uses;
 }
 
 size_t first_position(TensorList arguments, size_t position) {
@@ -115,9 +127,7 @@ Tensor room_for(const Tensor& argument) {
 }
 
 void copy_argument(const Tensor& room, const Tensor& argument) {
-  if (!argument.defined()) return;
-  if (argument.is_contiguous() || !overlaps_itself(argument)) return copy_elements(room, argument);
-  copy_elements(span_as_run(room), span_as_run(argument));
+  if (argument.defined()) copy_to_same_layout(room, argument);
 }
 
 void print_calls(std::ostream& out, const Trace& trace) {

@@ -14,6 +14,7 @@
 
 #include "autograd/src/grad_slot.h"
 #include "core/src/dtypes.h"
+#include "core/src/fields.h"
 #include "core/src/flat_loop.h"
 #include "core/src/launch.h"
 
@@ -34,6 +35,7 @@ struct Window {
   bool is_that_of(const TensorImpl& tensor) const {
     return offset == tensor.offset && has_layout_of(tensor);
   }
+  bool operator==(const Window& other) const;
   Tensor over(Ref<Storage> storage) const;
 
   ScalarType dtype;
@@ -68,6 +70,8 @@ struct Buffer {
   Ref<Storage> room = nullptr;
   /// The generator whose stream this is, if any.
   std::shared_ptr<const Generator> generator = {};
+  /// If it is the plan's copy of what the host wrote, as for tensor({1, 2}), the dtype of that.
+  std::optional<ScalarType> constant_dtype = {};
 };
 
 /// A kernel's operand, with the number of a buffer in place of a storage.
@@ -86,6 +90,7 @@ struct TracedCall {
   /// Its own `arguments` and `operands` dangle: those below are copies.
   KernelCall call;
   std::vector<std::byte> arguments;
+  Fields fields;
   std::vector<TracedOperand> operands;
   /// The same call in a quicker form, if it has one. Its operands dangle too.
   std::optional<FlatLoop> loop = {};
@@ -112,6 +117,7 @@ struct OutsideTensor {
   Window window;
   bool requires_grad;
   bool has_grad;
+  bool is_exposed;
   /// Where its gradient goes: the number of its entry, and how many hooks it has up to which.
   std::optional<int64_t> history;
   std::pair<size_t, unsigned> hooks;
@@ -127,6 +133,13 @@ struct GradChange {
   /// Whether it ends as another tensor than it began, or as none.
   bool rebound = false;
   std::optional<Place> after = {};
+
+  /// What it was from some kernel on, for a replay that fails there.
+  struct Moment {
+    size_t first_call;
+    std::optional<Place> value;
+  };
+  std::vector<Moment> moments = {};
 };
 
 /// The training flag of a module.
@@ -139,6 +152,7 @@ struct FlagChange {
 struct Trace {
   bool grad_mode = true;
   bool inference_mode = false;
+  int threads = 1;
   /// The copies of the arguments that the kernels read. They are outside buffers.
   std::vector<Tensor> arguments;
   /// first_position() of each. Self-attention, for one, takes another path if two are one tensor.
@@ -152,6 +166,15 @@ struct Trace {
   std::vector<FlagChange> flags;
   std::vector<std::function<bool()>> preparations;
 };
+
+/// The calls [begin, end) of a trace.
+struct CallRange {
+  size_t begin;
+  size_t end;
+};
+
+/// For each buffer, the calls from the first that touches it to the last.
+std::vector<CallRange> uses_of_buffers(const Trace& trace);
 
 /// The first position at which `arguments` has the very tensor that it has at `position`.
 size_t first_position(TensorList arguments, size_t position);

@@ -8,6 +8,7 @@
 #include "autograd/src/grad_slot.h"
 #include "autograd/src/inspect/tape_reader.h"
 #include "autograd/src/inspect/watcher.h"
+#include "core/src/dtypes.h"
 
 // Backward at its plainest. backward.cpp does the same, and also frees, calls hooks and fills
 // .grad().
@@ -43,8 +44,12 @@ class GradKeeper {
 };
 
 void play_for_show(Entry& entry, const autograd::TapeEntry& shown, TapeGradients& gradients) {
-  Step::Grads arrived = gradients.of_outputs[shown.index];
-  if (std::ranges::none_of(arrived, &Tensor::defined)) return;
+  auto& sums = gradients.of_outputs[shown.index];
+  for (size_t i = 0; i < sums.size(); ++i) {
+    if (sums[i].defined()) sums[i] = sums[i].to(entry.outputs[i].dtype);
+  }
+  if (shown.is_leaf || std::ranges::none_of(sums, &Tensor::defined)) return;
+  Step::Grads arrived = sums;
   Step step(entry, arrived);
   entry.backward(step);
 
@@ -55,7 +60,7 @@ void play_for_show(Entry& entry, const autograd::TapeEntry& shown, TapeGradients
     const Signature& wanted = step.input(input.position);
     const Tensor part = given.sum_to_size(wanted.sizes).to(wanted.device, wanted.dtype);
     Tensor& sum = gradients.of_outputs[*input.entry][input.output];
-    sum = sum.defined() ? sum.add(part) : part;
+    sum = sum.defined() ? sum.to(compute_dtype(wanted.dtype)).add(part) : part;
     gradients.to_inputs[shown.index][i] = part;
   }
 }
@@ -81,7 +86,7 @@ TapeGradients gradients_of(const autograd::Tape& tape) {
       entry_of(root)->outputs[root.input_nr].zeros().fill_(1);
   try {
     for (size_t i = tape.size(); i-- > 0;) {
-      if (!tape[i].is_leaf) play_for_show(TapeReader::entry_at(tape, i), tape[i], gradients);
+      play_for_show(TapeReader::entry_at(tape, i), tape[i], gradients);
     }
   } catch (const std::exception& error) {
     gradients.problem = error.what();

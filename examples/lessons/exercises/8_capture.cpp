@@ -1,4 +1,4 @@
-// Exercise 8. This step is right when it is called plainly. Under capture it has two faults.
+// Exercise 8. This step is right when it is called plainly. Under capture_static it has two faults.
 #include "exercises.h"
 
 namespace course {

@@ -5,6 +5,7 @@
 #include "autograd/src/inspect/watcher.h"
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
+#include "core/src/fields.h"
 #include "core/src/layout.h"
 #include "core/src/recording.h"
 
@@ -65,13 +66,14 @@ bool have_same_kernel(const UpdateRule& a, const UpdateRule& b) {
 // A captured step must not keep this kernel, or each replay would bring back the old settings.
 void Updater::refresh_settings(Group& group, const UpdateRule& rule) {
   if (group.stored == rule.settings) return;
-  group.stored = rule.settings;
+  const kernels::OptimizerSettings before = std::exchange(group.stored, rule.settings);
   Recording* listener = recording();
   if (listener == nullptr) return store_settings(rule.name, group.settings, rule.settings);
   if (listener->has_used(*group.settings.impl().storage)) {
     listener->forbid_replay("it changes an optimizer's options between two of its steps");
   }
-  listener->run_apart(
+  listener->store_setting(
+      str(rule.name, ": ", Fields::of(before).change_to(Fields::of(rule.settings))),
       [rule, memory = group.settings] { store_settings(rule.name, memory, rule.settings); });
 }
 

@@ -1,140 +1,112 @@
 #pragma once
 
+#include <spoolgrad/autograd/capture_options.h>
+#include <spoolgrad/autograd/detail/plan_cache.h>
 #include <spoolgrad/core/tensor.h>
 
-#include <array>
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
-#include <iosfwd>
 #include <memory>
+#include <ostream>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad {
-namespace detail {
 
-using StepResults = SmallVector<Tensor, 4>;
-
-/// The plans of one captured step, whatever its type.
-class PlanCache {
- public:
-  using Body = void (*)(void* step, Tensor* arguments, StepResults& results);
-
-  PlanCache();
-  ~PlanCache();
-
-  StepResults call(Body body, void* step, TensorList arguments);
-  int64_t replays() const;
-  void print(std::ostream& out) const;
-
- private:
-  class State;
-  std::unique_ptr<State> state_;
-};
-
-/// A tuple, pair or array of tensors.
-template <class Result>
-concept TensorTuple = requires {
-  std::tuple_size<Result>::value;
-};
-
-template <class Result>
-void flatten_result(Result result, StepResults& results) {
-  if constexpr (TensorTuple<Result>) {
-    std::apply([&](auto&... parts) { (results.push_back(std::move(parts)), ...); }, result);
-  } else if constexpr (std::is_same_v<Result, std::vector<Tensor>>) {
-    results.append(result);
-  } else {
-    static_assert(std::is_same_v<Result, Tensor>,
-                  "a captured step returns a Tensor, a tuple or vector of them, or nothing");
-    results.push_back(std::move(result));
-  }
-}
-
-template <class Result, size_t... I>
-auto tuple_of(StepResults& results, std::index_sequence<I...> /*positions*/) {
-  if constexpr ((std::is_reference_v<std::tuple_element_t<I, Result>> || ...)) {
-    return std::tuple{std::move(results[I])...};
-  } else {
-    return Result{std::move(results[I])...};
-  }
-}
-
-template <class Result>
-auto rebuild_result([[maybe_unused]] StepResults results) {
-  if constexpr (TensorTuple<Result>) {
-    return tuple_of<Result>(results, std::make_index_sequence<std::tuple_size_v<Result>>());
-  } else if constexpr (std::is_same_v<Result, std::vector<Tensor>>) {
-    return std::vector<Tensor>(results.begin(), results.end());
-  } else if constexpr (!std::is_void_v<Result>) {
-    return std::move(results[0]);
-  }
-}
-
-}  // namespace detail
-
-/// What capture() returns. Copies share the step and its plans.
+/// What capture() returns. Copies share the step.
 template <class Step>
 class Captured {
  public:
-  explicit Captured(Step step) : shared_(std::make_shared<Shared>(std::move(step))) {}
+  explicit Captured(Step step) : step_(std::make_shared<Step>(std::move(step))) {}
   // Moving copies, so that there is no empty state.
   Captured(const Captured&) = default;
   Captured& operator=(const Captured&) = default;
 
-  /// Has the effect on tensors of one call of the step, and returns its results, detached.
-  template <std::same_as<Tensor>... Tensors>
-  requires std::invocable<Step&, Tensors&...>
-  auto operator()(const Tensors&... arguments) const {
-    using Result = std::remove_cvref_t<std::invoke_result_t<Step&, Tensors&...>>;
-    const std::array<Tensor, sizeof...(Tensors)> list{arguments...};
-    const auto body = body_for<Result>(std::index_sequence_for<Tensors...>());
-    return detail::rebuild_result<Result>(
-        shared_->plans.call(body, &shared_->step, TensorList(list.data(), list.size())));
+  /// Has the effect and the result of a plain call.
+  template <class... Arguments>
+  requires std::invocable<Step&, Arguments...>
+  decltype(auto) operator()(Arguments&&... arguments) const {
+    return (*step_)(std::forward<Arguments>(arguments)...);
   }
 
-  /// How many calls so far have replayed a plan, and so have run none of the step's host code.
+  /// How many calls have skipped the step's C++, which is none.
+  int64_t replays() const { return 0; }
+
+  friend std::ostream& operator<<(std::ostream& out, const Captured& /*captured*/) {
+    return out << "no plan: the step runs at each call\n";
+  }
+
+ private:
+  std::shared_ptr<Step> step_;
+};
+
+/// Marks a step that is called again and again. Its C++ runs at each call, so it may do anything,
+/// and its results are those of plain calls. capture_static() is faster, but asks for a promise.
+template <class Step>
+Captured<Step> capture(Step step) {
+  return Captured<Step>(std::move(step));
+}
+
+/// What capture_static() returns. Copies share the step and its plans.
+template <class Step>
+class StaticCaptured {
+ public:
+  explicit StaticCaptured(Step step, StaticCaptureOptions options = {})
+      : shared_(std::make_shared<Shared>(std::move(step), options)) {}
+  // Moving copies, so that there is no empty state.
+  StaticCaptured(const StaticCaptured&) = default;
+  StaticCaptured& operator=(const StaticCaptured&) = default;
+
+  /// Has the effect on tensors of one call of the step, and returns its results, detached.
+  /// An argument is a tensor, a number, or a vector, tuple or Example of those.
+  template <class... Arguments>
+  requires std::invocable<Step&, Arguments&...>
+  auto operator()(const Arguments&... arguments) const {
+    using Result = std::remove_cvref_t<std::invoke_result_t<Step&, Arguments&...>>;
+    const auto run = [&](const Tensor* tensors, [[maybe_unused]] detail::StepResults& results) {
+      std::tuple<Arguments...> copies(arguments...);
+      detail::replace_tensors(copies, tensors);
+      if constexpr (std::is_void_v<Result>) {
+        std::apply(shared_->step, copies);
+      } else {
+        detail::flatten_result<Result>(std::apply(shared_->step, copies), results);
+      }
+    };
+    return detail::rebuild_result<Result>(shared_->plans.call(detail::StepCall(run, arguments...)));
+  }
+
+  /// How many calls so far have replayed a plan, and so have skipped the step's C++.
   int64_t replays() const { return shared_->plans.replays(); }
 
+  /// How many calls so far have run the step in full, and found that it still matches its plan.
+  int64_t checks() const { return shared_->plans.checks(); }
+
   /// Prints the plan that was last used: its kernels, their shapes, and its memory.
-  friend std::ostream& operator<<(std::ostream& out, const Captured& captured) {
+  friend std::ostream& operator<<(std::ostream& out, const StaticCaptured& captured) {
     captured.shared_->plans.print(out);
     return out;
   }
 
  private:
   struct Shared {
-    explicit Shared(Step given) : step(std::move(given)) {}
+    Shared(Step given, StaticCaptureOptions options) : step(std::move(given)), plans(options) {}
     Step step;
     detail::PlanCache plans;
   };
 
-  template <class Result, size_t... I>
-  static detail::PlanCache::Body body_for(std::index_sequence<I...> /*positions*/) {
-    return [](void* step, [[maybe_unused]] Tensor* arguments,
-              [[maybe_unused]] detail::StepResults& results) {
-      Step& run = *static_cast<Step*>(step);
-      if constexpr (std::is_void_v<Result>) {
-        run(arguments[I]...);
-      } else {
-        detail::flatten_result<Result>(run(arguments[I]...), results);
-      }
-    };
-  }
-
   std::shared_ptr<Shared> shared_;
 };
 
-/// Wraps a step, which takes tensors and returns a tensor, a tuple or vector of them, or nothing.
-/// Its first calls record the kernels that it launches; later ones replay them and skip the rest.
-/// So the step's C++ code runs only while recording: numbers and branches are frozen, and state
-/// must be carried in tensors with copy_. The step may not read a tensor's values on the host.
+/// Traces the kernels that a step launches, and replays them without running its C++. The step
+/// returns a tensor, a tuple or vector of them, or nothing, and may not read values on the host.
+///
+/// You promise that from call to call only the values in tensors change: no number, branch or
+/// variable that the step refers to. Some calls run the step in full to check that, and throw an
+/// Error if it has changed.
 template <class Step>
-Captured<Step> capture(Step step) {
-  return Captured<Step>(std::move(step));
+StaticCaptured<Step> capture_static(Step step, StaticCaptureOptions options = {}) {
+  return StaticCaptured<Step>(std::move(step), options);
 }
 
 }  // namespace spoolgrad

@@ -17,9 +17,9 @@ std::vector<Tensor> checkpoint(std::function<std::vector<Tensor>(TensorList)> fu
 namespace autograd {
 
 /// Returns `function(inputs...)`, a Tensor or a vector of them, without keeping the values that its
-/// derivatives need. Backward calls the function again to get them, with the same numbers from the
-/// default generator. That trades time for memory. What the function refers to must outlive
-/// backward.
+/// derivatives need. Backward calls the function again to get them, with the same random
+/// numbers, and then undoes that call's writes to tensors. That trades time for memory. What the
+/// function refers to must outlive backward.
 template <class F, class... Tensors>
 auto checkpoint(F function, const Tensors&... inputs) {
   constexpr bool kSingle =

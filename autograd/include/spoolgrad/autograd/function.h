@@ -28,7 +28,7 @@ class AutogradContext {
   AutogradContext(const AutogradContext&) = delete;
   AutogradContext& operator=(const AutogradContext&) = delete;
 
-  /// Numbers, sizes and text. Tensors are better kept by save_for_backward, which notices writes.
+  /// Numbers, sizes, text and tensors. Backward throws if such a tensor has been overwritten.
   std::map<std::string, IValue> saved_data;
 
   /// Keeps tensors for get_saved_variables. Backward throws if one has been overwritten since.

@@ -116,7 +116,7 @@ class Tensor {
   /// The address of the first element. T must match the dtype; mind the strides.
   void* data_ptr() const;
   void* mutable_data_ptr() const { return data_ptr(); }
-  const void* const_data_ptr() const { return data_ptr(); }
+  const void* const_data_ptr() const;
   template <class T>
   T* data_ptr() const {
     check_dtype("data_ptr", detail::dtype_of<T>());
@@ -128,7 +128,8 @@ class Tensor {
   }
   template <class T>
   const T* const_data_ptr() const {
-    return data_ptr<T>();
+    check_dtype("const_data_ptr", detail::dtype_of<T>());
+    return static_cast<const T*>(const_data_ptr());
   }
   /// The older name of data_ptr<T>().
   template <class T>
@@ -152,7 +153,7 @@ class Tensor {
   template <class T>
   std::vector<T> to_vector() const {
     const Tensor flat = host_copy("to_vector", detail::dtype_of<T>());
-    const T* first = flat.data_ptr<T>();
+    const T* first = flat.const_data_ptr<T>();
     return std::vector<T>(first, first + flat.numel());
   }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unordered_set>
+#include <vector>
+
+#include "core/src/launch.h"
+
+namespace spoolgrad::detail {
+
+/// A copy of all the bytes in a storage, and the version that they had.
+struct Snapshot {
+  explicit Snapshot(Storage& original);
+  /// Writes the bytes back, and leaves the version alone.
+  void restore() const;
+
+  Ref<Storage> storage;
+  Tensor bytes;
+  uint64_t version;
+};
+
+/// While one lives, it takes a snapshot of each older storage before its thread first writes to it.
+class UndoLog final : public LaunchObserver {
+ public:
+  /// Puts back the bytes and the versions.
+  void undo();
+
+  std::vector<Snapshot> snapshots;
+
+ private:
+  void on_launch(const KernelCall& call) override { proceed(call); }
+  void on_host_access(const char* /*operation*/) override {}
+  void before_write(Storage& storage) override;
+  void on_birth(const Storage& storage) override { needs_no_snapshot_.insert(&storage); }
+  void on_death(const Storage& storage) noexcept override { needs_no_snapshot_.erase(&storage); }
+
+  std::unordered_set<const Storage*> needs_no_snapshot_;
+};
+
+}  // namespace spoolgrad::detail
