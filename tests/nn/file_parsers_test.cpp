@@ -89,6 +89,12 @@ TEST(NpyParser, ReadsGzipUpToItsChecksum) {
                        little_endian(content.size(), 4);
   EXPECT_SAME_BITS(load_bytes(packed)["tensor"], tensor({49, 50}, kUInt8));
   EXPECT_ERROR(load_bytes(packed.substr(0, packed.size() - 1)), "truncated");
+  // Padding may be longer than the reader's buffer, and may stand between two streams.
+  for (const std::string& padding : {"\0"s, std::string(200'000, '\0')}) {
+    EXPECT_SAME_BITS(load_bytes(packed + padding)["tensor"], tensor({49, 50}, kUInt8));
+    EXPECT_SAME_BITS(load_bytes(str(packed, padding, packed))["tensor"], tensor({49, 50}, kUInt8));
+    EXPECT_ERROR(load_bytes(str(packed, padding, "x")), "trailing bytes");
+  }
   packed.at(packed.find("12 more")) = '3';
   EXPECT_ERROR(load_bytes(packed), "corrupt");
 }

@@ -159,6 +159,13 @@ TEST(SaveTensors, RoundTripsAnyDtypeLayoutAndDevice) {
   }
 }
 
+TEST(SaveTensors, RoundTripsAMemberThatIsReadInSeveralPieces) {
+  const test::TempFolder folder;
+  const NamedTensors tensors = {{"long", arange(300'001)}, {"after", ones({2})}};
+  save_tensors(tensors, folder / "a.npz");
+  expect_same(load_tensors(folder / "a.npz"), tensors);
+}
+
 TEST(SaveTensors, WritesTheSameNpyAsNumPy) {
   const test::TempFolder folder;
   save_tensors({{"x", sample(kFloat32)}}, folder / "x.npy");

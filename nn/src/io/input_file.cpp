@@ -114,6 +114,9 @@ size_t InputFile::read_unpacked(unsigned char* destination, size_t count) {
     }
     if (gzip_->between_streams) {
       if (stream.avail_in == 0) break;
+      // Tapes and block devices pad a file with zeros, which gunzip and Python pass over too.
+      while (stream.avail_in > 0 && *stream.next_in == 0) ++stream.next_in, --stream.avail_in;
+      if (stream.avail_in == 0) continue;
       if (*stream.next_in != kGzipMagic[0]) reject("has trailing bytes after its gzip stream");
       inflateReset(&stream);
     }

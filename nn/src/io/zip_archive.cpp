@@ -2,12 +2,18 @@
 
 #include <zip.h>
 
+#include <algorithm>
+
 #include "core/src/output_file.h"
 
 namespace spoolgrad::detail {
 namespace {
 
 using Source = std::unique_ptr<zip_source_t, void (*)(zip_source_t*)>;
+
+/// Older versions of libzip fail or misplace the bytes when asked to inflate 4 GiB at once.
+/// Small pieces also stay in the cache for their checksum.
+constexpr size_t kLargestZipRead = 1 << 20;
 
 /// Where libzip reports an error before there is an archive to ask.
 struct ZipError : zip_error_t {
@@ -41,8 +47,8 @@ class MemberInput final : public ByteStream {
     // libzip compares checksums when it is asked for more at the end. torch.save can be told to
     // compute none, and then writes 0.
     while (done < count && (has_checksum_ || position_ < size_)) {
-      const int64_t got =
-          zip_fread(member_.get(), static_cast<char*>(destination) + done, count - done);
+      const size_t piece = std::min(count - done, kLargestZipRead);
+      const int64_t got = zip_fread(member_.get(), static_cast<char*>(destination) + done, piece);
       if (got < 0) reject("is corrupt: ", zip_file_strerror(member_.get()));
       if (got == 0) break;
       done += got;
