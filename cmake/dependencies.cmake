@@ -73,6 +73,12 @@ else()
   target_sources(ZLIB::ZLIB INTERFACE "$<TARGET_OBJECTS:spoolgrad_zlib>")
 endif()
 
+# Every system has iconv: in its C library, or beside it as on macOS.
+find_package(Iconv REQUIRED)
+if(NOT Iconv_IS_BUILT_IN)
+  spoolgrad_needs_at_runtime(Iconv Iconv::Iconv)
+endif()
+
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.10 QUIET CONFIG)
 endif()

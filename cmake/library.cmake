@@ -19,7 +19,7 @@ target_compile_features(spoolgrad PUBLIC cxx_std_20)
 target_include_directories(spoolgrad PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
 target_link_libraries(spoolgrad PRIVATE
   Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
-  "$<BUILD_INTERFACE:spoolgrad_zip;nlohmann_json::nlohmann_json>")
+  "$<BUILD_INTERFACE:spoolgrad_zip;Iconv::Iconv;nlohmann_json::nlohmann_json>")
 set_target_properties(spoolgrad PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   VERSION "${PROJECT_VERSION}"

@@ -27,7 +27,8 @@ constexpr int64_t kMostClasses = 1000;
 
 struct {
   std::string file, target, task = "auto", ignore;
-  std::string separator, decimal, header = "auto", text_columns, missing;
+  std::string encoding = "UTF-8", dtype = "auto", separator, decimal, header = "auto", text_columns,
+              missing;
   int64_t skip_rows = -1;
 } settings;
 
@@ -47,7 +48,12 @@ data::Table read_table() {
   SPOOLGRAD_CHECK(!settings.file.empty(), "give a CSV file (see --help)");
   SPOOLGRAD_CHECK(settings.header == "auto" || settings.header == "yes" || settings.header == "no",
                   "--header takes auto, yes or no, not '", settings.header, "'");
-  auto options = data::CsvOptions().text_columns(split_at_commas(settings.text_columns));
+  SPOOLGRAD_CHECK(
+      settings.dtype == "auto" || settings.dtype == "float32" || settings.dtype == "float64",
+      "--dtype takes auto, float32 or float64, not '", settings.dtype, "'");
+  auto options = data::CsvOptions().encoding(settings.encoding);
+  options.text_columns(split_at_commas(settings.text_columns));
+  if (settings.dtype != "auto") options.dtype(settings.dtype == "float32" ? kFloat32 : kFloat64);
   if (!settings.separator.empty()) options.separator(character("--separator", settings.separator));
   if (!settings.decimal.empty()) options.decimal(character("--decimal", settings.decimal));
   if (!settings.missing.empty()) options.missing(split_at_commas(settings.missing));
@@ -191,6 +197,8 @@ int main(int argc, char** argv) {
        {"--target", "The column to predict", &settings.target},
        {"--task", "auto, classify or regress", &settings.task},
        {"--ignore", "Columns to leave out, as A,B", &settings.ignore},
+       {"--encoding", "The file's encoding, such as windows-1252 or UTF-16", &settings.encoding},
+       {"--dtype", "What numbers are rounded to: auto, float32 or float64", &settings.dtype},
        {"--separator", "The character between cells, or tab", &settings.separator},
        {"--decimal", "The decimal mark", &settings.decimal},
        {"--header", "Whether the first row has names: auto, yes or no", &settings.header},

@@ -63,6 +63,7 @@ Features make_features(const data::Table& table, const std::vector<int64_t>& exc
   std::vector<Tensor> parts;
   for (int64_t i = 0; i < table.values.size(1); ++i) {
     if (std::ranges::count(excluded, i) > 0) continue;
+    // Timestamps keep their differences only if they are centred before they become float32.
     const Tensor column = table.values.select(1, i).to(kFloat64);
     const Tensor training = column.index_select(0, training_rows);
     const char* reason = "it numbers the rows";

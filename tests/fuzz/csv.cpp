@@ -18,6 +18,8 @@ data::CsvOptions options_for(size_t choice) {
   if (choice % 11 < 3) options.skip_rows(choice % 11);
   if (choice % 13 == 1) options.text_columns({"column_1"});
   if (choice % 17 == 1) options.missing(std::vector<std::string>{"0", "x"});
+  if (choice % 19 < 2) options.encoding(choice % 19 == 0 ? "UTF-16" : "windows-1251");
+  if (choice % 23 < 2) options.dtype(choice % 23 == 0 ? kFloat32 : kFloat64);
   return options;
 }
 
@@ -26,9 +28,9 @@ bool holds_together(const data::Table& table, size_t bytes) {
   const auto count = static_cast<size_t>(table.values.numel());
   if (width == 0 || table.labels.size() != width || count > bytes) return false;
   if (static_cast<size_t>(table.values.size(1)) != width) return false;
-  const float* values = table.values.data_ptr<float>();
+  const std::vector<double> values = table.values.to_vector<double>();
   for (size_t i = 0; i < count; ++i) {
-    const auto labels = static_cast<float>(table.labels[i % width].size());
+    const auto labels = static_cast<double>(table.labels[i % width].size());
     if (labels > 0 && !std::isnan(values[i]) && (values[i] < 0 || values[i] >= labels))
       return false;
   }

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <cmath>
+#include <cstdio>
 #include <unordered_map>
 
 #include "nn/src/io/csv_cell.h"
@@ -18,262 +19,278 @@ namespace {
 using data::CsvOptions;
 using data::Table;
 
-/// float32 holds every whole number up to this.
-constexpr size_t kMostLabels = 1 << 24;
+/// float32 and float64 hold every whole number below these.
+constexpr double kFloat32Exact = 0x1p24;
+constexpr double kFloat64Exact = 0x1p53;
 constexpr const char* kReadAsText = "name the column in the option text_columns";
+
+/// The cells of one kind, or with one text: the first of them, and how many there are.
+struct Tally {
+  Cell first;
+  int64_t count = 0;
+
+  void add(const Cell& cell) {
+    if (count++ == 0) first = cell;
+  }
+  explicit operator bool() const { return count > 0; }
+};
+
+struct Label : Tally {
+  int64_t code = 0;
+};
 
 struct Column {
   size_t position = 0;
   std::string name;
-  /// Amounts count as numbers.
-  int64_t numbers = 0;
-  int64_t texts = 0;
-  /// The first cell of each Kind. Its text is empty if there is none.
-  std::array<Cell, static_cast<size_t>(Kind::kWithEither) + 1> firsts;
-
+  std::array<Tally, kWithEither + 1> kinds;
   bool declared_text = false;
-  bool is_text = false;
   char decimal = '.';
-  /// The labels, numbered as they come.
-  std::unordered_map<std::string, size_t> codes;
+  std::unordered_map<std::string, Label> labels;
 
-  const Cell& first(Kind kind) const { return firsts[static_cast<size_t>(kind)]; }
-  bool has(Kind kind) const { return !first(kind).text.empty(); }
-
-  void count(const Cell& cell, Kind kind) {
-    if (!has(kind)) firsts[static_cast<size_t>(kind)] = cell;
-    numbers += is_number(kind) || kind == Kind::kAmount ? 1 : 0;
-    texts += kind == Kind::kText ? 1 : 0;
-  }
+  bool is_text() const { return declared_text || kinds[kText]; }
 };
 
-std::string listed(const std::vector<std::string>& names) {
-  constexpr size_t kMostNames = 100;
+/// The columns called `name`, in another letter case if need be. An error lists the names.
+std::vector<size_t> find_columns(const std::vector<std::string>& names, std::string_view name,
+                                 const char* asker) {
+  std::vector<size_t> exact, in_any_case;
   std::string list;
-  for (size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
-    list += (i > 0 ? ", " : "") + excerpt(names[i]);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) exact.push_back(i);
+    if (lower_case(names[i]) == lower_case(name)) in_any_case.push_back(i);
+    if (i <= 100) list += (i > 0 ? ", " : "") + (i < 100 ? excerpt(names[i]) : "and more");
   }
-  return names.size() > kMostNames ? str(list, " and ", names.size() - kMostNames, " more") : list;
+  SPOOLGRAD_CHECK(!in_any_case.empty(), asker, ": the table has no column ", excerpt(name),
+                  "; its columns are ", list);
+  return exact.empty() ? in_any_case : exact;
 }
 
 class Reader {
  public:
-  Reader(std::string_view text, const CsvOptions& options, const Source& source)
-      : options_(options), source_(source), layout_(find_layout(text, options, source)) {}
+  Reader(const Source& source, const CsvOptions& options)
+      : source_(source), options_(options), layout_(find_layout(source, options)) {}
 
   Table read() {
     survey();
     Table table;
-    table.columns = name_columns();
-    for (Column& column : columns_) choose_type(column);
-    choose_decimal_marks();
-    table.values = empty({rows_, static_cast<int64_t>(columns_.size())}, kFloat32);
-    auto* const values = table.values.data_ptr<float>();
-    fill(values);
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      table.labels.push_back(sort_labels(columns_[i], values, i));
+    for (Column& column : columns_) {
+      if (column.name.empty()) column.name = str("column_", table.columns.size() + 1);
+      table.columns.push_back(column.name);
     }
+    for (const std::string& name : options_.text_columns()) {
+      for (const size_t i : find_columns(table.columns, name, "the CSV option text_columns")) {
+        columns_[i].declared_text = true;
+      }
+    }
+    if (std::ranges::any_of(columns_, &Column::is_text)) gather_labels();
+    for (Column& column : columns_) {
+      if (!column.declared_text) check_kinds(column);
+      table.labels.push_back(number_labels(column));
+    }
+    choose_decimal_marks();
+
+    if (options_.dtype() != kFloat64) table.values = fill<float>();
+    if (!table.values.defined()) table.values = fill<double>();
     return table;
   }
 
  private:
   template <class... Pieces>
   [[noreturn]] void reject(const Column& column, const Cell& cell, const Pieces&... pieces) const {
-    source_.reject_at(cell.line, column.position, excerpt(cell.text), " in ", excerpt(column.name),
-                      " ", pieces...);
+    source_.reject_at(cell, column.position, excerpt(cell.text), " in ", excerpt(column.name), " ",
+                      pieces...);
   }
 
-  [[noreturn]] void reject_ragged(int64_t line, size_t cells, size_t expected) const {
-    source_.reject_at(line, std::min(cells, expected), "this row has ", cells,
+  [[noreturn]] void reject_ragged(const Row& row, size_t cells, size_t expected) const {
+    source_.reject_at(row.cells[0], std::min(cells, expected), "this row has ", cells,
                       " cells, and the table has ", expected, " columns; ",
                       cells < expected ? "add the missing cells or remove the row"
                                        : "put quotes around a cell that holds the separator",
                       ", or set the option separator or skip_rows");
   }
 
-  [[noreturn]] void reject_word(const Column& column) const {
-    reject(column, column.first(Kind::kText), "is not a number, as others in its column are; ",
-           "correct it, add it to the option missing, or ", kReadAsText);
-  }
-
   /// Counts the rows and the kinds of cells, and checks that the table is a rectangle.
   void survey() {
     const Row& first = layout_.first;
-    columns_.resize(first.filled);
-    size_t fewest_cells = first.cells.size();
-    int64_t line_of_fewest = first.line();
-    Row row;
-    for (Rows rows = layout_.body; rows.next(row); ++rows_) {
-      if (row.fault != nullptr) source_.reject_at(row.cells.back().line, row.filled - 1, row.fault);
-      if (row.filled > first.cells.size()) reject_ragged(row.line(), row.filled, columns_.size());
+    columns_.resize(std::max<size_t>(first.filled, 1));
+    int64_t rows_with_gaps = 0;
+    Row row, shortest = first;
+    std::string_view text = layout_.body;
+    for (int64_t seen = 1; take_row(text, layout_.separator, row); ++seen) {
+      source_.check_quotes(row);
+      if (!row.is_blank()) rows_with_gaps = seen;
+      if (row.filled == 0) continue;
+      if (row.filled > first.cells.size()) reject_ragged(row, row.filled, columns_.size());
       if (row.filled > columns_.size()) columns_.resize(row.filled);
-      if (row.cells.size() < fewest_cells) {
-        fewest_cells = row.cells.size();
-        line_of_fewest = row.line();
-      }
-      if (fewest_cells < columns_.size()) {
-        reject_ragged(line_of_fewest, fewest_cells, columns_.size());
+      if (row.cells.size() < shortest.cells.size()) shortest = row;
+      if (shortest.cells.size() < columns_.size()) {
+        reject_ragged(shortest, shortest.cells.size(), columns_.size());
       }
       for (size_t i = 0; i < row.filled; ++i) {
-        columns_[i].count(row.cells[i], kind_of(row.cells[i].text, options_));
+        const Cell& cell = row.cells[i];
+        if (!cell.text.empty()) columns_[i].kinds[kind_of(cell.text, options_)].add(cell);
       }
+      ++rows_;
     }
-  }
-
-  /// Also drops the empty columns to the left of the table.
-  std::vector<std::string> name_columns() {
     for (size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].position = i;
-      if (layout_.has_header) columns_[i].name = layout_.first.cells[i].unescaped();
+      if (layout_.has_header) columns_[i].name = first.cells[i].unescaped();
     }
+    // A spreadsheet's table may start to the right of empty columns.
     const auto is_used = [](const Column& column) {
-      return !column.name.empty() ||
-             std::ranges::any_of(column.firsts, [](const Cell& c) { return !c.text.empty(); });
+      return !column.name.empty() || std::ranges::any_of(column.kinds, &Tally::count);
     };
-    columns_.erase(columns_.begin(), std::ranges::find_if(columns_, is_used));
-
-    std::vector<std::string> names;
-    for (Column& column : columns_) {
-      if (column.name.empty()) column.name = "column_" + std::to_string(names.size() + 1);
-      column.declared_text = std::ranges::count(options_.text_columns(), column.name) > 0;
-      names.push_back(column.name);
-    }
-    for (const std::string& name : options_.text_columns()) {
-      if (std::ranges::count(names, name) > 0) continue;
-      source_.reject("has no column ", excerpt(name),
-                     ", which the option text_columns names; it has ", listed(names));
-    }
-    return names;
+    columns_.erase(columns_.begin(), std::find_if(columns_.begin(), columns_.end() - 1, is_used));
+    if (columns_.size() == 1) rows_ = rows_with_gaps;
   }
 
-  void choose_type(Column& column) const {
-    column.is_text = column.declared_text || column.texts > 0;
-    if (column.declared_text) return;
-    if (!column.is_text) {
-      if (!options_.separator()) {
-        check_is_one_cell(column, column.first(Kind::kWhole));
-        check_is_one_cell(column, column.first(Kind::kWithPoint));
+  /// Calls `visit(column, cell)` in row-major order, for as long as it returns true.
+  bool visit_cells(const auto& visit) {
+    Row row;
+    std::string_view text = layout_.body;
+    for (int64_t left = rows_; left > 0 && take_row(text, layout_.separator, row);) {
+      if (row.filled == 0 && columns_.size() > 1) continue;
+      for (Column& column : columns_) {
+        if (!visit(column, row.cells[row.filled > 0 ? column.position : 0])) return false;
       }
-      if (!column.has(Kind::kAmount)) return;
-      reject(column, column.first(Kind::kAmount),
+      --left;
+    }
+    return true;
+  }
+
+  bool is_missing(const Column& column, const Cell& cell) const {
+    // Most columns have no word for a missing value, and need no second look at each cell.
+    const bool has_placeholders = column.kinds[kPlaceholder] && !column.is_text();
+    if (!column.kinds[kMissing] && !has_placeholders) return cell.text.empty();
+    const Kind kind = kind_of(cell.text, options_);
+    return kind == kMissing || (kind == kPlaceholder && has_placeholders);
+  }
+
+  void gather_labels() {
+    Column& left = columns_[0];
+    Cell last;
+    visit_cells([&](Column& column, const Cell& cell) {
+      if (column.is_text() && !is_missing(column, cell)) column.labels[cell.unescaped()].add(cell);
+      if (&column == &left) last = cell;
+      return true;
+    });
+    // The sums under a table would pass for one more example.
+    constexpr std::string_view kTotals[] = {"total", "total:", "totals", "grand total", "sum"};
+    const auto label = left.labels.find(last.unescaped());
+    if (rows_ > 2 && !left.declared_text && label != left.labels.end() &&
+        label->second.count == 1 && std::ranges::count(kTotals, lower_case(last.text)) > 0) {
+      reject(left, last, "looks like a row of totals; remove the row, or ", kReadAsText);
+    }
+  }
+
+  /// Rejects a column that is neither plain numbers nor mostly text.
+  void check_kinds(const Column& column) const {
+    const auto& kinds = column.kinds;
+    int64_t numbers = 0;
+    for (int kind = kAmount; kind <= kWithEither; ++kind) numbers += kinds[kind].count;
+    // One word in most rows, such as "unknown", does not make the numbers among it labels.
+    const auto numeric_labels = std::ranges::count_if(column.labels, [&](const auto& label) {
+      return is_number(kind_of(label.first, options_));
+    });
+    if (kinds[kText] &&
+        (numbers >= kinds[kText].count || 2 * numeric_labels >= std::ssize(column.labels))) {
+      reject(column, kinds[kText].first, "is not a number, as others in its column are; ",
+             "correct it, add it to the option missing, or ", kReadAsText);
+    }
+    if (!kinds[kText] && kinds[kAmount]) {
+      reject(column, kinds[kAmount].first,
              "is not a plain number; save it without its sign or unit, or ", kReadAsText);
     }
-    if (column.numbers >= column.texts) reject_word(column);
-    check_is_one_cell(column, column.first(Kind::kText));
   }
 
-  /// A lone column may be a table with spaces between its cells: "170 120" need not be 170,120.
-  void check_is_one_cell(const Column& column, const Cell& cell) const {
-    if (columns_.size() == 1 && !cell.quoted && cell.text.find(' ') != std::string_view::npos &&
-        cell.text.find_first_not_of("0123456789.+-eE ") == std::string_view::npos) {
-      reject(column, cell, "looks like several numbers; set the option separator to a space, or ",
-             column.is_text ? kReadAsText : "to ';' if it is one number");
+  /// Numbers the labels in sorted order, so that the order of the rows does not matter.
+  std::vector<std::string> number_labels(Column& column) const {
+    std::vector<std::string> sorted;
+    for (const auto& [text, label] : column.labels) sorted.push_back(text);
+    std::ranges::sort(sorted);
+    for (size_t i = 0; i < sorted.size(); ++i) column.labels[sorted[i]].code = i;
+    // Among a few categories, a rare "Cat" or "cat." beside many "cat" is a typing error.
+    if (column.declared_text || sorted.size() > 20) return sorted;
+    std::unordered_map<std::string, Tally> spellings;
+    for (const std::string& text : sorted) {
+      const Tally& label = column.labels[text];
+      const std::string key = lower_case(text.substr(0, text.find_last_not_of('.') + 1));
+      const Tally& other = spellings.try_emplace(key, label).first->second;
+      const auto [rare, common] = std::ranges::minmax(label, other, {}, &Tally::count);
+      if (10 * rare.count > common.count) continue;
+      reject(column, rare.first, "could be ", excerpt(common.first.text),
+             " or a label of its own; write both alike, or ", kReadAsText);
     }
+    return sorted;
   }
 
   /// A column's own numbers tell its mark. Where they do not, those of the other columns may.
   void choose_decimal_marks() {
     const auto any_has = [&](Kind kind) {
-      return std::ranges::any_of(columns_,
-                                 [&](const Column& c) { return !c.is_text && c.has(kind); });
+      return std::ranges::any_of(columns_, [&](auto& c) { return !c.is_text() && c.kinds[kind]; });
     };
-    const bool has_points = any_has(Kind::kWithPoint);
-    const bool has_commas = any_has(Kind::kWithComma);
-    const bool comma_separates = layout_.body.separator() == ',';
+    const bool has_points = any_has(kWithPoint);
+    const bool has_commas = any_has(kWithComma);
     for (Column& column : columns_) {
-      if (column.is_text) continue;
-      const Cell& point = column.first(Kind::kWithPoint);
-      const Cell& comma = column.first(Kind::kWithComma);
-      const Cell& either = column.first(Kind::kWithEither);
-      if (const std::optional<char> given = options_.decimal()) {
-        column.decimal = *given;
-        const Cell& other = *given == '.' ? comma : point;
-        if (other.text.empty()) continue;
-        reject(column, other, "is not a number with the decimal mark '", *given,
-               "'; correct it, or change the option decimal");
-      } else if (!point.text.empty() && !comma.text.empty()) {
-        const auto [earlier, later] = point.line < comma.line ? std::pair(point, comma)  //
-                                                              : std::pair(comma, point);
-        reject(column, later, "has another decimal mark than ", excerpt(earlier.text), " on line ",
-               earlier.line, "; write both alike, or ", kReadAsText);
-      } else if (!point.text.empty() || !comma.text.empty() || either.text.empty()) {
-        column.decimal = comma.text.empty() ? '.' : ',';
-      } else {
-        // Between commas, a bare 1.234 is what it seems.
-        const bool for_point =
-            has_points || (comma_separates && either.text.find('.') != std::string_view::npos);
-        if (for_point == has_commas) {
-          reject(column, either,
-                 "could have decimals or thousands; set the option decimal to '.' or ','");
-        }
-        column.decimal = for_point ? '.' : ',';
+      if (column.is_text()) continue;
+      const Tally& points = column.kinds[kWithPoint];
+      const Tally& commas = column.kinds[kWithComma];
+      const Cell& either = column.kinds[kWithEither].first;
+      column.decimal = options_.decimal().value_or(commas.count > points.count ? ',' : '.');
+      if (const Tally& others = column.decimal == '.' ? commas : points) {
+        reject(column, others.first, "is not a number with the decimal mark '", column.decimal,
+               "'; write the column's numbers alike, set the option decimal, or ", kReadAsText);
       }
+      if (options_.decimal() || points || commas || either.text.empty()) continue;
+      // Between commas, a bare 1.234 is what it seems.
+      const bool for_point =
+          has_points || (layout_.separator == ',' && either.text.find('.') != std::string::npos);
+      if (for_point == has_commas) {
+        reject(column, either,
+               "could have decimals or thousands; set the option decimal to '.' or ','");
+      }
+      column.decimal = for_point ? '.' : ',';
     }
   }
 
-  float value_of(Column& column, const Cell& cell) const {
-    // Most columns hold nothing but numbers, and need no second look at each.
-    const bool is_plain = !column.is_text && !cell.text.empty() && !column.has(Kind::kMissing) &&
-                          !column.has(Kind::kPlaceholder);
-    const Kind kind = is_plain ? Kind::kWhole : kind_of(cell.text, options_);
-    if (kind == Kind::kMissing || (kind == Kind::kPlaceholder && !column.is_text)) {
-      return std::numeric_limits<float>::quiet_NaN();
+  double value_of(const Column& column, const Cell& cell) const {
+    if (is_missing(column, cell)) return NAN;
+    if (column.is_text()) return static_cast<double>(column.labels.at(cell.unescaped()).code);
+    std::optional<double> value = column.decimal == '.' ? to_double(cell.text) : std::nullopt;
+    if (!value) value = to_double(in_c_notation(cell.text, column.decimal));
+    if (!value) reject(column, cell, "is beyond float64; rescale it, or ", kReadAsText);
+    if (options_.dtype() || std::abs(*value) < kFloat64Exact || std::isinf(*value)) return *value;
+
+    // A number that is written out in full may be an id. One with an exponent was rounded already.
+    const std::string plain = in_c_notation(cell.text, column.decimal);
+    char held[320];
+    std::snprintf(held, sizeof(held), "%.0f", std::abs(*value));
+    if (plain.find_first_of("eE") == plain.npos &&
+        !plain.substr(0, plain.find('.')).ends_with(held)) {
+      reject(column, cell, "has more digits than float64 holds; ", kReadAsText,
+             ", or set the option dtype to float64 to round it");
     }
-    if (column.is_text) {
-      const size_t code =
-          column.codes.try_emplace(cell.unescaped(), column.codes.size()).first->second;
-      if (code >= kMostLabels) reject(column, cell, "is one label more than float32 can number");
-      return static_cast<float>(code);
-    }
-    const std::optional<float> value = to_float(cell.text, column.decimal);
-    if (value) return *value;
-    reject(column, cell, "is beyond float32, which holds sizes from 1e-45 to 3e38; rescale it, or ",
-           kReadAsText);
+    return *value;
   }
 
-  /// The sums under a table would pass for one more example.
-  void check_is_no_total(const Row& last) const {
-    const Column& column = columns_[0];
-    const Cell& cell = last.cells[column.position];
-    if (rows_ < 3 || column.declared_text || !names_a_total(cell.text)) return;
-    if (column.codes.contains(cell.unescaped())) return;
-    reject(column, cell, "looks like a row of totals; remove the row, or ", kReadAsText);
+  /// The values as T. Undefined if float32 would change one too much, and was not asked for.
+  template <class T>
+  Tensor fill() {
+    const Tensor values = empty({rows_, std::ssize(columns_)}, dtype_of<T>());
+    T* next = values.data_ptr<T>();
+    const bool fits = visit_cells([&](const Column& column, const Cell& cell) {
+      const double value = value_of(column, cell);
+      const double held = *next++ = static_cast<T>(value);
+      if (held == value || std::isnan(value)) return true;
+      if (!options_.dtype()) return held != 0 && std::abs(value) < kFloat32Exact;
+      if (held != 0 && !std::isinf(held) && !column.is_text()) return true;
+      reject(column, cell, "is beyond float32; set the option dtype to float64");
+    });
+    return fits ? values : Tensor();
   }
 
-  void fill(float* values) {
-    Row row;
-    Rows rows = layout_.body;
-    for (int64_t left = rows_; rows.next(row); --left) {
-      if (left == 1) check_is_no_total(row);
-      for (Column& column : columns_) *values++ = value_of(column, row.cells[column.position]);
-    }
-  }
-
-  /// Renumbers a column's labels in sorted order, so that the order of the rows does not matter.
-  std::vector<std::string> sort_labels(const Column& column, float* values, size_t index) const {
-    if (!column.is_text) return {};
-    std::vector<std::pair<std::string_view, size_t>> sorted(column.codes.begin(),
-                                                            column.codes.end());
-    std::ranges::sort(sorted);
-    std::vector<std::string> labels;
-    std::vector<float> new_codes(sorted.size());
-    size_t numbers = 0;
-    for (const auto& [label, code] : sorted) {
-      new_codes[code] = static_cast<float>(labels.size());
-      labels.emplace_back(label);
-      numbers += is_number(kind_of(label, options_)) ? 1 : 0;
-    }
-    // One word in most rows, such as "unknown", does not make the numbers among it labels.
-    if (!column.declared_text && 2 * numbers >= labels.size()) reject_word(column);
-    for (int64_t row = 0; row < rows_; ++row) {
-      float& value = values[row * columns_.size() + index];
-      if (value >= 0) value = new_codes[static_cast<size_t>(value)];
-    }
-    return labels;
-  }
-
-  const CsvOptions& options_;
   const Source& source_;
+  const CsvOptions& options_;
   Layout layout_;
   std::vector<Column> columns_;
   int64_t rows_ = 0;
@@ -298,6 +315,9 @@ void check(const char* operation, const CsvOptions& options) {
   const int64_t skip_rows = options.skip_rows().value_or(0);
   SPOOLGRAD_CHECK(skip_rows >= 0, operation, ": skip_rows must not be negative, but is ",
                   skip_rows);
+  const ScalarType dtype = options.dtype().value_or(kFloat32);
+  SPOOLGRAD_CHECK(dtype == kFloat32 || dtype == kFloat64, operation,
+                  ": dtype must be float32 or float64, which hold NaN, not ", dtype);
 }
 
 }  // namespace
@@ -308,26 +328,22 @@ namespace spoolgrad::data {
 namespace csv = detail::csv;
 
 int64_t Table::index_of(std::string_view name) const {
-  const auto count = std::ranges::count(columns, name);
-  SPOOLGRAD_CHECK(count > 0, "the table has no column ", detail::excerpt(name),
-                  "; its columns are ", csv::listed(columns));
-  SPOOLGRAD_CHECK(count == 1, "the table has ", count, " columns called ", detail::excerpt(name),
-                  "; give them different names");
-  return std::ranges::find(columns, name) - columns.begin();
+  const std::vector<size_t> found = csv::find_columns(columns, name, "index_of");
+  SPOOLGRAD_CHECK(found.size() == 1, "index_of: the table has ", found.size(), " columns called ",
+                  detail::excerpt(name), "; give them different names");
+  return static_cast<int64_t>(found[0]);
 }
 
 Table read_csv(const std::string& path, const CsvOptions& options) {
   csv::check("read_csv", options);
-  const csv::Source source{"read_csv: '" + path + "'"};
-  const std::string text = csv::decode(csv::content_of(path), source);
-  return csv::Reader(text, options, source).read();
+  const csv::Source source("read_csv: '" + path + "'", csv::content_of(path), options.encoding());
+  return csv::Reader(source, options).read();
 }
 
 Table parse_csv(std::string_view bytes, const CsvOptions& options) {
   csv::check("parse_csv", options);
-  const csv::Source source{"parse_csv: the text"};
-  const std::string text = csv::decode(bytes, source);
-  return csv::Reader(text, options, source).read();
+  const csv::Source source("parse_csv: the text", bytes, options.encoding());
+  return csv::Reader(source, options).read();
 }
 
 }  // namespace spoolgrad::data

@@ -4,37 +4,33 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace spoolgrad::detail::csv {
 
 /// What a cell holds. Numbers differ in what they show of the decimal mark.
-enum class Kind : uint8_t {
+enum Kind : uint8_t {
   kMissing,
-  /// "-" or "None": missing among numbers, but a label among texts.
-  kPlaceholder,
+  kPlaceholder,  // "NA" or "-": missing among numbers, but a label among texts
   kText,
-  /// "$5" or "12%".
-  kAmount,
-  /// "12" or "1 234": the same with either mark.
-  kWhole,
-  /// "1.5" or "1,234.5".
-  kWithPoint,
-  /// "1,5" or "1.234,5".
-  kWithComma,
-  /// "1,234" or "1.234": one number with one mark, and another with the other.
-  kWithEither,
+  kAmount,      // "$5" or "12%"
+  kWhole,       // "12" or "1 234"
+  kWithPoint,   // "1.5" or "1,234.5"
+  kWithComma,   // "1,5" or "1.234,5"
+  kWithEither,  // "1,234" or "1.234", which could have decimals or thousands
 };
 
-inline bool is_number(Kind kind) { return kind >= Kind::kWhole; }
-
 Kind kind_of(std::string_view text, const data::CsvOptions& options);
+inline bool is_number(Kind kind) { return kind >= kWhole; }
 
-/// Whether `text` is "Total" or the like.
-bool names_a_total(std::string_view text);
+/// A number with the mark `decimal`, spelled as in C: "−1.234,5" gives "-1234.5".
+std::string in_c_notation(std::string_view number, char decimal);
 
-/// The float32 nearest to `text`, which is a number with the mark `decimal`. There is none if it
-/// would round to infinity, or to zero without being zero.
-std::optional<float> to_float(std::string_view text, char decimal);
+/// The value of `text`, if all of it is a number in C's notation and in double's range.
+std::optional<double> to_double(std::string_view text);
+
+/// `text` with its ASCII letters in lower case.
+std::string lower_case(std::string_view text);
 
 }  // namespace spoolgrad::detail::csv

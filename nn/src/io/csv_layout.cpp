@@ -1,3 +1,5 @@
+// Finds the separator, the title and the header, from the first rows of a text.
+
 #include "nn/src/io/csv_layout.h"
 
 #include <algorithm>
@@ -17,210 +19,194 @@ using Sample = std::span<const Row>;
 constexpr size_t kSampleRows = 100;
 constexpr std::string_view kSeparators = ",;\t|";
 
-std::vector<Row> sample_of(Rows rows) {
-  std::vector<Row> sample;
-  for (Row row; sample.size() < kSampleRows && rows.next(row);) sample.push_back(row);
-  return sample;
+/// Removes up to `count` rows that are not blank from the start of `text`, and returns them.
+std::vector<Row> take_rows(std::string_view& text, char separator, size_t count) {
+  std::vector<Row> rows;
+  for (Row row; rows.size() < count && take_row(text, separator, row);) {
+    if (!row.is_blank() || row.fault != nullptr) rows.push_back(row);
+  }
+  return rows;
 }
 
-/// The commonest width above 1, and how many rows have it.
-struct Width {
-  size_t cells = 1;
-  size_t rows = 0;
-};
+std::vector<Row> sample_of(std::string_view text, char separator) {
+  return take_rows(text, separator, kSampleRows);
+}
 
-Width usual_width(Sample sample, bool with_padding) {
+/// How many rows have the commonest width above 1, and that width.
+std::pair<size_t, size_t> usual_width(Sample sample, bool with_padding) {
   std::map<size_t, size_t> counts;
+  std::pair<size_t, size_t> usual = {0, 1};
   for (const Row& row : sample) {
-    // A row that is too wide still shows its separator.
-    if (row.fault != nullptr && row.cells.size() <= kMostColumns) continue;
-    ++counts[with_padding ? row.cells.size() : row.filled];
-  }
-  Width usual;
-  for (const auto& [cells, rows] : counts) {
-    if (cells > 1 && rows >= usual.rows) usual = {cells, rows};
+    const size_t width = with_padding ? row.cells.size() : row.filled;
+    if (width > 1 && row.fault == nullptr) usual = std::max(usual, {++counts[width], width});
   }
   return usual;
 }
 
 /// The separator that gives the most rows one width.
-char find_separator(std::string_view text, int64_t line, const CsvOptions& options,
-                    const Source& source) {
-  std::string best;
-  std::vector<Row> last_rows;
-  size_t most_rows = 1;
+char find_separator(std::string_view text, const Source& source, const CsvOptions& options) {
+  std::map<size_t, std::string> by_rows;
   for (const char separator : kSeparators) {
-    const std::vector<Row> sample = sample_of(Rows(text, line, separator));
-    const size_t rows = usual_width(sample, /*with_padding=*/true).rows;
-    if (rows < most_rows) continue;
-    if (rows > std::exchange(most_rows, rows)) {
-      best.clear();
-      last_rows.clear();
-    }
-    best += separator;
-    last_rows.push_back(sample.back());
+    by_rows[usual_width(sample_of(text, separator), /*with_padding=*/true).first] += separator;
   }
-  if (best.size() <= 1) return best.empty() ? ',' : best[0];
+  const std::string best = by_rows.rbegin()->first > 0 ? by_rows.rbegin()->second : ",";
+  if (best.size() == 1) return best[0];
 
   // "1,5;2,5" splits evenly at commas too, but that leaves a semicolon in a text.
   const auto holds_rival = [&](const Cell& cell) {
     return !cell.quoted && cell.text.find_first_of(best) != std::string_view::npos &&
-           kind_of(cell.text, options) == Kind::kText;
+           kind_of(cell.text, options) == kText;
   };
-  std::string clean;
-  for (size_t i = 0; i < best.size(); ++i) {
-    if (std::ranges::none_of(last_rows[i].cells, holds_rival)) clean += best[i];
-  }
+  std::string clean = best;
+  std::erase_if(clean, [&](char separator) {
+    return std::ranges::any_of(sample_of(text, separator).back().cells, holds_rival);
+  });
   if (clean.size() == 1) return clean[0];
   const auto named = [](char c) { return c == '\t' ? "a tab" : str("'", c, "'"); };
-  source.reject_at(last_rows[0].line(), 0, "both ", named(best[0]), " and ", named(best[1]),
-                   " could separate the cells; set the option separator");
-}
-
-/// The separator that a first line such as Excel's "sep=;" declares.
-std::optional<char> declared_separator(std::string_view text) {
-  text = text.substr(0, text.find('\n'));
-  if (text.starts_with('"')) text.remove_prefix(1);
-  if (text.size() < 5 || !(text.starts_with("sep=") || text.starts_with("SEP="))) return {};
-  const bool is_known = text[4] == ' ' || kSeparators.find(text[4]) != std::string_view::npos;
-  return is_known ? std::optional(text[4]) : std::nullopt;
+  source.reject("could have both ", named(best[0]), " and ", named(best[1]),
+                " between its cells; set the option separator");
 }
 
 /// How many rows at the top start with text and do not have the table's width.
 size_t count_titles(Sample sample, const CsvOptions& options) {
-  const size_t least = usual_width(sample, /*with_padding=*/false).cells;
-  const size_t most = usual_width(sample, /*with_padding=*/true).cells;
-  const auto is_title = [&](const Row& row) {
-    if (row.fault != nullptr || (row.filled >= least && row.filled <= most)) return false;
-    const auto start =
-        std::ranges::find_if(row.cells, [](const Cell& cell) { return !cell.text.empty(); });
-    return !is_number(kind_of(start->text, options));
-  };
-  const auto table = std::ranges::find_if_not(sample, is_title);
+  const size_t least = usual_width(sample, /*with_padding=*/false).second;
+  const size_t most = usual_width(sample, /*with_padding=*/true).second;
+  const auto table = std::ranges::find_if(sample, [&](const Row& row) {
+    const auto start = std::ranges::find_if(row.cells, [](Cell c) { return !c.text.empty(); });
+    if (row.filled == 0) return most == 1;
+    return row.fault != nullptr || (row.filled >= least && row.filled <= most) ||
+           is_number(kind_of(start->text, options));
+  });
   return table == sample.end() ? 0 : table - sample.begin();
 }
 
-/// The columns in which the first row differs from those below it, or is like them.
+/// The columns of the first row, by what they say about it.
 struct Evidence {
-  std::vector<size_t> text_above_numbers;
+  /// A text above numbers.
+  std::vector<size_t> names;
   std::vector<size_t> numbers;
-  /// A text that comes again further down, or a gap above numbers.
-  std::vector<size_t> like_values;
+  /// A text that comes again further down, or "NA" above numbers.
+  std::vector<size_t> values;
 };
 
-Evidence weigh_first_row(Sample sample, const CsvOptions& options) {
-  const Row& first = sample[0];
+Evidence weigh_first_row(Sample table, const CsvOptions& options) {
   Evidence evidence;
-  for (size_t column = 0; column < first.filled; ++column) {
-    const std::string_view text = first.cells[column].text;
+  for (size_t column = 0; column < table[0].filled; ++column) {
+    const std::string_view text = table[0].cells[column].text;
     int64_t lead_of_numbers = 0;
     bool comes_again = false;
-    for (const Row& row : sample.subspan(1)) {
+    for (const Row& row : table.subspan(1)) {
       if (column >= row.filled) continue;
       const Kind kind = kind_of(row.cells[column].text, options);
-      lead_of_numbers += is_number(kind) ? 2 : kind == Kind::kText ? -1 : 0;
+      lead_of_numbers += is_number(kind) ? 2 : kind == kText ? -1 : 0;
       comes_again |= row.cells[column].text == text;
     }
     const Kind kind = kind_of(text, options);
     if (is_number(kind)) {
       evidence.numbers.push_back(column);
-    } else if (kind == Kind::kText && lead_of_numbers > 0 && !comes_again) {
-      evidence.text_above_numbers.push_back(column);
+    } else if (kind == kText && lead_of_numbers > 0 && !comes_again) {
+      evidence.names.push_back(column);
     } else if (!text.empty() && (comes_again || lead_of_numbers > 0)) {
-      evidence.like_values.push_back(column);
+      evidence.values.push_back(column);
     }
   }
+  if (table[0].filled == 0) evidence.values.push_back(0);
   return evidence;
 }
 
-bool has_mark(std::string_view number) { return number.find_first_of(".,") != number.npos; }
-
-bool is_year(std::string_view text) {
-  return text.size() == 4 && (text.starts_with("19") || text.starts_with("20")) && !has_mark(text);
-}
-
-/// Whether the first row's numbers, unlike the second's, are years, count 0, 1, 2 as pandas' names
-/// do, or are whole and rise as wavelengths do.
-bool numbers_may_be_names(Sample sample, const std::vector<size_t>& columns) {
-  if (sample.size() < 2 || sample[1].filled <= columns.back()) return false;
-  bool years = true;
-  bool counts = true;
-  bool rises = true;
-  size_t fractions = 0;
-  std::string_view left;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const std::string_view above = sample[0].cells[columns[i]].text;
-    const std::string_view below = sample[1].cells[columns[i]].text;
-    years &= is_year(above) && !is_year(below);
-    counts &= above == std::to_string(i);
-    rises &= !has_mark(above) && std::pair(left.size(), left) < std::pair(above.size(), above);
-    fractions += has_mark(below) ? 1 : 0;
-    left = above;
+/// Whether the first row's numbers are whole, rise, and count from 0 or are unlike those below.
+bool numbers_may_be_names(Sample table, const std::vector<size_t>& columns) {
+  const auto is_whole = [](std::string_view text) {
+    return !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+  };
+  const std::vector<Cell>& first = table[0].cells;
+  const size_t count = columns.size();
+  double last = -1;
+  size_t below = 0, alike = 0;
+  for (const size_t column : columns) {
+    const double number = to_double(first[column].text).value_or(-1);
+    if (!is_whole(first[column].text) || number <= std::exchange(last, number)) return false;
+    for (const Row& row : table.subspan(1)) {
+      const std::string_view text = column < row.filled ? row.cells[column].text : "";
+      const bool is_as_long = text.size() >= first[columns[0]].text.size() &&
+                              text.size() <= first[columns.back()].text.size();
+      below += text.empty() ? 0 : 1;
+      alike += is_whole(text) && (is_as_long || count == 1) ? 1 : 0;
+    }
   }
-  // Values fall into these patterns too, so a short one needs a second sign.
-  const bool has_corner = columns[0] == 1 && sample[0].cells[0].text.empty();
-  const bool several = columns.size() > 1;
-  return (years && (several || fractions > 0)) ||
-         (counts && (has_corner || (several && fractions > 0) || columns.size() > 4)) ||
-         (rises && columns.size() > 2 && fractions == columns.size());
+  // Values fall into these patterns too, so small or few numbers need a second sign.
+  const double start = to_double(first[columns[0]].text).value_or(0);
+  const bool has_corner = columns[0] == 1 && first[0].text.empty();
+  const bool count_up = last - start + 1 == static_cast<double>(count) && (count > 1 || has_corner);
+  const bool are_unlike = below > 0 && 2 * alike < (count > 1 ? below : 1);
+  return start >= 100 ? count_up || are_unlike
+                      : (count_up && start == 0) || (are_unlike && count > 2);
 }
 
-bool find_header(Sample sample, const Evidence& evidence, const Source& source) {
+bool find_header(Sample table, const Evidence& evidence, const Source& source) {
   const auto reject = [&](size_t column) {
-    const Cell& cell = sample[0].cells[column];
-    source.reject_at(cell.line, column, excerpt(cell.text),
+    const Cell& cell = table[0].cells[column];
+    source.reject_at(cell, column, excerpt(cell.text),
                      " could be a column's name or a value; set the option header");
   };
-  const bool has_names = !evidence.text_above_numbers.empty();
-  if (!evidence.numbers.empty()) {
-    if (has_names) reject(evidence.text_above_numbers[0]);
-    if (numbers_may_be_names(sample, evidence.numbers)) reject(evidence.numbers[0]);
-    return false;
+  if (evidence.numbers.empty()) {
+    if (evidence.names.empty() && !evidence.values.empty()) reject(evidence.values[0]);
+    return true;
   }
-  if (!has_names && !evidence.like_values.empty()) reject(evidence.like_values[0]);
-  return true;
+  if (!evidence.names.empty()) reject(evidence.names[0]);
+  if (numbers_may_be_names(table, evidence.numbers)) reject(evidence.numbers[0]);
+  return false;
 }
 
 }  // namespace
 
-Layout find_layout(std::string_view text, const CsvOptions& options, const Source& source) {
-  const std::optional<char> declared = declared_separator(text);
-  const int64_t skipped = std::max<int64_t>(options.skip_rows().value_or(0), declared ? 1 : 0);
-  int64_t line = 1;
-  for (; line <= skipped && !text.empty(); ++line) {
+Layout find_layout(const Source& source, const CsvOptions& options) {
+  std::string_view text = source.text();
+  std::optional<char> given = options.separator();
+  int64_t skipped = options.skip_rows().value_or(0);
+  // Excel reads the separator from a first line such as "sep=;".
+  const std::string start = lower_case(text.substr(text.starts_with('"') ? 1 : 0, 5));
+  if (start.starts_with("sep=") && start.find_first_of(str(kSeparators, ' ')) == 4) {
+    given = given.value_or(start[4]);
+    skipped = std::max<int64_t>(skipped, 1);
+  }
+  for (int64_t line = 0; line < skipped && !text.empty(); ++line) {
     text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
   }
-  std::optional<char> separator = options.separator() ? options.separator() : declared;
-  if (!separator) separator = find_separator(text, line, options, source);
+  const char separator = given ? *given : find_separator(text, source, options);
 
-  Rows rows(text, line, *separator);
-  const std::vector<Row> sample = sample_of(rows);
+  const std::vector<Row> sample = sample_of(text, separator);
   if (sample.empty()) source.reject("has no rows", skipped > 0 ? str(" after line ", skipped) : "");
   const size_t titles = options.skip_rows() ? 0 : count_titles(sample, options);
   const Sample table = Sample(sample).subspan(titles);
-  for (const Row& row : table) {
-    if (row.fault != nullptr) source.reject_at(row.cells.back().line, row.filled - 1, row.fault);
+  for (const Row& row : table) source.check_quotes(row);
+
+  // A lone column may be a table with spaces between its cells: "170 120" need not be 170,120.
+  const auto [cell, quoted] = table.back().cells[0];
+  if (!given && table.back().cells.size() == 1 && !quoted && cell.find(' ') != cell.npos &&
+      cell.find_first_not_of("0123456789.+-eE ") == cell.npos) {
+    source.reject_at({cell}, 0, excerpt(cell), " looks like several numbers; set the option ",
+                     "separator to a space, or to ';' if it is one cell");
   }
 
   const Evidence evidence = weigh_first_row(table, options);
   if (titles > 0) {
     // Unless a header clearly follows, this may be a header or a row with cells missing.
     const Row& last = sample[titles - 1];
-    const bool header_follows =
-        options.header().value_or(true) && evidence.numbers.empty() &&
-        (!evidence.text_above_numbers.empty() || (last.filled == 1 && table.size() > 1));
+    const bool header_follows = options.header().value_or(true) && evidence.numbers.empty() &&
+                                (!evidence.names.empty() || (last.filled <= 1 && table.size() > 1));
     if (!header_follows) {
-      source.reject_at(last.line(), std::min(last.filled, table[0].filled), "this row has ",
+      source.reject_at(last.cells[0], std::min(last.filled, table[0].filled), "this row has ",
                        last.filled, " cells and the next has ", table[0].filled,
-                       "; if it is a title, set the option skip_rows to ", table[0].line() - 1,
-                       ", and otherwise mend it or set the option separator");
+                       "; if it is a title, set the option skip_rows to ",
+                       source.line_of(table[0].cells[0]) - 1,
+                       ", and otherwise correct it or set the option separator");
     }
   }
-  const bool has_header =
-      options.header() ? *options.header() : find_header(table, evidence, source);
-  Row passed;
-  for (size_t i = 0; i < titles + (has_header ? 1 : 0); ++i) rows.next(passed);
-  return {table[0], has_header, rows};
+  const std::optional<bool> header = options.header();
+  const bool has_header = header ? *header : find_header(table, evidence, source);
+  take_rows(text, separator, titles + (has_header ? 1 : 0));
+  return {separator, table[0], has_header, text};
 }
 
 }  // namespace spoolgrad::detail::csv

@@ -1,128 +1,136 @@
+// From bytes to text, and from text to rows of cells.
+
 #include "nn/src/io/csv_text.h"
 
+#include <iconv.h>
+
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <memory>
 #include <utility>
 
-#include "nn/src/io/utf8.h"
+#include "nn/src/io/byte_stream.h"
 
 namespace spoolgrad::detail::csv {
 namespace {
 
-using namespace std::string_view_literals;
+constexpr std::string_view kByteOrderMark = "\ufeff";
+constexpr std::string_view kNoBreakSpace = "\u00a0";
 
-constexpr auto kUtf8Mark = "\xef\xbb\xbf"sv;
-constexpr const char* kSaveAgain = "; save it as CSV in UTF-8";
-
-/// Files that are often mistaken for CSV, by how they start.
-constexpr std::pair<std::string_view, const char*> kOtherFormats[] = {
-    {"PK\3\4", "an Excel workbook or another ZIP archive"},
-    {"\xd0\xcf\x11\xe0", "an old Excel workbook"},
-    {"\x1f\x8b", "packed with gzip"},
-    {"%PDF-", "a PDF document"},
-    {"PAR1\x15", "a Parquet file"},
-    {"\xff\xfe\0\0"sv, "in UTF-32"},
-    {"\0\0\xfe\xff"sv, "in UTF-32"}};
-
-/// The characters of the bytes 0x80 to 0x9f. Above those, a byte is its own character.
-constexpr std::u16string_view kWindows1252 = u"€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ"sv;
-static_assert(kWindows1252.size() == 32);
-
-/// Collects the decoded text, and so knows the place of an error.
-class Decoder {
- public:
-  explicit Decoder(const Source& source) : source_(source) {}
-
-  void add_utf16(std::string_view bytes, bool big_endian) {
-    const auto next_unit = [&] {
-      if (bytes.size() < 2) reject("the file ends inside a UTF-16 character, so it is truncated");
-      const char32_t high = static_cast<uint8_t>(bytes[big_endian ? 0 : 1]);
-      const char32_t low = static_cast<uint8_t>(bytes[big_endian ? 1 : 0]);
-      bytes.remove_prefix(2);
-      return high << 8 | low;
-    };
-    while (!bytes.empty()) {
-      char32_t code = next_unit();
-      if (code >= 0xd800 && code <= 0xdfff) {
-        const char32_t second = next_unit();
-        if (code >= 0xdc00 || second < 0xdc00 || second > 0xdfff) reject("this is not UTF-16");
-        code = 0x10000 + ((code - 0xd800) << 10) + (second - 0xdc00);
-      }
-      add(code);
-    }
+/// Appends `bytes` to `text` as UTF-8. Returns false if it had to stop at an invalid one.
+bool transcode(iconv_t converter, std::string_view bytes, std::string& text) {
+  char* input = const_cast<char*>(bytes.data());
+  size_t unread = bytes.size();
+  std::array<char, 1 << 16> block;
+  for (bool is_last = false; !is_last;) {
+    is_last = unread == 0;  // a call without input flushes the converter
+    char* output = block.data();
+    size_t space = block.size();
+    const size_t result = iconv(converter, is_last ? nullptr : &input, &unread, &output, &space);
+    const bool is_invalid = result == static_cast<size_t>(-1) && errno != E2BIG;
+    text.append(block.data(), output);
+    if (is_invalid) return false;
   }
+  return true;
+}
 
-  /// The first character beyond ASCII decides between UTF-8 and Windows-1252.
-  void add_bytes(std::string_view bytes) {
-    bool is_utf8 = false;
-    bool is_windows = false;
-    text_.reserve(bytes.size());
-    while (!bytes.empty()) {
-      const auto byte = static_cast<uint8_t>(bytes[0]);
-      size_t length = 0;
-      while (length < bytes.size() && bytes[length] >= ' ' && bytes[length] <= '~') ++length;
-      if (length == 0 && byte >= 0x80) {
-        length = is_windows ? 0 : utf8_length(bytes);
-        (length > 0 ? is_utf8 : is_windows) = true;
-        if (is_utf8 && is_windows) reject("the file is UTF-8 up to here, and then is not");
-      }
-      if (length > 0) {
-        text_.append(bytes.substr(0, length));
-        after_return_ = false;
-      } else {
-        add(byte >= 0x80 && byte < 0xa0 ? kWindows1252[byte - 0x80] : byte);
-      }
-      bytes.remove_prefix(std::max<size_t>(length, 1));
-    }
+/// Rewrites "\r\n", "\r" and the "\r\r\n" that Python can write on Windows as "\n".
+void unify_line_ends(std::string& text) {
+  size_t length = std::min(text.find('\r'), text.size());
+  for (size_t i = length; i < text.size(); ++i) {
+    const std::string_view rest = std::string_view(text).substr(i);
+    if (rest.starts_with("\r\n") || rest.starts_with("\r\r\n")) continue;
+    text[length++] = rest[0] == '\r' ? '\n' : rest[0];
   }
+  text.resize(length);
+}
 
-  std::string take() { return std::move(text_); }
-
- private:
-  void add(char32_t code) {
-    const bool follows_return = std::exchange(after_return_, code == '\r');
-    if (code == '\n' && follows_return) return;
-    if (code == '\r') code = '\n';
-    if ((code < ' ' && code != '\n' && code != '\t') || code == 0x7f) {
-      reject("there is a control character, so the file is binary or in an unknown encoding");
-    }
-    const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    constexpr char32_t kLead[] = {0, 0xc0, 0xe0, 0xf0};
-    text_ += static_cast<char>(kLead[tail] | code >> (6 * tail));
-    for (int i = tail - 1; i >= 0; --i) text_ += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
+std::string_view trimmed(std::string_view text) {
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\n'; };
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace))) {
+    text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
   }
-
-  [[noreturn]] void reject(const char* cause) const {
-    const std::string_view line = std::string_view(text_).substr(text_.rfind('\n') + 1);
-    fail(source_.name, ", line ", std::ranges::count(text_, '\n') + 1, ", character ",
-         line.size() - std::ranges::count_if(line, is_continuation) + 1, ": ", cause, kSaveAgain);
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace))) {
+    text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
   }
+  return text;
+}
 
-  const Source& source_;
-  std::string text_;
-  bool after_return_ = false;
-};
+/// Removes characters from the start of `text` while they pass `test`, and returns them.
+std::string_view take_while(std::string_view& text, const auto& test) {
+  const size_t count = std::ranges::find_if_not(text, test) - text.begin();
+  return std::exchange(text, text.substr(count)).substr(0, count);
+}
+
+void take_cell(std::string_view& text, char separator, Row& row) {
+  const auto is_padding = [=](char c) { return c == ' ' || (c == '\t' && separator != '\t'); };
+  const auto is_in_cell = [=](char c) { return c != separator && c != '\n'; };
+  take_while(text, is_padding);
+  if (!text.starts_with('"')) return row.cells.push_back({trimmed(take_while(text, is_in_cell))});
+
+  size_t end = text.find('"', 1);
+  while (end != text.npos && text.substr(end).starts_with("\"\"")) end = text.find('"', end + 2);
+  row.cells.push_back({trimmed(text.substr(1, end - 1)), /*quoted=*/true});
+  text.remove_prefix(end == text.npos ? text.size() : end + 1);
+  if (separator != ' ') take_while(text, is_padding);
+  if (end == text.npos || (!text.empty() && is_in_cell(text[0]))) {
+    row.fault = "this quote is not closed where its cell ends; close it, and double any inside it";
+    take_while(text, [](char c) { return c != '\n'; });
+  }
+}
 
 }  // namespace
 
-std::string decode(std::string_view bytes, const Source& source) {
-  for (const auto& [start, format] : kOtherFormats) {
-    if (bytes.starts_with(start)) source.reject("is ", format, kSaveAgain);
+std::string Cell::unescaped() const {
+  std::string result;
+  for (size_t i = 0; i < text.size(); i += quoted && text[i] == '"' ? 2 : 1) result += text[i];
+  return result;
+}
+
+bool take_row(std::string_view& text, char separator, Row& row) {
+  if (text.empty()) return false;
+  row.cells.clear();
+  row.filled = 0;
+  row.fault = nullptr;
+  do {
+    take_cell(text, separator, row);
+    if (!row.cells.back().text.empty()) row.filled = row.cells.size();
+  } while (!text.empty() && std::exchange(text, text.substr(1))[0] != '\n');
+  return true;
+}
+
+Source::Source(std::string name, std::string_view bytes, const std::string& encoding)
+    : name_(std::move(name)) {
+  const auto unknown = reinterpret_cast<iconv_t>(-1);
+  // To iconv, an empty name would mean the encoding of the locale.
+  iconv_t converter = encoding.empty() ? unknown : iconv_open("UTF-8", encoding.c_str());
+  if (converter == unknown) {
+    reject("cannot be read: the option encoding is ", excerpt(encoding),
+           ", which is not among those that `iconv -l` lists");
   }
-  Decoder decoder(source);
-  // Without its mark, UTF-16 shows in the zero byte of its first character.
-  if (bytes.starts_with("\xff\xfe") || (bytes.size() >= 2 && bytes[1] == 0)) {
-    decoder.add_utf16(bytes, /*big_endian=*/false);
-  } else if (bytes.starts_with("\xfe\xff") || (bytes.size() >= 2 && bytes[0] == 0)) {
-    decoder.add_utf16(bytes, /*big_endian=*/true);
-  } else {
-    if (bytes.ends_with('\x1a')) bytes.remove_suffix(1);  // how DOS ended a file
-    decoder.add_bytes(bytes);
-  }
-  std::string text = decoder.take();
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> closer(converter,
+                                                                                 iconv_close);
+  text_.reserve(bytes.size());
+  const bool is_valid = transcode(converter, bytes, text_);
   size_t start = 0;
-  while (std::string_view(text).substr(start).starts_with(kUtf8Mark)) start += kUtf8Mark.size();
-  text.erase(0, start);
-  return text;
+  while (text().substr(start).starts_with(kByteOrderMark)) start += kByteOrderMark.size();
+  text_.erase(0, start);
+  unify_line_ends(text_);
+  if (text_.ends_with('\x1a')) text_.pop_back();  // how DOS ended a file
+
+  // UTF-16 and binary files can be valid UTF-8, but have control characters.
+  const auto control = std::ranges::find_if(
+      text_, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; });
+  if (is_valid && control == text_.end()) return;
+  fail(name_, ", line ", std::count(text_.begin(), control, '\n') + 1, ": ",
+       control == text_.end() ? "these bytes are" : "there is a control character, which is",
+       " not text in ", encoding, "; set the option encoding, such as to 'windows-1252' or ",
+       "'UTF-16', or save the file (a workbook too) as CSV in UTF-8");
+}
+
+size_t Source::line_of(const Cell& cell) const {
+  return std::count(text_.data(), cell.text.data(), '\n') + 1;
 }
 
 }  // namespace spoolgrad::detail::csv
