@@ -1,10 +1,12 @@
-// The operation table is complete: every function in the public headers of ops has a row.
+// The operation table is complete: every function in the public headers of ops has a row, and so
+// has every method of Tensor that computes.
 #include <gtest/gtest.h>
 
 #include <cctype>
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <sstream>
 #include <string>
 
 #include "tests/ops/table/families.h"
@@ -15,62 +17,123 @@ namespace {
 
 using Names = std::set<std::string>;
 
-// Functions that libtorch lacks, or that only print. They have tests of their own.
-const Names kWithoutRows = {"as_eigen", "assert_close", "from_eigen", "operator<<"};
+// What libtorch lacks, what only prints or moves a tensor to a GPU, and the methods that manage its
+// history. They have tests of their own.
+const Names kWithoutRows = {"assert_close",  "operator<<",     "set_name",          "cuda",
+                            "requires_grad", "requires_grad_", "set_requires_grad", "is_leaf",
+                            "grad_fn",       "output_nr",      "backward",          "grad",
+                            "mutable_grad",  "retain_grad",    "retains_grad",      "register_hook",
+                            "remove_hook",   "set_data"};
 
-// The name of the function that a line starts to declare, or nothing. Formatted code indents every
-// line that is inside a class or a function, and no other.
-std::string declared_name(const std::string& line) {
-  if (line.empty() || std::isalpha(static_cast<unsigned char>(line[0])) == 0) return {};
-  const size_t end = line.find('(');
-  if (end == std::string::npos || line.find("Tensor") == std::string::npos) return {};
-  const size_t space = line.rfind(' ', end);
-  return space == std::string::npos ? "" : line.substr(space + 1, end - space - 1);
-}
-
-Names declared_in(std::istream& header) {
+// The public functions that are declared at this indentation, and mention `word`. Formatted code
+// indents the rest of a declaration and its body further.
+Names declared_in(std::istream& header, size_t indent, const std::string& word) {
   Names names;
-  bool in_detail = false;
+  bool is_public = true;
   for (std::string line; std::getline(header, line);) {
-    if (line.find("namespace") != std::string::npos && line.find("detail") != std::string::npos) {
-      in_detail = !line.starts_with('}');
+    if (line.starts_with("namespace") && line.ends_with("detail {")) is_public = false;
+    if (line.starts_with("}  // namespace") && line.ends_with("detail")) is_public = true;
+    if (line.ends_with("private:") || line.ends_with("public:")) {
+      is_public = line.ends_with("public:");
+      continue;
     }
-    const std::string name = declared_name(line);
-    if (!in_detail && !name.empty()) names.insert(name);
+    if (line == "};") is_public = true;
+    if (line.find_first_not_of(' ') != indent || std::isalpha(line[indent]) == 0) continue;
+    for (std::string more; line.find_first_of(";{") == line.npos && std::getline(header, more);) {
+      line += " " + more;
+    }
+    line.resize(std::min(line.find('{'), line.size()));
+    const size_t end = line.find('(');
+    if (!is_public || end == line.npos || line.find(word) == line.npos) continue;
+    const size_t start = line.rfind(' ', end) + 1;
+    if (start > indent) names.insert(line.substr(start, end - start));
   }
   return names;
 }
 
-// The names that the rows exercise, with `_` and `_out` where they have those forms.
-Names covered_names() {
+// The same for a header of the library, or all in a folder.
+Names declared_in(const std::string& path, size_t indent, const std::string& word) {
+  const std::filesystem::path place = spoolgrad::test::test_dir() + "/../" + path;
+  if (!is_directory(place)) {
+    std::ifstream header(place);
+    return declared_in(header, indent, word);
+  }
+  Names names;
+  for (const auto& entry : std::filesystem::directory_iterator(place)) {
+    std::ifstream header(entry.path());
+    if (entry.is_regular_file()) names.merge(declared_in(header, indent, word));
+  }
+  return names;
+}
+
+Names public_functions() { return declared_in("ops/include/spoolgrad/ops", 0, "Tensor"); }
+
+Names public_methods() {
+  Names names = declared_in("core/include/spoolgrad/core/methods", 0, "");
+  // The class's own methods describe a tensor, but for those that return one.
+  names.merge(declared_in("core/include/spoolgrad/core/tensor.h", 2, "  Tensor "));
+  return names;
+}
+
+// The names that the rows call, with `_`, `=` and `_out` where they have those forms.
+Names covered_names(bool as_methods) {
+  const Names functions = public_functions();
   Names names = kWithoutRows;
   for (const Family& family : families()) {
     for (const Row& row : family.rows) {
-      names.insert(row.operation());
-      if (row.forms.in_place != nullptr) names.insert(row.operation() + "_");
-      if (row.forms.out != nullptr) names.insert(row.operation() + "_out");
+      const std::string name = row.operation();
+      const bool is_operator = name.starts_with("operator");
+      // A row's first form calls the function, or the method if there is only that.
+      const bool calls_method = row.forms.method != nullptr || !functions.contains(name);
+      if (!as_methods || calls_method || is_operator) names.insert(name);
+      if (row.forms.in_place != nullptr) names.insert(name + (is_operator ? "=" : "_"));
+      if (row.forms.out != nullptr) names.insert(name + "_out");
     }
   }
   return names;
 }
 
-TEST(TableCoverage, EveryPublicOperationHasARow) {
-  const Names covered = covered_names();
-  const std::string folder = spoolgrad::test::test_dir() + "/../ops/include/spoolgrad/ops";
-  Names all;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (!entry.is_regular_file()) continue;
-    std::ifstream header(entry.path());
-    for (const std::string& name : declared_in(header)) {
-      EXPECT_TRUE(covered.contains(name))
-          << name << " in " << entry.path().filename() << " has no row in tests/ops/table";
-      all.insert(name);
-    }
+void expect_covered(const Names& declared, const Names& covered, const Names& some_declared) {
+  for (const std::string& name : declared) {
+    EXPECT_TRUE(covered.contains(name)) << name << " has no row in tests/ops/table";
   }
   // A scan that finds nothing would pass.
-  for (const char* name : {"rsqrt", "add_out", "operator+", "split", "sort", "zeros"}) {
-    EXPECT_TRUE(all.contains(name)) << "the scan missed " << name;
+  for (const std::string& name : some_declared) {
+    EXPECT_TRUE(declared.contains(name)) << "the scan missed " << name;
   }
+}
+
+TEST(TableCoverage, EveryPublicFunctionHasARow) {
+  expect_covered(public_functions(), covered_names(/*as_methods=*/false),
+                 {"rsqrt", "add_out", "operator+", "split", "sort", "zeros"});
+}
+
+TEST(TableCoverage, EveryMethodHasARow) {
+  expect_covered(public_methods(), covered_names(/*as_methods=*/true),
+                 {"view", "exp_", "operator+=", "equal", "topk", "detach", "set_name"});
+}
+
+TEST(TableCoverage, NoExemptionOutlivesItsName) {
+  Names declared = public_functions();
+  declared.merge(public_methods());
+  for (const std::string& name : kWithoutRows) EXPECT_TRUE(declared.contains(name)) << name;
+}
+
+TEST(TableCoverage, TheScanSeesDeclarationsOfAnyShape) {
+  std::istringstream header(R"(namespace detail {
+Tensor hidden(Tensor x);
+}  // namespace detail
+/// Tensor comment(int);
+std::tuple<Tensor, Tensor>
+after_its_type(int64_t size);
+void wrapped(int64_t size,
+             const Tensor& x);
+inline Tensor defined(Tensor x) {
+  return called(Tensor(x));
+}
+int unrelated(int x);
+)");
+  EXPECT_EQ(declared_in(header, 0, "Tensor"), (Names{"after_its_type", "defined", "wrapped"}));
 }
 
 TEST(TableCoverage, RowNamesAreUnique) {

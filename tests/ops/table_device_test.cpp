@@ -1,4 +1,5 @@
-// Every row of the operation table on a GPU against the same row on the CPU.
+// Every row of the operation table on a GPU against the same row on the CPU. Without a GPU no
+// case applies, and so these tests are skipped.
 #include <gmock/gmock.h>
 
 #include "core/src/launch.h"
@@ -81,7 +82,7 @@ TEST_P(Table, GpuWorkStaysOnTheGpu) {
     if (matches("cpu, linalg_solve, inverse", s.row->operation())) return;
     const NoDownloads watch;
     run(s, s.inputs);
-    if (s.row->differentiable) error_from([&] { gradients(s, s.inputs); });
+    if (s.row->differentiable) gradients_if_any(s);
   });
 }
 

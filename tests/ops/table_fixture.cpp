@@ -2,12 +2,19 @@
 
 #include <spoolgrad/spoolgrad.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <vector>
+
+#include "tests/ops/table/reference.h"
 
 namespace table {
 namespace {
+
+// How many cases the running test has checked.
+int64_t cases_checked = 0;
 
 // The devices that every test runs on.
 std::vector<torch::Device> devices() {
@@ -38,6 +45,18 @@ std::vector<std::string> family_names() {
 INSTANTIATE_TEST_SUITE_P(Ops, Table, testing::ValuesIn(family_names()),
                          [](const auto& family) { return family.param; });
 
+void Table::SetUp() {
+  cases_checked = 0;
+  const auto has_chosen = [](const Family& f) { return std::ranges::any_of(f.rows, is_chosen); };
+  ASSERT_TRUE(std::ranges::any_of(families(), has_chosen)) << "SPOOLGRAD_ROWS names no row";
+}
+
+void Table::TearDown() {
+  if (cases_checked > 0 || HasFailure()) return;
+  GTEST_SKIP() << "no case applies on " << devices().back()
+               << (devices().size() > 1 ? " or cpu" : "");
+}
+
 void Table::for_each_row(const std::function<void(const Row&, torch::Device)>& check) {
   for (const Family& family : families()) {
     if (family.name != GetParam()) continue;
@@ -57,7 +76,7 @@ void Table::for_each_sample(const std::function<bool(const Case&)>& wanted,
       check_case(c, [&] {
         const Tensors inputs = inputs_of(c);
         Tensors results;
-        if (error_from([&] { results = run(c, inputs); })) return;
+        if (!succeeds(row, c.label(), [&] { results = run(c, inputs); })) return;
         check({c, inputs, results, any_single(inputs) || any_single(results)});
       });
     }
@@ -76,7 +95,39 @@ bool has_drawn_on_gpu(torch::Device device) {
   return !generator.get_state().equal(unused.get_state());
 }
 
+std::optional<std::string> reference_text(const Row& row, const std::string& label) {
+  static const auto kTexts = [] {
+    const std::string folder = spoolgrad::test::test_dir() + "/ops/table/reference/";
+    std::map<std::string, std::string> texts;
+    for (const Family& family : families())
+      texts.merge(read_reference(folder + family.name + ".txt"));
+    return texts;
+  }();
+  const auto found = kTexts.find(row.name + " " + label);
+  return found == kTexts.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool succeeds(const Row& row, const std::string& label, const std::function<void()>& part) {
+  try {
+    part();
+    return true;
+  } catch (const spoolgrad::Error& error) {
+    const std::optional<std::string> text = reference_text(row, label);
+    if (text == kError || text == kUnsupported) return false;
+    const auto covers = [&](const Difference& each) { return matches(each.cases, label); };
+    if (std::ranges::none_of(row.differences, covers)) throw;
+    return false;
+  }
+}
+
+Tensors gradients_if_any(const Sample& s) {
+  Tensors found;
+  succeeds(*s.row, s.label() + " grad", [&] { found = gradients(s, s.inputs); });
+  return found;
+}
+
 void check_case(const Case& c, const std::function<void()>& check) {
+  ++cases_checked;
   const std::string name = c.row->name + " (" + c.label() + ") on " + c.device.str();
   if (chosen_rows() != nullptr) std::cerr << name << "\n";
   SCOPED_TRACE(name);

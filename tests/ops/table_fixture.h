@@ -26,13 +26,13 @@ struct Sample : Case {
   bool single;  // single precision is involved
 };
 
-// The parameter is the name of a family.
+// The parameter is the name of a family. A test that finds no case to check is skipped.
 class Table : public testing::TestWithParam<std::string> {
  protected:
   // Checks every row of the family on every device.
   static void for_each_row(const std::function<void(const Row&, torch::Device)>& check);
-  // Checks the cases that `wanted` picks, leaving out those whose function throws: the reference
-  // says which should.
+  // Checks the cases that `wanted` picks. One whose function throws is left out if it is known to
+  // be an error, and fails otherwise.
   static void for_each_sample(const std::function<bool(const Case&)>& wanted,
                               const std::function<void(const Sample&)>& check);
   // The same on the CPU alone, for what is decided before any kernel runs.
@@ -40,9 +40,22 @@ class Table : public testing::TestWithParam<std::string> {
                                   const std::function<void(const Sample&)>& check);
 
  private:
+  void SetUp() override;
+  void TearDown() override;
+
   // Some cases warn by design, such as the variance of one element.
   spoolgrad::test::Warnings warnings_;
 };
+
+// The reference's text for a case's label, such as "f32" or "f32 grad", if it has one.
+std::optional<std::string> reference_text(const Row& row, const std::string& label);
+
+// Runs the part of a case that has this label, and says whether it succeeded. An Error is passed
+// on, unless libtorch has no answer either, or the row says that it differs there.
+bool succeeds(const Row& row, const std::string& label, const std::function<void()>& part);
+
+// The gradients of a sample: none if it has none, or if they are known to be refused.
+Tensors gradients_if_any(const Sample& s);
 
 // Runs a check so that its failures, an exception included, name the case.
 void check_case(const Case& c, const std::function<void()>& check);

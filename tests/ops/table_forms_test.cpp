@@ -79,8 +79,7 @@ TEST_P(Table, InPlaceEqualsFunction) {
 TEST_P(Table, InPlaceHasTheGradientsOfTheFunction) {
   const auto wanted = [](const Case& c) { return has_in_place(c) && is_plain_double(c); };
   for_each_sample(wanted, [](const Sample& s) {
-    Tensors expected;
-    error_from([&] { expected = gradients(s, s.inputs); });
+    const Tensors expected = gradients_if_any(s);
     if (expected.empty() || type_of(s.inputs[0]) != type_of(s.results[0])) return;
     for (const bool create_graph : {false, true}) {
       const Tensors leaves = tracked(s, s.inputs);

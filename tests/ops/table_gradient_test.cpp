@@ -16,13 +16,6 @@ bool is_smooth_double(const Case& c) {
          !is_single(c.dtype);
 }
 
-// The gradients of a sample: none if it has none, or if they are refused as they are in libtorch.
-Tensors gradients_if_any(const Sample& s) {
-  Tensors found;
-  error_from([&] { found = gradients(s, s.inputs); });
-  return found;
-}
-
 using Function = std::function<Tensors(const Tensors&)>;
 
 // The sample as a function of its differentiable inputs. Uneven factors on the results make the
@@ -60,7 +53,7 @@ TEST_P(Table, ResultsRequireGradExactlyWhenDifferentiable) {
     for (const Tensor& result : s.results) EXPECT_FALSE(result.requires_grad());
     const Tensors leaves = tracked(s, s.inputs);
     Tensors results;
-    if (error_from([&] { results = run(s, leaves); })) return;
+    if (!succeeds(*s.row, s.label() + " grad", [&] { results = run(s, leaves); })) return;
     EXPECT_TRUE(none(compare_values(results, s.results, s.single)))
         << "recording changed the values";
     const bool recorded = s.row->differentiable && !requiring_grad(leaves).empty();
@@ -99,9 +92,15 @@ TEST_P(Table, EachInputGetsItsGradientAlone) {
         variables[other].requires_grad_(other == i);
       }
       const Tensors results = run(s, leaves);
-      // With fewer results tracked, the upstream gradients would be other ones.
-      if (results.size() > 1) return;
-      const Tensors alone = gradients(results, leaves, upstream_for(results));
+      // A result that is still tracked gets the upstream gradient that it had with all of them.
+      const Tensors all_results = run(s, tracked(s, s.inputs));
+      const Tensors all_upstream = upstream_for(all_results);
+      Tensors upstream;
+      for (size_t r = 0, next = 0; r < results.size(); ++r) {
+        if (results[r].requires_grad()) upstream.push_back(all_upstream.at(next));
+        if (all_results[r].requires_grad()) ++next;
+      }
+      const Tensors alone = gradients(results, leaves, upstream);
       EXPECT_TRUE(none(compare_values(alone, {expected[i]}, s.single))) << "gradient " << i;
     }
   });
@@ -122,7 +121,10 @@ TEST_P(Table, OverwritingAnOperandNeverGivesAWrongGradient) {
             .zero_();
         found = gradients(results, leaves, upstream);
       });
-      if (refused) continue;
+      if (refused) {
+        EXPECT_NE(refused->find("zero_"), std::string::npos) << "not about the write: " << *refused;
+        continue;
+      }
       EXPECT_TRUE(none(compare_values(found, expected, s.single)))
           << "overwrote operand " << victim;
     }

@@ -20,7 +20,7 @@ Tensors results_and_gradients(
 bool has_gradients(const Sample& s) {
   if (!s.row->differentiable || !is_inexact(s.dtype) || s.variant == Variant::kEdges) return false;
   // The reference says which gradients may be refused; none of a large case is.
-  return s.variant == Variant::kLarge || !error_from([&] { gradients(s, s.inputs); });
+  return s.variant == Variant::kLarge || !gradients_if_any(s).empty();
 }
 
 bool takes_any_layout(const Case& c) { return c.row->any_layout && !c.row->inputs.empty(); }

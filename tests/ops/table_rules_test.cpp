@@ -29,7 +29,7 @@ TEST_P(Table, EveryEntryHasARuleOnThePage) {
   };
   for_each_cpu_sample(is_plain, [&](const Sample& s) {
     const Tensors leaves = tracked(s, s.inputs);
-    error_from([&] {
+    succeeds(*s.row, s.label() + " grad", [&] {
       const Tensors results = run(s, leaves);
       add_recorded_names(results, names);
       if (requiring_grad(results).empty()) return;
@@ -38,14 +38,13 @@ TEST_P(Table, EveryEntryHasARuleOnThePage) {
       for (Tensor& gradient : upstream) gradient = gradient.detach().requires_grad_();
       add_recorded_names(gradients(results, leaves, upstream, true), names);
     });
-    if (s.row->forms.in_place == nullptr) return;
-    // So can a write, even by an operation that has no derivative.
-    error_from([&] {
-      Tensors inputs = leaves;
-      const Tensor base = inputs[0].detach().requires_grad_().clone();
-      inputs[0] = base.view_as(base);
-      add_recorded_names({run(s.row->forms.in_place, s, inputs)[0], base}, names);
-    });
+    if (s.row->forms.in_place == nullptr || !is_inexact(leaves[0].scalar_type())) return;
+    // So can a write, even by an operation that has no derivative. Another test judges refusals.
+    if (error_from([&] { run(s.row->forms.in_place, s, copies_of(s.inputs)); })) return;
+    Tensors inputs = leaves;
+    const Tensor base = inputs[0].detach().requires_grad_().clone();
+    inputs[0] = base.view_as(base);
+    add_recorded_names({run(s.row->forms.in_place, s, inputs)[0], base}, names);
   });
   const bool runs_a_part = std::getenv("SPOOLGRAD_ROWS") || std::getenv("SPOOLGRAD_DEVICES");
   EXPECT_TRUE(!names.empty() || runs_a_part);

@@ -1,5 +1,4 @@
 // The operation table against libtorch's recorded answers.
-#include <map>
 #include <set>
 
 #include "tests/ops/table/reference.h"
@@ -8,12 +7,6 @@
 
 namespace table {
 namespace {
-
-using Reference = std::map<std::string, std::string>;
-
-Reference reference_of(const std::string& family) {
-  return read_reference(spoolgrad::test::test_dir() + "/ops/table/reference/" + family + ".txt");
-}
 
 // Compares what `ask` answers or throws with a line of the reference.
 Mismatch compare_with_line(const std::function<Answer()>& ask, const std::string& line) {
@@ -29,16 +22,18 @@ Mismatch compare_with_line(const std::function<Answer()>& ask, const std::string
 // Judges the cases of one row, and keeps track of its deliberate differences.
 class RowJudge {
  public:
-  RowJudge(const Row& row, const Reference& reference) : row_(row), reference_(reference) {}
+  explicit RowJudge(const Row& row) : row_(row) {}
 
   void judge(const Case& c) {
     const Tensors inputs = inputs_of(c);
-    ASSERT_TRUE(has_line(c.label()))
-        << "the reference lacks this case: run scripts/write-reference";
-    judge_line(c, c.label(), [&] { return values_answer(c, inputs); });
-    const std::string gradient_label = c.label() + " grad";
-    if (records_gradients(c) && has_line(gradient_label)) {
-      judge_line(c, gradient_label, [&] { return gradients_answer(c, inputs); });
+    const std::optional<std::string> line = reference_text(row_, c.label());
+    if (!line) FAIL() << "the reference lacks this case: run scripts/write-reference";
+    judge_line(c, c.label(), *line, [&] { return values_answer(c, inputs); });
+    if (records_gradients(c) && line != kError && line != kUnsupported) {
+      // The reference leaves out the line of a case that has no gradients.
+      const std::string label = c.label() + " grad";
+      judge_line(c, label, reference_text(row_, label).value_or(kNoTensors),
+                 [&] { return gradients_answer(c, inputs); });
     }
     EXPECT_TRUE(none(compare_bits(inputs, inputs_of(c)))) << "an input was changed";
     for (const Tensor& input : inputs) {
@@ -54,12 +49,9 @@ class RowJudge {
   }
 
  private:
-  bool has_line(const std::string& label) const {
-    return reference_.contains(row_.name + " " + label);
-  }
-
-  void judge_line(const Case& c, const std::string& label, const std::function<Answer()>& ask) {
-    const Mismatch mismatch = compare_with_line(ask, reference_.at(row_.name + " " + label));
+  void judge_line(const Case& c, const std::string& label, const std::string& line,
+                  const std::function<Answer()>& ask) {
+    const Mismatch mismatch = compare_with_line(ask, line);
     if (mismatch.empty() || has_drawn_on_gpu(c.device)) return;
     for (const Difference& difference : row_.differences) {
       if (!matches(difference.cases, label)) continue;
@@ -70,14 +62,12 @@ class RowJudge {
   }
 
   const Row& row_;
-  const Reference& reference_;
   std::set<const Difference*> seen_;
 };
 
 TEST_P(Table, ValuesAndGradientsMatchLibtorch) {
-  const Reference reference = reference_of(GetParam());
   for_each_row([&](const Row& row, torch::Device device) {
-    RowJudge judge(row, reference);
+    RowJudge judge(row);
     for (const Case& c : cases_of(row, device)) check_case(c, [&] { judge.judge(c); });
     if (device.is_cpu()) judge.expect_every_difference_seen();
   });
@@ -107,6 +97,17 @@ Answer answer_of(const Numbers& numbers, bool edges = false) {
   answer.edges = edges;
   answer.signed_zeros = true;
   return answer;
+}
+
+TEST(TableComparison, OnlyKnownErrorsAreLeftOut) {
+  const auto refuse = [] { throw spoolgrad::Error("refused"); };
+  Row row;
+  row.name = "view/wrong_count";
+  EXPECT_FALSE(succeeds(row, "f64", refuse));
+  row.name = "view";
+  EXPECT_ERROR(succeeds(row, "f64", refuse), "refused");
+  EXPECT_ERROR(succeeds(row, "f64 grad", refuse), "refused");
+  EXPECT_ERROR(succeeds(row, "no such case", refuse), "refused");
 }
 
 TEST(TableComparison, NanEqualsOnlyNan) {

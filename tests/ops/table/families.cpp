@@ -17,6 +17,7 @@ const std::vector<Family>& families() {
       family("random", add_random_rows),
       family("convert", add_convert_rows),
       family("views", add_views_rows),
+      family("methods", add_methods_rows),
       family("join", add_join_rows),
       family("indexing", add_indexing_rows),
       family("unary", add_unary_rows),

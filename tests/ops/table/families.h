@@ -21,6 +21,7 @@ void add_creation_rows(Rows& rows);
 void add_random_rows(Rows& rows);
 void add_convert_rows(Rows& rows);
 void add_views_rows(Rows& rows);
+void add_methods_rows(Rows& rows);
 void add_join_rows(Rows& rows);
 void add_indexing_rows(Rows& rows);
 void add_unary_rows(Rows& rows);
