@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <unordered_map>
 
+#include "core/src/launch.h"
 #include "nn/src/io/csv_cell.h"
 #include "nn/src/io/csv_layout.h"
 #include "nn/src/io/input_file.h"
@@ -277,7 +278,7 @@ class Reader {
   template <class T>
   Tensor fill() {
     const Tensor values = empty({rows_, std::ssize(columns_)}, dtype_of<T>());
-    T* next = values.data_ptr<T>();
+    auto* next = reinterpret_cast<T*>(host_access("read_csv", values));
     const bool fits = visit_cells([&](const Column& column, const Cell& cell) {
       const double value = value_of(column, cell);
       const double held = *next++ = static_cast<T>(value);
