@@ -34,11 +34,7 @@ struct Either {
 struct Add {
   template <class T>
   __device__ T operator()(T element, T value) const {
-    if constexpr (std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>) {
-      return cuda::convert<T>(cuda::convert<float>(element) + cuda::convert<float>(value));
-    } else {
-      return static_cast<T>(element + value);
-    }
+    return static_cast<T>(element + value);
   }
 };
 
@@ -191,7 +187,7 @@ void run(const kernels::Put& kernel, Pointers data) {
       if constexpr (std::is_integral_v<T>) put<T, Add>(kernel, data);
     });
   }
-  cuda::dispatch<float, double, Half, BFloat16, Complex<float>, Complex<double>>(
+  cuda::dispatch<float, double, Complex<float>, Complex<double>>(
       "put", dtype, [&]<class T>(std::type_identity<T>) { put<T, Add>(kernel, data); });
 }
 

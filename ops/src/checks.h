@@ -24,4 +24,7 @@ void check_same_dtype(const char* operation, const Tensor& first, const Tensor& 
 /// Throws unless `dtype` can hold `value`.
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype);
 
+/// Whether `dtype` is one of the floating dtypes that are computed in float32.
+constexpr bool is_16_bit_float(ScalarType dtype) { return dtype == kFloat16 || dtype == kBFloat16; }
+
 }  // namespace spoolgrad::detail

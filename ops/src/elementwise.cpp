@@ -212,6 +212,24 @@ Device working_device(const char* operation, TensorRefs tensors) {
   return result;
 }
 
+[[gnu::noinline]] Tensor apply_comparison(const Elementwise& operation, Inputs inputs,
+                                          Destination destination,
+                                          std::optional<ScalarType> dtype) {
+  const ScalarType common = dtype ? *dtype : promoted_dtype(operation.name, inputs);
+  if (!is_16_bit_float(common)) return apply_in_general(operation, inputs, destination, dtype);
+  Tensor tensors[kMostInputs];
+  Scalar scalars[kMostInputs];
+  SmallVector<Input, kMostInputs> rounded = inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].scalar != nullptr) {
+      rounded[i] = scalars[i] = from_element(to_element(*inputs[i].scalar, common).bytes, common);
+    } else if (inputs[i].tensor->dtype() != common) {
+      rounded[i] = tensors[i] = inputs[i].tensor->to(common);
+    }
+  }
+  return apply_in_general(operation, rounded, destination, common);
+}
+
 }  // namespace
 
 Tensor apply(const Elementwise& operation, Inputs inputs, Destination destination,
@@ -219,7 +237,8 @@ Tensor apply(const Elementwise& operation, Inputs inputs, Destination destinatio
   const TensorImpl* model = uniform_model(operation, inputs);
   if (model == nullptr || destination.kind != Destination::kNew ||
       (dtype && dtype != model->dtype)) {
-    return apply_in_general(operation, inputs, destination, dtype);
+    return (operation.compares ? apply_comparison : apply_in_general)(operation, inputs,
+                                                                      destination, dtype);
   }
   Tensor result = make_tensor(operation.name, model->sizes, result_dtype(operation, model->dtype),
                               model->device);

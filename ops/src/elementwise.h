@@ -25,6 +25,7 @@ struct Elementwise {
   formulas::Kinds accepts;
   formulas::Gives gives;
   bool divides;
+  bool compares;
   formulas::Saves saves[formulas::kMostInputs];
   void (*launch)(const char* name, Device device, const kernels::Map& map,
                  ArrayRef<Operand> operands);
@@ -60,10 +61,16 @@ constexpr bool kDivides = requires {
 };
 
 template <class F>
+constexpr bool kCompares = requires {
+  F::compares;
+};
+
+template <class F>
 inline constexpr Elementwise kElementwise = {F::name,
                                              F::accepts,
                                              formulas::gives_of<F>(),
                                              kDivides<F>,
+                                             kCompares<F>,
                                              {formulas::saves_of<F>(0), formulas::saves_of<F>(1),
                                               formulas::saves_of<F>(2), formulas::saves_of<F>(3)},
                                              launch_formula<F>,

@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/embedding.h>
 
 #include "autograd/src/write.h"
+#include "core/src/dtypes.h"
 #include "ops/src/checks.h"
 #include "ops/src/selection.h"
 
@@ -45,7 +46,10 @@ Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_id
 
   auto* entry = detail::record(kEmbedding, {weight}, result, [=](detail::Step& step) {
     const Tensor used = step.saved();
-    Tensor sums = add_to_rows(step.input().zeros(), used, step.grad());
+    // A 16-bit sum is not rounded before it is divided.
+    const ScalarType dtype = step.input().dtype;
+    const Tensor grad = step.grad().to(scale_grad_by_freq ? detail::compute_dtype(dtype) : dtype);
+    Tensor sums = add_to_rows(grad.new_zeros(step.input().sizes), used, grad);
     if (scale_grad_by_freq) {
       const Tensor none = used.new_zeros({sums.size(0), 1});
       sums = sums.div(add_to_rows(none, used, used.new_ones({})).clamp_min(1));

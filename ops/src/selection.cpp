@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "autograd/src/grad_slot.h"
+#include "autograd/src/inspect/watcher.h"
 #include "core/src/generator_impl.h"
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
@@ -126,6 +127,19 @@ Tensor find_replaced(const char* operation, const Tensor& model, Selection selec
   return take(operation, {}, board, selection).ne(numbers);
 }
 
+/// What each selected element of a 16-bit tensor becomes when `values` are added in float32. The
+/// other elements of the buffer are never touched, so the time depends on the selection alone.
+Tensor rounded_totals(const char* operation, const Tensor& self, const Selection& selection,
+                      const Tensor& values) {
+  const NoGradGuard no_grad;
+  const InnerSteps inner;
+  const Tensor sums = make_tensor(operation, self.sizes(), kFloat32, self.device());
+  put(operation, Destination::in_place(sums), sums, selection,
+      take(operation, {}, self, selection).to(kFloat32), PutMode::kReplace);
+  put(operation, Destination::in_place(sums), sums, selection, values.to(kFloat32), PutMode::kAdd);
+  return take(operation, {}, sums, selection).to(self.dtype());
+}
+
 void put_derivative(const char* operation, Step& step, const Pattern& pattern, PutMode mode) {
   Tensor grad = step.take_grad();
   if (mode == PutMode::kAdd) {
@@ -206,14 +220,16 @@ Tensor put(const char* operation, Destination destination, const Tensor& self,
   const Tensor& target = write.target();
   const auto turn = keep_turn(device);
   const auto [indices, axis] = find_route(operation, write, target, selection);
-  const Tensor source = write.unaliased(values);
+  const bool adds_apart = mode == PutMode::kAdd && is_16_bit_float(self.dtype());
+  const Tensor source =
+      adds_apart ? rounded_totals(operation, self, selection, values) : write.unaliased(values);
   SmallVector<Tensor, 2> to_save;
   if (is_recorded({self, values})) {
     for (const Tensor& index : selection.indices) to_save.push_back(write.unaliased(index));
   }
 
   const kernels::Put kernel{plan_moves(pattern, target, indices, source), axis, self.dtype(),
-                            mode == PutMode::kAdd};
+                            mode == PutMode::kAdd && !adds_apart};
   if (!same_elements(target, self)) copy_elements(target, write.unaliased(self));
   if (kernel.plan.numel > 0) {
     launch(operation, device, kernel, {updates(target), reads(indices), reads(source)});

@@ -21,7 +21,13 @@ template <class Take>
 Tensor part_of(const char* operation, const Tensor& source, const ViewLayout& layout, Take take) {
   return detail::finish_view(operation, source, layout.over(source), [take](Step& step) {
     Tensor whole = step.input().zeros();
-    detail::add_through_view(take(whole), step.grad());
+    Tensor part = take(whole);
+    // Windows that overlap are added up, in float32 at least.
+    if (detail::is_16_bit_float(whole.dtype()) && detail::overlaps_itself(part)) {
+      whole = whole.to(kFloat32);
+      part = take(whole);
+    }
+    detail::add_through_view(part, step.grad().to(whole.dtype()));
     return whole;
   });
 }

@@ -135,8 +135,9 @@ MoveRows mover(ScalarType dtype) {
 }
 
 MoveRows adder(ScalarType dtype) {
-  return detail::dispatch_all(
-      dtype, []<class T>(std::type_identity<T>) -> MoveRows { return &move_rows<Add<T>>; });
+  return detail::dispatch<float, double, int64_t, bool, int32_t, uint8_t, int8_t, int16_t,
+                          std::complex<float>, std::complex<double>>(
+      "put", dtype, []<class T>(std::type_identity<T>) -> MoveRows { return &move_rows<Add<T>>; });
 }
 
 Addresses addresses_of(Pointers data) {

@@ -70,6 +70,7 @@ struct Fmod {
   static constexpr auto name = "fmod";
   static constexpr auto accepts = kInteger | kFloating;
   static constexpr bool divides = true;  // so an integer divisor is checked for zeros first
+  static constexpr bool compares = true;
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kFirst | kSecond | kResult;
   SPOOLGRAD_FORMULA forward(V a, V b) { return fmod(a, b); }

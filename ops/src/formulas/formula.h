@@ -11,6 +11,8 @@
 //   accepts   the kinds of dtype that it computes in; if integers are not among them but floating
 //             numbers are, integers are promoted to float32
 //   gives     optional: kBoolResult, or kRealResult for the real part alone
+//   compares  optional: with a 16-bit float, the other inputs are first rounded to its dtype, so
+//             that a tensor of 0.1 equals 0.1
 //   forward   the formula
 //   saves     what the derivative reads; it gets those after the gradient, in the order below
 //   backward  the derivative

@@ -10,6 +10,7 @@ struct Eq {
   static constexpr auto name = "eq";
   static constexpr auto accepts = kAnyKind;
   static constexpr auto gives = kBoolResult;
+  static constexpr bool compares = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a == b); }
 };
 
@@ -17,6 +18,7 @@ struct Ne {
   static constexpr auto name = "ne";
   static constexpr auto accepts = kAnyKind;
   static constexpr auto gives = kBoolResult;
+  static constexpr bool compares = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a != b); }
 };
 
@@ -24,6 +26,7 @@ struct Lt {
   static constexpr auto name = "lt";
   static constexpr auto accepts = kReals;
   static constexpr auto gives = kBoolResult;
+  static constexpr bool compares = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a < b); }
 };
 
@@ -31,6 +34,7 @@ struct Le {
   static constexpr auto name = "le";
   static constexpr auto accepts = kReals;
   static constexpr auto gives = kBoolResult;
+  static constexpr bool compares = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a <= b); }
 };
 
@@ -38,6 +42,7 @@ struct Gt {
   static constexpr auto name = "gt";
   static constexpr auto accepts = kReals;
   static constexpr auto gives = kBoolResult;
+  static constexpr bool compares = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a > b); }
 };
 
@@ -45,6 +50,7 @@ struct Ge {
   static constexpr auto name = "ge";
   static constexpr auto accepts = kReals;
   static constexpr auto gives = kBoolResult;
+  static constexpr bool compares = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a >= b); }
 };
 

@@ -10,6 +10,7 @@ namespace spoolgrad::formulas {
 struct Maximum {
   static constexpr auto name = "maximum";
   static constexpr auto accepts = kReals;
+  static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V a, V b) { return maximum(a, b); }
@@ -22,6 +23,7 @@ struct Maximum {
 struct Minimum {
   static constexpr auto name = "minimum";
   static constexpr auto accepts = kReals;
+  static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V a, V b) { return minimum(a, b); }
@@ -35,6 +37,7 @@ struct Minimum {
 struct ClampMin {
   static constexpr auto name = "clamp_min";
   static constexpr auto accepts = kReals;
+  static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V x, V low) { return maximum(x, low); }
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V low) { return where(x > low, grad, 0); }
@@ -43,6 +46,7 @@ struct ClampMin {
 struct ClampMax {
   static constexpr auto name = "clamp_max";
   static constexpr auto accepts = kReals;
+  static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V x, V high) { return minimum(x, high); }
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V high) { return where(x < high, grad, 0); }
@@ -51,6 +55,7 @@ struct ClampMax {
 struct Clamp {
   static constexpr auto name = "clamp";
   static constexpr auto accepts = kReals;
+  static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V low, V high) { return minimum(maximum(x, low), high); }
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V low, V high) {

@@ -62,6 +62,7 @@ struct Take {
 
 /// tensor[index] = value, or +=, with the effect of going in the plan's order. The operands are
 /// those of Take. Steps along a loop that moves through the tensor never meet at one element.
+/// It does not add 16-bit floats, whose sums would stall.
 struct Put {
   LoopPlan plan;
   IndexedAxis axis;
