@@ -20,13 +20,21 @@ namespace spoolgrad::cuda {
 struct Plus {
   template <class T>
   __device__ T operator()(T a, T b) const {
-    return (kernels::Lane<T>(a) + b).value();
+    if constexpr (std::is_integral_v<T>) {
+      return (kernels::Lane<T>(a) + b).value();
+    } else {
+      return a + b;
+    }
   }
 };
 struct Times {
   template <class T>
   __device__ T operator()(T a, T b) const {
-    return (kernels::Lane<T>(a) * b).value();
+    if constexpr (std::is_integral_v<T>) {
+      return (kernels::Lane<T>(a) * b).value();
+    } else {
+      return a * b;
+    }
   }
 };
 struct Larger {

@@ -76,35 +76,35 @@ __global__ void fold_parts(Fault fault, Split split, T neutral, Combine combine,
 
 // Here a member's batch is consecutive positions. It adds them up, learns from its team what comes
 // before them, and goes through them once more.
-template <class T, class Source, class Sink>
-__global__ void scan_parts(Fault fault, Split split, Source source, Sink sink,
-                           const T* sums_of_parts) {
+template <class T, class Combine, class Source, class Sink>
+__global__ void scan_parts(Fault fault, Split split, T neutral, Combine combine, Source source,
+                           Sink sink, const T* sums_of_parts) {
   if (fault.is_raised()) return;
   const int members = split.team().size;
-  const Plus plus;
   for (const int64_t task : block_stride(split.tasks())) {
     const Share share = split.share(task);
     const int64_t end = share.is_idle ? 0 : share.end;
     const auto term = source(share.line);
     const auto emit = sink(share.line);
-    T carried = share.part == 0 ? 0 : sums_of_parts[share.line * split.parts() + share.part - 1];
+    T carried =
+        share.part == 0 ? neutral : sums_of_parts[share.line * split.parts() + share.part - 1];
     for (int64_t round = share.begin; round < share.end; round += kBatch * members) {
       const int64_t first = round + share.member * kBatch;
       T terms[kBatch];
-      T own = 0;
+      T own = neutral;
 #pragma unroll
-      for (int i = 0; i < kBatch; ++i) terms[i] = first + i < end ? term(first + i) : T{0};
+      for (int i = 0; i < kBatch; ++i) terms[i] = first + i < end ? term(first + i) : neutral;
 #pragma unroll
-      for (const T& each : terms) own = plus(own, each);
+      for (const T& each : terms) own = combine(own, each);
 
-      const Scanned<T> scanned = team_scan<kBlockSize>(own, T{0}, plus, split.team());
-      T sum = plus(carried, scanned.before);
+      const Scanned<T> scanned = team_scan<kBlockSize>(own, neutral, combine, split.team());
+      T sum = combine(carried, scanned.before);
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
-        sum = plus(sum, terms[i]);
+        sum = combine(sum, terms[i]);
         if (first + i < end) emit(first + i, terms[i], sum);
       }
-      carried = plus(carried, scanned.total);
+      carried = combine(carried, scanned.total);
     }
   }
 }
@@ -128,24 +128,26 @@ void fold_lines(const Lines& lines, T neutral, Combine combine, const Source& so
   fold_lines({lines.count, split.parts()}, neutral, combine, partials, sink);
 }
 
-/// The running sums of each line, in type T. `sink(line)` returns a function, which is called for
-/// each position with that position, its term, and the sum up to and including it.
-template <class T, class Source, class Sink>
-void scan_lines(const Lines& lines, const Source& source, const Sink& sink) {
+/// The running totals of each line. `sink(line)` returns a function, which is called for each
+/// position with that position, its term, and the total up to and including it.
+template <class T, class Combine, class Source, class Sink>
+void scan_lines(const Lines& lines, T neutral, Combine combine, const Source& source,
+                const Sink& sink) {
   using fold_detail::NoSink;
   const Split split(lines);
-  const auto kernel = fold_detail::scan_parts<T, Source, Sink>;
+  const auto kernel = fold_detail::scan_parts<T, Combine, Source, Sink>;
   if (split.parts() == 1) {
-    return enqueue(kernel, split.grid(), split, source, sink, static_cast<const T*>(nullptr));
+    return enqueue(kernel, split.grid(), split, neutral, combine, source, sink,
+                   static_cast<const T*>(nullptr));
   }
-  // Each part starts from the running sum of the totals of those before it.
+  // Each part starts from the running total of those before it.
   const Scratch room(lines.count * split.parts() * sizeof(T));
   const fold_detail::Partials<T> partials{room.get<T>(), split.parts()};
-  enqueue(fold_detail::fold_parts<T, Plus, Source, NoSink>, split.grid(), split, T{0}, Plus(),
-          source, NoSink(), partials.values);
-  scan_lines<T>({lines.count, split.parts()}, partials,
-                fold_detail::OverwritePartials<T>{partials});
-  enqueue(kernel, split.grid(), split, source, sink, room.get<const T>());
+  enqueue(fold_detail::fold_parts<T, Combine, Source, NoSink>, split.grid(), split, neutral,
+          combine, source, NoSink(), partials.values);
+  scan_lines({lines.count, split.parts()}, neutral, combine, partials,
+             fold_detail::OverwritePartials<T>{partials});
+  enqueue(kernel, split.grid(), split, neutral, combine, source, sink, room.get<const T>());
 }
 
 /// A sink for fold_lines that keeps the totals in an array.

@@ -5,46 +5,99 @@
 #include "cuda/src/elements.cuh"
 #include "cuda/src/fold.cuh"
 #include "ops/src/kernels/indexing.h"
+#include "ops/src/lane/range.h"
 
-// Running sums: of numbers, and of a mask, where they give each true element its place in a list.
+// Running sums and products. Those of a mask give each true element its place in a list.
 
 namespace spoolgrad::cuda {
 namespace {
 
-/// The lines of a tensor, each from one of its ends.
-template <class T>
-struct Directed {
-  __device__ T* first(int64_t line) const {
-    return elements + axis.start_of(line) + (reversed ? (axis.length - 1) * axis.inner : 0);
-  }
-  __device__ int64_t step() const { return reversed ? -axis.inner : axis.inner; }
+using kernels::WideFloat;
 
-  T* elements;
+/// A source or a sink for a scan that calls `visit(element, ...)`, with an offset for a position.
+template <class Visit>
+struct AtElements {
+  __device__ auto operator()(int64_t line) const {
+    const int64_t first = axis.start_of(line) + (reversed ? (axis.length - 1) * axis.inner : 0);
+    const int64_t step = reversed ? -axis.inner : axis.inner;
+    return [first, step, each = visit](int64_t position, auto... rest) {
+      return each(first + position * step, rest...);
+    };
+  }
+
   kernels::Axis axis;
   bool reversed;
+  Visit visit;
 };
 
-// As on the CPU, floats are added as doubles, so each sum is rounded once.
-template <class T>
-using Total = std::conditional_t<std::integral<T>, int64_t, double>;
+template <class Total, class Combine, class Read, class Write>
+void scan_axis(const kernels::Axis& axis, bool reversed, Total neutral, Combine combine, Read read,
+               Write write) {
+  scan_lines(Lines::of(axis), neutral, combine, AtElements<Read>{axis, reversed, read},
+             AtElements<Write>{axis, reversed, write});
+}
 
-template <class T>
-struct Elements : Directed<const T> {
-  __device__ auto operator()(int64_t line) const {
-    return [from = this->first(line), stride = this->step()](int64_t position) {
-      return static_cast<Total<T>>(from[position * stride]);
-    };
+template <class Total, class T>
+struct ReadAs {
+  __device__ Total operator()(int64_t at) const { return static_cast<Total>(x[at]); }
+
+  const T* x;
+};
+
+template <class Total, class T>
+struct WriteTotals {
+  __device__ void operator()(int64_t at, Total /*term*/, Total total) const {
+    y[at] = static_cast<T>(total);
   }
+
+  T* y;
 };
 
 template <class T>
-struct Sums : Directed<T> {
-  __device__ auto operator()(int64_t line) const {
-    return [to = this->first(line), stride = this->step()](int64_t position, Total<T> /*term*/,
-                                                           Total<T> sum) {
-      to[position * stride] = static_cast<T>(sum);
-    };
+struct ReadFactors {
+  __device__ WideFloat<T> operator()(int64_t at) const { return WideFloat<T>::of(x[at]); }
+
+  const T* x;
+};
+
+template <class T>
+struct WriteProducts {
+  __device__ void operator()(int64_t at, WideFloat<T> /*factor*/, WideFloat<T> product) const {
+    y[at] = product.value();
   }
+
+  T* y;
+};
+
+// The three steps of a running product's derivative.
+
+template <class T>
+struct ReadInvertible {
+  __device__ WideFloat<T> operator()(int64_t at) const {
+    return WideFloat<T>::invertible(conj(kernels::Lane<T>(x[at])).value());
+  }
+
+  const T* x;
+};
+
+template <class T>
+struct WriteWeighted {
+  __device__ void operator()(int64_t at, WideFloat<T> /*factor*/, WideFloat<T> product) const {
+    terms[at] = product * WideFloat<T>::of(grad[at]);
+  }
+
+  WideFloat<T>* terms;
+  const T* grad;
+};
+
+template <class T>
+struct WriteQuotients {
+  __device__ void operator()(int64_t at, WideFloat<T> /*term*/, WideFloat<T> sum) const {
+    x_grad[at] = (sum / factor(at)).value();
+  }
+
+  T* x_grad;
+  ReadInvertible<T> factor;
 };
 
 struct OnesWhereTrue {
@@ -80,15 +133,46 @@ void enqueue_cumsum(const kernels::Cumsum& kernel, void* result, const void* inp
   if (isComplexType(kernel.dtype)) axis.inner *= 2;
   cuda::dispatch<float, double, int64_t>(
       "cumsum", toRealValueType(kernel.dtype), [&]<class T>(std::type_identity<T>) {
-        scan_lines<Total<T>>(Lines::of(axis),
-                             Elements<T>{{static_cast<const T*>(input), axis, kernel.reversed}},
-                             Sums<T>{{static_cast<T*>(result), axis, kernel.reversed}});
+        // As on the CPU, floats are added as doubles, so each sum is rounded once.
+        using Total = std::conditional_t<std::integral<T>, int64_t, double>;
+        scan_axis(axis, kernel.reversed, Total{0}, Plus(),
+                  ReadAs<Total, T>{static_cast<const T*>(input)},
+                  WriteTotals<Total, T>{static_cast<T*>(result)});
       });
 }
 
 template <>
 void run(const kernels::Cumsum& kernel, Pointers data) {
   enqueue_cumsum(kernel, data.get(0), data.get(1));
+}
+
+template <>
+void run(const kernels::Cumprod& kernel, Pointers data) {
+  if (kernel.dtype == kInt64) {
+    return scan_axis(kernel.axis, false, int64_t{1}, Times(),
+                     ReadAs<int64_t, int64_t>{data.get<int64_t>(1)},
+                     WriteTotals<int64_t, int64_t>{data.get<int64_t>(0)});
+  }
+  cuda::dispatch<double, Complex<double>>(
+      "cumprod", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+        scan_axis(kernel.axis, false, WideFloat<T>::of(1), Times(), ReadFactors<T>{data.get<T>(1)},
+                  WriteProducts<T>{data.get<T>(0)});
+      });
+}
+
+template <>
+void run(const kernels::CumprodBackward& kernel, Pointers data) {
+  const kernels::Axis& axis = kernel.forward.axis;
+  cuda::dispatch<
+      double,
+      Complex<double>>("cumprod", kernel.forward.dtype, [&]<class T>(std::type_identity<T>) {
+    using Wide = WideFloat<T>;
+    Wide* terms = data.get<Wide>(1);
+    const ReadInvertible<T> factor{data.get<T>(2)};
+    scan_axis(axis, false, Wide::of(1), Times(), factor, WriteWeighted<T>{terms, data.get<T>(3)});
+    scan_axis(axis, true, Wide::of(0), Plus(), ReadAs<Wide, Wide>{terms},
+              WriteQuotients<T>{data.get<T>(0), factor});
+  });
 }
 
 template <>
@@ -105,7 +189,7 @@ void run(const kernels::ListTrue& kernel, Pointers data) {
     coordinates.sizes[dim] = Divider(kernel.sizes[dim]);
     numel *= kernel.sizes[dim];
   }
-  scan_lines<int64_t>({1, numel}, OnesWhereTrue{data.get<uint8_t>(1)}, coordinates);
+  scan_lines({1, numel}, int64_t{0}, Plus(), OnesWhereTrue{data.get<uint8_t>(1)}, coordinates);
 }
 
 }  // namespace spoolgrad::cuda

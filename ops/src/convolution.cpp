@@ -65,7 +65,8 @@ Tensor convolve(const char* operation, const Convolution& shape, const Parts& pa
   Entry* entry = record(operation, {first, second, bias}, result, [operation, shape](Step& step) {
     const std::array<Part, 2> factors = factors_of(shape.computed);
     const Tensor grad = step.grad().contiguous();
-    if (step.needs(2)) step.give(2, by_channel(grad, shape).sum({0, 2}));
+    // Two sums, so that the long one reads memory in order.
+    if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2).sum(0));
     for (const size_t i : {1, 0}) {
       if (!step.needs(i)) continue;
       Parts known;

@@ -5,12 +5,16 @@
 #include <limits>
 
 #include "ops/src/checks.h"
+#include "ops/src/reduction.h"
 
 namespace spoolgrad {
 
 Tensor count_nonzero(const Tensor& self, std::optional<int64_t> dim) {
-  const int64_t along = detail::wrap_dim("count_nonzero", dim.value_or(0), self);
-  return dim ? self.ne(0).sum(along) : self.ne(0).sum();
+  const char* name = "count_nonzero";
+  const detail::ReducedShape shape(name, self, dim ? IntArrayRef(*dim) : IntArrayRef(), false);
+  return detail::reduce(
+      name, self, shape,
+      {.fold = detail::Fold::kSum, .read_as = kBool, .dtype = kInt64, .result = kInt64});
 }
 
 Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_t minlength) {
@@ -18,21 +22,29 @@ Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_
                   "bincount: expected a vector of integers but got ", self.dtype(), " ",
                   self.sizes());
   SPOOLGRAD_CHECK(minlength >= 0, "bincount: minlength is ", minlength, " but must be 0 or more");
-  const Tensor bins = self.to(kInt64);
-  Tensor amounts = ones_like(bins);
-  if (weights && weights->defined()) {
+  const bool is_weighted = weights && weights->defined();
+  if (is_weighted) {
     detail::common_device("bincount", {self, *weights});
     SPOOLGRAD_CHECK(weights->sizes() == self.sizes() && !weights->is_complex(),
                     "bincount: the weights must be real and ", self.sizes(), ", not ",
                     weights->dtype(), " ", weights->sizes());
-    amounts = weights->to(weights->dtype() == kFloat32 ? kFloat32 : kFloat64);
   }
-  if (bins.numel() == 0) return amounts.new_zeros({minlength});
+  if (self.numel() > 0) {
+    const auto lowest = self.min().item<int64_t>(), highest = self.max().item<int64_t>();
+    SPOOLGRAD_CHECK(lowest >= 0 && highest < std::numeric_limits<int64_t>::max(),
+                    "bincount: there is no bin for ", lowest < 0 ? lowest : highest);
+    minlength = std::max(highest + 1, minlength);
+  }
 
-  const auto lowest = bins.min().item<int64_t>(), highest = bins.max().item<int64_t>();
-  SPOOLGRAD_CHECK(lowest >= 0 && highest < std::numeric_limits<int64_t>::max(),
-                  "bincount: there is no bin for ", lowest < 0 ? lowest : highest);
-  return amounts.new_zeros({std::max(highest + 1, minlength)}).index_add(0, bins, amounts);
+  // A float32 bin would stop counting ones at 2^24. The input is widened a piece at a time.
+  constexpr int64_t kPiece = 1 << 18;
+  const Tensor sums = self.new_zeros({minlength}, is_weighted ? kFloat64 : kInt64);
+  const Tensor amounts = is_weighted ? *weights : sums.new_ones({}).expand(self.sizes());
+  for (int64_t start = 0; start < self.numel(); start += kPiece) {
+    sums.index_add_(0, self.slice(0, start, start + kPiece).to(kInt64),
+                    amounts.slice(0, start, start + kPiece).to(sums.dtype()));
+  }
+  return amounts.dtype() == kFloat32 ? sums.to(kFloat32) : sums;
 }
 
 Tensor Tensor::count_nonzero(std::optional<int64_t> dim) const {

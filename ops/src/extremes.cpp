@@ -26,12 +26,16 @@ ReducedShape checked_shape(const char* operation, const Tensor& self, IntArrayRe
   return shape;
 }
 
+kernels::Folding comparing(Fold fold, ScalarType dtype, ScalarType result) {
+  return {.fold = fold, .read_as = dtype, .dtype = detail::compute_dtype(dtype), .result = result};
+}
+
 Tensor extreme(const char* operation, Fold fold, const Tensor& self, IntArrayRef dims,
                bool keepdim) {
   const ReducedShape shape = checked_shape(operation, self, dims, keepdim);
-  const Tensor x = self.to(detail::compute_dtype(self.dtype()));
-  const Tensor result = detail::reduce(operation, fold, x, shape);
-  auto* entry = detail::record(operation, {x}, result, [kept = shape.kept](Step& step) {
+  Tensor result =
+      detail::reduce(operation, self, shape, comparing(fold, self.dtype(), self.dtype()));
+  auto* entry = detail::record(operation, {self}, result, [kept = shape.kept](Step& step) {
     const Tensor input = step.saved(0);
     const Tensor winners =
         input.eq(detail::with_kept_dims(step.saved(1), kept)).logical_or(input.isnan());
@@ -40,10 +44,10 @@ Tensor extreme(const char* operation, Fold fold, const Tensor& self, IntArrayRef
         .where(winners, 0);
   });
   if (entry) {
-    entry->save(x);
+    entry->save(self);
     entry->save_result(result);
   }
-  return result.to(self.dtype());
+  return result;
 }
 
 /// The extremes, in the compute dtype and with no history, and their positions. With no `dim`, the
@@ -52,14 +56,15 @@ std::tuple<Tensor, Tensor> locate(const char* operation, Fold fold, const Tensor
                                   std::optional<int64_t> dim, bool keepdim) {
   const ReducedShape shape =
       checked_shape(operation, self, dim ? IntArrayRef(*dim) : IntArrayRef(), keepdim);
-  const Tensor x = detail::row_major(self).to(detail::compute_dtype(self.dtype()));
-  Tensor values = detail::reduce(operation, fold, x, shape);
-  Tensor indices = detail::make_tensor(operation, shape.result, kInt64, x.device());
-  if (x.numel() > 0) {
-    const auto axis = dim ? kernels::Axis(x.sizes(), detail::wrap_dim(operation, *dim, x))
-                          : kernels::Axis(x.numel(), 0);
-    detail::launch(operation, x.device(), kernels::FindFirst{axis, x.dtype()},
-                   {detail::writes(indices), detail::reads(x), detail::reads(values)});
+  Tensor values = detail::reduce(
+      operation, self, shape, comparing(fold, self.dtype(), detail::compute_dtype(self.dtype())));
+  Tensor indices = detail::make_tensor(operation, shape.result, kInt64, self.device());
+  if (self.numel() > 0) {
+    const kernels::FindFirst kernel{shape.kept_loops(self),
+                                    shape.reduced_loops(self, kernels::LoopPlan::kRowMajor),
+                                    self.dtype()};
+    detail::launch(operation, self.device(), kernel,
+                   {detail::reads(self), detail::writes(indices), detail::reads(values)});
   }
   return {std::move(values), std::move(indices)};
 }
@@ -79,7 +84,7 @@ Tensor extreme_truth(const char* operation, Fold fold, const Tensor& self, IntAr
   const ReducedShape shape(operation, self, dims, keepdim);
   const ScalarType dtype = self.dtype() == kUInt8 ? kUInt8 : kBool;
   if (shape.count == 0) return self.new_full(shape.result, fold == Fold::kMin, dtype);
-  return detail::reduce(operation, fold, self.to(kBool).to(kInt32), shape).to(dtype);
+  return detail::reduce(operation, self, shape, comparing(fold, kBool, dtype));
 }
 
 }  // namespace

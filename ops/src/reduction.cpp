@@ -7,31 +7,8 @@
 #include "ops/src/kernels/backends.h"
 
 namespace spoolgrad::detail {
-namespace {
 
-/// Elements at an even spacing: one reduced dimension, or several that memory lets merge.
-struct Run {
-  int64_t length = 1;
-  int64_t stride = 0;
-};
-
-/// Takes the most tightly spaced run out of `sizes`, of the dimensions that differ from `kept`.
-Run take_run(Dims& sizes, const Dims& strides, const Dims& kept) {
-  Run run;
-  while (true) {
-    const size_t none = sizes.size();
-    size_t next = none;
-    for (size_t d = 0; d < sizes.size(); ++d) {
-      if (sizes[d] != kept[d] && (next == none || strides[d] <= strides[next])) next = d;
-    }
-    if (next == none) return run;
-    if (run.length == 1) run.stride = strides[next];
-    if (strides[next] != run.stride * run.length) return run;
-    run.length *= std::exchange(sizes[next], 1);
-  }
-}
-
-}  // namespace
+using kernels::LoopPlan;
 
 ReducedShape::ReducedShape(const char* operation, const Tensor& input, IntArrayRef dims,
                            bool keepdim)
@@ -56,38 +33,40 @@ ReducedShape::ReducedShape(const Tensor& input, IntArrayRef sizes)
   }
 }
 
-// The kernel folds one run. Dimensions that do not merge into one take a pass each, and every pass
-// leaves a smaller tensor to the next.
-Tensor reduce(const char* operation, Fold fold, const Tensor& input, const ReducedShape& shape,
-              double divisor) {
+LoopPlan ReducedShape::kept_loops(const Tensor& input) const {
+  return {kept, {{kept, input.strides()}, {kept, contiguous_strides(kept)}}};
+}
+
+LoopPlan ReducedShape::reduced_loops(const Tensor& input, LoopPlan::Order order) const {
+  Dims sizes = input.sizes();
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (kept[d] != 1) sizes[d] = 1;
+  }
+  return {sizes, {{sizes, input.strides()}}, order};
+}
+
+Tensor reduce(const char* operation, const Tensor& input, const ReducedShape& shape,
+              const kernels::Folding& folding, const PerResult& numbers) {
   const TensorImpl& source = input.impl();
-  if (source.numel == 0) {
-    Tensor result = make_tensor(operation, shape.result, source.dtype, source.device);
-    if (result.numel() > 0) result.fill_(divisor == 0 ? NAN : fold == Fold::kProduct ? 1 : 0);
-    return result;
+  Tensor result = make_tensor(operation, shape.result, folding.result, source.device);
+  if (source.numel > 0) {
+    const kernels::Reduce kernel{shape.kept_loops(input),
+                                 shape.reduced_loops(input, LoopPlan::kAnyOrder), source.dtype,
+                                 folding};
+    launch(
+        operation, source.device, kernel,
+        {reads(input), writes(result), reads(numbers.a), reads(numbers.b), writes(numbers.scales)});
+  } else if (result.numel() > 0) {
+    result.fill_(folding.divisor == 0 ? NAN : folding.fold == Fold::kProduct ? 1 : 0);
+    if (numbers.scales.defined()) numbers.scales.fill_(1);
   }
+  return result;
+}
 
-  Dims sizes = source.sizes;
-  const Run run = take_run(sizes, source.strides, shape.kept);
-  const bool is_last = IntArrayRef(sizes) == shape.kept;
-  const kernels::Reduce kernel{
-      .kept =
-          kernels::LoopPlan(sizes, {{sizes, source.strides}, {sizes, contiguous_strides(sizes)}}),
-      .length = run.length,
-      .stride = run.stride,
-      .divisor = is_last ? divisor : 1,
-      .fold = fold,
-      .dtype = source.dtype};
-  const bool has_adjacent = run.stride == 1 || kernel.kept.strides[0][0] == 1;
-  if (!has_adjacent && kernel.kept.numel > 1) {
-    return reduce(operation, fold, row_major(input), shape, divisor);
-  }
-
-  Tensor result =
-      make_tensor(operation, is_last ? shape.result : sizes, source.dtype, source.device);
-  launch(operation, source.device, kernel, {reads(input), writes(result)});
-  if (is_last) return result;
-  return reduce(operation, fold == Fold::kSumOfSquares ? Fold::kSum : fold, result, shape, divisor);
+void check_fractional(const char* operation, ScalarType dtype) {
+  SPOOLGRAD_CHECK(!isIntegralType(dtype, true), operation,
+                  ": the input must be floating or complex, not ", dtype,
+                  "; convert it with to(kFloat32)");
 }
 
 Tensor row_major(const Tensor& tensor) {

@@ -12,6 +12,7 @@
 namespace spoolgrad::detail {
 
 using kernels::Fold;
+using kernels::Term;
 
 /// What a reduction does to the shape of its input.
 struct ReducedShape {
@@ -19,6 +20,10 @@ struct ReducedShape {
   ReducedShape(const char* operation, const Tensor& input, IntArrayRef dims, bool keepdim);
   /// For the dimensions along which `sizes` is broadcast to the input.
   ReducedShape(const Tensor& input, IntArrayRef sizes);
+
+  /// The loops over the results, and over the elements of one. The input must have elements.
+  kernels::LoopPlan kept_loops(const Tensor& input) const;
+  kernels::LoopPlan reduced_loops(const Tensor& input, kernels::LoopPlan::Order order) const;
 
   /// The input's sizes, with 1 for each reduced dimension.
   Dims kept;
@@ -28,10 +33,22 @@ struct ReducedShape {
   int64_t count = 1;
 };
 
-/// Folds a tensor of a dtype that the kernel takes, and divides by `divisor`. Records nothing.
-/// kMax and kMin need at least one element per result.
-Tensor reduce(const char* operation, Fold fold, const Tensor& input, const ReducedShape& shape,
-              double divisor = 1);
+/// The optional operands of the kernel Reduce: row-major, with an element for each result.
+struct PerResult {
+  Tensor a{}, b{}, scales{};
+};
+
+/// Folds a tensor of any dtype and strides, with no copy of it. Records nothing. kMax and kMin need
+/// at least one element per result.
+Tensor reduce(const char* operation, const Tensor& input, const ReducedShape& shape,
+              const kernels::Folding& folding, const PerResult& numbers = {});
+
+/// A recorded sum in `dtype`. Only the quotient has to fit.
+Tensor divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
+                   ScalarType dtype, int64_t divisor);
+
+/// Throws unless `dtype` is floating or complex.
+void check_fractional(const char* operation, ScalarType dtype);
 
 /// A result, or its gradient, in a shape that broadcasts against the input.
 inline Tensor with_kept_dims(const Tensor& reduced, IntArrayRef kept) {

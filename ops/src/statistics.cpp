@@ -1,10 +1,9 @@
+#include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/reduce.h>
 #include <spoolgrad/ops/views.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "autograd/src/inspect/watcher.h"
 #include "autograd/src/write.h"
@@ -13,55 +12,69 @@
 #include "core/src/log.h"
 #include "ops/src/reduction.h"
 
-// var, std, norm and logsumexp. They are composed, so their derivatives follow by themselves.
+// var, std and logsumexp. Each is two reductions, the first of which finds a shift for the second.
 
 namespace spoolgrad {
 namespace {
 
 using detail::deliver;
+using detail::Fold;
 using detail::ReducedShape;
+using detail::Step;
+using detail::with_kept_dims;
 using OptionalScalar = std::optional<Scalar>;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+enum class Spread : uint8_t { kVariance, kDeviation };
 
-/// Checks for a floating or complex dtype.
-void check_fractional(const char* operation, ScalarType dtype) {
-  SPOOLGRAD_CHECK(!isIntegralType(dtype, true), operation,
-                  ": the input must be floating or complex, not ", dtype,
-                  "; convert it with to(kFloat32)");
+/// The first element of each group that is reduced.
+Tensor first_elements(const Tensor& x, IntArrayRef kept) {
+  return detail::make_alias(x, kept, x.strides(), x.storage_offset()).to(kFloat64);
 }
 
-/// The sum of |x|^2, divided by `divisor`.
-Tensor sum_of_squares(const char* operation, const Tensor& x, const ReducedShape& shape,
-                      double divisor) {
-  if (x.is_complex()) {
-    return sum_of_squares(operation, real(x), shape, divisor) +
-           sum_of_squares(operation, imag(x), shape, divisor);
-  }
-  Tensor result = detail::reduce(operation, detail::Fold::kSumOfSquares, x, shape, divisor);
+/// The variance or standard deviation of a real tensor, in float64.
+///
+/// A shift changes neither. Taking away each group's first element leaves small numbers, whose mean
+/// loses no digits to rounding however far the data lies from zero. Differences are halved, so that
+/// they cannot overflow.
+Tensor real_spread(const char* operation, Spread spread, const Tensor& x, IntArrayRef dims,
+                   const ReducedShape& shape, double freedom) {
+  const auto fold = [&](Fold kind, double divisor, const detail::PerResult& shifts) {
+    return detail::reduce(operation, x, shape,
+                          {kind, x.dtype(), kFloat64, kFloat64, detail::Term::kDeviation, divisor},
+                          shifts);
+  };
+  const Tensor first = x.numel() > 0 ? detail::row_major(first_elements(x, shape.kept)) : Tensor();
+  const Tensor mean = x.numel() > 0 ? fold(Fold::kSum, shape.count, {first}) : Tensor();
+  Tensor result = fold(spread == Spread::kVariance ? Fold::kSumOfSquares : Fold::kNorm, freedom / 4,
+                       {first, mean});
+
   auto* entry = detail::record(
-      "sum_of_squares", {x}, result, [kept = shape.kept, divisor](detail::Step& step) {
-        return step.saved() * (detail::with_kept_dims(step.grad(), kept) * (2 / divisor));
+      operation, {x}, result,
+      [spread, freedom, kept = shape.kept, dims = detail::Dims(dims)](Step& step) {
+        const Tensor input = step.saved(0);
+        if (input.numel() == 0) return step.input().zeros();
+        const Tensor shifted = (input.to(kFloat64) * 0.5).sub(first_elements(input, kept), 0.5);
+        const Tensor halves = shifted - shifted.mean(IntArrayRef(dims), true);
+        const Tensor grad = with_kept_dims(step.grad(), kept);
+        if (spread == Spread::kVariance) return halves * (grad * (4 / freedom));
+        // Where there is no spread, the root has no slope, and the gradient is 0.
+        const Tensor deviation = with_kept_dims(step.saved(1), kept);
+        const Tensor is_flat = deviation == 0;
+        return halves / deviation.masked_fill(is_flat, 1) *
+               (grad * (2 / freedom)).masked_fill(is_flat, 0);
       });
-  if (entry) entry->save(x);
+  if (entry) {
+    entry->save(x);
+    if (spread == Spread::kDeviation) entry->save_result(result);
+  }
   return result;
 }
 
-/// x^exponent for x >= 0. Its gradient at 0 is 0, where the formula may give infinity or NaN.
-Tensor power_flat_at_zero(const Tensor& x, double exponent) {
-  const auto power = [exponent](const Tensor& base) {
-    return exponent == 0.5 ? base.sqrt() : base.pow(exponent);
-  };
-  if (!detail::is_recorded({x})) return power(x);
-  const Tensor is_zero = x == 0;
-  return power(x.masked_fill(is_zero, 1)).masked_fill(is_zero, exponent > 0 ? 0 : kInfinity);
-}
-
-/// The variance, in float64: the squares of float32 numbers may not fit where the result does.
-Tensor variance(const char* operation, const Tensor& self, IntArrayRef dims,
-                const OptionalScalar& correction, bool keepdim) {
+Tensor spread_of(Spread spread, const Tensor& self, IntArrayRef dims,
+                 const OptionalScalar& correction, bool keepdim) {
+  const char* operation = spread == Spread::kVariance ? "var" : "std";
   const ReducedShape shape(operation, self, dims, keepdim);
-  check_fractional(operation, self.dtype());
+  detail::check_fractional(operation, self.dtype());
   const Scalar lost = correction.value_or(1);
   SPOOLGRAD_CHECK(!lost.isComplex(), operation, ": the correction must be real, not ", lost);
   const double freedom = std::max(static_cast<double>(shape.count) - lost.toDouble(), 0.0);
@@ -70,70 +83,56 @@ Tensor variance(const char* operation, const Tensor& self, IntArrayRef dims,
                      shape.count, " elements, so the result is not finite"));
   }
 
-  // A shift changes no variance. Taking away each group's first element leaves small numbers,
-  // whose mean loses no digits to rounding however far the data lies from zero. Data that has just
-  // been widened has digits to spare.
-  Tensor x = self.to(promoteTypes(self.dtype(), kFloat64));
-  if (x.numel() > 0) {
-    if (x.dtype() == self.dtype()) {
-      x = x - detail::make_alias(x, shape.kept, x.strides(), x.storage_offset());
-    }
-    x.sub_(x.mean(dims, true));
-  }
-  return sum_of_squares(operation, x, shape, freedom);
-}
-
-Tensor magnitude_norm(const Tensor& magnitude, double p, IntArrayRef dims, bool keepdim) {
-  if (p == 0) return magnitude.masked_fill(magnitude != 0, 1).sum(dims, keepdim);
-  if (p == 1) return magnitude.sum(dims, keepdim);
-  if (p == kInfinity) return magnitude.amax(dims, keepdim);
-  if (p == -kInfinity) return magnitude.amin(dims, keepdim);
-  return power_flat_at_zero(power_flat_at_zero(magnitude, p).sum(dims, keepdim), 1 / p);
+  const auto of = [&](const Tensor& x) {
+    return real_spread(operation, spread, x, dims, shape, freedom);
+  };
+  if (!self.is_complex()) return of(self).to(self.dtype());
+  const Tensor parts = stack({of(real(self)), of(imag(self))});
+  return (spread == Spread::kVariance ? parts.sum(0) : parts.norm(2, 0))
+      .to(toRealValueType(self.dtype()));
 }
 
 }  // namespace
 
 Tensor var(const Tensor& self, OptionalIntArrayRef dim, const OptionalScalar& correction,
            bool keepdim) {
-  const Tensor result = variance("var", self, dim, correction, keepdim);
-  return result.to(toRealValueType(self.dtype()));
+  return spread_of(Spread::kVariance, self, dim, correction, keepdim);
 }
 
 Tensor std(const Tensor& self, OptionalIntArrayRef dim, const OptionalScalar& correction,
            bool keepdim) {
-  const Tensor square = variance("std", self, dim, correction, keepdim);
-  return power_flat_at_zero(square, 0.5).to(toRealValueType(self.dtype()));
-}
-
-Tensor norm(const Tensor& self, const OptionalScalar& p, IntArrayRef dim, bool keepdim,
-            ScalarType dtype) {
-  const ReducedShape shape("norm", self, dim, keepdim);
-  check_fractional("norm", self.dtype());
-  SPOOLGRAD_CHECK(isComplexType(dtype) == self.is_complex() && !isIntegralType(dtype, true),
-                  "norm: an input of ", self.dtype(), " cannot be measured in ", dtype,
-                  "; choose a dtype of the same kind");
-  SPOOLGRAD_CHECK(!p || !p->isComplex(), "norm: p must be real, not ", *p);
-  const double order = p ? p->toDouble() : 2;
-  SPOOLGRAD_CHECK(shape.count > 0 || (order >= 0 && order < kInfinity), "norm: p = ", order,
-                  " needs an element, but a reduced dimension of ", self.sizes(), " is empty");
-
-  const Tensor x = self.to(dtype).to(detail::compute_dtype(dtype));
-  const Tensor result = order == 2 ? power_flat_at_zero(sum_of_squares("norm", x, shape, 1), 0.5)
-                                   : magnitude_norm(x.abs(), order, dim, keepdim);
-  return result.to(toRealValueType(dtype));
+  return spread_of(Spread::kDeviation, self, dim, correction, keepdim);
 }
 
 Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
-  const ReducedShape shape("logsumexp", self, dim, keepdim);
+  const char* name = "logsumexp";
+  const ReducedShape shape(name, self, dim, keepdim);
   const ScalarType dtype = isIntegralType(self.dtype(), true) ? kFloat32 : self.dtype();
-  const Tensor x = self.to(detail::compute_dtype(dtype));
-  if (shape.count == 0) return x.sum(dim, keepdim).log().to(dtype);
+  const ScalarType wide = detail::compute_dtype(dtype), part = toRealValueType(wide);
+  if (shape.count == 0) return self.sum(dim, keepdim, dtype).log();
 
-  // Any shift gives the same result, so it needs no gradient. An infinite one would give NaN.
-  const Tensor peak = real(detail::make_alias(x)).amax(dim, true).nan_to_num(0, 0, 0);
-  return detail::as_one_operation("logsumexp", {self}, [&] {
-    return ((x - peak).exp().sum(dim, keepdim).log() + peak.reshape(shape.result)).to(dtype);
+  Tensor peak, result;
+  {
+    const detail::InnerSteps inner;
+    // Any shift gives the same result. An infinite one would give NaN.
+    const Tensor real_parts = real(detail::make_alias(self));
+    peak = detail::reduce(name, real_parts, shape, {Fold::kMax, part, part, wide});
+    real(peak).nan_to_num_(0, 0, 0);
+    const Tensor sum = detail::reduce(
+        name, self, shape, {Fold::kSum, wide, wide, wide, detail::Term::kExponential}, {peak});
+    result = sum.log_().add_(peak).to(dtype);
+  }
+  auto* entry = detail::record(name, {self}, result, [wide, kept = shape.kept](Step& step) {
+    // The softmax. Where all elements are -inf, none has a share, and 0 / 0 must not say NaN.
+    const Tensor powers = (step.saved(0).to(wide) - with_kept_dims(step.saved(1), kept)).exp();
+    const Tensor sum = powers.sum_to_size(kept);
+    return (powers / sum.masked_fill(sum == 0, 1)).conj() * with_kept_dims(step.grad(), kept);
   });
+  if (entry) {
+    entry->save(self);
+    entry->save(peak);
+  }
+  return result;
 }
 
 // The other forms.
@@ -166,27 +165,6 @@ Tensor& std_out(Tensor& out, const Tensor& self, OptionalIntArrayRef dim, bool u
   return deliver("std", out, std(self, dim, unbiased, keepdim));
 }
 
-Tensor norm(const Tensor& self, const Scalar& p) { return norm(self, p, IntArrayRef()); }
-Tensor norm(const Tensor& self, const OptionalScalar& p, ScalarType dtype) {
-  return norm(self, p, IntArrayRef(), false, dtype);
-}
-Tensor norm(const Tensor& self, const OptionalScalar& p, IntArrayRef dim, bool keepdim) {
-  return norm(self, p, dim, keepdim, self.impl("norm").dtype);
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const Scalar& p) {
-  return deliver("norm", out, norm(self, p));
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const OptionalScalar& p, ScalarType dtype) {
-  return deliver("norm", out, norm(self, p, dtype));
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const OptionalScalar& p, IntArrayRef dim,
-                 bool keepdim) {
-  return deliver("norm", out, norm(self, p, dim, keepdim));
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const OptionalScalar& p, IntArrayRef dim,
-                 bool keepdim, ScalarType dtype) {
-  return deliver("norm", out, norm(self, p, dim, keepdim, dtype));
-}
 Tensor& logsumexp_out(Tensor& out, const Tensor& self, IntArrayRef dim, bool keepdim) {
   return deliver("logsumexp", out, logsumexp(self, dim, keepdim));
 }
@@ -204,17 +182,6 @@ Tensor Tensor::std(OptionalIntArrayRef dim, bool unbiased, bool keepdim) const {
 }
 Tensor Tensor::std(OptionalIntArrayRef dim, const OptionalScalar& correction, bool keepdim) const {
   return spoolgrad::std(*this, dim, correction, keepdim);
-}
-Tensor Tensor::norm(const Scalar& p) const { return spoolgrad::norm(*this, p); }
-Tensor Tensor::norm(const OptionalScalar& p, ScalarType dtype) const {
-  return spoolgrad::norm(*this, p, dtype);
-}
-Tensor Tensor::norm(const OptionalScalar& p, IntArrayRef dim, bool keepdim) const {
-  return spoolgrad::norm(*this, p, dim, keepdim);
-}
-Tensor Tensor::norm(const OptionalScalar& p, IntArrayRef dim, bool keepdim,
-                    ScalarType dtype) const {
-  return spoolgrad::norm(*this, p, dim, keepdim, dtype);
 }
 Tensor Tensor::logsumexp(IntArrayRef dim, bool keepdim) const {
   return spoolgrad::logsumexp(*this, dim, keepdim);

@@ -13,6 +13,7 @@ namespace spoolgrad {
 namespace {
 
 using detail::Destination;
+using detail::divided_sum;
 using detail::Fold;
 using detail::ReducedShape;
 using detail::Step;
@@ -33,57 +34,68 @@ ScalarType dtype_for_out(const char* operation, const Tensor& out, const Tensor&
   return dtype.value_or(promoteTypes(self.impl(operation).dtype, out.impl(operation).dtype));
 }
 
-/// Calls `body` on the input in its accumulator's dtype, and converts to the result's.
-template <class Body>
-Tensor accumulate(const Tensor& self, ScalarType dtype, const Body& body) {
-  const ScalarType accumulator = accumulator_of(dtype);
-  if (self.dtype() == dtype && dtype == accumulator) return body(self);
-  return body(self.to(dtype).to(accumulator)).to(dtype);
+kernels::Folding folding_in(Fold fold, ScalarType dtype) {
+  return {.fold = fold, .read_as = dtype, .dtype = accumulator_of(dtype), .result = dtype};
 }
 
-Tensor divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
-                   ScalarType dtype, int64_t divisor) {
-  return accumulate(self, dtype, [&](const Tensor& x) {
-    Tensor result = detail::reduce(operation, Fold::kSum, x, shape, divisor);
-    detail::record(operation, {x}, result, [kept = shape.kept, divisor](Step& step) {
-      const Tensor share = divisor == 1 ? step.grad() : step.grad().div(divisor);
-      return detail::with_kept_dims(share, kept).expand(step.input().sizes);
-    });
-    return result;
-  });
+/// The dtype of running products, whose kernels have a range of their own and digits to spare.
+ScalarType widest_of_kind(ScalarType dtype) {
+  return isIntegralType(dtype, true) ? kInt64 : promoteTypes(dtype, kFloat64);
 }
 
-/// For each element, `scale` times the product of the others along `dim`. Dividing the whole
-/// product by the element would fail at zeros, so this pairs the elements up: the others of one are
-/// its partner and the others of their pair.
-Tensor product_of_others(const Tensor& x, int64_t dim, const Tensor& scale) {
-  const int64_t half = x.size(dim) / 2;
-  const int64_t odd = x.size(dim) % 2;
-  if (half == 0) return scale.expand(x.sizes());
-  const Tensor left = x.narrow(dim, 0, half);
-  const Tensor right = x.narrow(dim, half, half);
-  const Tensor pairs = cat({left.mul(right), x.narrow(dim, 2 * half, odd)}, dim);
-  const Tensor others = product_of_others(pairs, dim, scale);
-  const Tensor of_pairs = others.narrow(dim, 0, half);
-  return cat({of_pairs.mul(right), of_pairs.mul(left), others.narrow(dim, half, odd)}, dim);
+/// The derivative of cumprod in public operations, which can be differentiated again. It is the
+/// product before each element, times sums[i] = grad[i] + x[i + 1] sums[i + 1]. Each round doubles
+/// the reach of those sums.
+Tensor composed_cumprod_backward(const Tensor& x, const Tensor& grad, int64_t dim) {
+  const Tensor factors = x.conj();
+  Tensor sums = grad;
+  Tensor links = factors.slice(dim, 1);
+  for (int64_t reach = 1; reach < x.size(dim); reach *= 2) {
+    const Tensor longer = sums.slice(dim, 0, -reach).addcmul(links, sums.slice(dim, reach));
+    sums = cat({longer, sums.slice(dim, -reach)}, dim);
+    links = links.slice(dim, 0, -reach).mul(links.slice(dim, reach));
+  }
+  const Tensor before = factors.slice(dim, 0, -1).cumprod(dim);
+  return cat({sums.slice(dim, 0, 1), sums.slice(dim, 1).mul(before)}, dim);
+}
+
+/// Both tensors have the widest dtype of their kind.
+Tensor cumprod_backward(const Tensor& x, const Tensor& grad, int64_t dim) {
+  if (x.dim() == 0 || x.numel() == 0) return grad;
+  if (GradMode::is_enabled()) return composed_cumprod_backward(x, grad, dim);
+  const char* name = "cumprod_backward";
+  Tensor result = detail::make_tensor(name, x.sizes(), x.dtype(), x.device());
+  const Tensor buffer =
+      detail::make_tensor(name, {x.numel(), x.is_complex() ? 3 : 2}, kInt64, x.device());
+  detail::launch(name, x.device(), kernels::CumprodBackward{{{x.sizes(), dim}, x.dtype()}},
+                 {detail::writes(result), detail::writes(buffer),
+                  detail::reads(detail::row_major(x)), detail::reads(detail::row_major(grad))});
+  return result;
+}
+
+/// A product is the last of the running products. `grad` has a size of 1 along `dim`.
+Tensor prod_backward(const Tensor& x, const Tensor& grad, int64_t dim) {
+  if (x.numel() == 0) return x.new_zeros(x.sizes());
+  const Tensor unused = grad.new_zeros({}).expand(x.sizes()).slice(dim, 1);
+  return cumprod_backward(x, cat({unused, grad}, dim), dim);
 }
 
 /// `dims` is one dimension, or none for all.
 Tensor product(const Tensor& self, IntArrayRef dims, bool keepdim, OptionalDtype dtype) {
   const ReducedShape shape("prod", self, dims, keepdim);
   const bool whole = dims.empty() || self.dim() == 0;
-  const int64_t dim = whole ? 0 : dims[0];
-  return accumulate(self, dtype_of_total(self, dtype), [&](const Tensor& x) {
-    Tensor result = detail::reduce("prod", Fold::kProduct, x, shape);
-    auto* entry = detail::record("prod", {x}, result, [kept = shape.kept, whole, dim](Step& step) {
-      const Tensor factors = step.saved().conj();
-      if (!whole) return product_of_others(factors, dim, detail::with_kept_dims(step.grad(), kept));
-      return product_of_others(factors.flatten(), 0, step.grad().flatten())
-          .reshape(factors.sizes());
-    });
-    if (entry) entry->save(x);
-    return result;
+  const int64_t dim = whole ? 0 : detail::wrap_dim("prod", dims[0], self);
+  Tensor result =
+      detail::reduce("prod", self, shape, folding_in(Fold::kProduct, dtype_of_total(self, dtype)));
+  auto* entry = detail::record("prod", {self}, result, [kept = shape.kept, whole, dim](Step& step) {
+    const ScalarType wide = widest_of_kind(step.output().dtype);
+    const Tensor x = step.saved().to(step.output().dtype).to(wide);
+    const Tensor grad = step.grad().to(wide);
+    if (!whole) return prod_backward(x, grad.reshape(kept), dim);
+    return prod_backward(x.flatten(), grad.flatten(), 0).reshape(x.sizes());
   });
+  if (entry) entry->save(self);
+  return result;
 }
 
 /// Each direction's derivative is the other.
@@ -99,6 +111,21 @@ Tensor running_sum(const Tensor& x, int64_t dim, bool reversed) {
 }
 
 }  // namespace
+
+Tensor detail::divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
+                           ScalarType dtype, int64_t divisor) {
+  kernels::Folding folding = folding_in(Fold::kSum, dtype);
+  folding.divisor = static_cast<double>(divisor);
+  Tensor result = reduce(operation, self, shape, folding);
+  record(operation, {self}, result, [kept = shape.kept, divisor](Step& step) {
+    const Signature& input = step.input();
+    Tensor share = step.grad();
+    if (share.dtype() != input.dtype) share = share.to(promoteTypes(share.dtype(), input.dtype));
+    if (divisor != 1) share = share.div(divisor);
+    return with_kept_dims(share, kept).expand(input.sizes);
+  });
+  return result;
+}
 
 Tensor sum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
   const ReducedShape shape("sum", self, dim, keepdim);
@@ -127,8 +154,24 @@ Tensor prod(const Tensor& self, int64_t dim, bool keepdim, OptionalDtype dtype) 
 
 Tensor cumsum(const Tensor& self, int64_t dim, OptionalDtype dtype) {
   dim = detail::wrap_dim("cumsum", dim, self);
-  return accumulate(self, dtype_of_total(self, dtype),
-                    [dim](const Tensor& x) { return running_sum(x, dim, false); });
+  const ScalarType type = dtype_of_total(self, dtype);
+  return running_sum(self.to(type).to(accumulator_of(type)), dim, false).to(type);
+}
+
+Tensor cumprod(const Tensor& self, int64_t dim, OptionalDtype dtype) {
+  dim = detail::wrap_dim("cumprod", dim, self);
+  const ScalarType type = dtype_of_total(self, dtype);
+  const Tensor x = self.to(type).to(widest_of_kind(type));
+  const Tensor result = detail::make_tensor("cumprod", x.sizes(), x.dtype(), x.device());
+  if (result.numel() > 0) {
+    detail::launch("cumprod", x.device(), kernels::Cumprod{{x.sizes(), dim}, x.dtype()},
+                   {detail::writes(result), detail::reads(detail::row_major(x))});
+  }
+  auto* entry = detail::record("cumprod", {x}, result, [dim](Step& step) {
+    return cumprod_backward(step.saved(), step.grad(), dim);
+  });
+  if (entry) entry->save(x);
+  return result.to(type);
 }
 
 Tensor& Tensor::cumsum_(int64_t dim, OptionalDtype dtype) const {
@@ -195,19 +238,6 @@ Tensor Tensor::cumsum(int64_t dim, OptionalDtype dtype) const {
   return spoolgrad::cumsum(*this, dim, dtype);
 }
 
-// Each round multiplies by the products that end `reach` places earlier, and so doubles the run
-// that each covers. With no division, the gradient is right at zeros too.
-Tensor cumprod(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
-  dim = detail::wrap_dim("cumprod", dim, self);
-  const ScalarType result = dtype_of_total(self, dtype);
-  const int64_t length = self.dim() == 0 ? 1 : self.size(dim);
-  Tensor products = self.to(result).to(isFloatingType(result) ? kFloat64 : result).clone();
-  for (int64_t reach = 1; reach < length; reach *= 2) {
-    const Tensor longer = products.slice(dim, reach).mul(products.slice(dim, 0, -reach));
-    products = cat({products.slice(dim, 0, reach), longer}, dim);
-  }
-  return products.to(result);
-}
 Tensor Tensor::cumprod(int64_t dim, std::optional<ScalarType> dtype) const {
   return spoolgrad::cumprod(*this, dim, dtype);
 }

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <complex>
 #include <limits>
+#include <optional>
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/vec.h"
+#include "ops/src/cpu/terms.h"
+#include "ops/src/kernels/divide_up.h"
+#include "ops/src/kernels/reduce_formulas.h"
 #include "ops/src/kernels/run.h"
 
 // Every reduction here is one thing: folding the rows of a matrix into a single row, a register of
@@ -18,9 +22,14 @@
 // The rows are folded pairwise: the first half, the second half, then the two results. Rounding
 // errors then grow with the logarithm of the length. A single running float total would instead
 // stop counting ones at 2^24.
+//
+// The matrix is the input itself where its dtype and strides allow. Otherwise a TermReader makes a
+// few rows of it at a time. A result that overflowed or underflowed is folded again, with care.
 
 namespace spoolgrad::cpu {
 namespace {
+
+using kernels::Reduce;
 
 // A fold says what an element contributes, how two totals combine, and which value changes nothing.
 template <class T>
@@ -40,11 +49,22 @@ template <class T>
 struct Prod {
   static constexpr T kNeutral = 1;
   static Vec<T> term(Vec<T> x) { return x; }
-  static Vec<T> combine(Vec<T> a, Vec<T> b) { return a * b; }
+  // A denormal product has lost digits. As 0 it marks the result, which is then done again.
+  static Vec<T> combine(Vec<T> a, Vec<T> b) {
+    const Vec<T> product = a * b;
+    if constexpr (std::integral<T>) {
+      return product;
+    } else if constexpr (std::floating_point<T>) {
+      return where(abs(product) < kernels::kSmallestNormal<T>, 0, product);
+    } else {
+      const auto size = abs(product.re()) + abs(product.im());
+      return where(size < kernels::kSmallestNormal<kernels::RealOf<T>>, 0, product);
+    }
+  }
   static T combine_lanes(Vec<T> x) {
-    kernels::Lane<T> product = x[0];
-    for (int lane = 1; lane < Vec<T>::kLanes; ++lane) product *= x[lane];
-    return product.value();
+    Vec<T> product = x[0];
+    for (int lane = 1; lane < Vec<T>::kLanes; ++lane) product = combine(product, x[lane]);
+    return product[0];
   }
 };
 
@@ -77,38 +97,62 @@ constexpr int64_t kFewestThinRows = 128;
 // With few results the threads share the rows instead, in a fixed number of parts.
 constexpr int64_t kParts = 16;
 constexpr int64_t kFewestElementsForParts = 1 << 16;
+// Shorter runs are not worth a call of a TermReader.
+constexpr int64_t kShortRun = 16;
+
+/// `count` neighbouring results, with the offsets of the first in the input and the result.
+struct ResultStrip {
+  int64_t input;
+  int64_t result;
+  int64_t count;
+};
 
 template <class T, class Fold>
 class Reducer {
  public:
-  explicit Reducer(const kernels::Reduce& kernel) : kernel_(kernel) {
+  Reducer(const Reduce& kernel, Pointers data, double scale = 1)
+      : kernel_(kernel),
+        data_(data),
+        input_(data.get<T>(Reduce::kInput)),
+        length_(kernel.reduced.numel) {
     const int64_t columns = kernel.kept.sizes[0];
-    is_thin_ = !is_along() && columns == kernel.stride && kernel.kept.strides[0][0] == 1 &&
-               columns > 1 && columns <= kLanes / 2 && kernel.length >= kFewestThinRows;
-    const int64_t width = is_along() ? kLanes : is_thin_ ? kLanes * columns : columns;
-    row_stride_ = is_along() || is_thin_ ? width : kernel.stride;
+    const int64_t spacing = kernel.kept.strides[0][Reduce::kInput];
+    const int64_t stride = kernel.reduced.strides[0][0];
+    is_along_ = stride == 1 && length_ > 1;
+    const bool is_plain = scale == 1 && TermReader::is_needless(kernel);
+    in_runs_ =
+        is_plain && is_along_ && kernel.reduced.dims > 1 && kernel.reduced.sizes[0] >= kLanes;
+    if (!in_runs_ && (!is_plain || kernel.reduced.dims > 1 || (!is_along_ && spacing != 1))) {
+      reader_.emplace(kernel, data, scale);
+      is_along_ = columns < kShortRun ? length_ > columns
+                                      : kernel.reduced.sizes[0] > kShortRun && stride <= spacing;
+    }
+    is_thin_ = !reader_ && !is_along_ && columns == stride && columns > 1 &&
+               columns <= kLanes / 2 && length_ >= kFewestThinRows;
+    const int64_t width = is_along_ ? kLanes : is_thin_ ? kLanes * columns : columns;
+    row_stride_ = is_along_ || is_thin_ ? width : stride;
     leaf_rows_ =
         std::clamp<int64_t>(kLeafBytes / (width * sizeof(T)), kWideLeafRows, kNarrowLeafRows);
-    const int64_t results_per_task = is_along() ? 1 : std::min(columns, kStrip);
+    const int64_t results_per_task = is_along_ ? 1 : std::min(columns, kStrip);
     in_parts_ = kernel.kept.numel < kParts * results_per_task &&
-                kernel.length * results_per_task >= kFewestElementsForParts &&
-                kernel.length >= kParts * leaf_rows_;
+                length_ * results_per_task >= kFewestElementsForParts &&
+                length_ >= kParts * leaf_rows_;
   }
 
-  void run(const T* input, T* result) const {
+  void run() const {
     const LoopPlan& kept = kernel_.kept;
     const auto fold_range = [&](int64_t begin, int64_t end) {
       for_each_run(kept, begin, end, [&](const int64_t* offsets, int64_t count) {
+        const ResultStrip whole{offsets[Reduce::kInput], offsets[Reduce::kResult], count};
         for (int64_t done = 0; done < count; done += kStrip) {
-          fold_strip(input + offsets[0] + done * kept.strides[0][0], std::min(kStrip, count - done),
-                     result + offsets[1] + done * kept.strides[0][1]);
+          write_strip(part_of(whole, done, std::min(kStrip, count - done)));
         }
       });
     };
     if (in_parts_) return fold_range(0, kept.numel);
-    const int64_t together = is_thin_ ? kernel_.stride : 1;
+    const int64_t together = is_thin_ ? kept.sizes[0] : 1;
     detail::parallel_for(
-        kept.numel / together, kernel_.length * together,
+        kept.numel / together, length_ * together,
         [&](int64_t begin, int64_t end) { fold_range(begin * together, end * together); });
   }
 
@@ -116,58 +160,145 @@ class Reducer {
   using V = Vec<T>;
   static constexpr int64_t kLanes = V::kLanes;
   static constexpr int64_t kStrip = kStripBytes / sizeof(T);
+  static constexpr bool kAdds = std::derived_from<Fold, Sum<T>>;
+  static constexpr bool kSquares = std::same_as<Fold, SumOfSquares<T>>;
+  static constexpr bool kMultiplies = std::same_as<Fold, Prod<T>>;
+  static constexpr auto kLoadWhole = [](const T* at) { return V::load(at); };
 
-  // Whether the elements of one result are adjacent. If not, those of neighbouring results are.
-  bool is_along() const { return kernel_.stride == 1; }
-
-  void fold_strip(const T* input, int64_t count, T* result) const {
-    const int64_t result_stride = kernel_.kept.strides[0][1];
-    alignas(V) T totals[kStrip];
-    if (is_along()) {
-      fold_adjacent(input, count, totals);
-    } else if (is_thin_) {
-      fold_thin(input, count, totals);
-    } else {
-      fold_matrix(input, kernel_.length, count, totals);
-    }
-    if constexpr (!std::integral<T>) {
-      const T divisor = T(kernel_.divisor);
-      for (int64_t i = 0; kernel_.divisor != 1 && i < count; ++i) totals[i] /= divisor;
-    }
-    for (int64_t i = 0; i < count; ++i) result[i * result_stride] = totals[i];
+  ResultStrip part_of(const ResultStrip& strip, int64_t first, int64_t count) const {
+    const int64_t* strides = kernel_.kept.strides[0];
+    return {strip.input + first * strides[Reduce::kInput],
+            strip.result + first * strides[Reduce::kResult], count};
   }
 
-  void fold_adjacent(const T* input, int64_t count, T* totals) const {
-    const int64_t spacing = kernel_.kept.strides[0][0];
-    const int64_t rows = kernel_.length / kLanes;
-    const int64_t rest = kernel_.length % kLanes;
-    if (kernel_.length <= kLanes) {
-      const int64_t length = kernel_.length;
-      for (int64_t i = 0; i < count; ++i) {
+  void write_strip(const ResultStrip& strip) const {
+    const int64_t stride = kernel_.kept.strides[0][Reduce::kResult];
+    alignas(V) T totals[kStrip];
+    fold_strip(strip, totals);
+    if constexpr (!std::integral<T> && (kAdds || kMultiplies)) {
+      if (T* scales = data_.get<T>(Reduce::kScales)) {
+        for (int64_t i = 0; i < strip.count; ++i) scales[strip.result + i * stride] = 1;
+      }
+      if (!finish(totals, strip.count)) redo(strip, totals);
+    }
+    const kernels::Folding& folding = kernel_.folding;
+    if (folding.result == folding.dtype) {
+      T* result = data_.get<T>(Reduce::kResult) + strip.result;
+      for (int64_t i = 0; i < strip.count; ++i) result[i * stride] = totals[i];
+    } else {
+      std::byte* result = data_.get(Reduce::kResult) + strip.result * elementSize(folding.result);
+      converter(folding.result, folding.dtype)(result, stride, totals, 1, strip.count);
+    }
+  }
+
+  // Turns totals into results, and returns whether all of them can be trusted.
+  bool finish(T* totals, int64_t count) const {
+    const kernels::Folding folding = kernel_.folding;
+    auto doubtful = V(0) != 0;
+    for_chunks<T>(0, count, [&](Chunk<T> at) {
+      V result = at.load(totals, 1);
+      if (folding.divisor != 1) result /= folding.divisor;
+      if constexpr (kSquares) {
+        if (folding.fold == kernels::Fold::kNorm) result = sqrt(result);
+        doubtful = doubtful | (result < kernels::smallest_safe_result<T>(folding.fold));
+      }
+      if constexpr (kMultiplies) doubtful = doubtful | (result == 0);
+      doubtful = doubtful | ~isfinite(result);
+      if (kSquares || folding.divisor != 1) at.store(totals, result);
+    });
+    return !any(doubtful);
+  }
+
+  // Adds scaled terms for the results that need it. Columns are folded together or not at all.
+  [[gnu::noinline]] void redo(const ResultStrip& strip, T* results) const requires kAdds {
+    using Real = kernels::RealOf<T>;
+    const kernels::Folding& folding = kernel_.folding;
+    Real needed[kStrip];
+    for (int64_t i = 0; i < strip.count; ++i) needed[i] = scale_for(folding.fold, results[i]);
+    T* scales = data_.get<T>(Reduce::kScales);
+    for (const Real scale : {kernels::kScaleDown<Real>, kernels::kScaleUp<Real>}) {
+      Reducer scaled(kernel_, data_, scale);
+      scaled.in_parts_ = scaled.in_parts_ && in_parts_;
+      const int64_t together = scaled.is_along_ ? 1 : strip.count;
+      for (int64_t first = 0; first < strip.count; first += together) {
+        if (std::count(needed + first, needed + first + together, scale) == 0) continue;
+        alignas(V) T totals[kStrip];
+        scaled.fold_strip(part_of(strip, first, together), totals);
+        for (int64_t i = first; i < first + together; ++i) {
+          if (needed[i] != scale) continue;
+          T* kept_scale = scales != nullptr ? scales + part_of(strip, i, 1).result : nullptr;
+          results[i] = result_of(folding, totals[i - first], scale, kept_scale);
+        }
+      }
+    }
+  }
+
+  // Multiplies WideFloat numbers for the results that need it.
+  [[gnu::noinline]] void redo(const ResultStrip& strip, T* results) const requires kMultiplies {
+    const TermReader reader(kernel_, data_, 1);
+    for (int64_t i = 0; i < strip.count; ++i) {
+      const kernels::Lane<T> quick = results[i];
+      if (isfinite(quick) & (quick != 0)) continue;
+      const ResultStrip one = part_of(strip, i, 1);
+      auto product = kernels::widened(T(1));
+      for (int64_t done = 0; done < length_; done += kStrip) {
+        T factors[kStrip];
+        const int64_t count = std::min(kStrip, length_ - done);
+        reader.read_along(factors, one.input, one.result, done, done + count);
+        for (int64_t k = 0; k < count; ++k) product = product * kernels::widened(factors[k]);
+      }
+      results[i] = static_cast<T>(product.value());
+    }
+  }
+
+  void fold_strip(const ResultStrip& strip, T* totals) const {
+    if (is_along_) return fold_adjacent(strip, totals);
+    if (is_thin_) return fold_thin(strip, totals);
+    fold_matrix(strip, length_, strip.count, totals);
+  }
+
+  void fold_adjacent(const ResultStrip& strip, T* totals) const {
+    const int64_t spacing = kernel_.kept.strides[0][Reduce::kInput];
+    const T* input = reader_ ? nullptr : input_ + strip.input;
+    const int64_t length = length_;
+    const bool is_one_run = !reader_ && !in_runs_;
+    if (is_one_run && length <= kLanes) {
+      for (int64_t i = 0, count = strip.count; i < count; ++i) {
         const V elements = V::load_partial(input + i * spacing, length, Fold::kNeutral);
         totals[i] = Fold::combine_lanes(add(Fold::kNeutral, elements));
       }
       return;
     }
-    for (int64_t i = 0; i < count; ++i) {
-      const T* first = input + i * spacing;
-      alignas(V) T lanes[kLanes];
-      fold_matrix(first, rows, kLanes, lanes);
-      V total = V::load(lanes);
-      if (rest > 0)
-        total = add(total, V::load_partial(first + rows * kLanes, rest, Fold::kNeutral));
+    // In the other cases, the last leaf sees to a row that is not full.
+    const int64_t rows = is_one_run ? length / kLanes : divide_up(length, kLanes);
+    const int64_t rest = length - rows * kLanes;
+    const bool is_leaf = is_one_run && rows <= leaf_rows_;
+    for (int64_t i = 0; i < strip.count; ++i) {
+      V total;
+      if (is_leaf) {
+        total = fold_column(input + i * spacing, rows, kLanes, kLoadWhole);
+      } else {
+        alignas(V) T lanes[kLanes];
+        fold_matrix(part_of(strip, i, 1), rows, kLanes, lanes);
+        total = V::load(lanes);
+      }
+      if (rest > 0) {
+        const T* last = input + i * spacing + rows * kLanes;
+        total = add(total, V::load_partial(last, rest, Fold::kNeutral));
+      }
       totals[i] = Fold::combine_lanes(total);
     }
   }
 
   // A gapless matrix of very few columns would leave most lanes idle. So kLanes of its rows at a
   // time are taken for one, and the totals of that wider matrix are folded in half again and again.
-  void fold_thin(const T* input, int64_t columns, T* totals) const {
+  void fold_thin(const ResultStrip& strip, T* totals) const {
+    const int64_t columns = strip.count;
     const int64_t width = kLanes * columns;
-    const int64_t rows = kernel_.length / kLanes;
-    fold_matrix(input, rows, width, totals);
-    for_chunks<T>(0, kernel_.length % kLanes * columns, [&](Chunk<T> at) {
-      at.store(totals, add(at.load(totals), at.load(input + rows * width)));
+    const int64_t rows = length_ / kLanes;
+    fold_matrix(strip, rows, width, totals);
+    for_chunks<T>(0, length_ % kLanes * columns, [&](Chunk<T> at) {
+      at.store(totals, add(at.load(totals), at.load(input_ + strip.input + rows * width)));
     });
     for (int64_t half = width / 2; half >= columns; half /= 2) {
       for_chunks<T>(0, half, [&](Chunk<T> at) {
@@ -176,20 +307,21 @@ class Reducer {
     }
   }
 
-  // These four leave one total per column. `totals` has room for whole registers.
-  void fold_matrix(const T* input, int64_t rows, int64_t width, T* totals) const {
-    if (in_parts_) return fold_parts(input, rows, width, totals);
-    if (rows > leaf_rows_) return fold_halves(input, rows, width, totals);
-    fold_leaf(input, rows, width, totals);
+  // These leave one total per column. `totals` has room for whole registers.
+  void fold_matrix(const ResultStrip& strip, int64_t rows, int64_t width, T* totals) const {
+    if (in_parts_) return fold_parts(strip, rows, width, totals);
+    if (rows > leaf_rows_) return fold_halves(strip, 0, rows, width, totals);
+    fold_leaf(strip, 0, rows, width, totals);
   }
 
-  [[gnu::noinline]] void fold_parts(const T* input, int64_t rows, int64_t width, T* totals) const {
+  [[gnu::noinline]] void fold_parts(const ResultStrip& strip, int64_t rows, int64_t width,
+                                    T* totals) const {
     alignas(V) T parts[kParts][kStrip];
     detail::parallel_for(kParts, rows / kParts * width, [&](int64_t begin, int64_t end) {
       for (int64_t part = begin; part < end; ++part) {
         const int64_t first = rows * part / kParts;
         const int64_t last = rows * (part + 1) / kParts;
-        fold_halves(input + first * row_stride_, last - first, width, parts[part]);
+        fold_halves(strip, first, last - first, width, parts[part]);
       }
     });
     for (int64_t half = kParts / 2; half > 0; half /= 2) {
@@ -198,31 +330,67 @@ class Reducer {
     std::copy_n(parts[0], width, totals);
   }
 
-  [[gnu::noinline]] void fold_halves(const T* input, int64_t rows, int64_t width, T* totals) const {
-    if (rows <= leaf_rows_) return fold_leaf(input, rows, width, totals);
+  [[gnu::noinline]] void fold_halves(const ResultStrip& strip, int64_t first, int64_t rows,
+                                     int64_t width, T* totals) const {
+    if (rows <= leaf_rows_) return fold_leaf(strip, first, rows, width, totals);
     alignas(V) T second[kStrip];
     const int64_t half = (rows / 2 + kWideLeafRows - 1) / kWideLeafRows * kWideLeafRows;
-    fold_halves(input, half, width, totals);
-    fold_halves(input + half * row_stride_, rows - half, width, second);
+    fold_halves(strip, first, half, width, totals);
+    fold_halves(strip, first + half, rows - half, width, second);
     merge(totals, second, width);
   }
 
-  [[gnu::noinline]] void fold_leaf(const T* input, int64_t rows, int64_t width, T* totals) const {
+  void fold_leaf(const ResultStrip& strip, int64_t first, int64_t rows, int64_t width,
+                 T* totals) const {
+    if (reader_) return read_and_fold(strip, first, rows, width, totals);
+    if (in_runs_) return fold_runs(strip, first * kLanes, rows * kLanes).store(totals);
+    fold_rows(input_ + strip.input + first * row_stride_, rows, row_stride_, width, totals);
+  }
+
+  [[gnu::noinline]] V fold_runs(const ResultStrip& strip, int64_t begin, int64_t count) const {
+    V total = Fold::kNeutral;
+    for_each_run(kernel_.reduced, begin, std::min(begin + count, length_),
+                 [&](const int64_t* offsets, int64_t length) {
+                   const T* run = input_ + strip.input + offsets[0];
+                   const int64_t rest = length % kLanes;
+                   total =
+                       Fold::combine(total, fold_column(run, length / kLanes, kLanes, kLoadWhole));
+                   if (rest > 0)
+                     total = add(total, V::load_partial(run + length - rest, rest, Fold::kNeutral));
+                 });
+    return total;
+  }
+
+  [[gnu::noinline]] void read_and_fold(const ResultStrip& strip, int64_t first, int64_t rows,
+                                       int64_t width, T* totals) const {
+    alignas(V) T terms[kLeafBytes / sizeof(T)];
+    if (is_along_) {
+      const int64_t begin = first * kLanes;
+      const int64_t count = std::min(rows * kLanes, length_ - begin);
+      reader_->read_along(terms, strip.input, strip.result, begin, begin + count);
+      std::fill(terms + count, terms + rows * kLanes, Fold::kNeutral);
+    } else {
+      reader_->read_across(terms, strip.input, strip.result, first, first + rows, width);
+    }
+    fold_rows(terms, rows, width, width, totals);
+  }
+
+  [[gnu::noinline]] static void fold_rows(const T* input, int64_t rows, int64_t stride,
+                                          int64_t width, T* totals) {
     int64_t column = 0;
     for (; column + kLanes <= width; column += kLanes) {
-      const auto load = [](const T* at) { return V::load(at); };
-      fold_column(input + column, rows, load).store(totals + column);
+      fold_column(input + column, rows, stride, kLoadWhole).store(totals + column);
     }
     if (const int64_t rest = width - column; rest > 0) {
       const auto load = [rest](const T* at) { return V::load_partial(at, rest, Fold::kNeutral); };
-      fold_column(input + column, rows, load).store(totals + column);
+      fold_column(input + column, rows, stride, load).store(totals + column);
     }
   }
 
   // Four totals take turns, so that no addition waits for the one before.
   template <class Load>
-  V fold_column(const T* input, int64_t rows, Load load) const {
-    const auto row = [&, stride = row_stride_](int64_t i) { return load(input + i * stride); };
+  static V fold_column(const T* input, int64_t rows, int64_t stride, Load load) {
+    const auto row = [&](int64_t i) { return load(input + i * stride); };
     V a = Fold::kNeutral, b = a, c = a, d = a;
     int64_t i = 0;
     for (; i + 4 <= rows; i += 4) {
@@ -243,9 +411,17 @@ class Reducer {
     }
   }
 
-  const kernels::Reduce& kernel_;
+  const Reduce& kernel_;
+  Pointers data_;
+  const T* input_;  // of use only without a reader
+  int64_t length_;
+  std::optional<TermReader> reader_;
   int64_t row_stride_;
   int64_t leaf_rows_;
+  // Whether the lanes hold terms of one result. If not, they hold those of neighbouring results.
+  bool is_along_;
+  // Whether those terms are several runs of adjacent elements, which need no reader.
+  bool in_runs_;
   bool is_thin_;
   bool in_parts_;
 };
@@ -261,11 +437,12 @@ struct ElementOf<std::complex<T>> {
 };
 
 template <template <class> class Fold, class... Types>
-void run_fold(const kernels::Reduce& kernel, Pointers data) {
-  detail::dispatch<Types...>("reduce", kernel.dtype, [&]<class Type>(std::type_identity<Type>) {
-    using T = typename ElementOf<Type>::Type;
-    Reducer<T, Fold<T>>(kernel).run(data.get<const T>(0), data.get<T>(1));
-  });
+void run_fold(const Reduce& kernel, Pointers data) {
+  detail::dispatch<Types...>("reduce", kernel.folding.dtype,
+                             [&]<class Type>(std::type_identity<Type>) {
+                               using T = typename ElementOf<Type>::Type;
+                               Reducer<T, Fold<T>>(kernel, data).run();
+                             });
 }
 
 }  // namespace
@@ -273,10 +450,11 @@ void run_fold(const kernels::Reduce& kernel, Pointers data) {
 template <>
 void run(const kernels::Reduce& kernel, Pointers data) {
   using std::complex;
-  switch (kernel.fold) {
+  switch (kernel.folding.fold) {
     case kernels::Fold::kSum:
       return run_fold<Sum, float, double, int64_t, complex<float>, complex<double>>(kernel, data);
     case kernels::Fold::kSumOfSquares:
+    case kernels::Fold::kNorm:
       return run_fold<SumOfSquares, float, double>(kernel, data);
     case kernels::Fold::kProduct:
       return run_fold<Prod, float, double, int64_t, complex<float>, complex<double>>(kernel, data);
