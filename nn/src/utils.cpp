@@ -8,12 +8,16 @@
 #include <unordered_set>
 #include <vector>
 
+#include "autograd/src/inspect/watcher.h"
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
+#include "ops/src/elementwise.h"
+#include "ops/src/vector_norm.h"
 
 namespace spoolgrad::nn::utils {
 namespace {
 
+using detail::ScaledNorm;
 using Tensors = std::vector<Tensor>;
 
 /// Each gradient that has elements, once and with no history. All of them can be written.
@@ -33,28 +37,47 @@ Tensors gradients_of(const char* operation, TensorList parameters) {
   return gradients;
 }
 
-/// The norm of the gradients' norms. That of 16-bit ones is float32, where it cannot overflow.
-Tensor total_norm(const char* operation, const Tensors& gradients, double max_norm,
-                  double norm_type) {
+/// The norm of the gradients' norms. That of 16-bit ones is float32.
+ScaledNorm total_norm(const char* operation, const Tensors& gradients, double max_norm,
+                      double norm_type) {
   SPOOLGRAD_CHECK(max_norm >= 0, operation, ": max_norm cannot be negative or NaN, but it is ",
                   max_norm);
   SPOOLGRAD_CHECK(!std::isnan(norm_type), operation, ": norm_type is NaN");
-  if (gradients.empty()) return zeros({});
+  if (gradients.empty()) return {zeros({}), ones({})};
 
-  Tensors norms;
-  norms.reserve(gradients.size());
+  Tensors lengths, scales;
   for (const Tensor& gradient : gradients) {
-    const Tensor wide = gradient.to(detail::compute_dtype(gradient.dtype()));
-    norms.push_back(wide.norm(norm_type).to(gradients.front().device()));
+    const ScaledNorm own = detail::scaled_norm(gradient, norm_type);
+    lengths.push_back(own.length.to(gradients.front().device()));
+    scales.push_back(own.scale.to(gradients.front().device()));
   }
-  return stack(norms).norm(norm_type);
+  const Tensor all_scales = stack(scales);
+  const Tensor common = all_scales.min();
+  const ScaledNorm total = detail::scaled_norm(stack(lengths) * (common / all_scales), norm_type);
+  return {total.length, total.scale * common};
 }
 
-void scale_down(const Tensors& gradients, const Tensor& norm, double max_norm) {
+/// Multiplies by min(max_norm / norm, 1). A factor that would underflow is applied as two.
+void scale_down(const Tensors& gradients, const ScaledNorm& norm, double max_norm) {
   constexpr double kEpsilon = 1e-6;
-  if (std::isinf(max_norm)) return;
-  const Tensor factor = (max_norm / (norm + kEpsilon)).clamp_max(1);
-  for (const Tensor& gradient : gradients) gradient.mul_(factor.to(gradient.device()));
+  if (std::isinf(max_norm) || gradients.empty()) return;
+  const ScalarType dtype = norm.length.dtype();
+  const double down = detail::scale_down_of(dtype);
+  Tensor first, second;
+  {
+    const detail::InnerSteps inner;
+    const auto factor_after = [&](const Tensor& scale) {
+      return max_norm / (norm.length * (scale / norm.scale)).add(scale, kEpsilon);
+    };
+    first = ones_like(norm.scale);
+    first.masked_fill_(factor_after(first) < detail::smallest_normal_of(dtype), down);
+    second = factor_after(first).minimum(first.reciprocal());
+  }
+  for (const Tensor& gradient : gradients) {
+    const Device device = gradient.device();
+    detail::apply<formulas::Addcmul>({Scalar(-0.0), gradient, second.to(device), first.to(device)},
+                                     detail::Destination::in_place(gradient));
+  }
 }
 
 }  // namespace
@@ -63,8 +86,8 @@ double clip_grad_norm_(TensorList parameters, double max_norm, double norm_type,
                        bool error_if_nonfinite) {
   constexpr const char* kOperation = "clip_grad_norm_";
   const Tensors gradients = gradients_of(kOperation, parameters);
-  const Tensor norm = total_norm(kOperation, gradients, max_norm, norm_type);
-  const auto value = norm.item<double>();
+  const ScaledNorm norm = total_norm(kOperation, gradients, max_norm, norm_type);
+  const auto value = (norm.length.to(kFloat64) / norm.scale).item<double>();
   SPOOLGRAD_CHECK(!error_if_nonfinite || std::isfinite(value), kOperation,
                   ": the norm of the gradients is ", value, ", so they cannot be clipped");
   scale_down(gradients, norm, max_norm);
@@ -74,9 +97,10 @@ double clip_grad_norm_(TensorList parameters, double max_norm, double norm_type,
 Tensor clip_grad_norm_async_(TensorList parameters, double max_norm, double norm_type) {
   constexpr const char* kOperation = "clip_grad_norm_async_";
   const Tensors gradients = gradients_of(kOperation, parameters);
-  Tensor norm = total_norm(kOperation, gradients, max_norm, norm_type);
+  const ScaledNorm norm = total_norm(kOperation, gradients, max_norm, norm_type);
+  Tensor value = norm.length / norm.scale;
   scale_down(gradients, norm, max_norm);
-  return norm;
+  return value;
 }
 
 void clip_grad_value_(TensorList parameters, double clip_value) {

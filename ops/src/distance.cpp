@@ -8,6 +8,7 @@
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
 #include "ops/src/promotion.h"
+#include "ops/src/vector_norm.h"
 
 namespace spoolgrad {
 namespace {
@@ -28,7 +29,8 @@ ScalarType measure_dtype(const char* name, const Tensor& x1, const Tensor& x2) {
 constexpr int64_t kFewRows = 25;
 constexpr int64_t kMostDifferencesAtOnce = int64_t{1} << 20;
 
-/// |a - b|^2 is |a|^2 + |b|^2 - 2 a.b. The terms cancel for near rows, so they are float64.
+/// |a - b|^2 is |a|^2 + |b|^2 - 2 a.b. The terms cancel for near rows, and need twice the range.
+/// So they are float64, and the rows must be narrower.
 Tensor distances_from_product(const Tensor& x1, const Tensor& x2) {
   const Tensor a = x1.to(kFloat64), b = x2.to(kFloat64).mT();
   const Tensor squares = a.square().sum(-1, true).add(b.square().sum(-2, true)).sub(a.matmul(b), 2);
@@ -56,8 +58,7 @@ Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double
   dim = detail::wrap_dim(name, dim, x1.dim() > x2.dim() ? x1 : x2);
 
   const auto direction = [&](const Tensor& x) {
-    const Tensor vectors = x.to(detail::compute_dtype(dtype)).expand(sizes);
-    return vectors.div(vectors.norm(2, dim, true).clamp_min(eps));
+    return detail::unit_vectors(x.to(detail::compute_dtype(dtype)).expand(sizes), 2, dim, eps);
   };
   return direction(x1).mul(direction(x2)).sum(dim).to(dtype);
 }
@@ -77,7 +78,8 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p) {
   SPOOLGRAD_CHECK(p >= 0, "cdist: p is ", p, " but must be 0 or more");
   const Tensor rows = x1.to(detail::compute_dtype(dtype)).unsqueeze(-2), others = x2.unsqueeze(-3);
   detail::broadcast_sizes("cdist", rows.sizes(), others.sizes());
-  const bool multiplies = p == 2 && std::max(x1.size(-2), x2.size(-2)) > kFewRows;
+  const bool multiplies =
+      p == 2 && dtype != kFloat64 && std::max(x1.size(-2), x2.size(-2)) > kFewRows;
   return (multiplies ? distances_from_product(x1, x2) : distances_from_differences(rows, others, p))
       .to(dtype);
 }

@@ -5,6 +5,7 @@
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
 #include "ops/src/checks.h"
+#include "ops/src/vector_norm.h"
 
 namespace spoolgrad::nn::functional {
 
@@ -40,7 +41,8 @@ Tensor normalize(const Tensor& input, const NormalizeFuncOptions& options) {
                   " is not a floating dtype; convert the input with to()");
   // In a half dtype, eps would round to 0.
   const Tensor x = input.to(spoolgrad::detail::compute_dtype(input.dtype()));
-  Tensor result = x.div(x.norm(options.p(), dim, true).clamp_min(options.eps())).to(input.dtype());
+  Tensor result =
+      spoolgrad::detail::unit_vectors(x, options.p(), dim, options.eps()).to(input.dtype());
   if (!options.out()) return result;
   Tensor out = *options.out();
   return spoolgrad::detail::deliver("normalize", out, result);
