@@ -114,11 +114,13 @@ __device__ bool leads_set(const Share& share) {
 }
 
 template <class T>
-__global__ void normalise(Fault fault, Stage<T> stage, Sets sets, bool centered, T eps, T* y,
+__global__ void normalise(Fault fault, Stage<T> stage, Sets sets, kernels::Norm kernel, T* y,
                           T* statistics, const T* x, const T* weight, const T* bias) {
   if (fault.is_raised()) return;
   using V = Lane<T>;
   const V count = sets.shape.set_size();
+  const bool centered = kernel.centered;
+  const double eps = kernel.eps;
   for (const int64_t task : block_stride(stage.split.tasks())) {
     const Share share = stage.split.share(task);
     const int64_t set = share.line;
@@ -135,8 +137,11 @@ __global__ void normalise(Fault fault, Stage<T> stage, Sets sets, bool centered,
     };
     if (!stage.sum(1, share, sums, from_center)) continue;
 
-    const auto moments =
-        Moments<V>::of(center, centered ? sums.first : V(0), sums.second, count, eps);
+    auto moments = Moments<V>::of(center, centered ? sums.first : V(0), sums.second, count, eps);
+    if (!share.is_idle && static_cast<bool>(moments.is_out_of_range())) {
+      moments = rescaled_moments(moments, sets.shape.set_size(), centered, eps,
+                                 [&](int64_t i) { return element(i).value(); });
+    }
     if (leads_set(share)) {
       moments.write(
           [&](int64_t row, V value) { statistics[row * sets.shape.sets() + set] = value.value(); });
@@ -246,9 +251,8 @@ void for_each_stage(const NormShape& shape, int first, const Enqueue& enqueue_st
 template <class T>
 void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
   for_each_stage<T>(kernel.shape, kernel.centered ? 0 : 1, [&](const Stage<T>& stage) {
-    enqueue(normalise<T>, stage.split.grid(), stage, Sets(kernel.shape), kernel.centered,
-            static_cast<T>(kernel.eps), data.get<T>(0), data.get<T>(1), data.get<T>(2),
-            data.get<T>(3), data.get<T>(4));
+    enqueue(normalise<T>, stage.split.grid(), stage, Sets(kernel.shape), kernel, data.get<T>(0),
+            data.get<T>(1), data.get<T>(2), data.get<T>(3), data.get<T>(4));
   });
 }
 

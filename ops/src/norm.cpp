@@ -2,6 +2,7 @@
 
 #include <spoolgrad/ops/norm.h>
 
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -36,9 +37,18 @@ void composed_norm_backward(Step& step, const kernels::Norm& norm) {
     step.give(input, gradient.reshape(step.input(input).sizes));
   };
 
-  // Centering twice removes what rounding left of the mean, as the kernel does.
-  const Tensor distance = centered(centered(arranged(step.saved(kSavedInput))));
-  const Tensor scale = set_mean(distance.square()).add(norm.eps).rsqrt();
+  const auto statistic = [&](kernels::MomentRow row) {
+    return step.saved(kSavedStatistics).select(0, row).view({-1, shape.groups, 1, 1});
+  };
+
+  // A constant shift and factor change no z, if eps is scaled too. Those that forward found leave
+  // numbers near 1, which lose no digits and cannot overflow.
+  const Tensor factor = statistic(kernels::kScaleRow);
+  const Tensor halves =
+      arranged(step.saved(kSavedInput)).mul(0.5).sub(statistic(kernels::kCenterRow), 0.5);
+  const Tensor distance = centered(halves.mul(factor.mul(2)));
+  const Tensor scale =
+      set_mean(distance.square()).add(factor.mul(std::sqrt(norm.eps)).square()).rsqrt();
   const Tensor z = distance.mul(scale);
   Tensor grad = arranged(step.grad());
   if (step.needs(kWeight)) give(kWeight, grad.mul(z).sum({0, 3}));
@@ -47,7 +57,7 @@ void composed_norm_backward(Step& step, const kernels::Norm& norm) {
   if (const Tensor weight = step.saved(kSavedWeight); weight.defined()) {
     grad = grad.mul(weight.reshape({shape.groups, shape.channels, 1}));
   }
-  give(kNormInput, centered(grad).sub(z.mul(set_mean(grad.mul(z)))).mul(scale));
+  give(kNormInput, centered(grad).sub(z.mul(set_mean(grad.mul(z)))).mul(scale.mul(factor)));
 }
 
 void fused_norm_backward(Step& step, const kernels::Norm& norm) {

@@ -116,10 +116,11 @@ template <class T>
     if (kernel.centered) distances[i] = horizontal_sum(sums.first);
     squares[i] = horizontal_sum(sums.second);
   }
-  Moments<V>::of(V::load(centers), V::load(distances), V::load(squares), count, kernel.eps)
-      .write([&](int64_t row, V value) {
-        sets.store(operands.statistics + row * shape.sets(), value);
-      });
+  const auto moments =
+      Moments<V>::of(V::load(centers), V::load(distances), V::load(squares), count, kernel.eps);
+  moments.write(
+      [&](int64_t row, V value) { sets.store(operands.statistics + row * shape.sets(), value); });
+  if (any(moments.is_out_of_range())) remeasure(kernel, operands, sets);
 }
 
 template <class T>

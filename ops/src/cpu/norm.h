@@ -50,6 +50,23 @@ template <class T>
   return parameters != nullptr ? at.load(parameters + first) : absent;
 }
 
+/// Corrects the statistics of those of `sets` whose sums overflowed or underflowed.
+template <class T>
+[[gnu::noinline, gnu::cold]] void remeasure(const kernels::Norm& kernel, NormOperands<T> operands,
+                                            Chunk<T> sets) {
+  using Moments = kernels::Moments<kernels::Lane<T>>;
+  const kernels::NormShape& shape = kernel.shape;
+  const int64_t run = shape.group_size();
+  for (int64_t set = sets.offset; set < sets.offset + sets.count; ++set) {
+    T* column = operands.statistics + set;
+    const auto quick = Moments::read([&](int64_t row) { return column[row * shape.sets()]; });
+    if (!quick.is_out_of_range()) continue;
+    rescaled_moments(quick, shape.set_size(), kernel.centered, kernel.eps, [&](int64_t i) {
+      return operands.x[(i / run * shape.groups + set) * run + i % run];
+    }).write([&](int64_t row, auto value) { column[row * shape.sets()] = value.value(); });
+  }
+}
+
 template <class T>
 void normalise_columns(const kernels::Norm& kernel, NormOperands<T> operands);
 template <class T>

@@ -129,10 +129,11 @@ void normalise_columns(const kernels::Norm& kernel, NormOperands<T> operands) {
     });
     for_chunks<T>(strip.first, strip.width, [&](Chunk<T> at) {
       const auto [distances, squares] = sums[at];
-      Moments<V>::of(totals[at].first / count, distances, squares, count, kernel.eps)
-          .write([&](int64_t row, V value) {
-            at.store(operands.statistics + row * strip.stride, value);
-          });
+      const auto moments =
+          Moments<V>::of(totals[at].first / count, distances, squares, count, kernel.eps);
+      moments.write(
+          [&](int64_t row, V value) { at.store(operands.statistics + row * strip.stride, value); });
+      if (any(moments.is_out_of_range())) remeasure(kernel, operands, at);
     });
   });
   share_rows<T>(kernel.shape, [&](const Strip<T>& strip) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "ops/src/lane/host_device.h"
+#include "ops/src/lane/lane.h"
+#include "ops/src/lane/range.h"
 
 // The arithmetic of the norms, for both back ends. V is a SIMD register or a Lane.
 
@@ -35,8 +38,16 @@ struct Moments {
     row(kVarianceRow, variance);
   }
 
-  /// z, the element with a mean of 0 and a variance of 1.
-  SPOOLGRAD_HOST_DEVICE V standardised(V x) const { return ((x - center) - residual) * scale; }
+  /// Whether a sum overflowed, or the squares underflowed. Then rescaled_moments() must take over.
+  SPOOLGRAD_HOST_DEVICE auto is_out_of_range() const {
+    return ~((scale > 0) & (scale < 1 / kSmallNorm<typename V::Element>));
+  }
+
+  /// z, the element with a mean of 0 and a variance of 1. Half of its distance from the mean cannot
+  /// overflow, and costs no more: the other factors are the same for the whole set.
+  SPOOLGRAD_HOST_DEVICE V standardised(V x) const {
+    return (fma(x, 0.5, -0.5 * center) - 0.5 * residual) * (2 * scale);
+  }
 
   /// The gradient of x from g, that of z, and the set's means of g and of g z. Shifting or
   /// stretching the whole set changes no z, so those two directions are taken out of g.
@@ -49,6 +60,36 @@ struct Moments {
   V scale;
   V variance;
 };
+
+/// The moments of a set of very large or very small numbers, `element(0)` to `element(count - 1)`.
+/// It divides them by a power of two that brings the largest near 1. That is rarely needed, so one
+/// thread does it all. A set with an infinity or NaN keeps its `quick` moments.
+template <class T, class Element>
+SPOOLGRAD_HOST_DEVICE Moments<Lane<T>> rescaled_moments(Moments<Lane<T>> quick, int64_t count,
+                                                        bool centered, double eps,
+                                                        Element element) {
+  double peak = kSmallestNormal<double>;
+  for (int64_t i = 0; i < count; ++i) {
+    const double size = std::fabs(element(i));
+    if (!std::isfinite(size)) return quick;
+    peak = std::fmax(peak, size);
+  }
+  const double unit = std::ldexp(1.0, std::ilogb(peak));
+  const auto n = static_cast<double>(count);
+
+  double sum = 0, distances = 0, squares = 0;
+  for (int64_t i = 0; centered && i < count; ++i) sum += element(i) / unit;
+  const auto center = static_cast<T>(sum / n * unit);
+  for (int64_t i = 0; i < count; ++i) {
+    const double distance = element(i) / unit - center / unit;
+    distances += centered ? distance : 0;
+    squares += distance * distance;
+  }
+  const auto scaled = Moments<Lane<double>>::of(0, distances, squares, n, 0);
+  const double deviation = std::sqrt(scaled.variance.value()) * unit;
+  return {center, scaled.residual.value() * unit, 1 / std::hypot(deviation, std::sqrt(eps)),
+          deviation * deviation};
+}
 
 /// Two sums that are taken in one pass.
 template <class V>
