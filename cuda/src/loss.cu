@@ -17,7 +17,7 @@ using kernels::NllLoss;
 constexpr int64_t kNoSample = INT64_MAX;
 
 struct Tally {
-  double loss;
+  kernels::LossSum loss;
   double weight;
   int64_t first_bad_sample;
 };
@@ -34,12 +34,13 @@ template <class T>
 struct Samples {
   __device__ Tally tally(int64_t sample) const {
     const int64_t label = labels[sample];
-    if (label == kernel.ignore_index) return {0, 0, kNoSample};
-    if (label < 0 || label >= kernel.axis.length) return {0, 0, sample};
+    if (label == kernel.ignore_index) return {{0, 0}, 0, kNoSample};
+    if (label < 0 || label >= kernel.axis.length) return {{0, 0}, 0, sample};
     const double weight = weights != nullptr ? weights[label] : 1;
-    if (log_probs == nullptr) return {0, weight, kNoSample};
+    if (log_probs == nullptr) return {{0, 0}, weight, kNoSample};
     const int64_t position = kernel.axis.start_of(sample) + label * kernel.axis.inner;
-    return {-log_probs[position] * weight, weight, kNoSample};
+    return {kernels::LossSum::of(kernels::label_loss(log_probs[position], weight)), weight,
+            kNoSample};
   }
   __device__ auto operator()(int64_t /*line*/) const {
     return [this](int64_t sample) { return tally(sample); };
@@ -58,7 +59,7 @@ struct Conclude {
     const int64_t bad = tally.first_bad_sample;
     if (bad != kNoSample) return alarm.raise(fault, {samples.kernel, samples.labels[bad], bad});
     const double by = samples.kernel.reduction == Reduction::Mean ? tally.weight : 1;
-    if (loss != nullptr) *loss = static_cast<T>(tally.loss / by);
+    if (loss != nullptr) *loss = static_cast<T>(tally.loss.divided_by(by));
     if (divisor != nullptr) *divisor = by;
   }
 
@@ -71,7 +72,7 @@ struct Conclude {
 
 template <class T>
 void tally_samples(const Samples<T>& samples, T* loss, double* divisor) {
-  fold_lines({1, samples.kernel.axis.lines()}, Tally{0, 0, kNoSample}, AddTallies(), samples,
+  fold_lines({1, samples.kernel.axis.lines()}, Tally{{0, 0}, 0, kNoSample}, AddTallies(), samples,
              Conclude<T>{samples, loss, divisor, Fault{fault_record()}, {}});
 }
 
@@ -79,7 +80,7 @@ template <class T>
 __global__ void pick_each(Fault fault, Samples<T> samples, T* losses) {
   if (fault.is_raised()) return;
   for (const int64_t sample : grid_stride(samples.kernel.axis.lines())) {
-    losses[sample] = static_cast<T>(samples.tally(sample).loss);
+    losses[sample] = static_cast<T>(samples.tally(sample).loss.plain);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "autograd/src/write.h"
 #include "core/src/dtypes.h"
 #include "ops/src/checks.h"
+#include "ops/src/elementwise.h"
 #include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/loss.h"
 #include "ops/src/reduction.h"
@@ -122,13 +123,17 @@ Tensor fused_label_loss(const NllLoss& kernel, const Tensor& logits, const Tenso
   return loss;
 }
 
-/// Minus the sum over the classes of each sample's weighted terms.
-Tensor per_sample_loss(const Tensor& terms, const Tensor& weight) {
-  const int64_t dim = class_dim(terms);
-  if (!weight.defined()) return -terms.sum(dim);
+/// `terms * weights`, in which 0 * -inf is 0: a class that has no weight may be masked.
+Tensor weighted(const Tensor& terms, detail::Input weights) {
+  return detail::apply<formulas::Weighted>({terms, weights});
+}
+
+/// The terms of each sample, times the weights of their classes if there are any.
+Tensor with_class_weights(const Tensor& terms, const Tensor& weight) {
+  if (!weight.defined()) return terms;
   Dims sizes(terms.dim(), 1);
-  sizes[dim] = weight.numel();
-  return -(terms * weight.reshape(sizes)).sum(dim);
+  sizes[class_dim(terms)] = weight.numel();
+  return weighted(terms, weight.reshape(sizes));
 }
 
 /// What label_loss() would be if every label were spread evenly over the classes.
@@ -136,13 +141,16 @@ Tensor uniform_loss(const NllLoss& kernel, const Tensor& log_probs, const Tensor
                     const Tensor& weight) {
   const Tensor labels = target.to(kInt64).reshape(sample_sizes(log_probs));
   const Tensor ignored = labels == kernel.ignore_index;
-  Tensor losses = per_sample_loss(log_probs, weight).masked_fill(ignored, 0) / kernel.axis.length;
+  Tensor losses =
+      -with_class_weights(log_probs, weight).mean(class_dim(log_probs)).masked_fill(ignored, 0);
   if (kernel.reduction == Reduction::None) return losses;
   if (kernel.reduction == Reduction::Sum) return losses.sum();
-  if (!weight.defined()) return losses.sum() / (~ignored).sum();
+  // The quotient of two means, since the sum of the losses may overflow.
+  if (!weight.defined()) return losses.mean() / (~ignored).mean(kernel.dtype);
   // An ignored label becomes one class more, which weighs nothing.
   const Tensor classes = labels.masked_fill(ignored, kernel.axis.length).flatten();
-  return losses.sum() / constant_pad_nd(weight, {0, 1}).index_select(0, classes).sum(kernel.dtype);
+  return losses.mean() /
+         constant_pad_nd(weight, {0, 1}).index_select(0, classes).mean(kernel.dtype);
 }
 
 Tensor probability_loss(const NllLoss& kernel, const Tensor& logits, const Tensor& target,
@@ -156,11 +164,11 @@ Tensor probability_loss(const NllLoss& kernel, const Tensor& logits, const Tenso
                                          : target * (1 - smoothing) +
                                                smoothing / static_cast<double>(kernel.axis.length);
   const Tensor log_probs = logits.to(kernel.dtype).log_softmax(class_dim(logits));
-  Tensor losses = per_sample_loss(log_probs * smoothed, weight);
-  if (kernel.reduction != Reduction::None) losses = losses.sum();
+  Tensor losses = -with_class_weights(weighted(log_probs, smoothed), weight).sum(class_dim(logits));
+  if (kernel.reduction == Reduction::Sum) losses = losses.sum();
   // With no classes there are no samples either.
   if (kernel.reduction == Reduction::Mean)
-    losses = losses / (logits.numel() > 0 ? kernel.axis.lines() : 0);
+    losses = logits.numel() > 0 ? losses.mean() : losses.sum() / 0;
   return losses.to(promoteTypes(logits.dtype(), target.dtype()));
 }
 
@@ -204,7 +212,7 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
   Tensor loss = is_usual ? fused_label_loss(kernel, self, log_probs, target.to(kInt64))
                          : label_loss(kernel, log_probs, target, weights);
   if (label_smoothing > 0) {
-    loss = loss * (1 - label_smoothing) +
+    loss = weighted(loss, Scalar(1 - label_smoothing)) +
            uniform_loss(kernel, log_probs, target, weights) * label_smoothing;
   }
   return loss.to(self.dtype());

@@ -51,19 +51,41 @@ class PointwiseLoss {
     return detail::apply<Formula>({input_, target_, Input(settings)...}, {}, compute_dtype());
   }
 
+  /// The mean of the squared errors, which may fit where one of the squares does not.
+  Tensor mean_square() const {
+    const ScalarType dtype = compute_dtype();
+    if (input_.dim() > 0 && target_.dim() > 0) detail::common_device(name_, {input_, target_});
+    warn_if_broadcast(detail::broadcast_sizes(name_, input_.sizes(), target_.sizes()));
+    const Tensor errors = detail::apply<formulas::Sub>({input_, target_}, {}, dtype);
+    const detail::ReducedShape shape(name_, errors, {}, false);
+    const auto count = static_cast<double>(shape.count);
+    const Tensor mean = detail::reduce(
+        name_, errors, shape,
+        {detail::Fold::kSumOfSquares, dtype, dtype, dtype, detail::Term::kElement, count});
+    auto* entry = detail::record("sum_of_squares", {errors}, mean, [count](detail::Step& step) {
+      return step.saved() * (step.grad() * (2 / count));
+    });
+    if (entry) entry->save(errors);
+    return mean.to(dtype_);
+  }
+
   Tensor reduced(Tensor losses, const Tensor& weight = {}) const {
-    if (!input_.is_same_size(target_)) {
-      detail::warn(str(name_, ": the input ", input_.sizes(), " and the target ", target_.sizes(),
-                       " differ in shape, and are broadcast to ", losses.sizes(),
-                       "; give them one shape, with squeeze() or expand_as()"));
-    }
-    if (weight.defined()) losses = losses * weight.to(losses.dtype());
+    warn_if_broadcast(losses.sizes());
+    if (weight.defined())
+      losses = detail::apply<formulas::Weighted>({losses, weight.to(losses.dtype())});
     if (reduction_ == Reduction::Mean) losses = losses.mean();
     if (reduction_ == Reduction::Sum) losses = losses.sum();
     return losses.to(toRealValueType(dtype_));
   }
 
  private:
+  void warn_if_broadcast(IntArrayRef sizes) const {
+    if (input_.is_same_size(target_)) return;
+    detail::warn(str(name_, ": the input ", input_.sizes(), " and the target ", target_.sizes(),
+                     " differ in shape, and are broadcast to ", sizes,
+                     "; give them one shape, with squeeze() or expand_as()"));
+  }
+
   const char* name_;
   const Tensor& input_;
   const Tensor& target_;
@@ -98,6 +120,7 @@ void kernels::BadProbability::fail() const {
 
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   const PointwiseLoss loss("mse_loss", self, target, reduction);
+  if (reduction == Reduction::Mean) return loss.mean_square();
   return loss.reduced(loss.each<formulas::MseLoss>());
 }
 

@@ -2,10 +2,13 @@
 #include <spoolgrad/ops/loss.h>
 #include <spoolgrad/ops/pointwise_loss.h>
 
+#include "ops/src/checks.h"
+#include "ops/src/reduction.h"
+
 namespace spoolgrad::nn::functional {
 namespace {
 
-/// kBatchMean starts from the sum.
+/// kBatchMean of a 0-dim input is the sum.
 template <class Options>
 Reduction::Reduction reduction_of(const Options& options) {
   if (options.reduction() == kMean) return Reduction::Mean;
@@ -46,8 +49,18 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossFunc
 }
 
 Tensor kl_div(const Tensor& input, const Tensor& target, const KLDivFuncOptions& options) {
-  const Tensor loss = spoolgrad::kl_div(input, target, reduction_of(options), options.log_target());
-  return options.reduction() == kBatchMean && input.dim() > 0 ? loss.div(input.size(0)) : loss;
+  namespace detail = spoolgrad::detail;
+  if (options.reduction() != kBatchMean || input.impl("kl_div").sizes.empty()) {
+    return spoolgrad::kl_div(input, target, reduction_of(options), options.log_target());
+  }
+  // The sum may overflow where the mean does not, and 16-bit terms are not rounded on the way.
+  const bool widens =
+      detail::is_16_bit_float(input.dtype()) && target.defined() && target.dtype() == input.dtype();
+  const Tensor losses = spoolgrad::kl_div(widens ? input.to(kFloat32) : input, target,
+                                          Reduction::None, options.log_target());
+  return detail::divided_sum("mean", losses, {"kl_div", losses, {}, false}, losses.dtype(),
+                             input.size(0))
+      .to(widens ? input.dtype() : losses.dtype());
 }
 
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NLLLossFuncOptions& options) {

@@ -40,16 +40,16 @@ void pick(const NllLoss& kernel, T* loss, const T* input, const int64_t* labels,
   if (kernel.reduction == Reduction::None) {
     std::fill_n(loss, kernel.axis.lines(), 0);
     for_each_label(kernel, labels, weights, [&](int64_t sample, int64_t position, T weight) {
-      loss[sample] = -input[position] * weight;
+      loss[sample] = static_cast<T>(kernels::label_loss(input[position], weight));
     });
     return;
   }
-  double total = 0;
+  kernels::LossSum total{0, 0};
   const double total_weight = for_each_label(
       kernel, labels, weights, [&](int64_t /*sample*/, int64_t position, double weight) {
-        total -= input[position] * weight;
+        total = total + kernels::LossSum::of(kernels::label_loss(input[position], weight));
       });
-  *loss = static_cast<T>(kernel.reduction == Reduction::Mean ? total / total_weight : total);
+  *loss = static_cast<T>(total.divided_by(kernel.reduction == Reduction::Mean ? total_weight : 1));
 }
 
 template <class T>

@@ -32,7 +32,7 @@
 
 #define SPOOLGRAD_LOSS_FORMULAS(X) \
   X(MseLoss) X(L1Loss) X(SmoothL1Loss) X(HuberLoss) X(BinaryCrossEntropy) \
-  X(BinaryCrossEntropyWithLogits) X(KlDiv) X(KlDivOfLogs)
+  X(BinaryCrossEntropyWithLogits) X(KlDiv) X(KlDivOfLogs) X(Weighted)
 
 #define SPOOLGRAD_LOGIC_FORMULAS(X) \
   X(Eq) X(Ne) X(Lt) X(Le) X(Gt) X(Ge) X(IsNan) \

@@ -20,6 +20,21 @@ struct OfInputTargetAndSetting {
   static constexpr auto saves_second = saves_first;
 };
 
+// A product in which a weight of 0 leaves out even an infinite term.
+struct Weighted {
+  static constexpr auto name = "mul";
+  static constexpr auto accepts = kFloating;
+  static constexpr auto saves_first = kSecond;
+  static constexpr auto saves_second = kFirst;
+  SPOOLGRAD_FORMULA forward(V x, V weight) {
+    return where((weight == 0) & isinf(x), 0, x * weight);
+  }
+  SPOOLGRAD_FORMULA backward_first(V grad, V weight) { return grad * weight; }
+  SPOOLGRAD_FORMULA backward_second(V grad, V x) {
+    return where((grad == 0) & isinf(x), 0, x) * grad;
+  }
+};
+
 struct MseLoss : OfInputAndTarget {
   static constexpr auto name = "mse_loss";
   SPOOLGRAD_FORMULA forward(V x, V y) { return (x - y) * (x - y); }

@@ -4,9 +4,11 @@
 #include <spoolgrad/core/scalar_type.h>
 #include <spoolgrad/ops/loss.h>
 
+#include <cmath>
 #include <cstdint>
 
 #include "ops/src/kernels/axis.h"
+#include "ops/src/lane/host_device.h"
 
 namespace spoolgrad::kernels {
 
@@ -25,6 +27,26 @@ struct NllLoss {
   Reduction::Reduction reduction;
   Caller caller;
   ScalarType dtype;
+};
+
+/// The loss of one label. A class with no weight may be masked with -inf.
+SPOOLGRAD_HOST_DEVICE inline double label_loss(double log_prob, double weight) {
+  return weight == 0 && std::isinf(log_prob) ? 0 : -log_prob * weight;
+}
+
+/// The sum of the labels' losses. It is also kept scaled down, for a mean whose sum overflows.
+struct LossSum {
+  SPOOLGRAD_HOST_DEVICE static LossSum of(double loss) { return {loss, loss * kScale}; }
+  SPOOLGRAD_HOST_DEVICE friend LossSum operator+(LossSum a, LossSum b) {
+    return {a.plain + b.plain, a.scaled + b.scaled};
+  }
+  SPOOLGRAD_HOST_DEVICE double divided_by(double divisor) const {
+    return std::isfinite(plain) ? plain / divisor : scaled / divisor / kScale;
+  }
+
+  static constexpr double kScale = 0x1p-64;
+  double plain;
+  double scaled;
 };
 
 /// The first label that is out of range.

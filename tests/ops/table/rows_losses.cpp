@@ -52,7 +52,8 @@ void add_label_rows(Rows& rows) {
   rows.add("cross_entropy", {scores, labels}, CALL(F::cross_entropy(x, y)));
   rows.add("cross_entropy_loss", {scores, labels, weights},
            AS_FUNCTION(cross_entropy_loss, y, z, at::Reduction::Sum, 0, 0.1))
-      .only("f64");
+      .only("f64")
+      .differs("m=0", "ignored labels add up to 0, even with no classes to smooth over");
   rows.add("cross_entropy/sum", {scores, labels}, CROSS_ENTROPY(reduction(torch::kSum)))
       .only(kFloats);
   rows.add("cross_entropy/none", {scores, labels}, CROSS_ENTROPY(reduction(torch::kNone)))
