@@ -54,6 +54,10 @@ ScalarType default_dtype(ScalarType written) {
 /// Writes the elements of a number or an array at `to`, and returns where the next ones go.
 std::byte* write_leaf(const TensorLiteral& leaf, ScalarType dtype, std::byte* to) {
   if (leaf.kind == TensorLiteral::kArray) {
+    SPOOLGRAD_CHECK(
+        isComplexType(dtype) || !isComplexType(leaf.dtype), "tensor: the numbers are ", leaf.dtype,
+        ", and ", dtype,
+        " would drop their imaginary parts; give a complex dtype, and then take real()");
     if (leaf.count > 0) cpu::converter(dtype, leaf.dtype)(to, 1, leaf.elements, 1, leaf.count);
     return to + leaf.count * elementSize(dtype);
   }

@@ -70,7 +70,7 @@ TEST(Categorical, FollowsPythonFromWeights) {
   EXPECT_CLOSE(choice.probs(), tensor({{0.25, 0.75, 0.0}, {0.5, 0.25, 0.25}}));
   EXPECT_CLOSE(choice.entropy(), tensor({0.56233513, 1.03972077}));
   EXPECT_CLOSE(choice.log_prob(tensor({{1}, {2}})),
-               tensor({{-0.28768206, -1.38629436}, {-15.9423847, -1.38629436}}));
+               tensor({{-0.28768206, -1.38629436}, {-INFINITY, -1.38629436}}));
   EXPECT_CLOSE(kl_divergence(choice, other), tensor({0.82395923, 0.1732868}));
   EXPECT_CLOSE(kl_divergence(other, choice), tensor({INFINITY, 0.1732868F}));
 }

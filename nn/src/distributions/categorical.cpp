@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/src/dtypes.h"
 #include "nn/src/distributions/sample_shape.h"
 #include "ops/src/checks.h"
 #include "ops/src/require.h"
@@ -24,17 +25,13 @@ void check_parameter(const char* name, const Tensor& values) {
 
 Tensor normalized_weights(const Tensor& weights) {
   check_parameter("probs", weights);
-  const Tensor sums = weights.sum(-1, true);
-  detail::require("Categorical", (weights >= 0) & (sums > 0) & (sums < kInfinity),
+  const Tensor peak = weights.detach().amax(-1, true);
+  detail::require("Categorical", (weights >= 0) & (peak > 0) & (peak < kInfinity),
                   "probs must be weights with a positive sum; for logits use from_logits");
-  return weights / sums;
-}
-
-/// The gap between 1 and the next number.
-double epsilon_of(ScalarType dtype) {
-  if (dtype == kFloat16) return 0x1p-10;
-  if (dtype == kBFloat16) return 0x1p-7;
-  return dtype == kFloat32 ? 0x1p-23 : 0x1p-52;
+  // Large weights are brought down to 1, or their sum could overflow.
+  const Tensor wide = weights.to(detail::compute_dtype(weights.dtype()));
+  const Tensor shares = wide / peak.masked_fill(peak < 0x1p15, 1);
+  return (shares / shares.sum(-1, true)).to(weights.dtype());
 }
 
 }  // namespace
@@ -55,11 +52,11 @@ IntArrayRef Categorical::batch_shape() const {
 
 Tensor Categorical::probs() const { return are_logits_ ? normalized_.exp() : normalized_; }
 
-// As in Python, a probability of 0 counts as a tiny one, so that its logarithm is finite.
+// A probability of 0 stays out of the logarithm, whose infinite slope would make NaN of a gradient.
 Tensor Categorical::logits() const {
   if (are_logits_) return normalized_;
-  const double epsilon = epsilon_of(normalized_.dtype());
-  return normalized_.clamp(epsilon, 1 - epsilon).log();
+  const Tensor never = normalized_ == 0;
+  return normalized_.masked_fill(never, 1).log().masked_fill(never, -kInfinity);
 }
 
 Tensor Categorical::mode() const { return normalized_.argmax(-1); }
@@ -103,7 +100,7 @@ Tensor kl_divergence(const Categorical& p, const Categorical& q) {
                   p_probs.sizes(), " and ", q_probs.sizes(), " differ in their number of choices");
   const Tensor q_logits = q.logits();
   const Tensor p_never = p_probs == 0;
-  const Tensor q_never = q.are_logits_ ? q_logits == -kInfinity : q_probs == 0;
+  const Tensor q_never = q_logits == -kInfinity;
   // Each side is masked before the subtraction, where -inf - -inf would be NaN.
   const Tensor never = p_never | q_never;
   const Tensor terms =

@@ -184,13 +184,17 @@ struct Atan2 {
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V a, V b) { return atan2(a, b); }
-  SPOOLGRAD_FORMULA backward_first(V grad, V a, V b) { return grad * b / squared_distance(a, b); }
-  SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return -grad * a / squared_distance(a, b); }
+  SPOOLGRAD_FORMULA backward_first(V grad, V a, V b) { return grad * over_squared_length(b, a); }
+  SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return -grad * over_squared_length(a, b); }
 
-  // At the origin, where both derivatives are taken as 0, any number but 0 will do.
-  SPOOLGRAD_FORMULA squared_distance(V a, V b) {
-    const V sum = a * a + b * b;
-    return where(sum == 0, 1, sum);
+  // x / (x^2 + y^2), on numbers near 1, whose squares neither overflow nor underflow. It is taken
+  // as 0 at the origin, and tends to 0 at infinity.
+  SPOOLGRAD_FORMULA over_squared_length(V x, V y) {
+    const V larger = maximum(abs(x), abs(y));
+    const auto is_flat = (larger == 0) | isinf(larger);
+    const V unit = where(is_flat, 1, larger);
+    const V u = where(is_flat, 0, x) / unit, v = where(is_flat, 1, y) / unit;
+    return u / (u * u + v * v) / unit;
   }
 };
 
