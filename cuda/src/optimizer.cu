@@ -68,6 +68,15 @@ __global__ void store_settings(Fault /*fault*/, OptimizerSettings* out,
   *out = settings;
 }
 
+// This changes no value that the user sees, so it runs even after a fault.
+template <class Narrow>
+__global__ void sync_master(Fault /*fault*/, float* master, const Narrow* parameter,
+                            int64_t numel) {
+  for (const int64_t i : grid_stride(numel)) {
+    master[i] = kernels::synced_master(master[i], parameter[i]);
+  }
+}
+
 template <class T, class Formula>
 __global__ void make_formulas(Fault fault, Formula* formulas, const OptimizerSettings* settings,
                               Members<T> members) {
@@ -127,7 +136,10 @@ bool disturbs(const Member<T>& a, const Member<T>& b) {
 
 template <class T, class Formula>
 void update_parameters(const ParameterList& parameters, Pointers data) {
-  const Scratch formulas(parameters.count * sizeof(Formula));
+  // One size for every launch, so that only a step's first can run out of memory.
+  constexpr size_t kFormulaBytes = 128;
+  static_assert(sizeof(Formula) <= kFormulaBytes);
+  const Scratch formulas(ParameterList::kCapacity * kFormulaBytes);
   Members<T> members = {};
   const auto flush = [&] {
     enqueue(make_formulas<T, Formula>, grid_for(members.count), formulas.get<Formula>(),
@@ -162,6 +174,14 @@ void run_step(const kernels::OptimizerStep<Formula>& kernel, Pointers data) {
 template <>
 void run(const kernels::StoreSettings& kernel, Pointers data) {
   enqueue(store_settings, Grid{1, 1}, data.get<OptimizerSettings>(0), kernel.settings);
+}
+
+template <>
+void run(const kernels::SyncMasterWeight& kernel, Pointers data) {
+  cuda::dispatch<Half, BFloat16>("step", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    enqueue(sync_master<T>, grid_for(kernel.numel), data.get<float>(0), data.get<const T>(1),
+            kernel.numel);
+  });
 }
 
 #define SPOOLGRAD_CUDA_STEP(Formula)                                                \

@@ -1,4 +1,4 @@
-#include "nn/src/optim/state_reader.h"
+#include "nn/src/state_reader.h"
 
 #include <algorithm>
 
@@ -18,10 +18,9 @@ const char* kind_of(ScalarType dtype) {
 
 }  // namespace
 
-Tensor StateReader::copy(const std::string& key, IntArrayRef sizes, ScalarType dtype,
-                         Device device) {
+Tensor StateReader::copy(const std::string& key, IntArrayRef sizes, ScalarType dtype) {
   asked_.insert(key);
-  Tensor result = make_tensor(kOperation, sizes, dtype, device);
+  Tensor result = make_tensor(kOperation, sizes, dtype, kCPU);
   const Tensor* entry = saved_.find(key);
   if (entry == nullptr || !entry->defined()) {
     complain(key, "is missing");
@@ -62,7 +61,7 @@ void StateReader::check() {
   for (size_t i = 0; i < shown; ++i) list += "\n  " + faults_[i];
   if (shown < faults_.size()) list += str("\n  and ", faults_.size() - shown, " more");
   fail(kOperation, ": nothing was loaded, because the state comes from another kind of object ",
-       "or from other parameters:", list);
+       "or from other parameters or data:", list);
 }
 
 }  // namespace spoolgrad::detail

@@ -21,8 +21,8 @@ class StateReader {
 
   bool has(const std::string& key) const { return saved_.contains(key); }
 
-  /// A contiguous copy of an entry that must have these sizes, and the same kind of dtype.
-  Tensor copy(const std::string& key, IntArrayRef sizes, ScalarType dtype, Device device = kCPU);
+  /// A contiguous CPU copy of an entry that must have these sizes, and the same kind of dtype.
+  Tensor copy(const std::string& key, IntArrayRef sizes, ScalarType dtype);
 
   // Entries of one element. A count is not negative.
   double number(const std::string& key);

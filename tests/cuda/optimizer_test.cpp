@@ -1,3 +1,4 @@
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -100,6 +101,39 @@ TEST_F(CudaOptimizer, AStepAfterAFailedCheckLeavesNoTrace) {
   EXPECT_CLOSE(weights.cpu(), full({3}, -0.5));
   EXPECT_EQ(optimizer.state_of(weights)["step"].item<int64_t>(), 1);
 }
+
+#ifdef CUDA_EMULATOR
+/// Runs `work` with this much more memory than is in use, and expects it to run out.
+void expect_to_run_out(size_t spare_bytes, const std::function<void()>& work) {
+  cuda::empty_cache();
+  const size_t limit = cuda_emulator::set_memory_limit(cuda::memory_reserved() + spare_bytes);
+  EXPECT_ERROR(work(), "out of memory");
+  cuda_emulator::set_memory_limit(limit);
+}
+
+TEST_F(CudaOptimizer, AStepThatRunsOutOfMemoryChangesNothing) {
+  constexpr int64_t kLarge = 1 << 19;
+  const Tensor small = with_grad(zeros({3}, kCUDA), ones({3}));
+  const Tensor large = with_grad(zeros({kLarge}, kBFloat16).to(kCUDA), ones({kLarge}, kBFloat16));
+  SGD optimizer(Tensors{small, large}, SGDOptions(1).momentum(0.5));
+  // The momentum, the master weight and the widened gradient each take this much.
+  constexpr size_t kBytes = 4 * kLarge;
+  for (const size_t that_fit : {0, 1, 2}) {
+    expect_to_run_out(that_fit * kBytes + kBytes / 2, [&] { optimizer.step(); });
+    EXPECT_TRUE(optimizer.state_of(small).is_empty() && optimizer.state_of(large).is_empty());
+  }
+  optimizer.step();
+  expect_to_run_out(kBytes / 2, [&] { optimizer.step(); });
+  EXPECT_SAME_BITS(small.cpu(), -ones({3}));
+  EXPECT_EQ(optimizer.state_of(small)["step"].item<int64_t>(), 1);
+}
+
+TEST_F(CudaOptimizer, AModelThatDoesNotFitStaysWhereItWas) {
+  const nn::Sequential model{nn::Linear(2, 1024), nn::Linear(1024, 1024)};
+  expect_to_run_out(1 << 20, [&] { model->to(kCUDA); });
+  for (const Tensor& parameter : model->parameters()) EXPECT_TRUE(parameter.is_cpu());
+}
+#endif
 
 }  // namespace
 }  // namespace spoolgrad::optim

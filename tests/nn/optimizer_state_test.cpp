@@ -98,6 +98,15 @@ TEST(OptimizerState, IsLoadedInPlace) {
   EXPECT_EQ(live["step"].item<int64_t>(), 0);
 }
 
+TEST(OptimizerState, IsNotMadeByAStepThatThrows) {
+  const Tensor good = leaf(ones({2}, kBFloat16)), bad = leaf(ones({2}));
+  good.mutable_grad() = ones_like(good);
+  bad.mutable_grad() = ones({3});
+  Adam optimizer(Tensors{good, bad});
+  EXPECT_ERROR(optimizer.step(), "they must agree");
+  EXPECT_TRUE(optimizer.state_of(good).is_empty());
+}
+
 TEST(OptimizerState, CoversOptionsThatChangedSinceTheLastStep) {
   RMSprop optimizer(Tensors{leaf(ones({2}))}, RMSpropOptions().momentum(0.5));
   descend(optimizer, 1);

@@ -76,6 +76,32 @@ TEST(LambdaLr, ScalesTheFirstRatesFromTheStart) {
   EXPECT_THAT(scheduler.get_last_lr(), ElementsAre(8, 3));
 }
 
+double halving(int64_t calls) { return std::pow(0.5, calls); }
+
+TEST(Scheduler, ASecondOneStartsFromTheInitialRate) {
+  SGD optimizer = with_rates({1});
+  LambdaLR up(optimizer, [](int64_t n) { return n / 4.0; }), down(optimizer, halving);
+  EXPECT_EQ(follow(up, 4).back(), 1);
+  EXPECT_THAT(follow(down, 2), ElementsAre(0.5, 0.25));
+  Plateau plateau(optimizer, Plateau::min, 0.5, 0);
+  EXPECT_THAT(follow(plateau, {1, 1}), ElementsAre(0.25, 0.125));
+
+  SGD resumed = with_rates({5});
+  resumed.load_state_dict(optimizer.state_dict());
+  EXPECT_THAT(LambdaLR(resumed, halving).get_last_lr(), ElementsAre(1));
+
+  optimizer.param_groups()[0].options().set_lr(3);
+  EXPECT_THAT(LambdaLR(optimizer, halving).get_last_lr(), ElementsAre(3));
+}
+
+TEST(CosineAnnealingLr, StartsAgainAfterAnother) {
+  SGD optimizer = with_rates({1});
+  for (int run = 0; run < 2; ++run) {
+    CosineAnnealingLR scheduler(optimizer, 2);
+    EXPECT_THAT(follow(scheduler, 2), Pointwise(DoubleNear(1e-14), Rates{0.5, 0}));
+  }
+}
+
 TEST(ReduceLrOnPlateau, FollowsLibtorch) {
   SGD optimizer = with_rates({1, 1});
   Plateau scheduler(optimizer, Plateau::min, 0.5, 1, 0.1, Plateau::rel, 2, {0.1875, 0});

@@ -35,9 +35,14 @@ Tensor FusedOptimizer::step(LossClosure closure) {
 
   const NoGradGuard no_grad;
   updater("step").start();
-  for (const OptimizerParamGroup& group : param_groups_) {
-    group.options().check();
-    updater_->add_group(rule_for(group.options()), group.params());
+  try {
+    for (const OptimizerParamGroup& group : param_groups_) {
+      group.options().check();
+      updater_->add_group(rule_for(group.options()), group.params());
+    }
+  } catch (...) {
+    updater_->undo();
+    throw;
   }
   updater_->run();
   if (auto* listener = detail::recording()) listener->before_each_replay(replay_preparation());

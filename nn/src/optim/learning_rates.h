@@ -3,11 +3,12 @@
 #include <spoolgrad/nn/optim/optimizer.h>
 
 #include <cmath>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "nn/src/optim/option_tools.h"
-#include "nn/src/optim/state_reader.h"
+#include "nn/src/state_reader.h"
 
 // How schedulers reach the learning rates of an optimizer's groups.
 
@@ -20,14 +21,18 @@ inline std::vector<double> rates_of(const optim::Optimizer& optimizer) {
   return rates;
 }
 
-/// Sets all of the rates, or throws and sets none.
+/// Sets all of the rates, or throws and sets none. The groups keep their initial_lr().
 inline void set_rates(const char* operation, optim::Optimizer& optimizer,
                       const std::vector<double>& rates) {
   std::vector<optim::OptimizerParamGroup>& groups = optimizer.param_groups();
   SPOOLGRAD_CHECK(rates.size() == groups.size(), operation, ": there are ", rates.size(),
                   " learning rates for ", groups.size(), " parameter groups");
   for (const double rate : rates) check_not_negative(operation, "a learning rate", rate);
-  for (size_t i = 0; i < rates.size(); ++i) groups[i].options().set_lr(rates[i]);
+  for (size_t i = 0; i < rates.size(); ++i) {
+    const std::optional<double> initial = groups[i].initial_lr();
+    groups[i].options().set_lr(rates[i]);
+    groups[i].set_initial_lr(initial);
+  }
 }
 
 /// A saved rate for each group.

@@ -8,6 +8,42 @@
 #include "nn/src/optim/option_tools.h"
 
 namespace spoolgrad::optim {
+namespace {
+
+using ParameterSet = std::unordered_set<const detail::TensorImpl*>;
+
+ParameterSet set_of(const std::vector<Tensor>& params) {
+  ParameterSet all;
+  for (const Tensor& parameter : params) all.insert(&parameter.impl());
+  return all;
+}
+
+void check_new(const std::vector<Tensor>& params, const ParameterSet& taken) {
+  for (size_t i = 0; i < params.size(); ++i) {
+    const Tensor& parameter = params[i];
+    SPOOLGRAD_CHECK(parameter.defined(), "Optimizer: parameter ", i, " is undefined");
+    SPOOLGRAD_CHECK(parameter.is_leaf(), "Optimizer: parameter ", i, " ", parameter.sizes(),
+                    " is not a leaf, so it gets no gradient; pass x.detach().requires_grad_()");
+    SPOOLGRAD_CHECK(!taken.contains(&parameter.impl()), "Optimizer: parameter ", i, " ",
+                    parameter.sizes(), " is in another group already");
+  }
+}
+
+OptimizerParamGroup with_defaults(const OptimizerParamGroup& group,
+                                  const OptimizerOptions& defaults) {
+  auto options = (group.has_options() ? group.options() : defaults).clone();
+  options->inherit(defaults);
+  options->check();
+  return {group.params(), std::move(options)};
+}
+
+[[noreturn]] void fail_unknown_state(const char* operation) {
+  detail::fail(operation,
+               ": the state of an optimizer of your own is unknown; override save() and ",
+               "load(), or give it state_dict() and load_state_dict() and add it to a Checkpoint");
+}
+
+}  // namespace
 
 double OptimizerOptions::get_lr() const {
   detail::fail("get_lr: ", detail::type_name(typeid(*this)),
@@ -47,7 +83,10 @@ OptimizerParamGroup::OptimizerParamGroup(std::vector<Tensor> params,
     : params_(std::move(params)), options_(std::move(options)) {}
 
 OptimizerParamGroup::OptimizerParamGroup(const OptimizerParamGroup& other)
-    : params_(other.params_), options_(other.options_ ? other.options_->clone() : nullptr) {}
+    : params_(other.params_),
+      options_(other.options_ ? other.options_->clone() : nullptr),
+      initial_lr_(other.initial_lr_),
+      scheduled_lr_(other.scheduled_lr_) {}
 
 OptimizerParamGroup::OptimizerParamGroup(OptimizerParamGroup&& other) noexcept = default;
 OptimizerParamGroup::~OptimizerParamGroup() = default;
@@ -55,6 +94,8 @@ OptimizerParamGroup::~OptimizerParamGroup() = default;
 OptimizerParamGroup& OptimizerParamGroup::operator=(OptimizerParamGroup other) noexcept {
   params_ = std::move(other.params_);
   options_ = std::move(other.options_);
+  initial_lr_ = other.initial_lr_;
+  scheduled_lr_ = other.scheduled_lr_;
   return *this;
 }
 
@@ -71,12 +112,26 @@ void OptimizerParamGroup::set_options(std::unique_ptr<OptimizerOptions> options)
   options_ = std::move(options);
 }
 
+std::optional<double> OptimizerParamGroup::initial_lr() const {
+  return initial_lr_ && options().get_lr() == scheduled_lr_ ? initial_lr_ : std::nullopt;
+}
+
+void OptimizerParamGroup::set_initial_lr(std::optional<double> rate) {
+  if (rate) scheduled_lr_ = options().get_lr();
+  initial_lr_ = rate;
+}
+
 Optimizer::Optimizer(const std::vector<OptimizerParamGroup>& groups,
                      std::unique_ptr<OptimizerOptions> defaults)
     : defaults_(std::move(defaults)) {
   SPOOLGRAD_CHECK(defaults_, "Optimizer: the default options must not be null");
   defaults_->check();
-  for (const OptimizerParamGroup& group : groups) add_param_group(group);
+  ParameterSet taken;
+  for (const OptimizerParamGroup& group : groups) {
+    check_new(group.params(), taken);
+    for (const Tensor& parameter : group.params()) taken.insert(&parameter.impl());
+    param_groups_.push_back(with_defaults(group, *defaults_));
+  }
 }
 
 Optimizer::Optimizer(std::vector<Tensor> params, std::unique_ptr<OptimizerOptions> defaults)
@@ -92,44 +147,17 @@ void Optimizer::zero_grad(bool set_to_none) {
   }
 }
 
-void Optimizer::check_new(const std::vector<Tensor>& params) const {
-  std::unordered_set<const detail::TensorImpl*> taken;
-  for (const Tensor& parameter : parameters()) taken.insert(&parameter.impl());
-
-  for (size_t i = 0; i < params.size(); ++i) {
-    const Tensor& parameter = params[i];
-    SPOOLGRAD_CHECK(parameter.defined(), "Optimizer: parameter ", i, " is undefined");
-    SPOOLGRAD_CHECK(parameter.is_leaf(), "Optimizer: parameter ", i, " ", parameter.sizes(),
-                    " is not a leaf, so it gets no gradient; pass x.detach().requires_grad_()");
-    SPOOLGRAD_CHECK(!taken.contains(&parameter.impl()), "Optimizer: parameter ", i, " ",
-                    parameter.sizes(), " is in another group already");
-  }
-}
-
 void Optimizer::add_param_group(const OptimizerParamGroup& group) {
-  check_new(group.params());
-  auto options = (group.has_options() ? group.options() : *defaults_).clone();
-  options->inherit(*defaults_);
-  options->check();
-  param_groups_.emplace_back(group.params(), std::move(options));
+  check_new(group.params(), set_of(parameters()));
+  param_groups_.push_back(with_defaults(group, *defaults_));
 }
 
 void Optimizer::add_parameters(const std::vector<Tensor>& params) {
   if (param_groups_.empty()) return add_param_group(params);
-  check_new(params);
+  check_new(params, set_of(parameters()));
   std::vector<Tensor>& first = param_groups_.front().params();
   first.insert(first.end(), params.begin(), params.end());
 }
-
-namespace {
-
-[[noreturn]] void fail_unknown_state(const char* operation) {
-  detail::fail(operation,
-               ": the state of an optimizer of your own is unknown; override save() and ",
-               "load(), or give it state_dict() and load_state_dict() and add it to a Checkpoint");
-}
-
-}  // namespace
 
 void Optimizer::save(serialize::OutputArchive& /*archive*/) const { fail_unknown_state("save"); }
 void Optimizer::load(serialize::InputArchive& /*archive*/) { fail_unknown_state("load"); }

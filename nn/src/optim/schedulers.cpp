@@ -11,8 +11,12 @@
 
 namespace spoolgrad::optim {
 
-LRScheduler::LRScheduler(Optimizer& optimizer)
-    : optimizer_(optimizer), base_lrs_(detail::rates_of(optimizer)) {}
+LRScheduler::LRScheduler(Optimizer& optimizer) : optimizer_(optimizer) {
+  for (OptimizerParamGroup& group : optimizer.param_groups()) {
+    base_lrs_.push_back(group.initial_lr().value_or(group.options().get_lr()));
+    group.set_initial_lr(base_lrs_.back());
+  }
+}
 
 void LRScheduler::step() {
   if (detail::Recording* listener = detail::recording()) {
@@ -20,6 +24,11 @@ void LRScheduler::step() {
   }
   detail::set_rates("LRScheduler::step", optimizer_, get_lrs());
   ++step_count_;
+  // A change by hand since the last call has not ended this schedule.
+  std::vector<OptimizerParamGroup>& groups = optimizer_.param_groups();
+  for (size_t i = 0; i < groups.size() && i < base_lrs_.size(); ++i) {
+    groups[i].set_initial_lr(base_lrs_[i]);
+  }
 }
 
 std::vector<double> LRScheduler::get_last_lr() const { return detail::rates_of(optimizer_); }
@@ -78,6 +87,7 @@ CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t T_max, double
 
 // As in Python, a rate follows from the one before, so that other changes to it last. Only from the
 // bottom of the curve, where nothing is left to scale, does it start again from the first rate.
+// An earlier schedule may have left it there.
 std::vector<double> CosineAnnealingLR::get_lrs() {
   const auto height = [&](int64_t calls) {
     const double turns = static_cast<double>(calls) / static_cast<double>(half_period_);
@@ -90,8 +100,9 @@ std::vector<double> CosineAnnealingLR::get_lrs() {
   const std::vector<double>& first = base_lrs();
   std::vector<double> rates = get_current_lrs();
   for (size_t i = 0; i < rates.size(); ++i) {
-    rates[i] = before == 0 ? rates[i] + (first[i] - lowest_) * after
-                           : lowest_ + (rates[i] - lowest_) * (after / before);
+    const bool is_at_bottom = before == 0 || (calls == 0 && rates[i] == lowest_);
+    rates[i] = is_at_bottom ? rates[i] + (first[i] - lowest_) * after
+                            : lowest_ + (rates[i] - lowest_) * (after / before);
   }
   return rates;
 }

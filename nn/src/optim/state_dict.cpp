@@ -1,12 +1,14 @@
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 #include <spoolgrad/ops/creation.h>
 
+#include <cmath>
+#include <optional>
 #include <unordered_map>
 
 #include "core/src/dtypes.h"
 #include "nn/src/optim/option_tools.h"
-#include "nn/src/optim/state_reader.h"
 #include "nn/src/optim/updater.h"
+#include "nn/src/state_reader.h"
 
 // A built-in optimizer as named tensors. The names are those of Python's nested dictionaries.
 
@@ -28,6 +30,7 @@ struct ListedGroup {
 
   std::string prefix;
   std::unique_ptr<OptimizerOptions> options;
+  std::optional<double> initial_lr;
   std::vector<int64_t> numbers;
   std::vector<Member> members;
 };
@@ -37,7 +40,8 @@ std::vector<ListedGroup> list_groups(const char* operation,
   std::vector<ListedGroup> all;
   std::unordered_map<const detail::TensorImpl*, int64_t> numbers;
   for (const OptimizerParamGroup& group : groups) {
-    ListedGroup listed{str("param_groups.", all.size(), "."), group.options().clone(), {}, {}};
+    ListedGroup listed{
+        str("param_groups.", all.size(), "."), group.options().clone(), group.initial_lr(), {}, {}};
     for (const Tensor& parameter : group.params()) {
       const auto [entry, is_new] = numbers.try_emplace(&parameter.impl(operation), numbers.size());
       listed.numbers.push_back(entry->second);
@@ -53,6 +57,12 @@ void read_group(StateReader& reader, ListedGroup& group) {
     if (slot.number != nullptr) *slot.number = reader.number(group.prefix + slot.name);
     if (slot.flag != nullptr) *slot.flag = reader.flag(group.prefix + slot.name);
   }
+  const std::string initial = group.prefix + "initial_lr";
+  group.initial_lr = reader.has(initial) ? std::optional(reader.number(initial)) : std::nullopt;
+  if (const double rate = group.initial_lr.value_or(0); !std::isfinite(rate) || rate < 0) {
+    reader.complain(initial, str("is ", rate));
+  }
+
   const std::string key = group.prefix + "params";
   const auto count = static_cast<int64_t>(group.numbers.size());
   const size_t faults_before = reader.fault_count();
@@ -60,25 +70,25 @@ void read_group(StateReader& reader, ListedGroup& group) {
   if (!same && reader.fault_count() == faults_before) reader.complain(key, "ties other parameters");
 }
 
-/// The state that a parameter is to have. What it has now, and the saved state lacks, starts again.
-Named read_state(StateReader& reader, const UpdateRule& rule, const ListedGroup::Member& member,
-                 const Named& present) {
+/// A copy on the CPU of the state that was saved for a parameter, if any.
+Named read_state(StateReader& reader, const UpdateRule& rule, const ListedGroup::Member& member) {
   const Tensor& parameter = member.parameter;
-  const bool was_saved = reader.has(member.prefix + "step");
+  const auto read = [&](const char* name) {
+    return reader.copy(member.prefix + name, parameter.sizes(),
+                       detail::compute_dtype(parameter.dtype()));
+  };
   Named state;
-  if (!was_saved && present.is_empty()) return state;
-
-  const int64_t step = was_saved ? reader.count(member.prefix + "step") : 0;
-  state.insert("step", full({}, step, TensorOptions(parameter.device()).dtype(kInt64)));
-  for (const BufferRule& buffer : rule.buffers) {
-    if (buffer.name == nullptr) continue;
-    const std::string key = member.prefix + buffer.name;
-    if (was_saved && (buffer.is_used() || reader.has(key))) {
-      const ScalarType dtype = detail::compute_dtype(parameter.dtype());
-      state.insert(buffer.name, reader.copy(key, parameter.sizes(), dtype, parameter.device()));
-    } else if (present.contains(buffer.name)) {
-      state.insert(buffer.name, make_buffer(buffer, parameter));
+  if (reader.has(member.prefix + "step")) {
+    state.insert("step", full({}, reader.count(member.prefix + "step"), kInt64));
+    for (const BufferRule& buffer : rule.buffers) {
+      if (buffer.is_used() || (buffer.name != nullptr && reader.has(member.prefix + buffer.name))) {
+        state.insert(buffer.name, read(buffer.name));
+      }
     }
+  }
+  if (reader.has(member.prefix + detail::kMasterWeight)) {
+    const Tensor master = read(detail::kMasterWeight);
+    if (detail::has_master_weight(parameter)) state.insert(detail::kMasterWeight, master);
   }
   return state;
 }
@@ -93,12 +103,15 @@ Named FusedOptimizer::state_dict() const {
       all.insert(group.prefix + slot.name, slot.number != nullptr ? full({}, *slot.number, kFloat64)
                                                                   : full({}, *slot.flag, kBool));
     }
+    if (group.initial_lr) {
+      all.insert(group.prefix + "initial_lr", full({}, *group.initial_lr, kFloat64));
+    }
     all.insert(group.prefix + "params", tensor(group.numbers, kInt64));
 
     for (const auto& [prefix, parameter] : group.members) {
       const Named state = state_of(parameter);
-      if (state.is_empty()) continue;
       for (const auto& entry : state) all.insert(prefix + entry.key(), entry->clone());
+      if (!state.contains("step")) continue;
       // An option that was turned on since the last step has no buffer yet.
       for (const BufferRule& buffer : rule.buffers) {
         if (!buffer.is_used() || state.contains(buffer.name)) continue;
@@ -112,27 +125,25 @@ Named FusedOptimizer::state_dict() const {
 void FusedOptimizer::load_state_dict(const Named& saved) {
   detail::Updater& keeper = updater("load_state_dict");
   std::vector<ListedGroup> groups = list_groups("load_state_dict", param_groups_);
-  std::vector<Named> states;
+  std::vector<detail::SavedState> states;
   StateReader reader(saved);
   for (ListedGroup& group : groups) {
     read_group(reader, group);
     const UpdateRule rule = rule_for(*group.options);
     for (const ListedGroup::Member& member : group.members) {
-      states.push_back(read_state(reader, rule, member, keeper.state_of(member.parameter)));
+      states.push_back({rule, member.parameter, read_state(reader, rule, member)});
     }
   }
   reader.check();
   for (const ListedGroup& group : groups) group.options->check();
 
-  auto state = states.begin();
+  keeper.restore(states);
   for (size_t i = 0; i < groups.size(); ++i) {
     // Slot by slot, because users hold references to the options.
     const std::vector<OptionSlot> from = groups[i].options->slots();
     const std::vector<OptionSlot> to = param_groups_[i].options().slots();
     for (size_t k = 0; k < to.size(); ++k) copy_value(to[k], from[k]);
-
-    const UpdateRule rule = rule_for(*groups[i].options);
-    for (const auto& member : groups[i].members) keeper.restore(rule, member.parameter, *state++);
+    param_groups_[i].set_initial_lr(groups[i].initial_lr);
   }
 }
 

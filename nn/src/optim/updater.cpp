@@ -27,24 +27,13 @@ void check_update(const char* name, const Tensor& parameter, const Tensor& gradi
 
 /// Whether the kernel can work on these very tensors, and needs no copies.
 bool suits_kernel(const Tensor& parameter, const Tensor& gradient) {
-  return parameter.is_contiguous() && gradient.is_contiguous() &&
-         compute_dtype(parameter.dtype()) == parameter.dtype() &&
+  return parameter.is_contiguous() && gradient.is_contiguous() && !has_master_weight(parameter) &&
          !may_share_memory(parameter, gradient);
 }
 
-Tensor copy_for_kernel(const char* name, const Tensor& tensor) {
-  return make_tensor(name, tensor.sizes(), compute_dtype(tensor.dtype()), tensor.device())
-      .copy_(tensor);
-}
-
-void assign(Tensor& kept, const Tensor& value) {
-  const bool fits = kept.defined() && kept.is_same_size(value) && kept.dtype() == value.dtype() &&
-                    kept.device() == value.device();
-  if (fits) {
-    kept.copy_(value);
-  } else {
-    kept = value;
-  }
+Tensor make_master_weight(const Tensor& parameter) {
+  return make_tensor(kMasterWeight, parameter.sizes(), kFloat32, parameter.device())
+      .copy_(parameter.detach());
 }
 
 void store_settings(const char* name, const Tensor& memory,
@@ -64,23 +53,38 @@ bool have_same_kernel(const UpdateRule& a, const UpdateRule& b) {
 }  // namespace
 
 // A captured step must not keep this kernel, or each replay would bring back the old settings.
-void Updater::refresh_settings(Group& group, const UpdateRule& rule) {
-  if (group.stored == rule.settings) return;
-  const kernels::OptimizerSettings before = std::exchange(group.stored, rule.settings);
+void Updater::refresh_settings(Settings& settings, const UpdateRule& rule) {
+  if (settings.stored == rule.settings) return;
+  const auto before = std::exchange(settings.stored, rule.settings);
   Recording* listener = recording();
-  if (listener == nullptr) return store_settings(rule.name, group.settings, rule.settings);
-  if (listener->has_used(*group.settings.impl().storage)) {
+  if (listener == nullptr || !before) {
+    return store_settings(rule.name, settings.memory, rule.settings);
+  }
+  if (listener->has_used(*settings.memory.impl().storage)) {
     listener->forbid_replay("it changes an optimizer's options between two of its steps");
   }
   listener->store_setting(
-      str(rule.name, ": ", Fields::of(before).change_to(Fields::of(rule.settings))),
-      [rule, memory = group.settings] { store_settings(rule.name, memory, rule.settings); });
+      str(rule.name, ": ", Fields::of(*before).change_to(Fields::of(rule.settings))),
+      [rule, memory = settings.memory] { store_settings(rule.name, memory, rule.settings); });
+}
+
+Updater::Settings& Updater::settings_on(Device device, Group& group) {
+  for (Settings& settings : group.settings) {
+    if (settings.memory.device() == device) return settings;
+  }
+  const Tensor memory =
+      make_tensor(group.rule.name, {sizeof(kernels::OptimizerSettings)}, kUInt8, device);
+  return group.settings.emplace_back(Settings{memory, std::nullopt});
 }
 
 bool Updater::prepare_replay(size_t number, const UpdateRule& recorded, const UpdateRule& rule) {
   if (!have_same_kernel(recorded, rule)) return false;
-  if (groups_[number].settings.defined()) refresh_settings(groups_[number], rule);
+  for (Settings& settings : groups_[number].settings) refresh_settings(settings, rule);
   return true;
+}
+
+bool has_master_weight(const Tensor& parameter) {
+  return parameter.dtype() == kFloat16 || parameter.dtype() == kBFloat16;
 }
 
 Tensor make_buffer(const BufferRule& rule, const Tensor& parameter) {
@@ -134,15 +138,9 @@ class Updater::Launch {
   void begin(ScalarType dtype, Device device) {
     list_.dtype = dtype;
     device_ = device;
-    const UpdateRule& rule = group_.rule;
-    const bool is_new = !group_.settings.defined() || group_.settings.device() != device;
-    if (is_new) group_.settings = make_tensor(rule.name, {sizeof(rule.settings)}, kUInt8, device);
-    if (is_new) {
-      store_settings(rule.name, group_.settings, group_.stored = rule.settings);
-    } else {
-      refresh_settings(group_, rule);
-    }
-    operands_.push_back(reads(group_.settings));
+    Settings& settings = settings_on(device, group_);
+    refresh_settings(settings, group_.rule);
+    operands_.push_back(reads(settings.memory));
   }
 
   Group& group_;
@@ -154,6 +152,19 @@ class Updater::Launch {
 void Updater::start() {
   ++round_;
   group_count_ = 0;
+  first_users_.clear();
+}
+
+void Updater::undo() noexcept {
+  for (; !replaced_.empty(); replaced_.pop_back()) {
+    *replaced_.back().first = std::move(replaced_.back().second);
+  }
+  staged_parameters_ = staged_gradients_ = {};
+}
+
+void Updater::replace(Tensor& place, Tensor value) {
+  replaced_.emplace_back(&place, place);
+  place = std::move(value);
 }
 
 void Updater::add_group(const UpdateRule& rule, TensorList parameters) {
@@ -174,6 +185,13 @@ void Updater::add_group(const UpdateRule& rule, TensorList parameters) {
     if (!state.parameter.defined()) state.parameter = parameter;
     prepare_state(rule, state);
     group.members.push_back(&state);
+
+    settings_on(parameter.device(), group);
+    if (suits_kernel(parameter, gradient)) continue;
+    if (!parameter.is_contiguous()) {
+      staged_parameters_.reserve(rule.name, parameter, parameter.dtype());
+    }
+    staged_gradients_.reserve(rule.name, gradient, compute_dtype(gradient.dtype()));
   }
 }
 
@@ -187,19 +205,42 @@ void Updater::prepare_state(const UpdateRule& rule, State& state) {
     if (!rule.buffers[k].is_used()) continue;
     Tensor& buffer = state.buffers[k];
     if (!buffer.defined()) {
-      if (!state.step.defined()) state.step = zeros({}, TensorOptions(device).dtype(kInt64));
-      buffer = make_buffer(rule.buffers[k], parameter);
+      if (!state.step.defined()) {
+        replace(state.step, zeros({}, TensorOptions(device).dtype(kInt64)));
+      }
+      replace(buffer, make_buffer(rule.buffers[k], parameter));
       state.buffer_names[k] = rule.buffers[k].name;
     }
     SPOOLGRAD_CHECK(buffer.is_same_size(parameter), rule.name, ": a parameter that was ",
                     buffer.sizes(), " is now ", parameter.sizes(), "; make a new optimizer for it");
-    if (buffer.dtype() != dtype || buffer.device() != device) buffer = buffer.to(device, dtype);
-    if (state.step.device() != device) state.step = state.step.to(device);
+    if (buffer.dtype() != dtype || buffer.device() != device) {
+      replace(buffer, buffer.to(device, dtype));
+    }
+    if (state.step.device() != device) replace(state.step, state.step.to(device));
   }
+
+  Tensor& master = state.master;
+  if (!has_master_weight(parameter)) {
+    if (master.defined()) replace(master, Tensor());
+    return;
+  }
+  // Weights that are tied by set_data share one, or each would drop the other's small updates.
+  const State& first = *first_users_.try_emplace(elements_key(parameter), &state).first->second;
+  const bool is_tied = &first != &state && same_elements(first.parameter, parameter);
+  if (is_tied) {
+    if (!master.is_same(first.master)) replace(master, first.master);
+  } else if (!master.defined() || !master.is_same_size(parameter) || state.master_is_tied) {
+    replace(master, make_master_weight(parameter));
+  } else if (master.device() != device) {
+    replace(master, master.to(device));
+  }
+  state.master_is_tied = is_tied;
 }
 
 void Updater::run() {
+  replaced_.clear();
   for (size_t i = 0; i < group_count_; ++i) update_group(groups_[i]);
+  staged_parameters_ = staged_gradients_ = {};
   // To a profiler, all these kernels are one call.
   if (is_any_thread_watched() && group_count_ > 0) report_operation(groups_[0].rule.name, {}, {});
 }
@@ -214,13 +255,7 @@ void Updater::update_group(Group& group) {
     if (suits_kernel(parameter, gradient)) {
       pending.add(parameter, gradient, *state);
     } else {
-      pending.flush();  // Earlier parameters may share memory with this one.
-      const InnerSteps of_the_update;
-      const Tensor parameter_copy = copy_for_kernel(group.rule.name, parameter);
-      const Tensor gradient_copy = copy_for_kernel(group.rule.name, gradient);
-      pending.add(parameter_copy, gradient_copy, *state);
-      pending.flush();
-      note_write(group.rule.name, parameter.copy_(parameter_copy));
+      update_through_copies(pending, group.rule.name, *state);
     }
     if (!is_checked) continue;
     pending.flush();
@@ -235,6 +270,23 @@ void Updater::update_group(Group& group) {
   pending.flush();
 }
 
+void Updater::update_through_copies(Launch& pending, const char* name, const State& state) {
+  pending.flush();  // Earlier parameters may share memory with this one.
+  const InnerSteps of_the_update;
+  const Tensor& parameter = state.parameter;
+  const ScalarType dtype = parameter.dtype();
+  const Tensor gradient = staged_gradients_.copy(parameter.grad(), compute_dtype(dtype));
+  Tensor weight = parameter.is_contiguous() ? parameter : staged_parameters_.copy(parameter, dtype);
+  if (state.master.defined()) {
+    launch(name, weight.device(), kernels::SyncMasterWeight{dtype, weight.numel()},
+           {updates(state.master), reads(weight)});
+    weight = state.master;
+  }
+  pending.add(weight, gradient, state);
+  pending.flush();
+  if (!weight.is_same(parameter)) note_write(name, parameter.copy_(weight));
+}
+
 OrderedDict<std::string, Tensor> Updater::state_of(const Tensor& parameter) const {
   OrderedDict<std::string, Tensor> named("State");
   const auto found = states_.find(&parameter.impl("state_of"));
@@ -245,21 +297,44 @@ OrderedDict<std::string, Tensor> Updater::state_of(const Tensor& parameter) cons
   for (int k = 0; k < kBuffers; ++k) {
     if (state.buffers[k].defined()) named.insert(state.buffer_names[k], state.buffers[k].detach());
   }
+  if (state.master.defined()) named.insert(kMasterWeight, state.master.detach());
   return named;
 }
 
-void Updater::restore(const UpdateRule& rule, const Tensor& parameter,
-                      const OrderedDict<std::string, Tensor>& values) {
-  if (values.is_empty()) return;
-  State& state = states_[&parameter.impl()];
-  state.parameter = parameter;
-  assign(state.step, values["step"]);
-  for (int k = 0; k < kBuffers; ++k) {
-    const char* name = rule.buffers[k].name;
-    if (name == nullptr || !values.contains(name)) continue;
-    assign(state.buffers[k], values[name]);
-    state.buffer_names[k] = name;
+void Updater::restore(const std::vector<SavedState>& saved) {
+  std::unordered_map<const TensorImpl*, State> states;
+  std::vector<std::pair<Tensor, Tensor>> copies;
+  for (const SavedState& each : saved) {
+    const Tensor& parameter = each.parameter;
+    const auto old = states_.find(&parameter.impl());
+    State& state = states[&parameter.impl()] = old != states_.end() ? old->second : State();
+    state.parameter = parameter;
+
+    // What the saved state lacks is dropped; or, if a captured step may be using it, starts again.
+    const bool is_in_use = state.round != 0;
+    const auto place = [&](Tensor& kept, const char* name, const auto& make_start) {
+      const Tensor* found = name != nullptr ? each.values.find(name) : nullptr;
+      if (found == nullptr && !(is_in_use && kept.defined())) return kept.reset();
+      const Tensor value = found != nullptr ? *found : make_start();
+      if (kept.defined() && kept.is_same_size(value) && kept.dtype() == value.dtype() &&
+          kept.device() == parameter.device()) {
+        copies.emplace_back(kept, value);
+      } else {
+        kept = value.to(parameter.device());
+        state.round = 0;
+      }
+    };
+    place(state.step, "step", [] { return zeros({}, kInt64); });
+    for (int k = 0; k < kBuffers; ++k) {
+      const BufferRule& rule = each.rule.buffers[k];
+      state.buffer_names[k] = rule.name;
+      place(state.buffers[k], rule.name, [&] { return make_buffer(rule, parameter); });
+    }
+    if (!has_master_weight(parameter)) state.master.reset();
+    place(state.master, kMasterWeight, [&] { return make_master_weight(parameter); });
   }
+  for (const auto& [kept, value] : copies) kept.copy_(value);
+  states_ = std::move(states);
 }
 
 }  // namespace spoolgrad::detail

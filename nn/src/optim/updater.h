@@ -5,35 +5,54 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "nn/src/optim/staging.h"
 #include "nn/src/optim/update_rule.h"
+#include "nn/src/tied_elements.h"
 
 namespace spoolgrad::detail {
+
+/// The name of the float32 copy of a 16-bit parameter. Updates go to that copy, where those too
+/// small for 16 bits add up, and the parameter is the copy rounded.
+inline constexpr const char* kMasterWeight = "master_weight";
+
+bool has_master_weight(const Tensor& parameter);
 
 /// A buffer for `parameter` as it is before the first step.
 Tensor make_buffer(const BufferRule& rule, const Tensor& parameter);
 
+/// What is remembered about one parameter, under the names of Updater::state_of().
+struct SavedState {
+  UpdateRule rule;
+  Tensor parameter;
+  OrderedDict<std::string, Tensor> values;
+};
+
 /// The state of a fused optimizer, and the way from its groups to its kernel. A step is start(),
-/// add_group() for each group, and run(). All checks come before run(), so an error changes
-/// nothing. The lists are reused, so a warm step allocates nothing.
+/// add_group() for each group, and run(). All checks and allocations come before run(), so after an
+/// error undo() leaves no trace. The lists are reused, so a warm float32 step allocates nothing.
 class Updater {
  public:
   void start();
   void add_group(const UpdateRule& rule, TensorList parameters);
   void run();
+  /// Takes back the state that was made or converted since start().
+  void undo() noexcept;
 
   /// Brings the settings of a group into memory. False if a captured step that was recorded under
   /// the one rule cannot follow the other.
   bool prepare_replay(size_t number, const UpdateRule& recorded, const UpdateRule& rule);
 
   OrderedDict<std::string, Tensor> state_of(const Tensor& parameter) const;
-  /// Sets the state that `values` name, as state_of() does. State that exists is written in place;
-  /// otherwise the values themselves are kept, so they must suit the kernel.
-  void restore(const UpdateRule& rule, const Tensor& parameter,
-               const OrderedDict<std::string, Tensor>& values);
+  /// Replaces all state, or throws and changes none. Tensors that fit are written in place, so that
+  /// a captured step can go on replaying. The values must have the kernel's dtypes.
+  void restore(const std::vector<SavedState>& saved);
 
  private:
   static constexpr int kBuffers = kernels::ParameterList::kBuffers;
@@ -42,31 +61,48 @@ class Updater {
     /// Also keeps the address by which this state is found from being reused.
     Tensor parameter;
     Tensor step;
+    Tensor master;
+    /// Whether `master` is that of an earlier parameter.
+    bool master_is_tied = false;
     std::array<Tensor, kBuffers> buffers;
     std::array<const char*, kBuffers> buffer_names{};
-    /// The last round that listed the parameter. A tied weight is listed twice in one.
+    /// The last round that listed the parameter. A tied weight is listed twice in one. It is 0
+    /// while no step has used these tensors.
     uint64_t round = 0;
+  };
+
+  /// A group's settings where the kernel reads them, and what was last put there.
+  struct Settings {
+    Tensor memory;
+    std::optional<kernels::OptimizerSettings> stored;
   };
 
   struct Group {
     UpdateRule rule;
     /// The parameters to update in this round.
     std::vector<State*> members;
-    /// The settings where the kernel reads them, and what was last put there.
-    Tensor settings;
-    kernels::OptimizerSettings stored;
+    /// One for each device that a member has been on.
+    std::vector<Settings> settings;
   };
 
   class Launch;
 
-  static void prepare_state(const UpdateRule& rule, State& state);
-  static void refresh_settings(Group& group, const UpdateRule& rule);
-  static void update_group(Group& group);
+  void replace(Tensor& place, Tensor value);
+  void prepare_state(const UpdateRule& rule, State& state);
+  static Settings& settings_on(Device device, Group& group);
+  static void refresh_settings(Settings& settings, const UpdateRule& rule);
+  void update_group(Group& group);
+  void update_through_copies(Launch& pending, const char* name, const State& state);
 
   std::unordered_map<const TensorImpl*, State> states_;
   std::vector<Group> groups_;
   size_t group_count_ = 0;
   uint64_t round_ = 0;
+
+  // These last for one step.
+  std::vector<std::pair<Tensor*, Tensor>> replaced_;
+  std::map<ElementsKey, const State*> first_users_;
+  Staging staged_parameters_, staged_gradients_;
 };
 
 }  // namespace spoolgrad::detail

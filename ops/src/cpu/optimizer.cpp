@@ -93,6 +93,19 @@ void run(const kernels::StoreSettings& kernel, Pointers data) {
   *data.get<OptimizerSettings>(0) = kernel.settings;
 }
 
+template <>
+void run(const kernels::SyncMasterWeight& kernel, Pointers data) {
+  detail::dispatch<Half, BFloat16>("step", kernel.dtype, [&](auto type) {
+    auto* master = data.get<float>(0);
+    const auto* parameter = data.get<const typename decltype(type)::type>(1);
+    detail::parallel_for(kernel.numel, kCostPerElement, [=](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        master[i] = kernels::synced_master(master[i], parameter[i]);
+      }
+    });
+  });
+}
+
 #define SPOOLGRAD_CPU_STEP(Formula)                                                 \
   template <>                                                                       \
   void run(const kernels::OptimizerStep<kernels::Formula>& kernel, Pointers data) { \

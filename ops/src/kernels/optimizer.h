@@ -32,6 +32,14 @@ struct StoreSettings {
   OptimizerSettings settings;
 };
 
+/// Sets an element of a master weight to that of its 16-bit parameter unless it rounds to that,
+/// which it does until the user writes to the parameter. Operands, both contiguous: the float32
+/// master weight (updated), the parameter (read).
+struct SyncMasterWeight {
+  ScalarType dtype;
+  int64_t numel;
+};
+
 /// The parameters that one launch updates, in order. Each is a run of float32 or float64.
 struct ParameterList {
   static constexpr int kCapacity = 16;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/src/dtypes.h"
 #include "ops/src/kernels/optimizer.h"
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
@@ -11,6 +12,13 @@
 // is 1 at first, and then called for each position `at`.
 
 namespace spoolgrad::kernels {
+
+/// One element of SyncMasterWeight.
+template <class Narrow>
+SPOOLGRAD_HOST_DEVICE float synced_master(float master, Narrow parameter) {
+  return detail::convert<Narrow>(master).x == parameter.x ? master
+                                                          : detail::convert<float>(parameter);
+}
 
 /// A running mean decays once its gradient is zero, as that of a dead ReLU is, and arithmetic on
 /// denormal numbers can be a hundred times slower. This goes to zero instead.

@@ -24,7 +24,8 @@ class FusedOptimizer : public Optimizer {
 
   Tensor step(LossClosure closure = nullptr) override;
 
-  /// What is remembered about a parameter, under PyTorch's names: "step", "exp_avg" and so on.
+  /// What is remembered about a parameter, under PyTorch's names: "step", "exp_avg" and so on,
+  /// and "master_weight", the float32 value of a 16-bit parameter.
   /// These share the state's memory. There are none before the parameter's first update.
   OrderedDict<std::string, Tensor> state_of(const Tensor& parameter) const;
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -33,9 +34,18 @@ class OptimizerParamGroup {
   const OptimizerOptions& options() const;
   void set_options(std::unique_ptr<OptimizerOptions> options);
 
+  /// The rate before schedulers changed it, which each further scheduler takes as its base. There
+  /// is none before the first scheduler, nor after the rate was set by hand.
+  std::optional<double> initial_lr() const;
+  /// Says that a scheduler has derived the present rate from `rate`.
+  void set_initial_lr(std::optional<double> rate);
+
  private:
   std::vector<Tensor> params_;
   std::unique_ptr<OptimizerOptions> options_;
+  std::optional<double> initial_lr_;
+  /// The rate that initial_lr_ goes with.
+  double scheduled_lr_ = 0;
 };
 
 /// The base of what an optimizer of one's own remembers about a parameter.
@@ -110,9 +120,6 @@ class Optimizer {
   std::vector<OptimizerParamGroup> param_groups_;
   StateMap state_;
   std::unique_ptr<OptimizerOptions> defaults_;
-
- private:
-  void check_new(const std::vector<Tensor>& params) const;
 };
 
 }  // namespace spoolgrad::optim

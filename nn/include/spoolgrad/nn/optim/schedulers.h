@@ -34,7 +34,7 @@ class LRScheduler {
 
   /// libtorch's name for get_last_lr().
   std::vector<double> get_current_lrs() const { return get_last_lr(); }
-  /// The rates that the groups had when the scheduler was made.
+  /// The rates that the groups had before any scheduler changed them.
   const std::vector<double>& base_lrs() const;
 
   /// The calls of step() before this one.
