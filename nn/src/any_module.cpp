@@ -1,4 +1,5 @@
 #include <spoolgrad/nn/any_module.h>
+#include <spoolgrad/nn/detail/clone_scope.h>
 
 #include <algorithm>
 
@@ -39,7 +40,7 @@ AnyModule AnyModule::clone(const std::optional<Device>& device) const {
   AnyModule copy = *this;
   if (is_empty()) return copy;
   const Module& original = *module_;
-  copy.module_ = original.clone(device);
+  copy.module_ = detail::CloneScope().clone(original, device);
   // call_ takes the module's type for granted.
   const Module& result = copy.checked();
   SPOOLGRAD_CHECK(typeid(result) == typeid(original), "clone: ", original.name(),

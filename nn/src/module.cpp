@@ -1,4 +1,3 @@
-#include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/nn/module.h>
 
 #include <ostream>
@@ -6,10 +5,10 @@
 #include <utility>
 
 #include "autograd/src/inspect/notes.h"
-#include "core/src/dtypes.h"
 #include "core/src/log.h"
 #include "core/src/type_name.h"
 #include "nn/src/gradients.h"
+#include "nn/src/module_names.h"
 
 namespace spoolgrad::nn {
 namespace {
@@ -53,48 +52,6 @@ void print_tree(std::ostream& out, const Module& module, const std::string& inde
   out << indent << ')';
 }
 
-/// Converts a tensor under all its handles, so that members and optimizers see the change.
-void convert_in_place(const Tensor& tensor, TensorOptions options, bool non_blocking) {
-  if (!tensor.defined()) return;
-  if (!detail::is_differentiable(tensor.dtype())) options = options.dtype(std::nullopt);
-  const Tensor converted = tensor.to(options, non_blocking);
-  if (converted.is_same(tensor)) return;
-
-  Tensor gradient = tensor.mutable_grad();
-  if (gradient.defined()) gradient = gradient.to(options, non_blocking);
-  tensor.set_data(converted);
-  tensor.mutable_grad() = std::move(gradient);
-}
-
-template <class Dict>
-void check_same_names(const Module& original, const Dict& expected, const Dict& actual) {
-  const auto names = expected.keys();
-  const auto has_name = [&](const std::string& name) { return actual.contains(name); };
-  SPOOLGRAD_CHECK(
-      actual.size() == names.size() && std::all_of(names.begin(), names.end(), has_name),
-      "clone: ", original.name(), " has ", ArrayRef<std::string>(names),
-      ", but its reset() registers ", ArrayRef<std::string>(actual.keys()),
-      "; register everything in reset(), and call that from the constructor");
-}
-
-/// A module that was copied has tensors that are still named after the original.
-void claim_tensors(const detail::ModuleNode& owner, const NamedTensors& parameters,
-                   const NamedTensors& buffers) {
-  for (const auto& tensor : parameters) detail::name_after_module(*tensor, owner, tensor.key());
-  for (const auto& tensor : buffers) detail::name_after_module(*tensor, owner, tensor.key());
-}
-
-void copy_tensors(const NamedTensors& to, const NamedTensors& from, std::optional<Device> device) {
-  for (const auto& source : from) {
-    const Tensor& target = to[source.key()];
-    if (!source->defined() && !target.defined()) continue;
-    SPOOLGRAD_CHECK(source->defined() && target.defined(), "clone: '", source.key(),
-                    "' is defined in only one of the original and the result of its reset()");
-    target.set_data(source->to(TensorOptions().device(device), false, /*copy=*/true));
-    target.requires_grad_(source->requires_grad() && source->is_leaf());
-  }
-}
-
 }  // namespace
 
 Module::Module() : parameters_("Parameter"), buffers_("Buffer"), children_("Submodule") {}
@@ -125,6 +82,7 @@ void Module::check_child(const char* operation, const std::string& name,
 
 Tensor& Module::register_parameter(std::string name, Tensor tensor, bool requires_grad) {
   check_new_name("register_parameter", name, parameters_);
+  tensor = tensor_to_register(&Module::parameters_, name, std::move(tensor));
   if (tensor.defined()) {
     tensor.requires_grad_(requires_grad);
   } else if (requires_grad) {
@@ -136,16 +94,27 @@ Tensor& Module::register_parameter(std::string name, Tensor tensor, bool require
 
 Tensor& Module::register_buffer(std::string name, Tensor tensor, bool persistent) {
   check_new_name("register_buffer", name, buffers_);
-  if (!persistent) unsaved_buffers_.push_back(name);
+  tensor = tensor_to_register(&Module::buffers_, name, std::move(tensor));
+  if (!persistent) unsaved_buffers_.insert(name);
   detail::name_after_module(tensor, node_, name);
   return buffers_.insert(std::move(name), std::move(tensor));
 }
 
-void Module::add_child(const std::string& name, ModulePtr child) {
+Tensor& Module::replace_buffer(const std::string& name, Tensor tensor) {
+  Tensor& place = buffers_[name];
+  detail::name_after_module(tensor, node_, name);
+  return place = std::move(tensor);
+}
+
+void Module::update_buffers() {}
+
+ModulePtr Module::add_child(const std::string& name, ModulePtr child) {
   check_new_name("register_module", name, children_);
   check_child("register_module", name, child.get());
+  child = child_to_register(name, std::move(child));
   claim_tensors(child->node_, child->parameters_, child->buffers_);
-  node_.add_child(name, children_.insert(name, std::move(child))->node_);
+  node_.add_child(name, children_.insert(name, child)->node_);
+  return child;
 }
 
 void Module::replace_child(const std::string& name, ModulePtr child) {
@@ -176,6 +145,7 @@ Module::DefaultArguments Module::default_arguments() { return {}; }
 NamedTensors Module::named_tensors(NamedTensors Module::*kind, bool recurse) const {
   NamedTensors all((this->*kind).key_description());
   const auto collect = [&](const std::string& path, const Module& module) {
+    const_cast<Module&>(module).update_buffers();
     for (const auto& tensor : module.*kind) {
       if (tensor->defined()) all.insert(join_path(path, tensor.key()), *tensor);
     }
@@ -265,67 +235,6 @@ void Module::zero_grad(bool set_to_none) {
   for (const auto& child : children_) (*child)->zero_grad(set_to_none);
   for (const auto& parameter : parameters_) {
     if (parameter->defined()) detail::clear_gradient(*parameter, set_to_none);
-  }
-}
-
-void Module::convert_own_tensors(TensorOptions options, bool non_blocking) {
-  SPOOLGRAD_CHECK(detail::is_differentiable(options.dtype()),
-                  "to: a module cannot be converted to ", options.dtype(),
-                  "; choose a floating or complex dtype");
-  const NoGradGuard no_grad;
-  for (const auto& parameter : parameters_) convert_in_place(*parameter, options, non_blocking);
-  for (const auto& buffer : buffers_) convert_in_place(*buffer, options, non_blocking);
-}
-
-void Module::to(Device device, ScalarType dtype, bool non_blocking) {
-  convert_own_tensors(TensorOptions(device).dtype(dtype), non_blocking);
-  for (const auto& child : children_) (*child)->to(device, dtype, non_blocking);
-}
-void Module::to(ScalarType dtype, bool non_blocking) {
-  convert_own_tensors(dtype, non_blocking);
-  for (const auto& child : children_) (*child)->to(dtype, non_blocking);
-}
-void Module::to(Device device, bool non_blocking) {
-  convert_own_tensors(device, non_blocking);
-  for (const auto& child : children_) (*child)->to(device, non_blocking);
-}
-
-// Cloning.
-
-ModulePtr Module::clone(const std::optional<Device>& /*device*/) const {
-  detail::fail("clone: ", name(), " cannot be cloned; derive it from nn::Cloneable");
-}
-
-void Module::become_clone_of(const Module& /*original*/, const std::optional<Device>& /*device*/) {
-  detail::fail("clone: the submodule ", name(), " cannot be cloned; derive it from nn::Cloneable");
-}
-
-void Module::check_holds_only_children(size_t count) const {
-  SPOOLGRAD_CHECK(children_.size() == count && parameters_.is_empty() && buffers_.is_empty(),
-                  "clone: ", name(), " holds more than its list of modules; override clone()");
-}
-
-void Module::forget_registrations() {
-  parameters_.clear();
-  buffers_.clear();
-  unsaved_buffers_.clear();
-  node_.remove_children();
-  children_.clear();
-  hooks_.clear();
-}
-
-void Module::copy_state(const Module& original, const std::optional<Device>& device) {
-  check_same_names(original, original.parameters_, parameters_);
-  check_same_names(original, original.buffers_, buffers_);
-  check_same_names(original, original.children_, children_);
-
-  const NoGradGuard no_grad;
-  copy_tensors(parameters_, original.parameters_, device);
-  copy_tensors(buffers_, original.buffers_, device);
-  for (const auto& child : original.children_) {
-    Module& own = *children_[child.key()];
-    own.become_clone_of(**child, device);
-    claim_tensors(own.node_, own.parameters_, own.buffers_);
   }
 }
 

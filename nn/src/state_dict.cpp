@@ -1,12 +1,15 @@
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/nn/module.h>
+#include <spoolgrad/ops/compare.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "autograd/src/write.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
+#include "nn/src/tied_elements.h"
 
 namespace spoolgrad::nn {
 namespace {
@@ -33,13 +36,60 @@ std::string report_line(const char* title, const std::vector<std::string>& keys)
   return line;
 }
 
+/// Answers in logarithmic time whether a tensor's memory meets that of any in a state.
+class MemoryRanges {
+ public:
+  explicit MemoryRanges(const StateDict& state) {
+    for (const auto& entry : state) ranges_.push_back(range_of(*entry));
+    std::ranges::sort(ranges_);
+    for (size_t i = 1; i < ranges_.size(); ++i) {
+      ranges_[i].second = std::max(ranges_[i].second, ranges_[i - 1].second);
+    }
+  }
+
+  bool meet(const Tensor& tensor) const {
+    const auto [begin, end] = range_of(tensor);
+    const auto beyond = std::ranges::lower_bound(ranges_, end, {}, &Range::first);
+    return beyond != ranges_.begin() && std::prev(beyond)->second > begin;
+  }
+
+ private:
+  using Range = std::pair<uintptr_t, uintptr_t>;
+
+  static Range range_of(const Tensor& tensor) {
+    const detail::Storage& storage = *tensor.impl().storage;
+    const auto begin = reinterpret_cast<uintptr_t>(storage.data());
+    return {begin, begin + storage.bytes()};
+  }
+
+  /// Sorted by their starts. Each end is the furthest so far.
+  std::vector<Range> ranges_;
+};
+
+/// One key to load.
+struct KeyCopy {
+  std::string key;
+  Tensor target, source;
+};
+
+/// Tied weights have several keys, and the last would win.
+void check_ties(const std::vector<KeyCopy>& copies) {
+  std::map<detail::ElementsKey, const KeyCopy*> firsts;
+  for (const KeyCopy& copy : copies) {
+    const auto [entry, is_new] = firsts.try_emplace(detail::elements_key(copy.target), &copy);
+    const KeyCopy& first = *entry->second;
+    if (is_new || !detail::same_elements(first.target, copy.target)) continue;
+    const auto loaded = [&](const Tensor& source) { return source.to(kCPU, copy.target.dtype()); };
+    SPOOLGRAD_CHECK(allclose(loaded(first.source), loaded(copy.source), 0, 0, /*equal_nan=*/true),
+                    kLoad, ": '", first.key, "' and '", copy.key, "' are tied in the module, but ",
+                    "the state has different values for them; erase one and pass strict = false");
+  }
+}
+
 /// `source` in a form that no write to the module's state can change, and that can be copied to
 /// `target` with no further memory.
-Tensor staged(const Tensor& source, const Tensor& target, const StateDict& state) {
-  const bool aliased = std::any_of(state.begin(), state.end(), [&](const auto& each) {
-    return detail::may_share_memory(source, *each);
-  });
-  Tensor safe = aliased ? source.clone() : source;
+Tensor staged(const Tensor& source, const Tensor& target, const MemoryRanges& written) {
+  Tensor safe = written.meet(source) ? source.clone() : source;
   if (safe.device() == target.device()) return safe;
   return target.is_contiguous() ? safe.to(target.dtype()).contiguous() : safe.to(target.options());
 }
@@ -53,10 +103,9 @@ StateDict Module::state_dict() const {
       if (tensor.defined()) state.insert(path.empty() ? name : path + "." + name, tensor.detach());
     };
     for (const auto& parameter : module.parameters_) add(parameter.key(), *parameter);
+    const_cast<Module&>(module).update_buffers();
     for (const auto& buffer : module.buffers_) {
-      if (std::ranges::count(module.unsaved_buffers_, buffer.key()) == 0) {
-        add(buffer.key(), *buffer);
-      }
+      if (!module.unsaved_buffers_.contains(buffer.key())) add(buffer.key(), *buffer);
     }
   });
   return state;
@@ -66,7 +115,7 @@ IncompatibleKeys Module::load_state_dict(const StateDict& state, bool strict) {
   const StateDict own = state_dict();
   IncompatibleKeys keys;
   std::string misfits;
-  std::vector<std::pair<Tensor, Tensor>> copies;
+  std::vector<KeyCopy> copies;
   for (const auto& target : own) {
     const Tensor* source = state.find(target.key());
     if (source == nullptr) {
@@ -75,26 +124,30 @@ IncompatibleKeys Module::load_state_dict(const StateDict& state, bool strict) {
       keys.misshapen_keys.push_back(target.key());
       misfits += str("\n  '", target.key(), "' ", reason);
     } else {
-      copies.emplace_back(*target, *source);
+      copies.push_back({target.key(), *target, *source});
     }
   }
   for (const auto& source : state) {
     if (!own.contains(source.key())) keys.unexpected_keys.push_back(source.key());
   }
-  SPOOLGRAD_CHECK(!strict || copies.size() == std::max(own.size(), state.size()), kLoad,
-                  ": the state does not fit ", name(),
-                  ", so nothing was loaded; pass strict = false to load the keys that fit",
+  const bool all_fit = copies.size() == std::max(own.size(), state.size());
+  SPOOLGRAD_CHECK(all_fit || (!strict && !copies.empty()), kLoad, ": the state does not fit ",
+                  name(), ", so nothing was loaded; ",
+                  copies.empty() ? "no key fits, so compare the names and their prefixes"
+                                 : "pass strict = false to load the keys that fit",
                   report_line("missing", keys.missing_keys),
                   report_line("unexpected", keys.unexpected_keys), misfits);
-  if (!misfits.empty()) detail::warn(str(kLoad, ": these keys are not loaded:", misfits));
 
   // All that can fail comes before the first write.
   const NoGradGuard no_grad;
-  for (auto& [target, source] : copies) {
-    detail::check_writable(kLoad, detail::Destination::in_place(target), {});
-    source = staged(source, target, own);
+  check_ties(copies);
+  const MemoryRanges written(own);
+  for (KeyCopy& copy : copies) {
+    detail::check_writable(kLoad, detail::Destination::in_place(copy.target), {});
+    copy.source = staged(copy.source, copy.target, written);
   }
-  for (const auto& [target, source] : copies) target.copy_(source);
+  if (!misfits.empty()) detail::warn(str(kLoad, ": these keys are not loaded:", misfits));
+  for (const KeyCopy& copy : copies) copy.target.copy_(copy.source);
   return keys;
 }
 

@@ -128,6 +128,17 @@ TEST(Module, ConvertsParametersUnderTheirHandles) {
   EXPECT_ERROR(net.to(kInt32), "to: ", "int32");
 }
 
+TEST(Module, ConvertsAllOrNothing) {
+  Net net;
+  net.forward(ones({3, 2})).sum().backward();
+  const Tensor gain = net.block->gain.detach(), gradient = net.block->gain.grad();
+  net.head->register_buffer("vast", ones({1}).expand({int64_t{1} << 50}));
+  EXPECT_ERROR(net.to(kBFloat16), "out of memory");
+  for (const Tensor& parameter : net.parameters()) EXPECT_EQ(parameter.dtype(), kFloat32);
+  EXPECT_TRUE(net.block->gain.is_alias_of(gain));
+  EXPECT_TRUE(net.block->gain.grad().is_same(gradient));
+}
+
 TEST(Module, ClonesShareNothing) {
   nn::Sequential model({{"block", Block()}, {"relu", nn::ReLU()}});
   BlockImpl& block = model->at<BlockImpl>(0);

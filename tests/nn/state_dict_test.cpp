@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <spoolgrad/spoolgrad.h>
 
+#include <ctime>
+
 #include "tests/support/expect.h"
 
 namespace spoolgrad {
@@ -109,6 +111,48 @@ TEST(StateDict, CanSwapTheModulesOwnTensors) {
   model.load_state_dict(state);
   EXPECT_SAME_BITS(model.a->weight, b);
   EXPECT_SAME_BITS(model.b->weight, a.t());
+}
+
+TEST(StateDict, ALooseLoadOfNothingThrows) {
+  const nn::Linear layer(1, 1);
+  EXPECT_ERROR(layer->load_state_dict({{"module.weight", ones({1, 1})}}, /*strict=*/false),
+               "no key fits", "missing: 'weight', 'bias'", "unexpected: 'module.weight'");
+  EXPECT_ERROR(layer->load_state_dict({}, /*strict=*/false), "no key fits");
+  EXPECT_TRUE(nn::Tanh()->load_state_dict({}, /*strict=*/false).missing_keys.empty());
+}
+
+TEST(StateDict, CanSwapThroughBorrowedMemory) {
+  Pair model;
+  const Tensor a = model.a->bias.clone(), b = model.b->bias.clone();
+  model.load_state_dict({{"a.bias", from_blob(model.b->bias.data_ptr(), {2})},
+                         {"b.bias", from_blob(model.a->bias.data_ptr(), {2})}},
+                        /*strict=*/false);
+  EXPECT_SAME_BITS(cat({model.a->bias, model.b->bias}), cat({b, a}));
+}
+
+TEST(StateDict, TakesTimeInProportionToItsKeys) {
+  const auto processor_time = [](int count) {
+    const std::clock_t start = std::clock();
+    const nn::ModuleDict model;
+    std::vector<optim::OptimizerParamGroup> groups;
+    serialize::OutputArchive archive;
+    for (int i = 0; i < count; ++i) {
+      const nn::PReLU layer;
+      model->update({{str(i), layer.ptr()}});
+      groups.emplace_back(layer->parameters());
+      archive.write(str("number", i), IValue(i));
+    }
+    optim::SGD optimizer(groups, 1.0);
+    Checkpoint checkpoint;
+    checkpoint.add("model", model).add("optimizer", optimizer);
+    checkpoint.load_state_dict(checkpoint.state_dict());
+    const serialize::InputArchive all(model->state_dict());
+    serialize::InputArchive nested;
+    for (const std::string& key : all.keys()) all.read(key, nested);
+    return std::clock() - start;
+  };
+  // The square would be 256 times.
+  EXPECT_LT(processor_time(8000), 48 * processor_time(500));
 }
 
 }  // namespace

@@ -3,7 +3,17 @@
 
 #include <ostream>
 
+#include "nn/src/modules/fixed_options.h"
+
 namespace spoolgrad::nn {
+namespace {
+
+auto fixed_options(const PReLUOptions& options) {
+  return std::to_array<FixedOption>(
+      {{"num_parameters", options.num_parameters()}, {"init", options.init()}});
+}
+
+}  // namespace
 
 ReLUImpl::ReLUImpl(const ReLUOptions& chosen) : options(chosen) {}
 Tensor ReLUImpl::forward(const Tensor& input) {
@@ -108,9 +118,13 @@ void PReLUImpl::reset() {
   SPOOLGRAD_CHECK(options.num_parameters() > 0,
                   "PReLU: num_parameters must be positive, but it is ", options.num_parameters());
   weight = register_parameter("weight", full({options.num_parameters()}, options.init()));
+  built_options_ = values_of(fixed_options(options));
 }
 Tensor PReLUImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return prelu(input, weight); });
+  return run_forward(input, [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
+    return prelu(input, weight);
+  });
 }
 void PReLUImpl::pretty_print(std::ostream& out) const {
   out << str("PReLU(num_parameters=", options.num_parameters(), ")");

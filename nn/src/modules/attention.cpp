@@ -4,10 +4,22 @@
 #include <ostream>
 
 #include "nn/src/functional/multihead.h"
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 #include "ops/src/attend.h"
 
 namespace spoolgrad::nn {
+namespace {
+
+auto fixed_options(const MultiheadAttentionOptions& options) {
+  return std::to_array<FixedOption>({{"embed_dim", options.embed_dim()},
+                                     {"bias", options.bias()},
+                                     {"add_bias_kv", options.add_bias_kv()},
+                                     {"kdim", options.kdim()},
+                                     {"vdim", options.vdim()}});
+}
+
+}  // namespace
 
 MultiheadAttentionImpl::MultiheadAttentionImpl(int64_t embed_dim, int64_t num_heads)
     : MultiheadAttentionImpl(MultiheadAttentionOptions(embed_dim, num_heads)) {}
@@ -21,6 +33,7 @@ std::tuple<Tensor, Tensor> MultiheadAttentionImpl::forward(
     const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& key_padding_mask,
     bool need_weights, const Tensor& attn_mask, bool average_attn_weights, bool is_causal) {
   return run_forward(std::tie(query, key, value, key_padding_mask, attn_mask), [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     functional::MultiheadAttentionForwardFuncOptions call(
         options.embed_dim(), options.num_heads(), in_proj_weight, in_proj_bias, bias_k, bias_v,
         options.add_zero_attn(), options.dropout(), /*out_weight=*/{}, /*out_bias=*/{});
@@ -59,6 +72,7 @@ void MultiheadAttentionImpl::reset() {
   bias_k = register_if(options.add_bias_kv(), *this, "bias_k", {1, 1, width});
   bias_v = register_if(options.add_bias_kv(), *this, "bias_v", {1, 1, width});
   out_proj = register_module("out_proj", Linear(LinearOptions(width, width).bias(options.bias())));
+  built_options_ = values_of(fixed_options(options));
   _reset_parameters();
 }
 

@@ -3,6 +3,8 @@
 #include <ostream>
 #include <type_traits>
 
+#include "core/src/dtypes.h"
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 #include "ops/src/norm.h"
 
@@ -35,6 +37,12 @@ struct Kind {
   int spatial_dims;
 };
 
+template <class Options>
+auto fixed_norm_options(const Options& options) {
+  return std::to_array<FixedOption>(
+      {{"affine", options.affine()}, {"track_running_stats", options.track_running_stats()}});
+}
+
 }  // namespace
 
 template <int kSpatialDims, class Derived, class Options>
@@ -47,6 +55,11 @@ template <int kSpatialDims, class Derived, class Options>
 Tensor NormImplBase<kSpatialDims, Derived, Options>::forward(const Tensor& input) {
   constexpr Kind kKind{kIsBatchNorm<Options>, kSpatialDims};
   return this->run_forward(input, [&] {
+    // Running statistics that exist can be switched off and on.
+    check_fixed(*this, this->built_options_, fixed_norm_options(options), [&] {
+      return weight.defined() == options.affine() &&
+             (running_mean.defined() || !options.track_running_stats());
+    });
     const bool unbatched = kKind.check_input(input, options.num_features());
     spoolgrad::detail::RunningStatistics running;
     if (options.track_running_stats()) {
@@ -76,7 +89,14 @@ void NormImplBase<kSpatialDims, Derived, Options>::reset() {
   running_mean = buffer("running_mean", channels, kFloat32);
   running_var = buffer("running_var", channels, kFloat32);
   num_batches_tracked = buffer("num_batches_tracked", {}, kInt64);
+  this->built_options_ = values_of(fixed_norm_options(options));
   reset_parameters();
+}
+
+// In 16 bits, an average stops moving long before it arrives.
+template <int kSpatialDims, class Derived, class Options>
+ScalarType NormImplBase<kSpatialDims, Derived, Options>::buffer_dtype(ScalarType dtype) const {
+  return spoolgrad::detail::compute_dtype(dtype);
 }
 
 template <int kSpatialDims, class Derived, class Options>

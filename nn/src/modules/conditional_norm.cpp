@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/src/layout.h"
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 
 namespace spoolgrad::nn {
@@ -28,6 +29,11 @@ Tensor as_images(const Tensor& condition, int64_t channels, const Tensor& images
   return batch;
 }
 
+auto fixed_options(const ConditionalInstanceNorm2dOptions& options) {
+  return std::to_array<FixedOption>({{"num_features", options.num_features()},
+                                     {"condition_features", options.condition_features()}});
+}
+
 }  // namespace
 
 ConditionalInstanceNorm2dImpl::ConditionalInstanceNorm2dImpl(int64_t num_features,
@@ -43,6 +49,7 @@ ConditionalInstanceNorm2dImpl::ConditionalInstanceNorm2dImpl(
 
 Tensor ConditionalInstanceNorm2dImpl::forward(const Tensor& input, const Tensor& condition) {
   return run_forward(std::tie(input, condition), [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     SPOOLGRAD_CHECK(input.defined() && condition.defined(), kName, ": the ",
                     input.defined() ? "condition" : "input", " is an undefined tensor");
     const bool unbatched = input.dim() == 3;
@@ -67,6 +74,7 @@ void ConditionalInstanceNorm2dImpl::reset() {
                   " and ", conditions);
   scale = register_module("scale", Conv2d(conditions, channels, 1));
   shift = register_module("shift", Conv2d(conditions, channels, 1));
+  built_options_ = values_of(fixed_options(options));
   reset_affine(scale->bias, shift->bias);
 }
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 #include "ops/src/kernels/slide.h"
 
@@ -58,6 +59,35 @@ void check_options(const Options<D>& options) {
                   options.stride());
   SPOOLGRAD_CHECK(!kIsTransposed<Options<D>> || options.padding_mode() == kZeros, name_of(options),
                   ": padding_mode must be kZeros, not ", options.padding_mode());
+}
+
+template <size_t D, template <size_t> class Options>
+auto fixed_options(const Options<D>& options) {
+  static_assert(D <= 2);
+  return std::to_array<FixedOption>({{"in_channels", options.in_channels()},
+                                     {"out_channels", options.out_channels()},
+                                     {"groups", options.groups()},
+                                     {"bias", options.bias()},
+                                     {"kernel_size", options.kernel_size()->front()},
+                                     {"kernel_size", options.kernel_size()->back()}});
+}
+
+template <size_t D, template <size_t> class Options>
+std::vector<int64_t> weight_sizes(const Options<D>& options) {
+  check_options(options);
+  std::vector<int64_t> sizes = {options.out_channels(), options.in_channels()};
+  if (kIsTransposed<Options<D>>) std::swap(sizes[0], sizes[1]);
+  sizes[1] /= options.groups();
+  for (const int64_t size : *options.kernel_size()) sizes.push_back(size);
+  return sizes;
+}
+
+template <class Layer>
+void check_as_built(const Layer& layer, const std::vector<double>& built) {
+  check_fixed(layer, built, fixed_options(layer.options), [&] {
+    return has_sizes(layer.weight, weight_sizes(layer.options)) &&
+           layer.bias.defined() == layer.options.bias();
+  });
 }
 
 /// Pads the input as a padding_mode other than kZeros says.
@@ -124,6 +154,7 @@ template <class Function, class Layer>
 Tensor convolve_transposed(Function function, const Layer& layer, const Tensor& input,
                            const std::optional<IntArrayRef>& output_size) {
   const auto& options = layer.options;
+  if (options.padding_mode() != kZeros) check_options(options);
   return function(
       input, layer.weight, layer.bias, options.stride(), options.padding(),
       output_size ? output_padding_for(options, input, *output_size) : options.output_padding(),
@@ -144,13 +175,9 @@ ConvNdImpl<D, Options, Derived>::ConvNdImpl(const Options<D>& chosen) : options(
 
 template <size_t D, template <size_t> class Options, class Derived>
 void ConvNdImpl<D, Options, Derived>::reset() {
-  check_options(options);
-  std::vector<int64_t> sizes = {options.out_channels(), options.in_channels()};
-  if (kIsTransposed<Options<D>>) std::swap(sizes[0], sizes[1]);
-  sizes[1] /= options.groups();
-  for (const int64_t size : *options.kernel_size()) sizes.push_back(size);
-  weight = this->register_parameter("weight", spoolgrad::empty(sizes));
+  weight = this->register_parameter("weight", spoolgrad::empty(weight_sizes(options)));
   bias = register_if(options.bias(), *this, "bias", {options.out_channels()});
+  this->built_options_ = values_of(fixed_options(options));
   reset_parameters();
 }
 
@@ -193,24 +220,30 @@ Tensor Conv1dImpl::forward(const Tensor& input) {
   return run_forward(input, [&] { return _conv_forward(input, weight); });
 }
 Tensor Conv1dImpl::_conv_forward(const Tensor& input, const Tensor& other_weight) {
+  check_as_built(*this, built_options_);
   return convolve(functional::conv1d, *this, input, other_weight);
 }
 Tensor Conv2dImpl::forward(const Tensor& input) {
   return run_forward(input, [&] { return _conv_forward(input, weight); });
 }
 Tensor Conv2dImpl::_conv_forward(const Tensor& input, const Tensor& other_weight) {
+  check_as_built(*this, built_options_);
   return convolve(functional::conv2d, *this, input, other_weight);
 }
 
 Tensor ConvTranspose1dImpl::forward(const Tensor& input,
                                     const std::optional<IntArrayRef>& output_size) {
-  return run_forward(
-      input, [&] { return convolve_transposed(conv_transpose1d, *this, input, output_size); });
+  return run_forward(input, [&] {
+    check_as_built(*this, built_options_);
+    return convolve_transposed(conv_transpose1d, *this, input, output_size);
+  });
 }
 Tensor ConvTranspose2dImpl::forward(const Tensor& input,
                                     const std::optional<IntArrayRef>& output_size) {
-  return run_forward(
-      input, [&] { return convolve_transposed(conv_transpose2d, *this, input, output_size); });
+  return run_forward(input, [&] {
+    check_as_built(*this, built_options_);
+    return convolve_transposed(conv_transpose2d, *this, input, output_size);
+  });
 }
 
 }  // namespace spoolgrad::nn

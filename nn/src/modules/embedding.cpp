@@ -8,6 +8,8 @@
 #include <ostream>
 #include <utility>
 
+#include "nn/src/modules/fixed_options.h"
+
 namespace spoolgrad::nn {
 namespace {
 
@@ -33,6 +35,12 @@ void limit_norms(const Tensor& weight, const Tensor& indices,
                              rows.mul(factors).reshape({indices.numel(), weight.size(1)}));
 }
 
+auto fixed_options(const EmbeddingOptions& options) {
+  return std::to_array<FixedOption>({{"num_embeddings", options.num_embeddings()},
+                                     {"embedding_dim", options.embedding_dim()},
+                                     {"_weight", options._weight().unsafeGetTensorImpl()}});
+}
+
 }  // namespace
 
 Tensor functional::embedding(const Tensor& input, const Tensor& weight,
@@ -54,6 +62,10 @@ EmbeddingImpl::EmbeddingImpl(EmbeddingOptions chosen) : options(std::move(chosen
 
 Tensor EmbeddingImpl::forward(const Tensor& indices) {
   return run_forward(indices, [&] {
+    check_fixed(*this, built_options_, fixed_options(options), [&] {
+      return has_sizes(weight, {options.num_embeddings(), options.embedding_dim()}) &&
+             (!options._weight().defined() || options._weight().is_same(weight));
+    });
     return functional::embedding(indices, weight,
                                  functional::EmbeddingFuncOptions()
                                      .padding_idx(options.padding_idx())
@@ -74,6 +86,7 @@ void EmbeddingImpl::reset() {
     options.padding_idx(padding_row("Embedding", options.padding_idx(), sizes[0]));
   }
 
+  built_options_ = values_of(fixed_options(options));
   const Tensor& given = options._weight();
   if (!given.defined()) {
     weight = register_parameter("weight", empty(sizes));

@@ -6,9 +6,19 @@
 #include <cmath>
 #include <ostream>
 
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 
 namespace spoolgrad::nn {
+namespace {
+
+auto fixed_options(const LinearOptions& options) {
+  return std::to_array<FixedOption>({{"in_features", options.in_features()},
+                                     {"out_features", options.out_features()},
+                                     {"bias", options.bias()}});
+}
+
+}  // namespace
 
 LinearImpl::LinearImpl(int64_t in_features, int64_t out_features)
     : LinearImpl(LinearOptions(in_features, out_features)) {}
@@ -16,7 +26,13 @@ LinearImpl::LinearImpl(int64_t in_features, int64_t out_features)
 LinearImpl::LinearImpl(const LinearOptions& chosen) : options(chosen) { LinearImpl::reset(); }
 
 Tensor LinearImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return linear(input, weight, bias); });
+  return run_forward(input, [&] {
+    check_fixed(*this, built_options_, fixed_options(options), [&] {
+      return has_sizes(weight, {options.out_features(), options.in_features()}) &&
+             bias.defined() == options.bias();
+    });
+    return linear(input, weight, bias);
+  });
 }
 
 void LinearImpl::reset() {
@@ -26,6 +42,7 @@ void LinearImpl::reset() {
                   "but they are ", in, " and ", out);
   weight = register_parameter("weight", empty({out, in}));
   bias = register_if(options.bias(), *this, "bias", {out});
+  built_options_ = values_of(fixed_options(options));
   reset_parameters();
 }
 

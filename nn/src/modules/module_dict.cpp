@@ -25,19 +25,20 @@ std::shared_ptr<Module> ModuleDictImpl::pop(const std::string& key) {
   return module;
 }
 
-ModuleDictImpl::Items ModuleDictImpl::items() const { return named_children().pairs(); }
+ModuleDictImpl::Items ModuleDictImpl::items() const { return children_.pairs(); }
 
 std::shared_ptr<Module> ModuleDictImpl::operator[](const std::string& key) const {
   SPOOLGRAD_CHECK(contains(key), "ModuleDict: there is no module '", key, "'");
-  return named_children()[key];
+  return children_[key];
 }
 
 std::shared_ptr<Module> ModuleDictImpl::clone(const std::optional<Device>& device) const {
-  SPOOLGRAD_CHECK(parameters(false).empty() && buffers(false).empty(), "clone: ", name(),
-                  " holds more than its modules; override clone()");
+  check_holds_only_children(size());
+  const detail::CloneScope scope;
   auto copy = std::make_shared<ModuleDictImpl>();
   copy->train(is_training());
-  for (const auto& [key, module] : items()) copy->register_module(key, module->clone(device));
+  for (const auto& [key, module] : items())
+    copy->register_module(key, scope.clone(*module, device));
   return copy;
 }
 

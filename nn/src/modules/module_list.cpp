@@ -28,9 +28,10 @@ std::shared_ptr<Module> ModuleListImpl::operator[](size_t index) const {
 
 std::shared_ptr<Module> ModuleListImpl::clone(const std::optional<Device>& device) const {
   check_holds_only_children(size());
+  const detail::CloneScope scope;
   auto copy = std::make_shared<ModuleListImpl>();
   copy->train(is_training());
-  for (const auto& module : modules_) copy->push_back(module->clone(device));
+  for (const auto& module : modules_) copy->push_back(scope.clone(*module, device));
   return copy;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 
 namespace spoolgrad::nn {
@@ -12,6 +13,19 @@ namespace {
 void check_shape(const char* module, IntArrayRef sizes) {
   SPOOLGRAD_CHECK(!sizes.empty() && *std::min_element(sizes.begin(), sizes.end()) >= 0, module,
                   ": normalized_shape is ", sizes, " but needs one or more sizes, none negative");
+}
+
+auto fixed_options(const LayerNormOptions& options) {
+  return std::to_array<FixedOption>(
+      {{"elementwise_affine", options.elementwise_affine()}, {"bias", options.bias()}});
+}
+
+auto fixed_options(const RMSNormOptions& options) {
+  return std::to_array<FixedOption>({{"elementwise_affine", options.elementwise_affine()}});
+}
+
+auto fixed_options(const GroupNormOptions& options) {
+  return std::to_array<FixedOption>({{"affine", options.affine()}});
 }
 
 }  // namespace
@@ -25,6 +39,7 @@ LayerNormImpl::LayerNormImpl(LayerNormOptions chosen) : options(std::move(chosen
 
 Tensor LayerNormImpl::forward(const Tensor& input) {
   return run_forward(input, [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     return layer_norm(input, options.normalized_shape(), weight, bias, options.eps());
   });
 }
@@ -34,6 +49,7 @@ void LayerNormImpl::reset() {
   const bool affine = options.elementwise_affine();
   weight = register_if(affine, *this, "weight", options.normalized_shape());
   bias = register_if(affine && options.bias(), *this, "bias", options.normalized_shape());
+  built_options_ = values_of(fixed_options(options));
   reset_parameters();
 }
 
@@ -53,13 +69,16 @@ RMSNormImpl::RMSNormImpl(RMSNormOptions chosen) : options(std::move(chosen)) {
 }
 
 Tensor RMSNormImpl::forward(const Tensor& input) {
-  return run_forward(
-      input, [&] { return rms_norm(input, options.normalized_shape(), weight, options.eps()); });
+  return run_forward(input, [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
+    return rms_norm(input, options.normalized_shape(), weight, options.eps());
+  });
 }
 
 void RMSNormImpl::reset() {
   check_shape("RMSNorm", options.normalized_shape());
   weight = register_if(options.elementwise_affine(), *this, "weight", options.normalized_shape());
+  built_options_ = values_of(fixed_options(options));
   reset_parameters();
 }
 
@@ -81,6 +100,7 @@ GroupNormImpl::GroupNormImpl(const GroupNormOptions& chosen) : options(chosen) {
 
 Tensor GroupNormImpl::forward(const Tensor& input) {
   return run_forward(input, [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     const IntArrayRef sizes = input.impl("GroupNorm").sizes;
     SPOOLGRAD_CHECK(sizes.size() >= 2 && sizes[1] == options.num_channels(),
                     "GroupNorm: expected [batch, ", options.num_channels(), ", ...] but got ",
@@ -96,6 +116,7 @@ void GroupNormImpl::reset() {
                   " channels do not divide into ", groups, " groups");
   weight = register_if(options.affine(), *this, "weight", channels);
   bias = register_if(options.affine(), *this, "bias", channels);
+  built_options_ = values_of(fixed_options(options));
   reset_parameters();
 }
 

@@ -5,7 +5,17 @@
 #include <cmath>
 #include <ostream>
 
+#include "nn/src/modules/fixed_options.h"
+
 namespace spoolgrad::nn {
+namespace {
+
+auto fixed_options(const PositionalEncodingOptions& options) {
+  return std::to_array<FixedOption>(
+      {{"d_model", options.d_model()}, {"max_len", options.max_len()}});
+}
+
+}  // namespace
 
 Tensor functional::positional_encoding(int64_t length, int64_t d_model, TensorOptions options) {
   SPOOLGRAD_CHECK(length >= 0 && d_model > 0, "positional_encoding: there are no ", length,
@@ -32,6 +42,7 @@ PositionalEncodingImpl::PositionalEncodingImpl(const PositionalEncodingOptions& 
 
 Tensor PositionalEncodingImpl::forward(const Tensor& input) {
   return run_forward(input, [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     const IntArrayRef sizes = input.impl("PositionalEncoding").sizes;
     const bool batch_last = sizes.size() == 3 && !options.batch_first();
     SPOOLGRAD_CHECK((sizes.size() == 2 || sizes.size() == 3) && sizes.back() == table.size(1),
@@ -50,6 +61,7 @@ void PositionalEncodingImpl::reset() {
   table = register_buffer("table",
                           functional::positional_encoding(options.max_len(), options.d_model()),
                           /*persistent=*/false);
+  built_options_ = values_of(fixed_options(options));
 }
 
 void PositionalEncodingImpl::pretty_print(std::ostream& out) const {

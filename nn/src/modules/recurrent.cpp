@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/src/log.h"
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/recurrent_common.h"
 
 namespace spoolgrad::detail {
@@ -27,6 +28,12 @@ int64_t directions_of(const auto& options) { return options.bidirectional() ? 2 
 /// The size of the hidden state.
 int64_t output_size_of(const auto& options) {
   return projection_of(options) > 0 ? projection_of(options) : options.hidden_size();
+}
+
+auto fixed_layer_options(const auto& options) {
+  return std::to_array<nn::FixedOption>({{"input_size", options.input_size()},
+                                         {"hidden_size", options.hidden_size()},
+                                         {"proj_size", projection_of(options)}});
 }
 
 void check_options(const auto& options) {
@@ -180,6 +187,7 @@ void RecurrentLayers<Derived, Options>::reset() {
       if (projection_of(options) > 0) add("weight_hr", {outputs, options.hidden_size()});
     }
   }
+  this->built_options_ = nn::values_of(fixed_layer_options(options));
   reset_parameters();
 }
 
@@ -203,6 +211,8 @@ void RecurrentLayers<Derived, Options>::pretty_print(std::ostream& out) const {
 template <class Derived, class Options>
 std::tuple<Tensor, Tensor, Tensor> RecurrentLayers<Derived, Options>::run_layers(
     const Tensor& input, const Tensor& hidden, const Tensor& cell) const {
+  nn::check_fixed(*this, this->built_options_, fixed_layer_options(options));
+  check_options(options);
   return run_stack(options, this->parameters_, this->is_training(), input, hidden, cell);
 }
 

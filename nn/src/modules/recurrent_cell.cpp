@@ -4,6 +4,7 @@
 #include <ostream>
 #include <type_traits>
 
+#include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
 #include "nn/src/modules/recurrent_common.h"
 
@@ -17,6 +18,12 @@ Recurrence kind_of(const Options& options) {
   if constexpr (std::is_same_v<Derived, nn::LSTMCellImpl>)
     return {"LSTMCell", kernels::Cell::kLstm};
   return {"GRUCell", kernels::Cell::kGru};
+}
+
+auto fixed_cell_options(const auto& options) {
+  return std::to_array<nn::FixedOption>({{"input_size", options.input_size()},
+                                         {"hidden_size", options.hidden_size()},
+                                         {"bias", options.bias()}});
 }
 
 }  // namespace
@@ -37,6 +44,7 @@ void RecurrentCell<Derived, Options>::reset() {
   weight_hh = this->register_parameter("weight_hh", empty({rows, options.hidden_size()}));
   bias_ih = nn::register_if(options.bias(), *this, "bias_ih", {rows});
   bias_hh = nn::register_if(options.bias(), *this, "bias_hh", {rows});
+  this->built_options_ = nn::values_of(fixed_cell_options(options));
   reset_parameters();
 }
 
@@ -58,6 +66,7 @@ std::tuple<Tensor, Tensor> RecurrentCell<Derived, Options>::run_step(const Tenso
                                                                      const Tensor& hidden,
                                                                      const Tensor& cell) const {
   const Recurrence kind = kind_of<Derived>(options);
+  nn::check_fixed(*this, this->built_options_, fixed_cell_options(options));
   Dims sizes = input.impl(kind.name).sizes;
   SPOOLGRAD_CHECK(sizes.size() == 1 || sizes.size() == 2, kind.name,
                   ": the input must be [batch, features] or [features], not ", input.sizes());

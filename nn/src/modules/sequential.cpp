@@ -41,6 +41,7 @@ std::shared_ptr<Module> SequentialImpl::operator[](size_t index) const { return 
 
 std::shared_ptr<Module> SequentialImpl::clone(const std::optional<Device>& device) const {
   check_holds_only_children(size());
+  const detail::CloneScope scope;
   auto copy = std::make_shared<SequentialImpl>();
   copy->train(is_training());
   const std::vector<std::string> names = named_children().keys();

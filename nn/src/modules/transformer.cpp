@@ -4,6 +4,8 @@
 #include <ostream>
 #include <utility>
 
+#include "nn/src/modules/fixed_options.h"
+
 namespace spoolgrad::nn {
 namespace {
 
@@ -20,6 +22,22 @@ TransformerEncoderLayerImpl& as_layer(Module& module) {
   SPOOLGRAD_CHECK(layer != nullptr, "TransformerEncoder: its layers include a ", module.name(),
                   ", but each must be a TransformerEncoderLayer");
   return *layer;
+}
+
+auto fixed_options(const TransformerEncoderLayerOptions& options) {
+  return std::to_array<FixedOption>({{"d_model", options.d_model()},
+                                     {"nhead", options.nhead()},
+                                     {"dim_feedforward", options.dim_feedforward()},
+                                     {"dropout", options.dropout()},
+                                     {"layer_norm_eps", options.layer_norm_eps()},
+                                     {"batch_first", options.batch_first()}});
+}
+
+auto fixed_options(const TransformerEncoderOptions& options) {
+  return std::to_array<FixedOption>(
+      {{"num_layers", options.num_layers()},
+       {"encoder_layer", options.encoder_layer().get()},
+       {"norm", options.norm().is_empty() ? nullptr : options.norm().ptr().get()}});
 }
 
 }  // namespace
@@ -42,6 +60,7 @@ Tensor TransformerEncoderLayerImpl::forward(const Tensor& src, const Tensor& src
     return dropout2(linear2(dropout(activate(options.activation(), linear1(x)))));
   };
   return run_forward(std::tie(src, src_mask, src_key_padding_mask), [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     if (options.norm_first()) {
       const Tensor x = src.add(attend(norm1(src)));
       return x.add(feed_forward(norm2(x)));
@@ -65,6 +84,7 @@ void TransformerEncoderLayerImpl::reset() {
   norm2 = register_module("norm2", LayerNorm(normalisation));
   dropout1 = register_module("dropout1", Dropout(options.dropout()));
   dropout2 = register_module("dropout2", Dropout(options.dropout()));
+  built_options_ = values_of(fixed_options(options));
 }
 
 void TransformerEncoderLayerImpl::reset_parameters() {
@@ -98,6 +118,7 @@ TransformerEncoderImpl::TransformerEncoderImpl(TransformerEncoderOptions chosen)
 Tensor TransformerEncoderImpl::forward(const Tensor& src, const Tensor& src_mask,
                                        const Tensor& src_key_padding_mask, bool is_causal) {
   return run_forward(std::tie(src, src_mask, src_key_padding_mask), [&] {
+    check_fixed(*this, built_options_, fixed_options(options));
     Tensor x = src;
     for (const auto& layer : *layers) {
       x = as_layer(*layer).forward(x, src_mask, src_key_padding_mask, is_causal);
@@ -117,6 +138,7 @@ void TransformerEncoderImpl::reset() {
     norm = options.norm().clone();
     register_module("norm", norm.ptr());
   }
+  built_options_ = values_of(fixed_options(options));
 }
 
 void TransformerEncoderImpl::reset_parameters() {

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <spoolgrad/nn/detail/clone_scope.h>
 #include <spoolgrad/nn/module.h>
 #include <spoolgrad/nn/module_holder.h>
 
+#include <concepts>
 #include <memory>
 #include <optional>
 
 namespace spoolgrad::nn {
 
 /// Gives `Derived` a clone(). It registers all that it owns in reset(), which its constructor
-/// calls.
+/// calls, and keeps what the registrations return.
 template <class Derived>
 class Cloneable : public Module {
  public:
@@ -19,22 +21,27 @@ class Cloneable : public Module {
   virtual void reset() = 0;
 
   std::shared_ptr<Module> clone(const std::optional<Device>& device = std::nullopt) const override {
+    const detail::CloneScope scope;
+    const auto& original = static_cast<const Derived&>(*this);
     // A plain copy shares its tensors. Calling reset() points its members at new ones.
-    const std::shared_ptr<Cloneable> copy =
-        std::make_shared<Derived>(static_cast<const Derived&>(*this));
-    copy->forget_registrations();
-    copy->reset();
-    copy->copy_state(*this, device);
+    const auto copy = std::make_shared<Derived>(original);
+    Cloneable& base = *copy;
+    base.rerun_reset(*this, [&] { base.reset(); });
+    base.copy_state(*this, device);
+    if constexpr (requires { requires std::same_as<decltype(copy->weight), Tensor>; }) {
+      scope.clone_member(copy->weight, original.weight, device);
+    }
+    if constexpr (requires { requires std::same_as<decltype(copy->bias), Tensor>; }) {
+      scope.clone_member(copy->bias, original.bias, device);
+    }
     return copy;
   }
 
  private:
-  // The parent's members already point to this object, so it is overwritten and not replaced.
-  void become_clone_of(const Module& original, const std::optional<Device>& device) override {
-    const std::shared_ptr<Module> copy = original.clone(device);
-    const auto* same_type = dynamic_cast<const Derived*>(copy.get());
+  void overwrite_with(const Module& other) override {
+    const auto* same_type = dynamic_cast<const Derived*>(&other);
     SPOOLGRAD_CHECK(same_type != nullptr, "clone: reset() made a ", name(),
-                    " where the original has a ", original.name());
+                    " where the original has a ", other.name());
     static_cast<Derived&>(*this) = *same_type;
   }
 };

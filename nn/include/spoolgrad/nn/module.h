@@ -14,6 +14,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -64,8 +65,8 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Registers a child, and returns it.
   template <class M>
   std::shared_ptr<M> register_module(const std::string& name, std::shared_ptr<M> module) {
-    add_child(name, module);
-    return module;
+    const std::shared_ptr<Module> added = add_child(name, module);
+    return added == module ? module : std::dynamic_pointer_cast<M>(added);
   }
   template <class M>
   std::shared_ptr<M> register_module(const std::string& name, const ModuleHolder<M>& module) {
@@ -98,7 +99,7 @@ class Module : public std::enable_shared_from_this<Module> {
   StateDict state_dict() const;
   /// Copies `state` into those tensors, converting dtypes and devices. If any key is missing,
   /// unexpected or misshapen it throws and changes nothing; unless `strict` is off, when it loads
-  /// the keys that fit and returns the others.
+  /// the keys that fit, of which there must be one, and returns the others.
   IncompatibleKeys load_state_dict(const StateDict& state, bool strict = true);
 
   /// The same through an archive, whose other keys load() passes over.
@@ -131,7 +132,8 @@ class Module : public std::enable_shared_from_this<Module> {
   void eval() { train(false); }
   virtual bool is_training() const noexcept { return mode_.is_training(); }
 
-  /// Converts parameters, their gradients and buffers in place. Integer tensors keep their dtype.
+  /// Converts parameters, their gradients and buffers in place. Integer tensors keep their dtype,
+  /// and running statistics have 32 bits at least. If it throws, nothing is converted.
   virtual void to(Device device, ScalarType dtype, bool non_blocking = false);
   virtual void to(ScalarType dtype, bool non_blocking = false);
   virtual void to(Device device, bool non_blocking = false);
@@ -139,7 +141,8 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Drops the gradients of all parameters, or fills them with zeros.
   virtual void zero_grad(bool set_to_none = true);
 
-  /// A copy that shares no tensor with this module. Derive from Cloneable to have it.
+  /// A copy that shares no tensor with this module. What is tied within the module is tied within
+  /// the copy. Derive from Cloneable to have it.
   virtual std::shared_ptr<Module> clone(const std::optional<Device>& device = std::nullopt) const;
 
   /// This module as a `T`, or null if it is none. For a holder, `as<Linear>()` is a LinearImpl*.
@@ -173,12 +176,18 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Positions of forward's arguments, and their values. See FORWARD_HAS_DEFAULT_ARGS.
   using DefaultArguments = std::vector<std::pair<size_t, AnyValue>>;
 
+  /// Puts another tensor in the place of a registered buffer.
+  Tensor& replace_buffer(const std::string& name, Tensor tensor);
+
   OrderedDict<std::string, Tensor> parameters_;
+  /// For a built-in module, the options that its reset() has used up.
+  std::vector<double> built_options_;
 
  private:
   template <class Derived>
   friend class Cloneable;
   friend class AnyModule;
+  friend class ModuleDictImpl;
   friend class ModuleListImpl;
   friend class SequentialImpl;
 
@@ -192,25 +201,33 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Returns if there is nothing to add to the error.
   static void throw_with_path(const Error& error, TensorList inputs);
 
-  void add_child(const std::string& name, std::shared_ptr<Module> child);
+  std::shared_ptr<Module> add_child(const std::string& name, std::shared_ptr<Module> child);
   void replace_child(const std::string& name, std::shared_ptr<Module> child);
   void set_child(const std::string& name, std::shared_ptr<Module> child);
   void check_child(const char* operation, const std::string& name, const Module* child) const;
   /// A container that keeps a list of its own refuses changes that the list would not follow.
   virtual void check_can_remove_child(const char* operation) const;
   std::shared_ptr<Module> shared_self() const;
-  void convert_own_tensors(TensorOptions options, bool non_blocking);
+  void convert_own_tensors(TensorOptions options);
+  /// The dtype that to(dtype) gives the floating buffers.
+  virtual ScalarType buffer_dtype(ScalarType dtype) const;
+  /// Lets a module whose buffers come from its options follow a change to those.
+  virtual void update_buffers();
   OrderedDict<std::string, Tensor> named_tensors(OrderedDict<std::string, Tensor> Module::*kind,
                                                  bool recurse) const;
 
   // The steps of clone.
   void check_holds_only_children(size_t count) const;
-  void forget_registrations();
+  void rerun_reset(const Module& original, const std::function<void()>& reset);
+  Tensor tensor_to_register(OrderedDict<std::string, Tensor> Module::*kind, const std::string& name,
+                            Tensor given) const;
+  std::shared_ptr<Module> child_to_register(const std::string& name,
+                                            std::shared_ptr<Module> given) const;
   void copy_state(const Module& original, const std::optional<Device>& device);
-  virtual void become_clone_of(const Module& original, const std::optional<Device>& device);
+  virtual void overwrite_with(const Module& other);
 
   OrderedDict<std::string, Tensor> buffers_;
-  std::vector<std::string> unsaved_buffers_;
+  std::unordered_set<std::string> unsaved_buffers_;
   OrderedDict<std::string, std::shared_ptr<Module>> children_;
   detail::ModuleNode node_;
   std::vector<Hook> hooks_;

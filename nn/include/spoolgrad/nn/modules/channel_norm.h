@@ -59,11 +59,15 @@ class NormImplBase : public Cloneable<Derived> {
   /// [num_features] if `affine`, else undefined.
   Tensor weight;
   Tensor bias;
-  /// [num_features] if `track_running_stats`, else undefined.
+  /// [num_features] if `track_running_stats`, else undefined. A 16-bit module keeps them in
+  /// float32.
   Tensor running_mean;
   Tensor running_var;
   /// How many batches a batch norm has trained on. As in PyTorch, an instance norm leaves it at 0.
   Tensor num_batches_tracked;
+
+ private:
+  ScalarType buffer_dtype(ScalarType dtype) const override;
 };
 
 /// Normalises each channel of [batch, channels] or [batch, channels, length] over the batch.

@@ -18,6 +18,7 @@ class LossModule : public nn::Cloneable<Derived> {
   explicit LossModule(Options chosen = {}) : options(std::move(chosen)) { LossModule::reset(); }
 
   Tensor forward(const Tensor& input, const Tensor& target) {
+    LossModule::update_buffers();
     Options current = options;
     if constexpr (kHasWeight) current.weight(weight);
     if constexpr (kHasPosWeight) current.pos_weight(pos_weight);
@@ -26,24 +27,49 @@ class LossModule : public nn::Cloneable<Derived> {
   }
 
   void reset() override {
-    if constexpr (kHasWeight) weight = own_buffer("weight", options.weight());
-    if constexpr (kHasPosWeight) pos_weight = own_buffer("pos_weight", options.pos_weight());
+    if constexpr (kHasWeight) weight = own_buffer("weight", options.weight(), taken_weight_);
+    if constexpr (kHasPosWeight) {
+      pos_weight = own_buffer("pos_weight", options.pos_weight(), taken_pos_weight_);
+    }
   }
   void pretty_print(std::ostream& out) const override { out << Derived::kName << "()"; }
 
   Options options;
-  /// The weights in use, of the losses that have them. reset() takes them from `options`.
+  /// The weights in use, of the losses that have them. They follow a change to `options`.
   Tensor weight, pos_weight;
 
  private:
   static constexpr bool kHasWeight = requires(Options all) { all.weight(); };
   static constexpr bool kHasPosWeight = requires(Options all) { all.pos_weight(); };
 
-  /// The buffer gets a handle of its own, so that to() and clone() leave the caller's alone.
-  Tensor own_buffer(const char* role, const Tensor& given) {
-    const bool is_constant = given.defined() && !given.requires_grad();
-    return this->register_buffer(role, is_constant ? given.detach() : given);
+  /// A constant gets a handle of its own, so that to() leaves the caller's alone.
+  static Tensor take(const Tensor& given, Tensor& taken) {
+    taken = given;
+    return given.defined() && !given.requires_grad() ? given.detach() : given;
   }
+
+  Tensor own_buffer(const char* role, const Tensor& given, Tensor& taken) {
+    const bool is_clone = taken.defined();  // which needs its own handle to any weight
+    const Tensor buffer = take(given, taken);
+    return this->register_buffer(role, is_clone && buffer.defined() ? buffer.detach() : buffer);
+  }
+
+  void update_buffers() override {
+    if constexpr (kHasWeight) {
+      if (!options.weight().is_same(taken_weight_)) {
+        weight = this->replace_buffer("weight", take(options.weight(), taken_weight_));
+      }
+    }
+    if constexpr (kHasPosWeight) {
+      if (!options.pos_weight().is_same(taken_pos_weight_)) {
+        pos_weight =
+            this->replace_buffer("pos_weight", take(options.pos_weight(), taken_pos_weight_));
+      }
+    }
+  }
+
+  /// The options that the weights were made from.
+  Tensor taken_weight_, taken_pos_weight_;
 };
 
 }  // namespace spoolgrad::detail
