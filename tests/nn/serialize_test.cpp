@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/nn/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
 
@@ -18,10 +19,6 @@ namespace {
 
 using test::TempFolder;
 using Tensors = std::vector<Tensor>;
-
-std::vector<Device> devices() {
-  return cuda::is_available() ? std::vector<Device>{kCPU, kCUDA} : std::vector<Device>{kCPU};
-}
 
 nn::Sequential make_model(Device device = kCPU, int64_t hidden = 4) {
   nn::Sequential model{nn::Linear(3, hidden), nn::BatchNorm1d(hidden), nn::Dropout(0.25),
@@ -127,6 +124,7 @@ TEST(Serialize, LoadsOntoTheGivenOrTheSavedDevice) {
   nn::Sequential model = make_model();
   load_bytes(model, bytes_of(make_model()), kCUDA);
   EXPECT_TRUE(model->parameters()[0].is_cuda());
+  EXPECT_ERROR(load_bytes(model, bytes_of(make_model(kCPU, 5)), kCPU), "does not fit");
   optim::SGD optimizer(model->parameters(), 0.1);
   EXPECT_ERROR(load_bytes(optimizer, bytes_of(optimizer), kCPU), "move the model first");
 }
@@ -155,7 +153,7 @@ TEST(Serialize, RefusesWhatDoesNotFitAndChangesNothing) {
   const auto with_version = [&](const std::string& version) {
     return replaced(other, R"(version":"1)", R"(version":")" + version);
   };
-  EXPECT_ERROR(load_bytes(model, with_version("2")), "format version 2", "newer spoolgrad");
+  EXPECT_ERROR(load_bytes(model, with_version("3")), "format version 3", "newer spoolgrad");
   EXPECT_ERROR(load_bytes(model, with_version("x")), "corrupt");
   EXPECT_ERROR(load_bytes(model, bytes_of(ones({1}))), "a saved tensor, not a saved module");
   EXPECT_ERROR(load_bytes(model, bytes_of(make_model(kCPU, 5))), "the stream", "'0.weight'");
@@ -181,7 +179,7 @@ TEST(Serialize, RefusesAnOptimizerWithUnknownState) {
 }
 
 TEST(CheckpointFile, ResumesBitForBit) {
-  for (const Device device : devices()) {
+  for (const Device device : test::both_devices()) {
     SavedRun unbroken(device);
     unbroken.train(3);
     const std::string middle = bytes_of(unbroken.checkpoint);
@@ -200,7 +198,7 @@ TEST(CheckpointFile, ResumesBitForBit) {
 }
 
 TEST(CheckpointFile, MovesBetweenDevices) {
-  SavedRun source(devices().back());
+  SavedRun source(test::both_devices().back());
   source.train(2);
   SavedRun target;
   load_bytes(target.checkpoint, bytes_of(source.checkpoint));
@@ -240,6 +238,81 @@ TEST(CheckpointFile, ReadsSomePartsButInventsNone) {
   EXPECT_ERROR(Checkpoint().add("a", small).add("a", model), "taken");
 }
 
+TEST(CheckpointFile, TakesBackTheStateOfAnEarlierOptimizer) {
+  SavedRun source, first, second;
+  source.train(2);
+  nn::StateDict state =
+      Checkpoint().add("a", source.optimizer).add("b", source.optimizer).state_dict();
+  state["b.state.0.exp_avg"] = ones({1});
+  const std::string before = bytes_of(first.optimizer);
+  Checkpoint both;
+  both.add("a", first.optimizer).add("b", second.optimizer);
+  EXPECT_ERROR(both.load_state_dict(state), "'b' does not fit");
+  EXPECT_TRUE(bytes_of(first.optimizer) == before);
+}
+
+TEST(CheckpointFile, ReturnsToBeforeTheFirstStepUnderAReplay) {
+  for (const Device device : test::both_devices()) {
+    SavedRun run(device);
+    const std::string start = bytes_of(run.checkpoint);
+    run.train(4);
+    const std::string end = bytes_of(run.checkpoint);
+    load_bytes(run.checkpoint, start);
+    run.train(4);
+    EXPECT_TRUE(bytes_of(run.checkpoint) == end) << device;
+  }
+}
+
+/// Two weights of one shape, registered in either order. Their gradients are 1 and 2.
+struct TwoWeights : nn::Module {
+  explicit TwoWeights(bool b_first) {
+    if (b_first) register_parameter("b", b);
+    register_parameter("a", a);
+    if (!b_first) register_parameter("b", b);
+    (a + 2 * b).sum().backward();
+  }
+
+  Tensor a = zeros({1}), b = zeros({1});
+};
+
+nn::StateDict after_a_step(TwoWeights& model,
+                           const std::vector<optim::OptimizerParamGroup>& groups) {
+  optim::SGD optimizer(groups, optim::SGDOptions(1).momentum(0.5));
+  optimizer.step();
+  return Checkpoint().add("model", model).add("optimizer", optimizer).state_dict();
+}
+
+/// The momentum that `a` gets from the state.
+double momentum_of_a(const nn::StateDict& state, TwoWeights& model,
+                     const std::vector<optim::OptimizerParamGroup>& groups) {
+  optim::SGD optimizer(groups, 1.0);
+  Checkpoint().add("optimizer", optimizer).add("model", model).load_state_dict(state);
+  return optimizer.state_of(model.a)["momentum_buffer"].item<double>();
+}
+
+TEST(CheckpointFile, MatchesOptimizerStateByName) {
+  TwoWeights saved(false), swapped(true);
+  const Tensor a = swapped.a, b = swapped.b, unnamed = ones({1}).requires_grad_();
+  const nn::StateDict state = after_a_step(saved, {saved.parameters()});
+  EXPECT_EQ(momentum_of_a(state, swapped, {swapped.parameters()}), 1);
+  EXPECT_EQ(momentum_of_a(state, saved, {Tensors{saved.b, saved.a}}), 1);
+  EXPECT_EQ(momentum_of_a(after_a_step(saved, {Tensors{unnamed, saved.a}}), swapped,
+                          {Tensors{a, unnamed}}),
+            1);
+  EXPECT_ERROR(momentum_of_a(after_a_step(saved, {Tensors{saved.b}}), swapped, {Tensors{a}}),
+               "the state of 'model.b', which this optimizer does not train");
+  EXPECT_ERROR(momentum_of_a(after_a_step(saved, {Tensors{saved.a}, Tensors{saved.b}}), swapped,
+                             {Tensors{b}, Tensors{a}}),
+               "group 0 has other parameters");
+
+  // As version 1 saved it.
+  nn::StateDict nameless = state;
+  nameless.erase("optimizer.param_names");
+  EXPECT_EQ(momentum_of_a(nameless, swapped, {swapped.parameters()}), 1);
+  EXPECT_EQ(momentum_of_a(nameless, saved, {saved.parameters()}), 1);
+  EXPECT_ERROR(momentum_of_a(nameless, swapped, {Tensors{a, b}}), "another order");
+}
+
 // Users keep such files for years. Never write these again; a new version adds a folder.
 TEST(Serialize, OpensFilesOfVersion1) {
   const std::string folder = test::test_dir() + "/nn/saved/version1/";
@@ -265,6 +338,80 @@ TEST(Serialize, OpensFilesOfVersion1) {
   EXPECT_EQ(whole.best, 0.125);
   EXPECT_SAME_BITS(rand({3}, whole.noise), rand({3}, make_generator(5)));
   EXPECT_SAME_BITS(rand({3}), rand({3}, make_generator(6)));
+}
+
+/// The program that wrote the runs in saved/. It saved after three steps, and again after six.
+struct KeptRun {
+  explicit KeptRun(ScalarType dtype)
+      : rows(arange(24.0).sin().view({8, 3}).to(dtype)), targets(rows.sum(1, true)) {
+    model->to(dtype);
+    checkpoint.add("model", model).add("optimizer", optimizer).add("schedule", schedule);
+    checkpoint.add("step", step).add_default_generators();
+  }
+
+  void learn(const Tensor& x, const Tensor& y) {
+    optimizer.zero_grad();
+    mse_loss(model(x), y).backward();
+    optimizer.step();
+    schedule.step();
+    ++step;
+  }
+
+  Tensor rows, targets;
+  nn::Sequential model{nn::Linear(nn::LinearOptions(3, 4).bias(false)), nn::BatchNorm1d(4),
+                       nn::Tanh(), nn::Dropout(0.25), nn::Linear(4, 1)};
+  optim::Adam optimizer{model->parameters(), 0.1};
+  optim::CosineAnnealingLR schedule{optimizer, 10};
+  int step = 0;
+  Checkpoint checkpoint;
+};
+
+std::string kept_file(int version, ScalarType dtype, int step) {
+  return str(test::test_dir(), "/nn/saved/version", version, "/", dtype, "_step", step,
+             ".safetensors");
+}
+
+void expect_kept_state(const KeptRun& run, const std::string& path, double tolerance) {
+  const nn::StateDict state = run.checkpoint.state_dict();
+  for (const auto& kept : load_tensors(path)) {
+    if (kept.key().starts_with("default_generators.cuda")) continue;
+    EXPECT_TRUE(allclose(state[kept.key()].to(kFloat64), kept->to(kFloat64), tolerance, tolerance))
+        << kept.key() << " of " << path;
+  }
+}
+
+TEST(Serialize, ResumesRunsOfVersion1) {
+  for (const ScalarType dtype : {kFloat32, kBFloat16}) {
+    KeptRun run(dtype);
+    // The program may since have added its data, of which such a file has no place.
+    const auto whole =
+        data::batches(run.rows, run.targets, 8, data::BatchesOptions().shuffle(false));
+    load(run.checkpoint.add("batches", whole), kept_file(1, dtype, 3));
+    expect_kept_state(run, kept_file(1, dtype, 3), 0);
+    while (run.step < 6) {
+      for (auto [x, y] : whole) run.learn(x, y);
+    }
+    // Version 1 rounded 16-bit weights and running statistics at each step.
+    expect_kept_state(run, kept_file(1, dtype, 6), dtype == kFloat32 ? 1e-4 : 0.03);
+  }
+}
+
+TEST(Serialize, ResumesRunsOfVersion2) {
+  KeptRun run(kBFloat16);
+  const auto batches = data::batches(run.rows, run.targets, 4);
+  const auto loader = data::make_data_loader(
+      data::datasets::TensorDataset(run.rows).map(data::transforms::Stack<data::TensorExample>()),
+      data::DataLoaderOptions(1).workers(2));
+  load(run.checkpoint.add("batches", batches).add("loader", loader), kept_file(2, kBFloat16, 3));
+  expect_kept_state(run, kept_file(2, kBFloat16, 3), 0);
+  auto row = loader->begin();
+  while (run.step < 6) {
+    for (auto [x, y] : batches) {
+      run.learn(x + row->data, y);
+      ++row;
+    }
+  }
+  expect_kept_state(run, kept_file(2, kBFloat16, 6), 0.03);
 }
 
 }  // namespace

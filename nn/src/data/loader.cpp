@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "nn/src/data/workers.h"
-
 namespace spoolgrad::data {
 namespace {
 
@@ -55,68 +53,3 @@ FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
 }
 
 }  // namespace spoolgrad::data
-
-namespace spoolgrad::detail {
-
-struct LoaderState {
-  LoaderState(std::unique_ptr<JobSource> jobs, const data::FullDataLoaderOptions& options)
-      : source(std::move(jobs)),
-        workers(options.workers > 0 ? std::make_unique<Workers>(options) : nullptr) {}
-
-  std::unique_ptr<JobSource> source;
-  /// After the source, so that the threads end before their datasets do.
-  std::unique_ptr<Workers> workers;
-  uint64_t passes = 0;
-};
-
-std::shared_ptr<LoaderState> make_loader_state(std::unique_ptr<JobSource> source,
-                                               const data::FullDataLoaderOptions& options) {
-  return std::make_shared<LoaderState>(std::move(source), options);
-}
-
-LoaderPass::LoaderPass(std::shared_ptr<LoaderState> loader)
-    : loader_(std::move(loader)), number_(++loader_->passes) {
-  if (loader_->workers) loader_->workers->cancel();
-  loader_->source->restart();
-  if (loader_->workers) hand_out_jobs();
-}
-
-LoaderPass::~LoaderPass() {
-  if (loader_->workers && number_ == loader_->passes) loader_->workers->cancel();
-}
-
-void* LoaderPass::batch() {
-  if (status_ != Status::kFetched) fetch();
-  return batch_.get();
-}
-
-void LoaderPass::advance() {
-  SPOOLGRAD_CHECK(status_ == Status::kFailed || batch() != nullptr,
-                  "DataLoader: cannot advance past the end");
-  fetch();
-}
-
-void LoaderPass::fetch() {
-  SPOOLGRAD_CHECK(number_ == loader_->passes, "DataLoader: this pass ended when another began; ",
-                  "loops that run at the same time need a loader each");
-  status_ = Status::kFailed;
-  batch_ = nullptr;
-  if (loader_->workers) {
-    hand_out_jobs();
-    batch_ = loader_->workers->take();
-    hand_out_jobs();  // so that they work while the loop does
-  } else if (const BatchJob job = loader_->source->next_job()) {
-    batch_ = job(0);
-  }
-  status_ = Status::kFetched;
-}
-
-void LoaderPass::hand_out_jobs() {
-  while (!out_of_jobs_ && loader_->workers->has_room()) {
-    BatchJob job = loader_->source->next_job();
-    out_of_jobs_ = !job;
-    if (job) loader_->workers->submit(std::move(job));
-  }
-}
-
-}  // namespace spoolgrad::detail

@@ -1,9 +1,17 @@
 #include <spoolgrad/nn/data/samplers.h>
+#include <spoolgrad/nn/io/archive.h>
+#include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/random.h>
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
+
+#include "nn/src/data/saved_order.h"
+
+void spoolgrad::detail::fail_sampler(const char* operation) {
+  fail(operation, ": the place of a sampler of your own is unknown; override save() and load()");
+}
 
 namespace spoolgrad::data::samplers {
 namespace {
@@ -13,6 +21,20 @@ size_t checked_size(const char* sampler, size_t size) {
   SPOOLGRAD_CHECK(static_cast<int64_t>(size) >= 0, sampler,
                   ": the size cannot be negative, but it is ", static_cast<int64_t>(size));
   return size;
+}
+
+/// An archive may hold other things beside a sampler.
+OrderedDict<std::string, Tensor> sampler_entries(const serialize::InputArchive& archive) {
+  OrderedDict<std::string, Tensor> entries;
+  for (const char* key : {"size", "index", "order", "generator"}) {
+    if (const Tensor* found = archive.tensors().find(key)) entries.insert(key, *found);
+  }
+  return entries;
+}
+
+size_t read_index(detail::StateReader& reader, size_t size) {
+  read_data_size(reader, static_cast<int64_t>(size));
+  return reader.count("index", static_cast<int64_t>(size));
 }
 
 }  // namespace
@@ -31,6 +53,19 @@ std::optional<std::vector<size_t>> SequentialSampler::next(size_t batch_size) {
   std::iota(indices.begin(), indices.end(), index_);
   index_ += indices.size();
   return indices;
+}
+
+void SequentialSampler::save(serialize::OutputArchive& archive) const {
+  archive.write("size", full({}, static_cast<int64_t>(size_), kInt64));
+  archive.write("index", full({}, static_cast<int64_t>(index_), kInt64));
+}
+
+void SequentialSampler::load(serialize::InputArchive& archive) {
+  const auto saved = sampler_entries(archive);
+  detail::StateReader reader(saved);
+  const size_t index = read_index(reader, size_);
+  reader.check();
+  index_ = index;
 }
 
 RandomSampler::RandomSampler(int64_t size, ScalarType index_dtype) : index_dtype_(index_dtype) {
@@ -57,6 +92,22 @@ std::optional<std::vector<size_t>> RandomSampler::next(size_t batch_size) {
   if (!indices) return std::nullopt;
   for (size_t& index : *indices) index = order_[index];
   return indices;
+}
+
+void RandomSampler::save(serialize::OutputArchive& archive) const {
+  positions_.save(archive);
+  archive.write("order", tensor(order_, kInt64));
+  if (generator_.defined()) archive.write("generator", generator_.get_state());
+}
+
+void RandomSampler::load(serialize::InputArchive& archive) {
+  const auto saved = sampler_entries(archive);
+  detail::StateReader reader(saved);
+  const size_t index = read_index(reader, order_.size());
+  std::vector<int64_t> order = read_order(reader, "order", std::ssize(order_)).to_vector<int64_t>();
+  finish_with_generator(reader, generator_);
+  order_ = std::move(order);
+  positions_.index_ = index;
 }
 
 }  // namespace spoolgrad::data::samplers

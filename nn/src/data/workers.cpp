@@ -1,12 +1,13 @@
 #include "nn/src/data/workers.h"
 
 #include <spoolgrad/autograd/grad_mode.h>
-#include <spoolgrad/nn/data/loader.h>
 
 #include <algorithm>
 #include <chrono>
 #include <system_error>
 #include <utility>
+
+#include "core/src/thread_generators.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -37,9 +38,11 @@ void Workers::stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Workers::submit(BatchJob job) {
+void Workers::submit(int64_t number, const BatchJob& job, uint64_t seed) {
   const auto task = std::make_shared<Task>();
-  task->job = std::move(job);
+  task->fetch = job.fetch;
+  task->seed = seed;
+  task->result.number = number;
   task->grad_mode = GradMode::is_enabled();
   untaken_.push_back(task);
   {
@@ -61,9 +64,11 @@ void Workers::work(size_t worker) {
     lock.unlock();
     try {
       const AutoGradMode mode(task->grad_mode);
-      task->batch = task->job(worker);
+      ThreadGenerators generators(task->seed);
+      task->result.batch = task->fetch(worker);
+      task->result.drew_numbers = generators.were_used();
     } catch (...) {
-      task->error = std::current_exception();
+      task->result.error = std::current_exception();
     }
     lock.lock();
 
@@ -73,8 +78,8 @@ void Workers::work(size_t worker) {
   }
 }
 
-std::shared_ptr<void> Workers::take() {
-  if (untaken_.empty()) return nullptr;
+Workers::Result Workers::take() {
+  if (untaken_.empty()) return {};
   const auto last = options_.enforce_ordering ? untaken_.begin() + 1 : untaken_.end();
   auto found = last;
   const auto has_result = [&] {
@@ -91,8 +96,7 @@ std::shared_ptr<void> Workers::take() {
 
   const std::shared_ptr<Task> task = std::move(*found);
   untaken_.erase(found);
-  if (task->error) throw data::WorkerException(task->error);
-  return std::move(task->batch);
+  return std::move(task->result);
 }
 
 void Workers::cancel() {

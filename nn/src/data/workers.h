@@ -23,22 +23,30 @@ class Workers {
   /// Whether fewer than max_jobs jobs have been submitted and not yet taken.
   bool has_room() const { return untaken_.size() < options_.max_jobs; }
 
-  /// The job will run in the caller's grad mode.
-  void submit(BatchJob job);
+  struct Result {
+    /// -1 if no job is left.
+    int64_t number = -1;
+    std::shared_ptr<void> batch;
+    std::exception_ptr error;
+    bool drew_numbers = false;
+  };
 
-  /// Waits for the next batch; null if no job is left. Throws if its job did, or after the timeout.
-  std::shared_ptr<void> take();
+  /// The job will run in the caller's grad mode, with default generators that start from `seed`.
+  void submit(int64_t number, const BatchJob& job, uint64_t seed);
+
+  /// Waits for the next job to end. Throws after the timeout.
+  Result take();
 
   /// Forgets all jobs. Waits for those that are running, unless they have timed out already.
   void cancel();
 
  private:
   struct Task {
-    BatchJob job;
+    decltype(BatchJob::fetch) fetch;
+    uint64_t seed = 0;
     bool grad_mode = true;
     // The worker's until it sets is_done, which it does under the mutex.
-    std::shared_ptr<void> batch;
-    std::exception_ptr error;
+    Result result;
     bool is_done = false;
   };
   using Tasks = std::deque<std::shared_ptr<Task>>;

@@ -47,15 +47,15 @@ void OutputArchive::write(const std::string& key, const Tensor& tensor, bool /*i
   SPOOLGRAD_CHECK(tensor.defined(), "OutputArchive: the tensor for '", key, "' is undefined");
   check_unused(tensors_.contains(key) || has_plain_value(tensors_, key), key);
   tensors_.insert(key, tensor.detach());
+  sorted_keys_.insert(key);
 }
 
 void OutputArchive::write(const std::string& key, const IValue& value) {
   if (value.isTensor()) return write(key, value.toTensor());
   const std::string prefix = key + ".";
-  const auto takes_the_key = [&](const auto& entry) {
-    return entry.key() == key || entry.key().starts_with(prefix);
-  };
-  check_unused(std::any_of(tensors_.begin(), tensors_.end(), takes_the_key), key);
+  const auto inner = sorted_keys_.lower_bound(prefix);
+  const bool has_inner = inner != sorted_keys_.end() && inner->starts_with(prefix);
+  check_unused(tensors_.contains(key) || has_inner, key);
   if (value.isString()) {
     const std::vector<uint8_t> bytes(value.toStringRef().begin(), value.toStringRef().end());
     return write(key + kTextMark, tensor(bytes, kUInt8));
@@ -71,6 +71,12 @@ void OutputArchive::write(const std::string& key, const OutputArchive& nested) {
   for (const auto& entry : nested.tensors_) added.insert(key + "." + entry.key(), *entry);
   if (added.is_empty()) added.insert(key + kEmptyArchiveMark, empty({0}));
   tensors_.update(added);
+  for (const auto& entry : added) sorted_keys_.insert(entry.key());
+}
+
+InputArchive::InputArchive(OrderedDict<std::string, Tensor> tensors)
+    : tensors_(std::move(tensors)) {
+  for (size_t i = 0; i < tensors_.size(); ++i) sorted_keys_[tensors_[i].key()] = i;
 }
 
 bool InputArchive::try_read(const std::string& key, Tensor& tensor, bool /*is_buffer*/) const {
@@ -100,14 +106,20 @@ bool InputArchive::try_read(const std::string& key, IValue& value) const {
 }
 
 bool InputArchive::try_read(const std::string& key, InputArchive& nested) const {
+  const std::string prefix = key + ".";
+  std::vector<size_t> positions;
+  for (auto at = sorted_keys_.lower_bound(prefix);
+       at != sorted_keys_.end() && at->first.starts_with(prefix); ++at) {
+    positions.push_back(at->second);
+  }
+  std::ranges::sort(positions);
   OrderedDict<std::string, Tensor> inner;
-  for (const auto& entry : tensors_) {
-    if (entry.key().starts_with(key + "."))
-      inner.insert(entry.key().substr(key.size() + 1), *entry);
+  for (const size_t at : positions) {
+    inner.insert(tensors_[at].key().substr(prefix.size()), *tensors_[at]);
   }
   if (inner.is_empty() || has_plain_value(tensors_, key)) return false;
   if (tensors_.contains(key + kEmptyArchiveMark)) inner.erase(kEmptyArchiveMark + 1);
-  nested.tensors_ = std::move(inner);
+  nested = InputArchive(std::move(inner));
   return true;
 }
 
@@ -145,9 +157,8 @@ void optim::FusedOptimizer::save(serialize::OutputArchive& archive) const {
 }
 
 void optim::FusedOptimizer::load(serialize::InputArchive& archive) {
-  const nn::StateDict own = state_dict();
-  load_state_dict(entries_of(archive, [&](const std::string& key) {
-    return own.contains(key) || key.starts_with("state.") || key.starts_with("param_groups.");
+  load_state_dict(entries_of(archive, [](const std::string& key) {
+    return key.starts_with("state.") || key.starts_with("param_groups.");
   }));
 }
 

@@ -1,10 +1,9 @@
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/core/cuda.h>
 #include <spoolgrad/nn/io/checkpoint.h>
-#include <spoolgrad/nn/optim/fused_optimizer.h>
 #include <spoolgrad/ops/creation.h>
 
-#include <algorithm>
+#include "nn/src/io/parameter_names.h"
 
 namespace spoolgrad {
 
@@ -48,16 +47,11 @@ OrderedDict<std::string, Generator> default_generators() {
 
 }  // namespace
 
-Checkpoint& Checkpoint::add_part(Part part) {
-  SPOOLGRAD_CHECK(!part.name.empty() && part.name.find('.') == std::string::npos,
-                  "Checkpoint: a name must not be empty or have a dot, but this is '", part.name,
-                  "'");
-  SPOOLGRAD_CHECK(std::ranges::count(parts_, part.name, &Part::name) == 0, "Checkpoint: the name '",
-                  part.name, "' is taken");
-  // Optimizers go last: a load gives one state that a rollback can reset, but not take away.
-  const auto first_optimizer = std::ranges::find_if(parts_, &Part::is_optimizer);
-  const auto place = part.is_optimizer ? parts_.end() : first_optimizer;
-  parts_.insert(place, std::move(part));
+Checkpoint& Checkpoint::add_part(std::string name, Part part) {
+  SPOOLGRAD_CHECK(!name.empty() && name.find('.') == std::string::npos,
+                  "Checkpoint: a name must not be empty or have a dot, but this is '", name, "'");
+  SPOOLGRAD_CHECK(!parts_.contains(name), "Checkpoint: the name '", name, "' is taken");
+  parts_.insert(std::move(name), std::move(part));
   return *this;
 }
 
@@ -77,11 +71,8 @@ Checkpoint& Checkpoint::add_value(std::string name, const std::function<Tensor()
                     own.dtype());
     set(*saved);
   };
-  return add_part({std::move(name),
-                   [get_checked] {
-                     return StateDict{{"", get_checked()}};
-                   },
-                   set_checked});
+  const auto get_state = [get_checked] { return StateDict{{"", get_checked()}}; };
+  return add_part(std::move(name), {get_state, set_checked});
 }
 
 template <class Stored>
@@ -134,46 +125,77 @@ Checkpoint& Checkpoint::add_default_generators() {
       if (const Tensor* saved = state.find(each.key())) each->set_state(*saved);
     }
   };
-  return add_part({"default_generators", get, set});
+  return add_part("default_generators", {get, set});
+}
+
+// Without the optimizers': those are copies, which name no parameter.
+OrderedDict<std::string, StateDict> Checkpoint::states_of_parts() const {
+  OrderedDict<std::string, StateDict> states;
+  for (const auto& part : parts_) {
+    states.insert(part.key(), part->optimizer == nullptr ? part->get() : StateDict());
+  }
+  return states;
 }
 
 StateDict Checkpoint::state_dict() const {
+  auto states = states_of_parts();
+  const detail::ParameterNames names(states);
   StateDict all;
-  for (const Part& part : parts_) {
-    for (const auto& entry : part.get()) {
-      all.insert(entry.key().empty() ? part.name : part.name + "." + entry.key(), *entry);
-    }
+  for (const auto& part : parts_) {
+    StateDict& state = states[part.key()];
+    if (part->optimizer != nullptr) names.add_to(state = part->get(), *part->optimizer);
+    for (const auto& entry : state) all.insert(detail::full_key(part.key(), entry.key()), *entry);
   }
   return all;
 }
 
-void Checkpoint::load_state_dict(const StateDict& state) {
+void Checkpoint::load_state_dict(const StateDict& state) { restore(state, true); }
+
+void Checkpoint::restore(const StateDict& state, bool has_places) {
   auto saved = split_by_part(state);
-  std::vector<StateDict> before;
-  for (const Part& part : parts_) {
-    before.push_back(snapshot(part.get()));
-    if (saved.contains(part.name)) continue;
-    SPOOLGRAD_CHECK(before.back().is_empty(), "Checkpoint: nothing was loaded, because '",
-                    part.name, "' was not saved; the saved parts are ", quoted_list(saved.keys()));
-    saved.insert(part.name, {});
+  const auto present = states_of_parts();
+  const detail::ParameterNames names(present);
+
+  struct Change {
+    const std::string& name;
+    const Part& part;
+    StateDict before;
+    bool resumed;
+  };
+  std::vector<Change> changes;
+  for (const auto& part : parts_) {
+    const std::string& name = part.key();
+    if (!saved.contains(name) && !has_places && part->resume_flag != nullptr) continue;
+    changes.push_back({name, *part, snapshot(part->optimizer ? part->get() : present[name]),
+                       part->resume_flag != nullptr && *part->resume_flag});
+    if (saved.contains(name)) continue;
+    SPOOLGRAD_CHECK(changes.back().before.is_empty(), "Checkpoint: nothing was loaded, because '",
+                    name, "' was not saved; the saved parts are ", quoted_list(saved.keys()));
+    saved.insert(name, {});
   }
 
   size_t current = 0;
   const auto roll_back = [&] {
     // A part that fails may be half loaded. If it cannot be written at all, it has not changed.
     for (size_t i = current + 1; i-- > 0;) {
+      const Change& change = changes[i];
       try {
-        parts_[i].set(before[i]);
+        change.part.set(change.before);
       } catch (const Error&) {
         if (i != current) throw;
       }
+      if (change.part.resume_flag != nullptr) *change.part.resume_flag = change.resumed;
     }
   };
   try {
-    for (; current < parts_.size(); ++current) parts_[current].set(saved[parts_[current].name]);
+    for (; current < changes.size(); ++current) {
+      const Part& part = changes[current].part;
+      const StateDict& own = saved[changes[current].name];
+      part.set(part.optimizer ? names.renumbered(own, *part.optimizer, state) : own);
+    }
   } catch (const Error& error) {
     roll_back();
-    detail::fail("Checkpoint: nothing was loaded, because the saved '", parts_[current].name,
+    detail::fail("Checkpoint: nothing was loaded, because the saved '", changes[current].name,
                  "' does not fit: ", error.what());
   } catch (...) {
     roll_back();

@@ -8,6 +8,7 @@
 
 #include "nn/src/io/input_file.h"
 #include "nn/src/io/safetensors.h"
+#include "nn/src/module_conversion.h"
 
 namespace spoolgrad {
 namespace {
@@ -18,15 +19,21 @@ using detail::Safetensors;
 using detail::SaveTo;
 
 // The metadata. Every later release must read what an earlier one wrote.
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kVersion = 2;
 constexpr const char* kVersionKey = "spoolgrad.version";
 constexpr const char* kKindKey = "spoolgrad.kind";
 constexpr const char* kDeviceKey = "spoolgrad.device.";
 constexpr const char* kRequiresGradKey = "spoolgrad.requires_grad.";
 
+/// A file has the oldest version that can hold it, so that older releases read what they can.
+/// Version 2 gave optimizers master weights, initial rates and, in a checkpoint, names.
+uint64_t version_of(std::string_view kind) {
+  return kind == "optimizer" || kind == "checkpoint" ? 2 : 1;
+}
+
 void write(const char* kind, Safetensors content, const SaveTo& to) {
   content.metadata["format"] = "pt";  // Hugging Face's loaders look for this
-  content.metadata[kVersionKey] = str(kVersion);
+  content.metadata[kVersionKey] = str(version_of(kind));
   content.metadata[kKindKey] = kind;
   if (to.stream == nullptr) return detail::write_safetensors("save", to.path, content);
 
@@ -172,8 +179,10 @@ void load(std::vector<Tensor>& tensors, const LoadFrom& from, std::optional<Devi
 void load(nn::Module& module, const LoadFrom& from, std::optional<Device> device) {
   if (device) device = existing(*device);
   const NamedTensors state = read("module", from).tensors;
-  naming_source(from, [&] { module.load_state_dict(state); });
-  if (device) module.to(*device);
+  detail::convert_all_or_none([&] {
+    if (device) module.to(*device);
+    naming_source(from, [&] { module.load_state_dict(state); });
+  });
 }
 
 void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Device> device) {
@@ -190,8 +199,10 @@ void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Devic
 }
 
 void load(Checkpoint& checkpoint, const LoadFrom& from) {
-  const NamedTensors state = read("checkpoint", from).tensors;
-  naming_source(from, [&] { checkpoint.load_state_dict(state); });
+  Safetensors content = read("checkpoint", from);
+  // Version 1 held no place in the data, so its runs were saved between epochs.
+  const bool has_places = content.metadata[kVersionKey] != "1";
+  naming_source(from, [&] { checkpoint.restore(content.tensors, has_places); });
 }
 
 void serialize::OutputArchive::save_to(const SaveTo& to) const {
@@ -201,7 +212,7 @@ void serialize::OutputArchive::save_to(const SaveTo& to) const {
 void serialize::InputArchive::load_from(const LoadFrom& from, std::optional<Device> device) {
   NamedTensors all = spoolgrad::read("archive", from).tensors;
   for (auto& entry : all) *entry = entry->to(device.value_or(kCPU));
-  tensors_ = std::move(all);
+  *this = InputArchive(std::move(all));
 }
 
 }  // namespace spoolgrad

@@ -10,6 +10,7 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -41,7 +42,7 @@ class Iterator {
   Batch& operator*() const { return *operator->(); }
   Batch* operator->() const {
     SPOOLGRAD_CHECK(batch() != nullptr, "DataLoader: there is no batch past the end");
-    return static_cast<Batch*>(batch());
+    return static_cast<Batch*>(pass_->use_batch());
   }
   Iterator& operator++() {
     SPOOLGRAD_CHECK(pass_, "DataLoader: cannot advance past the end");
@@ -68,7 +69,8 @@ class StatelessDataLoader {
             std::make_unique<Source>(std::move(dataset), std::move(sampler), options_), options_)) {
   }
 
-  /// Starts a pass. One that was left early is over then.
+  /// Starts a pass; or, after load_state_dict, goes on with the saved one. One that was left early
+  /// is over then.
   Iterator<BatchType> begin() {
     return Iterator<BatchType>(std::make_shared<detail::LoaderPass>(state_));
   }
@@ -77,8 +79,20 @@ class StatelessDataLoader {
   /// The options, with the defaults worked out.
   const FullDataLoaderOptions& options() const { return options_; }
 
+  /// The place in the data: the sampler's, and the batches that are fetched ahead of the loop.
+  OrderedDict<std::string, Tensor> state_dict() const { return detail::save_place(*state_); }
+  /// The next begin(), or a running loop, goes on from there. If it throws, nothing has changed.
+  void load_state_dict(const OrderedDict<std::string, Tensor>& saved) {
+    detail::load_place(*state_, saved);
+  }
+  /// For the library's own use: whether a loaded place is waiting for a loop.
+  bool& resume_flag() { return detail::resume_flag_of(*state_); }
+
  private:
   struct Source : detail::JobSource {
+    using Request = typename decltype(std::declval<Sampler&>().next(1))::value_type;
+    static constexpr bool kCanSave = std::is_convertible_v<Sampler*, samplers::Sampler<>*>;
+
     Source(Dataset dataset, Sampler order, const FullDataLoaderOptions& chosen)
         : sampler(std::move(order)), options(chosen) {
       for (size_t i = 1; i < options.workers; ++i) {
@@ -97,9 +111,33 @@ class StatelessDataLoader {
     detail::BatchJob next_job() override {
       auto next = sampler.next(options.batch_size);
       if (!next || (options.drop_last && next->size() < options.batch_size)) return {};
-      return [this, request = std::move(*next)](size_t worker) {
+      if constexpr (kCanSave) {
+        return job_for(*next);
+      } else {
+        return {fetcher(std::move(*next))};
+      }
+    }
+
+    detail::BatchJob job_for([[maybe_unused]] const std::vector<size_t>& indices) override {
+      if constexpr (kCanSave) return {fetcher(indices), indices};
+      fail_to_save();
+    }
+    void save([[maybe_unused]] serialize::OutputArchive& archive) const override {
+      if constexpr (kCanSave) return static_cast<const samplers::Sampler<>&>(sampler).save(archive);
+      fail_to_save();
+    }
+    void load([[maybe_unused]] serialize::InputArchive& archive) override {
+      if constexpr (kCanSave) return static_cast<samplers::Sampler<>&>(sampler).load(archive);
+      fail_to_save();
+    }
+
+    decltype(detail::BatchJob::fetch) fetcher(Request asked) {
+      return [this, request = std::move(asked)](size_t worker) {
         return std::make_shared<BatchType>(copies[worker]->get_batch(request));
       };
+    }
+    [[noreturn]] static void fail_to_save() {
+      detail::fail("DataLoader: to save its place, the sampler must derive from Sampler<>");
     }
 
     std::vector<std::unique_ptr<Dataset>> copies;

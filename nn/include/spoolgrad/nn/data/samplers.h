@@ -10,6 +10,10 @@
 #include <optional>
 #include <vector>
 
+namespace spoolgrad::detail {
+[[noreturn]] void fail_sampler(const char* operation);
+}
+
 namespace spoolgrad::data::samplers {
 
 /// Decides which examples go into each batch of a loader.
@@ -25,13 +29,10 @@ class Sampler {
   /// The next indices, at most `batch_size` of them; nothing once the pass is over.
   virtual std::optional<BatchRequest> next(size_t batch_size) = 0;
 
-  /// For a sampler of one's own that keeps its place. These throw, and no loader calls them.
-  virtual void save(serialize::OutputArchive& /*archive*/) const {
-    detail::fail("save: this sampler cannot save its place; save the generator instead");
-  }
-  virtual void load(serialize::InputArchive& /*archive*/) {
-    detail::fail("load: this sampler cannot load its place; load the generator instead");
-  }
+  /// The place in the pass, for a loader's state. A sampler of one's own overrides these, which
+  /// throw.
+  virtual void save(serialize::OutputArchive& /*archive*/) const { detail::fail_sampler("save"); }
+  virtual void load(serialize::InputArchive& /*archive*/) { detail::fail_sampler("load"); }
 };
 
 /// Each index once, in order.
@@ -41,11 +42,15 @@ class SequentialSampler : public Sampler<> {
 
   void reset(std::optional<size_t> new_size = std::nullopt) override;
   std::optional<std::vector<size_t>> next(size_t batch_size) override;
+  void save(serialize::OutputArchive& archive) const override;
+  void load(serialize::InputArchive& archive) override;
 
   /// How many indices this pass has handed out.
   size_t index() const { return index_; }
 
  private:
+  friend class RandomSampler;
+
   size_t size_ = 0;
   size_t index_ = 0;
 };
@@ -60,6 +65,8 @@ class RandomSampler : public Sampler<> {
 
   void reset(std::optional<size_t> new_size = std::nullopt) override;
   std::optional<std::vector<size_t>> next(size_t batch_size) override;
+  void save(serialize::OutputArchive& archive) const override;
+  void load(serialize::InputArchive& archive) override;
 
   /// How many indices this pass has handed out.
   size_t index() const { return positions_.index(); }

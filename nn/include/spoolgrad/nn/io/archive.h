@@ -6,7 +6,9 @@
 
 #include <concepts>
 #include <iosfwd>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -50,6 +52,8 @@ class OutputArchive {
 
  private:
   OrderedDict<std::string, Tensor> tensors_;
+  /// Those of a nested archive lie together here.
+  std::set<std::string> sorted_keys_;
 };
 
 /// Hands out by name the tensors of a file that load_from() has read.
@@ -57,7 +61,7 @@ class InputArchive {
  public:
   InputArchive() = default;
   /// An archive of tensors that are in memory.
-  explicit InputArchive(OrderedDict<std::string, Tensor> tensors) : tensors_(std::move(tensors)) {}
+  explicit InputArchive(OrderedDict<std::string, Tensor> tensors);
 
   /// Reads any file that load_tensors reads, and puts its tensors on `device` or else the CPU.
   void load_from(const detail::LoadFrom& from, std::optional<Device> device = {});
@@ -80,6 +84,8 @@ class InputArchive {
 
  private:
   OrderedDict<std::string, Tensor> tensors_;
+  /// The position of each key. Those of a nested archive lie together here.
+  std::map<std::string, size_t> sorted_keys_;
 };
 
 }  // namespace serialize

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <spoolgrad/core/generator.h>
+#include <spoolgrad/nn/io/archive.h>
 #include <spoolgrad/nn/module_holder.h>
-#include <spoolgrad/nn/optim/optimizer.h>
+#include <spoolgrad/nn/optim/fused_optimizer.h>
 
 #include <concepts>
 #include <cstdint>
@@ -35,16 +36,21 @@ concept HasStateDict = requires(T& object, const nn::StateDict& state) {
 /// A name is not empty, has no dot, and is used once.
 class Checkpoint {
  public:
-  /// Adds a module, an optimizer, a scheduler, or anything else with state_dict() and a
-  /// load_state_dict() that throws if the state does not fit.
+  /// Adds a module, an optimizer, a scheduler, batches, a loader, or anything else with
+  /// state_dict() and a load_state_dict() that throws if the state does not fit.
   template <detail::HasStateDict T>
   Checkpoint& add(std::string name, T& object) {
-    return add_object(std::move(name), &object, std::is_base_of_v<optim::Optimizer, T>);
+    return add_object(std::move(name), &object);
+  }
+  template <detail::HasStateDict T>
+  Checkpoint& add(std::string name, const std::unique_ptr<T>& object) {
+    SPOOLGRAD_CHECK(object, "Checkpoint: '", name, "' is null");
+    return add(std::move(name), *object);
   }
   template <std::derived_from<nn::Module> M>
   Checkpoint& add(std::string name, std::shared_ptr<M> module) {
     SPOOLGRAD_CHECK(module, "Checkpoint: the module '", name, "' is null");
-    return add_object(std::move(name), std::move(module), false);
+    return add_object(std::move(name), std::move(module));
   }
   template <class M>
   Checkpoint& add(std::string name, const nn::ModuleHolder<M>& module) {
@@ -82,22 +88,30 @@ class Checkpoint {
   nn::StateDict state_dict() const;
   /// Restores every part. If one is missing or does not fit, it throws and all keep their values.
   /// `state` may have further parts, so a checkpoint of the model alone reads just the model.
+  /// An optimizer's state follows the names that its parameters have in the other parts.
   void load_state_dict(const nn::StateDict& state);
 
  private:
+  friend void load(Checkpoint& checkpoint, const detail::LoadFrom& from);
+
   /// A part that is one value keeps it under the empty key.
   struct Part {
-    std::string name;
     std::function<nn::StateDict()> get;
     std::function<void(const nn::StateDict&)> set;
-    bool is_optimizer = false;
+    const optim::FusedOptimizer* optimizer = nullptr;
+    /// Of a place in the data: what `set` turns on, and so a rollback must turn off.
+    bool* resume_flag = nullptr;
   };
 
   template <class Pointer>
-  Checkpoint& add_object(std::string name, Pointer object, bool is_optimizer) {
-    return add_part({std::move(name), [object] { return object->state_dict(); },
-                     [object](const nn::StateDict& state) { object->load_state_dict(state); },
-                     is_optimizer});
+  Checkpoint& add_object(std::string name, Pointer object) {
+    Part part{[object] { return object->state_dict(); },
+              [object](const nn::StateDict& state) { object->load_state_dict(state); }};
+    if constexpr (std::is_convertible_v<Pointer, const optim::FusedOptimizer*>) {
+      part.optimizer = object;
+    }
+    if constexpr (requires { object->resume_flag(); }) part.resume_flag = &object->resume_flag();
+    return add_part(std::move(name), std::move(part));
   }
   /// `Stored` is int64_t or double.
   template <class Stored>
@@ -105,9 +119,11 @@ class Checkpoint {
                          const std::function<void(Stored)>& set);
   Checkpoint& add_value(std::string name, const std::function<Tensor()>& get,
                         const std::function<void(const Tensor&)>& set);
-  Checkpoint& add_part(Part part);
+  Checkpoint& add_part(std::string name, Part part);
+  OrderedDict<std::string, nn::StateDict> states_of_parts() const;
+  void restore(const nn::StateDict& state, bool has_places);
 
-  std::vector<Part> parts_;
+  OrderedDict<std::string, Part> parts_;
 };
 
 }  // namespace spoolgrad

@@ -34,7 +34,7 @@ void load(Tensor& tensor, const detail::LoadFrom& from, std::optional<Device> de
 /// Appends the saved tensors, as libtorch does.
 void load(std::vector<Tensor>& tensors, const detail::LoadFrom& from,
           std::optional<Device> device = {});
-/// Loads a saved module, or any weights that load_tensors reads, as load_state_dict does. Then it
+/// Loads a saved module, or any weights that load_tensors reads, as load_state_dict does. It also
 /// moves the module to `device`, if there is one.
 void load(nn::Module& module, const detail::LoadFrom& from, std::optional<Device> device = {});
 /// Puts the state beside the parameters. A `device` must be theirs.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <spoolgrad/nn/data/loader_pass.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+
+#include "nn/src/data/workers.h"
+
+namespace spoolgrad::detail {
+
+/// How far a pass has come, apart from the sampler's place.
+struct LoaderPlace {
+  bool is_in_pass = false;
+  /// A worker's random numbers for job n start from this plus n.
+  int64_t seed = 0;
+  /// Jobs are numbered as the sampler gives them.
+  int64_t jobs_made = 0;
+  /// The jobs whose batches the loop has not been given yet.
+  std::map<int64_t, BatchJob> unused;
+};
+
+struct LoaderState {
+  std::unique_ptr<JobSource> source;
+  /// After the source, so that the threads end before their datasets do. Null if there are none.
+  std::unique_ptr<Workers> workers;
+  uint64_t passes = 0;
+  LoaderPlace place = {};
+  /// Whether `place` was loaded, and no pass has taken it up yet.
+  bool resumes = false;
+};
+
+}  // namespace spoolgrad::detail

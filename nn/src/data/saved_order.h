@@ -1,0 +1,46 @@
+#pragma once
+
+#include <spoolgrad/core/generator.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "nn/src/state_reader.h"
+
+// What batches and samplers read from a saved place.
+
+namespace spoolgrad::detail {
+
+/// A place means nothing in data of another size.
+inline void read_data_size(StateReader& reader, int64_t size) {
+  const int64_t saved = reader.count("size");
+  if (saved != size)
+    reader.complain("size", str("is ", saved, ", but the data has ", size, " rows"));
+}
+
+/// Each index below `size`, once.
+inline Tensor read_order(StateReader& reader, const std::string& key, int64_t size) {
+  const size_t faults = reader.fault_count();
+  Tensor order = reader.copy(key, {size}, kInt64);
+  if (reader.fault_count() > faults) return order;
+  std::vector<bool> seen(size);
+  for (const int64_t index : order.to_vector<int64_t>()) {
+    if (index < 0 || index >= size || seen[index]) {
+      reader.complain(key, str("holds ", index, " twice or out of range"));
+      break;
+    }
+    seen[index] = true;
+  }
+  return order;
+}
+
+/// Ends the reading: checks the reader, and then restores `generator`, if that is defined.
+inline void finish_with_generator(StateReader& reader, Generator generator) {
+  if (!generator.defined()) return reader.check();
+  const Tensor state = reader.copy("generator", generator.get_state().sizes(), kUInt8);
+  reader.check();
+  generator.set_state(state);
+}
+
+}  // namespace spoolgrad::detail
