@@ -1,5 +1,5 @@
 # cmake -DPROGRAM=EXAMPLE [-DARGUMENTS=LIST] -P resume.cmake: a run that is stopped and resumed must
-# end with the same checkpoint, byte for byte, as one that is not.
+# end with the same checkpoint, byte for byte, as one that is not. A new run must not overwrite it.
 cmake_path(GET PROGRAM STEM name)
 set(unbroken "${name}_unbroken.safetensors")
 set(resumed "${name}_resumed.safetensors")
@@ -28,4 +28,11 @@ if(output MATCHES "epoch 1/2" OR NOT output MATCHES "epoch 2/2")
 endif()
 if(NOT digest STREQUAL expected)
   message(FATAL_ERROR "${resumed} differs from ${unbroken}")
+endif()
+
+execute_process(COMMAND "${PROGRAM}" ${ARGUMENTS} --quick --checkpoint "${resumed}"
+  RESULT_VARIABLE status ERROR_VARIABLE error OUTPUT_QUIET)
+file(SHA256 "${resumed}" digest)
+if(status EQUAL 0 OR NOT error MATCHES "add --resume" OR NOT digest STREQUAL expected)
+  message(FATAL_ERROR "a run without --resume did not leave ${resumed} alone:\n${error}")
 endif()

@@ -1,11 +1,13 @@
 #include "common/training.h"
 
 #include <spoolgrad/core/cuda.h>
+#include <spoolgrad/core/error.h>
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/process.h>
 
 #include <CLI/CLI.hpp>
 #include <exception>
+#include <filesystem>
 #include <iostream>
 
 namespace examples {
@@ -42,7 +44,7 @@ void add_option(CLI::App& app, const Option& option) {
 
 void add_resume_options(CLI::App& app, Flags& flags) {
   CLI::Option* checkpoint =
-      app.add_option("--checkpoint", flags.checkpoint, "Saves the run there after each epoch")
+      app.add_option("--checkpoint", flags.checkpoint, "A new file, saved after each epoch")
           ->type_name("PATH");
   app.add_flag("--resume", flags.resume, "Goes on from the checkpoint")->needs(checkpoint);
   add_number(app, "--stop-after", flags.stop_after, 0, 1'000'000,
@@ -77,6 +79,9 @@ int run(int argc, char** argv, const std::string& description, Flags flags,
   try {
     app.parse(argc, argv);
     if (flags.quick && flags.epochs > 0 && app.count("--epochs") == 0) flags.epochs = 1;
+    SPOOLGRAD_CHECK(flags.resume || !std::filesystem::is_regular_file(flags.checkpoint), "'",
+                    flags.checkpoint, "' exists; add --resume to go on from it, or remove it or ",
+                    "choose another --checkpoint to start afresh");
     flags.device = device;
     // Where there is no such GPU, this says why before any data is read.
     if (flags.device.is_cuda()) spoolgrad::cuda::synchronize(flags.device.index());
