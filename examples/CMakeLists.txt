@@ -93,10 +93,14 @@ if(SPOOLGRAD_TESTS)
   add_test(NAME example_train_csv_resumes COMMAND "${CMAKE_COMMAND}"
     "-DPROGRAM=$<TARGET_FILE:train_csv>" "-DARGUMENTS=${train_csv_arguments}"
     -P "${PROJECT_SOURCE_DIR}/tests/resume.cmake")
+  add_test(NAME example_train_csv_starts_afresh
+    COMMAND "${CMAKE_COMMAND}" -E rm -f flats.safetensors)
   test_train_csv(saves "square error" --target rent --quick --checkpoint flats.safetensors)
   test_train_csv(other_target "on other data" --target floor --task regress --quick
     --checkpoint flats.safetensors --resume)
-  set_tests_properties(example_train_csv_saves PROPERTIES FIXTURES_SETUP flats)
+  set_tests_properties(example_train_csv_starts_afresh PROPERTIES FIXTURES_SETUP no_flats)
+  set_tests_properties(example_train_csv_saves PROPERTIES
+    FIXTURES_REQUIRED no_flats FIXTURES_SETUP flats)
   set_tests_properties(example_train_csv_other_target PROPERTIES FIXTURES_REQUIRED flats)
 endif()
 

@@ -3,15 +3,16 @@
 #include <algorithm>
 
 #include "autograd/src/inspect/watcher.h"
+#include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad::detail {
 namespace {
 
-// Where a tensor lies in its storage.
+// Where a tensor lies in its storage, were that of its compute dtype, in which gradients add up.
 struct Window {
   explicit Window(const TensorImpl& tensor)
-      : sizes(tensor.sizes), strides(tensor.strides), dtype(tensor.dtype) {
+      : sizes(tensor.sizes), strides(tensor.strides), dtype(compute_dtype(tensor.dtype)) {
     const auto bytes = static_cast<int64_t>(elementSize(dtype));
     begin = tensor.offset * bytes;
     end = begin + span_of("view", sizes, strides) * bytes;
@@ -74,7 +75,7 @@ Edge view_entry(const char* operation, const Tensor& view, const Tensor& source)
   Edge edge = make_entry(operation, {source},
                          [to = Window(view.impl()), from = Window(source.impl())](Step& step) {
                            const Mirror mirror(to, from, step.grad().device());
-                           add_through_view(mirror.through(to), step.grad());
+                           add_through_view(mirror.through(to), step.grad().to(to.dtype));
                            return mirror.gradient_of(from);
                          });
   entry_of(edge)->outputs.emplace_back(view.impl());
@@ -94,7 +95,7 @@ Edge wider_view_entry(const char* operation, const Tensor& view, const Tensor& s
       operation, {source, base},
       [to = Window(view.impl()), from = Window(source.impl()), whole, reach](Step& step) {
         Mirror mirror(reach, from, step.grad().device());
-        add_through_view(mirror.through(to), step.grad());
+        add_through_view(mirror.through(to), step.grad().to(to.dtype));
         step.give(0, mirror.gradient_of(from));
         mirror.memory = mirror.memory.masked_fill(mirror.coverage(from).gt(0), 0);
         step.give(1, mirror.gradient_of(whole));

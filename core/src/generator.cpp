@@ -10,6 +10,7 @@
 #include "core/src/generator_impl.h"
 #include "core/src/layout.h"
 #include "core/src/random_stream.h"
+#include "core/src/thread_generators.h"
 
 namespace spoolgrad {
 
@@ -113,6 +114,7 @@ Generator make_generator(uint64_t seed, Device device) {
 }
 
 Generator default_generator(Device device) {
+  if (auto* own = detail::ThreadGenerators::innermost) return own->on(device);
   if (device.is_cuda()) return gpu_defaults()[cuda::resolve("default_generator", device).index()];
   static const Generator* const generator = new Generator(make_default(kCPU));
   return *generator;
@@ -128,7 +130,9 @@ void cuda::manual_seed(uint64_t seed) {
 }
 
 void cuda::manual_seed_all(uint64_t seed) {
-  for (Generator& generator : gpu_defaults()) generator.set_current_seed(seed);
+  for (int index = 0; index < device_count(); ++index) {
+    default_generator({kCUDA, index}).set_current_seed(seed);
+  }
 }
 
 }  // namespace spoolgrad

@@ -38,7 +38,7 @@ void* Tensor::data_ptr() const {
 
 const void* Tensor::const_data_ptr() const {
   if (is_cpu()) return detail::host_access("data_ptr", *this);
-  // The address is for a kernel of the user's own, which a captured step must take in.
+  // The address is for a kernel of the user's own, which a replayed step must take in.
   if (detail::Recording* listener = detail::recording()) listener->on_address_use(*impl_);
   return detail::address_of(*impl_);
 }

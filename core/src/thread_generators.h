@@ -23,9 +23,7 @@ class ThreadGenerators {
     for (const Generator& generator : made_) {
       if (generator.device() == device) return generator;
     }
-    made_.push_back(make_generator(seed_, device));
-    made_.back().impl().is_default = true;
-    return made_.back();
+    return made_.emplace_back(make_generator(seed_, device));
   }
 
   bool were_used() const { return !made_.empty(); }

@@ -115,7 +115,7 @@ std::vector<Tensor> writable_gradients(const std::vector<Tensor>& parameters) {
       grad = zeros(parameter.sizes(), parameter.options());
     } else if (!grad.is_contiguous()) {
       grad = grad.contiguous();
-    } else if (!taken.insert(grad.data_ptr()).second) {
+    } else if (!taken.insert(grad.const_data_ptr()).second) {
       grad = grad.clone();
     }
     gradients.push_back(grad);

@@ -13,7 +13,7 @@ namespace examples {
 using LossOfBatch =
     std::function<spoolgrad::Tensor(const spoolgrad::Tensor& x, const spoolgrad::Tensor& y)>;
 
-/// Runs the epochs with a captured step, and a learning rate that falls to zero along a cosine.
+/// Runs the epochs with a replayed step, and a learning rate that falls to zero along a cosine.
 /// moons.cpp and fashion_mnist.cpp spell such a loop out.
 void fit(const Flags& flags, spoolgrad::nn::Module& model, spoolgrad::optim::Optimizer& optimizer,
          const spoolgrad::data::Batches& batches, const LossOfBatch& loss_of);

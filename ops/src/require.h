@@ -11,7 +11,7 @@ namespace spoolgrad::detail {
 
 /// A check on values for an operation that is composed of others: throws "operation: demand" unless
 /// all of `condition` is true. It is a kernel, so the host reads nothing and a step can be
-/// captured.
+/// replayed.
 inline void require(const char* operation, const Tensor& condition, std::string_view demand) {
   kernels::Require kernel = {condition.numel(), {}};
   size_t length = 0;

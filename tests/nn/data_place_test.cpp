@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "tests/nn/devices.h"
+#include "tests/support/devices.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad {
@@ -81,7 +81,7 @@ void expect_resume_from_anywhere(const Make& make) {
 }
 
 TEST(DataPlace, BatchesResumeFromAnywhere) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     const Tensor rows = arange(7.0).to(device);
     const auto expect_with = [&](const std::function<data::BatchesOptions()>& options) {
       expect_resume_from_anywhere(

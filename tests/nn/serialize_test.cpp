@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/nn/devices.h"
+#include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
 
@@ -179,7 +179,7 @@ TEST(Serialize, RefusesAnOptimizerWithUnknownState) {
 }
 
 TEST(CheckpointFile, ResumesBitForBit) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     SavedRun unbroken(device);
     unbroken.train(3);
     const std::string middle = bytes_of(unbroken.checkpoint);
@@ -198,7 +198,7 @@ TEST(CheckpointFile, ResumesBitForBit) {
 }
 
 TEST(CheckpointFile, MovesBetweenDevices) {
-  SavedRun source(test::both_devices().back());
+  SavedRun source(test::devices().back());
   source.train(2);
   SavedRun target;
   load_bytes(target.checkpoint, bytes_of(source.checkpoint));
@@ -252,7 +252,7 @@ TEST(CheckpointFile, TakesBackTheStateOfAnEarlierOptimizer) {
 }
 
 TEST(CheckpointFile, ReturnsToBeforeTheFirstStepUnderAReplay) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     SavedRun run(device);
     const std::string start = bytes_of(run.checkpoint);
     run.train(4);

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <vector>
 
-#include "tests/nn/devices.h"
+#include "tests/support/devices.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad {
@@ -20,7 +20,7 @@ Tensor with_gradient(const Tensor& values, const Tensor& gradient) {
 /// Each step is far too small for 16 bits. The gradient is exact in them.
 template <class Fused, class Options>
 void expect_as_in_float32(const Options& options) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     for (const ScalarType dtype : {kBFloat16, kFloat16}) {
       const Tensor start = arange(1.0, 7.0).view({2, 3}).to(device), gradient = start - 3.5;
       const Tensor wide = with_gradient(start.clone(), gradient);
@@ -48,12 +48,12 @@ TEST(SixteenBitTraining, SmallStepsAddUpAsInFloat32) {
 }
 
 TEST(SixteenBitTraining, FollowsWhatTheUserWrites) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     for (const bool is_replayed : {false, true}) {
       const Tensor weight = with_gradient(ones({2}, kBFloat16).to(device), ones({2}));
       optim::SGD optimizer(Tensors{weight}, 0x1p-12);
       const auto plain = [&] { optimizer.step(); };
-      const auto captured = capture(plain);
+      const auto captured = capture_static(plain, {.first_checks = 0});
       const auto step = [&] { is_replayed ? captured() : plain(); };
       for (int i = 0; i < 4; ++i) step();
       weight.detach()[0].zero_();
@@ -90,13 +90,13 @@ TEST(SixteenBitTraining, FollowsModuleTo) {
     return (1 - (state.is_empty() ? layer->weight : state["master_weight"]).item<double>()) * 4096;
   };
   EXPECT_EQ(steps_after(kCPU, kBFloat16), 1);
-  EXPECT_EQ(steps_after(test::both_devices().back(), kBFloat16), 2);
+  EXPECT_EQ(steps_after(test::devices().back(), kBFloat16), 2);
   EXPECT_EQ(steps_after(kCPU, kFloat32), 1);  // from the 1 that the user sees
   EXPECT_EQ(steps_after(kCPU, kBFloat16), 1);
 }
 
 TEST(SixteenBitTraining, ACheckpointHoldsWhatRoundingDrops) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     Tensor first = with_gradient(ones({1}, kBFloat16), ones({1}));
     Tensor second = with_gradient(zeros({1}, kBFloat16).to(device), ones({1}));
     optim::SGD saved(Tensors{first}, 0x1p-12), resumed(Tensors{second}, 1.0);
@@ -131,7 +131,7 @@ void expect_statistics_to_arrive(const Norm& norm, Device device, ScalarType dty
 }
 
 TEST(SixteenBitTraining, RunningStatisticsStayFloat32) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     for (const ScalarType dtype : {kBFloat16, kFloat16}) {
       expect_statistics_to_arrive(nn::BatchNorm1d(1), device, dtype);
       const auto options = nn::InstanceNormOptions(1).affine(true).track_running_stats(true);

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "tests/nn/devices.h"
+#include "tests/support/devices.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad {
@@ -60,7 +60,7 @@ TEST(TiedWeights, ContainersCloneASharedModuleOnce) {
 }
 
 TEST(TiedWeights, AreClonedAcrossModulesOfOnesOwn) {
-  for (const Device device : test::both_devices()) {
+  for (const Device device : test::devices()) {
     const nn::Linear shared(2, 2);
     const Tensor gain = rand({2}), weight = shared->weight;
     const nn::Sequential model{Borrower(shared, gain), Borrower(shared, gain), shared};
@@ -85,7 +85,7 @@ TEST(TiedWeights, SurviveCloneAndTo) {
   for (const bool by_member : {false, true}) {
     const LanguageModel model(by_member);
     const LanguageModel copy = clone_of(model);
-    copy->to(test::both_devices().back(), kFloat64);
+    copy->to(test::devices().back(), kFloat64);
     EXPECT_TRUE(copy->table.is_same(copy->words->weight));
     EXPECT_TRUE(copy->head->weight.is_alias_of(copy->table));
     EXPECT_EQ(copy->head->weight.is_same(copy->table), by_member);

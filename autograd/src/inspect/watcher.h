@@ -13,7 +13,7 @@
 namespace spoolgrad::detail {
 
 /// While one lives, it sees the operations and derivatives of its thread. It observes launches too,
-/// so a captured step runs in full.
+/// so a replayed step runs in full.
 class Watcher : public LaunchObserver {
  public:
   Watcher();

@@ -10,6 +10,7 @@ constexpr const char* kLossOfEach = "One loss for each element. A mean or sum is
 constexpr const char* kView = "A view shares its input's memory: nothing is copied.";
 constexpr const char* kTie = "In a tie, each gets half.";
 constexpr const char* kBound = "On a bound, x gets nothing, or half if the bound is a tensor.";
+constexpr const char* kFreedom = "n is the number of terms, less the correction.";
 constexpr const char* kRepeatedIndex = "Where an index repeats, its gradients add up.";
 constexpr const char* kRecordedDerivative =
     "This is the operation's derivative, recorded for a second derivative.";
@@ -128,10 +129,17 @@ constexpr DerivativeRule kRules[] = {
     // Reductions
     {"sum sum_to_size", "x", "y = Σ x", "∇x = ∇y, for every term"},
     {"mean", "x", "y = Σ x / n", "∇x = ∇y / n, for every term", "Each mean has n terms."},
-    {"sum_of_squares", "x", "y = Σ x² / n", "∇x = ∇y · 2x / n",
-     "n is 1 in a norm, and the degrees of freedom in a variance."},
+    {"sum_of_squares", "x", "y = Σ x² / n", "∇x = ∇y · 2x / n", "x has n elements."},
+    {"norm", "x", "y = (Σ |x| ^ p) ^ (1 / p)", "∇x = ∇y · sgn x · (|x| / y) ^ (p − 1)",
+     "For p = 2 that is ∇y · x / y. Where y is 0, ∇x is 0."},
+    {"var", "x", "y = Σ (x − mean(x))² / n", "∇x = ∇y · 2(x − mean(x)) / n", kFreedom},
+    {"std", "x", "y = √(Σ (x − mean(x))² / n)", "∇x = ∇y · (x − mean(x)) / (n · y)", kFreedom},
+    {"logsumexp", "x", "y = log Σ exp(x)", "∇x = ∇y · exp(x − y)"},
     {"prod", "x", "y = Π x", "∇x = ∇y · the product of the other factors"},
     {"cumsum", "x", "y[i] = x[0] + … + x[i]", "∇x[i] = ∇y[i] + … + ∇y[last]"},
+    {"cumprod", "x", "y[i] = x[0] · … · x[i]",
+     "∇x[i] = (∇y[i] · y[i] + … + ∇y[last] · y[last]) / x[i]",
+     "x[i] cancels, so it may be 0."},
     {"amax amin max min", "x", "y = {}(x)", "∇x = ∇y for the element that was chosen, else 0",
      "Tied elements share it, unless the operation returns an index."},
     {"sort topk", "x", "y = x[order]", "∇x = 0, then ∇x[order] = ∇y"},

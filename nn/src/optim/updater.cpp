@@ -52,7 +52,7 @@ bool have_same_kernel(const UpdateRule& a, const UpdateRule& b) {
 
 }  // namespace
 
-// A captured step must not keep this kernel, or each replay would bring back the old settings.
+// A replayed step must not keep this kernel, or each replay would bring back the old settings.
 void Updater::refresh_settings(Settings& settings, const UpdateRule& rule) {
   if (settings.stored == rule.settings) return;
   const auto before = std::exchange(settings.stored, rule.settings);
@@ -310,7 +310,7 @@ void Updater::restore(const std::vector<SavedState>& saved) {
     State& state = states[&parameter.impl()] = old != states_.end() ? old->second : State();
     state.parameter = parameter;
 
-    // What the saved state lacks is dropped; or, if a captured step may be using it, starts again.
+    // What the saved state lacks is dropped; or, if a replayed step may be using it, starts again.
     const bool is_in_use = state.round != 0;
     const auto place = [&](Tensor& kept, const char* name, const auto& make_start) {
       const Tensor* found = name != nullptr ? each.values.find(name) : nullptr;

@@ -45,13 +45,13 @@ class Updater {
   /// Takes back the state that was made or converted since start().
   void undo() noexcept;
 
-  /// Brings the settings of a group into memory. False if a captured step that was recorded under
+  /// Brings the settings of a group into memory. False if a replayed step that was recorded under
   /// the one rule cannot follow the other.
   bool prepare_replay(size_t number, const UpdateRule& recorded, const UpdateRule& rule);
 
   OrderedDict<std::string, Tensor> state_of(const Tensor& parameter) const;
   /// Replaces all state, or throws and changes none. Tensors that fit are written in place, so that
-  /// a captured step can go on replaying. The values must have the kernel's dtypes.
+  /// a replayed step can go on replaying. The values must have the kernel's dtypes.
   void restore(const std::vector<SavedState>& saved);
 
  private:

@@ -13,7 +13,7 @@ namespace spoolgrad::nn::utils {
 double clip_grad_norm_(TensorList parameters, double max_norm, double norm_type = 2,
                        bool error_if_nonfinite = false);
 
-/// The same, but the norm is a 0-dim tensor. The host reads nothing, so this can be captured.
+/// The same, but the norm is a 0-dim tensor. The host reads nothing, so this can be replayed.
 Tensor clip_grad_norm_async_(TensorList parameters, double max_norm, double norm_type = 2);
 
 /// Clamps each element of the gradients to [-clip_value, clip_value].

@@ -4,7 +4,7 @@
 
 namespace spoolgrad::detail {
 
-/// A module's training flag. It lies apart, so that a captured step can check it for as long as it
+/// A module's training flag. It lies apart, so that a replayed step can check it for as long as it
 /// likes.
 class TrainingMode {
  public:

@@ -52,11 +52,11 @@ class FusedOptimizer : public Optimizer {
 
   detail::Updater& updater(const char* operation) const;
 
-  /// What a captured step calls before each replay of step().
+  /// What a replayed step calls before each replay of step().
   std::function<bool()> replay_preparation();
 
   std::unique_ptr<detail::Updater> updater_;
-  /// A captured step watches this weakly, to learn that the optimizer has moved or is gone.
+  /// A replayed step watches this weakly, to learn that the optimizer has moved or is gone.
   std::shared_ptr<void> lifeline_;
 };
 
