@@ -3,7 +3,7 @@
 # In a build with CUDA, so is each NAME.cu.
 set(replays "replayed steps: [1-9][0-9].*")
 set(captured_step_arguments --quick)
-set(captured_step_passes "18 replays gave the same loss")
+set(captured_step_passes "17 replays gave the same loss")
 set(cartpole_arguments --quick)
 set(cartpole_passes "steps upright: (9[0-9]|100)\\.. of 100")
 set(char_transformer_arguments --quick)

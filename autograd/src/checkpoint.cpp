@@ -47,7 +47,7 @@ bool have_same_bits(const Tensor& first, const Tensor& second) {
 
 // Drops the saved tensors that the function made. Those that live on outside it, such as weights,
 // cost nothing to keep, and keeping them keeps their version check.
-void drop_own(const Saves& saves, TensorList results) {
+void drop_own(const Saves& saves, TensorList results, const std::vector<Snapshot>& overwritten) {
   std::unordered_map<const Storage*, uint32_t> holders;
   for (const Save& save : saves) {
     if (const SavedTensor* saved = saved_at(save)) ++holders[saved->elements.impl().storage.get()];
@@ -56,6 +56,7 @@ void drop_own(const Saves& saves, TensorList results) {
   for (const Tensor& result : results) {
     if (result.defined()) holders.emplace(result.impl().storage.get(), 0);
   }
+  for (const Snapshot& snapshot : overwritten) holders.erase(snapshot.storage.get());
   for (const Save& save : saves) {
     SavedTensor* saved = saved_at(save);
     if (saved == nullptr || !holders.contains(saved->elements.impl().storage.get())) continue;
@@ -165,6 +166,11 @@ std::vector<Tensor> checkpoint(Function function, TensorList inputs) {
   for (const Tensor& input : inputs) {
     history_of(input);
     entry->save(input);
+    // With other strides, the second run might add in another order.
+    SavedTensor& kept = entry->saved.back();
+    if (input.defined() && kept.elements.strides() != input.strides()) {
+      kept.take(copy_with_strides(input));
+    }
   }
 
   std::vector<Tensor> results;
@@ -177,7 +183,7 @@ std::vector<Tensor> checkpoint(Function function, TensorList inputs) {
     entry->random_starts = std::move(draws.starts);
     entry->dropped = std::move(log.saves);
   }
-  drop_own(entry->dropped, results);
+  drop_own(entry->dropped, results, entry->overwritten);
 
   // A result that shares its memory, with an input for instance, must not have two histories.
   for (Tensor& result : results) {

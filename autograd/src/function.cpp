@@ -54,7 +54,7 @@ class FunctionEntry final : public Entry {
       : Entry(name), context(*this), rule_(std::move(rule)) {}
 
   void backward(Step& step) override {
-    for (const SavedTensor& kept : data_tensors_) kept.check_version(operation);
+    for (const DataTensor& data : data_tensors_) data.kept.check_version(operation);
     std::vector<Tensor> given;
     for (size_t i = 0; i < outputs.size(); ++i) {
       // The user's code may write to what it is given.
@@ -64,6 +64,7 @@ class FunctionEntry final : public Entry {
     }
     for (size_t i = 0; i < inputs.size(); ++i) needed[i] = step.needs(i);
     std::vector<Tensor> results = rule_(&context, given);
+    for (DataTensor& data : data_tensors_) data.accept_write();
 
     while (results.size() > is_tensor.size() && !results.back().defined()) results.pop_back();
     SPOOLGRAD_CHECK(results.size() == is_tensor.size(), operation, "::backward returned ",
@@ -122,11 +123,24 @@ class FunctionEntry final : public Entry {
   size_t saved_count = 0;
 
  private:
+  /// A tensor in saved_data. What backward reads there may be a copy.
+  struct DataTensor {
+    /// Backward may write to it, to collect statistics for instance.
+    void accept_write() {
+      const uint64_t version = kept.elements.impl().storage->version();
+      if (std::exchange(kept.version, version) == version) return;
+      if (!original.is_alias_of(kept.elements)) original.copy_(kept.elements);
+    }
+
+    Tensor original;
+    SavedTensor kept;
+  };
+
   Tensor guarded(const Tensor& tensor) {
     if (!tensor.defined()) return tensor;
     SavedTensor kept;
     kept.take(tensor);
-    data_tensors_.push_back(kept);
+    data_tensors_.push_back({make_alias(tensor), kept});
     if (kept.elements.is_alias_of(tensor)) return tensor;
     Tensor copy = make_alias(kept.elements);
     set_history(copy, history_of(tensor));
@@ -145,7 +159,7 @@ class FunctionEntry final : public Entry {
   }
 
   FunctionCall::Backward rule_;
-  std::vector<SavedTensor> data_tensors_;
+  std::vector<DataTensor> data_tensors_;
 };
 
 FunctionCall::FunctionCall(const std::type_info& function, Backward backward)

@@ -111,13 +111,17 @@ void Grad::accumulate(Tensor gradient) {
   if (!value.defined()) {
     value = std::move(gradient);
     if (is_16_bit) unrounded_sum().reset();
-  } else if (GradMode::is_enabled() || value.requires_grad() || overlaps_itself(value)) {
+    return;
+  }
+  if (is_16_bit) add_in_float32(gradient);
+  if (GradMode::is_enabled() || value.requires_grad() || overlaps_itself(value)) {
     value = value.add(gradient);
-  } else if (is_16_bit) {
-    add_in_float32(gradient);
-  } else {
+  } else if (!is_16_bit) {
     value.add_(gradient);
   }
+  if (!is_16_bit) return;
+  const NoGradGuard keeps_history;
+  value.copy_(unrounded_sum());
 }
 
 // It is kept as a Grad, so that a plan of capture_static follows it as it does any gradient.
@@ -129,13 +133,14 @@ Tensor& Grad::unrounded_sum() {
 
 // The sum counts only where it still rounds to the value, which the program may have written to.
 void Grad::add_in_float32(const Tensor& gradient) {
+  const NoGradGuard no_grad;
   Tensor& sum = unrounded_sum();
   if (sum.defined() && sum.is_same_size(value) && sum.device() == value.device()) {
     sum.copy_(sum.where(sum.to(value.dtype()).eq(value), value));
   } else {
     sum = value.to(kFloat32);
   }
-  value.copy_(sum.add_(gradient));
+  sum.add_(gradient);
 }
 
 void Deliveries::deliver() {

@@ -31,15 +31,18 @@ bool may_change_unseen(const Tensor& tensor) {
 
 // It keeps the strides unless they leave gaps, so an expanded tensor stays small.
 [[gnu::noinline]] Tensor private_copy(const Tensor& tensor) {
-  const IntArrayRef sizes = tensor.sizes();
-  if (span_of("copy", sizes, tensor.strides()) > tensor.numel())
-    return tensor.detach().contiguous();
-  Tensor copy = make_tensor("copy", sizes, tensor.strides(), tensor.dtype(), tensor.device());
-  copy_to_same_layout(copy, tensor);
-  return copy;
+  const bool has_gaps = span_of("copy", tensor.sizes(), tensor.strides()) > tensor.numel();
+  return has_gaps ? tensor.detach().contiguous() : copy_with_strides(tensor);
 }
 
 }  // namespace
+
+Tensor copy_with_strides(const Tensor& tensor) {
+  Tensor copy =
+      make_tensor("copy", tensor.sizes(), tensor.strides(), tensor.dtype(), tensor.device());
+  copy_to_same_layout(copy, tensor);
+  return copy;
+}
 
 Tensor Signature::zeros() const { return make_tensor("backward", sizes, dtype, device).zero_(); }
 

@@ -253,6 +253,9 @@ Edge history_of(const Tensor& tensor);
 /// Makes `edge` the history of `tensor` itself, even if it is a view.
 void set_history(const Tensor& tensor, Edge edge);
 
+/// A copy that has no history, and the very strides of `tensor`.
+Tensor copy_with_strides(const Tensor& tensor);
+
 /// While one lives, it lists all that its thread saves: each as its entry and its number there.
 struct SaveLog {
   SaveLog();

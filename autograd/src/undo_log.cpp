@@ -21,9 +21,14 @@ Snapshot::Snapshot(Storage& original)
 
 void Snapshot::restore() const { copy_elements(all_bytes_of(storage), bytes); }
 
-void UndoLog::before_write(Storage& storage) {
+void UndoLog::before_write(TensorImpl& tensor) {
+  Storage& storage = *tensor.storage;
+  if (younger_.contains(&storage)) return;
+  TensorImpl& whole = tensor.base ? *tensor.base : tensor;
+  histories_.try_emplace(
+      &whole, History{Tensor(Ref<TensorImpl>::share(&whole)), {whole.entry, whole.output}});
   // Borrowed memory may be gone by the time that it would be restored.
-  if (storage.is_borrowed() || !needs_no_snapshot_.insert(&storage).second) return;
+  if (storage.is_borrowed() || !copied_.insert(&storage).second) return;
   Snapshot snapshot(storage);
   snapshots.push_back(std::move(snapshot));
 }
@@ -32,6 +37,11 @@ void UndoLog::undo() {
   for (const Snapshot& snapshot : snapshots) {
     snapshot.restore();
     snapshot.storage->restore_version(snapshot.version);
+  }
+  for (const auto& [impl, history] : histories_) {
+    if (impl->entry == history.edge.function) continue;
+    set_history(history.tensor, history.edge);
+    ++history.tensor.impl().rewrites;
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "autograd/src/tape.h"
 #include "core/src/launch.h"
 
 namespace spoolgrad::detail {
@@ -21,7 +23,7 @@ struct Snapshot {
 /// While one lives, it takes a snapshot of each older storage before its thread first writes to it.
 class UndoLog final : public LaunchObserver {
  public:
-  /// Puts back the bytes and the versions.
+  /// Puts back the bytes, the versions, and the histories of the tensors that were written.
   void undo();
 
   std::vector<Snapshot> snapshots;
@@ -29,11 +31,18 @@ class UndoLog final : public LaunchObserver {
  private:
   void on_launch(const KernelCall& call) override { proceed(call); }
   void on_host_access(const char* /*operation*/) override {}
-  void before_write(Storage& storage) override;
-  void on_birth(const Storage& storage) override { needs_no_snapshot_.insert(&storage); }
-  void on_death(const Storage& storage) noexcept override { needs_no_snapshot_.erase(&storage); }
+  void before_write(TensorImpl& tensor) override;
+  void on_birth(const Storage& storage) override { younger_.insert(&storage); }
+  void on_death(const Storage& storage) noexcept override { younger_.erase(&storage); }
 
-  std::unordered_set<const Storage*> needs_no_snapshot_;
+  struct History {
+    Tensor tensor;
+    Edge edge;
+  };
+
+  std::unordered_set<const Storage*> younger_;
+  std::unordered_set<const Storage*> copied_;
+  std::unordered_map<const TensorImpl*, History> histories_;
 };
 
 }  // namespace spoolgrad::detail

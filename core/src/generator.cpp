@@ -1,8 +1,10 @@
+#include <pthread.h>
 #include <spoolgrad/core/cuda.h>
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <random>
 #include <vector>
@@ -36,6 +38,16 @@ uint64_t unpredictable_seed() {
 Generator make_default(Device device) { return make_generator(unpredictable_seed(), device); }
 
 // The default generators are never destroyed, so that the destructors of static objects can draw.
+const Generator& cpu_default() {
+  static const Generator* const generator = [] {
+    // The child of a fork lacks the thread that may have been drawing, and so holding the lock.
+    static const Generator* const made = new Generator(make_default(kCPU));
+    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&made->impl().own_mutex); });
+    return made;
+  }();
+  return *generator;
+}
+
 std::vector<Generator>& gpu_defaults() {
   static auto* const generators = [] {
     auto* made = new std::vector<Generator>;
@@ -116,8 +128,7 @@ Generator make_generator(uint64_t seed, Device device) {
 Generator default_generator(Device device) {
   if (auto* own = detail::ThreadGenerators::innermost) return own->on(device);
   if (device.is_cuda()) return gpu_defaults()[cuda::resolve("default_generator", device).index()];
-  static const Generator* const generator = new Generator(make_default(kCPU));
-  return *generator;
+  return cpu_default();
 }
 
 void manual_seed(uint64_t seed) {

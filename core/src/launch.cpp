@@ -36,7 +36,7 @@ LaunchObserver::~LaunchObserver() {
 void report_operand(TensorImpl& tensor, Access access) {
   if (access != Access::kRead) {
     for (LaunchObserver* each = observer; each; each = each->outer_) {
-      each->before_write(*tensor.storage);
+      each->before_write(tensor);
     }
   }
   report_use(tensor);

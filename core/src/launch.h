@@ -91,8 +91,8 @@ class LaunchObserver {
   virtual void on_launch(const KernelCall& call) = 0;
   /// Called before the host looks at a tensor's elements. It may throw to forbid that.
   virtual void on_host_access(const char* operation) = 0;
-  /// Called before a kernel is set up that will write to a tensor in `storage`.
-  virtual void before_write(Storage& /*storage*/) {}
+  /// Called before a kernel is set up that will write to `tensor`.
+  virtual void before_write(TensorImpl& /*tensor*/) {}
   /// Called for memory that the thread has just allocated, and for any that it is about to free.
   virtual void on_birth(const Storage& /*storage*/) {}
   virtual void on_death(const Storage& /*storage*/) noexcept {}

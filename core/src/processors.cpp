@@ -8,6 +8,7 @@
 
 #if defined(__linux__)
 #include <sched.h>
+#include <unistd.h>
 #endif
 
 namespace spoolgrad::detail {
@@ -61,9 +62,17 @@ std::optional<int> cpu_quota(const std::string& root) {
 int usable_processors() {
   auto count = static_cast<int>(std::thread::hardware_concurrency());
 #if defined(__linux__)
-  if (cpu_set_t set; sched_getaffinity(0, sizeof(set), &set) == 0) count = CPU_COUNT(&set);
+  if (cpu_set_t set; sched_getaffinity(getpid(), sizeof(set), &set) == 0) count = CPU_COUNT(&set);
 #endif
   return std::max(1, std::min(count, cpu_quota().value_or(count)));
+}
+
+void unpin_thread() {
+#if defined(__linux__)
+  if (cpu_set_t set; sched_getaffinity(getpid(), sizeof(set), &set) == 0) {
+    sched_setaffinity(0, sizeof(set), &set);
+  }
+#endif
 }
 
 }  // namespace spoolgrad::detail

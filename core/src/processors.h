@@ -5,9 +5,12 @@
 
 namespace spoolgrad::detail {
 
-/// How many threads can really run at once: the processors that the calling thread may use, or
+/// How many threads can really run at once: the processors that the process may use, or
 /// fewer if a container's CPU quota pays for fewer.
 int usable_processors();
+
+/// Lets the calling thread run on all of those, though the one that started it may be pinned.
+void unpin_thread();
 
 /// The tightest CPU quota of the process's control groups, in processors, rounded up. `root` stands
 /// before the paths /proc and /sys.

@@ -40,6 +40,8 @@ class Recording {
   virtual bool has_used(const Storage& storage) const = 0;
   /// Calls `prepare` before each replay, which goes ahead only if it returns true.
   virtual void before_each_replay(std::function<bool()> prepare) = 0;
+  /// Calls `is_in_doubt` after that. If it returns true, the call is a check and not a replay.
+  virtual void check_when(std::function<bool()> is_in_doubt) = 0;
   /// Runs `work` ahead of the kernels still to come, and keeps it out of the plan. It stores a
   /// setting that they read, and `change` says how that has changed.
   virtual void store_setting(std::string change, std::function<void()> work) = 0;

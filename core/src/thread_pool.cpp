@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "core/src/per_thread.h"
+#include "core/src/processors.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -65,6 +66,7 @@ class alignas(128) Worker {
   static constexpr int kSpinsPerYield = 64;
 
   void serve() {
+    unpin_thread();
     while (await([](State state) { return state == kOffered || state == kStopped; }) != kStopped) {
       if (!change(kOffered, kRunning)) continue;
       std::fesetenv(&work_->floating_point);

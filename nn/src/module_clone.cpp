@@ -125,7 +125,11 @@ std::shared_ptr<nn::Module> CloneScope::clone(const nn::Module& original,
 void CloneScope::clone_member(Tensor& member, const Tensor& original,
                               const std::optional<Device>& device) const {
   if (!original.defined()) return member.reset();
-  if (!original.is_leaf()) return;  // reset() has computed it anew
+  if (!original.is_leaf()) {
+    SPOOLGRAD_CHECK(!original.is_view() || member.is_view(), "clone: a weight ", original.sizes(),
+                    " was assigned a view of another; tie them with set_data, not an assignment");
+    return;  // reset() or forward computes it anew
+  }
   auto& entry = memo_->tensors[&original.impl()];
   if (!entry.clone.defined()) {
     entry = {original, original.detach()};

@@ -86,6 +86,17 @@ void check_ties(const std::vector<KeyCopy>& copies) {
   }
 }
 
+/// Says if forward will not read what was loaded, since a member has been given another tensor.
+void warn_of_assigned(const std::vector<KeyCopy>& copies, const StateDict& in_use) {
+  for (const KeyCopy& copy : copies) {
+    const Tensor& used = in_use[copy.key];
+    if (used.is_alias_of(copy.target) || used.to(copy.target.options()).equal(copy.target))
+      continue;
+    detail::warn(str(kLoad, ": '", copy.key, "' is loaded, but the member was assigned another ",
+                     "tensor, which forward reads; use set_data, not an assignment"));
+  }
+}
+
 /// `source` in a form that no write to the module's state can change, and that can be copied to
 /// `target` with no further memory.
 Tensor staged(const Tensor& source, const Tensor& target, const MemoryRanges& written) {
@@ -96,13 +107,29 @@ Tensor staged(const Tensor& source, const Tensor& target, const MemoryRanges& wr
 
 }  // namespace
 
-StateDict Module::state_dict() const {
+const Tensor* Module::assignable_member(const std::string& /*name*/) const { return nullptr; }
+
+// One that has a history is computed from parameters, as under weight normalisation.
+const Tensor* Module::assigned_in_place_of(const std::string& name, const Tensor& parameter) const {
+  const Tensor* member = assignable_member(name);
+  const bool is_assigned = member != nullptr && member->defined() && parameter.defined() &&
+                           !member->is_same(parameter) && member->is_leaf() &&
+                           member->is_same_size(parameter);
+  return is_assigned ? member : nullptr;
+}
+
+StateDict Module::state_dict() const { return collect_state(/*as_assigned=*/true); }
+
+StateDict Module::collect_state(bool as_assigned) const {
   StateDict state;
   apply([&](const std::string& path, const Module& module) {
     const auto add = [&](const std::string& name, const Tensor& tensor) {
       if (tensor.defined()) state.insert(path.empty() ? name : path + "." + name, tensor.detach());
     };
-    for (const auto& parameter : module.parameters_) add(parameter.key(), *parameter);
+    for (const auto& parameter : module.parameters_) {
+      const Tensor* assigned = module.assigned_in_place_of(parameter.key(), *parameter);
+      add(parameter.key(), as_assigned && assigned != nullptr ? *assigned : *parameter);
+    }
     const_cast<Module&>(module).update_buffers();
     for (const auto& buffer : module.buffers_) {
       if (!module.unsaved_buffers_.contains(buffer.key())) add(buffer.key(), *buffer);
@@ -112,7 +139,8 @@ StateDict Module::state_dict() const {
 }
 
 IncompatibleKeys Module::load_state_dict(const StateDict& state, bool strict) {
-  const StateDict own = state_dict();
+  // A tensor that was assigned to a member is the program's, or is loaded under its own key.
+  const StateDict own = collect_state(/*as_assigned=*/false);
   IncompatibleKeys keys;
   std::string misfits;
   std::vector<KeyCopy> copies;
@@ -148,6 +176,7 @@ IncompatibleKeys Module::load_state_dict(const StateDict& state, bool strict) {
   }
   if (!misfits.empty()) detail::warn(str(kLoad, ": these keys are not loaded:", misfits));
   for (const KeyCopy& copy : copies) copy.target.copy_(copy.source);
+  warn_of_assigned(copies, state_dict());
   return keys;
 }
 

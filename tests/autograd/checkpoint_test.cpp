@@ -75,6 +75,44 @@ TEST(Checkpoint, NoticesASecondRunThatDiffersUnderCaptureStaticToo) {
   EXPECT_ERROR(step(), "checkpoint", "another result");
 }
 
+TEST(Checkpoint, AddsToTheHistoryOfAnOutsideTensorOnce) {
+  const Tensor w = full({1}, 2.0).requires_grad_(), side_loss = zeros({1});
+  const auto block = [&](const Tensor& x) {
+    const Tensor h = x * w;
+    side_loss.add_(h);
+    return h * h;
+  };
+  checkpoint(block, ones({1})).backward({}, /*retain_graph=*/true);
+  side_loss.backward();
+  EXPECT_EQ(w.grad().item<double>(), 5);
+}
+
+TEST(Checkpoint, MayReturnTheStateThatItWrites) {
+  const Tensor w = ones({1}).requires_grad_();
+  const auto slope = [&](bool writes_first) {
+    const Tensor state = ones({1});
+    const auto block = [&](const Tensor& x) {
+      if (writes_first) state.add_(10);
+      const Tensor y = x * w * state;
+      if (!writes_first) state.add_(10);
+      return tensor_list{y, state};
+    };
+    return autograd::grad({checkpoint(block, ones({1}))[0]}, {w})[0].item<double>();
+  };
+  EXPECT_EQ(slope(true), 11);
+  EXPECT_ERROR(slope(false), "overwritten");
+}
+
+TEST(Checkpoint, TakesASliceOfABufferThatMayBeRefilled) {
+  manual_seed(0);
+  const Tensor all = randn({64, 101}), w = randn({100, 3}).requires_grad_();
+  ASSERT_NE(all.data_ptr(), nullptr);
+  const auto block = [&](const Tensor& x) { return (x - x.mean()).matmul(w).tanh(); };
+  const Tensor x = all.slice(1, 0, 100);
+  EXPECT_SAME_BITS(autograd::grad({checkpoint(block, x).sum()}, {w})[0],
+                   autograd::grad({block(x).sum()}, {w})[0]);
+}
+
 TEST(Checkpoint, NestsAndDifferentiatesTwice) {
   const auto inner = [](const Tensor& a) { return a.sin().exp(); };
   const auto outer = [&](const Tensor& a, const Tensor& b) {

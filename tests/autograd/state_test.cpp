@@ -79,6 +79,29 @@ TEST(SavedValues, TensorsInSavedDataAreGuardedToo) {
   }
 }
 
+struct SumsItsGradients : autograd::Function<SumsItsGradients> {
+  static Tensor forward(autograd::AutogradContext* context, const Tensor& x, const Tensor& total) {
+    context->saved_data["total"] = total;
+    return x.clone();
+  }
+  static autograd::tensor_list backward(autograd::AutogradContext* context,
+                                        const autograd::tensor_list& grads) {
+    context->saved_data["total"].toTensor().add_(grads[0].sum());
+    return {grads[0], Tensor()};
+  }
+};
+
+TEST(SavedValues, BackwardMayWriteToItsSavedData) {
+  for (const bool is_exposed : {false, true}) {
+    const Tensor total = zeros({});
+    if (is_exposed) *total.data_ptr<float>() = 0;
+    const Tensor y = SumsItsGradients::apply(ones({3}).requires_grad_(), total).sum();
+    y.backward({}, /*retain_graph=*/true);
+    y.backward();
+    EXPECT_EQ(total.item<double>(), 6);
+  }
+}
+
 TEST(FailedPass, ChangesNoGradWhicheverLeafItFailsAt) {
   for (int failing = 0; failing < 3; ++failing) {
     for (const bool by_hook : {true, false}) {
@@ -135,6 +158,14 @@ TEST(SixteenBitGradients, AndOverPassesPlainOrReplayed) {
       EXPECT_EQ(sum_of(2), (std::vector<float>{2, 2}));
     }
   }
+}
+
+TEST(SixteenBitGradients, AndOverPassesThatAreRecorded) {
+  const Tensor z = ones({1}, kBFloat16).requires_grad_();
+  for (int i = 0; i < 512; ++i) z.square().sum().backward({}, true, /*create_graph=*/true);
+  EXPECT_EQ(z.grad().item<double>(), 1024);
+  EXPECT_EQ(autograd::grad({z.grad().sum()}, {z})[0].item<double>(), 1024);
+  z.mutable_grad() = Tensor();
 }
 
 TEST(Watching, ChangesNoEntry) {

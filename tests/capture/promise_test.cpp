@@ -106,6 +106,45 @@ TEST_P(CapturePromise, NoticesWhatIsDoneToAnOptimizerOrAGradient) {
                    if (call == 4) optimizer.zero_grad(); return result);
 }
 
+TEST_P(CapturePromise, NoticesARateThatTheStepSetsBeforeAnyReplayIsWrong) {
+  const Tensor w = leaf({1});
+  w.detach().zero_();
+  optim::SGD optimizer({w}, 1);
+  const auto step = capture_static([&](double rate) {
+    optimizer.param_groups()[0].options().set_lr(rate);
+    optimizer.zero_grad();
+    w.sum().backward();
+    optimizer.step();
+  });
+  for (int i = 0; i < 30; ++i) step(1.0);
+  for (int i = 0; i < 30; ++i) step(0.0);
+  EXPECT_ERROR(step(1.0), "it sets an option of SGD::step: lr was 0 and is now 1");
+  EXPECT_EQ(w.item<double>(), -31);
+}
+
+TEST(CaptureOnCpu, NoticesASlowCounterInTheStep) {
+  const Tensor x = ones({1});
+  int n = 0;
+  const auto step = capture_static([&] { return x * (++n % 32 == 0 ? 1 : 0); });
+  const auto run = [&] {
+    for (int i = 0; i < 2100; ++i) step();
+  };
+  EXPECT_ERROR(run(), "a number was 0 and is now 1");
+}
+
+TEST(CaptureOnCpu, NoticesABufferThatTheStepFillsThroughAPointer) {
+  float buffer[1] = {};
+  const Tensor x = from_blob(buffer, {1});
+  const auto outside = capture_static([&] { return x * 2; });
+  for (int i = 0; i < 20; ++i) {
+    buffer[0] = static_cast<float>(i);
+    EXPECT_EQ(outside().item<int>(), 2 * i);
+  }
+  EXPECT_COMPLAINT("it writes through a pointer to a tensor [1]",
+                   buffer[0] = static_cast<float>(call);
+                   return x * 2);
+}
+
 TEST_P(CapturePromise, AnotherThreadCountOrATakenAddressIsNoBreach) {
   const Tensor x = wave({2, 2, 70, 4});
   const Tensor w = leaf({4});

@@ -97,7 +97,34 @@ TEST(Workers, TheChildOfAForkStartsItsOwn) {
   EXPECT_TRUE(runs_side_by_side(3));
 }
 
+TEST(Workers, TheChildOfAForkDrawsThoughAnotherThreadWasDrawing) {
+  std::atomic<bool> has_drawn = false, stops = false;
+  std::thread drawer([&] {
+    for (; !stops; has_drawn = true) randn({300, 300});
+  });
+  while (!has_drawn) std::this_thread::yield();
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_TRUE(succeeds_in_a_child([] { return rand({1}).item<float>() < 1; }));
+  }
+  stops = true;
+  drawer.join();
+}
+
 #if defined(__linux__)
+
+TEST(Workers, APinnedThreadCountsTheProcessorsOfTheProcess) {
+  const int all = detail::usable_processors();
+  std::thread([&] {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(sched_getcpu(), &set);
+    ASSERT_EQ(sched_setaffinity(0, sizeof(set), &set), 0);
+    EXPECT_EQ(detail::usable_processors(), all);
+    detail::unpin_thread();
+    ASSERT_EQ(sched_getaffinity(0, sizeof(set), &set), 0);
+    EXPECT_GE(CPU_COUNT(&set), all);
+  }).join();
+}
 
 std::set<std::string> threads_of_the_process() {
   std::set<std::string> ids;

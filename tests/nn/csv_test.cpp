@@ -121,6 +121,12 @@ TEST(Csv, ValuesAreFloat64WhereFloat32WouldChangeAWholeNumber) {
   EXPECT_ERROR(read("a,b\n1,1e400"), "line 2, column 2", "beyond float64");
 }
 
+TEST(Csv, KeepsFractionalTimesApart) {
+  EXPECT_THAT(values_of("day\n45292.5\n45292.500694\n45292.501389\n"),
+              ElementsAre(45292.5, 45292.500694, 45292.501389));
+  EXPECT_EQ(parse_csv("dt\n0.1\n0.10000000000000002\n0.1\n").values.dtype(), kFloat32);
+}
+
 TEST(Csv, MergesNoIdsUnlessTheDtypeIsGiven) {
   const char* ids = "id\n9007199254740992\n9007199254740993\n";
   EXPECT_ERROR(read(ids), "line 3", "'9007199254740993'", "text_columns", "option dtype");
@@ -164,6 +170,7 @@ TEST(Csv, FindsAColumnInAnyLetterCase) {
 }
 
 TEST(Csv, AnEmptyCellOfASingleColumnIsARow) {
+  EXPECT_THAT(values_of("\r\n1\r\n2\r\n"), ElementsAre(1, 2));
   for (const char* bytes : {"heat\n1.5\n\"\"\n3.5\n", "\nheat\r\n1.5\r\n\r\n3.5\r\n\r\n\r\n",
                             ";heat;\n;1,5;\n;;\n;3,5;\n;;\n", "heat\r\r\n1.5\r\r\n \r\r\n3.5"}) {
     EXPECT_EQ(read(bytes), "heat / 1.5 / nan / 3.5") << bytes;
@@ -197,7 +204,8 @@ TEST(Csv, FindsWhetherThereIsAHeader) {
        {"id,2020\n1,2\n", "land,2019,2020\nx,1.5,2\n", "0,1\n0.5,2\n", "x,y\nx,z\n", "x,NA\ny,1\n",
         ",0,1\n0,5,6\n", ",0\n0,0.5\n", "0,1,2,3,4\n0,0,9,0,7\n", "land,2020\nx,1.5\n",
         "0,1,2,3\n5,7,9,1\n", "0,1,2\n3,4,5\n", "land,2019,2020\nx,1500,1600\n",
-        "land,1990,2005\nx,12,15\n", "id,998,1000,1002\nx,0.1,0.2,0.1\n"}) {
+        "land,1990,2005\nx,12,15\n", "land,2021,2020\nx,1.5,2.5\n",
+        "land,2000,2010,2020\nx,1234,2345,3456\n", "id,998,1000,1002\nx,0.1,0.2,0.1\n"}) {
     EXPECT_ERROR(read(unclear), "line 1", "option header");
   }
   EXPECT_EQ(read("id,2020\n1,2", CsvOptions().header(true)), "id|2020 / 1|2");

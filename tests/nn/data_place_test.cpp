@@ -118,7 +118,11 @@ Tensor rest_of_pass(Data& data) {
 TEST(DataPlace, GivesEachRowOnceWhateverTheWorkers) {
   for (const size_t workers : {0, 2}) {
     const auto left_early = augmented_loader(3, /*in_order=*/false);
-    const Tensor first = left_early->begin()->data;
+    Tensor first;
+    for (const auto& batch : *left_early) {
+      first = batch.data;
+      break;
+    }
     const auto resumed = augmented_loader(workers);
     resumed->load_state_dict(left_early->state_dict());
     EXPECT_SAME_BITS(std::get<0>(cat({first, rest_of_pass(*resumed)}).floor().sort()), arange(7.0));
@@ -142,6 +146,35 @@ TEST(DataPlace, ARunningLoopFollowsALoad) {
   const auto batches = data::batches(arange(7), arange(7), 2);
   expect_a_running_loop_to_follow(batches);
   expect_a_running_loop_to_follow(*augmented_loader(2));
+}
+
+template <class Data>
+void expect_a_look_to_move_nothing(Data& data) {
+  rest_of_pass(data);
+  auto kept = data.begin();
+  EXPECT_EQ(kept->data.numel(), 2);
+  data.load_state_dict(data.state_dict());
+  EXPECT_EQ(rest_of_pass(data).numel(), 7);
+
+  nn::StateDict saved;
+  std::vector<Tensor> rest;
+  for (const auto& batch : data) {
+    if (saved.is_empty()) {
+      saved = data.state_dict();
+    } else {
+      rest.push_back(batch.data);
+    }
+  }
+  data.load_state_dict(saved);
+  EXPECT_EQ(data.begin()->data.numel(), 2);
+  EXPECT_SAME_BITS(rest_of_pass(data).floor(), cat(rest).floor());
+}
+
+TEST(DataPlace, ALookAtOneBatchMovesNothing) {
+  const auto batches = data::batches(arange(7), arange(7), 2);
+  expect_a_look_to_move_nothing(batches);
+  expect_a_look_to_move_nothing(*augmented_loader(0));
+  expect_a_look_to_move_nothing(*augmented_loader(2));
 }
 
 TEST(DataPlace, IsThatOfTheOutermostLoop) {

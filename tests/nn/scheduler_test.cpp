@@ -98,8 +98,34 @@ TEST(CosineAnnealingLr, StartsAgainAfterAnother) {
   SGD optimizer = with_rates({1});
   for (int run = 0; run < 2; ++run) {
     CosineAnnealingLR scheduler(optimizer, 2);
+    EXPECT_THAT(scheduler.get_last_lr(), ElementsAre(1));
     EXPECT_THAT(follow(scheduler, 2), Pointwise(DoubleNear(1e-14), Rates{0.5, 0}));
   }
+}
+
+TEST(Scheduler, StartsAtZeroOnlyWhereThatIsMeant) {
+  SGD optimizer = with_rates({1});
+  const auto anneal = [&] {
+    CosineAnnealingLR scheduler(optimizer, 2);
+    return follow(scheduler, 2).back();
+  };
+  EXPECT_EQ(anneal(), 0);
+  EXPECT_THAT(StepLR(optimizer, 2).get_last_lr(), ElementsAre(1));
+  EXPECT_EQ(anneal(), 0);
+  EXPECT_THAT(Plateau(optimizer).get_last_lr(), ElementsAre(1));
+
+  const LambdaLR warm_up(optimizer, [](int64_t n) { return n / 4.0; });
+  EXPECT_THAT(StepLR(optimizer, 2).get_last_lr(), ElementsAre(0));
+
+  SGD frozen = with_rates({1});
+  CosineAnnealingLR scheduler(frozen, 4);
+  frozen.param_groups()[0].options().set_lr(0);
+  EXPECT_THAT(follow(scheduler, 2), ElementsAre(0, 0));
+
+  // An optimizer of format version 1 has no initial rate, but its scheduler has.
+  SGD resumed = with_rates({0});
+  CosineAnnealingLR(resumed, 4).load_state_dict(scheduler.state_dict());
+  EXPECT_THAT(LambdaLR(resumed, halving).get_last_lr(), ElementsAre(1));
 }
 
 TEST(ReduceLrOnPlateau, FollowsLibtorch) {

@@ -331,6 +331,8 @@ TEST(Serialize, OpensFilesOfVersion1) {
   load(parts.optimizer, folder + "optimizer.safetensors");
   load(whole.checkpoint, folder + "checkpoint.safetensors");
   EXPECT_EQ(bytes_of(parts.model), bytes_of(whole.model));
+  // Only the checkpoint has a scheduler, which knows the initial rate.
+  parts.optimizer.param_groups()[0].set_initial_lr(0.1);
   EXPECT_EQ(bytes_of(parts.optimizer), bytes_of(whole.optimizer));
   EXPECT_SAME_BITS(whole.model->parameters().back(), full({1}, 0.25));
   EXPECT_EQ(whole.optimizer.state_of(whole.model->parameters()[0])["step"].item<int64_t>(), 2);

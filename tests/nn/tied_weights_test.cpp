@@ -121,6 +121,23 @@ TEST(TiedWeights, ACloneThatWouldShareWithItsOriginalThrows) {
   EXPECT_TRUE(model.layer->weight.is_same(weight));
 }
 
+TEST(TiedWeights, ThatAreAssignedAreSavedAsForwardReadsThem) {
+  nn::Linear first(2, 2), second(2, 2);
+  const nn::Sequential model{first, second};
+  nn::StateDict apart;
+  for (const auto& entry : model->state_dict()) apart.insert(entry.key(), entry->clone());
+  second->weight = first->weight;
+  EXPECT_SAME_BITS(model->state_dict()["1.weight"], first->weight.detach());
+
+  // The first release saved the abandoned tensor under the second key.
+  first->weight.detach().zero_();
+  model->load_state_dict(apart);
+  EXPECT_SAME_BITS(second->weight.detach(), apart["0.weight"]);
+
+  second->weight = first->weight.t();
+  EXPECT_ERROR(model->clone(), "was assigned a view", "set_data");
+}
+
 TEST(TiedWeights, RefuseAStateThatHasThemApart) {
   const nn::Linear shared(2, 2);
   const nn::Sequential tied(shared, shared), apart{nn::Linear(2, 2), nn::Linear(2, 2)};

@@ -273,6 +273,8 @@ TEST_P(Range, RareChoices) {
   const auto log_prob = FUNCTION_OF_X(Categorical(x.softmax(0)).log_prob(second));
   EXPECT_DIGITS(log_prob(numbers({0, -60}, kFloat32)), -60);
   EXPECT_DIGITS(slope(numbers({0, -60}, kFloat32), log_prob), -1, 1);
+  EXPECT_TRUE(slope(numbers({0, -12}, kFloat16), log_prob).isfinite().all().item<bool>());
+  EXPECT_TRUE(slope(numbers({0, -95}, kFloat32), log_prob).isfinite().all().item<bool>());
   EXPECT_DIGITS(Categorical(numbers({3e38, 3e38, 0}, kFloat32)).logits(), -std::log(2),
                 -std::log(2), -kEndless);
   const auto others = FUNCTION_OF_X(Categorical(x).log_prob(second) + Categorical(x).entropy());

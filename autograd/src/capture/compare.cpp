@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -187,7 +189,35 @@ class Comparison {
   std::unordered_map<const Grad*, const GradChange*> seen_grads_;
 };
 
+size_t hash_of(const Storage& storage) {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(storage.data()), storage.bytes()});
+}
+
 }  // namespace
+
+PointerWatch::PointerWatch(const Trace& trace) {
+  std::unordered_set<const Storage*> only_read;
+  for (const Buffer& buffer : trace.buffers) {
+    if (buffer.used && !buffer.written) only_read.insert(buffer.storage.get());
+  }
+  for (const OutsideTensor& tensor : trace.tensors) {
+    const Storage& storage = *tensor.storage;
+    const bool has_pointer = storage.is_borrowed() || storage.is_exposed();
+    if (has_pointer && storage.device().is_cpu() && only_read.erase(&storage) > 0) {
+      hashes_.emplace_back(&tensor, hash_of(storage));
+    }
+  }
+}
+
+std::string PointerWatch::first_write() const {
+  for (const auto& [tensor, hash] : hashes_) {
+    if (hash_of(*tensor->storage) == hash) continue;
+    return str("it writes through a pointer to a tensor ", IntArrayRef(tensor->window.sizes),
+               ", which must be done before the call");
+  }
+  return {};
+}
 
 std::string first_difference(const Trace& planned, const Trace& seen) {
   Comparison comparison(planned, seen);

@@ -51,25 +51,28 @@ void trace(Recorder& recorder, const StepCall& call, StepResults& results) {
 
 /// When a plan is compared with the step: at its first uses, and then after 2, 4, 8 and so on
 /// replays. So the distance from check to check is odd, and what a step does at every fourth or
-/// eighth call cannot stay between them.
+/// eighth call cannot stay between them. A long gap ends in several checks, which see longer
+/// cycles, and let a counter in the step go on, as no replay does.
 class CheckSchedule {
  public:
   explicit CheckSchedule(StaticCaptureOptions options)
-      : first_checks_left_(options.first_checks), gap_(options.later_checks ? 2 : INT64_MAX) {}
+      : owed_(options.first_checks), gap_(options.later_checks ? 2 : INT64_MAX) {}
 
-  bool is_due() const { return first_checks_left_ > 0 || replays_ == gap_; }
-  void count_replay() { ++replays_; }
-  void count_check() {
-    if (first_checks_left_ > 0) {
-      --first_checks_left_;
-    } else {
-      replays_ = 0;
-      gap_ *= 2;
-    }
+  bool is_due() const { return owed_ > 0; }
+  void ask_for_check() { owed_ = std::max<int64_t>(owed_, 1); }
+  void count_check() { --owed_; }
+  void count_replay() {
+    if (++replays_ < gap_) return;
+    owed_ = std::clamp<int64_t>(gap_ / kReplaysPerCheck, 1, kMostChecksInARow);
+    replays_ = 0;
+    gap_ *= 2;
   }
 
  private:
-  int64_t first_checks_left_;
+  static constexpr int64_t kReplaysPerCheck = 64;
+  static constexpr int64_t kMostChecksInARow = 64;
+
+  int64_t owed_;
   int64_t gap_;
   int64_t replays_ = 0;
 };
@@ -139,6 +142,9 @@ class PlanCache::State {
     if (found == plans_.end()) return add_plan(call, results);
     plans_.splice(plans_.begin(), plans_, found);
     misses_ = 0;
+    for (const auto& is_in_doubt : found->plan.trace().doubts) {
+      if (options_.later_checks && is_in_doubt()) found->checks.ask_for_check();
+    }
     if (found->checks.is_due()) return check(*found, call, results);
     found->checks.count_replay();
     replays_.store(replays_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -146,9 +152,11 @@ class PlanCache::State {
   }
 
   void check(CachedPlan& cached, const StepCall& call, StepResults& results) {
+    const PointerWatch pointers(cached.plan.trace());
     Recorder recorder(call.tensors, Recorder::kCheck);
     trace(recorder, call, results);
     std::string change = first_difference(cached.plan.trace(), recorder.take_trace());
+    if (change.empty()) change = pointers.first_write();
     if (change.empty()) change = recorder.changed_setting();
     if (change.empty() && !recorder.obstacle().empty()) change = "now " + recorder.obstacle();
     if (change.empty()) {

@@ -186,9 +186,13 @@ void Recorder::before_each_replay(std::function<bool()> prepare) {
   trace_.preparations.push_back(std::move(prepare));
 }
 
+void Recorder::check_when(std::function<bool()> is_in_doubt) {
+  trace_.doubts.push_back(std::move(is_in_doubt));
+}
+
 void Recorder::store_setting(std::string change, std::function<void()> work) {
   // Before a check, the plan has stored all that was changed from outside.
-  if (changed_setting_.empty()) changed_setting_ = "in " + std::move(change);
+  if (changed_setting_.empty()) changed_setting_ = "it sets an option of " + std::move(change);
   if (graph_is_open_) return before_graph_.push_back(std::move(work));
   const RecordingScope unrecorded(nullptr);
   work();

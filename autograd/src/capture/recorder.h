@@ -49,6 +49,7 @@ class Recorder final : public Recording {
   void on_death(const Storage& storage) noexcept override;
   bool has_used(const Storage& storage) const override;
   void before_each_replay(std::function<bool()> prepare) override;
+  void check_when(std::function<bool()> is_in_doubt) override;
   void store_setting(std::string change, std::function<void()> work) override;
   void forbid_replay(std::string reason) override;
 

@@ -165,6 +165,7 @@ struct Trace {
   std::vector<GradChange> grads;
   std::vector<FlagChange> flags;
   std::vector<std::function<bool()>> preparations;
+  std::vector<std::function<bool()>> doubts;
 };
 
 /// The calls [begin, end) of a trace.

@@ -16,6 +16,9 @@ struct Batches::Pass {
   Tensor order;
   int64_t rows_given = 0;
   bool is_over = false;
+  bool is_loop = false;
+  /// How many places had been loaded when it began.
+  int64_t loads = 0;
 };
 
 /// Loops may nest, as when a model is tested on its training data in the midst of an epoch. The
@@ -38,6 +41,7 @@ struct Batches::Place {
   std::vector<std::shared_ptr<Pass>> passes;
   Pass loaded;
   bool resumes = false;
+  int64_t loads = 0;
 };
 
 Batches::Batches(const Tensor& inputs, const Tensor& targets, int64_t batch_size,
@@ -82,10 +86,25 @@ void Batches::Iterator::start() {
     pass.order = source_->options_.shuffle() ? randperm(rows, generator, device) : arange(rows);
   }
   pass.order = pass.order.to(source_->all_.data.device());
+  pass.loads = place.loads;
   pass_ = std::make_shared<Pass>(std::move(pass));
-  place.resumes = false;
-  place.passes.push_back(pass_);
   load(pass_->rows_given);
+}
+
+// A look at one batch, as in `*batches.begin()`, never comes here, and so leaves the place alone.
+void Batches::Iterator::enter_loop() const {
+  Place& place = *source_->place_;
+  if (!std::exchange(pass_->is_loop, true)) {
+    if (pass_->loads == place.loads) place.resumes = false;
+    place.passes.push_back(pass_);
+  }
+  std::erase_if(place.passes, [](const auto& pass) { return !Place::is_running(pass); });
+}
+
+bool Batches::Iterator::operator==(End /*end*/) const {
+  const std::lock_guard lock(source_->place_->mutex);
+  enter_loop();
+  return is_over_;
 }
 
 Example<>& Batches::Iterator::operator*() {
@@ -96,7 +115,9 @@ Example<>& Batches::Iterator::operator*() {
 
 Batches::Iterator& Batches::Iterator::operator++() {
   const std::lock_guard lock(source_->place_->mutex);
+  enter_loop();
   source_->place_->resumes ? start() : load(end_row_);
+  enter_loop();
   return *this;
 }
 
@@ -107,7 +128,6 @@ void Batches::Iterator::load(int64_t first_row) {
   is_over_ = count < (source_->options_.drop_last() ? source_->batch_size_ : 1);
   pass_->rows_given = first_row;
   pass_->is_over = is_over_;
-  std::erase_if(source_->place_->passes, [](const auto& pass) { return !Place::is_running(pass); });
   if (is_over_) return;
   end_row_ = first_row + count;
   const Tensor rows = pass_->order.narrow(0, first_row, count);
@@ -136,6 +156,7 @@ void Batches::load_state_dict(const OrderedDict<std::string, Tensor>& saved) con
   const std::lock_guard lock(place_->mutex);
   place_->loaded = std::move(pass);
   place_->resumes = true;
+  ++place_->loads;
 }
 
 bool& Batches::resume_flag() const { return place_->resumes; }

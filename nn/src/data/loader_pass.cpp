@@ -72,7 +72,11 @@ LoaderPass::~LoaderPass() {
 void LoaderPass::start() {
   LoaderState& loader = *loader_;
   if (loader.workers) loader.workers->cancel();
-  if (!std::exchange(loader.resumes, false) || !loader.place.is_in_pass) {
+  const bool is_loaded =
+      std::exchange(loader.resumes, false) || loader.look == LoaderState::kAtLoadedPass;
+  const bool goes_on = is_loaded && loader.place.is_in_pass;
+  if (!is_loop_) loader.look = goes_on ? LoaderState::kAtLoadedPass : LoaderState::kAtNewPass;
+  if (!goes_on) {
     loader.source->restart();
     loader.place = {};
     loader.place.is_in_pass = true;
@@ -91,11 +95,20 @@ void* LoaderPass::batch() {
 
 void* LoaderPass::use_batch() {
   void* const current = batch();
-  if (number_ == loader_->passes && !loader_->resumes) loader_->place.unused.erase(current_job_);
+  if (is_loop_ && number_ == loader_->passes && !loader_->resumes) {
+    loader_->place.unused.erase(current_job_);
+  }
   return current;
 }
 
+void LoaderPass::enter_loop() {
+  if (!std::exchange(is_loop_, true) && number_ == loader_->passes) {
+    loader_->look = LoaderState::kNone;
+  }
+}
+
 void LoaderPass::advance() {
+  enter_loop();
   SPOOLGRAD_CHECK(status_ == Status::kFailed || batch() != nullptr,
                   "DataLoader: cannot advance past the end");
   fetch();
@@ -114,7 +127,10 @@ void LoaderPass::fetch() {
     Workers::Result result = loader.workers->take();
     current_job_ = result.number;
     if (result.error) throw data::WorkerException(result.error);
-    if (result.drew_numbers) draw_seed(default_generator());  // so the next pass has another seed
+    // This gives the next pass another seed.
+    if (result.drew_numbers && loader.look != LoaderState::kAtLoadedPass) {
+      draw_seed(default_generator());
+    }
     batch_ = std::move(result.batch);
     hand_out_jobs();  // so that they work while the loop does
   } else if (const BatchJob* job = next_job()) {

@@ -35,7 +35,8 @@ OrderedDict<std::string, Tensor> save_place(const LoaderState& loader) {
   all.write("sampler", sampler);
 
   const LoaderPlace& place = loader.place;
-  all.write("is_in_pass", full({}, place.is_in_pass, kBool));
+  const bool is_in_pass = place.is_in_pass && loader.look != LoaderState::kAtNewPass;
+  all.write("is_in_pass", full({}, is_in_pass, kBool));
   all.write("seed", full({}, place.seed, kInt64));
   all.write("jobs_made", full({}, place.jobs_made, kInt64));
   std::vector<int64_t> numbers;
@@ -66,6 +67,7 @@ void load_place(LoaderState& loader, const OrderedDict<std::string, Tensor>& sav
   loader.source->load(sampler);
   loader.place = std::move(place);
   loader.resumes = true;
+  loader.look = LoaderState::kNone;
 }
 
 bool& resume_flag_of(LoaderState& loader) { return loader.resumes; }

@@ -29,6 +29,8 @@ struct LoaderState {
   LoaderPlace place = {};
   /// Whether `place` was loaded, and no pass has taken it up yet.
   bool resumes = false;
+  /// Until it is a loop, a pass may be a mere look at one batch, which must not move the place.
+  enum Look : uint8_t { kNone, kAtNewPass, kAtLoadedPass } look = kNone;
 };
 
 }  // namespace spoolgrad::detail

@@ -52,11 +52,13 @@ IntArrayRef Categorical::batch_shape() const {
 
 Tensor Categorical::probs() const { return are_logits_ ? normalized_.exp() : normalized_; }
 
-// A probability of 0 stays out of the logarithm, whose infinite slope would make NaN of a gradient.
+// The logarithm's slope, 1 / p, overflows for the tiniest probabilities, and would make NaN of
+// every gradient. So those get none, with a margin for what multiplies the slope.
 Tensor Categorical::logits() const {
   if (are_logits_) return normalized_;
-  const Tensor never = normalized_ == 0;
-  return normalized_.masked_fill(never, 1).log().masked_fill(never, -kInfinity);
+  const Tensor constant = normalized_.detach();
+  const Tensor is_tiny = (constant.reciprocal() * 16).isinf();
+  return constant.log().where(is_tiny, normalized_.masked_fill(is_tiny, 1).log());
 }
 
 Tensor Categorical::mode() const { return normalized_.argmax(-1); }

@@ -51,6 +51,19 @@ struct Column {
   bool is_text() const { return declared_text || kinds[kText]; }
 };
 
+/// The steps from row to row of a column that float32 would round away, as in fractional times.
+struct Ticks {
+  /// How many there have been, with the step to `value`. Noise in float64's last digits is no step.
+  int64_t count_lost(double value) {
+    const double before = std::exchange(last, value);
+    const bool is_step = std::abs(value - before) > 1e-13 * std::abs(value);
+    return lost += is_step && static_cast<float>(value) == static_cast<float>(before) ? 1 : 0;
+  }
+
+  double last = NAN;
+  int64_t lost = 0;
+};
+
 /// The columns called `name`, in another letter case if need be. An error lists the names.
 std::vector<size_t> find_columns(const std::vector<std::string>& names, std::string_view name,
                                  const char* asker) {
@@ -279,8 +292,13 @@ class Reader {
   Tensor fill() {
     const Tensor values = empty({rows_, std::ssize(columns_)}, dtype_of<T>());
     auto* next = reinterpret_cast<T*>(host_access("read_csv", values));
+    std::vector<Ticks> ticks(columns_.size());
     const bool fits = visit_cells([&](const Column& column, const Cell& cell) {
       const double value = value_of(column, cell);
+      if (sizeof(T) < sizeof(double) && !options_.dtype() &&
+          10 * ticks[&column - columns_.data()].count_lost(value) > rows_) {
+        return false;
+      }
       const double held = *next++ = static_cast<T>(value);
       if (held == value || std::isnan(value)) return true;
       if (!options_.dtype()) return held != 0 && std::abs(value) < kFloat32Exact;

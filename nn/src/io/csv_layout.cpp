@@ -3,6 +3,7 @@
 #include "nn/src/io/csv_layout.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <span>
 #include <utility>
@@ -114,30 +115,38 @@ Evidence weigh_first_row(Sample table, const CsvOptions& options) {
   return evidence;
 }
 
-/// Whether the first row's numbers are whole, rise, and count from 0 or are unlike those below.
+/// Whether the first row's numbers are whole and in order, and go in equal steps or are unlike
+/// those below.
 bool numbers_may_be_names(Sample table, const std::vector<size_t>& columns) {
   const auto is_whole = [](std::string_view text) {
     return !text.empty() && text.find_first_not_of("0123456789") == text.npos;
   };
   const std::vector<Cell>& first = table[0].cells;
   const size_t count = columns.size();
-  double last = -1;
+  const size_t front = first[columns[0]].text.size(), back = first[columns.back()].text.size();
+  std::vector<double> numbers;
   size_t below = 0, alike = 0;
   for (const size_t column : columns) {
-    const double number = to_double(first[column].text).value_or(-1);
-    if (!is_whole(first[column].text) || number <= std::exchange(last, number)) return false;
+    if (!is_whole(first[column].text)) return false;
+    numbers.push_back(to_double(first[column].text).value_or(0));
     for (const Row& row : table.subspan(1)) {
       const std::string_view text = column < row.filled ? row.cells[column].text : "";
-      const bool is_as_long = text.size() >= first[columns[0]].text.size() &&
-                              text.size() <= first[columns.back()].text.size();
+      const bool is_as_long =
+          text.size() >= std::min(front, back) && text.size() <= std::max(front, back);
       below += text.empty() ? 0 : 1;
       alike += is_whole(text) && (is_as_long || count == 1) ? 1 : 0;
     }
   }
+  if (numbers.back() >= 100 && numbers.back() < numbers[0]) std::ranges::reverse(numbers);
+  if (std::ranges::adjacent_find(numbers, std::greater_equal()) != numbers.end()) return false;
+
   // Values fall into these patterns too, so small or few numbers need a second sign.
-  const double start = to_double(first[columns[0]].text).value_or(0);
+  const double start = numbers[0];
+  const double step = start >= 1000 && count > 2 ? numbers[1] - start : 1;
+  const auto is_uneven = [step](double a, double b) { return b - a != step; };
   const bool has_corner = columns[0] == 1 && first[0].text.empty();
-  const bool count_up = last - start + 1 == static_cast<double>(count) && (count > 1 || has_corner);
+  const bool count_up =
+      std::ranges::adjacent_find(numbers, is_uneven) == numbers.end() && (count > 1 || has_corner);
   const bool are_unlike = below > 0 && 2 * alike < (count > 1 ? below : 1);
   return start >= 100 ? count_up || are_unlike
                       : (count_up && start == 0) || (are_unlike && count > 2);
@@ -206,6 +215,7 @@ Layout find_layout(const Source& source, const CsvOptions& options) {
   const std::optional<bool> header = options.header();
   const bool has_header = header ? *header : find_header(table, evidence, source);
   take_rows(text, separator, titles + (has_header ? 1 : 0));
+  if (!has_header) text.remove_prefix(std::min(text.find_first_not_of("\r\n"), text.size()));
   return {separator, table[0], has_header, text};
 }
 

@@ -7,6 +7,20 @@
 #include "nn/src/optim/updater.h"
 
 namespace spoolgrad::optim {
+namespace {
+
+/// A bit for each setting that differs.
+unsigned differences(const kernels::OptimizerSettings& a, const kernels::OptimizerSettings& b) {
+  using S = kernels::OptimizerSettings;
+  unsigned bits = a.nesterov != b.nesterov ? 1 : 0;
+  for (const auto number : {&S::lr, &S::lr_decay, &S::weight_decay, &S::decoupled_decay,
+                            &S::momentum, &S::dampening, &S::beta1, &S::beta2, &S::eps}) {
+    bits = 2 * bits + (a.*number != b.*number ? 1 : 0);
+  }
+  return bits;
+}
+
+}  // namespace
 
 FusedOptimizer::FusedOptimizer(const std::vector<OptimizerParamGroup>& groups,
                                const OptimizerOptions& defaults)
@@ -45,7 +59,12 @@ Tensor FusedOptimizer::step(LossClosure closure) {
     throw;
   }
   updater_->run();
-  if (auto* listener = detail::recording()) listener->before_each_replay(replay_preparation());
+  if (auto* listener = detail::recording()) {
+    listener->before_each_replay(replay_preparation());
+    // A replay takes the options as it finds them. That is wrong if the step sets them itself,
+    // which shows only once they have had other values.
+    listener->check_when(watch_options());
+  }
   return loss;
 }
 
@@ -75,6 +94,26 @@ std::function<bool()> FusedOptimizer::replay_preparation() {
       if (!updater_->prepare_replay(i, recorded[i].rule, rule_for(group.options()))) return false;
     }
     return true;
+  };
+}
+
+std::function<bool()> FusedOptimizer::watch_options() const {
+  struct Group {
+    kernels::OptimizerSettings traced;
+    unsigned changed = 0;
+  };
+  std::vector<Group> groups;
+  groups.reserve(param_groups_.size());
+  for (const auto& group : param_groups_) groups.push_back({rule_for(group.options()).settings});
+
+  return [this, groups = std::move(groups)]() mutable {
+    bool is_news = false;
+    for (size_t i = 0; i < groups.size(); ++i) {
+      const auto now = rule_for(param_groups_[i].options()).settings;
+      const unsigned changed = groups[i].changed | differences(groups[i].traced, now);
+      is_news |= std::exchange(groups[i].changed, changed) != changed;
+    }
+    return is_news;
   };
 }
 

@@ -23,7 +23,7 @@ inline std::vector<double> rates_of(const optim::Optimizer& optimizer) {
 
 /// Sets all of the rates, or throws and sets none. The groups keep their initial_lr().
 inline void set_rates(const char* operation, optim::Optimizer& optimizer,
-                      const std::vector<double>& rates) {
+                      const std::vector<double>& rates, bool is_start = false) {
   std::vector<optim::OptimizerParamGroup>& groups = optimizer.param_groups();
   SPOOLGRAD_CHECK(rates.size() == groups.size(), operation, ": there are ", rates.size(),
                   " learning rates for ", groups.size(), " parameter groups");
@@ -31,7 +31,7 @@ inline void set_rates(const char* operation, optim::Optimizer& optimizer,
   for (size_t i = 0; i < rates.size(); ++i) {
     const std::optional<double> initial = groups[i].initial_lr();
     groups[i].options().set_lr(rates[i]);
-    groups[i].set_initial_lr(initial);
+    groups[i].set_initial_lr(initial, is_start);
   }
 }
 

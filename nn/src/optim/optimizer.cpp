@@ -86,7 +86,8 @@ OptimizerParamGroup::OptimizerParamGroup(const OptimizerParamGroup& other)
     : params_(other.params_),
       options_(other.options_ ? other.options_->clone() : nullptr),
       initial_lr_(other.initial_lr_),
-      scheduled_lr_(other.scheduled_lr_) {}
+      scheduled_lr_(other.scheduled_lr_),
+      is_at_start_(other.is_at_start_) {}
 
 OptimizerParamGroup::OptimizerParamGroup(OptimizerParamGroup&& other) noexcept = default;
 OptimizerParamGroup::~OptimizerParamGroup() = default;
@@ -96,6 +97,7 @@ OptimizerParamGroup& OptimizerParamGroup::operator=(OptimizerParamGroup other) n
   options_ = std::move(other.options_);
   initial_lr_ = other.initial_lr_;
   scheduled_lr_ = other.scheduled_lr_;
+  is_at_start_ = other.is_at_start_;
   return *this;
 }
 
@@ -116,9 +118,17 @@ std::optional<double> OptimizerParamGroup::initial_lr() const {
   return initial_lr_ && options().get_lr() == scheduled_lr_ ? initial_lr_ : std::nullopt;
 }
 
-void OptimizerParamGroup::set_initial_lr(std::optional<double> rate) {
+void OptimizerParamGroup::set_initial_lr(std::optional<double> rate, bool is_start) {
   if (rate) scheduled_lr_ = options().get_lr();
   initial_lr_ = rate;
+  is_at_start_ = is_start;
+}
+
+void OptimizerParamGroup::restart_if_annealed() {
+  const std::optional<double> initial = initial_lr();
+  if (!initial || scheduled_lr_ != 0 || is_at_start_) return;
+  options().set_lr(*initial);
+  scheduled_lr_ = *initial;
 }
 
 Optimizer::Optimizer(const std::vector<OptimizerParamGroup>& groups,

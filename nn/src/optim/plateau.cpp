@@ -40,6 +40,7 @@ ReduceLROnPlateauScheduler::ReduceLROnPlateauScheduler(
   for (const float lowest : min_lr_) detail::check_not_negative(kName, "min_lr", lowest);
   if (min_lr_.empty()) min_lr_ = {0};
   check_groups();
+  for (OptimizerParamGroup& group : optimizer.param_groups()) group.restart_if_annealed();
 }
 
 void ReduceLROnPlateauScheduler::check_groups() const {

@@ -13,8 +13,9 @@ namespace spoolgrad::optim {
 
 LRScheduler::LRScheduler(Optimizer& optimizer) : optimizer_(optimizer) {
   for (OptimizerParamGroup& group : optimizer.param_groups()) {
+    group.restart_if_annealed();
     base_lrs_.push_back(group.initial_lr().value_or(group.options().get_lr()));
-    group.set_initial_lr(base_lrs_.back());
+    group.set_initial_lr(base_lrs_.back(), /*is_start=*/true);
   }
 }
 
@@ -59,6 +60,9 @@ void LRScheduler::load_state_dict(const OrderedDict<std::string, Tensor>& saved)
   reader.check();
 
   detail::set_rates("load_state_dict", optimizer_, rates);
+  for (size_t i = 0; i < first.size(); ++i) {
+    optimizer_.param_groups()[i].set_initial_lr(first[i], /*is_start=*/calls == 0);
+  }
   base_lrs_ = std::move(first);
   step_count_ = static_cast<unsigned>(calls);
 }
@@ -87,7 +91,6 @@ CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t T_max, double
 
 // As in Python, a rate follows from the one before, so that other changes to it last. Only from the
 // bottom of the curve, where nothing is left to scale, does it start again from the first rate.
-// An earlier schedule may have left it there.
 std::vector<double> CosineAnnealingLR::get_lrs() {
   const auto height = [&](int64_t calls) {
     const double turns = static_cast<double>(calls) / static_cast<double>(half_period_);
@@ -100,9 +103,8 @@ std::vector<double> CosineAnnealingLR::get_lrs() {
   const std::vector<double>& first = base_lrs();
   std::vector<double> rates = get_current_lrs();
   for (size_t i = 0; i < rates.size(); ++i) {
-    const bool is_at_bottom = before == 0 || (calls == 0 && rates[i] == lowest_);
-    rates[i] = is_at_bottom ? rates[i] + (first[i] - lowest_) * after
-                            : lowest_ + (rates[i] - lowest_) * (after / before);
+    rates[i] = before == 0 ? rates[i] + (first[i] - lowest_) * after
+                           : lowest_ + (rates[i] - lowest_) * (after / before);
   }
   return rates;
 }
@@ -112,7 +114,7 @@ LambdaLR::LambdaLR(Optimizer& optimizer, const Factor& factor)
 
 LambdaLR::LambdaLR(Optimizer& optimizer, std::vector<Factor> factors)
     : LRScheduler(optimizer), factors_(std::move(factors)) {
-  detail::set_rates("LambdaLR", optimizer, rates_after(0));
+  detail::set_rates("LambdaLR", optimizer, rates_after(0), /*is_start=*/true);
 }
 
 std::vector<double> LambdaLR::get_lrs() { return rates_after(int64_t{step_count_} + 1); }

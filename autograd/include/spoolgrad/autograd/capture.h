@@ -63,14 +63,17 @@ class StaticCaptured {
   template <class... Arguments>
   requires std::invocable<Step&, Arguments&...>
   auto operator()(const Arguments&... arguments) const {
-    using Result = std::remove_cvref_t<std::invoke_result_t<Step&, Arguments&...>>;
+    static_assert(std::invocable<Step&, const Arguments&...>,
+                  "a step of capture_static cannot change its arguments: take them by value or "
+                  "by const reference, or use capture()");
+    using Result = std::remove_cvref_t<std::invoke_result_t<Step&, const Arguments&...>>;
     const auto run = [&](const Tensor* tensors, [[maybe_unused]] detail::StepResults& results) {
       std::tuple<Arguments...> copies(arguments...);
       detail::replace_tensors(copies, tensors);
       if constexpr (std::is_void_v<Result>) {
-        std::apply(shared_->step, copies);
+        std::apply(shared_->step, std::as_const(copies));
       } else {
-        detail::flatten_result<Result>(std::apply(shared_->step, copies), results);
+        detail::flatten_result<Result>(std::apply(shared_->step, std::as_const(copies)), results);
       }
     };
     return detail::rebuild_result<Result>(shared_->plans.call(detail::StepCall(run, arguments...)));

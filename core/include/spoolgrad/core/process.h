@@ -12,7 +12,8 @@ void set_num_threads(int count);
 /// may use, within its container's CPU quota.
 int get_num_threads();
 
-/// Returns to the system the host memory that is kept for reuse. A GPU has cuda::empty_cache().
+/// Returns to the system the host memory that is kept for reuse, but for the small blocks of other
+/// threads. A GPU has cuda::empty_cache().
 void empty_cache();
 
 /// The version, the instruction set and the optional parts of this build, on one line.

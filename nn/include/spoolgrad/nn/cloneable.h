@@ -38,6 +38,17 @@ class Cloneable : public Module {
   }
 
  private:
+  const Tensor* assignable_member([[maybe_unused]] const std::string& name) const override {
+    [[maybe_unused]] const auto& self = static_cast<const Derived&>(*this);
+    if constexpr (requires { requires std::same_as<decltype(self.weight), Tensor>; }) {
+      if (name == "weight") return &self.weight;
+    }
+    if constexpr (requires { requires std::same_as<decltype(self.bias), Tensor>; }) {
+      if (name == "bias") return &self.bias;
+    }
+    return nullptr;
+  }
+
   void overwrite_with(const Module& other) override {
     const auto* same_type = dynamic_cast<const Derived*>(&other);
     SPOOLGRAD_CHECK(same_type != nullptr, "clone: reset() made a ", name(),

@@ -213,6 +213,11 @@ class Module : public std::enable_shared_from_this<Module> {
   virtual ScalarType buffer_dtype(ScalarType dtype) const;
   /// Lets a module whose buffers come from its options follow a change to those.
   virtual void update_buffers();
+  /// The member `weight` or `bias`, to which the program may have assigned another tensor; or null.
+  virtual const Tensor* assignable_member(const std::string& name) const;
+  /// What forward reads in place of a registered parameter, if that is another tensor like it.
+  const Tensor* assigned_in_place_of(const std::string& name, const Tensor& parameter) const;
+  OrderedDict<std::string, Tensor> collect_state(bool as_assigned) const;
   OrderedDict<std::string, Tensor> named_tensors(OrderedDict<std::string, Tensor> Module::*kind,
                                                  bool recurse) const;
 

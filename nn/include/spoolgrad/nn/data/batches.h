@@ -36,12 +36,13 @@ class Batches {
     Example<>& operator*();
     Example<>* operator->() { return &**this; }
     Iterator& operator++();
-    bool operator==(End /*end*/) const { return is_over_; }
+    bool operator==(End end) const;
 
    private:
     friend class Batches;
     explicit Iterator(const Batches& source) : source_(&source) {}
     void start();
+    void enter_loop() const;
     void load(int64_t first_row);
 
     const Batches* source_;

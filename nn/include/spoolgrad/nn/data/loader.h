@@ -49,7 +49,11 @@ class Iterator {
     pass_->advance();
     return *this;
   }
-  bool operator==(const Iterator& other) const { return batch() == other.batch(); }
+  bool operator==(const Iterator& other) const {
+    if (pass_) pass_->enter_loop();
+    if (other.pass_) other.pass_->enter_loop();
+    return batch() == other.batch();
+  }
 
  private:
   void* batch() const { return pass_ ? pass_->batch() : nullptr; }

@@ -55,8 +55,10 @@ class LoaderPass {
 
   /// The current batch, or null past the last.
   void* batch();
-  /// The same, and from now on a saved place lies behind this batch.
+  /// The same, and from now on the saved place of a loop lies behind this batch.
   void* use_batch();
+  /// Says that this is a loop, and no mere look at the first batch.
+  void enter_loop();
   /// Goes to the next. If that throws, the batch is lost but the pass can go on.
   void advance();
 
@@ -71,6 +73,7 @@ class LoaderPass {
   std::shared_ptr<LoaderState> loader_;
   uint64_t number_;
   Status status_ = Status::kUnstarted;
+  bool is_loop_ = false;
   bool out_of_jobs_ = false;
   /// The numbers of the first job that has not been started, and of the current batch's.
   int64_t next_job_ = 0;

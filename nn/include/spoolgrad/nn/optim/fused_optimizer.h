@@ -54,6 +54,8 @@ class FusedOptimizer : public Optimizer {
 
   /// What a replayed step calls before each replay of step().
   std::function<bool()> replay_preparation();
+  /// True once for each option, when it first differs from its present value.
+  std::function<bool()> watch_options() const;
 
   std::unique_ptr<detail::Updater> updater_;
   /// A replayed step watches this weakly, to learn that the optimizer has moved or is gone.

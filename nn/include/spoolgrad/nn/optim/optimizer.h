@@ -37,8 +37,10 @@ class OptimizerParamGroup {
   /// The rate before schedulers changed it, which each further scheduler takes as its base. There
   /// is none before the first scheduler, nor after the rate was set by hand.
   std::optional<double> initial_lr() const;
-  /// Says that a scheduler has derived the present rate from `rate`.
-  void set_initial_lr(std::optional<double> rate);
+  /// Says that a scheduler has derived the present rate from `rate`: in a step, or as its start.
+  void set_initial_lr(std::optional<double> rate, bool is_start = false);
+  /// For a new scheduler: goes back to initial_lr() if an earlier one has ended at a rate of 0.
+  void restart_if_annealed();
 
  private:
   std::vector<Tensor> params_;
@@ -46,6 +48,7 @@ class OptimizerParamGroup {
   std::optional<double> initial_lr_;
   /// The rate that initial_lr_ goes with.
   double scheduled_lr_ = 0;
+  bool is_at_start_ = false;
 };
 
 /// The base of what an optimizer of one's own remembers about a parameter.
