@@ -18,12 +18,26 @@
 namespace spoolgrad::detail {
 namespace {
 
+/// A thread's rounding mode and the like.
+struct FloatingPointMode {
+#if defined(__x86_64__)
+  // <cfenv> would also wake the x87 unit, which slows vector code on AMD's cores by a tenth.
+  void read() { state = __builtin_ia32_stmxcsr(); }
+  void apply() const { __builtin_ia32_ldmxcsr(state); }
+  unsigned state;
+#else
+  void read() { std::fegetenv(&state); }
+  void apply() const { std::fesetenv(&state); }
+  std::fenv_t state;
+#endif
+};
+
 /// What the shares of one kernel have in common.
 struct Work {
   Task task;
   void* job;
-  /// The caller's rounding mode and the like, so that it does not matter who runs a share.
-  std::fenv_t floating_point;
+  /// The caller's mode, so that it does not matter who runs a share.
+  FloatingPointMode floating_point;
 };
 
 void relax() {
@@ -69,7 +83,7 @@ class alignas(128) Worker {
     unpin_thread();
     while (await([](State state) { return state == kOffered || state == kStopped; }) != kStopped) {
       if (!change(kOffered, kRunning)) continue;
-      std::fesetenv(&work_->floating_point);
+      work_->floating_point.apply();
       work_->task(work_->job, share_);
       announce(kDone);
     }
@@ -183,7 +197,7 @@ void run_shares(int shares, Task task, void* job) {
   Pool& pool = *per_thread<Pool::Membership>().pool;
   const int workers = pool.grow_to(shares - 1);
   Work work{task, job, {}};
-  std::fegetenv(&work.floating_point);
+  work.floating_point.read();
 
   // Share i goes to the same worker each time if it can, and so finds its data in that one's cache.
   std::array<Worker*, kMaxThreads> helpers;

@@ -10,6 +10,25 @@ namespace spoolgrad::detail {
 
 using kernels::LoopPlan;
 
+namespace {
+
+kernels::Reduce reduce_kernel(const Tensor& input, const ReducedShape& shape,
+                              const kernels::Folding& folding) {
+  const TensorImpl& source = input.impl();
+  // Folding the rows of a plain matrix, as for the gradient of a bias, needs no search for loops.
+  int64_t columns = 1;
+  for (size_t d = shape.kept.size(); d-- > 0 && shape.kept[d] != 1;) columns *= shape.kept[d];
+  if (source.contiguous && shape.count > 1 && shape.count * columns == source.numel) {
+    kernels::Reduce kernel{{columns, 2}, {shape.count, 1}, source.dtype, folding};
+    kernel.reduced.strides[0][0] = columns;
+    return kernel;
+  }
+  return {shape.kept_loops(input), shape.reduced_loops(input, LoopPlan::kAnyOrder), source.dtype,
+          folding};
+}
+
+}  // namespace
+
 ReducedShape::ReducedShape(const char* operation, const Tensor& input, IntArrayRef dims,
                            bool keepdim)
     : kept(input.impl(operation).sizes) {
@@ -50,11 +69,8 @@ Tensor reduce(const char* operation, const Tensor& input, const ReducedShape& sh
   const TensorImpl& source = input.impl();
   Tensor result = make_tensor(operation, shape.result, folding.result, source.device);
   if (source.numel > 0) {
-    const kernels::Reduce kernel{shape.kept_loops(input),
-                                 shape.reduced_loops(input, LoopPlan::kAnyOrder), source.dtype,
-                                 folding};
     launch(
-        operation, source.device, kernel,
+        operation, source.device, reduce_kernel(input, shape, folding),
         {reads(input), writes(result), reads(numbers.a), reads(numbers.b), writes(numbers.scales)});
   } else if (result.numel() > 0) {
     result.fill_(folding.divisor == 0 ? NAN : folding.fold == Fold::kProduct ? 1 : 0);

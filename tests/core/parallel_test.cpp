@@ -86,7 +86,8 @@ TEST(ParallelFor, WorkersRoundAsTheCallerDoes) {
   ASSERT_TRUE(runs_side_by_side(3));
   std::atomic<int> rounding_up = 0;
   std::fesetround(FE_UPWARD);
-  runs_side_by_side(3, [&] { rounding_up += std::fegetround() == FE_UPWARD ? 1 : 0; });
+  const volatile float tiny = 1e-20F;
+  runs_side_by_side(3, [&] { rounding_up += 1 + tiny > 1 ? 1 : 0; });
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(rounding_up, 3);
 }
