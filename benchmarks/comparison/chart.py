@@ -54,7 +54,10 @@ def draw(results: Results, threads: int) -> str:
     plural = "s" if threads > 1 else ""
     title = f"Times as fast as libtorch: a training step on {threads} CPU thread{plural}"
     parts = [f"<title>{title}</title>", text(8, 22, title, 'font-size="17" font-weight="600"')]
-    for x, colour, label in [(LEFT, PLAIN, "plain calls"), (LEFT + 120, REPLAYED, "with capture_static")]:
+    for x, colour, label in [
+        (LEFT, PLAIN, "plain calls"),
+        (LEFT + 120, REPLAYED, "with capture_static"),
+    ]:
         parts += [box(x, 38, BAR, BAR, f'rx="2" fill="{colour}"'), text(x + BAR + 6, 50, label)]
     for tick in (digit * 10**power for power in range(5) for digit in (1, 3)):
         if tick <= high:

@@ -72,7 +72,7 @@ class StepCall {
         }) {
     // A generic step may treat 1 and 1.0 differently, so each list of types has its own plans.
     numbers.push_back(reinterpret_cast<uintptr_t>(run_));
-    (for_each_part(arguments, [this](const auto& part) { add(part); }), ...);
+    (for_each_part(arguments, [this](const auto& part) { this->add(part); }), ...);
   }
 
   void run(const Tensor* others, StepResults& results) const { run_(step_, others, results); }
