@@ -31,7 +31,8 @@ TEST_F(Graph, TakesInKernelsOfTheUsersOwn) {
     if (i == 4) outside = full({5}, 2.0, kCUDA);
     EXPECT_SAME_BITS(step(full({5}, 1.0 * i, kCUDA)).cpu(), full({5}, 3.0 * (i < 4 ? i : i - 1)));
   }
-  EXPECT_EQ(step.replays(), 5);
+  // Each `outside` takes two traces, since the first is where its address is taken.
+  EXPECT_EQ(step.replays(), 4);
 }
 
 TEST_F(Graph, OtherWorkNeverGetsItsMemory) {
