@@ -23,6 +23,12 @@ struct Snapshot {
 /// While one lives, it takes a snapshot of each older storage before its thread first writes to it.
 class UndoLog final : public LaunchObserver {
  public:
+  /// Tensors go first, since on_death() hears of it and needs the other members.
+  ~UndoLog() override {
+    snapshots.clear();
+    histories_.clear();
+  }
+
   /// Puts back the bytes, the versions, and the histories of the tensors that were written.
   void undo();
 
