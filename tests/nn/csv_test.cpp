@@ -254,6 +254,7 @@ TEST(Csv, RejectsWhatIsMalformedWithItsPlace) {
   EXPECT_ERROR(read("a,b;c\nx,y;z"), "both ',' and ';'");
   EXPECT_ERROR(read("a b\n1 2\n3 4"), "line 3", "separator to a space");
   EXPECT_ERROR(read(" \n,,\n"), "has no rows");
+  EXPECT_ERROR(read("1;2" + std::string(1 << 20, ';')), "line 1", "more than 1048576 columns");
 }
 
 TEST(Csv, HonoursOrRejectsEachOption) {

@@ -131,7 +131,7 @@ class Reader {
     Row row, shortest = first;
     std::string_view text = layout_.body;
     for (int64_t seen = 1; take_row(text, layout_.separator, row); ++seen) {
-      source_.check_quotes(row);
+      source_.check_fault(row);
       if (!row.is_blank()) rows_with_gaps = seen;
       if (row.filled == 0) continue;
       if (row.filled > first.cells.size()) reject_ragged(row, row.filled, columns_.size());

@@ -39,7 +39,9 @@ std::pair<size_t, size_t> usual_width(Sample sample, bool with_padding) {
   std::pair<size_t, size_t> usual = {0, 1};
   for (const Row& row : sample) {
     const size_t width = with_padding ? row.cells.size() : row.filled;
-    if (width > 1 && row.fault == nullptr) usual = std::max(usual, {++counts[width], width});
+    // A row that is too wide still shows its separator.
+    if (row.fault != nullptr && row.cells.size() <= kMostColumns) continue;
+    if (width > 1) usual = std::max(usual, {++counts[width], width});
   }
   return usual;
 }
@@ -188,7 +190,7 @@ Layout find_layout(const Source& source, const CsvOptions& options) {
   if (sample.empty()) source.reject("has no rows", skipped > 0 ? str(" after line ", skipped) : "");
   const size_t titles = options.skip_rows() ? 0 : count_titles(sample, options);
   const Sample table = Sample(sample).subspan(titles);
-  for (const Row& row : table) source.check_quotes(row);
+  for (const Row& row : table) source.check_fault(row);
 
   // A lone column may be a table with spaces between its cells: "170 120" need not be 170,120.
   const auto [cell, quoted] = table.back().cells[0];

@@ -63,6 +63,11 @@ std::string_view take_while(std::string_view& text, const auto& test) {
   return std::exchange(text, text.substr(count)).substr(0, count);
 }
 
+void give_up(std::string_view& text, Row& row, const char* fault) {
+  row.fault = fault;
+  take_while(text, [](char c) { return c != '\n'; });
+}
+
 void take_cell(std::string_view& text, char separator, Row& row) {
   const auto is_padding = [=](char c) { return c == ' ' || (c == '\t' && separator != '\t'); };
   const auto is_in_cell = [=](char c) { return c != separator && c != '\n'; };
@@ -75,8 +80,8 @@ void take_cell(std::string_view& text, char separator, Row& row) {
   text.remove_prefix(end == text.npos ? text.size() : end + 1);
   if (separator != ' ') take_while(text, is_padding);
   if (end == text.npos || (!text.empty() && is_in_cell(text[0]))) {
-    row.fault = "this quote is not closed where its cell ends; close it, and double any inside it";
-    take_while(text, [](char c) { return c != '\n'; });
+    give_up(text, row,
+            "this quote is not closed where its cell ends; close it, and double any inside it");
   }
 }
 
@@ -95,6 +100,9 @@ bool take_row(std::string_view& text, char separator, Row& row) {
   row.fault = nullptr;
   do {
     take_cell(text, separator, row);
+    if (row.cells.size() > kMostColumns) {
+      give_up(text, row, "the table has more than 1048576 columns; store it with save_tensors");
+    }
     if (!row.cells.back().text.empty()) row.filled = row.cells.size();
   } while (!text.empty() && std::exchange(text, text.substr(1))[0] != '\n');
   return true;

@@ -9,6 +9,9 @@
 
 namespace spoolgrad::detail::csv {
 
+/// Bounds what one long line can make the reader allocate. A wider row has a fault.
+inline constexpr size_t kMostColumns = 1 << 20;
+
 /// A piece of the text, without its quotes and the spaces around it.
 struct Cell {
   std::string_view text;
@@ -22,8 +25,8 @@ struct Row {
   std::vector<Cell> cells;
   /// The number of cells without the empty ones at the end, which may be padding.
   size_t filled = 0;
-  /// What is wrong with the last cell's quotes, if anything. It is not thrown at once, because
-  /// the separator may be a wrong guess.
+  /// What is wrong with the last cell, if anything. It is not thrown at once, because the separator
+  /// may be a wrong guess.
   const char* fault = nullptr;
 
   /// A lone "" is not blank: it is how programs write the empty cell of a single column.
@@ -51,7 +54,7 @@ class Source {
   [[noreturn]] void reject_at(const Cell& cell, size_t column, const Pieces&... pieces) const {
     fail(name_, ", line ", line_of(cell), ", column ", column + 1, ": ", pieces...);
   }
-  void check_quotes(const Row& row) const {
+  void check_fault(const Row& row) const {
     if (row.fault != nullptr) reject_at(row.cells.back(), row.cells.size() - 1, row.fault);
   }
 
