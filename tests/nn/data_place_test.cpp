@@ -193,9 +193,11 @@ TEST(DataPlace, AFailedLoadResumesNothing) {
   const auto loader = augmented_loader(1);
   Checkpoint checkpoint;
   checkpoint.add("batches", batches).add("loader", loader);
-  *batches.begin();
-  *loader->begin();
+  // Each is left in the midst of a pass, which a failed load must not make it resume.
+  *++batches.begin();
+  *++loader->begin();
   const nn::StateDict good = checkpoint.state_dict();
+  ASSERT_TRUE(good.contains("batches.order") && good["loader.is_in_pass"].item<bool>());
   for (const std::string& key : good.keys()) {
     nn::StateDict bad = good;
     bad[key] = full_like(good[key], -1, kInt64);
