@@ -113,15 +113,19 @@ void Grad::accumulate(Tensor gradient) {
     if (is_16_bit) unrounded_sum().reset();
     return;
   }
-  if (is_16_bit) add_in_float32(gradient);
-  if (GradMode::is_enabled() || value.requires_grad() || overlaps_itself(value)) {
-    value = value.add(gradient);
-  } else if (!is_16_bit) {
+  const bool adds_in_place =
+      !GradMode::is_enabled() && !value.requires_grad() && !overlaps_itself(value);
+  if (is_16_bit) {
+    // The value gets the history of the plain sum, and the digits of the float32 one.
+    add_in_float32(gradient);
+    if (!adds_in_place) value = value.add(gradient);
+    const NoGradGuard keeps_history;
+    value.copy_(unrounded_sum());
+  } else if (adds_in_place) {
     value.add_(gradient);
+  } else {
+    value = value.add(gradient);
   }
-  if (!is_16_bit) return;
-  const NoGradGuard keeps_history;
-  value.copy_(unrounded_sum());
 }
 
 // It is kept as a Grad, so that a plan of capture_static follows it as it does any gradient.

@@ -127,8 +127,9 @@ StateDict Module::collect_state(bool as_assigned) const {
       if (tensor.defined()) state.insert(path.empty() ? name : path + "." + name, tensor.detach());
     };
     for (const auto& parameter : module.parameters_) {
-      const Tensor* assigned = module.assigned_in_place_of(parameter.key(), *parameter);
-      add(parameter.key(), as_assigned && assigned != nullptr ? *assigned : *parameter);
+      const Tensor* assigned =
+          as_assigned ? module.assigned_in_place_of(parameter.key(), *parameter) : nullptr;
+      add(parameter.key(), assigned != nullptr ? *assigned : *parameter);
     }
     const_cast<Module&>(module).update_buffers();
     for (const auto& buffer : module.buffers_) {

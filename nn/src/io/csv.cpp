@@ -64,18 +64,26 @@ struct Ticks {
   int64_t lost = 0;
 };
 
+std::string listed(const std::vector<std::string>& names) {
+  constexpr size_t kMostNames = 100;
+  std::string list;
+  for (size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
+    list += (i > 0 ? ", " : "") + excerpt(names[i]);
+  }
+  return names.size() > kMostNames ? list + ", and more" : list;
+}
+
 /// The columns called `name`, in another letter case if need be. An error lists the names.
 std::vector<size_t> find_columns(const std::vector<std::string>& names, std::string_view name,
                                  const char* asker) {
+  const std::string lower = lower_case(name);
   std::vector<size_t> exact, in_any_case;
-  std::string list;
   for (size_t i = 0; i < names.size(); ++i) {
     if (names[i] == name) exact.push_back(i);
-    if (lower_case(names[i]) == lower_case(name)) in_any_case.push_back(i);
-    if (i <= 100) list += (i > 0 ? ", " : "") + (i < 100 ? excerpt(names[i]) : "and more");
+    if (lower_case(names[i]) == lower) in_any_case.push_back(i);
   }
   SPOOLGRAD_CHECK(!in_any_case.empty(), asker, ": the table has no column ", excerpt(name),
-                  "; its columns are ", list);
+                  "; its columns are ", listed(names));
   return exact.empty() ? in_any_case : exact;
 }
 

@@ -8,30 +8,14 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "nn/src/optim/numbering.h"
+
 namespace spoolgrad::detail {
 namespace {
 
 /// Text in which a zero byte ends each name.
 constexpr const char* kNamesKey = "param_names";
 constexpr std::string_view kStatePrefix = "state.";
-
-/// An optimizer's parameters as its state numbers them: through all groups, a tied one once.
-struct Numbering {
-  explicit Numbering(const optim::Optimizer& optimizer) {
-    std::unordered_map<const TensorImpl*, int64_t> numbers;
-    for (const optim::OptimizerParamGroup& group : optimizer.param_groups()) {
-      groups.emplace_back();
-      for (const Tensor& parameter : group.params()) {
-        const auto [entry, is_new] = numbers.try_emplace(&parameter.impl(), numbers.size());
-        if (is_new) parameters.push_back(parameter);
-        groups.back().push_back(entry->second);
-      }
-    }
-  }
-
-  std::vector<Tensor> parameters;
-  std::vector<std::vector<int64_t>> groups;
-};
 
 std::vector<std::string> split_names(const Tensor& text) {
   SPOOLGRAD_CHECK(text.defined() && text.dim() == 1 && text.dtype() == kUInt8, "'", kNamesKey,
@@ -75,7 +59,7 @@ ParameterNames::ParameterNames(const OrderedDict<std::string, nn::StateDict>& pa
 ParameterNames::Names ParameterNames::names_of(const optim::Optimizer& optimizer) const {
   Names names;
   std::unordered_set<std::string> given;
-  for (const Tensor& parameter : Numbering(optimizer).parameters) {
+  for (const Tensor& parameter : Numbering("Checkpoint", optimizer.param_groups()).parameters) {
     const auto found = first_names_.find(elements_key(parameter));
     // Of parameters that are tied by set_data, the first has the name.
     const bool is_named = found != first_names_.end() && given.insert(found->second).second;
@@ -156,7 +140,7 @@ nn::StateDict ParameterNames::renumbered(const nn::StateDict& saved,
     if (entry.key() != kNamesKey) state.insert(renumbered_key(entry.key(), numbers), *entry);
   }
   // Options and schedules go by the group's position, so a parameter must stay in its group.
-  const Numbering present(optimizer);
+  const Numbering present("Checkpoint", optimizer.param_groups());
   for (size_t i = 0; i < present.groups.size(); ++i) {
     Tensor* listed = state.find(str("param_groups.", i, ".params"));
     if (listed == nullptr || !listed->defined() || listed->dtype() != kInt64) continue;

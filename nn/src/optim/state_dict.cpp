@@ -3,9 +3,9 @@
 
 #include <cmath>
 #include <optional>
-#include <unordered_map>
 
 #include "core/src/dtypes.h"
+#include "nn/src/optim/numbering.h"
 #include "nn/src/optim/option_tools.h"
 #include "nn/src/optim/updater.h"
 #include "nn/src/state_reader.h"
@@ -21,7 +21,7 @@ using detail::StateReader;
 using detail::UpdateRule;
 using Named = OrderedDict<std::string, Tensor>;
 
-/// A group as a state_dict sees it. Parameters are numbered through all groups, a tied one once.
+/// A group as a state_dict sees it.
 struct ListedGroup {
   struct Member {
     std::string prefix;
@@ -37,15 +37,19 @@ struct ListedGroup {
 
 std::vector<ListedGroup> list_groups(const char* operation,
                                      const std::vector<OptimizerParamGroup>& groups) {
+  const detail::Numbering numbering(operation, groups);
   std::vector<ListedGroup> all;
-  std::unordered_map<const detail::TensorImpl*, int64_t> numbers;
+  int64_t first_unlisted = 0;
   for (const OptimizerParamGroup& group : groups) {
-    ListedGroup listed{
-        str("param_groups.", all.size(), "."), group.options().clone(), group.initial_lr(), {}, {}};
-    for (const Tensor& parameter : group.params()) {
-      const auto [entry, is_new] = numbers.try_emplace(&parameter.impl(operation), numbers.size());
-      listed.numbers.push_back(entry->second);
-      if (is_new) listed.members.push_back({str("state.", entry->second, "."), parameter});
+    ListedGroup listed{str("param_groups.", all.size(), "."),
+                       group.options().clone(),
+                       group.initial_lr(),
+                       numbering.groups[all.size()],
+                       {}};
+    for (const int64_t number : listed.numbers) {
+      if (number < first_unlisted) continue;
+      listed.members.push_back({str("state.", number, "."), numbering.parameters[number]});
+      ++first_unlisted;
     }
     all.push_back(std::move(listed));
   }

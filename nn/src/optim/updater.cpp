@@ -8,6 +8,7 @@
 #include "core/src/fields.h"
 #include "core/src/layout.h"
 #include "core/src/recording.h"
+#include "ops/src/checks.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -83,9 +84,7 @@ bool Updater::prepare_replay(size_t number, const UpdateRule& recorded, const Up
   return true;
 }
 
-bool has_master_weight(const Tensor& parameter) {
-  return parameter.dtype() == kFloat16 || parameter.dtype() == kBFloat16;
-}
+bool has_master_weight(const Tensor& parameter) { return is_16_bit_float(parameter.dtype()); }
 
 Tensor make_buffer(const BufferRule& rule, const Tensor& parameter) {
   const Scalar start =

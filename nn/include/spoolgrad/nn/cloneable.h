@@ -28,11 +28,10 @@ class Cloneable : public Module {
     Cloneable& base = *copy;
     base.rerun_reset(*this, [&] { base.reset(); });
     base.copy_state(*this, device);
-    if constexpr (requires { requires std::same_as<decltype(copy->weight), Tensor>; }) {
-      scope.clone_member(copy->weight, original.weight, device);
-    }
-    if constexpr (requires { requires std::same_as<decltype(copy->bias), Tensor>; }) {
-      scope.clone_member(copy->bias, original.bias, device);
+    for (const char* member : {"weight", "bias"}) {
+      if (const Tensor* given = assignable_member(member)) {
+        scope.clone_member(const_cast<Tensor&>(*base.assignable_member(member)), *given, device);
+      }
     }
     return copy;
   }

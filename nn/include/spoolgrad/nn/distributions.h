@@ -78,7 +78,6 @@ class Categorical {
   Tensor entropy() const;
 
  private:
-  friend Tensor kl_divergence(const Categorical& p, const Categorical& q);
   Categorical(Tensor normalized, bool are_logits);
 
   Tensor normalized_;

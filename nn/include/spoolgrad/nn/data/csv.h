@@ -36,7 +36,7 @@ struct CsvOptions {
 struct Table {
   /// The names. A third column that has none is called "column_3".
   std::vector<std::string> columns;
-  /// [rows, columns] of float32, or of float64 if float32 would change a whole number. A missing
+  /// [rows, columns] of float32, or of float64 if float32 would merge ids or times. A missing
   /// value is NaN, and a text is its position in `labels`.
   Tensor values;
   /// For each column its different texts, sorted. A column of numbers has none.
