@@ -2,7 +2,7 @@
 # scripts that it names put inside it.
 
 block()
-  set(folder "${PROJECT_SOURCE_DIR}/autograd/src/page")
+  set(folder "${PROJECT_SOURCE_DIR}/autograd/src/inspect/page")
   set(output "${PROJECT_BINARY_DIR}/tape_page/page_template")
 
   file(READ "${folder}/page.html" page)
@@ -21,7 +21,7 @@ block()
   string(HEX "${page}" bytes)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
   file(CONFIGURE OUTPUT "${output}.cpp" @ONLY CONTENT [[
-#include "autograd/src/page/page_template.h"
+#include "autograd/src/inspect/page/page_template.h"
 
 std::string_view spoolgrad::detail::page_template() {
   static const unsigned char bytes[] = {@bytes@};

@@ -19,7 +19,7 @@ Device parse(std::string_view name) {
     const auto [stop, error] = std::from_chars(name.data() + kind.size() + 1, end, index);
     valid = valid && error == std::errc() && stop == end && index >= 0;
   }
-  SPOOLGRAD_CHECK(valid, "Device: \"", name, "\" is not a device; use cpu, cuda or cuda:INDEX");
+  SPOOLGRAD_REQUIRE(valid, "Device", "\"", name, "\" is not a device; use cpu, cuda or cuda:INDEX");
   return {kind == "cpu" ? kCPU : kCUDA, index};
 }
 
@@ -27,7 +27,7 @@ Device parse(std::string_view name) {
 
 Device::Device(DeviceType type, int index) : type_(type) {
   const int last = is_cpu() ? 0 : std::numeric_limits<DeviceIndex>::max();
-  SPOOLGRAD_CHECK(index >= -1 && index <= last, "Device: ", type, " has no index ", index);
+  SPOOLGRAD_REQUIRE(index >= -1 && index <= last, "Device", type, " has no index ", index);
   if (!is_cpu()) index_ = static_cast<DeviceIndex>(index);
 }
 

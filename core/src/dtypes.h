@@ -22,7 +22,7 @@ decltype(auto) dispatch(const char* operation, ScalarType dtype, Body&& body) {
   if constexpr (sizeof...(Others) > 0) {
     if (dtype != dtype_of<T>()) return dispatch<Others...>(operation, dtype, body);
   } else {
-    SPOOLGRAD_CHECK(dtype == dtype_of<T>(), operation, ": ", dtype, " is not supported");
+    SPOOLGRAD_REQUIRE(dtype == dtype_of<T>(), operation, dtype, " is not supported");
   }
   return body(std::type_identity<T>{});
 }
@@ -36,6 +36,8 @@ decltype(auto) dispatch_all(ScalarType dtype, Body&& body) {
 
 /// Whether gradients exist for this dtype.
 constexpr bool is_differentiable(ScalarType dtype) { return !isIntegralType(dtype, true); }
+
+constexpr bool is_16_bit_float(ScalarType dtype) { return dtype == kFloat16 || dtype == kBFloat16; }
 
 /// The dtype that arithmetic on `dtype` is done in. Kernels exist for these six alone: int32,
 /// int64, float32, float64, complex64 and complex128.

@@ -95,15 +95,15 @@ Tensor Generator::get_state() const {
 
 void Generator::set_state(const Tensor& state) {
   const int64_t size = impl().state_bytes();
-  SPOOLGRAD_CHECK(state.impl("set_state").dtype == kUInt8 && state.numel() == size,
-                  "set_state: the state of a generator on ", device(), " is ", size,
-                  " bytes of uint8, but this is ", state.sizes(), " of ", state.dtype(),
-                  "; pass what get_state() returned");
+  SPOOLGRAD_REQUIRE(state.impl("set_state").dtype == kUInt8 && state.numel() == size, "set_state",
+                    "the state of a generator on ", device(), " is ", size,
+                    " bytes of uint8, but this is ", state.sizes(), " of ", state.dtype(),
+                    "; pass what get_state() returned");
   const Tensor bytes = state.cpu().contiguous();
   const std::lock_guard lock(impl_->mutex);
   if (device().is_cuda()) return impl_->move_to(read_state<PhiloxStream>("set_state", bytes));
-  SPOOLGRAD_CHECK(read_state<RandomStream>("set_state", bytes).is_valid(),
-                  "set_state: the state is corrupt; pass what get_state() returned");
+  SPOOLGRAD_REQUIRE(read_state<RandomStream>("set_state", bytes).is_valid(), "set_state",
+                    "the state is corrupt; pass what get_state() returned");
   impl_->restore(bytes);
 }
 

@@ -55,7 +55,7 @@ void report_death(const Storage& storage) noexcept {
 bool is_launch_observed() { return observer != nullptr; }
 
 void fail_mixed_devices(const char* operation, Device one, Device another) {
-  fail(operation, ": one tensor is on ", one, " and another on ", another, "; move one with to()");
+  fail_in(operation, "one tensor is on ", one, " and another on ", another, "; move one with to()");
 }
 
 void launch(const KernelCall& call) {
@@ -77,8 +77,8 @@ void note_host_access(const char* operation, Storage* storage) {
 
 std::byte* host_access(const char* operation, const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl(operation);
-  SPOOLGRAD_CHECK(impl.device.is_cpu(), operation, ": the tensor is on ", impl.device,
-                  "; bring it over with cpu() first");
+  SPOOLGRAD_REQUIRE(impl.device.is_cpu(), operation, "the tensor is on ", impl.device,
+                    "; bring it over with cpu() first");
   note_host_access(operation, impl.storage.get());
   return address_of(impl);
 }

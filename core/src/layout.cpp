@@ -73,11 +73,11 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes) {
   int64_t count = 1;
   bool empty = false;
   for (const int64_t size : sizes) {
-    SPOOLGRAD_CHECK(size >= 0, operation, ": the shape ", sizes, " has a negative size");
+    SPOOLGRAD_REQUIRE(size >= 0, operation, "the shape ", sizes, " has a negative size");
     empty |= size == 0;
     const bool overflows = __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count);
-    SPOOLGRAD_CHECK(!overflows && count <= kMostElements, operation, ": the shape ", sizes,
-                    " has too many elements: their count overflows");
+    SPOOLGRAD_REQUIRE(!overflows && count <= kMostElements, operation, "the shape ", sizes,
+                      " has too many elements: their count overflows");
   }
   return empty ? 0 : count;
 }
@@ -102,17 +102,17 @@ Dims dense_strides_like(IntArrayRef sizes, IntArrayRef model) {
 }
 
 int64_t span_of(const char* operation, IntArrayRef sizes, IntArrayRef strides) {
-  SPOOLGRAD_CHECK(sizes.size() == strides.size(), operation, ": the shape ", sizes,
-                  " and the strides ", strides, " differ in length");
+  SPOOLGRAD_REQUIRE(sizes.size() == strides.size(), operation, "the shape ", sizes,
+                    " and the strides ", strides, " differ in length");
   int64_t span = 1;
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    SPOOLGRAD_CHECK(strides[dim] >= 0, operation, ": the strides ", strides,
-                    " must not be negative");
+    SPOOLGRAD_REQUIRE(strides[dim] >= 0, operation, "the strides ", strides,
+                      " must not be negative");
     int64_t reach = 0;
     const bool overflows =
         __builtin_mul_overflow(std::max<int64_t>(sizes[dim], 1) - 1, strides[dim], &reach);
-    SPOOLGRAD_CHECK(!overflows && std::max(reach, strides[dim]) <= kMostElements - span, operation,
-                    ": the shape ", sizes, " with the strides ", strides, " overflows");
+    SPOOLGRAD_REQUIRE(!overflows && std::max(reach, strides[dim]) <= kMostElements - span,
+                      operation, "the shape ", sizes, " with the strides ", strides, " overflows");
     span += reach;
   }
   return checked_numel(operation, sizes) == 0 ? 0 : span;
@@ -123,9 +123,9 @@ Dims broadcast_sizes(const char* operation, IntArrayRef a, IntArrayRef b) {
   Dims sizes = a.size() < b.size() ? b : a;
   int64_t* size = sizes.end() - shorter.size();
   for (const int64_t other : shorter) {
-    SPOOLGRAD_CHECK(*size == other || *size == 1 || other == 1, operation, ": the shapes ", a,
-                    " and ", b, " do not broadcast: counted from the right, each pair of sizes ",
-                    "must be equal or hold a 1");
+    SPOOLGRAD_REQUIRE(*size == other || *size == 1 || other == 1, operation, "the shapes ", a,
+                      " and ", b, " do not broadcast: counted from the right, each pair of sizes ",
+                      "must be equal or hold a 1");
     if (*size == 1) *size = other;
     ++size;
   }

@@ -12,8 +12,9 @@ namespace spoolgrad::cuda {
 namespace {
 
 [[noreturn]] void refuse(const char* operation) {
-  detail::fail(operation, ": cannot use the device cuda: this build of spoolgrad has no CUDA back ",
-               "end; configure it with -DSPOOLGRAD_CUDA=ON");
+  detail::fail_in(operation,
+                  "cannot use the device cuda: this build of spoolgrad has no CUDA back ",
+                  "end; configure it with -DSPOOLGRAD_CUDA=ON");
 }
 
 }  // namespace

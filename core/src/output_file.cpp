@@ -65,9 +65,9 @@ void sync_folder_of(const fs::path& file) {
 
 OutputFile::OutputFile(const char* operation, std::string path)
     : operation_(operation), path_(std::move(path)) {
-  SPOOLGRAD_CHECK(!path_.empty(), operation_, ": the path is empty");
-  SPOOLGRAD_CHECK(path_.find('\0') == std::string::npos, operation_,
-                  ": the path has a zero byte after '", path_.c_str(), "'");
+  SPOOLGRAD_REQUIRE(!path_.empty(), operation_, "the path is empty");
+  SPOOLGRAD_REQUIRE(path_.find('\0') == std::string::npos, operation_,
+                    "the path has a zero byte after '", path_.c_str(), "'");
   // Absolute, because the program may change its directory before the commit.
   std::error_code error;
   target_ = follow_links(fs::absolute(path_, error)).string();
@@ -121,7 +121,7 @@ int OutputFile::open_temporary(bool replaces) {
 }
 
 void OutputFile::check_open() const {
-  SPOOLGRAD_CHECK(stream_ != nullptr, operation_, ": '", path_, "' is closed already");
+  SPOOLGRAD_REQUIRE(stream_ != nullptr, operation_, "'", path_, "' is closed already");
 }
 
 void OutputFile::write(const void* bytes, size_t count) {
@@ -152,8 +152,8 @@ void OutputFile::discard() noexcept {
 
 void OutputFile::give_up(int code, const char* detail) {
   discard();
-  fail(operation_, ": '", path_, "' cannot be written: ", std::generic_category().message(code),
-       detail);
+  fail_in(operation_, "'", path_, "' cannot be written: ", std::generic_category().message(code),
+          detail);
 }
 
 }  // namespace spoolgrad::detail

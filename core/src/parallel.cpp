@@ -57,8 +57,8 @@ struct SharedLoop {
 }  // namespace
 
 void set_num_threads(int count) {
-  SPOOLGRAD_CHECK(count >= 1 && count <= detail::kMaxThreads, "set_num_threads: ", count,
-                  " is not between 1 and ", detail::kMaxThreads);
+  SPOOLGRAD_REQUIRE(count >= 1 && count <= detail::kMaxThreads, "set_num_threads", count,
+                    " is not between 1 and ", detail::kMaxThreads);
   chosen_threads = count;
 }
 

@@ -169,13 +169,13 @@ std::string describe(const Tensor& tensor, const PrintOptions& options) {
 }  // namespace
 
 void set_print_options(const PrintOptions& options) {
-  SPOOLGRAD_CHECK(options.precision >= 0 && options.precision <= kMaxPrecision,
-                  "set_print_options: precision is ", options.precision, " but must lie in [0, ",
-                  kMaxPrecision, "]");
-  SPOOLGRAD_CHECK(options.threshold >= 0 && options.edge_items >= 0 && options.line_width >= 0,
-                  "set_print_options: threshold (", options.threshold, "), edge_items (",
-                  options.edge_items, ") and line_width (", options.line_width,
-                  ") must not be negative");
+  SPOOLGRAD_REQUIRE(options.precision >= 0 && options.precision <= kMaxPrecision,
+                    "set_print_options", "precision is ", options.precision,
+                    " but must lie in [0, ", kMaxPrecision, "]");
+  SPOOLGRAD_REQUIRE(options.threshold >= 0 && options.edge_items >= 0 && options.line_width >= 0,
+                    "set_print_options", "threshold (", options.threshold, "), edge_items (",
+                    options.edge_items, ") and line_width (", options.line_width,
+                    ") must not be negative");
   const std::lock_guard lock(options_mutex);
   current_options = options;
 }

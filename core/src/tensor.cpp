@@ -8,15 +8,16 @@
 namespace spoolgrad {
 
 void detail::fail_undefined(const char* operation) {
-  fail(operation, ": the tensor is undefined (default-constructed, or a gradient that no backward ",
-       "pass has filled); test it with defined()");
+  fail_in(operation,
+          "the tensor is undefined (default-constructed, or a gradient that no backward ",
+          "pass has filled); test it with defined()");
 }
 
 void detail::fail_dimension(const char* operation, int64_t dim, int64_t rank) {
-  SPOOLGRAD_CHECK(rank > 0, operation, ": dimension ", dim,
-                  " is out of range: the tensor has no dimensions");
-  fail(operation, ": dimension ", dim, " is out of range: it must lie in [", -rank, ", ", rank - 1,
-       "]");
+  SPOOLGRAD_REQUIRE(rank > 0, operation, "dimension ", dim,
+                    " is out of range: the tensor has no dimensions");
+  fail_in(operation, "dimension ", dim, " is out of range: it must lie in [", -rank, ", ", rank - 1,
+          "]");
 }
 
 int64_t Tensor::_version() const {
@@ -24,8 +25,8 @@ int64_t Tensor::_version() const {
 }
 
 Scalar Tensor::only_element(const char* operation) const {
-  SPOOLGRAD_CHECK(impl(operation).numel == 1, operation, ": a tensor of shape ", sizes(), " has ",
-                  numel(), " elements, not one");
+  SPOOLGRAD_REQUIRE(impl(operation).numel == 1, operation, "a tensor of shape ", sizes(), " has ",
+                    numel(), " elements, not one");
   const Tensor on_host = is_cpu() ? *this : host_copy(operation, dtype());
   return detail::from_element(detail::host_access(operation, on_host), dtype());
 }
@@ -44,8 +45,8 @@ const void* Tensor::const_data_ptr() const {
 }
 
 void Tensor::check_dtype(const char* operation, ScalarType expected) const {
-  SPOOLGRAD_CHECK(impl(operation).dtype == expected, operation, ": asked for ", expected,
-                  " elements of a ", dtype(), " tensor; convert it with to() first");
+  SPOOLGRAD_REQUIRE(impl(operation).dtype == expected, operation, "asked for ", expected,
+                    " elements of a ", dtype(), " tensor; convert it with to() first");
 }
 
 Tensor Tensor::host_copy(const char* operation, ScalarType type) const {

@@ -16,8 +16,8 @@ namespace {
 using kernels::Complex;
 
 void check_blas(cublasStatus_t status, const char* call) {
-  SPOOLGRAD_CHECK(status == CUBLAS_STATUS_SUCCESS, DeviceScope::current().operation(), ": ", call,
-                  " failed: ", cublasGetStatusName(status));
+  SPOOLGRAD_REQUIRE(status == CUBLAS_STATUS_SUCCESS, DeviceScope::current().operation(), call,
+                    " failed: ", cublasGetStatusName(status));
 }
 
 /// cuBLAS on one GPU. Products run in turn on that GPU's one stream, replayed ones too, so they can

@@ -28,7 +28,7 @@ decltype(auto) dispatch(const char* operation, ScalarType dtype, Body&& body) {
   if constexpr (sizeof...(Others) > 0) {
     if (dtype != kDtypeOf<T>) return cuda::dispatch<Others...>(operation, dtype, body);
   } else {
-    SPOOLGRAD_CHECK(dtype == kDtypeOf<T>, operation, ": ", dtype, " is not supported");
+    SPOOLGRAD_REQUIRE(dtype == kDtypeOf<T>, operation, dtype, " is not supported");
   }
   return body(std::type_identity<T>{});
 }

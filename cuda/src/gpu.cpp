@@ -55,15 +55,15 @@ Machine& machine() {
 
 Gpu& find_gpu(const char* operation, int64_t index) {
   auto& [gpus, problem] = machine();
-  SPOOLGRAD_CHECK(!gpus.empty(), operation, ": cannot use the device cuda: ", problem);
+  SPOOLGRAD_REQUIRE(!gpus.empty(), operation, "cannot use the device cuda: ", problem);
   if (index == -1) {
     int current = 0;
     SPOOLGRAD_CUDA_CHECK(cudaGetDevice(&current));
     index = current;
   }
-  SPOOLGRAD_CHECK(index >= 0 && index < device_count(), operation,
-                  ": cannot use the device cuda:", index,
-                  ": the last GPU is cuda:", gpus.size() - 1);
+  SPOOLGRAD_REQUIRE(index >= 0 && index < device_count(), operation,
+                    "cannot use the device cuda:", index,
+                    ": the last GPU is cuda:", gpus.size() - 1);
   return gpus[index];
 }
 

@@ -50,10 +50,10 @@ class Graph final : public detail::DeviceGraph {
 
  private:
   void instantiate() {
-    SPOOLGRAD_CHECK(status_ == cudaSuccess,
-                    "capture_static: CUDA refused the step, so none of it ran (",
-                    cudaGetErrorName(status_), "); such a step must not wait for the stream ",
-                    "or copy from it to the host");
+    SPOOLGRAD_REQUIRE(status_ == cudaSuccess, "capture_static",
+                      "CUDA refused the step, so none of it ran (", cudaGetErrorName(status_),
+                      "); such a step must not wait for the stream ",
+                      "or copy from it to the host");
     SPOOLGRAD_CUDA_CHECK(cudaGraphInstantiate(&executable_, graph_, 0));
     static_cast<void>(cudaGraphDestroy(std::exchange(graph_, nullptr)));
   }

@@ -61,9 +61,9 @@ void fail_status(cudaError_t status, const char* call) {
   const char* remedy = status == cudaErrorNoKernelImageForDevice
                            ? "; build for this GPU, with -DCMAKE_CUDA_ARCHITECTURES=native"
                            : "";
-  detail::fail(innermost != nullptr ? innermost->operation() : "cuda", ": ", call,
-               " failed: ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")",
-               remedy);
+  detail::fail_in(innermost != nullptr ? innermost->operation() : "cuda", call,
+                  " failed: ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")",
+                  remedy);
 }
 
 void wait_for_stream() {

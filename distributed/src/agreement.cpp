@@ -19,12 +19,12 @@ std::string first_difference(const std::string& facts, const std::string& others
 
 Agreement::Agreement(const Communicator& ranks, const char* operation)
     : ranks_(ranks), operation_(operation) {
-  SPOOLGRAD_CHECK(ranks.belongs_to_this_thread(), operation,
-                  ": only the thread that called distributed::run may talk to other ranks");
-  SPOOLGRAD_CHECK(recording() == nullptr, operation,
-                  ": under capture_static, a step cannot talk to other ",
-                  "ranks, because a replay runs only its kernels; capture the forward and ",
-                  "backward passes, and do this and the optimizer's step after each call");
+  SPOOLGRAD_REQUIRE(ranks.belongs_to_this_thread(), operation,
+                    "only the thread that called distributed::run may talk to other ranks");
+  SPOOLGRAD_REQUIRE(recording() == nullptr, operation,
+                    "under capture_static, a step cannot talk to other ",
+                    "ranks, because a replay runs only its kernels; capture the forward and ",
+                    "backward passes, and do this and the optimizer's step after each call");
   on(std::string("reached ").append(operation));
 }
 
@@ -34,7 +34,7 @@ Agreement& Agreement::on(const std::string& fact) {
 }
 
 Agreement& Agreement::on(const std::string& name, const Tensor& tensor) {
-  SPOOLGRAD_CHECK(tensor.defined(), operation_, ": ", name, " is undefined");
+  SPOOLGRAD_REQUIRE(tensor.defined(), operation_, name, " is undefined");
   return on(str(name, " as ", tensor.dtype(), ' ', tensor.sizes()));
 }
 
@@ -43,9 +43,9 @@ void Agreement::reach() const {
   const int odd_rank = ranks_.least(facts_ == first ? ranks_.size() : ranks_.rank());
   if (odd_rank == ranks_.size()) return;
   const std::string odd = ranks_.text_of(odd_rank, facts_);
-  fail(operation_, ": rank 0 has ", first_difference(first, odd), ", but rank ", odd_rank, " has ",
-       first_difference(odd, first),
-       "; all ranks must make the same calls in the same order, on the same model");
+  fail_in(operation_, "rank 0 has ", first_difference(first, odd), ", but rank ", odd_rank, " has ",
+          first_difference(odd, first),
+          "; all ranks must make the same calls in the same order, on the same model");
 }
 
 }  // namespace spoolgrad::detail::mpi

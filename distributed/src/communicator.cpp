@@ -15,7 +15,7 @@ void check(int status) {
   char text[MPI_MAX_ERROR_STRING];
   int length = 0;
   MPI_Error_string(status, text, &length);
-  fail("distributed: MPI has failed: ", std::string_view(text, length));
+  fail_in("distributed", "MPI has failed: ", std::string_view(text, length));
 }
 
 template <class Send>

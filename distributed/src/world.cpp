@@ -46,8 +46,8 @@ std::vector<Tensor> agree_on_distinct(Agreement& agreement, const NamedTensors& 
 }
 
 void broadcast_named(const Communicator& ranks, const NamedTensors& tensors, int root) {
-  SPOOLGRAD_CHECK(root >= 0 && root < ranks.size(), "broadcast: the root is ", root,
-                  ", but the ranks are 0 to ", ranks.size() - 1);
+  SPOOLGRAD_REQUIRE(root >= 0 && root < ranks.size(), "broadcast", "the root is ", root,
+                    ", but the ranks are 0 to ", ranks.size() - 1);
   Agreement agreement(ranks, "broadcast");
   const std::vector<Tensor> distinct = agree_on_distinct(agreement, tensors);
   agreement.on(str("the root ", root)).reach();
@@ -80,13 +80,13 @@ std::vector<double> totals_of(const Communicator& ranks, const std::vector<doubl
 }
 
 void check_weight(const char* operation, double weight) {
-  SPOOLGRAD_CHECK(weight >= 0 && std::isfinite(weight), operation, ": the weight is ", weight,
-                  ", but must be 0 or more, and finite");
+  SPOOLGRAD_REQUIRE(weight >= 0 && std::isfinite(weight), operation, "the weight is ", weight,
+                    ", but must be 0 or more, and finite");
 }
 
 double share_of(const char* operation, double weight, double total) {
-  SPOOLGRAD_CHECK(total > 0 && std::isfinite(total), operation, ": the ranks' weights add up to ",
-                  total, ", so there is no mean");
+  SPOOLGRAD_REQUIRE(total > 0 && std::isfinite(total), operation, "the ranks' weights add up to ",
+                    total, ", so there is no mean");
   return weight / total;
 }
 
@@ -97,11 +97,11 @@ Tensor detached_copy(const Tensor& value, ScalarType dtype) {
 void check_gradient(const std::string& name, const Tensor& parameter) {
   const Tensor& grad = parameter.grad();
   if (!grad.defined()) return;
-  SPOOLGRAD_CHECK(!grad.requires_grad(), "average_gradients: the gradient of ", name,
-                  " has a history, which cannot cross ranks; call backward without create_graph");
-  SPOOLGRAD_CHECK(grad.is_same_size(parameter) && grad.dtype() == parameter.dtype(),
-                  "average_gradients: ", name, " is ", parameter.dtype(), ' ', parameter.sizes(),
-                  ", but its gradient is ", grad.dtype(), ' ', grad.sizes());
+  SPOOLGRAD_REQUIRE(!grad.requires_grad(), "average_gradients", "the gradient of ", name,
+                    " has a history, which cannot cross ranks; call backward without create_graph");
+  SPOOLGRAD_REQUIRE(grad.is_same_size(parameter) && grad.dtype() == parameter.dtype(),
+                    "average_gradients", name, " is ", parameter.dtype(), ' ', parameter.sizes(),
+                    ", but its gradient is ", grad.dtype(), ' ', grad.sizes());
 }
 
 /// Gives each parameter a gradient whose elements are its own. Backward does too, but one that
@@ -130,8 +130,8 @@ int World::rank() const { return ranks_.rank(); }
 int World::local_rank() const { return ranks_.local_rank(); }
 
 Tensor World::shard(const Tensor& batch) const {
-  SPOOLGRAD_CHECK(batch.defined() && batch.dim() > 0,
-                  "shard: the tensor has no rows, because it is undefined or has no dimension");
+  SPOOLGRAD_REQUIRE(batch.defined() && batch.dim() > 0, "shard",
+                    "the tensor has no rows, because it is undefined or has no dimension");
   const int64_t each = batch.size(0) / size(), left_over = batch.size(0) % size();
   const int64_t start = each * rank() + std::min<int64_t>(rank(), left_over);
   return batch.narrow(0, start, rank() < left_over ? each + 1 : each);
@@ -160,8 +160,8 @@ Tensor World::sum(const Tensor& value) const {
 Tensor World::mean(const Tensor& value, double weight) const {
   check_weight("mean", weight);
   Agreement(ranks_, "mean").on("the value", value).reach();
-  SPOOLGRAD_CHECK(!isIntegralType(value.dtype(), true), "mean: the value is ", value.dtype(),
-                  "; convert it to a floating dtype with to()");
+  SPOOLGRAD_REQUIRE(!isIntegralType(value.dtype(), true), "mean", "the value is ", value.dtype(),
+                    "; convert it to a floating dtype with to()");
   Tensor result = detached_copy(value, value.dtype());
   add_up(ranks_, result, share_of("mean", weight, totals_of(ranks_, {weight})[0]), kBucketBytes);
   return result;
@@ -170,7 +170,7 @@ Tensor World::mean(const Tensor& value, double weight) const {
 void World::average_gradients(TensorList parameters, double weight, int64_t bucket_bytes) const {
   constexpr const char* kName = "average_gradients";
   check_weight(kName, weight);
-  SPOOLGRAD_CHECK(bucket_bytes > 0, kName, ": a bucket cannot have ", bucket_bytes, " bytes");
+  SPOOLGRAD_REQUIRE(bucket_bytes > 0, kName, "a bucket cannot have ", bucket_bytes, " bytes");
   Agreement agreement(ranks_, kName);
   const NamedTensors named = numbered("parameter ", parameters);
   const std::vector<Tensor> distinct = agree_on_distinct(agreement, named);

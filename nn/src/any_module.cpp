@@ -8,19 +8,19 @@
 namespace spoolgrad::detail {
 
 void fail_input_count(const nn::Module& module, size_t given) {
-  fail("forward: ", module.name(), " cannot be called with ", given,
-       given == 1 ? " argument" : " arguments");
+  fail_in("forward", module.name(), " cannot be called with ", given,
+          given == 1 ? " argument" : " arguments");
 }
 
 void fail_input_type(const nn::Module& module, size_t position, const std::type_info& expected,
                      const std::type_info& given) {
-  fail("forward: argument ", position, " of ", module.name(), " must be a ", type_name(expected),
-       ", but it is a ", type_name(given));
+  fail_in("forward", "argument ", position, " of ", module.name(), " must be a ",
+          type_name(expected), ", but it is a ", type_name(given));
 }
 
 void fail_output_type(const std::type_info& expected, const std::type_info& given) {
-  fail("forward: the module returns a ", type_name(given), ", not a ", type_name(expected),
-       "; name that type, as in forward<Type>(input)");
+  fail_in("forward", "the module returns a ", type_name(given), ", not a ", type_name(expected),
+          "; name that type, as in forward<Type>(input)");
 }
 
 void fail_module_type(const nn::Module& module, const std::type_info& expected) {
@@ -43,8 +43,8 @@ AnyModule AnyModule::clone(const std::optional<Device>& device) const {
   copy.module_ = detail::CloneScope().clone(original, device);
   // call_ takes the module's type for granted.
   const Module& result = copy.checked();
-  SPOOLGRAD_CHECK(typeid(result) == typeid(original), "clone: ", original.name(),
-                  " inherits a clone() that makes a ", result.name(), "; override it");
+  SPOOLGRAD_REQUIRE(typeid(result) == typeid(original), "clone", original.name(),
+                    " inherits a clone() that makes a ", result.name(), "; override it");
   return copy;
 }
 

@@ -15,8 +15,8 @@ struct Fans {
 };
 
 void check_weight(const char* operation, const Tensor& tensor) {
-  SPOOLGRAD_CHECK(tensor.impl(operation).sizes.size() >= 2, operation,
-                  ": a weight has at least 2 dimensions, but this one is ", tensor.sizes());
+  SPOOLGRAD_REQUIRE(tensor.impl(operation).sizes.size() >= 2, operation,
+                    "a weight has at least 2 dimensions, but this one is ", tensor.sizes());
 }
 
 Fans fans_of(const char* operation, const Tensor& tensor) {
@@ -77,8 +77,8 @@ Tensor zeros_(const Tensor& tensor) { return constant_(tensor, 0); }
 Tensor ones_(const Tensor& tensor) { return constant_(tensor, 1); }
 
 Tensor eye_(const Tensor& matrix) {
-  SPOOLGRAD_CHECK(matrix.impl("eye_").sizes.size() == 2, "eye_: needs a matrix, but the tensor is ",
-                  matrix.sizes());
+  SPOOLGRAD_REQUIRE(matrix.impl("eye_").sizes.size() == 2, "eye_",
+                    "needs a matrix, but the tensor is ", matrix.sizes());
   const NoGradGuard no_grad;
   matrix.zero_().diagonal().fill_(1);
   return matrix;
@@ -116,8 +116,8 @@ Tensor kaiming_normal_(const Tensor& tensor, double a, FanModeType mode,
 
 Tensor orthogonal_(const Tensor& tensor, double gain) {
   check_weight("orthogonal_", tensor);
-  SPOOLGRAD_CHECK(tensor.is_floating_point() || tensor.is_complex(),
-                  "orthogonal_: needs a floating tensor, not ", tensor.dtype());
+  SPOOLGRAD_REQUIRE(tensor.is_floating_point() || tensor.is_complex(), "orthogonal_",
+                    "needs a floating tensor, not ", tensor.dtype());
   if (tensor.numel() == 0) return tensor;
   const NoGradGuard no_grad;
   const int64_t rows = tensor.size(0);

@@ -22,10 +22,10 @@ std::string join_path(const std::string& prefix, const std::string& name) {
 
 template <class Dict>
 void check_new_name(const char* operation, const std::string& name, const Dict& taken) {
-  SPOOLGRAD_CHECK(!name.empty(), operation, ": the name must not be empty");
-  SPOOLGRAD_CHECK(name.find('.') == std::string::npos, operation, ": the name '", name,
-                  "' must not hold a dot, which separates the parts of a path");
-  SPOOLGRAD_CHECK(!taken.contains(name), operation, ": the name '", name, "' is taken");
+  SPOOLGRAD_REQUIRE(!name.empty(), operation, "the name must not be empty");
+  SPOOLGRAD_REQUIRE(name.find('.') == std::string::npos, operation, "the name '", name,
+                    "' must not hold a dot, which separates the parts of a path");
+  SPOOLGRAD_REQUIRE(!taken.contains(name), operation, "the name '", name, "' is taken");
 }
 
 /// The one walk over a tree of modules: each descendant with its path, parents first.
@@ -73,10 +73,10 @@ std::string Module::name() const {
 
 void Module::check_child(const char* operation, const std::string& name,
                          const Module* child) const {
-  SPOOLGRAD_CHECK(child != nullptr, operation, ": the module for '", name, "' is null");
+  SPOOLGRAD_REQUIRE(child != nullptr, operation, "the module for '", name, "' is null");
   child->apply([&](const Module& descendant) {
-    SPOOLGRAD_CHECK(&descendant != this, operation, ": '", name,
-                    "' would make the module a part of itself");
+    SPOOLGRAD_REQUIRE(&descendant != this, operation, "'", name,
+                      "' would make the module a part of itself");
   });
 }
 

@@ -1,7 +1,5 @@
 #include <spoolgrad/nn/module.h>
 
-#include <algorithm>
-#include <cctype>
 #include <typeinfo>
 #include <utility>
 
@@ -14,16 +12,6 @@ namespace {
 struct LocatedError : Error {
   using Error::Error;
 };
-
-/// Turns "linear: ..." into "linear (path): ...".
-std::string with_path(const std::string& message, const std::string& path) {
-  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) || letter == '_'; };
-  const size_t length = std::ranges::find_if_not(message, in_name) - message.begin();
-  if (length == 0 || message.compare(length, 2, ": ") != 0) {
-    return str("forward (", path, "): ", message);
-  }
-  return str(message.substr(0, length), " (", path, ")", message.substr(length));
-}
 
 /// The shapes of the inputs, unless the message gives them all.
 std::string shapes_note(const std::string& message, TensorList inputs) {
@@ -40,14 +28,14 @@ std::string shapes_note(const std::string& message, TensorList inputs) {
 }  // namespace
 
 unsigned Module::register_forward_hook(ForwardHook hook) {
-  SPOOLGRAD_CHECK(hook, "register_forward_hook: the hook is empty");
+  SPOOLGRAD_REQUIRE(hook, "register_forward_hook", "the hook is empty");
   hooks_.push_back({next_hook_id_, std::make_shared<ForwardHook>(std::move(hook))});
   return next_hook_id_++;
 }
 
 void Module::remove_forward_hook(unsigned id) {
   const size_t removed = std::erase_if(hooks_, [&](const Hook& hook) { return hook.id == id; });
-  SPOOLGRAD_CHECK(removed > 0, "remove_forward_hook: ", name(), " has no hook number ", id);
+  SPOOLGRAD_REQUIRE(removed > 0, "remove_forward_hook", name(), " has no hook number ", id);
 }
 
 void Module::run_hooks(TensorList inputs, TensorList outputs) const {
@@ -62,7 +50,9 @@ void Module::throw_with_path(const Error& error, TensorList inputs) {
   if (typeid(error) != typeid(Error)) return;
   const std::string path = current_module_path();
   if (path.empty()) return;
-  throw LocatedError(with_path(error.what(), path) + shapes_note(error.what(), inputs));
+  const std::string operation = error.operation().empty() ? "forward" : error.operation();
+  throw LocatedError(str(operation, " (", path, ")"),
+                     error.problem() + shapes_note(error.problem(), inputs));
 }
 
 }  // namespace spoolgrad::nn

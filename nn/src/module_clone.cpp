@@ -64,10 +64,10 @@ struct Rerun {
     // Two more holders will be this check and the module's list. Any further one is a member.
     const size_t holders = others + 2;
     checks.emplace_back([this, name, given, used, holders] {
-      SPOOLGRAD_CHECK(std::cmp_greater(used.use_count(), holders) || given.use_count() == 1,
-                      "clone: '", name, "' of ", original.name(),
-                      " is shared, so reset() must keep what its ",
-                      "registration returns, as in `weight = register_parameter(...)`");
+      SPOOLGRAD_REQUIRE(std::cmp_greater(used.use_count(), holders) || given.use_count() == 1,
+                        "clone", "'", name, "' of ", original.name(),
+                        " is shared, so reset() must keep what its ",
+                        "registration returns, as in `weight = register_parameter(...)`");
     });
   }
 
@@ -82,10 +82,10 @@ template <class Dict>
 void check_same_names(const nn::Module& original, const Dict& expected, const Dict& actual) {
   const auto names = expected.keys();
   const auto has_name = [&](const std::string& name) { return actual.contains(name); };
-  SPOOLGRAD_CHECK(
-      actual.size() == names.size() && std::all_of(names.begin(), names.end(), has_name),
-      "clone: ", original.name(), " has ", ArrayRef<std::string>(names),
-      ", but its reset() registers ", ArrayRef<std::string>(actual.keys()),
+  SPOOLGRAD_REQUIRE(
+      actual.size() == names.size() && std::all_of(names.begin(), names.end(), has_name), "clone",
+      original.name(), " has ", ArrayRef<std::string>(names), ", but its reset() registers ",
+      ArrayRef<std::string>(actual.keys()),
       "; register everything in reset(), and call that from the constructor");
 }
 
@@ -93,8 +93,8 @@ void copy_tensors(const nn::StateDict& to, const nn::StateDict& from,
                   const std::optional<Device>& device) {
   for (const auto& source : from) {
     const Tensor& target = to[source.key()];
-    SPOOLGRAD_CHECK(source->defined() == target.defined(), "clone: '", source.key(),
-                    "' is defined in only one of the original and the result of its reset()");
+    SPOOLGRAD_REQUIRE(source->defined() == target.defined(), "clone", "'", source.key(),
+                      "' is defined in only one of the original and the result of its reset()");
     if (target.defined()) clone_memo->fill(target, *source, device);
   }
 }
@@ -126,8 +126,9 @@ void CloneScope::clone_member(Tensor& member, const Tensor& original,
                               const std::optional<Device>& device) const {
   if (!original.defined()) return member.reset();
   if (!original.is_leaf()) {
-    SPOOLGRAD_CHECK(!original.is_view() || member.is_view(), "clone: a weight ", original.sizes(),
-                    " was assigned a view of another; tie them with set_data, not an assignment");
+    SPOOLGRAD_REQUIRE(!original.is_view() || member.is_view(), "clone", "a weight ",
+                      original.sizes(),
+                      " was assigned a view of another; tie them with set_data, not an assignment");
     return;  // reset() or forward computes it anew
   }
   auto& entry = memo_->tensors[&original.impl()];
@@ -143,16 +144,17 @@ void CloneScope::clone_member(Tensor& member, const Tensor& original,
 namespace nn {
 
 std::shared_ptr<Module> Module::clone(const std::optional<Device>& /*device*/) const {
-  detail::fail("clone: ", name(), " cannot be cloned; derive it from nn::Cloneable");
+  detail::fail_in("clone", name(), " cannot be cloned; derive it from nn::Cloneable");
 }
 
 void Module::overwrite_with(const Module& /*other*/) {
-  detail::fail("clone: the submodule ", name(), " cannot be cloned; derive it from nn::Cloneable");
+  detail::fail_in("clone", "the submodule ", name(),
+                  " cannot be cloned; derive it from nn::Cloneable");
 }
 
 void Module::check_holds_only_children(size_t count) const {
-  SPOOLGRAD_CHECK(children_.size() == count && parameters_.is_empty() && buffers_.is_empty(),
-                  "clone: ", name(), " holds more than its list of modules; override clone()");
+  SPOOLGRAD_REQUIRE(children_.size() == count && parameters_.is_empty() && buffers_.is_empty(),
+                    "clone", name(), " holds more than its list of modules; override clone()");
 }
 
 void Module::rerun_reset(const Module& original, const std::function<void()>& reset) {

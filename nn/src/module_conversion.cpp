@@ -66,9 +66,9 @@ namespace nn {
 ScalarType Module::buffer_dtype(ScalarType dtype) const { return dtype; }
 
 void Module::convert_own_tensors(TensorOptions options) {
-  SPOOLGRAD_CHECK(detail::is_differentiable(options.dtype()),
-                  "to: a module cannot be converted to ", options.dtype(),
-                  "; choose a floating or complex dtype");
+  SPOOLGRAD_REQUIRE(detail::is_differentiable(options.dtype()), "to",
+                    "a module cannot be converted to ", options.dtype(),
+                    "; choose a floating or complex dtype");
   const NoGradGuard no_grad;
   for (const auto& parameter : parameters_) convert_in_place(*parameter, options);
   if (options.dtype_opt()) options = options.dtype(buffer_dtype(options.dtype()));

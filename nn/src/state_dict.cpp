@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "autograd/src/write.h"
+#include "autograd/src/engine/write.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
 #include "nn/src/tied_elements.h"
@@ -80,9 +80,9 @@ void check_ties(const std::vector<KeyCopy>& copies) {
     const KeyCopy& first = *entry->second;
     if (is_new || !detail::same_elements(first.target, copy.target)) continue;
     const auto loaded = [&](const Tensor& source) { return source.to(kCPU, copy.target.dtype()); };
-    SPOOLGRAD_CHECK(allclose(loaded(first.source), loaded(copy.source), 0, 0, /*equal_nan=*/true),
-                    kLoad, ": '", first.key, "' and '", copy.key, "' are tied in the module, but ",
-                    "the state has different values for them; erase one and pass strict = false");
+    SPOOLGRAD_REQUIRE(allclose(loaded(first.source), loaded(copy.source), 0, 0, /*equal_nan=*/true),
+                      kLoad, "'", first.key, "' and '", copy.key, "' are tied in the module, but ",
+                      "the state has different values for them; erase one and pass strict = false");
   }
 }
 
@@ -160,12 +160,12 @@ IncompatibleKeys Module::load_state_dict(const StateDict& state, bool strict) {
     if (!own.contains(source.key())) keys.unexpected_keys.push_back(source.key());
   }
   const bool all_fit = copies.size() == std::max(own.size(), state.size());
-  SPOOLGRAD_CHECK(all_fit || (!strict && !copies.empty()), kLoad, ": the state does not fit ",
-                  name(), ", so nothing was loaded; ",
-                  copies.empty() ? "no key fits, so compare the names and their prefixes"
-                                 : "pass strict = false to load the keys that fit",
-                  report_line("missing", keys.missing_keys),
-                  report_line("unexpected", keys.unexpected_keys), misfits);
+  SPOOLGRAD_REQUIRE(all_fit || (!strict && !copies.empty()), kLoad, "the state does not fit ",
+                    name(), ", so nothing was loaded; ",
+                    copies.empty() ? "no key fits, so compare the names and their prefixes"
+                                   : "pass strict = false to load the keys that fit",
+                    report_line("missing", keys.missing_keys),
+                    report_line("unexpected", keys.unexpected_keys), misfits);
 
   // All that can fail comes before the first write.
   const NoGradGuard no_grad;

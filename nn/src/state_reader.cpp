@@ -60,8 +60,8 @@ void StateReader::check() {
   std::string list;
   for (size_t i = 0; i < shown; ++i) list += "\n  " + faults_[i];
   if (shown < faults_.size()) list += str("\n  and ", faults_.size() - shown, " more");
-  fail(kOperation, ": nothing was loaded, because the state comes from another kind of object ",
-       "or from other parameters or data:", list);
+  fail_in(kOperation, "nothing was loaded, because the state comes from another kind of object ",
+          "or from other parameters or data:", list);
 }
 
 }  // namespace spoolgrad::detail

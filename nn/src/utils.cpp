@@ -8,11 +8,11 @@
 #include <unordered_set>
 #include <vector>
 
+#include "autograd/src/engine/write.h"
 #include "autograd/src/inspect/watcher.h"
-#include "autograd/src/write.h"
 #include "core/src/dtypes.h"
-#include "ops/src/elementwise.h"
-#include "ops/src/vector_norm.h"
+#include "ops/src/elementwise/apply.h"
+#include "ops/src/reduce/vector_norm.h"
 
 namespace spoolgrad::nn::utils {
 namespace {
@@ -26,11 +26,11 @@ Tensors gradients_of(const char* operation, TensorList parameters) {
   gradients.reserve(parameters.size());
   std::unordered_set<const detail::TensorImpl*> seen(parameters.size());
   for (const Tensor& parameter : parameters) {
-    SPOOLGRAD_CHECK(parameter.defined(), operation, ": a parameter is undefined");
+    SPOOLGRAD_REQUIRE(parameter.defined(), operation, "a parameter is undefined");
     const Tensor& gradient = parameter.grad();
     if (gradient.numel() == 0 || !seen.insert(&gradient.impl()).second) continue;
-    SPOOLGRAD_CHECK(detail::is_differentiable(gradient.dtype()), operation, ": a gradient is ",
-                    gradient.dtype(), "; it must be floating or complex");
+    SPOOLGRAD_REQUIRE(detail::is_differentiable(gradient.dtype()), operation, "a gradient is ",
+                      gradient.dtype(), "; it must be floating or complex");
     gradients.push_back(gradient.detach());
     detail::check_writable(operation, detail::Destination::in_place(gradients.back()), {});
   }
@@ -40,9 +40,9 @@ Tensors gradients_of(const char* operation, TensorList parameters) {
 /// The norm of the gradients' norms. That of 16-bit ones is float32.
 ScaledNorm total_norm(const char* operation, const Tensors& gradients, double max_norm,
                       double norm_type) {
-  SPOOLGRAD_CHECK(max_norm >= 0, operation, ": max_norm cannot be negative or NaN, but it is ",
-                  max_norm);
-  SPOOLGRAD_CHECK(!std::isnan(norm_type), operation, ": norm_type is NaN");
+  SPOOLGRAD_REQUIRE(max_norm >= 0, operation, "max_norm cannot be negative or NaN, but it is ",
+                    max_norm);
+  SPOOLGRAD_REQUIRE(!std::isnan(norm_type), operation, "norm_type is NaN");
   if (gradients.empty()) return {zeros({}), ones({})};
 
   Tensors lengths, scales;
@@ -88,8 +88,8 @@ double clip_grad_norm_(TensorList parameters, double max_norm, double norm_type,
   const Tensors gradients = gradients_of(kOperation, parameters);
   const ScaledNorm norm = total_norm(kOperation, gradients, max_norm, norm_type);
   const auto value = (norm.length.to(kFloat64) / norm.scale).item<double>();
-  SPOOLGRAD_CHECK(!error_if_nonfinite || std::isfinite(value), kOperation,
-                  ": the norm of the gradients is ", value, ", so they cannot be clipped");
+  SPOOLGRAD_REQUIRE(!error_if_nonfinite || std::isfinite(value), kOperation,
+                    "the norm of the gradients is ", value, ", so they cannot be clipped");
   scale_down(gradients, norm, max_norm);
   return value;
 }
@@ -104,18 +104,18 @@ Tensor clip_grad_norm_async_(TensorList parameters, double max_norm, double norm
 }
 
 void clip_grad_value_(TensorList parameters, double clip_value) {
-  SPOOLGRAD_CHECK(clip_value >= 0,
-                  "clip_grad_value_: clip_value cannot be negative or NaN, but it is ", clip_value);
+  SPOOLGRAD_REQUIRE(clip_value >= 0, "clip_grad_value_",
+                    "clip_value cannot be negative or NaN, but it is ", clip_value);
   const Tensors gradients = gradients_of("clip_grad_value_", parameters);
   for (const Tensor& gradient : gradients) {
-    SPOOLGRAD_CHECK(!gradient.is_complex(), "clip_grad_value_: a gradient is ", gradient.dtype(),
-                    ", which has no order; use clip_grad_norm_");
+    SPOOLGRAD_REQUIRE(!gradient.is_complex(), "clip_grad_value_", "a gradient is ",
+                      gradient.dtype(), ", which has no order; use clip_grad_norm_");
   }
   for (const Tensor& gradient : gradients) gradient.clamp_(-clip_value, clip_value);
 }
 
 Tensor parameters_to_vector(TensorList parameters) {
-  SPOOLGRAD_CHECK(!parameters.empty(), "parameters_to_vector: there are no parameters");
+  SPOOLGRAD_REQUIRE(!parameters.empty(), "parameters_to_vector", "there are no parameters");
   Tensors flat;
   flat.reserve(parameters.size());
   for (const Tensor& parameter : parameters) {
@@ -129,11 +129,11 @@ void vector_to_parameters(const Tensor& vec, TensorList parameters) {
   int64_t total = 0;
   for (const Tensor& parameter : parameters) {
     total += parameter.impl(kOperation).numel;
-    SPOOLGRAD_CHECK(parameter.is_leaf(), kOperation, ": a parameter ", parameter.sizes(),
-                    " is not a leaf");
+    SPOOLGRAD_REQUIRE(parameter.is_leaf(), kOperation, "a parameter ", parameter.sizes(),
+                      " is not a leaf");
   }
-  SPOOLGRAD_CHECK(vec.impl(kOperation).numel == total && vec.dim() == 1, kOperation,
-                  ": the parameters need a vector [", total, "], but this is ", vec.sizes());
+  SPOOLGRAD_REQUIRE(vec.impl(kOperation).numel == total && vec.dim() == 1, kOperation,
+                    "the parameters need a vector [", total, "], but this is ", vec.sizes());
 
   const Tensor elements = vec.detach().contiguous();
   Tensors pieces;
@@ -149,14 +149,13 @@ void vector_to_parameters(const Tensor& vec, TensorList parameters) {
 
 Tensor rnn::pad_sequence(TensorList sequences, bool batch_first, double padding_value,
                          std::string_view padding_side) {
-  SPOOLGRAD_CHECK(!sequences.empty(), "pad_sequence: there are no sequences");
-  SPOOLGRAD_CHECK(padding_side == "right" || padding_side == "left",
-                  "pad_sequence: padding_side must be \"right\" or \"left\", not \"", padding_side,
-                  "\"");
+  SPOOLGRAD_REQUIRE(!sequences.empty(), "pad_sequence", "there are no sequences");
+  SPOOLGRAD_REQUIRE(padding_side == "right" || padding_side == "left", "pad_sequence",
+                    "padding_side must be \"right\" or \"left\", not \"", padding_side, "\"");
   int64_t longest = 0;
   for (const Tensor& sequence : sequences) {
-    SPOOLGRAD_CHECK(!sequence.impl("pad_sequence").sizes.empty(),
-                    "pad_sequence: a sequence is 0-dim");
+    SPOOLGRAD_REQUIRE(!sequence.impl("pad_sequence").sizes.empty(), "pad_sequence",
+                      "a sequence is 0-dim");
     longest = std::max(longest, sequence.size(0));
   }
   Tensors padded = sequences.vec();

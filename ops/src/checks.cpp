@@ -15,16 +15,16 @@ Device common_device(const char* operation, TensorRefs tensors) {
 
 void check_same_dtype(const char* operation, const Tensor& first, const Tensor& other,
                       Destination destination) {
-  SPOOLGRAD_CHECK(first.dtype() == other.dtype(), operation, ": the dtypes ", first.dtype(),
-                  " and ", other.dtype(), " differ; convert one with to()");
+  SPOOLGRAD_REQUIRE(first.dtype() == other.dtype(), operation, "the dtypes ", first.dtype(),
+                    " and ", other.dtype(), " differ; convert one with to()");
   if (destination.tensor == nullptr) return;
   const ScalarType wanted = destination.tensor->impl(operation).dtype;
-  SPOOLGRAD_CHECK(wanted == first.dtype(), operation, ": the result is ", first.dtype(),
-                  " but out is ", wanted, "; give an out of the same dtype");
+  SPOOLGRAD_REQUIRE(wanted == first.dtype(), operation, "the result is ", first.dtype(),
+                    " but out is ", wanted, "; give an out of the same dtype");
 }
 
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype) {
-  SPOOLGRAD_CHECK(value.fits(dtype), operation, ": the value ", value, " does not fit in ", dtype);
+  SPOOLGRAD_REQUIRE(value.fits(dtype), operation, "the value ", value, " does not fit in ", dtype);
 }
 
 }  // namespace spoolgrad::detail

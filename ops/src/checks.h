@@ -2,7 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include "autograd/src/write.h"
+#include "autograd/src/engine/write.h"
+#include "core/src/dtypes.h"
 
 // Checks of arguments that many operations share.
 
@@ -25,6 +26,5 @@ void check_same_dtype(const char* operation, const Tensor& first, const Tensor& 
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype);
 
 /// Whether `dtype` is one of the floating dtypes that are computed in float32.
-constexpr bool is_16_bit_float(ScalarType dtype) { return dtype == kFloat16 || dtype == kBFloat16; }
 
 }  // namespace spoolgrad::detail

@@ -1,4 +1,4 @@
-#include "ops/src/cpu/product.h"
+#include "ops/src/cpu/gemm/gemm.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "autograd/src/tape.h"
+#include "autograd/src/engine/entry.h"
 #include "core/src/allocator.h"
 #include "tests/support/expect.h"
 

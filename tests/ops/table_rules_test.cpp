@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "autograd/src/page/rules.h"
+#include "autograd/src/inspect/page/rules.h"
 #include "tests/ops/table_fixture.h"
 
 namespace table {
@@ -50,7 +50,7 @@ TEST_P(Table, EveryEntryHasARuleOnThePage) {
   EXPECT_TRUE(!names.empty() || runs_a_part);
   for (const auto& [name, inputs] : names) {
     const auto* rule = spoolgrad::detail::find_derivative_rule(name, inputs);
-    EXPECT_NE(rule, nullptr) << name << " needs a line in autograd/src/page/rules.cpp";
+    EXPECT_NE(rule, nullptr) << name << " needs a line in autograd/src/inspect/page/rules.cpp";
     if (rule == nullptr || *rule->inputs == '\0') continue;
     const auto spaces =
         static_cast<size_t>(std::ranges::count(std::string_view(rule->inputs), ' '));

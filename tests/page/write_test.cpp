@@ -3,7 +3,7 @@
 
 #include <locale>
 
-#include "autograd/src/page/rules.h"
+#include "autograd/src/inspect/page/rules.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
 

@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "autograd/src/write.h"
+#include "autograd/src/engine/write.h"
 
 namespace spoolgrad::detail {
 

@@ -24,9 +24,9 @@ constexpr int kPatienceWithChanges = 32;
 
 void check_arguments(TensorList arguments) {
   for (size_t i = 0; i < arguments.size(); ++i) {
-    SPOOLGRAD_CHECK(!arguments[i].defined() || !arguments[i].requires_grad(),
-                    "capture_static: tensor argument ", i, " requires grad, but no gradient can ",
-                    "leave the step; pass it with detach(), or use capture()");
+    SPOOLGRAD_REQUIRE(!arguments[i].defined() || !arguments[i].requires_grad(), "capture_static",
+                      "tensor argument ", i, " requires grad, but no gradient can ",
+                      "leave the step; pass it with detach(), or use capture()");
   }
 }
 
@@ -82,8 +82,8 @@ class CheckSchedule {
 class PlanCache::State {
  public:
   explicit State(StaticCaptureOptions options) : options_(options) {
-    SPOOLGRAD_CHECK(options.first_checks >= 0, "capture_static: first_checks is ",
-                    options.first_checks, " but must be 0 or more");
+    SPOOLGRAD_REQUIRE(options.first_checks >= 0, "capture_static", "first_checks is ",
+                      options.first_checks, " but must be 0 or more");
   }
 
   void call(const StepCall& call, StepResults& results) {
@@ -167,8 +167,8 @@ class PlanCache::State {
     is_promise_broken_ = true;
     obstacle_ = "the step has changed: " + change;
     plans_.clear();
-    fail("capture_static: ", obstacle_, ". A replay runs none of the step's C++, so only the ",
-         "values in tensors may change; keep what changes in a tensor, or use capture()");
+    fail_in("capture_static", obstacle_, ". A replay runs none of the step's C++, so only the ",
+            "values in tensors may change; keep what changes in a tensor, or use capture()");
   }
 
   void add_plan(const StepCall& call, StepResults& results) {

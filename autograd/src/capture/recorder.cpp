@@ -85,10 +85,10 @@ void Recorder::on_launch(const KernelCall& call) {
     const auto shares_it = [&](const Tensor& argument) {
       return argument.defined() && argument.impl().storage.get() == operand.storage;
     };
-    SPOOLGRAD_CHECK(!notes_[buffer].is_plans_copy &&
-                        std::none_of(given_arguments_.begin(), given_arguments_.end(), shares_it),
-                    call.name, ": under capture_static, a step cannot write to an argument, or to ",
-                    "a tensor that shares its memory; write to a clone(), or use capture()");
+    SPOOLGRAD_REQUIRE(!notes_[buffer].is_plans_copy &&
+                          std::none_of(given_arguments_.begin(), given_arguments_.end(), shares_it),
+                      call.name, "under capture_static, a step cannot write to an argument, or to ",
+                      "a tensor that shares its memory; write to a clone(), or use capture()");
     trace_.buffers[buffer].written = true;
   }
   trace_.calls.push_back(std::move(traced));
@@ -100,10 +100,10 @@ void Recorder::on_host_access(const char* operation, Storage* storage) {
     return it.role == Buffer::kTemporary && !it.used;
   };
   const size_t buffer = storage != nullptr ? buffer_of(*storage) : 0;
-  SPOOLGRAD_CHECK(storage != nullptr && is_untouched(trace_.buffers[buffer]), operation,
-                  ": under capture_static, a step cannot read a tensor's values on the host, nor ",
-                  "have a shape that depends on them, because a replay runs only its kernels; ",
-                  "return the tensor and read it outside, or use capture()");
+  SPOOLGRAD_REQUIRE(storage != nullptr && is_untouched(trace_.buffers[buffer]), operation,
+                    "under capture_static, a step cannot read a tensor's values on the host, nor ",
+                    "have a shape that depends on them, because a replay runs only its kernels; ",
+                    "return the tensor and read it outside, or use capture()");
   notes_[buffer].filled_by_host = true;
 }
 

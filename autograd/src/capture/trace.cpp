@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "autograd/src/write.h"
+#include "autograd/src/engine/write.h"
 #include "core/src/generator_impl.h"
 #include "core/src/layout.h"
 

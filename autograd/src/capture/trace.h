@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "autograd/src/grad_slot.h"
+#include "autograd/src/engine/leaf.h"
 #include "core/src/dtypes.h"
 #include "core/src/fields.h"
 #include "core/src/flat_loop.h"

@@ -5,11 +5,11 @@
 #include <string_view>
 #include <utility>
 
+#include "autograd/src/engine/write.h"
 #include "autograd/src/inspect/anomaly_report.h"
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/stack_trace.h"
 #include "autograd/src/inspect/watcher.h"
-#include "autograd/src/write.h"
 #include "core/src/log.h"
 
 // What counts as an anomaly. Forward, any NaN does, and an infinity that no input explains.

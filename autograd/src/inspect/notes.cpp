@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "autograd/src/grad_slot.h"
+#include "autograd/src/engine/leaf.h"
 
 namespace spoolgrad {
 namespace detail {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "autograd/src/tape.h"
+#include "autograd/src/engine/entry.h"
 #include "core/src/module_call.h"
 
 // What an entry keeps for people, and not for its derivative. Most entries have none of it.

@@ -180,8 +180,8 @@ Profiler::~Profiler() { detail::Watcher::dismiss(std::move(state_->recorder)); }
 
 void Profiler::stop() {
   if (!state_->recorder) return;
-  SPOOLGRAD_CHECK(state_->recorder->is_here(),
-                  "Profiler: stop() was called on another thread than the one that it measures");
+  SPOOLGRAD_REQUIRE(state_->recorder->is_here(), "Profiler",
+                    "stop() was called on another thread than the one that it measures");
   state_->end = state_->profile->now();
   state_->recorder.reset();
 }

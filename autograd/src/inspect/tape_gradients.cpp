@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "autograd/src/grad_slot.h"
+#include "autograd/src/engine/leaf.h"
 #include "autograd/src/inspect/tape_reader.h"
 #include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"

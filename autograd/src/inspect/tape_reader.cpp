@@ -121,6 +121,10 @@ void TapeReader::add_inputs(const Entry& entry, TapeEntry& shown) const {
       input.label = label_of(edge);
     } else {
       describe_constant(input_note(entry, i), input);
+      if (const Scalar* number = entry.saved_number(i)) show_number(input, *number);
+      for (const SavedTensor& saved : entry.saved) {
+        if (saved.input == int(i) && !input.value.defined()) input.value = intact_value(saved);
+      }
     }
   }
 }
@@ -183,8 +187,8 @@ std::string TapeReader::label_of(const Edge& edge) const {
 autograd::Tape autograd::tape_of(const Tensor& tensor) { return detail::TapeReader::read(tensor); }
 
 const autograd::TapeEntry& autograd::Tape::operator[](size_t index) const {
-  SPOOLGRAD_CHECK(index < size(), "Tape: index ", static_cast<int64_t>(index),
-                  " is out of range for ", size(), " entries");
+  SPOOLGRAD_REQUIRE(index < size(), "Tape", "index ", static_cast<int64_t>(index),
+                    " is out of range for ", size(), " entries");
   return entries_[index];
 }
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "autograd/src/tape.h"
+#include "autograd/src/engine/entry.h"
 
 namespace spoolgrad::detail {
 

@@ -68,8 +68,9 @@ void report_operation(const char* operation, TensorRefs inputs, TensorList resul
   Watchers::tell(&Watcher::on_operation, operation, Inputs(arguments), results, false);
 }
 
-void report_elementwise(const char* operation, Inputs inputs, const Tensor& result) {
-  Watchers::tell(&Watcher::on_operation, operation, inputs, TensorList(result), true);
+void report_call(const OperationCall& call, TensorList results) {
+  Watchers::tell(&Watcher::on_operation, call.name, call.inputs, results,
+                 call.op->kind == Op::kElementwise);
 }
 
 void report_write(const Tensor& destination) { Watchers::tell(&Watcher::on_write, destination); }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "autograd/src/tape.h"
+#include "autograd/src/engine/entry.h"
 #include "core/src/launch.h"
 #include "core/src/recording.h"
 

@@ -50,13 +50,13 @@ Batches::Batches(const Tensor& inputs, const Tensor& targets, int64_t batch_size
       batch_size_(batch_size),
       options_(std::move(options)),
       place_(std::make_shared<Place>()) {
-  SPOOLGRAD_CHECK(inputs.defined() && targets.defined(),
-                  "batches: the inputs and the targets must be defined");
-  SPOOLGRAD_CHECK(inputs.dim() > 0 && targets.dim() > 0 && inputs.size(0) == targets.size(0),
-                  "batches: inputs ", inputs.sizes(), " and targets ", targets.sizes(),
-                  " must have the same number of rows");
-  SPOOLGRAD_CHECK(batch_size > 0, "batches: the batch size must be positive, but it is ",
-                  batch_size);
+  SPOOLGRAD_REQUIRE(inputs.defined() && targets.defined(), "batches",
+                    "the inputs and the targets must be defined");
+  SPOOLGRAD_REQUIRE(inputs.dim() > 0 && targets.dim() > 0 && inputs.size(0) == targets.size(0),
+                    "batches", "inputs ", inputs.sizes(), " and targets ", targets.sizes(),
+                    " must have the same number of rows");
+  SPOOLGRAD_REQUIRE(batch_size > 0, "batches", "the batch size must be positive, but it is ",
+                    batch_size);
 }
 
 int64_t Batches::size() const {

@@ -7,16 +7,17 @@ namespace {
 
 /// Unlike an index of a tensor, one of a dataset does not count from the back.
 Tensor row_of(const char* dataset, const Tensor& rows, size_t index) {
-  SPOOLGRAD_CHECK(index < static_cast<size_t>(rows.size(0)), dataset, ": index ",
-                  static_cast<int64_t>(index), " is out of range for ", rows.size(0), " examples");
+  SPOOLGRAD_REQUIRE(index < static_cast<size_t>(rows.size(0)), dataset, "index ",
+                    static_cast<int64_t>(index), " is out of range for ", rows.size(0),
+                    " examples");
   return rows.select(0, static_cast<int64_t>(index));
 }
 
 }  // namespace
 
 TensorDataset::TensorDataset(Tensor rows) : tensor(std::move(rows)) {
-  SPOOLGRAD_CHECK(!tensor.impl("TensorDataset").sizes.empty(),
-                  "TensorDataset: a 0-dim tensor has no rows");
+  SPOOLGRAD_REQUIRE(!tensor.impl("TensorDataset").sizes.empty(), "TensorDataset",
+                    "a 0-dim tensor has no rows");
 }
 
 TensorDataset::TensorDataset(const std::vector<Tensor>& rows) : TensorDataset(stack(rows)) {}

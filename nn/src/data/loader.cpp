@@ -29,11 +29,12 @@ FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
   // A negative argument arrives as a huge one.
   const auto positive = [](const char* option, size_t value) {
     const auto given = static_cast<int64_t>(value);
-    SPOOLGRAD_CHECK(given > 0, "DataLoader: ", option, " must be positive, but it is ", given);
+    SPOOLGRAD_REQUIRE(given > 0, "DataLoader", option, " must be positive, but it is ", given);
     return value;
   };
-  SPOOLGRAD_CHECK(options.workers() <= kMostWorkers, "DataLoader: workers must be between 0 and ",
-                  kMostWorkers, ", but it is ", static_cast<int64_t>(options.workers()));
+  SPOOLGRAD_REQUIRE(options.workers() <= kMostWorkers, "DataLoader",
+                    "workers must be between 0 and ", kMostWorkers, ", but it is ",
+                    static_cast<int64_t>(options.workers()));
   workers = options.workers();
   batch_size = positive("batch_size", options.batch_size());
   drop_last = options.drop_last();
@@ -46,10 +47,10 @@ FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
 
   timeout = options.timeout();
   if (!timeout) return;
-  SPOOLGRAD_CHECK(timeout->count() > 0, "DataLoader: the timeout must be positive, but it is ",
-                  timeout->count(), " ms");
-  SPOOLGRAD_CHECK(workers > 0, "DataLoader: a timeout needs workers, because without them the ",
-                  "loop fetches each batch itself");
+  SPOOLGRAD_REQUIRE(timeout->count() > 0, "DataLoader", "the timeout must be positive, but it is ",
+                    timeout->count(), " ms");
+  SPOOLGRAD_REQUIRE(workers > 0, "DataLoader", "a timeout needs workers, because without them the ",
+                    "loop fetches each batch itself");
 }
 
 }  // namespace spoolgrad::data

@@ -109,15 +109,15 @@ void LoaderPass::enter_loop() {
 
 void LoaderPass::advance() {
   enter_loop();
-  SPOOLGRAD_CHECK(status_ == Status::kFailed || batch() != nullptr,
-                  "DataLoader: cannot advance past the end");
+  SPOOLGRAD_REQUIRE(status_ == Status::kFailed || batch() != nullptr, "DataLoader",
+                    "cannot advance past the end");
   fetch();
 }
 
 void LoaderPass::fetch() {
   LoaderState& loader = *loader_;
-  SPOOLGRAD_CHECK(number_ == loader.passes, "DataLoader: this pass ended when another began; ",
-                  "loops that run at the same time need a loader each");
+  SPOOLGRAD_REQUIRE(number_ == loader.passes, "DataLoader", "this pass ended when another began; ",
+                    "loops that run at the same time need a loader each");
   status_ = Status::kFailed;
   batch_ = nullptr;
   if (loader.resumes) start();

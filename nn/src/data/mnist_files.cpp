@@ -15,8 +15,8 @@ std::string find_file(const std::filesystem::path& folder, const std::string& st
       if (is_regular_file(path, unreadable)) return path.string();
     }
   }
-  detail::fail("MNIST: cannot find ", stem, "-", format, "[.gz] in '", folder.string(),
-               "'; name the folder that holds the data set's four files");
+  detail::fail_in("MNIST", "cannot find ", stem, "-", format, "[.gz] in '", folder.string(),
+                  "'; name the folder that holds the data set's four files");
 }
 
 }  // namespace
@@ -27,12 +27,13 @@ Example<> read_mnist(const std::string& folder, const std::string& part) {
   const Tensor images = read_idx(image_file);
   const Tensor labels = read_idx(label_file);
 
-  SPOOLGRAD_CHECK(images.dtype() == kUInt8 && images.dim() == 3 && images.numel() > 0, "MNIST: '",
-                  image_file, "' holds ", images.dtype(), " ", images.sizes(),
-                  ", not uint8 images [N, H, W]");
-  SPOOLGRAD_CHECK(labels.dtype() == kUInt8 && labels.dim() == 1 && labels.size(0) == images.size(0),
-                  "MNIST: '", label_file, "' holds ", labels.dtype(), " ", labels.sizes(),
-                  ", not one uint8 label for each of the ", images.size(0), " images");
+  SPOOLGRAD_REQUIRE(images.dtype() == kUInt8 && images.dim() == 3 && images.numel() > 0, "MNIST",
+                    "'", image_file, "' holds ", images.dtype(), " ", images.sizes(),
+                    ", not uint8 images [N, H, W]");
+  SPOOLGRAD_REQUIRE(
+      labels.dtype() == kUInt8 && labels.dim() == 1 && labels.size(0) == images.size(0), "MNIST",
+      "'", label_file, "' holds ", labels.dtype(), " ", labels.sizes(),
+      ", not one uint8 label for each of the ", images.size(0), " images");
   return {images, labels.to(kInt64)};
 }
 

@@ -19,9 +19,9 @@ Tensor half_circle(int64_t count) {
 }  // namespace
 
 Example<> make_moons(int64_t count, double noise, const std::optional<Generator>& generator) {
-  SPOOLGRAD_CHECK(count >= 0, "make_moons: the count cannot be negative, but it is ", count);
-  SPOOLGRAD_CHECK(std::isfinite(noise) && noise >= 0,
-                  "make_moons: the noise must be finite and not negative, but it is ", noise);
+  SPOOLGRAD_REQUIRE(count >= 0, "make_moons", "the count cannot be negative, but it is ", count);
+  SPOOLGRAD_REQUIRE(std::isfinite(noise) && noise >= 0, "make_moons",
+                    "the noise must be finite and not negative, but it is ", noise);
   const int64_t upper = count / 2;
   const int64_t lower = count - upper;
   const Tensor moons = cat({half_circle(upper), tensor({1.0F, 0.5F}) - half_circle(lower)});

@@ -10,7 +10,7 @@
 #include "nn/src/data/saved_order.h"
 
 void spoolgrad::detail::fail_sampler(const char* operation) {
-  fail(operation, ": the place of a sampler of your own is unknown; override save() and load()");
+  fail_in(operation, "the place of a sampler of your own is unknown; override save() and load()");
 }
 
 namespace spoolgrad::data::samplers {
@@ -18,8 +18,8 @@ namespace {
 
 /// A negative argument arrives as a huge one.
 size_t checked_size(const char* sampler, size_t size) {
-  SPOOLGRAD_CHECK(static_cast<int64_t>(size) >= 0, sampler,
-                  ": the size cannot be negative, but it is ", static_cast<int64_t>(size));
+  SPOOLGRAD_REQUIRE(static_cast<int64_t>(size) >= 0, sampler,
+                    "the size cannot be negative, but it is ", static_cast<int64_t>(size));
   return size;
 }
 

@@ -9,14 +9,15 @@ namespace spoolgrad::detail {
 
 void check_normalize(ArrayRef<double> mean, ArrayRef<double> stddev) {
   const size_t fewer = std::min(mean.size(), stddev.size());
-  SPOOLGRAD_CHECK(fewer == 1 || (fewer > 1 && mean.size() == stddev.size()), "Normalize: mean ",
-                  mean, " and stddev ", stddev, " need a number for each channel, or one for all");
+  SPOOLGRAD_REQUIRE(fewer == 1 || (fewer > 1 && mean.size() == stddev.size()), "Normalize", "mean ",
+                    mean, " and stddev ", stddev,
+                    " need a number for each channel, or one for all");
   const auto is_finite = [](double value) { return std::isfinite(value); };
   const auto is_divisor = [](double value) { return std::isfinite(value) && value != 0; };
-  SPOOLGRAD_CHECK(std::all_of(mean.begin(), mean.end(), is_finite) &&
-                      std::all_of(stddev.begin(), stddev.end(), is_divisor),
-                  "Normalize: mean ", mean, " and stddev ", stddev,
-                  " must be finite, and stddev not zero");
+  SPOOLGRAD_REQUIRE(std::all_of(mean.begin(), mean.end(), is_finite) &&
+                        std::all_of(stddev.begin(), stddev.end(), is_divisor),
+                    "Normalize", "mean ", mean, " and stddev ", stddev,
+                    " must be finite, and stddev not zero");
 }
 
 Tensor per_channel(ArrayRef<double> values) {

@@ -23,7 +23,7 @@ Workers::Workers(const data::FullDataLoaderOptions& options) : options_(options)
     for (size_t i = 0; i < options.workers; ++i) threads_.emplace_back([this, i] { work(i); });
   } catch (const std::exception& error) {
     stop();
-    fail("DataLoader: cannot start ", options.workers, " workers: ", error.what());
+    fail_in("DataLoader", "cannot start ", options.workers, " workers: ", error.what());
   }
 }
 
@@ -92,7 +92,8 @@ Workers::Result Workers::take() {
   std::unique_lock lock(mutex_);
   timed_out_ = !has_result_.wait_for(lock, wait, has_result);
   lock.unlock();
-  SPOOLGRAD_CHECK(!timed_out_, "DataLoader: no batch came within the timeout of ", patience, " ms");
+  SPOOLGRAD_REQUIRE(!timed_out_, "DataLoader", "no batch came within the timeout of ", patience,
+                    " ms");
 
   const std::shared_ptr<Task> task = std::move(*found);
   untaken_.erase(found);

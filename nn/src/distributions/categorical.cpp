@@ -17,9 +17,9 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 void check_parameter(const char* name, const Tensor& values) {
-  SPOOLGRAD_CHECK(
+  SPOOLGRAD_REQUIRE(
       isFloatingType(values.impl("Categorical").dtype) && values.dim() > 0 && values.size(-1) > 0,
-      "Categorical: ", name, " must be floating, with the choices along the last ",
+      "Categorical", name, " must be floating, with the choices along the last ",
       "dimension, but they are ", values.sizes(), " of ", values.dtype());
 }
 
@@ -78,7 +78,7 @@ Tensor Categorical::sample(IntArrayRef sample_shape,
 Tensor Categorical::log_prob(const Tensor& value) const {
   constexpr const char* kOperation = "Categorical::log_prob";
   detail::common_device(kOperation, {value, normalized_});
-  SPOOLGRAD_CHECK(!value.is_complex(), kOperation, ": a choice cannot be ", value.dtype());
+  SPOOLGRAD_REQUIRE(!value.is_complex(), kOperation, "a choice cannot be ", value.dtype());
   const Tensor choices = value.to(kInt64);
   if (value.is_floating_point())
     detail::require(kOperation, choices == value, "a choice must be a whole number");
@@ -98,8 +98,9 @@ Tensor Categorical::entropy() const {
 Tensor kl_divergence(const Categorical& p, const Categorical& q) {
   const Tensor p_probs = p.probs();
   const Tensor q_probs = q.probs();
-  SPOOLGRAD_CHECK(p_probs.size(-1) == q_probs.size(-1), "kl_divergence: the distributions ",
-                  p_probs.sizes(), " and ", q_probs.sizes(), " differ in their number of choices");
+  SPOOLGRAD_REQUIRE(p_probs.size(-1) == q_probs.size(-1), "kl_divergence", "the distributions ",
+                    p_probs.sizes(), " and ", q_probs.sizes(),
+                    " differ in their number of choices");
   const Tensor q_logits = q.logits();
   const Tensor p_never = p_probs == 0;
   const Tensor q_never = q_logits == -kInfinity;

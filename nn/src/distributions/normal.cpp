@@ -17,8 +17,8 @@ namespace {
 constexpr double kLogRootTwoPi = 0.91893853320467274178;
 
 Tensor number_like(double number, const Tensor& model) {
-  SPOOLGRAD_CHECK(isFloatingType(model.impl("Normal").dtype), "Normal: a parameter is ",
-                  model.dtype(), "; it must be floating");
+  SPOOLGRAD_REQUIRE(isFloatingType(model.impl("Normal").dtype), "Normal", "a parameter is ",
+                    model.dtype(), "; it must be floating");
   return full({}, number, model.options());
 }
 
@@ -26,9 +26,9 @@ Tensor number_like(double number, const Tensor& model) {
 
 Normal::Normal(const Tensor& loc, const Tensor& scale) : loc_(loc), scale_(scale) {
   detail::common_device("Normal", {loc, scale});
-  SPOOLGRAD_CHECK(loc.is_floating_point() && scale.is_floating_point(),
-                  "Normal: loc and scale must be floating, but they are ", loc.dtype(), " and ",
-                  scale.dtype());
+  SPOOLGRAD_REQUIRE(loc.is_floating_point() && scale.is_floating_point(), "Normal",
+                    "loc and scale must be floating, but they are ", loc.dtype(), " and ",
+                    scale.dtype());
   batch_shape_ = IntArrayRef(detail::broadcast_sizes("Normal", loc.sizes(), scale.sizes())).vec();
   detail::require("Normal", scale > 0, "scale must be positive; try exp() or softplus()");
 }

@@ -32,8 +32,8 @@ Tensor relu6(const Tensor& input, const ReLU6FuncOptions& options) {
 
 Tensor selu(const Tensor& input, const SELUFuncOptions& options) {
   if (!options.inplace()) return spoolgrad::selu(input);
-  SPOOLGRAD_CHECK(isFloatingType(input.impl("selu").dtype), "selu: a tensor of ", input.dtype(),
-                  " cannot hold the result; turn inplace off");
+  SPOOLGRAD_REQUIRE(isFloatingType(input.impl("selu").dtype), "selu", "a tensor of ", input.dtype(),
+                    " cannot hold the result; turn inplace off");
   return input.copy_(spoolgrad::selu(input.clone()));  // the derivative reads the copy
 }
 

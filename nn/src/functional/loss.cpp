@@ -3,7 +3,7 @@
 #include <spoolgrad/ops/pointwise_loss.h>
 
 #include "ops/src/checks.h"
-#include "ops/src/reduction.h"
+#include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad::nn::functional {
 namespace {
@@ -16,9 +16,9 @@ Reduction::Reduction reduction_of(const Options& options) {
 }
 
 void check_same_shape(const char* name, const Tensor& input, const Tensor& target) {
-  SPOOLGRAD_CHECK(IntArrayRef(input.impl(name).sizes) == target.impl(name).sizes, name,
-                  ": the input ", input.sizes(), " and the target ", target.sizes(),
-                  " must have the same shape; use squeeze() or view_as()");
+  SPOOLGRAD_REQUIRE(IntArrayRef(input.impl(name).sizes) == target.impl(name).sizes, name,
+                    "the input ", input.sizes(), " and the target ", target.sizes(),
+                    " must have the same shape; use squeeze() or view_as()");
 }
 
 }  // namespace
@@ -39,8 +39,8 @@ Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
 
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
                       const SmoothL1LossFuncOptions& options, double beta) {
-  SPOOLGRAD_CHECK(!options.beta(),
-                  "smooth_l1_loss: give beta as an option or as an argument, not both");
+  SPOOLGRAD_REQUIRE(!options.beta(), "smooth_l1_loss",
+                    "give beta as an option or as an argument, not both");
   return spoolgrad::smooth_l1_loss(input, target, reduction_of(options), beta);
 }
 

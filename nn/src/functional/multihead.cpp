@@ -7,8 +7,8 @@
 #include <cmath>
 #include <vector>
 
-#include "ops/src/attend.h"
 #include "ops/src/checks.h"
+#include "ops/src/layers/fused_attention.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -45,9 +45,9 @@ struct HeadLayout {
 };
 
 void check_shape(const char* name, const Tensor& x, IntArrayRef expected) {
-  SPOOLGRAD_CHECK(x.defined(), kName, ": ", name, " is undefined but must be ", expected);
-  SPOOLGRAD_CHECK(x.sizes() == expected, kName, ": ", name, " is ", x.sizes(), " but must be ",
-                  expected);
+  SPOOLGRAD_REQUIRE(x.defined(), kName, name, " is undefined but must be ", expected);
+  SPOOLGRAD_REQUIRE(x.sizes() == expected, kName, name, " is ", x.sizes(), " but must be ",
+                    expected);
 }
 
 void check_inputs(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -55,22 +55,22 @@ void check_inputs(const Tensor& query, const Tensor& key, const Tensor& value,
   common_device(kName, {query, key, value});
   check_heads(kName, options.embed_dim_to_check(), options.num_heads());
   check_attention_dropout(kName, options.dropout_p());
-  SPOOLGRAD_CHECK(query.is_floating_point(), kName, ": the query is ", query.dtype(),
-                  " but must be floating; pass tokens through an Embedding first");
+  SPOOLGRAD_REQUIRE(query.is_floating_point(), kName, "the query is ", query.dtype(),
+                    " but must be floating; pass tokens through an Embedding first");
   const char* shape = options.batch_first() ? "[batch, length, width]" : "[length, batch, width]";
   const int64_t rank = query.dim();
-  SPOOLGRAD_CHECK((rank == 2 || rank == 3) && key.dim() == rank && value.dim() == rank, kName,
-                  ": the query ", query.sizes(), ", key ", key.sizes(), " and value ",
-                  value.sizes(), " must all be ", shape, ", or all [length, width]");
+  SPOOLGRAD_REQUIRE((rank == 2 || rank == 3) && key.dim() == rank && value.dim() == rank, kName,
+                    "the query ", query.sizes(), ", key ", key.sizes(), " and value ",
+                    value.sizes(), " must all be ", shape, ", or all [length, width]");
 
   const HeadLayout layout(query, options);
-  SPOOLGRAD_CHECK(layout.batch_of(key) == layout.batch && layout.batch_of(value) == layout.batch &&
-                      layout.length_of(key) == layout.length_of(value),
-                  kName, ": the query ", query.sizes(), ", key ", key.sizes(), " and value ",
-                  value.sizes(), " are read as ", shape,
-                  "; they need one batch size, and the last two one length");
-  SPOOLGRAD_CHECK(query.size(-1) == layout.width, kName, ": the query ", query.sizes(), " has ",
-                  query.size(-1), " features but embed_dim is ", layout.width);
+  SPOOLGRAD_REQUIRE(
+      layout.batch_of(key) == layout.batch && layout.batch_of(value) == layout.batch &&
+          layout.length_of(key) == layout.length_of(value),
+      kName, "the query ", query.sizes(), ", key ", key.sizes(), " and value ", value.sizes(),
+      " are read as ", shape, "; they need one batch size, and the last two one length");
+  SPOOLGRAD_REQUIRE(query.size(-1) == layout.width, kName, "the query ", query.sizes(), " has ",
+                    query.size(-1), " features but embed_dim is ", layout.width);
 
   if (!options.use_separate_proj_weight()) {
     check_shape("in_proj_weight", options.in_proj_weight(), {3 * layout.width, layout.width});
@@ -93,9 +93,9 @@ std::vector<Tensor> project_apart(TensorRefs inputs, const HeadLayout& layout,
   for (size_t i = 0; i < parts.size(); ++i) {
     const Tensor& input = inputs[i];
     const IntArrayRef weights = parts[i].impl(kName).sizes;
-    SPOOLGRAD_CHECK(weights == IntArrayRef({layout.width, input.size(-1)}), kName, ": the ",
-                    kInputs[i], ' ', input.sizes(), " does not fit its projection ", weights,
-                    "; kdim and vdim set the widths of the key and the value");
+    SPOOLGRAD_REQUIRE(weights == IntArrayRef({layout.width, input.size(-1)}), kName, "the ",
+                      kInputs[i], ' ', input.sizes(), " does not fit its projection ", weights,
+                      "; kdim and vdim set the widths of the key and the value");
     parts[i] = layout.split(linear(input, parts[i], biases[i]), 1).squeeze(0);
   }
   return parts;
@@ -133,9 +133,9 @@ Attending settings_for(const Tensor& query, int64_t keys, const HeadLayout& layo
     check_mask(kName, "attn_mask", mask, query);
     const int64_t sizes[] = {layout.batch * layout.heads, queries, keys};
     const IntArrayRef shared = IntArrayRef(sizes).slice(1);
-    SPOOLGRAD_CHECK(mask.sizes() == sizes || mask.sizes() == shared, kName, ": attn_mask is ",
-                    mask.sizes(), " but must be ", shared, " (queries, keys) or ",
-                    IntArrayRef(sizes), " (batch * heads, queries, keys)");
+    SPOOLGRAD_REQUIRE(mask.sizes() == sizes || mask.sizes() == shared, kName, "attn_mask is ",
+                      mask.sizes(), " but must be ", shared, " (queries, keys) or ",
+                      IntArrayRef(sizes), " (batch * heads, queries, keys)");
     how.mask = mask.dim() == 2 ? mask : mask.view({layout.batch, layout.heads, queries, keys});
   }
   if (const Tensor& padding = options.key_padding_mask(); padding.defined()) {
@@ -162,9 +162,9 @@ void show_appended_keys(Attending& how, const Tensor& query_heads, int64_t keys,
 }  // namespace
 
 void check_heads(const char* operation, int64_t width, int64_t heads) {
-  SPOOLGRAD_CHECK(width > 0 && width <= INT32_MAX && heads > 0 && width % heads == 0, operation,
-                  ": ", heads, " heads cannot share a width of ", width,
-                  "; the width must be a positive multiple of the number of heads, below 2^31");
+  SPOOLGRAD_REQUIRE(width > 0 && width <= INT32_MAX && heads > 0 && width % heads == 0, operation,
+                    heads, " heads cannot share a width of ", width,
+                    "; the width must be a positive multiple of the number of heads, below 2^31");
 }
 
 std::tuple<Tensor, Tensor> attend_in_heads(const Tensor& query, const Tensor& key,
@@ -174,9 +174,9 @@ std::tuple<Tensor, Tensor> attend_in_heads(const Tensor& query, const Tensor& ke
   const bool learns_key = options.bias_k().defined();
   const bool replaces = options.static_k().defined() || options.static_v().defined();
   const int64_t appended = (learns_key ? 1 : 0) + (options.add_zero_attn() ? 1 : 0);
-  SPOOLGRAD_CHECK(
+  SPOOLGRAD_REQUIRE(
       learns_key == options.bias_v().defined() && !(learns_key && replaces), kName,
-      ": give both bias_k and bias_v or neither, and neither with static_k or static_v");
+      "give both bias_k and bias_v or neither, and neither with static_k or static_v");
 
   std::vector<Tensor> parts;
   if (query.is_same(key) && query.is_same(value) && !options.use_separate_proj_weight()) {
@@ -194,8 +194,8 @@ std::tuple<Tensor, Tensor> attend_in_heads(const Tensor& query, const Tensor& ke
 
   const Tensor keys = completed(parts[1], options.static_k(), options.bias_k(), layout, options);
   const Tensor values = completed(parts[2], options.static_v(), options.bias_v(), layout, options);
-  SPOOLGRAD_CHECK(keys.size(2) == values.size(2), kName, ": there are ", keys.size(2), " keys but ",
-                  values.size(2), " values; static_k and static_v must have one length");
+  SPOOLGRAD_REQUIRE(keys.size(2) == values.size(2), kName, "there are ", keys.size(2), " keys but ",
+                    values.size(2), " values; static_k and static_v must have one length");
   Attending how = settings_for(query, keys.size(2) - appended, layout, options);
   if (appended > 0) show_appended_keys(how, parts[0], keys.size(2) - appended, appended);
   if (!options.need_weights()) {

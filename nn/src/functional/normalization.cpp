@@ -2,10 +2,10 @@
 #include <spoolgrad/ops/distance.h>
 #include <spoolgrad/ops/norm.h>
 
-#include "autograd/src/write.h"
+#include "autograd/src/engine/write.h"
 #include "core/src/dtypes.h"
 #include "ops/src/checks.h"
-#include "ops/src/vector_norm.h"
+#include "ops/src/reduce/vector_norm.h"
 
 namespace spoolgrad::nn::functional {
 
@@ -37,8 +37,8 @@ Tensor instance_norm(const Tensor& input, const InstanceNormFuncOptions& options
 
 Tensor normalize(const Tensor& input, const NormalizeFuncOptions& options) {
   const int64_t dim = spoolgrad::detail::wrap_dim("normalize", options.dim(), input);
-  SPOOLGRAD_CHECK(spoolgrad::detail::is_differentiable(input.dtype()), "normalize: ", input.dtype(),
-                  " is not a floating dtype; convert the input with to()");
+  SPOOLGRAD_REQUIRE(spoolgrad::detail::is_differentiable(input.dtype()), "normalize", input.dtype(),
+                    " is not a floating dtype; convert the input with to()");
   // In a half dtype, eps would round to 0.
   const Tensor x = input.to(spoolgrad::detail::compute_dtype(input.dtype()));
   Tensor result =

@@ -42,8 +42,8 @@ std::tuple<Tensor, Tensor> max_pool2d_with_indices(const Tensor& input,
 }
 
 Tensor avg_pool1d(const Tensor& input, const AvgPool1dFuncOptions& options) {
-  SPOOLGRAD_CHECK(!options.divisor_override(),
-                  "avg_pool1d: divisor_override exists for avg_pool2d alone");
+  SPOOLGRAD_REQUIRE(!options.divisor_override(), "avg_pool1d",
+                    "divisor_override exists for avg_pool2d alone");
   return spoolgrad::avg_pool1d(input, options.kernel_size(), options.stride(), options.padding(),
                                options.ceil_mode(), options.count_include_pad());
 }

@@ -11,8 +11,8 @@ std::vector<int64_t> scaled_sizes(const Tensor& input, ArrayRef<double> factors)
   std::vector<int64_t> sizes;
   for (const double factor : factors) {
     const double size = static_cast<double>(input.size(std::ssize(sizes) + 2)) * factor;
-    SPOOLGRAD_CHECK(size >= 1, "interpolate: scale_factor ", factors, " leaves nothing of input ",
-                    input.sizes());
+    SPOOLGRAD_REQUIRE(size >= 1, "interpolate", "scale_factor ", factors,
+                      " leaves nothing of input ", input.sizes());
     sizes.push_back(static_cast<int64_t>(std::min(size, 0x1p62)));
   }
   return sizes;
@@ -25,19 +25,21 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
   const auto& factors = options.scale_factor();
   const IntArrayRef sizes = input.impl("interpolate").sizes;
   const int64_t dims = input.dim() - 2;
-  SPOOLGRAD_CHECK(dims == 1 || dims == 2, "interpolate: input ", sizes,
-                  " is neither [N, C, L] nor [N, C, H, W]");
+  SPOOLGRAD_REQUIRE(dims == 1 || dims == 2, "interpolate", "input ", sizes,
+                    " is neither [N, C, L] nor [N, C, H, W]");
   const bool blends = options.mode() == kLinear || options.mode() == kBilinear;
-  SPOOLGRAD_CHECK(!options.antialias(), "interpolate: there is no antialias; to shrink, use kArea");
-  SPOOLGRAD_CHECK(blends || !options.align_corners().has_value(),
-                  "interpolate: align_corners has no meaning for ", options.mode());
-  SPOOLGRAD_CHECK(!blends || (options.mode() == kLinear) == (dims == 1), "interpolate: input ",
-                  sizes, " needs ", dims == 1 ? "kLinear" : "kBilinear", ", not ", options.mode());
-  SPOOLGRAD_CHECK(size.has_value() != factors.has_value(),
-                  "interpolate: give either a size or a scale_factor");
-  SPOOLGRAD_CHECK((size ? std::ssize(*size) : std::ssize(*factors)) == dims,
-                  "interpolate: ", size ? "size" : "scale_factor",
-                  " must have a value for each spatial dimension of input ", sizes);
+  SPOOLGRAD_REQUIRE(!options.antialias(), "interpolate",
+                    "there is no antialias; to shrink, use kArea");
+  SPOOLGRAD_REQUIRE(blends || !options.align_corners().has_value(), "interpolate",
+                    "align_corners has no meaning for ", options.mode());
+  SPOOLGRAD_REQUIRE(!blends || (options.mode() == kLinear) == (dims == 1), "interpolate", "input ",
+                    sizes, " needs ", dims == 1 ? "kLinear" : "kBilinear", ", not ",
+                    options.mode());
+  SPOOLGRAD_REQUIRE(size.has_value() != factors.has_value(), "interpolate",
+                    "give either a size or a scale_factor");
+  SPOOLGRAD_REQUIRE((size ? std::ssize(*size) : std::ssize(*factors)) == dims, "interpolate",
+                    size ? "size" : "scale_factor",
+                    " must have a value for each spatial dimension of input ", sizes);
 
   const bool recomputes = options.recompute_scale_factor().value_or(false);
   if (factors && !recomputes && options.mode() == kNearest) {

@@ -15,7 +15,7 @@ constexpr const char* kTextMark = ".<text>";
 constexpr const char* kEmptyArchiveMark = ".<empty>";
 
 void check_found(bool found, const std::string& key, const char* kind) {
-  SPOOLGRAD_CHECK(found, "InputArchive: there is no ", kind, " under the key '", key, "'");
+  SPOOLGRAD_REQUIRE(found, "InputArchive", "there is no ", kind, " under the key '", key, "'");
 }
 
 bool has_plain_value(const OrderedDict<std::string, Tensor>& tensors, const std::string& key) {
@@ -23,7 +23,7 @@ bool has_plain_value(const OrderedDict<std::string, Tensor>& tensors, const std:
 }
 
 void check_unused(bool is_used, const std::string& key) {
-  SPOOLGRAD_CHECK(!is_used, "OutputArchive: the key '", key, "' is already used");
+  SPOOLGRAD_REQUIRE(!is_used, "OutputArchive", "the key '", key, "' is already used");
 }
 
 void write_all(serialize::OutputArchive& archive, const nn::StateDict& state) {
@@ -44,7 +44,7 @@ nn::StateDict entries_of(const serialize::InputArchive& archive, Wanted wanted) 
 namespace serialize {
 
 void OutputArchive::write(const std::string& key, const Tensor& tensor, bool /*is_buffer*/) {
-  SPOOLGRAD_CHECK(tensor.defined(), "OutputArchive: the tensor for '", key, "' is undefined");
+  SPOOLGRAD_REQUIRE(tensor.defined(), "OutputArchive", "the tensor for '", key, "' is undefined");
   check_unused(tensors_.contains(key) || has_plain_value(tensors_, key), key);
   tensors_.insert(key, tensor.detach());
   sorted_keys_.insert(key);
@@ -60,8 +60,8 @@ void OutputArchive::write(const std::string& key, const IValue& value) {
     const std::vector<uint8_t> bytes(value.toStringRef().begin(), value.toStringRef().end());
     return write(key + kTextMark, tensor(bytes, kUInt8));
   }
-  SPOOLGRAD_CHECK(value.isBool() || value.isInt() || value.isDouble(), "OutputArchive: '", key,
-                  "' must be a tensor, a real number or text");
+  SPOOLGRAD_REQUIRE(value.isBool() || value.isInt() || value.isDouble(), "OutputArchive", "'", key,
+                    "' must be a tensor, a real number or text");
   write(key + kNumberMark, scalar_tensor(value.toScalar(), value.toScalar().type()));
 }
 

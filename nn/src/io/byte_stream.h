@@ -39,7 +39,7 @@ class ByteStream {
   /// Throws an Error whose message continues the source's name: `reject("is empty")`.
   template <class... Pieces>
   [[noreturn]] void reject(const Pieces&... pieces) const {
-    fail(operation_, ": ", name_, " ", pieces...);
+    fail_in(operation_, name_, " ", pieces...);
   }
 
  protected:

@@ -48,9 +48,9 @@ OrderedDict<std::string, Generator> default_generators() {
 }  // namespace
 
 Checkpoint& Checkpoint::add_part(std::string name, Part part) {
-  SPOOLGRAD_CHECK(!name.empty() && name.find('.') == std::string::npos,
-                  "Checkpoint: a name must not be empty or have a dot, but this is '", name, "'");
-  SPOOLGRAD_CHECK(!parts_.contains(name), "Checkpoint: the name '", name, "' is taken");
+  SPOOLGRAD_REQUIRE(!name.empty() && name.find('.') == std::string::npos, "Checkpoint",
+                    "a name must not be empty or have a dot, but this is '", name, "'");
+  SPOOLGRAD_REQUIRE(!parts_.contains(name), "Checkpoint", "the name '", name, "' is taken");
   parts_.insert(std::move(name), std::move(part));
   return *this;
 }
@@ -59,7 +59,7 @@ Checkpoint& Checkpoint::add_value(std::string name, const std::function<Tensor()
                                   const std::function<void(const Tensor&)>& set) {
   const auto get_checked = [name, get] {
     Tensor value = get();
-    SPOOLGRAD_CHECK(value.defined(), "Checkpoint: the tensor '", name, "' is undefined");
+    SPOOLGRAD_REQUIRE(value.defined(), "Checkpoint", "the tensor '", name, "' is undefined");
     return value.detach();
   };
   const auto set_checked = [get_checked, set](const StateDict& state) {
@@ -92,8 +92,8 @@ template Checkpoint& Checkpoint::add_number(std::string, const std::function<dou
 
 Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
   auto* built_in = dynamic_cast<optim::FusedOptimizer*>(&optimizer);
-  SPOOLGRAD_CHECK(built_in != nullptr, "Checkpoint: the state of an optimizer of your own is ",
-                  "unknown; give it state_dict() and load_state_dict()");
+  SPOOLGRAD_REQUIRE(built_in != nullptr, "Checkpoint", "the state of an optimizer of your own is ",
+                    "unknown; give it state_dict() and load_state_dict()");
   return add(std::move(name), *built_in);
 }
 
@@ -107,7 +107,7 @@ Checkpoint& Checkpoint::add(std::string name, Tensor& tensor) {
 }
 
 Checkpoint& Checkpoint::add(std::string name, const Generator& generator) {
-  SPOOLGRAD_CHECK(generator.defined(), "Checkpoint: the generator '", name, "' is undefined");
+  SPOOLGRAD_REQUIRE(generator.defined(), "Checkpoint", "the generator '", name, "' is undefined");
   return add_value(
       std::move(name), [generator] { return generator.get_state(); },
       [generator](const Tensor& saved) { Generator(generator).set_state(saved); });
@@ -169,8 +169,9 @@ void Checkpoint::restore(const StateDict& state, bool has_places) {
     changes.push_back({name, *part, snapshot(part->optimizer ? part->get() : present[name]),
                        part->resume_flag != nullptr && *part->resume_flag});
     if (saved.contains(name)) continue;
-    SPOOLGRAD_CHECK(changes.back().before.is_empty(), "Checkpoint: nothing was loaded, because '",
-                    name, "' was not saved; the saved parts are ", quoted_list(saved.keys()));
+    SPOOLGRAD_REQUIRE(changes.back().before.is_empty(), "Checkpoint",
+                      "nothing was loaded, because '", name,
+                      "' was not saved; the saved parts are ", quoted_list(saved.keys()));
     saved.insert(name, {});
   }
 
@@ -195,8 +196,8 @@ void Checkpoint::restore(const StateDict& state, bool has_places) {
     }
   } catch (const Error& error) {
     roll_back();
-    detail::fail("Checkpoint: nothing was loaded, because the saved '", changes[current].name,
-                 "' does not fit: ", error.what());
+    detail::fail_in("Checkpoint", "nothing was loaded, because the saved '", changes[current].name,
+                    "' does not fit: ", error.what());
   } catch (...) {
     roll_back();
     throw;

@@ -82,8 +82,8 @@ std::vector<size_t> find_columns(const std::vector<std::string>& names, std::str
     if (names[i] == name) exact.push_back(i);
     if (lower_case(names[i]) == lower) in_any_case.push_back(i);
   }
-  SPOOLGRAD_CHECK(!in_any_case.empty(), asker, ": the table has no column ", excerpt(name),
-                  "; its columns are ", listed(names));
+  SPOOLGRAD_REQUIRE(!in_any_case.empty(), asker, "the table has no column ", excerpt(name),
+                    "; its columns are ", listed(names));
   return exact.empty() ? in_any_case : exact;
 }
 
@@ -335,16 +335,16 @@ std::string content_of(const std::string& path) {
 
 void check(const char* operation, const CsvOptions& options) {
   const char separator = options.separator().value_or(',');
-  SPOOLGRAD_CHECK(separator == '\t' || (separator >= ' ' && separator <= '~' && separator != '"'),
-                  operation, ": separator must be a tab or printable ASCII other than a quote");
+  SPOOLGRAD_REQUIRE(separator == '\t' || (separator >= ' ' && separator <= '~' && separator != '"'),
+                    operation, "separator must be a tab or printable ASCII other than a quote");
   const char decimal = options.decimal().value_or('.');
-  SPOOLGRAD_CHECK(decimal == '.' || decimal == ',', operation, ": decimal must be '.' or ','");
+  SPOOLGRAD_REQUIRE(decimal == '.' || decimal == ',', operation, "decimal must be '.' or ','");
   const int64_t skip_rows = options.skip_rows().value_or(0);
-  SPOOLGRAD_CHECK(skip_rows >= 0, operation, ": skip_rows must not be negative, but is ",
-                  skip_rows);
+  SPOOLGRAD_REQUIRE(skip_rows >= 0, operation, "skip_rows must not be negative, but is ",
+                    skip_rows);
   const ScalarType dtype = options.dtype().value_or(kFloat32);
-  SPOOLGRAD_CHECK(dtype == kFloat32 || dtype == kFloat64, operation,
-                  ": dtype must be float32 or float64, which hold NaN, not ", dtype);
+  SPOOLGRAD_REQUIRE(dtype == kFloat32 || dtype == kFloat64, operation,
+                    "dtype must be float32 or float64, which hold NaN, not ", dtype);
 }
 
 }  // namespace
@@ -356,8 +356,8 @@ namespace csv = detail::csv;
 
 int64_t Table::index_of(std::string_view name) const {
   const std::vector<size_t> found = csv::find_columns(columns, name, "index_of");
-  SPOOLGRAD_CHECK(found.size() == 1, "index_of: the table has ", found.size(), " columns called ",
-                  detail::excerpt(name), "; give them different names");
+  SPOOLGRAD_REQUIRE(found.size() == 1, "index_of", "the table has ", found.size(),
+                    " columns called ", detail::excerpt(name), "; give them different names");
   return static_cast<int64_t>(found[0]);
 }
 

@@ -87,11 +87,11 @@ Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std
 }
 
 void check_savable(const char* operation, const std::string& name, const Tensor& tensor) {
-  SPOOLGRAD_CHECK(tensor.defined(), operation, ": the tensor ", excerpt(name), " is undefined");
+  SPOOLGRAD_REQUIRE(tensor.defined(), operation, "the tensor ", excerpt(name), " is undefined");
   // The pairs that stand for complex128 in safetensors take a dimension.
   const size_t limit = kMostDimsInFile - (tensor.dtype() == kComplexDouble ? 1 : 0);
-  SPOOLGRAD_CHECK(tensor.sizes().size() <= limit, operation, ": the tensor ", excerpt(name),
-                  " has ", tensor.dim(), " dimensions; the limit in a file is ", limit);
+  SPOOLGRAD_REQUIRE(tensor.sizes().size() <= limit, operation, "the tensor ", excerpt(name),
+                    " has ", tensor.dim(), " dimensions; the limit in a file is ", limit);
 }
 
 HostBytes::HostBytes(const char* operation, const Tensor& tensor)

@@ -19,17 +19,17 @@ void check_arguments(const Tensor& image, const SaveImageOptions& options) {
   const int64_t rank = image.dim();
   const bool has_channels =
       (rank == 3 || rank == 4) && (image.size(-3) == 1 || image.size(-3) == 3);
-  SPOOLGRAD_CHECK(rank == 2 || has_channels, kOperation, ": ", image.sizes(),
-                  " is not [H, W], [C, H, W] or [N, C, H, W] with 1 or 3 channels; permute a ",
-                  "tensor whose channels come last, and unsqueeze(1) a batch that has none");
-  SPOOLGRAD_CHECK(image.numel() > 0, kOperation, ": the image ", image.sizes(), " is empty");
-  SPOOLGRAD_CHECK(isFloatingType(dtype) || dtype == kUInt8 || dtype == kBool, kOperation,
-                  ": the image is ", dtype, "; convert it to uint8, or to floats from 0 to 1");
-  SPOOLGRAD_CHECK(options.nrow() > 0 && options.padding() >= 0, kOperation,
-                  ": nrow must be positive and padding not negative, but they are ", options.nrow(),
-                  " and ", options.padding());
-  SPOOLGRAD_CHECK(0 <= options.pad_value() && options.pad_value() <= 1, kOperation,
-                  ": pad_value must lie in [0, 1], but it is ", options.pad_value());
+  SPOOLGRAD_REQUIRE(rank == 2 || has_channels, kOperation, image.sizes(),
+                    " is not [H, W], [C, H, W] or [N, C, H, W] with 1 or 3 channels; permute a ",
+                    "tensor whose channels come last, and unsqueeze(1) a batch that has none");
+  SPOOLGRAD_REQUIRE(image.numel() > 0, kOperation, "the image ", image.sizes(), " is empty");
+  SPOOLGRAD_REQUIRE(isFloatingType(dtype) || dtype == kUInt8 || dtype == kBool, kOperation,
+                    "the image is ", dtype, "; convert it to uint8, or to floats from 0 to 1");
+  SPOOLGRAD_REQUIRE(options.nrow() > 0 && options.padding() >= 0, kOperation,
+                    "nrow must be positive and padding not negative, but they are ", options.nrow(),
+                    " and ", options.padding());
+  SPOOLGRAD_REQUIRE(0 <= options.pad_value() && options.pad_value() <= 1, kOperation,
+                    "pad_value must lie in [0, 1], but it is ", options.pad_value());
 }
 
 /// Stretches the finite values over [0, 1]. In float64, where the range of float32 cannot overflow.
@@ -55,8 +55,8 @@ Tensor to_bytes(const Tensor& image, bool normalize) {
 int64_t grid_side(int64_t cells, int64_t side, int64_t padding) {
   const auto gap = static_cast<double>(padding);
   const double pixels = static_cast<double>(cells) * (static_cast<double>(side) + gap) + gap;
-  SPOOLGRAD_CHECK(pixels <= detail::kLongestPngSide, kOperation, ": a side of ", pixels,
-                  " pixels is more than PNG allows");
+  SPOOLGRAD_REQUIRE(pixels <= detail::kLongestPngSide, kOperation, "a side of ", pixels,
+                    " pixels is more than PNG allows");
   return static_cast<int64_t>(pixels);
 }
 

@@ -148,8 +148,8 @@ Tensor read_npy(ByteStream& input) {
 std::string npy_header(const char* operation, const std::string& name, const Tensor& tensor) {
   check_savable(operation, name, tensor);
   const std::string_view code = spell(tensor.dtype(), Spelling::kNumPy);
-  SPOOLGRAD_CHECK(!code.empty(), operation, ": ", excerpt(name), " is ", tensor.dtype(),
-                  ", which NumPy lacks; convert it to float32, or save as .safetensors");
+  SPOOLGRAD_REQUIRE(!code.empty(), operation, excerpt(name), " is ", tensor.dtype(),
+                    ", which NumPy lacks; convert it to float32, or save as .safetensors");
 
   std::string text = str("{'descr': '", tensor.itemsize() == 1 ? '|' : '<', code,
                          "', 'fortran_order': False, 'shape': (");

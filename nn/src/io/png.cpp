@@ -48,7 +48,7 @@ std::string compress_rows(const char* operation, const Tensor& pixels) {
   const int result =
       compress(reinterpret_cast<Bytef*>(packed.data()), &size,
                reinterpret_cast<const Bytef*>(host_access(operation, rows)), rows.nbytes());
-  SPOOLGRAD_CHECK(result == Z_OK, operation, ": cannot compress the image: ", zError(result));
+  SPOOLGRAD_REQUIRE(result == Z_OK, operation, "cannot compress the image: ", zError(result));
   packed.resize(size);
   return packed;
 }

@@ -127,7 +127,7 @@ std::string json_string(const char* operation, const std::string& text) {
   try {
     return Json(text).dump();
   } catch (const Json::type_error&) {
-    fail(operation, ": ", excerpt(text), " is not UTF-8, which safetensors needs");
+    fail_in(operation, excerpt(text), " is not UTF-8, which safetensors needs");
   }
 }
 
@@ -159,8 +159,8 @@ std::string format_safetensors_header(const char* operation, const SafetensorsHe
     close(text, "},");
   }
   for (const SafetensorsHeader::Entry& entry : header.entries) {
-    SPOOLGRAD_CHECK(entry.name != kMetadataKey, operation, ": safetensors keeps the name '",
-                    kMetadataKey, "' for itself; rename that tensor");
+    SPOOLGRAD_REQUIRE(entry.name != kMetadataKey, operation, "safetensors keeps the name '",
+                      kMetadataKey, "' for itself; rename that tensor");
     text += str(json_string(operation, entry.name), R"(:{"dtype":")",
                 spell(entry.dtype, Spelling::kSafetensors), R"(","shape":[)");
     for (const int64_t size : entry.shape) text += std::to_string(size) + ',';
@@ -169,8 +169,8 @@ std::string format_safetensors_header(const char* operation, const SafetensorsHe
   }
   close(text, "}");
   text.append(-text.size() % 8, ' ');
-  SPOOLGRAD_CHECK(text.size() <= kMostHeaderBytes, operation, ": the names take ", text.size(),
-                  " bytes, but the limit of safetensors is ", kMostHeaderBytes);
+  SPOOLGRAD_REQUIRE(text.size() <= kMostHeaderBytes, operation, "the names take ", text.size(),
+                    " bytes, but the limit of safetensors is ", kMostHeaderBytes);
   return text;
 }
 

@@ -41,7 +41,7 @@ void write(const char* kind, Safetensors content, const SaveTo& to) {
     to.stream->write(bytes.data(), std::ssize(bytes));
   };
   detail::write_safetensors("save", append, content);
-  SPOOLGRAD_CHECK(to.stream->flush(), "save: the stream cannot be written");
+  SPOOLGRAD_REQUIRE(to.stream->flush(), "save", "the stream cannot be written");
 }
 
 std::string name_of(const LoadFrom& from) {
@@ -54,7 +54,7 @@ Safetensors read_any(const LoadFrom& from) {
     return read_tensor_file(file);
   }
 
-  SPOOLGRAD_CHECK(*from.stream, "load: the stream is not open, or has failed");
+  SPOOLGRAD_REQUIRE(*from.stream, "load", "the stream is not open, or has failed");
   std::string bytes;
   std::vector<char> block(size_t{1} << 16);
   // Through the buffer, so that reaching the end is no failure of the stream.
@@ -70,23 +70,23 @@ Safetensors read_any(const LoadFrom& from) {
 Safetensors read(std::string_view kind, const LoadFrom& from) {
   Safetensors content = read_any(from);
   if (!content.metadata.contains(kVersionKey)) {
-    SPOOLGRAD_CHECK(kind == "module" || kind == "archive", "load: ", name_of(from),
-                    " was not written by save; read it with load_tensors");
+    SPOOLGRAD_REQUIRE(kind == "module" || kind == "archive", "load", name_of(from),
+                      " was not written by save; read it with load_tensors");
     return content;
   }
   const std::string& text = content.metadata[kVersionKey];
   uint64_t version = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), version).ptr;
-  SPOOLGRAD_CHECK(version > 0 && end == text.data() + text.size(), "load: ", name_of(from),
-                  " is corrupt: its format version is '", text, "'");
-  SPOOLGRAD_CHECK(version <= kVersion, "load: ", name_of(from), " has format version ", version,
-                  ", but this release reads up to version ", kVersion, "; use a newer spoolgrad");
+  SPOOLGRAD_REQUIRE(version > 0 && end == text.data() + text.size(), "load", name_of(from),
+                    " is corrupt: its format version is '", text, "'");
+  SPOOLGRAD_REQUIRE(version <= kVersion, "load", name_of(from), " has format version ", version,
+                    ", but this release reads up to version ", kVersion, "; use a newer spoolgrad");
   if (content.metadata[kKindKey] == "archive" && (kind == "module" || kind == "optimizer")) {
     return content;
   }
-  SPOOLGRAD_CHECK(content.metadata[kKindKey] == kind || kind == "archive", "load: ", name_of(from),
-                  " holds a saved ", content.metadata[kKindKey], ", not a saved ", kind,
-                  "; load it into what it was saved from, or read it with load_tensors");
+  SPOOLGRAD_REQUIRE(content.metadata[kKindKey] == kind || kind == "archive", "load", name_of(from),
+                    " holds a saved ", content.metadata[kKindKey], ", not a saved ", kind,
+                    "; load it into what it was saved from, or read it with load_tensors");
   return content;
 }
 
@@ -95,7 +95,7 @@ void naming_source(const LoadFrom& from, const std::function<void()>& apply) {
   try {
     apply();
   } catch (const Error& error) {
-    detail::fail("load: ", name_of(from), ": ", error.what());
+    detail::fail_in("load", name_of(from), ": ", error.what());
   }
 }
 
@@ -106,7 +106,7 @@ Safetensors numbered(const std::vector<Tensor>& tensors) {
   Safetensors content;
   for (const Tensor& tensor : tensors) {
     const std::string key = str(content.tensors.size());
-    SPOOLGRAD_CHECK(tensor.defined(), "save: tensor ", key, " is undefined");
+    SPOOLGRAD_REQUIRE(tensor.defined(), "save", "tensor ", key, " is undefined");
     content.tensors.insert(key, tensor.detach());
     if (!tensor.is_cpu()) content.metadata[kDeviceKey + key] = tensor.device().str();
     if (tensor.requires_grad()) content.metadata[kRequiresGradKey + key] = "true";
@@ -162,8 +162,8 @@ void save(const Checkpoint& checkpoint, const SaveTo& to) {
 
 void load(Tensor& tensor, const LoadFrom& from, std::optional<Device> device) {
   const std::vector<Tensor> saved = read_numbered("tensor", from, device);
-  SPOOLGRAD_CHECK(saved.size() == 1, "load: ", name_of(from), " is corrupt: it has ", saved.size(),
-                  " tensors, not one");
+  SPOOLGRAD_REQUIRE(saved.size() == 1, "load", name_of(from), " is corrupt: it has ", saved.size(),
+                    " tensors, not one");
   if (!tensor.defined()) {
     tensor = saved[0];
     return;
@@ -189,9 +189,9 @@ void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Devic
   if (device) {
     const Device wanted = existing(*device);
     for (const Tensor& parameter : optimizer.parameters()) {
-      SPOOLGRAD_CHECK(parameter.device() == wanted, "load: an optimizer's state cannot go to ",
-                      wanted, " while a parameter is on ", parameter.device(),
-                      "; move the model first, or pass no device");
+      SPOOLGRAD_REQUIRE(parameter.device() == wanted, "load", "an optimizer's state cannot go to ",
+                        wanted, " while a parameter is on ", parameter.device(),
+                        "; move the model first, or pass no device");
     }
   }
   serialize::InputArchive archive(read("optimizer", from).tensors);

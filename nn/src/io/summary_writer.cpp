@@ -59,7 +59,7 @@ class SummaryWriter::File {
 
   void append(const char* operation, std::string_view record) {
     const std::lock_guard lock(mutex_);
-    SPOOLGRAD_CHECK(descriptor_ >= 0, operation, ": '", path_, "' is closed; make a new writer");
+    SPOOLGRAD_REQUIRE(descriptor_ >= 0, operation, "'", path_, "' is closed; make a new writer");
     for (std::string_view rest = record; !rest.empty();) {
       const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
       if (written >= 0) {
@@ -109,13 +109,13 @@ class SummaryWriter::File {
 };
 
 SummaryWriter::SummaryWriter(const std::string& log_dir) {
-  SPOOLGRAD_CHECK(!log_dir.empty(), "SummaryWriter: the folder's path is empty");
-  SPOOLGRAD_CHECK(log_dir.find('\0') == std::string::npos,
-                  "SummaryWriter: the folder's path has a zero byte after '", log_dir.c_str(), "'");
+  SPOOLGRAD_REQUIRE(!log_dir.empty(), "SummaryWriter", "the folder's path is empty");
+  SPOOLGRAD_REQUIRE(log_dir.find('\0') == std::string::npos, "SummaryWriter",
+                    "the folder's path has a zero byte after '", log_dir.c_str(), "'");
   std::error_code error;
   std::filesystem::create_directories(log_dir, error);
-  SPOOLGRAD_CHECK(!error, "SummaryWriter: the folder '", log_dir,
-                  "' cannot be made: ", error.message());
+  SPOOLGRAD_REQUIRE(!error, "SummaryWriter", "the folder '", log_dir,
+                    "' cannot be made: ", error.message());
   file_ = std::make_unique<File>(log_dir);
   file_->append("SummaryWriter", detail::version_record(unix_seconds()));
 }
@@ -125,16 +125,16 @@ SummaryWriter& SummaryWriter::operator=(SummaryWriter&& other) noexcept = defaul
 SummaryWriter::~SummaryWriter() = default;
 
 SummaryWriter::File& SummaryWriter::file(const char* operation) const {
-  SPOOLGRAD_CHECK(file_, operation, ": this SummaryWriter has been moved from");
+  SPOOLGRAD_REQUIRE(file_, operation, "this SummaryWriter has been moved from");
   return *file_;
 }
 
 void SummaryWriter::add_scalar(std::string_view tag, const Scalar& value, int64_t global_step) {
-  SPOOLGRAD_CHECK(!tag.empty(), "add_scalar: the tag is empty; give the curve a name");
-  SPOOLGRAD_CHECK(detail::is_well_formed_utf8(tag),
-                  "add_scalar: the tag is not UTF-8 text, so TensorBoard could not read it");
-  SPOOLGRAD_CHECK(!value.isComplex(), "add_scalar: the value of '", tag,
-                  "' is complex; add its real part or its abs()");
+  SPOOLGRAD_REQUIRE(!tag.empty(), "add_scalar", "the tag is empty; give the curve a name");
+  SPOOLGRAD_REQUIRE(detail::is_well_formed_utf8(tag), "add_scalar",
+                    "the tag is not UTF-8 text, so TensorBoard could not read it");
+  SPOOLGRAD_REQUIRE(!value.isComplex(), "add_scalar", "the value of '", tag,
+                    "' is complex; add its real part or its abs()");
   if (detail::Recording* listener = detail::recording()) {
     listener->forbid_replay("it writes to a SummaryWriter; do that after each call instead");
   }
@@ -144,9 +144,9 @@ void SummaryWriter::add_scalar(std::string_view tag, const Scalar& value, int64_
 }
 
 void SummaryWriter::add_scalar(std::string_view tag, const Tensor& value, int64_t global_step) {
-  SPOOLGRAD_CHECK(value.defined(), "add_scalar: the tensor for '", tag, "' is undefined");
-  SPOOLGRAD_CHECK(value.numel() == 1, "add_scalar: the tensor for '", tag, "' is ", value.sizes(),
-                  ", but must have one element; reduce it, as with mean()");
+  SPOOLGRAD_REQUIRE(value.defined(), "add_scalar", "the tensor for '", tag, "' is undefined");
+  SPOOLGRAD_REQUIRE(value.numel() == 1, "add_scalar", "the tensor for '", tag, "' is ",
+                    value.sizes(), ", but must have one element; reduce it, as with mean()");
   detail::note_host_access("add_scalar");
   add_scalar(tag, value.item(), global_step);
 }

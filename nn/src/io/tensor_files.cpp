@@ -128,8 +128,8 @@ std::optional<NamedTensors> read_other_format(InputFile& file) {
 }
 
 void write_npy(const NamedTensors& tensors, const std::string& path) {
-  SPOOLGRAD_CHECK(tensors.size() == 1, kSave, ": '", path, "' can hold one tensor, not ",
-                  tensors.size(), "; use .npz or .safetensors");
+  SPOOLGRAD_REQUIRE(tensors.size() == 1, kSave, "'", path, "' can hold one tensor, not ",
+                    tensors.size(), "; use .npz or .safetensors");
   const std::string header = detail::npy_header(kSave, tensors.front().key(), *tensors.front());
   detail::OutputFile file(kSave, path);
   file.write(header);
@@ -169,8 +169,8 @@ NamedTensors load_tensors(const void* bytes, size_t count) {
 void save_tensors(const NamedTensors& tensors, const std::string& path) {
   if (path.ends_with(kNpyEnding)) return write_npy(tensors, path);
   if (path.ends_with(".npz")) return write_npz(tensors, path);
-  SPOOLGRAD_CHECK(path.ends_with(".safetensors"), kSave, ": '", path,
-                  "' must end in .safetensors, .npz or .npy, which chooses the format");
+  SPOOLGRAD_REQUIRE(path.ends_with(".safetensors"), kSave, "'", path,
+                    "' must end in .safetensors, .npz or .npy, which chooses the format");
   // Some loaders in Python insist on this entry.
   detail::write_safetensors(kSave, path, {tensors, {{"format", "pt"}}});
 }

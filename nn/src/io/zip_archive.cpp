@@ -88,17 +88,17 @@ Source archive_in_memory(const char* operation, const std::vector<ZipMember>& me
   Source bytes(zip_source_buffer_create(nullptr, 0, 0, &error), zip_source_free);
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive(open_archive(bytes, ZIP_TRUNCATE, error),
                                                    zip_discard);
-  SPOOLGRAD_CHECK(archive, operation, ": cannot start an archive: ", zip_error_strerror(&error));
+  SPOOLGRAD_REQUIRE(archive, operation, "cannot start an archive: ", zip_error_strerror(&error));
   for (const ZipMember& member : members) {
-    SPOOLGRAD_CHECK(member.name.size() <= UINT16_MAX && member.name.find('\0') == std::string::npos,
-                    operation, ": the name ", excerpt(member.name),
-                    " is too long for a ZIP archive, or has a zero byte");
-    SPOOLGRAD_CHECK(
-        add_member(archive.get(), member), operation, ": cannot put ", excerpt(member.name),
+    SPOOLGRAD_REQUIRE(
+        member.name.size() <= UINT16_MAX && member.name.find('\0') == std::string::npos, operation,
+        "the name ", excerpt(member.name), " is too long for a ZIP archive, or has a zero byte");
+    SPOOLGRAD_REQUIRE(
+        add_member(archive.get(), member), operation, "cannot put ", excerpt(member.name),
         " in a ZIP archive, whose names are printable UTF-8: ", zip_strerror(archive.get()));
   }
-  SPOOLGRAD_CHECK(zip_close(archive.get()) == 0, operation,
-                  ": cannot make the archive: ", zip_strerror(archive.get()));
+  SPOOLGRAD_REQUIRE(zip_close(archive.get()) == 0, operation,
+                    "cannot make the archive: ", zip_strerror(archive.get()));
   static_cast<void>(archive.release());  // NOLINT(bugprone-unused-return-value): closing freed it
   return bytes;
 }
@@ -161,8 +161,8 @@ void write_zip(const char* operation, const std::string& path,
     while (got >= 0 && (got = zip_source_read(bytes.get(), buffer.data(), buffer.size())) > 0) {
       file.write(buffer.data(), got);
     }
-    SPOOLGRAD_CHECK(got == 0, operation, ": cannot make the archive: ",
-                    zip_error_strerror(zip_source_error(bytes.get())));
+    SPOOLGRAD_REQUIRE(got == 0, operation, "cannot make the archive: ",
+                      zip_error_strerror(zip_source_error(bytes.get())));
   }
   file.commit();
 }

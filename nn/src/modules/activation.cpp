@@ -115,8 +115,8 @@ void MishImpl::pretty_print(std::ostream& out) const { out << "Mish()"; }
 
 PReLUImpl::PReLUImpl(const PReLUOptions& chosen) : options(chosen) { PReLUImpl::reset(); }
 void PReLUImpl::reset() {
-  SPOOLGRAD_CHECK(options.num_parameters() > 0,
-                  "PReLU: num_parameters must be positive, but it is ", options.num_parameters());
+  SPOOLGRAD_REQUIRE(options.num_parameters() > 0, "PReLU",
+                    "num_parameters must be positive, but it is ", options.num_parameters());
   weight = register_parameter("weight", full({options.num_parameters()}, options.init()));
   built_options_ = values_of(fixed_options(options));
 }

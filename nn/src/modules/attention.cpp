@@ -6,7 +6,7 @@
 #include "nn/src/functional/multihead.h"
 #include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
-#include "ops/src/attend.h"
+#include "ops/src/layers/fused_attention.h"
 
 namespace spoolgrad::nn {
 namespace {
@@ -57,9 +57,9 @@ void MultiheadAttentionImpl::reset() {
   const int64_t width = options.embed_dim();
   spoolgrad::detail::check_heads("MultiheadAttention", width, options.num_heads());
   spoolgrad::detail::check_attention_dropout("MultiheadAttention", options.dropout());
-  SPOOLGRAD_CHECK(options.kdim() > 0 && options.vdim() > 0,
-                  "MultiheadAttention: kdim and vdim must be positive, but they are ",
-                  options.kdim(), " and ", options.vdim());
+  SPOOLGRAD_REQUIRE(options.kdim() > 0 && options.vdim() > 0, "MultiheadAttention",
+                    "kdim and vdim must be positive, but they are ", options.kdim(), " and ",
+                    options.vdim());
   head_dim = width / options.num_heads();
   _qkv_same_embed_dim = options.kdim() == width && options.vdim() == width;
 

@@ -6,7 +6,7 @@
 #include "core/src/dtypes.h"
 #include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"
-#include "ops/src/norm.h"
+#include "ops/src/layers/norm.h"
 
 namespace spoolgrad::nn {
 namespace {
@@ -20,16 +20,16 @@ struct Kind {
 
   /// Checks an input, and returns whether it is a sample with no dimension for the batch.
   bool check_input(const Tensor& input, int64_t channels) const {
-    SPOOLGRAD_CHECK(input.defined(), name(), ": the input is an undefined tensor");
+    SPOOLGRAD_REQUIRE(input.defined(), name(), "the input is an undefined tensor");
     const int64_t full = spatial_dims + 2;
     const bool may_be_shorter = !batch || spatial_dims == 1;
-    SPOOLGRAD_CHECK(input.dim() == full || (may_be_shorter && input.dim() == full - 1), name(),
-                    ": expected an input of ", may_be_shorter ? str(full - 1, " or ") : "", full,
-                    " dimensions but got ", input.sizes());
+    SPOOLGRAD_REQUIRE(input.dim() == full || (may_be_shorter && input.dim() == full - 1), name(),
+                      "expected an input of ", may_be_shorter ? str(full - 1, " or ") : "", full,
+                      " dimensions but got ", input.sizes());
     const bool unbatched = !batch && input.dim() < full;
     const int64_t found = input.size(unbatched ? 0 : 1);
-    SPOOLGRAD_CHECK(found == channels, name(), ": the input ", input.sizes(), " has ", found,
-                    " channels but num_features is ", channels);
+    SPOOLGRAD_REQUIRE(found == channels, name(), "the input ", input.sizes(), " has ", found,
+                      " channels but num_features is ", channels);
     return unbatched;
   }
 
@@ -78,8 +78,8 @@ template <int kSpatialDims, class Derived, class Options>
 void NormImplBase<kSpatialDims, Derived, Options>::reset() {
   constexpr Kind kKind{kIsBatchNorm<Options>, kSpatialDims};
   const int64_t channels = options.num_features();
-  SPOOLGRAD_CHECK(channels >= 0, kKind.name(), ": num_features is ", channels,
-                  " but cannot be negative");
+  SPOOLGRAD_REQUIRE(channels >= 0, kKind.name(), "num_features is ", channels,
+                    " but cannot be negative");
   weight = register_if(options.affine(), *this, "weight", channels);
   bias = register_if(options.affine(), *this, "bias", channels);
   const auto buffer = [this](const char* name, IntArrayRef sizes, ScalarType dtype) {

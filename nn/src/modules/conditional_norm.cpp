@@ -23,9 +23,9 @@ Tensor as_images(const Tensor& condition, int64_t channels, const Tensor& images
   const auto expected = [&](const std::string& spatial) {
     return str("[", unbatched ? "" : str(images.size(0), ", "), channels, spatial, "]");
   };
-  SPOOLGRAD_CHECK(fits, kName, ": expected a condition of ", expected(""), " or ",
-                  expected(str(", ", images.size(2), ", ", images.size(3))), " but got ",
-                  condition.sizes());
+  SPOOLGRAD_REQUIRE(fits, kName, "expected a condition of ", expected(""), " or ",
+                    expected(str(", ", images.size(2), ", ", images.size(3))), " but got ",
+                    condition.sizes());
   return batch;
 }
 
@@ -50,13 +50,13 @@ ConditionalInstanceNorm2dImpl::ConditionalInstanceNorm2dImpl(
 Tensor ConditionalInstanceNorm2dImpl::forward(const Tensor& input, const Tensor& condition) {
   return run_forward(std::tie(input, condition), [&] {
     check_fixed(*this, built_options_, fixed_options(options));
-    SPOOLGRAD_CHECK(input.defined() && condition.defined(), kName, ": the ",
-                    input.defined() ? "condition" : "input", " is an undefined tensor");
+    SPOOLGRAD_REQUIRE(input.defined() && condition.defined(), kName, "the ",
+                      input.defined() ? "condition" : "input", " is an undefined tensor");
     const bool unbatched = input.dim() == 3;
     const Tensor images = unbatched ? input.unsqueeze(0) : input;
-    SPOOLGRAD_CHECK(images.dim() == 4 && images.size(1) == options.num_features(), kName,
-                    ": expected an input of [batch, ", options.num_features(),
-                    ", height, width] but got ", input.sizes());
+    SPOOLGRAD_REQUIRE(images.dim() == 4 && images.size(1) == options.num_features(), kName,
+                      "expected an input of [batch, ", options.num_features(),
+                      ", height, width] but got ", input.sizes());
     const Tensor steering = as_images(condition, options.condition_features(), images, unbatched);
     const Tensor plain =
         functional::instance_norm(images, functional::InstanceNormFuncOptions().eps(options.eps()));
@@ -69,9 +69,9 @@ Tensor ConditionalInstanceNorm2dImpl::forward(const Tensor& input, const Tensor&
 void ConditionalInstanceNorm2dImpl::reset() {
   const int64_t channels = options.num_features();
   const int64_t conditions = options.condition_features();
-  SPOOLGRAD_CHECK(channels > 0 && conditions > 0, kName,
-                  ": num_features and condition_features must be positive, but they are ", channels,
-                  " and ", conditions);
+  SPOOLGRAD_REQUIRE(channels > 0 && conditions > 0, kName,
+                    "num_features and condition_features must be positive, but they are ", channels,
+                    " and ", conditions);
   scale = register_module("scale", Conv2d(conditions, channels, 1));
   shift = register_module("shift", Conv2d(conditions, channels, 1));
   built_options_ = values_of(fixed_options(options));

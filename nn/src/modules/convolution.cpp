@@ -35,9 +35,9 @@ template <size_t D, template <size_t> class Options>
 void check_options(const Options<D>& options) {
   const auto check = [&](const char* option, IntArrayRef values, int64_t least) {
     for (const int64_t value : values) {
-      SPOOLGRAD_CHECK(value >= least && value <= kernels::Slide::kLargest, name_of(options), ": ",
-                      option, " has the value ", value, ", but must be between ", least, " and ",
-                      kernels::Slide::kLargest);
+      SPOOLGRAD_REQUIRE(value >= least && value <= kernels::Slide::kLargest, name_of(options),
+                        option, " has the value ", value, ", but must be between ", least, " and ",
+                        kernels::Slide::kLargest);
     }
   };
   check("in_channels", options.in_channels(), 1);
@@ -46,19 +46,19 @@ void check_options(const Options<D>& options) {
   check("kernel_size", options.kernel_size(), 1);
   check("stride", options.stride(), 1);
   check("dilation", options.dilation(), 1);
-  SPOOLGRAD_CHECK(options.in_channels() % options.groups() == 0 &&
-                      options.out_channels() % options.groups() == 0,
-                  name_of(options), ": ", options.groups(), " groups do not divide both ",
-                  options.in_channels(), " in_channels and ", options.out_channels(),
-                  " out_channels");
+  SPOOLGRAD_REQUIRE(options.in_channels() % options.groups() == 0 &&
+                        options.out_channels() % options.groups() == 0,
+                    name_of(options), options.groups(), " groups do not divide both ",
+                    options.in_channels(), " in_channels and ", options.out_channels(),
+                    " out_channels");
 
   const ConvPadding<D> padding = options.padding();
   if (const auto* widths = std::get_if<ExpandingArray<D>>(&padding)) check("padding", *widths, 0);
-  SPOOLGRAD_CHECK(!std::holds_alternative<enumtype::kSame>(padding) || all_are(options.stride(), 1),
-                  name_of(options), ": the padding kSame needs a stride of 1, not ",
-                  options.stride());
-  SPOOLGRAD_CHECK(!kIsTransposed<Options<D>> || options.padding_mode() == kZeros, name_of(options),
-                  ": padding_mode must be kZeros, not ", options.padding_mode());
+  SPOOLGRAD_REQUIRE(
+      !std::holds_alternative<enumtype::kSame>(padding) || all_are(options.stride(), 1),
+      name_of(options), "the padding kSame needs a stride of 1, not ", options.stride());
+  SPOOLGRAD_REQUIRE(!kIsTransposed<Options<D>> || options.padding_mode() == kZeros,
+                    name_of(options), "padding_mode must be kZeros, not ", options.padding_mode());
 }
 
 template <size_t D, template <size_t> class Options>
@@ -131,9 +131,9 @@ ExpandingArray<D> output_padding_for(const ConvTransposeOptions<D>& options, con
                                      IntArrayRef output_size) {
   check_options(options);
   const IntArrayRef sizes = input.impl("forward").sizes;
-  SPOOLGRAD_CHECK(
+  SPOOLGRAD_REQUIRE(
       sizes.size() > D && (output_size.size() == D || output_size.size() == sizes.size()),
-      name_of(options), ": output_size ", output_size, " must have the spatial sizes, or all ",
+      name_of(options), "output_size ", output_size, " must have the spatial sizes, or all ",
       "sizes, of the result for input ", sizes);
   ExpandingArray<D> extra = 0;
   for (size_t d = 0; d < D; ++d) {
@@ -142,9 +142,9 @@ ExpandingArray<D> output_padding_for(const ConvTransposeOptions<D>& options, con
     const int64_t least = (size - 1) * stride - 2 * (*options.padding())[d] +
                           ((*options.kernel_size())[d] - 1) * (*options.dilation())[d] + 1;
     const int64_t wanted = output_size[output_size.size() - D + d];
-    SPOOLGRAD_CHECK(wanted >= least && wanted < least + stride, name_of(options), ": output_size ",
-                    output_size, " asks for ", wanted, " where input ", sizes, " gives from ",
-                    least, " to ", least + stride - 1);
+    SPOOLGRAD_REQUIRE(wanted >= least && wanted < least + stride, name_of(options), "output_size ",
+                      output_size, " asks for ", wanted, " where input ", sizes, " gives from ",
+                      least, " to ", least + stride - 1);
     (*extra)[d] = wanted - least;
   }
   return extra;

@@ -7,8 +7,8 @@ namespace spoolgrad::nn {
 namespace {
 
 void check(const char* module, const DropoutOptions& options) {
-  SPOOLGRAD_CHECK(options.p() >= 0 && options.p() <= 1, module, ": the probability is ",
-                  options.p(), " but must lie in [0, 1]");
+  SPOOLGRAD_REQUIRE(options.p() >= 0 && options.p() <= 1, module, "the probability is ",
+                    options.p(), " but must lie in [0, 1]");
 }
 
 functional::DropoutFuncOptions for_call(const DropoutOptions& options, bool training) {

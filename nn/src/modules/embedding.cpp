@@ -16,15 +16,15 @@ namespace {
 /// The padding row counted from the front, or -1 if there is none.
 int64_t padding_row(const char* operation, std::optional<int64_t> index, int64_t rows) {
   if (!index) return -1;
-  SPOOLGRAD_CHECK(*index >= -rows && *index < rows, operation, ": padding_idx is ", *index,
-                  " but the table has ", rows, " rows");
+  SPOOLGRAD_REQUIRE(*index >= -rows && *index < rows, operation, "padding_idx is ", *index,
+                    " but the table has ", rows, " rows");
   return *index < 0 ? *index + rows : *index;
 }
 
 void limit_norms(const Tensor& weight, const Tensor& indices,
                  const functional::EmbeddingFuncOptions& options) {
   const double limit = options.max_norm().value_or(0);
-  SPOOLGRAD_CHECK(limit >= 0, "embedding: max_norm is ", limit, " but cannot be negative");
+  SPOOLGRAD_REQUIRE(limit >= 0, "embedding", "max_norm is ", limit, " but cannot be negative");
   const NoGradGuard no_grad;
   // This checks every argument before the weight changes.
   const Tensor rows = spoolgrad::embedding(weight, indices, -1, false, options.sparse());
@@ -78,10 +78,11 @@ Tensor EmbeddingImpl::forward(const Tensor& indices) {
 
 void EmbeddingImpl::reset() {
   const int64_t sizes[] = {options.num_embeddings(), options.embedding_dim()};
-  SPOOLGRAD_CHECK(sizes[0] >= 0 && sizes[1] >= 0,
-                  "Embedding: num_embeddings and embedding_dim cannot be negative, but they are ",
-                  sizes[0], " and ", sizes[1]);
-  SPOOLGRAD_CHECK(!options.sparse(), "Embedding: there are no sparse tensors; leave sparse false");
+  SPOOLGRAD_REQUIRE(sizes[0] >= 0 && sizes[1] >= 0, "Embedding",
+                    "num_embeddings and embedding_dim cannot be negative, but they are ", sizes[0],
+                    " and ", sizes[1]);
+  SPOOLGRAD_REQUIRE(!options.sparse(), "Embedding",
+                    "there are no sparse tensors; leave sparse false");
   if (options.padding_idx()) {
     options.padding_idx(padding_row("Embedding", options.padding_idx(), sizes[0]));
   }
@@ -93,8 +94,8 @@ void EmbeddingImpl::reset() {
     reset_parameters();
     return;
   }
-  SPOOLGRAD_CHECK(given.sizes() == sizes, "Embedding: _weight is ", given.sizes(),
-                  " but num_embeddings and embedding_dim say ", IntArrayRef(sizes));
+  SPOOLGRAD_REQUIRE(given.sizes() == sizes, "Embedding", "_weight is ", given.sizes(),
+                    " but num_embeddings and embedding_dim say ", IntArrayRef(sizes));
   // A clone comes here with the original's weight, which it must not share.
   weight = register_parameter("weight", weight.defined() ? given.detach().clone() : given);
 }
@@ -118,8 +119,8 @@ void EmbeddingImpl::pretty_print(std::ostream& out) const {
 Embedding Embedding::from_pretrained(const Tensor& embeddings,
                                      const EmbeddingFromPretrainedOptions& options) {
   const IntArrayRef sizes = embeddings.impl("from_pretrained").sizes;
-  SPOOLGRAD_CHECK(sizes.size() == 2, "from_pretrained: the embeddings are ", sizes,
-                  " but must be [num_embeddings, embedding_dim]");
+  SPOOLGRAD_REQUIRE(sizes.size() == 2, "from_pretrained", "the embeddings are ", sizes,
+                    " but must be [num_embeddings, embedding_dim]");
   // The result of a recorded operation cannot be a parameter, but its elements can.
   Embedding module(EmbeddingOptions(sizes[0], sizes[1])
                        ._weight(embeddings.is_leaf() ? embeddings : embeddings.detach())

@@ -48,9 +48,9 @@ void check_fixed(
     const IsRebuilt& is_rebuilt = [] { return false; }) {
   for (size_t i = 0; i < built.size(); ++i) {
     if (now[i].value == built[i] || std::isnan(built[i])) continue;
-    SPOOLGRAD_CHECK(is_rebuilt(), "forward: the option ", now[i].name, " of ", module.name(), " ",
-                    now[i].change_from(built[i]), " after the module was built from it; ",
-                    "pass it to the constructor of a new module");
+    SPOOLGRAD_REQUIRE(is_rebuilt(), "forward", "the option ", now[i].name, " of ", module.name(),
+                      " ", now[i].change_from(built[i]), " after the module was built from it; ",
+                      "pass it to the constructor of a new module");
   }
 }
 

@@ -6,7 +6,7 @@
 namespace spoolgrad::nn {
 
 FunctionalImpl::FunctionalImpl(Function function) : function_(std::move(function)) {
-  SPOOLGRAD_CHECK(function_, "Functional: the function is empty");
+  SPOOLGRAD_REQUIRE(function_, "Functional", "the function is empty");
 }
 
 Tensor FunctionalImpl::forward(const Tensor& input) {

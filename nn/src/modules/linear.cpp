@@ -38,8 +38,9 @@ Tensor LinearImpl::forward(const Tensor& input) {
 void LinearImpl::reset() {
   const int64_t in = options.in_features();
   const int64_t out = options.out_features();
-  SPOOLGRAD_CHECK(in >= 0 && out >= 0, "Linear: in_features and out_features cannot be negative, ",
-                  "but they are ", in, " and ", out);
+  SPOOLGRAD_REQUIRE(in >= 0 && out >= 0, "Linear",
+                    "in_features and out_features cannot be negative, ", "but they are ", in,
+                    " and ", out);
   weight = register_parameter("weight", empty({out, in}));
   bias = register_if(options.bias(), *this, "bias", {out});
   built_options_ = values_of(fixed_options(options));

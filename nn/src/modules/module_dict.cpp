@@ -28,7 +28,7 @@ std::shared_ptr<Module> ModuleDictImpl::pop(const std::string& key) {
 ModuleDictImpl::Items ModuleDictImpl::items() const { return children_.pairs(); }
 
 std::shared_ptr<Module> ModuleDictImpl::operator[](const std::string& key) const {
-  SPOOLGRAD_CHECK(contains(key), "ModuleDict: there is no module '", key, "'");
+  SPOOLGRAD_REQUIRE(contains(key), "ModuleDict", "there is no module '", key, "'");
   return children_[key];
 }
 

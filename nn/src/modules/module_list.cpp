@@ -8,8 +8,8 @@ namespace spoolgrad::nn {
 ModuleListImpl::ModuleListImpl() = default;
 
 void ModuleListImpl::insert_shared(size_t index, const std::shared_ptr<Module>& module) {
-  SPOOLGRAD_CHECK(index <= size(), "ModuleList: cannot insert at ", static_cast<int64_t>(index),
-                  " among ", size(), " modules");
+  SPOOLGRAD_REQUIRE(index <= size(), "ModuleList", "cannot insert at ", static_cast<int64_t>(index),
+                    " among ", size(), " modules");
   register_module(std::to_string(size()), module);
   modules_.insert(modules_.begin() + static_cast<ptrdiff_t>(index), module);
   if (index + 1 == size()) return;
@@ -17,12 +17,12 @@ void ModuleListImpl::insert_shared(size_t index, const std::shared_ptr<Module>& 
 }
 
 void ModuleListImpl::check_can_remove_child(const char* operation) const {
-  detail::fail(operation, ": a ModuleList only grows; make a new one of the modules to keep");
+  detail::fail_in(operation, "a ModuleList only grows; make a new one of the modules to keep");
 }
 
 std::shared_ptr<Module> ModuleListImpl::operator[](size_t index) const {
-  SPOOLGRAD_CHECK(index < size(), "ModuleList: index ", static_cast<int64_t>(index),
-                  " is out of range for ", size(), " modules");
+  SPOOLGRAD_REQUIRE(index < size(), "ModuleList", "index ", static_cast<int64_t>(index),
+                    " is out of range for ", size(), " modules");
   return modules_[index];
 }
 

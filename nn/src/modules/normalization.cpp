@@ -11,8 +11,8 @@ namespace spoolgrad::nn {
 namespace {
 
 void check_shape(const char* module, IntArrayRef sizes) {
-  SPOOLGRAD_CHECK(!sizes.empty() && *std::min_element(sizes.begin(), sizes.end()) >= 0, module,
-                  ": normalized_shape is ", sizes, " but needs one or more sizes, none negative");
+  SPOOLGRAD_REQUIRE(!sizes.empty() && *std::min_element(sizes.begin(), sizes.end()) >= 0, module,
+                    "normalized_shape is ", sizes, " but needs one or more sizes, none negative");
 }
 
 auto fixed_options(const LayerNormOptions& options) {
@@ -102,9 +102,8 @@ Tensor GroupNormImpl::forward(const Tensor& input) {
   return run_forward(input, [&] {
     check_fixed(*this, built_options_, fixed_options(options));
     const IntArrayRef sizes = input.impl("GroupNorm").sizes;
-    SPOOLGRAD_CHECK(sizes.size() >= 2 && sizes[1] == options.num_channels(),
-                    "GroupNorm: expected [batch, ", options.num_channels(), ", ...] but got ",
-                    sizes);
+    SPOOLGRAD_REQUIRE(sizes.size() >= 2 && sizes[1] == options.num_channels(), "GroupNorm",
+                      "expected [batch, ", options.num_channels(), ", ...] but got ", sizes);
     return group_norm(input, options.num_groups(), weight, bias, options.eps());
   });
 }
@@ -112,8 +111,8 @@ Tensor GroupNormImpl::forward(const Tensor& input) {
 void GroupNormImpl::reset() {
   const int64_t groups = options.num_groups();
   const int64_t channels = options.num_channels();
-  SPOOLGRAD_CHECK(groups > 0 && channels >= 0 && channels % groups == 0, "GroupNorm: ", channels,
-                  " channels do not divide into ", groups, " groups");
+  SPOOLGRAD_REQUIRE(groups > 0 && channels >= 0 && channels % groups == 0, "GroupNorm", channels,
+                    " channels do not divide into ", groups, " groups");
   weight = register_if(options.affine(), *this, "weight", channels);
   bias = register_if(options.affine(), *this, "bias", channels);
   built_options_ = values_of(fixed_options(options));

@@ -18,11 +18,11 @@ auto fixed_options(const PositionalEncodingOptions& options) {
 }  // namespace
 
 Tensor functional::positional_encoding(int64_t length, int64_t d_model, TensorOptions options) {
-  SPOOLGRAD_CHECK(length >= 0 && d_model > 0, "positional_encoding: there are no ", length,
-                  " positions of width ", d_model,
-                  "; the length cannot be negative, and the width must be positive");
-  SPOOLGRAD_CHECK(isFloatingType(options.dtype()), "positional_encoding: ", options.dtype(),
-                  " cannot hold a sine; pass a floating dtype");
+  SPOOLGRAD_REQUIRE(length >= 0 && d_model > 0, "positional_encoding", "there are no ", length,
+                    " positions of width ", d_model,
+                    "; the length cannot be negative, and the width must be positive");
+  SPOOLGRAD_REQUIRE(isFloatingType(options.dtype()), "positional_encoding", options.dtype(),
+                    " cannot hold a sine; pass a floating dtype");
   // In float32, an angle of several thousand would be off by 0.0002.
   const TensorOptions exact = TensorOptions(kFloat64).device(options.device());
   const Tensor frequencies = arange(0, d_model, 2, exact).mul(-std::log(10000.0) / d_model).exp();
@@ -45,13 +45,13 @@ Tensor PositionalEncodingImpl::forward(const Tensor& input) {
     check_fixed(*this, built_options_, fixed_options(options));
     const IntArrayRef sizes = input.impl("PositionalEncoding").sizes;
     const bool batch_last = sizes.size() == 3 && !options.batch_first();
-    SPOOLGRAD_CHECK((sizes.size() == 2 || sizes.size() == 3) && sizes.back() == table.size(1),
-                    "PositionalEncoding: the input is ", sizes, " but must be ",
-                    options.batch_first() ? "[batch, length, " : "[length, batch, ", table.size(1),
-                    "], with or without the batch");
+    SPOOLGRAD_REQUIRE((sizes.size() == 2 || sizes.size() == 3) && sizes.back() == table.size(1),
+                      "PositionalEncoding", "the input is ", sizes, " but must be ",
+                      options.batch_first() ? "[batch, length, " : "[length, batch, ",
+                      table.size(1), "], with or without the batch");
     const int64_t length = input.size(batch_last ? 0 : -2);
-    SPOOLGRAD_CHECK(length <= table.size(0), "PositionalEncoding: the input ", sizes, " has ",
-                    length, " positions but max_len is ", table.size(0), "; raise max_len");
+    SPOOLGRAD_REQUIRE(length <= table.size(0), "PositionalEncoding", "the input ", sizes, " has ",
+                      length, " positions but max_len is ", table.size(0), "; raise max_len");
     const Tensor rows = table.narrow(0, 0, length);
     return input.add(batch_last ? rows.unsqueeze(1) : rows);
   });

@@ -38,13 +38,13 @@ auto fixed_layer_options(const auto& options) {
 
 void check_options(const auto& options) {
   const char* name = kind_of(options).name;
-  SPOOLGRAD_CHECK(options.num_layers() > 0, name, ": num_layers must be positive, but it is ",
-                  options.num_layers());
-  SPOOLGRAD_CHECK(options.dropout() >= 0 && options.dropout() <= 1, name,
-                  ": dropout must be from 0 to 1, but it is ", options.dropout());
-  SPOOLGRAD_CHECK(projection_of(options) >= 0 && projection_of(options) < options.hidden_size(),
-                  name, ": proj_size must be 0 or a size below hidden_size ", options.hidden_size(),
-                  ", but it is ", projection_of(options));
+  SPOOLGRAD_REQUIRE(options.num_layers() > 0, name, "num_layers must be positive, but it is ",
+                    options.num_layers());
+  SPOOLGRAD_REQUIRE(options.dropout() >= 0 && options.dropout() <= 1, name,
+                    "dropout must be from 0 to 1, but it is ", options.dropout());
+  SPOOLGRAD_REQUIRE(projection_of(options) >= 0 && projection_of(options) < options.hidden_size(),
+                    name, "proj_size must be 0 or a size below hidden_size ", options.hidden_size(),
+                    ", but it is ", projection_of(options));
 }
 
 /// The shape of an initial or final state.
@@ -60,9 +60,9 @@ void check_inputs(const auto& options, const Tensor& input, const Tensor& hidden
                   const Tensor& cell) {
   const char* name = kind_of(options).name;
   const size_t rank = input.impl(name).sizes.size();
-  SPOOLGRAD_CHECK(rank == 2 || rank == 3, name, ": the input must be ",
-                  options.batch_first() ? "[batch, time, features]" : "[time, batch, features]",
-                  " or [time, features], not ", input.sizes());
+  SPOOLGRAD_REQUIRE(rank == 2 || rank == 3, name, "the input must be ",
+                    options.batch_first() ? "[batch, time, features]" : "[time, batch, features]",
+                    " or [time, features], not ", input.sizes());
   check_features(name, input, options.input_size());
   check_state(name, "hidden", hidden, state_sizes(options, input, output_size_of(options)), input);
   check_state(name, "cell", cell, state_sizes(options, input, options.hidden_size()), input);
@@ -132,10 +132,10 @@ std::tuple<Tensor, Tensor, Tensor> run_listed(Options options, TensorList listed
   if (options.bias()) roles.insert(roles.end(), {"bias_ih", "bias_hh"});
   if (projection_of(options) > 0) roles.push_back("weight_hr");
   const int64_t each = std::ssize(roles) * directions_of(options);
-  SPOOLGRAD_CHECK(!listed.empty() && std::ssize(listed) % each == 0 &&
-                      std::ssize(listed) / each == options.num_layers(),
-                  kind.name, ": expected ", each, " parameters for each of ", options.num_layers(),
-                  " layers, but got ", listed.size());
+  SPOOLGRAD_REQUIRE(!listed.empty() && std::ssize(listed) % each == 0 &&
+                        std::ssize(listed) / each == options.num_layers(),
+                    kind.name, "expected ", each, " parameters for each of ", options.num_layers(),
+                    " layers, but got ", listed.size());
 
   OrderedDict<std::string, Tensor> parameters;
   for (const Tensor& parameter : listed) {
@@ -143,11 +143,11 @@ std::tuple<Tensor, Tensor, Tensor> run_listed(Options options, TensorList listed
     const std::string name =
         parameter_name(roles[position % roles.size()], static_cast<int64_t>(position) / each,
                        options.bidirectional() && pass % 2 == 1);
-    SPOOLGRAD_CHECK(parameter.defined(), kind.name, ": ", name, " is undefined");
+    SPOOLGRAD_REQUIRE(parameter.defined(), kind.name, name, " is undefined");
     parameters.insert(name, parameter);
   }
-  SPOOLGRAD_CHECK(listed[0].dim() == 2, kind.name, ": weight_ih_l0 must be a matrix, not ",
-                  listed[0].sizes());
+  SPOOLGRAD_REQUIRE(listed[0].dim() == 2, kind.name, "weight_ih_l0 must be a matrix, not ",
+                    listed[0].sizes());
   options.input_size(listed[0].size(1))
       .hidden_size(listed[0].size(0) / kernels::gates_of(kind.cell));
   check_options(options);
@@ -256,9 +256,9 @@ namespace spoolgrad {
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, TensorList params,
                                         bool has_biases, int64_t num_layers, double dropout,
                                         bool train, bool bidirectional, bool batch_first) {
-  SPOOLGRAD_CHECK(
+  SPOOLGRAD_REQUIRE(
       hx.size() == 2 && hx[0].defined() && hx[1].defined() && hx[0].dim() > 0 && hx[1].dim() > 0,
-      "lstm: hx must be two tensors, the hidden state and the cell");
+      "lstm", "hx must be two tensors, the hidden state and the cell");
   auto options = nn::LSTMOptions(0, 0).bias(has_biases).num_layers(num_layers).dropout(dropout);
   options.bidirectional(bidirectional).batch_first(batch_first);
   if (hx[0].size(-1) != hx[1].size(-1)) options.proj_size(hx[0].size(-1));
@@ -268,7 +268,7 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, Tens
 std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& hx, TensorList params,
                                bool has_biases, int64_t num_layers, double dropout, bool train,
                                bool bidirectional, bool batch_first) {
-  SPOOLGRAD_CHECK(hx.defined(), "gru: hx is undefined; to start afresh, pass zeros");
+  SPOOLGRAD_REQUIRE(hx.defined(), "gru", "hx is undefined; to start afresh, pass zeros");
   auto options = nn::GRUOptions(0, 0).bias(has_biases).num_layers(num_layers).dropout(dropout);
   options.bidirectional(bidirectional).batch_first(batch_first);
   return nn::without_cell(detail::run_listed(options, params, train, input, hx, {}));

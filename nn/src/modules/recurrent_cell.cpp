@@ -68,8 +68,8 @@ std::tuple<Tensor, Tensor> RecurrentCell<Derived, Options>::run_step(const Tenso
   const Recurrence kind = kind_of<Derived>(options);
   nn::check_fixed(*this, this->built_options_, fixed_cell_options(options));
   Dims sizes = input.impl(kind.name).sizes;
-  SPOOLGRAD_CHECK(sizes.size() == 1 || sizes.size() == 2, kind.name,
-                  ": the input must be [batch, features] or [features], not ", input.sizes());
+  SPOOLGRAD_REQUIRE(sizes.size() == 1 || sizes.size() == 2, kind.name,
+                    "the input must be [batch, features] or [features], not ", input.sizes());
   check_features(kind.name, input, options.input_size());
   sizes.back() = options.hidden_size();
   check_state(kind.name, "hidden", hidden, sizes, input);

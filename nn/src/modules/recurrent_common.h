@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "ops/src/recurrent.h"
+#include "ops/src/layers/recurrent.h"
 
 // What the recurrent layers share with their cells.
 
@@ -22,12 +22,12 @@ kernels::Cell plain_cell_of(const Options& options) {
 template <class Options>
 int64_t weight_rows(const Recurrence& kind, const Options& options) {
   const int gates = kernels::gates_of(kind.cell);
-  SPOOLGRAD_CHECK(options.input_size() >= 0, kind.name,
-                  ": input_size cannot be negative, but it is ", options.input_size());
-  SPOOLGRAD_CHECK(options.hidden_size() > 0, kind.name,
-                  ": hidden_size must be positive, but it is ", options.hidden_size());
-  SPOOLGRAD_CHECK(options.hidden_size() <= std::numeric_limits<int32_t>::max(), kind.name,
-                  ": hidden_size ", options.hidden_size(), " is too large");
+  SPOOLGRAD_REQUIRE(options.input_size() >= 0, kind.name,
+                    "input_size cannot be negative, but it is ", options.input_size());
+  SPOOLGRAD_REQUIRE(options.hidden_size() > 0, kind.name,
+                    "hidden_size must be positive, but it is ", options.hidden_size());
+  SPOOLGRAD_REQUIRE(options.hidden_size() <= std::numeric_limits<int32_t>::max(), kind.name,
+                    "hidden_size ", options.hidden_size(), " is too large");
   return gates * options.hidden_size();
 }
 
@@ -38,16 +38,16 @@ inline void draw_recurrent_parameters(const nn::Module& module, int64_t hidden_s
 }
 
 inline void check_features(const char* name, const Tensor& input, int64_t expected) {
-  SPOOLGRAD_CHECK(input.size(-1) == expected, name, ": input ", input.sizes(), " has ",
-                  input.size(-1), " features but input_size is ", expected);
+  SPOOLGRAD_REQUIRE(input.size(-1) == expected, name, "input ", input.sizes(), " has ",
+                    input.size(-1), " features but input_size is ", expected);
 }
 
 /// Checks an initial state, if there is one.
 inline void check_state(const char* name, const char* role, const Tensor& state,
                         IntArrayRef expected, const Tensor& input) {
-  SPOOLGRAD_CHECK(!state.defined() || state.sizes() == expected, name, ": for the input ",
-                  input.sizes(), " the ", role, " state must be ", expected, ", not ",
-                  state.sizes());
+  SPOOLGRAD_REQUIRE(!state.defined() || state.sizes() == expected, name, "for the input ",
+                    input.sizes(), " the ", role, " state must be ", expected, ", not ",
+                    state.sizes());
 }
 
 }  // namespace spoolgrad::detail

@@ -20,7 +20,7 @@ void SequentialImpl::append(const std::string& name, AnyModule module) {
 }
 
 void SequentialImpl::check_can_remove_child(const char* operation) const {
-  detail::fail(operation, ": a Sequential only grows; make a new one of the modules to keep");
+  detail::fail_in(operation, "a Sequential only grows; make a new one of the modules to keep");
 }
 
 AnyValue SequentialImpl::forward_rest(AnyValue value) {
@@ -32,8 +32,8 @@ AnyValue SequentialImpl::forward_rest(AnyValue value) {
 }
 
 const AnyModule& SequentialImpl::checked(size_t index) const {
-  SPOOLGRAD_CHECK(index < size(), "Sequential: index ", static_cast<int64_t>(index),
-                  " is out of range for ", size(), " modules");
+  SPOOLGRAD_REQUIRE(index < size(), "Sequential", "index ", static_cast<int64_t>(index),
+                    " is out of range for ", size(), " modules");
   return modules_[index];
 }
 

@@ -13,14 +13,14 @@ Tensor activate(const activation_t& activation, const Tensor& x) {
   if (std::holds_alternative<enumtype::kReLU>(activation)) return x.relu();
   if (std::holds_alternative<enumtype::kGELU>(activation)) return gelu(x);
   const auto& function = std::get<std::function<Tensor(const Tensor&)>>(activation);
-  SPOOLGRAD_CHECK(function, "TransformerEncoderLayer: the activation is an empty function");
+  SPOOLGRAD_REQUIRE(function, "TransformerEncoderLayer", "the activation is an empty function");
   return function(x);
 }
 
 TransformerEncoderLayerImpl& as_layer(Module& module) {
   auto* layer = module.as<TransformerEncoderLayer>();
-  SPOOLGRAD_CHECK(layer != nullptr, "TransformerEncoder: its layers include a ", module.name(),
-                  ", but each must be a TransformerEncoderLayer");
+  SPOOLGRAD_REQUIRE(layer != nullptr, "TransformerEncoder", "its layers include a ", module.name(),
+                    ", but each must be a TransformerEncoderLayer");
   return *layer;
 }
 
@@ -128,8 +128,8 @@ Tensor TransformerEncoderImpl::forward(const Tensor& src, const Tensor& src_mask
 }
 
 void TransformerEncoderImpl::reset() {
-  SPOOLGRAD_CHECK(options.num_layers() >= 0, "TransformerEncoder: num_layers is ",
-                  options.num_layers(), " but cannot be negative");
+  SPOOLGRAD_REQUIRE(options.num_layers() >= 0, "TransformerEncoder", "num_layers is ",
+                    options.num_layers(), " but cannot be negative");
   layers = register_module("layers", ModuleList());
   for (int64_t i = 0; i < options.num_layers(); ++i) {
     layers->push_back(options.encoder_layer()->clone());

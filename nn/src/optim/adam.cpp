@@ -16,8 +16,8 @@ void check_adam(const char* name, const Options& options) {
   detail::check_not_negative(name, "eps", options.eps());
   detail::check_not_negative(name, "weight_decay", options.weight_decay());
   const auto [beta1, beta2] = options.betas();
-  SPOOLGRAD_CHECK(0 <= beta1 && beta1 < 1 && 0 <= beta2 && beta2 < 1, name,
-                  ": the betas must lie in [0, 1), but they are ", beta1, " and ", beta2);
+  SPOOLGRAD_REQUIRE(0 <= beta1 && beta1 < 1 && 0 <= beta2 && beta2 < 1, name,
+                    "the betas must lie in [0, 1), but they are ", beta1, " and ", beta2);
 }
 
 std::vector<detail::OptionSlot> adam_slots(GroupOption<double>& lr,

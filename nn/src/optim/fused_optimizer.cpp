@@ -122,12 +122,12 @@ OrderedDict<std::string, Tensor> FusedOptimizer::state_of(const Tensor& paramete
 }
 
 const Optimizer::StateMap& FusedOptimizer::state() const {
-  detail::fail("state: a built-in optimizer keeps its state where its kernel reads it; use ",
-               "state_of(parameter), state_dict() or load_state_dict()");
+  detail::fail_in("state", "a built-in optimizer keeps its state where its kernel reads it; use ",
+                  "state_of(parameter), state_dict() or load_state_dict()");
 }
 
 detail::Updater& FusedOptimizer::updater(const char* operation) const {
-  SPOOLGRAD_CHECK(updater_, operation, ": the optimizer was moved from");
+  SPOOLGRAD_REQUIRE(updater_, operation, "the optimizer was moved from");
   return *updater_;
 }
 

@@ -25,8 +25,8 @@ inline std::vector<double> rates_of(const optim::Optimizer& optimizer) {
 inline void set_rates(const char* operation, optim::Optimizer& optimizer,
                       const std::vector<double>& rates, bool is_start = false) {
   std::vector<optim::OptimizerParamGroup>& groups = optimizer.param_groups();
-  SPOOLGRAD_CHECK(rates.size() == groups.size(), operation, ": there are ", rates.size(),
-                  " learning rates for ", groups.size(), " parameter groups");
+  SPOOLGRAD_REQUIRE(rates.size() == groups.size(), operation, "there are ", rates.size(),
+                    " learning rates for ", groups.size(), " parameter groups");
   for (const double rate : rates) check_not_negative(operation, "a learning rate", rate);
   for (size_t i = 0; i < rates.size(); ++i) {
     const std::optional<double> initial = groups[i].initial_lr();

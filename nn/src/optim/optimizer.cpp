@@ -21,11 +21,11 @@ ParameterSet set_of(const std::vector<Tensor>& params) {
 void check_new(const std::vector<Tensor>& params, const ParameterSet& taken) {
   for (size_t i = 0; i < params.size(); ++i) {
     const Tensor& parameter = params[i];
-    SPOOLGRAD_CHECK(parameter.defined(), "Optimizer: parameter ", i, " is undefined");
-    SPOOLGRAD_CHECK(parameter.is_leaf(), "Optimizer: parameter ", i, " ", parameter.sizes(),
-                    " is not a leaf, so it gets no gradient; pass x.detach().requires_grad_()");
-    SPOOLGRAD_CHECK(!taken.contains(&parameter.impl()), "Optimizer: parameter ", i, " ",
-                    parameter.sizes(), " is in another group already");
+    SPOOLGRAD_REQUIRE(parameter.defined(), "Optimizer", "parameter ", i, " is undefined");
+    SPOOLGRAD_REQUIRE(parameter.is_leaf(), "Optimizer", "parameter ", i, " ", parameter.sizes(),
+                      " is not a leaf, so it gets no gradient; pass x.detach().requires_grad_()");
+    SPOOLGRAD_REQUIRE(!taken.contains(&parameter.impl()), "Optimizer", "parameter ", i, " ",
+                      parameter.sizes(), " is in another group already");
   }
 }
 
@@ -38,21 +38,21 @@ OptimizerParamGroup with_defaults(const OptimizerParamGroup& group,
 }
 
 [[noreturn]] void fail_unknown_state(const char* operation) {
-  detail::fail(operation,
-               ": the state of an optimizer of your own is unknown; override save() and ",
-               "load(), or give it state_dict() and load_state_dict() and add it to a Checkpoint");
+  detail::fail_in(
+      operation, "the state of an optimizer of your own is unknown; override save() and ",
+      "load(), or give it state_dict() and load_state_dict() and add it to a Checkpoint");
 }
 
 }  // namespace
 
 double OptimizerOptions::get_lr() const {
-  detail::fail("get_lr: ", detail::type_name(typeid(*this)),
-               " needs an option lr, or must override it");
+  detail::fail_in("get_lr", detail::type_name(typeid(*this)),
+                  " needs an option lr, or must override it");
 }
 
 void OptimizerOptions::set_lr(double /*rate*/) {
-  detail::fail("set_lr: ", detail::type_name(typeid(*this)),
-               " needs an option lr, or must override it");
+  detail::fail_in("set_lr", detail::type_name(typeid(*this)),
+                  " needs an option lr, or must override it");
 }
 
 void OptimizerOptions::inherit(const OptimizerOptions& defaults) {
@@ -72,8 +72,8 @@ void OptimizerOptions::check() const {}
 std::vector<detail::OptionSlot> OptimizerOptions::slots() { return {}; }
 
 std::unique_ptr<OptimizerParamState> OptimizerParamState::clone() const {
-  detail::fail("clone: derive ", detail::type_name(typeid(*this)),
-               " from OptimizerCloneableParamState");
+  detail::fail_in("clone", "derive ", detail::type_name(typeid(*this)),
+                  " from OptimizerCloneableParamState");
 }
 
 OptimizerParamGroup::OptimizerParamGroup(std::vector<Tensor> params) : params_(std::move(params)) {}
@@ -102,7 +102,7 @@ OptimizerParamGroup& OptimizerParamGroup::operator=(OptimizerParamGroup other) n
 }
 
 const OptimizerOptions& OptimizerParamGroup::options() const {
-  SPOOLGRAD_CHECK(options_, "options: this parameter group has none; call set_options first");
+  SPOOLGRAD_REQUIRE(options_, "options", "this parameter group has none; call set_options first");
   return *options_;
 }
 
@@ -134,7 +134,7 @@ void OptimizerParamGroup::restart_if_annealed() {
 Optimizer::Optimizer(const std::vector<OptimizerParamGroup>& groups,
                      std::unique_ptr<OptimizerOptions> defaults)
     : defaults_(std::move(defaults)) {
-  SPOOLGRAD_CHECK(defaults_, "Optimizer: the default options must not be null");
+  SPOOLGRAD_REQUIRE(defaults_, "Optimizer", "the default options must not be null");
   defaults_->check();
   ParameterSet taken;
   for (const OptimizerParamGroup& group : groups) {

@@ -41,8 +41,8 @@ const Options& options_as(const optim::OptimizerOptions& options) {
 }
 
 inline void check_not_negative(const char* operation, const char* option, double value) {
-  SPOOLGRAD_CHECK(std::isfinite(value) && value >= 0, operation, ": ", option,
-                  " must be finite and not negative, but it is ", value);
+  SPOOLGRAD_REQUIRE(std::isfinite(value) && value >= 0, operation, option,
+                    " must be finite and not negative, but it is ", value);
 }
 
 }  // namespace spoolgrad::detail

@@ -31,8 +31,8 @@ ReduceLROnPlateauScheduler::ReduceLROnPlateauScheduler(
       eps_(eps),
       verbose_(verbose),
       progress_{.best = mode == min ? kInfinity : -kInfinity} {
-  SPOOLGRAD_CHECK(0 <= factor && factor < 1, kName, ": factor must lie in [0, 1), but it is ",
-                  factor);
+  SPOOLGRAD_REQUIRE(0 <= factor && factor < 1, kName, "factor must lie in [0, 1), but it is ",
+                    factor);
   detail::check_not_negative(kName, "patience", patience);
   detail::check_not_negative(kName, "threshold", threshold);
   detail::check_not_negative(kName, "cooldown", cooldown);
@@ -45,8 +45,8 @@ ReduceLROnPlateauScheduler::ReduceLROnPlateauScheduler(
 
 void ReduceLROnPlateauScheduler::check_groups() const {
   const size_t groups = optimizer_.param_groups().size();
-  SPOOLGRAD_CHECK(min_lr_.size() == 1 || min_lr_.size() == groups, kName, ": min_lr has ",
-                  min_lr_.size(), " rates for ", groups, " parameter groups");
+  SPOOLGRAD_REQUIRE(min_lr_.size() == 1 || min_lr_.size() == groups, kName, "min_lr has ",
+                    min_lr_.size(), " rates for ", groups, " parameter groups");
 }
 
 bool ReduceLROnPlateauScheduler::improves(double metric) const {

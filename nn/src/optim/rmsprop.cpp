@@ -25,8 +25,8 @@ void RMSpropOptions::check() const {
   detail::check_not_negative("RMSprop", "eps", eps());
   detail::check_not_negative("RMSprop", "weight_decay", weight_decay());
   detail::check_not_negative("RMSprop", "momentum", momentum());
-  SPOOLGRAD_CHECK(0 <= alpha() && alpha() <= 1, "RMSprop: alpha must lie in [0, 1], but it is ",
-                  alpha());
+  SPOOLGRAD_REQUIRE(0 <= alpha() && alpha() <= 1, "RMSprop", "alpha must lie in [0, 1], but it is ",
+                    alpha());
 }
 
 RMSprop::RMSprop(std::vector<Tensor> params, const RMSpropOptions& defaults)

@@ -35,10 +35,10 @@ void LRScheduler::step() {
 std::vector<double> LRScheduler::get_last_lr() const { return detail::rates_of(optimizer_); }
 
 const std::vector<double>& LRScheduler::base_lrs() const {
-  SPOOLGRAD_CHECK(base_lrs_.size() == optimizer_.param_groups().size(),
-                  "LRScheduler: it was made for ", base_lrs_.size(),
-                  " parameter groups, but now there are ", optimizer_.param_groups().size(),
-                  "; make the scheduler after adding the groups");
+  SPOOLGRAD_REQUIRE(base_lrs_.size() == optimizer_.param_groups().size(), "LRScheduler",
+                    "it was made for ", base_lrs_.size(), " parameter groups, but now there are ",
+                    optimizer_.param_groups().size(),
+                    "; make the scheduler after adding the groups");
   return base_lrs_;
 }
 
@@ -70,8 +70,8 @@ void LRScheduler::load_state_dict(const OrderedDict<std::string, Tensor>& saved)
 StepLR::StepLR(Optimizer& optimizer, unsigned step_size, double gamma)
     : LRScheduler(optimizer), step_size_(step_size), gamma_(gamma) {
   // A negative argument arrives as a huge one.
-  SPOOLGRAD_CHECK(static_cast<int>(step_size) > 0, "StepLR: step_size must be positive, but it is ",
-                  static_cast<int>(step_size));
+  SPOOLGRAD_REQUIRE(static_cast<int>(step_size) > 0, "StepLR",
+                    "step_size must be positive, but it is ", static_cast<int>(step_size));
   detail::check_not_negative("StepLR", "gamma", gamma);
 }
 
@@ -85,7 +85,7 @@ std::vector<double> StepLR::get_lrs() {
 
 CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t T_max, double eta_min)
     : LRScheduler(optimizer), half_period_(T_max), lowest_(eta_min) {
-  SPOOLGRAD_CHECK(T_max > 0, "CosineAnnealingLR: T_max must be positive, but it is ", T_max);
+  SPOOLGRAD_REQUIRE(T_max > 0, "CosineAnnealingLR", "T_max must be positive, but it is ", T_max);
   detail::check_not_negative("CosineAnnealingLR", "eta_min", eta_min);
 }
 
@@ -121,10 +121,10 @@ std::vector<double> LambdaLR::get_lrs() { return rates_after(int64_t{step_count_
 
 std::vector<double> LambdaLR::rates_after(int64_t calls) const {
   std::vector<double> rates = base_lrs();
-  SPOOLGRAD_CHECK(factors_.size() == rates.size(), "LambdaLR: there are ", factors_.size(),
-                  " functions for ", rates.size(), " parameter groups");
+  SPOOLGRAD_REQUIRE(factors_.size() == rates.size(), "LambdaLR", "there are ", factors_.size(),
+                    " functions for ", rates.size(), " parameter groups");
   for (size_t i = 0; i < rates.size(); ++i) {
-    SPOOLGRAD_CHECK(factors_[i], "LambdaLR: the function of group ", i, " is empty");
+    SPOOLGRAD_REQUIRE(factors_[i], "LambdaLR", "the function of group ", i, " is empty");
     rates[i] *= factors_[i](calls);
   }
   return rates;

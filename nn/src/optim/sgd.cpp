@@ -20,11 +20,11 @@ void SGDOptions::check() const {
   detail::check_not_negative("SGD", "lr", lr());
   detail::check_not_negative("SGD", "momentum", momentum());
   detail::check_not_negative("SGD", "weight_decay", weight_decay());
-  SPOOLGRAD_CHECK(std::isfinite(dampening()), "SGD: dampening must be finite, but it is ",
-                  dampening());
-  SPOOLGRAD_CHECK(!nesterov() || (momentum() > 0 && dampening() == 0),
-                  "SGD: nesterov needs a momentum and no dampening, but they are ", momentum(),
-                  " and ", dampening());
+  SPOOLGRAD_REQUIRE(std::isfinite(dampening()), "SGD", "dampening must be finite, but it is ",
+                    dampening());
+  SPOOLGRAD_REQUIRE(!nesterov() || (momentum() > 0 && dampening() == 0), "SGD",
+                    "nesterov needs a momentum and no dampening, but they are ", momentum(),
+                    " and ", dampening());
 }
 
 SGD::SGD(std::vector<Tensor> params, const SGDOptions& defaults)

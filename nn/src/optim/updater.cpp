@@ -2,8 +2,8 @@
 
 #include <spoolgrad/ops/creation.h>
 
+#include "autograd/src/engine/write.h"
 #include "autograd/src/inspect/watcher.h"
-#include "autograd/src/write.h"
 #include "core/src/dtypes.h"
 #include "core/src/fields.h"
 #include "core/src/layout.h"
@@ -16,13 +16,13 @@ namespace {
 using kernels::ParameterList;
 
 void check_update(const char* name, const Tensor& parameter, const Tensor& gradient) {
-  SPOOLGRAD_CHECK(is_differentiable(parameter.dtype()), name, ": a parameter of dtype ",
-                  parameter.dtype(), " cannot be trained; convert it to a floating dtype");
-  SPOOLGRAD_CHECK(gradient.is_same_size(parameter) && gradient.dtype() == parameter.dtype() &&
-                      gradient.device() == parameter.device(),
-                  name, ": a parameter ", parameter.sizes(), " of ", parameter.dtype(), " on ",
-                  parameter.device(), " has a gradient ", gradient.sizes(), " of ",
-                  gradient.dtype(), " on ", gradient.device(), "; they must agree");
+  SPOOLGRAD_REQUIRE(is_differentiable(parameter.dtype()), name, "a parameter of dtype ",
+                    parameter.dtype(), " cannot be trained; convert it to a floating dtype");
+  SPOOLGRAD_REQUIRE(gradient.is_same_size(parameter) && gradient.dtype() == parameter.dtype() &&
+                        gradient.device() == parameter.device(),
+                    name, "a parameter ", parameter.sizes(), " of ", parameter.dtype(), " on ",
+                    parameter.device(), " has a gradient ", gradient.sizes(), " of ",
+                    gradient.dtype(), " on ", gradient.device(), "; they must agree");
   check_writable(name, Destination::in_place(parameter), {});
 }
 
@@ -210,8 +210,9 @@ void Updater::prepare_state(const UpdateRule& rule, State& state) {
       replace(buffer, make_buffer(rule.buffers[k], parameter));
       state.buffer_names[k] = rule.buffers[k].name;
     }
-    SPOOLGRAD_CHECK(buffer.is_same_size(parameter), rule.name, ": a parameter that was ",
-                    buffer.sizes(), " is now ", parameter.sizes(), "; make a new optimizer for it");
+    SPOOLGRAD_REQUIRE(buffer.is_same_size(parameter), rule.name, "a parameter that was ",
+                      buffer.sizes(), " is now ", parameter.sizes(),
+                      "; make a new optimizer for it");
     if (buffer.dtype() != dtype || buffer.device() != device) {
       replace(buffer, buffer.to(device, dtype));
     }

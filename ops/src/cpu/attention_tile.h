@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "ops/src/cpu/product.h"
-#include "ops/src/cpu/product_tile.h"
+#include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/cpu/gemm/tile.h"
 #include "ops/src/cpu/simd/exp_log.h"
 #include "ops/src/kernels/attention.h"
 #include "ops/src/kernels/run.h"

@@ -30,9 +30,9 @@ void factor(const kernels::LuFactor& kernel, Pointers data) {
       // Given a Ref, Eigen factors in place.
       const Eigen::PartialPivLU<Eigen::Ref<Dense<T>>> lu(matrix);
       for (int64_t i = 0; i < n; ++i) {
-        SPOOLGRAD_CHECK(matrix(i, i) != T(0),
-                        "linalg_solve: ", kernel.count > 1 ? str("matrix ", item, " of A") : "A",
-                        " is singular (pivot ", i, " is zero), so there is no unique solution");
+        SPOOLGRAD_REQUIRE(matrix(i, i) != T(0), "linalg_solve",
+                          kernel.count > 1 ? str("matrix ", item, " of A") : "A",
+                          " is singular (pivot ", i, " is zero), so there is no unique solution");
         data.get<int32_t>(1)[item * n + i] = lu.permutationP().indices()[i];
       }
     }

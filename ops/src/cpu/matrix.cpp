@@ -11,7 +11,7 @@
 #include "core/src/parallel.h"
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/batch.h"
-#include "ops/src/cpu/product.h"
+#include "ops/src/cpu/gemm/gemm.h"
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
 #include "ops/src/lane/lane.h"

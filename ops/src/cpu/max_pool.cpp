@@ -8,7 +8,7 @@
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/every_other.h"
-#include "ops/src/cpu/product_tile.h"
+#include "ops/src/cpu/gemm/tile.h"
 #include "ops/src/kernels/run.h"
 
 namespace spoolgrad::cpu {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/src/op.h"
 #include "ops/src/lane/host_device.h"
 
 // An elementwise operation is one struct that shows its formula and its derivative together:
@@ -35,11 +36,10 @@ inline constexpr Kinds kReals = kBoolean | kInteger | kFloating;
 inline constexpr Kinds kNumbers = kInteger | kFloating | kComplex;
 inline constexpr Kinds kAnyKind = kBoolean | kNumbers;
 
-using Saves = unsigned;
+using detail::kFirst, detail::kSecond, detail::kThird, detail::kFourth;
+using detail::Op, detail::Saves, detail::kNothing, detail::kInput, detail::kResult;
 inline constexpr int kMostInputs = 4;
-inline constexpr Saves kNothing = 0, kFirst = 1, kSecond = 2, kThird = 4, kFourth = 8, kResult = 16;
-inline constexpr Saves kInput = kFirst;
-inline constexpr Saves kZeroDerivative = 32;
+inline constexpr Saves kZeroDerivative = kResult << 1;
 
 enum Gives : uint8_t { kSameDtype, kBoolResult, kRealResult };
 

@@ -35,8 +35,8 @@ struct CheckIndices {
 /// What it finds.
 struct BadIndex {
   [[noreturn]] void fail() const {
-    detail::fail(operation.text, ": index ", index, " is out of range for dimension ", dim,
-                 " of size ", size);
+    detail::fail_in(operation.text, "index ", index, " is out of range for dimension ", dim,
+                    " of size ", size);
   }
 
   OperationName operation;

@@ -22,12 +22,12 @@ struct BadRepeats {
 
   constexpr bool is_bad() const { return kind != kNone; }
   [[noreturn]] void fail() const {
-    SPOOLGRAD_CHECK(kind != kNegative, "repeat_interleave: repeats[", position, "] is ", found,
-                    "; it must not be negative");
-    SPOOLGRAD_CHECK(kind != kOverflow,
-                    "repeat_interleave: the repeats add up to more than int64 holds");
-    detail::fail("repeat_interleave: output_size is ", expected, " but the repeats add up to ",
-                 found);
+    SPOOLGRAD_REQUIRE(kind != kNegative, "repeat_interleave", "repeats[", position, "] is ", found,
+                      "; it must not be negative");
+    SPOOLGRAD_REQUIRE(kind != kOverflow, "repeat_interleave",
+                      "the repeats add up to more than int64 holds");
+    detail::fail_in("repeat_interleave", "output_size is ", expected, " but the repeats add up to ",
+                    found);
   }
 
   Kind kind = kNone;

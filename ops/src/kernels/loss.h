@@ -53,9 +53,9 @@ struct LossSum {
 struct BadLabel {
   [[noreturn]] void fail() const {
     const int64_t classes = kernel.axis.length;
-    detail::fail(NllLoss::name_of(kernel.caller), ": label ", label, " at position ", sample,
-                 " is out of range for ", classes, " classes; a label must be from 0 to ",
-                 classes - 1, ", or the ignore_index ", kernel.ignore_index);
+    detail::fail_in(NllLoss::name_of(kernel.caller), "label ", label, " at position ", sample,
+                    " is out of range for ", classes, " classes; a label must be from 0 to ",
+                    classes - 1, ", or the ignore_index ", kernel.ignore_index);
   }
 
   NllLoss kernel;

@@ -86,11 +86,11 @@ struct CheckParameters {
 struct BadParameter {
   [[noreturn]] void fail() const {
     if (kind == CheckParameters::kProbabilities) {
-      detail::fail("bernoulli: the probability at position ", position, " is ", value,
-                   " but must lie in [0, 1]");
+      detail::fail_in("bernoulli", "the probability at position ", position, " is ", value,
+                      " but must lie in [0, 1]");
     }
-    detail::fail("normal: the standard deviation at position ", position, " is ", value,
-                 " but must be 0 or more");
+    detail::fail_in("normal", "the standard deviation at position ", position, " is ", value,
+                    " but must be 0 or more");
   }
 
   CheckParameters::Kind kind;
@@ -116,10 +116,10 @@ struct BadWeights {
   }
 
   [[noreturn]] void fail() const {
-    SPOOLGRAD_CHECK(positive >= needed, "multinomial: row ", row, " has ", positive,
-                    " positive weights but needs at least ", needed);
-    detail::fail("multinomial: weight ", category, " of row ", row, " is ", weight,
-                 ", but weights must be 0 or more and have a finite sum");
+    SPOOLGRAD_REQUIRE(positive >= needed, "multinomial", "row ", row, " has ", positive,
+                      " positive weights but needs at least ", needed);
+    detail::fail_in("multinomial", "weight ", category, " of row ", row, " is ", weight,
+                    ", but weights must be 0 or more and have a finite sum");
   }
 
   int64_t row;

@@ -8,7 +8,7 @@ namespace spoolgrad::kernels {
 
 /// What CheckDivisor finds.
 struct ZeroDivisor {
-  [[noreturn]] void fail() const { detail::fail(operation.text, ": integer division by zero"); }
+  [[noreturn]] void fail() const { detail::fail_in(operation.text, "integer division by zero"); }
 
   OperationName operation;
 };

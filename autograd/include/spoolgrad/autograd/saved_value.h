@@ -88,8 +88,9 @@ class IValue {
   template <class T>
   const T& as(const char* kind) const {
     const T* held = std::any_cast<T>(&value_);
-    SPOOLGRAD_CHECK(held != nullptr, "saved_data: asked for ", kind, ", but ",
-                    isNone() ? "nothing was saved under that key" : "the key holds something else");
+    SPOOLGRAD_REQUIRE(
+        held != nullptr, "saved_data", "asked for ", kind, ", but ",
+        isNone() ? "nothing was saved under that key" : "the key holds something else");
     return *held;
   }
 

@@ -26,8 +26,8 @@ class TensorAccessor {
 
   /// An element, or an accessor with one dimension less.
   decltype(auto) operator[](int64_t index) const {
-    SPOOLGRAD_CHECK(index >= 0 && index < sizes_[0], "accessor: index ", index,
-                    " is out of range for a dimension of size ", sizes_[0]);
+    SPOOLGRAD_REQUIRE(index >= 0 && index < sizes_[0], "accessor", "index ", index,
+                      " is out of range for a dimension of size ", sizes_[0]);
     T* first = data_ + index * strides_[0];
     if constexpr (N == 1) {
       return *first;

@@ -65,8 +65,8 @@ class ArrayRef {
 
   /// The `count` elements from `start`, or all from there.
   ArrayRef slice(size_t start, size_t count) const {
-    SPOOLGRAD_CHECK(start <= size_ && count <= size_ - start, "slice: a list of ", size_,
-                    " does not have ", count, " elements from position ", start);
+    SPOOLGRAD_REQUIRE(start <= size_ && count <= size_ - start, "slice", "a list of ", size_,
+                      " does not have ", count, " elements from position ", start);
     return ArrayRef(data_ + start, count);
   }
   ArrayRef slice(size_t start) const { return slice(start, start <= size_ ? size_ - start : 0); }

@@ -10,10 +10,22 @@ namespace spoolgrad {
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  /// The message is "operation: problem".
+  Error(const std::string& operation, const std::string& problem)
+      : std::runtime_error(operation + ": " + problem), operation_length_(operation.size()) {}
+
+  /// The two parts of the message. The operation is empty if the error was made without one.
+  std::string operation() const { return {what(), operation_length_}; }
+  std::string problem() const {
+    return what() + (operation_length_ > 0 ? operation_length_ + 2 : 0);
+  }
 
   /// The message, under libtorch's names for it.
   const char* what_without_backtrace() const noexcept { return what(); }
   std::string msg() const { return what(); }
+
+ private:
+  size_t operation_length_ = 0;
 };
 
 /// Streams its arguments into one string, whatever the program's locale.
@@ -33,6 +45,12 @@ template <class... Pieces>
   throw Error(str(pieces...));
 }
 
+template <class Name, class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void throw_error_in(const Name& operation,
+                                                           const Pieces&... pieces) {
+  throw Error(str(operation), str(pieces...));
+}
+
 /// Lets string literals of every length share one instantiation of throw_error.
 template <class T>
 const T& piece(const T& value) {
@@ -46,9 +64,19 @@ template <class... Pieces>
   throw_error(piece(pieces)...);
 }
 
+/// The same, where the first piece is the operation that is to blame.
+template <class... Pieces>
+[[noreturn, gnu::always_inline]] inline void fail_in(const Pieces&... pieces) {
+  throw_error_in(piece(pieces)...);
+}
+
 }  // namespace detail
 }  // namespace spoolgrad
 
 /// Throws an Error unless `condition` holds. The message's pieces are evaluated only then.
 #define SPOOLGRAD_CHECK(condition, ...) \
   (static_cast<bool>(condition) ? void() : ::spoolgrad::detail::fail(__VA_ARGS__))
+
+/// The same for a message "operation: problem". Inside a module, the module's path joins the two.
+#define SPOOLGRAD_REQUIRE(condition, operation, ...) \
+  (static_cast<bool>(condition) ? void() : ::spoolgrad::detail::fail_in(operation, __VA_ARGS__))

@@ -126,8 +126,8 @@ class OrderedDict {
 
  private:
   size_t checked(size_t position) const {
-    SPOOLGRAD_CHECK(position < size(), "OrderedDict: position ", position, " is out of range for ",
-                    size(), " items");
+    SPOOLGRAD_REQUIRE(position < size(), "OrderedDict", "position ", position,
+                      " is out of range for ", size(), " items");
     return position;
   }
   size_t position_of(const Key& key) const {

@@ -141,9 +141,9 @@ class Tensor {
   template <class T, size_t N>
   TensorAccessor<T, N> accessor() const& {
     check_dtype("accessor", detail::dtype_of<T>());
-    SPOOLGRAD_CHECK(is_cpu(), "accessor: the tensor is on ", device(),
-                    "; bring it over with cpu() first");
-    SPOOLGRAD_CHECK(dim() == N, "accessor: asked for ", N, " dimensions of a tensor ", sizes());
+    SPOOLGRAD_REQUIRE(is_cpu(), "accessor", "the tensor is on ", device(),
+                      "; bring it over with cpu() first");
+    SPOOLGRAD_REQUIRE(dim() == N, "accessor", "asked for ", N, " dimensions of a tensor ", sizes());
     return {data_ptr<T>(), sizes().data(), strides().data()};
   }
   template <class T, size_t N>

@@ -49,7 +49,8 @@ class TensorOptions {
   /// For libtorch's programs. Pinning throws.
   [[nodiscard]] TensorOptions layout(Layout /*the_only_one*/) const { return *this; }
   [[nodiscard]] TensorOptions pinned_memory(bool pinned) const {
-    SPOOLGRAD_CHECK(!pinned, "pinned_memory: spoolgrad does not pin memory; leave the option out");
+    SPOOLGRAD_REQUIRE(!pinned, "pinned_memory",
+                      "spoolgrad does not pin memory; leave the option out");
     return *this;
   }
 

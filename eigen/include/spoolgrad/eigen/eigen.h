@@ -41,12 +41,13 @@ using EigenMap = Eigen::Map<
 /// storage must outlive the map.
 template <class T>
 EigenMap<T> as_eigen(const Tensor& tensor) {
-  SPOOLGRAD_CHECK(tensor.defined(), "as_eigen: the tensor is undefined");
-  SPOOLGRAD_CHECK(tensor.dim() == 1 || tensor.dim() == 2, "as_eigen: the tensor ", tensor.sizes(),
-                  " is neither a vector nor a matrix; select or reshape it first");
-  SPOOLGRAD_CHECK(tensor.dtype() == detail::dtype_of<T>() && tensor.is_cpu(),
-                  "as_eigen: asked for ", detail::dtype_of<T>(), " on the CPU, but the tensor is ",
-                  tensor.dtype(), " on ", tensor.device(), "; convert it with to() first");
+  SPOOLGRAD_REQUIRE(tensor.defined(), "as_eigen", "the tensor is undefined");
+  SPOOLGRAD_REQUIRE(tensor.dim() == 1 || tensor.dim() == 2, "as_eigen", "the tensor ",
+                    tensor.sizes(),
+                    " is neither a vector nor a matrix; select or reshape it first");
+  SPOOLGRAD_REQUIRE(tensor.dtype() == detail::dtype_of<T>() && tensor.is_cpu(), "as_eigen",
+                    "asked for ", detail::dtype_of<T>(), " on the CPU, but the tensor is ",
+                    tensor.dtype(), " on ", tensor.device(), "; convert it with to() first");
   const bool is_matrix = tensor.dim() == 2;
   return {tensor.data_ptr<T>(),
           tensor.size(0),

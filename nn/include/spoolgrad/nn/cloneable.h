@@ -50,8 +50,8 @@ class Cloneable : public Module {
 
   void overwrite_with(const Module& other) override {
     const auto* same_type = dynamic_cast<const Derived*>(&other);
-    SPOOLGRAD_CHECK(same_type != nullptr, "clone: reset() made a ", name(),
-                    " where the original has a ", other.name());
+    SPOOLGRAD_REQUIRE(same_type != nullptr, "clone", "reset() made a ", name(),
+                      " where the original has a ", other.name());
     static_cast<Derived&>(*this) = *same_type;
   }
 };

@@ -54,7 +54,7 @@ ModelSummary summary(Model&& model, const Inputs&... inputs) {
       model.run_forward(std::tie(inputs...), [&] { return model.forward(inputs...); });
     });
   } else {
-    SPOOLGRAD_CHECK(model, "summary: there is no model: the holder or the pointer is empty");
+    SPOOLGRAD_REQUIRE(model, "summary", "there is no model: the holder or the pointer is empty");
     return nn::summary(*model, inputs...);
   }
 }

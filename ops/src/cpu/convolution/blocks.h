@@ -8,7 +8,7 @@
 
 #include "ops/src/cpu/convolution/patches.h"
 #include "ops/src/cpu/every_other.h"
-#include "ops/src/cpu/product_pack.h"
+#include "ops/src/cpu/gemm/pack.h"
 
 // What the two sums of a convolution share: the one over taps, which gives features, and the one
 // over pixels, which gives a weight. Each multiplies staged patches by panels on the product's

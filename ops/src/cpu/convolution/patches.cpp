@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ops/src/cpu/every_other.h"
-#include "ops/src/cpu/product_pack.h"
+#include "ops/src/cpu/gemm/pack.h"
 
 namespace spoolgrad::cpu {
 namespace {

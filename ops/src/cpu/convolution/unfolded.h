@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/src/cpu/product_tile.h"
+#include "ops/src/cpu/gemm/tile.h"
 
 // Products of an unfolded image that exists only as a staged patch and two tables of offsets.
 

@@ -41,11 +41,11 @@ class Iterator {
 
   Batch& operator*() const { return *operator->(); }
   Batch* operator->() const {
-    SPOOLGRAD_CHECK(batch() != nullptr, "DataLoader: there is no batch past the end");
+    SPOOLGRAD_REQUIRE(batch() != nullptr, "DataLoader", "there is no batch past the end");
     return static_cast<Batch*>(pass_->use_batch());
   }
   Iterator& operator++() {
-    SPOOLGRAD_CHECK(pass_, "DataLoader: cannot advance past the end");
+    SPOOLGRAD_REQUIRE(pass_, "DataLoader", "cannot advance past the end");
     pass_->advance();
     return *this;
   }
@@ -103,8 +103,9 @@ class StatelessDataLoader {
         if constexpr (std::is_copy_constructible_v<Dataset>) {
           copies.push_back(std::make_unique<Dataset>(dataset));
         } else {
-          detail::fail("DataLoader: each worker needs a copy of the dataset, which has no copy ",
-                       "constructor; use one worker, or hold its parts in a shared_ptr");
+          detail::fail_in("DataLoader",
+                          "each worker needs a copy of the dataset, which has no copy ",
+                          "constructor; use one worker, or hold its parts in a shared_ptr");
         }
       }
       copies.push_back(std::make_unique<Dataset>(std::move(dataset)));
@@ -141,7 +142,7 @@ class StatelessDataLoader {
       };
     }
     [[noreturn]] static void fail_to_save() {
-      detail::fail("DataLoader: to save its place, the sampler must derive from Sampler<>");
+      detail::fail_in("DataLoader", "to save its place, the sampler must derive from Sampler<>");
     }
 
     std::vector<std::unique_ptr<Dataset>> copies;
@@ -166,7 +167,7 @@ template <class Sampler = samplers::RandomSampler, class Dataset>
 std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
     Dataset dataset, const DataLoaderOptions& options = {}) {
   const std::optional<size_t> size = dataset.size();
-  if (!size) detail::fail("make_data_loader: the dataset has no size; pass a sampler too");
+  if (!size) detail::fail_in("make_data_loader", "the dataset has no size; pass a sampler too");
   return data::make_data_loader(std::move(dataset), Sampler(*size), options);
 }
 

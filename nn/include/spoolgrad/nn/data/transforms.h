@@ -22,7 +22,7 @@ class HeldFunction {
 
  protected:
   void hold(const char* transform, FunctionType body) {
-    SPOOLGRAD_CHECK(body, transform, ": the function is empty");
+    SPOOLGRAD_REQUIRE(body, transform, "the function is empty");
     body_ = std::move(body);
   }
   Output call(Input given) const { return body_(std::move(given)); }

@@ -44,12 +44,12 @@ class Checkpoint {
   }
   template <detail::HasStateDict T>
   Checkpoint& add(std::string name, const std::unique_ptr<T>& object) {
-    SPOOLGRAD_CHECK(object, "Checkpoint: '", name, "' is null");
+    SPOOLGRAD_REQUIRE(object, "Checkpoint", "'", name, "' is null");
     return add(std::move(name), *object);
   }
   template <std::derived_from<nn::Module> M>
   Checkpoint& add(std::string name, std::shared_ptr<M> module) {
-    SPOOLGRAD_CHECK(module, "Checkpoint: the module '", name, "' is null");
+    SPOOLGRAD_REQUIRE(module, "Checkpoint", "the module '", name, "' is null");
     return add_object(std::move(name), std::move(module));
   }
   template <class M>

@@ -55,13 +55,13 @@ void load(const nn::ModuleHolder<M>& module, const detail::LoadFrom& from,
 }
 template <std::derived_from<nn::Module> M>
 void save(const std::shared_ptr<M>& module, const detail::SaveTo& to) {
-  SPOOLGRAD_CHECK(module, "save: the module is null");
+  SPOOLGRAD_REQUIRE(module, "save", "the module is null");
   save(*module, to);
 }
 template <std::derived_from<nn::Module> M>
 void load(const std::shared_ptr<M>& module, const detail::LoadFrom& from,
           std::optional<Device> device = {}) {
-  SPOOLGRAD_CHECK(module, "load: the module is null; make one to load into");
+  SPOOLGRAD_REQUIRE(module, "load", "the module is null; make one to load into");
   load(*module, from, device);
 }
 

@@ -35,7 +35,7 @@ class SequentialImpl : public Cloneable<SequentialImpl> {
   template <class Result = Tensor, class... Inputs>
   Result forward(Inputs&&... inputs) {
     return run_forward(std::tie(inputs...), [&] {
-      SPOOLGRAD_CHECK(!is_empty(), "Sequential: forward needs at least one module");
+      SPOOLGRAD_REQUIRE(!is_empty(), "Sequential", "forward needs at least one module");
       AnyValue first = modules_.front().any_forward(std::forward<Inputs>(inputs)...);
       return forward_rest(std::move(first)).template get<Result>();
     });

@@ -1,0 +1,275 @@
+#pragma once
+
+#include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/autograd/node.h>
+#include <spoolgrad/core/tensor.h>
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "core/src/allocator.h"
+#include "core/src/layout.h"
+#include "core/src/observed_operation.h"
+
+// The tape. Each recorded operation is an Entry that points to the entries of its inputs, and a
+// tensor owns the entry that made it; so there is no list to clear, and a forward pass that is
+// dropped frees itself. An operation records itself after its kernel has run:
+//
+//   if (Entry* entry = record("mm", {a, b}, result, [](Step& step) {
+//         if (step.needs(0)) step.give(0, step.grad().mm(step.saved(1).t()));
+//         if (step.needs(1)) step.give(1, step.saved(0).t().mm(step.grad()));
+//       })) {
+//     entry->save(a, entry->tracks(1));
+//     entry->save(b, entry->tracks(0));
+//   }
+//
+// A rule written in public operations can be differentiated again. It captures sizes and options,
+// never a Tensor: save() checks the version, and lets backward free the memory.
+
+namespace spoolgrad::autograd {
+struct TapeEntry;
+}
+
+namespace spoolgrad::detail {
+
+using autograd::Edge;
+class Deliveries;
+class Step;
+struct Hooks;
+struct ModuleCall;
+struct Notes;
+
+/// Shows a finished operation, recorded or not, to the thread's watchers (inspect/watcher.h).
+void report_operation(const char* operation, TensorRefs inputs, TensorList results);
+
+/// What a gradient must look like to be the gradient of some tensor.
+struct Signature {
+  explicit Signature(const TensorImpl& tensor)
+      : sizes(tensor.sizes), dtype(tensor.dtype), device(tensor.device) {}
+
+  Tensor zeros() const;
+  bool fits(const Tensor& tensor) const {
+    return tensor.dtype() == dtype && tensor.device() == device && tensor.sizes() == sizes;
+  }
+
+  Dims sizes;
+  ScalarType dtype;
+  Device device;
+};
+
+/// A tensor that a derivative will read. It holds the elements apart from their history, and no
+/// edge to the entry that owns it, so entries never form a cycle.
+struct SavedTensor {
+  /// The version of one whose elements checkpoint() has dropped.
+  static constexpr uint64_t kDropped = ~uint64_t{0};
+
+  /// Takes the elements and the version of a defined tensor. A write through a pointer raises no
+  /// version, so if the program may make one, the elements are copied.
+  void take(const Tensor& tensor);
+  /// Throws if they have been overwritten since.
+  void check_version(const char* operation) const;
+
+  Tensor elements;
+  uint64_t version = 0;
+  Edge history;
+  int32_t own_output = -1;  // if the tensor is a result of the entry itself, which one
+  int32_t input = -1;       // if it is known to be one of the inputs, which one
+};
+
+/// One recorded operation.
+class Entry : public autograd::Node, public Pooled {
+ public:
+  /// `operation_name` must outlive the entry, as a string literal does.
+  explicit Entry(const char* operation_name);
+  Entry(const Op& identity, const char* operation_name) : Entry(operation_name) { op = &identity; }
+  virtual ~Entry();
+
+  /// The derivative: from the gradients of the outputs to those of the inputs.
+  virtual void backward(Step& step) = 0;
+
+  /// Adds an edge to the input's present history. Anything that needs no gradient gets a blank one.
+  void add_input(const Tensor& input);
+  void add_input(const Scalar& number) {
+    inputs.emplace_back();
+    if (is_any_thread_watched()) note_constant(number);
+  }
+  /// Makes this entry the history of `output`, or of its base if that is a view that was written.
+  void add_output(const Tensor& output);
+
+  /// Both of those, for all inputs and outputs.
+  void connect(Inputs from, TensorList to);
+
+  /// Whether an input requires grad.
+  bool tracks(size_t input) const { return input < inputs.size() && inputs[input].is_valid(); }
+
+  /// Keeps an input or a result for the derivative, under the next number. If it is not `needed`
+  /// the number is still used up. Call this after any write that the operation makes.
+  void save(const Tensor& tensor, bool needed = true);
+  /// The same for an input that the operation overwrote: `copy` has its elements from before.
+  void save_overwritten(size_t input, const Tensor& copy);
+  /// The same for an output.
+  void save_result(const Tensor& result, bool needed = true, int32_t output = 0);
+  /// A saved tensor, with no history. Throws if it was overwritten or freed.
+  const Tensor& checked_elements(size_t index) const;
+  /// The same, with its history if that is wanted.
+  Tensor load(size_t index, bool with_history);
+  /// Frees what was saved, once backward has passed.
+  virtual void release();
+  /// Adds to what tape_of shows anything that only this kind of entry knows.
+  virtual void describe(autograd::TapeEntry& /*shown*/) const {}
+
+  /// Adds the operation's attributes.
+  virtual void list(Attributes& /*listed*/) const {}
+  /// An input that is a number, if the derivative has kept it.
+  virtual const Scalar* saved_number(size_t /*input*/) const { return nullptr; }
+
+  const Op* op = nullptr;
+  const char* operation;
+  int64_t sequence;
+  bool released = false;
+  uint32_t absent_inputs = 0;  // a bit for each optional argument that was not given
+  SmallVector<Edge, 2> inputs;
+  SmallVector<Signature, 1> outputs;
+  SmallVector<SavedTensor, 2> saved;
+  std::unique_ptr<Hooks> hooks;
+  Entry* next_to_destroy = nullptr;
+  Ref<ModuleCall> module_call;
+  std::unique_ptr<Notes> notes;
+
+ private:
+  SavedTensor& keep(const Tensor& tensor);
+  /// Notes what the last input is, as its blank edge cannot say.
+  void note_constant(Input constant);
+};
+
+inline Entry* entry_of(const Edge& edge) { return static_cast<Entry*>(edge.function.get()); }
+
+/// What a derivative sees while backward plays its entry.
+class Step {
+ public:
+  using Grads = SmallVector<Tensor, 1>;
+
+  Step(Entry& entry, Grads& output_grads, Deliveries* deliveries = nullptr)
+      : entry_(entry),
+        output_grads_(output_grads),
+        input_grads_(entry.inputs.size()),
+        deliveries_(deliveries) {}
+
+  const Entry& entry() const { return entry_; }
+
+  /// The gradient of an output. Of several outputs, one that was not used has an undefined one.
+  const Tensor& grad(size_t output = 0) const { return output_grads_[output]; }
+  /// The same, moved out: for a rule that can use the memory if nothing else shares it.
+  Tensor take_grad(size_t output = 0) { return std::move(output_grads_[output]); }
+  Tensor saved(size_t index = 0) const { return entry_.load(index, GradMode::is_enabled()); }
+
+  /// Whether this pass wants the gradient of an input.
+  bool needs(size_t input) const { return entry_.tracks(input) && !input_grads_[input].unwanted; }
+  /// The shape and dtype that a needed input had.
+  const Signature& input(size_t index = 0) const {
+    const Edge& edge = entry_.inputs[index];
+    return entry_of(edge)->outputs[edge.input_nr];
+  }
+  const Signature& output(size_t index = 0) const { return entry_.outputs[index]; }
+
+  /// Hands over the gradient of an input. Backward sums it over the dimensions that were broadcast
+  /// and converts it to the input's dtype. To give none is to cut the graph there.
+  void give(size_t input, Tensor gradient) { input_grads_[input].value = std::move(gradient); }
+  const Tensor& given(size_t input) const { return input_grads_[input].value; }
+  /// For a leaf: what the pass will add to each .grad(), once nothing has failed.
+  Deliveries& deliveries() const { return *deliveries_; }
+
+ private:
+  friend class BackwardPass;
+  struct InputGrad {
+    Tensor value;
+    bool unwanted = false;
+  };
+
+  Entry& entry_;
+  Grads& output_grads_;
+  SmallVector<InputGrad, 4> input_grads_;
+  Deliveries* deliveries_;
+};
+
+/// An entry whose derivative is a lambda. With a single input, the lambda may return the gradient.
+template <class Rule>
+class RuleEntry final : public Entry {
+ public:
+  RuleEntry(const char* operation_name, Rule rule)
+      : Entry(operation_name), rule_(std::move(rule)) {}
+
+  void backward(Step& step) override {
+    if constexpr (std::is_void_v<std::invoke_result_t<Rule&, Step&>>) {
+      rule_(step);
+    } else {
+      step.give(0, rule_(step));
+    }
+  }
+
+ private:
+  Rule rule_;
+};
+
+/// Whether recording is on and any of `inputs` requires grad.
+bool is_recorded(TensorRefs inputs);
+/// The same, unless no result can have a gradient.
+inline bool is_recorded(Inputs inputs, TensorList results) {
+  const auto is_tracked = [](Input input) { return input.tensor && input.tensor->requires_grad(); };
+  return std::any_of(inputs.begin(), inputs.end(), is_tracked) && GradMode::is_enabled() &&
+         !results.empty() && !isIntegralType(results[0].dtype(), true);
+}
+
+/// A new entry with these inputs and, as yet, no output.
+template <class Rule>
+Edge make_entry(const char* operation, TensorRefs inputs, Rule rule) {
+  Edge edge{Ref<autograd::Node>::adopt(new RuleEntry<Rule>(operation, std::move(rule)))};
+  for (const Tensor& input : inputs) entry_of(edge)->add_input(input);
+  return edge;
+}
+
+/// Puts an operation on the tape and returns its entry, or null if there is nothing to record.
+/// `result` is a new tensor, or the destination of a write in place that is then an input too.
+template <class Rule>
+Entry* record(const char* operation, TensorRefs inputs, const Tensor& result, Rule rule) {
+  if (is_any_thread_watched()) report_operation(operation, inputs, result);
+  if (isIntegralType(result.dtype(), true) || !is_recorded(inputs)) return nullptr;
+  const Edge edge = make_entry(operation, inputs, std::move(rule));
+  entry_of(edge)->add_output(result);
+  return entry_of(edge);
+}
+
+/// The same for an operation with several new results.
+template <class Rule>
+Entry* record_all(const char* operation, TensorRefs inputs, TensorList results, Rule rule) {
+  if (is_any_thread_watched()) report_operation(operation, inputs, results);
+  if (results.empty() || !is_recorded(inputs)) return nullptr;
+  const Edge edge = make_entry(operation, inputs, std::move(rule));
+  for (const Tensor& result : results) entry_of(edge)->add_output(result);
+  return entry_of(edge)->owners() > 1 ? entry_of(edge) : nullptr;
+}
+
+/// Where the gradient of `tensor` goes at present; not valid if it needs none.
+Edge history_of(const Tensor& tensor);
+
+/// Makes `edge` the history of `tensor` itself, even if it is a view.
+void set_history(const Tensor& tensor, Edge edge);
+
+/// A copy that has no history, and the very strides of `tensor`.
+Tensor copy_with_strides(const Tensor& tensor);
+
+/// While one lives, it lists all that its thread saves: each as its entry and its number there.
+struct SaveLog {
+  SaveLog();
+  SaveLog(const SaveLog&) = delete;
+  SaveLog& operator=(const SaveLog&) = delete;
+  ~SaveLog();
+
+  std::vector<std::pair<Ref<autograd::Node>, size_t>> saves;
+  SaveLog* outer;
+};
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include "ops/src/cpu/gemm/tile.h"
+#include "ops/src/kernels/divide_up.h"
+
+// Copies operands into the order in which the tiles of a product read them.
+
+namespace spoolgrad::cpu {
+
+template <class T>
+inline constexpr int64_t kLanes = Vec<T>::kLanes;
+
+constexpr int64_t round_up(int64_t count, int64_t unit) { return divide_up(count, unit) * unit; }
+
+/// Whether `count` elements, `stride` apart, lie side by side.
+inline bool is_contiguous(int64_t count, int64_t stride) { return stride == 1 || count == 1; }
+
+/// Asks for `count` contiguous elements ahead of their use. A processor does that by itself only
+/// along a run that it has been reading for a while.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* first, int64_t count) {
+  constexpr int64_t kLine = 64 / sizeof(T);
+  for (int64_t i = 0; i < count; i += kLine) __builtin_prefetch(first + i, 0, 2);
+}
+
+/// Copies a matrix to contiguous rows, each filled up with zeros to a whole number of vectors.
+/// From contiguous columns it also adds rows of zeros, up to a multiple of the lanes.
+template <class T>
+void pack(Matrix<const T> from, int64_t rows, int64_t columns, Matrix<T> to) {
+  if (is_contiguous(columns, from.column_stride)) {
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int64_t j = 0; j < columns; j += kLanes<T>) {
+        load_lanes(from.at(i, 0) + j, columns - j).store(to.at(i, 0) + j);
+      }
+    }
+    return;
+  }
+  if constexpr (std::floating_point<T>) {
+    if (from.row_stride == 1) {
+      for (int64_t j = 0; j < columns; j += kLanes<T>) {
+        for (int64_t i = 0; i < rows; i += kLanes<T>) {
+          transpose_block(from.from(i, j), rows - i, columns - j, to.from(i, j));
+        }
+      }
+      return;
+    }
+  }
+  for (int64_t i = 0; i < rows; ++i) {
+    Vec<T>(0).store(to.at(i, round_up(columns, kLanes<T>) - kLanes<T>));
+    for (int64_t j = 0; j < columns; ++j) to.at(i, 0)[j] = *from.at(i, j);
+  }
+}
+
+}  // namespace spoolgrad::cpu

@@ -1,0 +1,238 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <utility>
+
+#include "ops/src/cpu/chunk.h"
+#include "ops/src/cpu/every_other.h"
+#include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/cpu/simd/vec.h"
+
+// The innermost loops of the matrix product: those that keep their work in SIMD registers.
+//
+// A processor can multiply faster than it can load. So we hold a whole tile of the result in
+// registers, say 6 rows of 4 vectors. One step along k then loads 4 vectors of b and 6 numbers of
+// a, and gets 24 multiply-adds out of them.
+
+namespace spoolgrad::cpu {
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int kSimdRegisters = 32;
+#else
+inline constexpr int kSimdRegisters = 16;
+#endif
+
+/// The largest tile. Beside it the registers must hold one row of b and one number of a. The
+/// rarer types get a small one, which compiles quickly.
+template <class T>
+inline constexpr int kTileRows = std::floating_point<T> ? 6 : 2;
+template <class T>
+inline constexpr int kTileVectors = std::floating_point<T>
+                                        ? (kSimdRegisters - 1) / (kTileRows<T> + 1)
+                                        : 1;
+template <class T>
+inline constexpr int kTileColumns = kTileVectors<T>* Vec<T>::kLanes;
+
+/// The first `count` lanes from contiguous memory, and zeros in any others.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> load_lanes(const T* source, int64_t count) {
+  return count >= Vec<T>::kLanes ? Vec<T>::load(source) : Vec<T>::load_partial(source, count);
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store_lanes(Vec<T> lanes, T* destination, int64_t count) {
+  if (count >= Vec<T>::kLanes) {
+    lanes.store(destination);
+  } else {
+    lanes.store_partial(destination, count);
+  }
+}
+
+/// For a vector that is loaded once and used a few times. GCC would load it again for each use.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> in_register(Vec<T> x) {
+#if defined(__x86_64__) && !defined(__clang__)
+  if constexpr (std::floating_point<T>) {
+    auto lanes = x.lanes();
+    asm("" : "+v"(lanes));
+    return Vec<T>(lanes);
+  }
+#endif
+  return x;
+}
+
+template <class T>
+[[gnu::always_inline]] inline Vec<T> multiply_add(Vec<T> a, Vec<T> b, Vec<T> sum) {
+  if constexpr (kernels::ComplexNumber<T>) {
+    // The textbook formula, as in BLAS. Vec's own guards against overflow, at many times the cost.
+    return {fma(a.re(), b.re(), fma(-a.im(), b.im(), sum.re())),
+            fma(a.re(), b.im(), fma(a.im(), b.re(), sum.im()))};
+  } else {
+    return fma(a, b, sum);
+  }
+}
+
+/// One tile's work: out = a b + addend. All but `a` have contiguous rows, and those of `b` can be
+/// read up to a whole number of vectors. A and B need no more than Matrix's at().
+template <class T, class A = Matrix<const T>, class B = Matrix<const T>>
+struct Tile {
+  int64_t columns;
+  int64_t depth;
+  Matrix<T> out;
+  A a;
+  B b;
+  Matrix<const T> addend;
+};
+
+template <class T, int kRows, int kVectors, class A = Matrix<const T>, class B = Matrix<const T>>
+void multiply_tile(const Tile<T, A, B>& tile) {
+  using V = Vec<T>;
+  V sums[kRows][kVectors];
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 8
+    for (int j = 0; j < kVectors; ++j) sums[i][j] = 0;
+  }
+
+  for (int64_t p = 0; p < tile.depth; ++p) {
+    V b_row[kVectors];
+#pragma GCC unroll 8
+    for (int j = 0; j < kVectors; ++j) {
+      b_row[j] = in_register(V::load(tile.b.at(p, 0) + j * V::kLanes));
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) {
+      const V a_element = *tile.a.at(i, p);
+#pragma GCC unroll 8
+      for (int j = 0; j < kVectors; ++j) sums[i][j] = multiply_add(a_element, b_row[j], sums[i][j]);
+    }
+  }
+
+  // Copies, because the compiler must assume that each store changes `tile`.
+  const Matrix<T> out = tile.out;
+  const Matrix<const T> addend = tile.addend;
+  const int64_t last_lanes = tile.columns - (kVectors - 1) * V::kLanes;
+  const auto lanes = [&](int j) { return j + 1 < kVectors ? V::kLanes : last_lanes; };
+  if (addend.data != nullptr) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 8
+      for (int j = 0; j < kVectors; ++j) {
+        sums[i][j] += load_lanes(addend.at(i, 0) + j * V::kLanes, lanes(j));
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 8
+    for (int j = 0; j < kVectors; ++j) {
+      store_lanes(sums[i][j], out.at(i, 0) + j * V::kLanes, lanes(j));
+    }
+  }
+}
+
+/// Runs the version of multiply_tile that has this many rows and enough vectors.
+template <class T, class A = Matrix<const T>>
+void multiply_tile(int64_t rows, const Tile<T, A>& tile) {
+  constexpr int kVectors = kTileVectors<T>;
+  static constexpr auto kVersions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&multiply_tile<T, kIndex / kVectors + 1, kIndex % kVectors + 1, A>...};
+  }
+  (std::make_integer_sequence<int, kTileRows<T> * kVectors>());
+  kVersions[(rows - 1) * kVectors + (tile.columns - 1) / Vec<T>::kLanes](tile);
+}
+
+/// Adds neighbouring lanes of kCount vectors until one vector is left. Of as many vectors as lanes,
+/// that gives the sum of each, for far less work than a horizontal_sum of each.
+template <int kCount, class T>
+[[gnu::always_inline]] inline Vec<T> sum_each(const Vec<T>* vectors) {
+  if constexpr (kCount == 1) {
+    return *vectors;
+  } else {
+    const Vec<T> low = sum_each<kCount / 2>(vectors);
+    const Vec<T> high = sum_each<kCount / 2>(vectors + kCount / 2);
+    return every_other<0>(low, high) + every_other<1>(low, high);
+  }
+}
+
+/// A tile of one vector's width whose results are dot products, with the lanes along k. It needs
+/// contiguous rows in a, and contiguous columns in b.
+template <std::floating_point T, int kRows>
+[[gnu::flatten]] void multiply_dots(const Tile<T>& tile) {
+  using V = Vec<T>;
+  constexpr int kAtOnce = std::min(4, V::kLanes);
+  const auto [columns, depth, out, a, b, addend] = tile;
+  V groups[kRows][V::kLanes / kAtOnce] = {};
+  for (int64_t first = 0; first < columns; first += kAtOnce) {
+    const T* a_rows[kRows];
+    const T* b_columns[kAtOnce];
+    for (int i = 0; i < kRows; ++i) a_rows[i] = a.at(i, 0);
+    for (int j = 0; j < kAtOnce; ++j) b_columns[j] = b.at(0, std::min(first + j, columns - 1));
+    V sums[kRows][kAtOnce] = {};
+    for_chunks<T>(0, depth, [&](Chunk<T> at) {
+      V factors[kRows];
+#pragma GCC unroll 4
+      for (int i = 0; i < kRows; ++i) factors[i] = in_register(at.load(a_rows[i]));
+#pragma GCC unroll 4
+      for (int j = 0; j < kAtOnce; ++j) {
+        const V column = in_register(at.load(b_columns[j]));
+#pragma GCC unroll 4
+        for (int i = 0; i < kRows; ++i) sums[i][j] = fma(factors[i], column, sums[i][j]);
+      }
+    });
+#pragma GCC unroll 4
+    for (int i = 0; i < kRows; ++i) groups[i][first / kAtOnce] = sum_each<kAtOnce>(sums[i]);
+  }
+  for (int i = 0; i < kRows; ++i) {
+    V results = sum_each<V::kLanes / kAtOnce>(groups[i]);
+    if (addend.data != nullptr) results += load_lanes(addend.at(i, 0), columns);
+    store_lanes(results, out.at(i, 0), columns);
+  }
+}
+
+/// Calls `body(column, row, lanes)` with each column of a matrix of contiguous rows, in pieces of
+/// one register. Lanes past the last row are zeros.
+template <class T, class Body>
+inline void for_each_column(Matrix<const T> from, int64_t rows, int64_t columns, const Body& body) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  for (int64_t row = 0; row < rows; row += kLanes) {
+    for (int64_t column = 0; column < columns; column += kLanes) {
+      Vec<T> block[kLanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        block[i] = row + i < rows ? load_lanes(from.at(row + i, 0) + column, columns - column) : 0;
+      }
+      transpose(block);
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        if (column + i < columns) body(column + i, row, block[i]);
+      }
+    }
+  }
+}
+
+/// Copies a block of at most kLanes by kLanes from contiguous columns to contiguous rows. It
+/// writes a whole square, filled up with zeros.
+template <std::floating_point T>
+void transpose_block(const Matrix<const T>& from, int64_t rows, int64_t columns,
+                     const Matrix<T>& to) {
+  using V = Vec<T>;
+  V block[V::kLanes];
+  if (rows >= V::kLanes && columns >= V::kLanes) {
+#pragma GCC unroll 16
+    for (int j = 0; j < V::kLanes; ++j) block[j] = V::load(from.at(0, j));
+  } else {
+#pragma GCC unroll 16
+    for (int j = 0; j < V::kLanes; ++j) {
+      block[j] = j < columns ? load_lanes(from.at(0, j), rows) : V(0);
+    }
+  }
+  transpose(block);
+#pragma GCC unroll 16
+  for (int i = 0; i < V::kLanes; ++i) block[i].store(to.at(i, 0));
+}
+
+}  // namespace spoolgrad::cpu

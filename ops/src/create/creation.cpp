@@ -1,0 +1,180 @@
+#include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/views.h>
+
+#include "core/src/layout.h"
+#include "ops/src/checks.h"
+#include "ops/src/create/factory.h"
+#include "ops/src/elementwise/promotion.h"
+
+// Constant tensors, and those that are put together from others.
+
+namespace spoolgrad {
+
+using detail::Destination;
+using detail::Factory;
+using detail::options_like;
+
+namespace {
+
+Tensor constant(Factory factory, const Scalar& value) {
+  factory.fill(factory.target(), value);
+  return factory.finish();
+}
+
+Tensor identity(Factory factory) {
+  const Tensor& matrix = factory.target();
+  factory.fill(matrix, 0);
+  factory.fill(detail::make_alias(matrix).diagonal(), 1);
+  return factory.finish();
+}
+
+Tensor join_parts(Destination destination, const Tensor& real, const Tensor& imag) {
+  const Device device = detail::common_device("complex", {real, imag});
+  const ScalarType part = real.dtype();
+  SPOOLGRAD_REQUIRE((part == kFloat32 || part == kFloat64) && imag.dtype() == part, "complex",
+                    "the parts are ", part, " and ", imag.dtype(),
+                    "; make both float32 or both float64");
+  const detail::Dims sizes = detail::broadcast_sizes("complex", real.sizes(), imag.sizes());
+  const ScalarType dtype = part == kFloat32 ? kComplexFloat : kComplexDouble;
+
+  detail::Write write("complex", destination, {real, imag}, sizes, dtype, device,
+                      detail::Write::kAnyStrides);
+  const Tensor sources[] = {write.unaliased(real), write.unaliased(imag)};
+  const Tensor parts = detail::parts_of(write.target());
+  for (int i = 0; i < 2; ++i) detail::copy_elements(parts.select(-1, i), sources[i]);
+  Tensor result = write.finish();
+
+  detail::record("complex", {real, imag}, result, [](detail::Step& step) {
+    if (step.needs(0)) step.give(0, spoolgrad::real(step.grad()));
+    if (step.needs(1)) step.give(1, spoolgrad::imag(step.grad()));
+  });
+  return result;
+}
+
+}  // namespace
+
+Tensor empty(IntArrayRef size, TensorOptions options) {
+  return Factory::fresh("empty", size, options).finish();
+}
+Tensor& empty_out(Tensor& out, IntArrayRef size) {
+  Factory::out("empty", out, size).finish();
+  return out;
+}
+Tensor empty_like(const Tensor& self, TensorOptions options) {
+  return Factory::like("empty_like", self, options).finish();
+}
+Tensor& empty_like_out(Tensor& out, const Tensor& self) {
+  Factory::out_like("empty_like", out, self).finish();
+  return out;
+}
+Tensor Tensor::new_empty(IntArrayRef size, TensorOptions options) const {
+  return Factory::fresh("new_empty", size, options_like("new_empty", *this, options)).finish();
+}
+Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
+  // Checked here, because the factory would take an empty list of strides for row-major order.
+  detail::span_of("empty_strided", size, stride);
+  return Factory::fresh("empty_strided", size, options, stride).finish();
+}
+
+Tensor zeros(IntArrayRef size, TensorOptions options) {
+  return constant(Factory::fresh("zeros", size, options), 0);
+}
+Tensor& zeros_out(Tensor& out, IntArrayRef size) {
+  constant(Factory::out("zeros", out, size), 0);
+  return out;
+}
+Tensor zeros_like(const Tensor& self, TensorOptions options) {
+  return constant(Factory::like("zeros_like", self, options), 0);
+}
+Tensor& zeros_like_out(Tensor& out, const Tensor& self) {
+  constant(Factory::out_like("zeros_like", out, self), 0);
+  return out;
+}
+Tensor Tensor::new_zeros(IntArrayRef size, TensorOptions options) const {
+  return constant(Factory::fresh("new_zeros", size, options_like("new_zeros", *this, options)), 0);
+}
+
+Tensor ones(IntArrayRef size, TensorOptions options) {
+  return constant(Factory::fresh("ones", size, options), 1);
+}
+Tensor& ones_out(Tensor& out, IntArrayRef size) {
+  constant(Factory::out("ones", out, size), 1);
+  return out;
+}
+Tensor ones_like(const Tensor& self, TensorOptions options) {
+  return constant(Factory::like("ones_like", self, options), 1);
+}
+Tensor& ones_like_out(Tensor& out, const Tensor& self) {
+  constant(Factory::out_like("ones_like", out, self), 1);
+  return out;
+}
+Tensor Tensor::new_ones(IntArrayRef size, TensorOptions options) const {
+  return constant(Factory::fresh("new_ones", size, options_like("new_ones", *this, options)), 1);
+}
+
+Tensor full(IntArrayRef size, const Scalar& fill_value, TensorOptions options) {
+  options = detail::with_default(detail::default_dtype_of(fill_value), options);
+  return constant(Factory::fresh("full", size, options), fill_value);
+}
+Tensor& full_out(Tensor& out, IntArrayRef size, const Scalar& fill_value) {
+  constant(Factory::out("full", out, size), fill_value);
+  return out;
+}
+Tensor full_like(const Tensor& self, const Scalar& fill_value, TensorOptions options) {
+  return constant(Factory::like("full_like", self, options), fill_value);
+}
+Tensor& full_like_out(Tensor& out, const Tensor& self, const Scalar& fill_value) {
+  constant(Factory::out_like("full_like", out, self), fill_value);
+  return out;
+}
+Tensor Tensor::new_full(IntArrayRef size, const Scalar& value, TensorOptions options) const {
+  options = options_like("new_full", *this, options);
+  return constant(Factory::fresh("new_full", size, options), value);
+}
+Tensor scalar_tensor(const Scalar& value, TensorOptions options) {
+  return constant(Factory::fresh("scalar_tensor", {}, options), value);
+}
+
+Tensor eye(int64_t n, TensorOptions options) { return eye(n, n, options); }
+Tensor eye(int64_t n, int64_t m, TensorOptions options) {
+  return identity(Factory::fresh("eye", {n, m}, options));
+}
+Tensor& eye_out(Tensor& out, int64_t n) { return eye_out(out, n, n); }
+Tensor& eye_out(Tensor& out, int64_t n, int64_t m) {
+  identity(Factory::out("eye", out, {n, m}));
+  return out;
+}
+
+Tensor complex(const Tensor& real, const Tensor& imag) { return join_parts({}, real, imag); }
+Tensor& complex_out(Tensor& out, const Tensor& real, const Tensor& imag) {
+  join_parts(Destination::out(out), real, imag);
+  return out;
+}
+
+std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
+  SPOOLGRAD_REQUIRE(!tensors.empty(), "meshgrid", "the list of tensors is empty");
+  SPOOLGRAD_REQUIRE(indexing == "ij" || indexing == "xy", "meshgrid", "the indexing is \"",
+                    indexing, "\" but must be \"ij\" or \"xy\"");
+  detail::Dims sizes;
+  for (const Tensor& axis : tensors) {
+    detail::common_device("meshgrid", {tensors[0], axis});
+    SPOOLGRAD_REQUIRE(axis.dim() <= 1, "meshgrid", "expected vectors or numbers, but got a tensor ",
+                      axis.sizes());
+    SPOOLGRAD_REQUIRE(axis.dtype() == tensors[0].dtype(), "meshgrid", "got both ",
+                      tensors[0].dtype(), " and ", axis.dtype(),
+                      "; convert the tensors to one dtype");
+    sizes.push_back(axis.numel());
+  }
+  detail::checked_numel("meshgrid", sizes);
+
+  std::vector<Tensor> grids;
+  for (size_t k = 0; k < tensors.size(); ++k) {
+    detail::Dims line(tensors.size(), 1);
+    line[k] = sizes[k];
+    const Tensor grid = tensors[k].view(line).expand(sizes);
+    grids.push_back(indexing == "xy" && grid.dim() >= 2 ? grid.transpose(0, 1) : grid);
+  }
+  return grids;
+}
+
+}  // namespace spoolgrad

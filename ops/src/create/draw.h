@@ -1,0 +1,42 @@
+#pragma once
+
+#include <spoolgrad/core/generator.h>
+#include <spoolgrad/core/tensor.h>
+#include <spoolgrad/ops/random.h>
+
+#include <mutex>
+#include <optional>
+
+#include "core/src/generator_impl.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/kernels/loop_plan.h"
+
+// What the random operations share.
+
+namespace spoolgrad::detail {
+
+using OptionalGenerator = std::optional<Generator>;
+
+/// Launches a kernel that fills `out` from a generator's stream. As in libtorch, an undefined
+/// generator counts as none, and then that of the device is used.
+template <class Kernel>
+void draw(const char* operation, const Kernel& kernel, const Tensor& out,
+          const OptionalGenerator& generator, Operand parameters = {}) {
+  const Device device = out.device();
+  const Generator chosen =
+      generator && generator->defined() ? *generator : default_generator(device);
+  GeneratorImpl& source = chosen.impl();
+  SPOOLGRAD_REQUIRE(source.device == device, operation, "the generator is for ", source.device,
+                    " but the tensor is on ", device,
+                    "; make one with make_generator(seed, device)");
+  const std::lock_guard lock(source.mutex);
+  launch(operation, device, kernel, {writes(out), source.operand(Access::kReadWrite), parameters});
+}
+
+/// Walks a tensor in the order of its memory.
+inline kernels::LoopPlan plan_over(const Tensor& out) {
+  if (out.is_contiguous()) return {out.numel(), 1};
+  return {out.sizes(), {kernels::LoopPlan::Layout{out.sizes(), out.strides()}}};
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,111 @@
+#include "ops/src/elementwise/map_operation.h"
+
+#include <bit>
+#include <utility>
+
+#include "autograd/src/engine/leaf.h"
+#include "core/src/layout.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+using formulas::kMostInputs;
+
+// Gives each needed input its gradient. `derivative` serves those that read a saved value.
+template <class Derivative>
+void give_each(const Elementwise& formula, Step& step, const Derivative& derivative) {
+  int last = static_cast<int>(step.entry().inputs.size()) - 1;
+  while (last >= 0 && !step.needs(last)) --last;
+  for (int input = 0; input <= last; ++input) {
+    if (!step.needs(input)) continue;
+    const Saves saves = formula.saves[input];
+    if (saves == formulas::kZeroDerivative) {
+      step.give(input, step.input(input).zeros());
+    } else if (saves == kNothing) {
+      Tensor grad = input == last ? step.take_grad() : step.grad();
+      step.give(input, formula.derivative(input, &grad));
+    } else {
+      step.give(input, derivative(input, input == last));
+    }
+  }
+}
+
+}  // namespace
+
+Tensor MapOperation::forward(Inputs inputs, const TensorImpl* model) const {
+  Tensor result = make_tensor(op.name, model->sizes, result_dtype(formula, compute), model->device);
+  launch_map(formula, kernels::Map::kForward, compute, result, inputs);
+  return result;
+}
+
+Tensor MapOperation::forward(Inputs /*inputs*/, Write* write, Inputs arguments) const {
+  launch_map(formula, kernels::Map::kForward, compute, write->target(), arguments);
+  return write->finish();
+}
+
+void MapOperation::save(Entry& entry, Inputs inputs, const Tensor& result) {
+  const Tensor* copies = std::exchange(overwritten, nullptr);
+  Saves saves = kNothing;
+  for (size_t i = 0; i < inputs.size(); ++i) saves |= entry.tracks(i) ? formula.saves[i] : 0;
+  for (Saves rest = saves & (kEveryInput | kResult); rest != 0; rest &= rest - 1) {
+    const int bit = std::countr_zero(rest);
+    places[bit] = static_cast<int8_t>(entry.saved.size());
+    if (bit == kResultBit) return entry.save_result(result);
+    if (const Scalar* scalar = inputs[bit].scalar) {
+      places[bit] = static_cast<int8_t>(~numbers.size());
+      numbers.push_back(*scalar);
+      continue;
+    }
+    if (copies != nullptr && copies[bit].defined()) {
+      entry.save_overwritten(bit, copies[bit]);
+    } else {
+      entry.save(*inputs[bit].tensor);
+    }
+    entry.saved.back().input = bit;
+  }
+}
+
+// The formula's derivative on tensors, so that each of its steps is recorded.
+void MapOperation::backward(Step& step) const {
+  give_each(formula, step, [&](int input, bool /*is_last*/) {
+    SmallVector<Tensor, kMostInputs> arguments;
+    arguments.push_back(step.grad().to(compute));
+    for (Saves rest = formula.saves[input]; rest != 0; rest &= rest - 1) {
+      const int place = places[std::countr_zero(rest)];
+      if (place >= 0) {
+        arguments.push_back(step.saved(place).to(compute));
+      } else {
+        const ScalarType widest = isComplexType(compute) ? kComplexDouble : kFloat64;
+        const Tensor number_alone = make_tensor(op.name, {}, widest, step.grad().device());
+        arguments.push_back(number_alone.fill_(numbers[~place]).to(compute));
+      }
+    }
+    return formula.derivative(input, arguments.data());
+  });
+}
+
+// The same in one kernel, which writes over the gradient if nothing else will read that.
+void MapOperation::fused_backward(Step& step) const {
+  give_each(formula, step, [&](int input, bool is_last) {
+    const Tensor& grad = step.grad();
+    SmallVector<Input, kMostInputs> arguments;
+    arguments.emplace_back(grad);
+    for (Saves rest = formula.saves[input]; rest != 0; rest &= rest - 1) {
+      const int place = places[std::countr_zero(rest)];
+      if (place < 0) {
+        arguments.emplace_back(numbers[~place]);
+      } else {
+        arguments.emplace_back(step.entry().checked_elements(place));
+      }
+    }
+    if (is_last && grad.dtype() == compute && is_exclusive(grad)) {
+      launch_map(formula, input, compute, grad, arguments);
+      return step.take_grad();
+    }
+    Tensor result = make_tensor(op.name, grad.sizes(), compute, grad.device());
+    launch_map(formula, input, compute, result, arguments);
+    return result;
+  });
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "autograd/src/engine/run.h"
+#include "ops/src/elementwise/apply.h"
+
+namespace spoolgrad::detail {
+
+/// The operation that run() is given for any formula.
+struct MapOperation {
+  MapOperation(const Elementwise& chosen, ScalarType dtype)
+      : op(chosen.op), formula(chosen), compute(dtype) {}
+
+  /// Into a new tensor, for inputs that are all laid out as `model` is.
+  Tensor forward(Inputs inputs, const TensorImpl* model) const;
+  /// Into any destination. `arguments` are the inputs, or copies of those that it overwrites.
+  Tensor forward(Inputs inputs, Write* write, Inputs arguments) const;
+
+  void save(Entry& entry, Inputs inputs, const Tensor& result);
+  const Scalar* number(size_t input) const {
+    return places[input] < 0 ? &numbers[~places[input]] : nullptr;
+  }
+
+  void backward(Step& step) const;
+  void fused_backward(Step& step) const;
+
+  const Op& op;
+  const Elementwise& formula;
+  ScalarType compute;
+  /// For each bit of Saves, its place among the entry's saved tensors, or ~place among `numbers`.
+  int8_t places[kResultBit + 1] = {};
+  SmallVector<Scalar, 1> numbers;
+  /// Until save(): for each input, a copy from before the operation overwrote it, if it did.
+  const Tensor* overwritten = nullptr;
+};
+
+}  // namespace spoolgrad::detail

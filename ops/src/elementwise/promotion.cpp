@@ -1,0 +1,39 @@
+#include "ops/src/elementwise/promotion.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+void promote(std::optional<ScalarType>& so_far, ScalarType dtype) {
+  so_far = so_far ? promoteTypes(*so_far, dtype) : dtype;
+}
+
+int promotion_rank(ScalarType dtype) {
+  return isComplexType(dtype) ? 3 : isFloatingType(dtype) ? 2 : dtype != kBool ? 1 : 0;
+}
+
+// The weaker party decides only if it is of a higher kind, and even then a floating dtype keeps
+// its precision on becoming complex.
+std::optional<ScalarType> combine(std::optional<ScalarType> strong,
+                                  std::optional<ScalarType> weak) {
+  if (!strong || !weak) return strong ? strong : weak;
+  if (promotion_rank(*weak) <= promotion_rank(*strong)) return strong;
+  return isFloatingType(*strong) ? promoteTypes(*strong, kComplexFloat) : *weak;
+}
+
+}  // namespace
+
+void Promotion::add(const TensorImpl& tensor) {
+  promote(tensor.sizes.empty() ? zero_dim_ : tensors_, tensor.dtype);
+}
+
+void Promotion::add(const Scalar& scalar) { promote(scalars_, default_dtype_of(scalar)); }
+
+ScalarType Promotion::result() const {
+  return combine(tensors_, combine(zero_dim_, scalars_)).value_or(kFloat32);
+}
+
+ScalarType default_dtype_of(const Scalar& scalar) {
+  return scalar.isComplex() ? kComplexFloat : scalar.isFloatingPoint() ? kFloat32 : scalar.type();
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,156 @@
+#include <spoolgrad/ops/ternary.h>
+
+#include "ops/src/checks.h"
+#include "ops/src/elementwise/forms.h"
+
+namespace spoolgrad {
+namespace {
+
+using detail::apply;
+using detail::Destination;
+using detail::Input;
+using detail::Inputs;
+using detail::kElementwise;
+using detail::promoted_dtype;
+
+// The dtype of a result that may take on the value of any input, so must be able to hold it.
+ScalarType dtype_holding(const char* operation, Inputs inputs) {
+  const ScalarType dtype = promoted_dtype(operation, inputs);
+  for (const Input& input : inputs) {
+    if (input.scalar != nullptr) detail::check_fits(operation, *input.scalar, dtype);
+  }
+  return dtype;
+}
+
+void check_mask(const char* operation, const Tensor& mask) {
+  SPOOLGRAD_REQUIRE(mask.impl(operation).dtype == kBool, operation, "the mask must be bool, not ",
+                    mask.dtype(), "; make one with a comparison");
+}
+
+Tensor where_to(Destination to, const Tensor& condition, Input a, Input b) {
+  check_mask("where", condition);
+  return apply<formulas::Where>({condition, a, b}, to, dtype_holding("where", {a, b}));
+}
+
+Tensor masked_fill_to(Destination to, const Tensor& x, const Tensor& mask, Input value) {
+  static constexpr auto kMaskedFill = kElementwise<formulas::Where>.named("masked_fill");
+  check_mask("masked_fill", mask);
+  const ScalarType dtype = x.impl("masked_fill").dtype;
+  if (value.scalar != nullptr) {
+    detail::check_fits("masked_fill", *value.scalar, dtype);
+    const Scalar converted = dtype == kBool ? Scalar(value.scalar->toBool()) : *value.scalar;
+    return apply(kMaskedFill, {mask, converted, x}, to, dtype);
+  }
+  SPOOLGRAD_REQUIRE(value.tensor->impl("masked_fill").sizes.empty(), "masked_fill",
+                    "the value must be a 0-dim tensor, not ", value.tensor->sizes());
+  return apply(kMaskedFill, {mask, value.tensor->to(dtype), x}, to, dtype);
+}
+
+// Clamps with the first formula if the bounds are numbers, and with the second if they are tensors.
+template <class ForNumbers, class ForTensors, class... Bounds>
+Tensor bounded(Destination to, const Tensor& x, const Bounds&... bounds) {
+  using Formula =
+      std::conditional_t<(std::is_same_v<Bounds, Scalar> && ...), ForNumbers, ForTensors>;
+  static constexpr auto kClamp = kElementwise<Formula>.named(ForNumbers::name);
+  return apply(kClamp, {x, bounds...}, to, dtype_holding(kClamp.op.name, {x, bounds...}));
+}
+
+Tensor at_least(Destination to, const Tensor& x, const auto& min) {
+  return bounded<formulas::ClampMin, formulas::Maximum>(to, x, min);
+}
+
+Tensor at_most(Destination to, const Tensor& x, const auto& max) {
+  return bounded<formulas::ClampMax, formulas::Minimum>(to, x, max);
+}
+
+bool is_given(const std::optional<Scalar>& bound) { return bound.has_value(); }
+bool is_given(const std::optional<Tensor>& bound) { return bound && bound->defined(); }
+
+template <class ScalarBound>
+Tensor clamp_to(Destination to, const Tensor& x, const ScalarBound& min, const ScalarBound& max) {
+  if (is_given(min) && is_given(max)) {
+    return bounded<formulas::Clamp, formulas::ClampBetween>(to, x, *min, *max);
+  }
+  if (is_given(min)) return at_least(to, x, *min);
+  SPOOLGRAD_REQUIRE(is_given(max), "clamp", "give at least one of min and max");
+  return at_most(to, x, *max);
+}
+
+Tensor lerp_to(Destination to, const Tensor& start, const Tensor& end, Input weight) {
+  const ScalarType dtype = promoted_dtype("lerp", {start, end});
+  SPOOLGRAD_REQUIRE(!isIntegralType(dtype, true), "lerp", "needs floating tensors, not ", dtype);
+  return apply<formulas::Lerp>({start, end, weight}, to);
+}
+
+template <class Formula>
+Tensor scaled(Destination to, const Tensor& a, const Tensor& b, const Tensor& c,
+              const Scalar& value) {
+  const ScalarType dtype = promoted_dtype(Formula::name, {a, b, c});
+  detail::check_fits(Formula::name, value, dtype);
+  return apply<Formula>({a, b, c, value}, to, dtype);
+}
+
+Tensor addcdiv_to(Destination to, const Tensor& a, const Tensor& b, const Tensor& c,
+                  const Scalar& value) {
+  SPOOLGRAD_REQUIRE(!isIntegralType(promoted_dtype("addcdiv", {b, c}), true), "addcdiv",
+                    "cannot divide integers; convert one of them with to()");
+  return scaled<formulas::Addcdiv>(to, a, b, c, value);
+}
+
+using ScalarBound = const std::optional<Scalar>&;
+using OptionalTensor = const std::optional<Tensor>&;
+
+}  // namespace
+
+SPOOLGRAD_THREE_FORMS(masked_fill, masked_fill_to, (const Tensor& mask, const Scalar& value),
+                      (mask, value))
+SPOOLGRAD_THREE_FORMS(masked_fill, masked_fill_to, (const Tensor& mask, const Tensor& value),
+                      (mask, value))
+SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (ScalarBound min, ScalarBound max), (min, max))
+SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (OptionalTensor min, OptionalTensor max), (min, max))
+SPOOLGRAD_THREE_FORMS(clamp_min, at_least, (const Scalar& min), (min))
+SPOOLGRAD_THREE_FORMS(clamp_min, at_least, (const Tensor& min), (min))
+SPOOLGRAD_THREE_FORMS(clamp_max, at_most, (const Scalar& max), (max))
+SPOOLGRAD_THREE_FORMS(clamp_max, at_most, (const Tensor& max), (max))
+SPOOLGRAD_THREE_FORMS(lerp, lerp_to, (const Tensor& end, const Scalar& weight), (end, weight))
+SPOOLGRAD_THREE_FORMS(lerp, lerp_to, (const Tensor& end, const Tensor& weight), (end, weight))
+SPOOLGRAD_THREE_FORMS(addcmul, scaled<formulas::Addcmul>,
+                      (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
+                      (tensor1, tensor2, value))
+SPOOLGRAD_THREE_FORMS(addcdiv, addcdiv_to,
+                      (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
+                      (tensor1, tensor2, value))
+
+Tensor& clamp_(Tensor& self, ScalarBound min, ScalarBound max) { return self.clamp_(min, max); }
+Tensor& clamp_(Tensor& self, OptionalTensor min, OptionalTensor max) {
+  return self.clamp_(min, max);
+}
+Tensor& clamp_min_(Tensor& self, const Tensor& min) { return self.clamp_min_(min); }
+Tensor& clamp_min_(Tensor& self, const Scalar& min) { return self.clamp_min_(min); }
+Tensor& clamp_max_(Tensor& self, const Tensor& max) { return self.clamp_max_(max); }
+Tensor& clamp_max_(Tensor& self, const Scalar& max) { return self.clamp_max_(max); }
+
+Tensor where(const Tensor& condition, const Tensor& self, const Tensor& other) {
+  return where_to({}, condition, self, other);
+}
+Tensor where(const Tensor& condition, const Tensor& self, const Scalar& other) {
+  return where_to({}, condition, self, other);
+}
+Tensor where(const Tensor& condition, const Scalar& self, const Tensor& other) {
+  return where_to({}, condition, self, other);
+}
+Tensor where(const Tensor& condition, const Scalar& self, const Scalar& other) {
+  return where_to({}, condition, self, other);
+}
+Tensor& where_out(Tensor& out, const Tensor& condition, const Tensor& self, const Tensor& other) {
+  where_to(Destination::out(out), condition, self, other);
+  return out;
+}
+Tensor Tensor::where(const Tensor& condition, const Tensor& other) const {
+  return where_to({}, condition, *this, other);
+}
+Tensor Tensor::where(const Tensor& condition, const Scalar& other) const {
+  return where_to({}, condition, *this, other);
+}
+
+}  // namespace spoolgrad

@@ -1,0 +1,292 @@
+#include <spoolgrad/ops/indexing.h>
+
+#include <limits>
+
+#include "core/src/layout.h"
+#include "ops/src/checks.h"
+#include "ops/src/index/take_put.h"
+
+// The operations that take one index tensor or one mask. Python's x[...] is in subscript.cpp.
+
+namespace spoolgrad {
+namespace detail {
+namespace {
+
+Tensor select_rows(Destination destination, const Tensor& self, int64_t dim, const Tensor& index) {
+  return take("index_select", destination, self, select_along("index_select", self, dim, index));
+}
+
+Tensor add_rows(const char* operation, Destination destination, const Tensor& self, int64_t dim,
+                const Tensor& index, const Tensor& source, const Scalar& alpha) {
+  const Selection selection = select_along(operation, self, dim, index);
+  const IntArrayRef expected = selection.pattern.sizes;
+  SPOOLGRAD_REQUIRE(IntArrayRef(source.impl(operation).sizes) == expected, operation,
+                    "the source is ", source.sizes(), " but must be ", expected, ", for ",
+                    index.numel(), " indices into dimension ", dim, " of ", self.sizes());
+  const Tensor scaled = alpha.equal(1) ? source : source.mul(as_values(operation, alpha, source));
+  return put(operation, destination, self, selection, scaled, PutMode::kAdd);
+}
+
+int64_t rank_of(const Tensor& tensor) { return std::max<int64_t>(tensor.dim(), 1); }
+
+/// The positions of gather and scatter: those of `index`, each with its coordinate along `dim`
+/// replaced by the index's value there.
+Selection select_elements(const char* operation, const Tensor& self, int64_t dim,
+                          const Tensor& index) {
+  common_device(operation, {self, index});
+  dim = wrap_dim(operation, dim, self);
+  // As in PyTorch, an empty index may have any shape and dtype.
+  const bool empty = index.numel() == 0;
+  SPOOLGRAD_REQUIRE(empty || rank_of(index) == rank_of(self), operation, "the index ",
+                    index.sizes(), " must have as many dimensions as the tensor ", self.sizes());
+
+  Selection selection;
+  for (int64_t d = 0; d < index.dim(); ++d) {
+    const bool walks = d != dim && !empty;
+    SPOOLGRAD_REQUIRE(!walks || index.size(d) <= self.size(d), operation, "the index ",
+                      index.sizes(), " is larger than the tensor ", self.sizes(), " in dimension ",
+                      d, "; it may be so only in dimension ", dim);
+    selection.pattern.add_dim(index.size(d), walks ? d : Pattern::kIndexed);
+  }
+  selection.pattern.index_end = index.dim();
+  selection.add_index(empty ? index.to(kInt64) : as_indices(operation, index), {dim, dim});
+  return selection;
+}
+
+Tensor gather_elements(Destination destination, const Tensor& self, int64_t dim,
+                       const Tensor& index, bool sparse_grad) {
+  SPOOLGRAD_REQUIRE(!sparse_grad, "gather", "there are no sparse tensors; leave sparse_grad false");
+  return take("gather", destination, self, select_elements("gather", self, dim, index));
+}
+
+/// The corner of `source` that has the shape of `index`. scatter ignores the rest.
+Tensor corner_of(const char* operation, const Tensor& source, const Tensor& index) {
+  if (IntArrayRef(source.impl(operation).sizes) == index.sizes()) return source;
+  if (index.numel() == 0) return source.flatten().slice(0, 0, 0).view(index.sizes());
+
+  Tensor corner = source.dim() == 0 ? source.unsqueeze(0) : source;
+  SPOOLGRAD_REQUIRE(corner.dim() == rank_of(index), operation, "the index ", index.sizes(),
+                    " must have as many dimensions as the source ", source.sizes());
+  for (int64_t d = 0; d < corner.dim(); ++d) {
+    const int64_t size = index.dim() == 0 ? 1 : index.size(d);
+    SPOOLGRAD_REQUIRE(size <= corner.size(d), operation, "the index ", index.sizes(),
+                      " is larger than the source ", source.sizes(), " in dimension ", d);
+    if (size < corner.size(d)) corner = corner.narrow(d, 0, size);
+  }
+  return index.dim() == 0 ? corner.squeeze() : corner;
+}
+
+Tensor scatter_elements(const char* operation, Destination destination, const Tensor& self,
+                        int64_t dim, const Tensor& index, const Tensor& source, PutMode mode) {
+  const Selection selection = select_elements(operation, self, dim, index);
+  return put(operation, destination, self, selection, corner_of(operation, source, index), mode);
+}
+
+Tensor scatter_value(const char* operation, Destination destination, const Tensor& self,
+                     int64_t dim, const Tensor& index, const Scalar& value) {
+  const Selection selection = select_elements(operation, self, dim, index);
+  return put(operation, destination, self, selection, as_values(operation, value, self),
+             PutMode::kReplace);
+}
+
+Tensor select_masked(Destination destination, const Tensor& self, const Tensor& mask) {
+  const char* operation = "masked_select";
+  common_device(operation, {self, mask});
+  SPOOLGRAD_REQUIRE(mask.dtype() == kBool, operation, "the mask must be bool, not ", mask.dtype());
+  const Dims sizes = broadcast_sizes(operation, self.sizes(), mask.sizes());
+  const Tensor elements = self.expand(sizes).flatten();
+  const Tensor positions = find_nonzero(operation, {}, mask.expand(sizes).flatten()).select(1, 0);
+  return take(operation, destination, elements, select_along(operation, elements, 0, positions));
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::Destination;
+using detail::PutMode;
+
+Tensor index_select(const Tensor& self, int64_t dim, const Tensor& index) {
+  return detail::select_rows({}, self, dim, index);
+}
+Tensor& index_select_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index) {
+  detail::select_rows(Destination::out(out), self, dim, index);
+  return out;
+}
+Tensor Tensor::index_select(int64_t dim, const Tensor& index) const {
+  return spoolgrad::index_select(*this, dim, index);
+}
+
+Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
+                 const Scalar& alpha) {
+  return detail::add_rows("index_add", {}, self, dim, index, source, alpha);
+}
+Tensor& index_add_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
+                      const Tensor& source, const Scalar& alpha) {
+  detail::add_rows("index_add", Destination::out(out), self, dim, index, source, alpha);
+  return out;
+}
+Tensor Tensor::index_add(int64_t dim, const Tensor& index, const Tensor& source,
+                         const Scalar& alpha) const {
+  return spoolgrad::index_add(*this, dim, index, source, alpha);
+}
+Tensor& Tensor::index_add_(int64_t dim, const Tensor& index, const Tensor& source,
+                           const Scalar& alpha) const {
+  detail::add_rows("index_add_", Destination::in_place(*this), *this, dim, index, source, alpha);
+  return self();
+}
+
+Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool sparse_grad) {
+  return detail::gather_elements({}, self, dim, index, sparse_grad);
+}
+Tensor& gather_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
+                   bool sparse_grad) {
+  detail::gather_elements(Destination::out(out), self, dim, index, sparse_grad);
+  return out;
+}
+Tensor Tensor::gather(int64_t dim, const Tensor& index, bool sparse_grad) const {
+  return spoolgrad::gather(*this, dim, index, sparse_grad);
+}
+
+Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  return detail::scatter_elements("scatter", {}, self, dim, index, source, PutMode::kReplace);
+}
+Tensor& scatter_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
+                    const Tensor& source) {
+  detail::scatter_elements("scatter", Destination::out(out), self, dim, index, source,
+                           PutMode::kReplace);
+  return out;
+}
+Tensor Tensor::scatter(int64_t dim, const Tensor& index, const Tensor& source) const {
+  return spoolgrad::scatter(*this, dim, index, source);
+}
+Tensor& Tensor::scatter_(int64_t dim, const Tensor& index, const Tensor& source) const {
+  detail::scatter_elements("scatter_", Destination::in_place(*this), *this, dim, index, source,
+                           PutMode::kReplace);
+  return self();
+}
+
+Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
+  return detail::scatter_value("scatter", {}, self, dim, index, value);
+}
+Tensor& scatter_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
+                    const Scalar& value) {
+  detail::scatter_value("scatter", Destination::out(out), self, dim, index, value);
+  return out;
+}
+Tensor Tensor::scatter(int64_t dim, const Tensor& index, const Scalar& value) const {
+  return spoolgrad::scatter(*this, dim, index, value);
+}
+Tensor& Tensor::scatter_(int64_t dim, const Tensor& index, const Scalar& value) const {
+  detail::scatter_value("scatter_", Destination::in_place(*this), *this, dim, index, value);
+  return self();
+}
+
+Tensor scatter_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  return detail::scatter_elements("scatter_add", {}, self, dim, index, source, PutMode::kAdd);
+}
+Tensor& scatter_add_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
+                        const Tensor& source) {
+  detail::scatter_elements("scatter_add", Destination::out(out), self, dim, index, source,
+                           PutMode::kAdd);
+  return out;
+}
+Tensor Tensor::scatter_add(int64_t dim, const Tensor& index, const Tensor& source) const {
+  return spoolgrad::scatter_add(*this, dim, index, source);
+}
+Tensor& Tensor::scatter_add_(int64_t dim, const Tensor& index, const Tensor& source) const {
+  detail::scatter_elements("scatter_add_", Destination::in_place(*this), *this, dim, index, source,
+                           PutMode::kAdd);
+  return self();
+}
+
+Tensor masked_select(const Tensor& self, const Tensor& mask) {
+  return detail::select_masked({}, self, mask);
+}
+Tensor& masked_select_out(Tensor& out, const Tensor& self, const Tensor& mask) {
+  detail::select_masked(Destination::out(out), self, mask);
+  return out;
+}
+Tensor Tensor::masked_select(const Tensor& mask) const {
+  return spoolgrad::masked_select(*this, mask);
+}
+
+Tensor nonzero(const Tensor& self) { return detail::find_nonzero("nonzero", {}, self); }
+Tensor& nonzero_out(Tensor& out, const Tensor& self) {
+  detail::find_nonzero("nonzero", Destination::out(out), self);
+  return out;
+}
+Tensor Tensor::nonzero() const { return spoolgrad::nonzero(*this); }
+
+std::vector<Tensor> where(const Tensor& condition) {
+  const Tensor mask = condition.impl("where").sizes.empty() ? condition.unsqueeze(0) : condition;
+  return detail::find_nonzero("where", {}, mask).unbind(1);
+}
+
+Tensor one_hot(const Tensor& self, int64_t num_classes) {
+  const char* operation = "one_hot";
+  SPOOLGRAD_REQUIRE(self.impl(operation).dtype == kInt64, operation, "labels must be int64, not ",
+                    self.dtype(), "; convert them with to(kInt64)");
+  if (num_classes == -1) {
+    SPOOLGRAD_REQUIRE(self.numel() > 0, operation, "there are no labels; give num_classes");
+    const int64_t largest = detail::read_count(operation, self.max());
+    SPOOLGRAD_REQUIRE(largest >= 0 && largest < std::numeric_limits<int64_t>::max(), operation,
+                      largest, " cannot be a label");
+    num_classes = largest + 1;
+  }
+  SPOOLGRAD_REQUIRE(num_classes > 0, operation, "num_classes must be positive, not ", num_classes);
+
+  detail::Dims sizes = self.sizes();
+  sizes.push_back(num_classes);
+  const Tensor result = detail::make_tensor(operation, sizes, kInt64, self.device()).zero_();
+  return detail::scatter_value(operation, Destination::in_place(result), result, -1,
+                               self.unsqueeze(-1), 1);
+}
+
+// Writes to whole positions of one dimension.
+
+namespace {
+
+/// The subscript `[:, :, index]`, with `index` in place `dim`.
+std::vector<indexing::TensorIndex> subscript_along(const char* name, const Tensor& self,
+                                                   int64_t dim, const Tensor& index) {
+  detail::common_device(name, {self, index});
+  SPOOLGRAD_REQUIRE(self.dim() > 0, name, "a 0-dim tensor has no positions; unsqueeze it first");
+  SPOOLGRAD_REQUIRE(index.dtype() == kInt64 && index.dim() <= 1, name,
+                    "the index must be a vector of int64, not ", index.dtype(), " ", index.sizes());
+  std::vector<indexing::TensorIndex> subscript(detail::wrap_dim(name, dim, self),
+                                               indexing::Slice());
+  subscript.emplace_back(index.reshape({index.numel()}));
+  return subscript;
+}
+
+}  // namespace
+
+Tensor& Tensor::index_fill_(int64_t dim, const Tensor& index, const Scalar& value) const {
+  return index_put_(subscript_along("index_fill", *this, dim, index), value);
+}
+Tensor Tensor::index_fill(int64_t dim, const Tensor& index, const Scalar& value) const {
+  return clone().index_fill_(dim, index, value);
+}
+Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
+  return self.index_fill(dim, index, value);
+}
+
+Tensor& Tensor::index_copy_(int64_t dim, const Tensor& index, const Tensor& source) const {
+  const auto subscript = subscript_along("index_copy", *this, dim, index);
+  detail::common_device("index_copy", {*this, source});
+  detail::Dims expected = sizes();
+  expected[subscript.size() - 1] = index.numel();
+  const bool fits = source.dim() == 0 ? expected.size() == 1 && index.numel() == 1
+                                      : source.sizes() == IntArrayRef(expected);
+  SPOOLGRAD_REQUIRE(fits && source.dtype() == dtype(), "index_copy", "the source must be ", dtype(),
+                    " ", IntArrayRef(expected), ", not ", source.dtype(), " ", source.sizes());
+  return index_put_(subscript, source);
+}
+Tensor Tensor::index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {
+  return clone().index_copy_(dim, index, source);
+}
+Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  return self.index_copy(dim, index, source);
+}
+
+}  // namespace spoolgrad

@@ -1,0 +1,294 @@
+#include "ops/src/index/take_put.h"
+
+#include <spoolgrad/ops/creation.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "autograd/src/engine/leaf.h"
+#include "autograd/src/inspect/watcher.h"
+#include "core/src/generator_impl.h"
+#include "core/src/layout.h"
+#include "ops/src/checks.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/kernels/indexing.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+using kernels::LoopPlan;
+
+kernels::IndexedAxis axis_of(const Tensor& tensor, int64_t dim) {
+  // A 0-dim tensor is indexed as a vector of one element.
+  if (tensor.dim() == 0) return {1, 0};
+  // An empty tensor may have any strides, and they must not overflow an offset.
+  return {tensor.size(dim), tensor.numel() == 0 ? 0 : tensor.stride(dim)};
+}
+
+/// A GPU skips its kernels from a failed check until some thread waits for it. No other thread may
+/// end that between two kernels, if the second trusts the first to keep it within bounds.
+std::unique_lock<std::recursive_mutex> keep_turn(Device device) {
+  if (device.is_cpu()) return {};
+  return std::unique_lock(cuda::turn_at(device));
+}
+
+void check_indices(const char* operation, const Tensor& tensor, const Selection& selection) {
+  for (size_t i = 0; i < selection.indices.size(); ++i) {
+    const Tensor& index = selection.indices[i];
+    const auto [dim, shown] = selection.pattern.indexed[i];
+    // What an expanded index repeats is checked once.
+    Dims sizes = index.sizes();
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      if (sizes[d] > 1 && index.strides()[d] == 0) sizes[d] = 1;
+    }
+    const kernels::CheckIndices kernel{.plan = index.is_contiguous()
+                                                   ? LoopPlan(index.numel(), 1)
+                                                   : LoopPlan(sizes, {{sizes, index.strides()}}),
+                                       .size = axis_of(tensor, dim).size,
+                                       .counts_from_end = selection.pattern.counts_from_end,
+                                       .operation = operation,
+                                       .dim = shown};
+    launch(operation, tensor.device(), kernel, {reads(index)});
+  }
+}
+
+/// One index tensor that does the work of all in a selection.
+struct Route {
+  Tensor indices;
+  kernels::IndexedAxis axis;
+};
+
+/// Checks the indices. Several are then added up to offsets into the tensor's memory.
+Route find_route(const char* operation, const Write& write, const Tensor& tensor,
+                 const Selection& selection) {
+  check_indices(operation, tensor, selection);
+  const auto& indexed = selection.pattern.indexed;
+  if (indexed.size() == 1) {
+    return {write.unaliased(selection.indices[0]), axis_of(tensor, indexed[0].dim)};
+  }
+
+  Dims sizes;
+  for (const Tensor& index : selection.indices) {
+    sizes = broadcast_sizes(operation, sizes, index.sizes());
+  }
+  const Tensor offsets = make_tensor(operation, sizes, kInt64, tensor.device());
+  for (size_t i = 0; i < indexed.size(); ++i) {
+    const Tensor& index = selection.indices[i];
+    const kernels::Locate kernel{
+        .plan = LoopPlan(sizes, {{sizes, offsets.strides()}, {index.sizes(), index.strides()}}),
+        .axis = axis_of(tensor, indexed[i].dim),
+        .adds = i > 0};
+    launch(operation, tensor.device(), kernel,
+           {kernel.adds ? updates(offsets) : writes(offsets), reads(index)});
+  }
+  return {offsets, {.size = 0, .stride = 1}};  // no offset is negative, so the size plays no part
+}
+
+/// The loops of Take and Put.
+LoopPlan plan_moves(const Pattern& pattern, const Tensor& tensor, const Tensor& indices,
+                    const Tensor& values) {
+  Dims walking_strides;
+  for (const int64_t dim : pattern.walks) {
+    walking_strides.push_back(dim == Pattern::kIndexed ? 0 : axis_of(tensor, dim).stride);
+  }
+  Dims index_sizes = indices.sizes();
+  Dims index_strides = indices.strides();
+  for (size_t dim = pattern.index_end; dim < pattern.sizes.size(); ++dim) {
+    index_sizes.push_back(1);
+    index_strides.push_back(0);
+  }
+  return LoopPlan(pattern.sizes,
+                  {{pattern.sizes, walking_strides},
+                   {index_sizes, index_strides},
+                   {values.sizes(), values.strides()}},
+                  LoopPlan::kRowMajor);
+}
+
+Selection saved_selection(const Step& step, const Pattern& pattern) {
+  Selection selection{pattern, {}};
+  for (size_t i = 0; i < pattern.indexed.size(); ++i) selection.indices.push_back(step.saved(i));
+  return selection;
+}
+
+/// Which values of a put() into a tensor like `model` were replaced by later ones. To find out,
+/// write each value's number in its place, and see which numbers come back.
+Tensor find_replaced(const char* operation, const Tensor& model, Selection selection) {
+  // The values of a row, past the dimensions of the indices, all fare alike: one stands for all.
+  Pattern& pattern = selection.pattern;
+  Dims sizes = model.sizes();
+  for (size_t i = pattern.index_end; i < pattern.sizes.size(); ++i) {
+    pattern.sizes[i] = sizes[pattern.walks[i]] = 1;
+  }
+
+  const int64_t count = checked_numel(operation, pattern.sizes);
+  const Tensor numbers = arange(count, model.options().dtype(kInt64)).view(pattern.sizes);
+  const Tensor board = make_tensor(operation, sizes, kInt64, model.device());
+  put(operation, Destination::in_place(board), board, selection, numbers, PutMode::kReplace);
+  return take(operation, {}, board, selection).ne(numbers);
+}
+
+/// What each selected element of a 16-bit tensor becomes when `values` are added in float32. The
+/// other elements of the buffer are never touched, so the time depends on the selection alone.
+Tensor rounded_totals(const char* operation, const Tensor& self, const Selection& selection,
+                      const Tensor& values) {
+  const NoGradGuard no_grad;
+  const InnerSteps inner;
+  const Tensor sums = make_tensor(operation, self.sizes(), kFloat32, self.device());
+  put(operation, Destination::in_place(sums), sums, selection,
+      take(operation, {}, self, selection).to(kFloat32), PutMode::kReplace);
+  put(operation, Destination::in_place(sums), sums, selection, values.to(kFloat32), PutMode::kAdd);
+  return take(operation, {}, sums, selection).to(self.dtype());
+}
+
+void put_derivative(const char* operation, Step& step, const Pattern& pattern, PutMode mode) {
+  Tensor grad = step.take_grad();
+  if (mode == PutMode::kAdd) {
+    if (step.needs(1)) step.give(1, take(operation, {}, grad, saved_selection(step, pattern)));
+    step.give(0, std::move(grad));
+    return;
+  }
+
+  // What was replaced, whether an earlier value or an old element, has no effect on the result.
+  const Selection selection = saved_selection(step, pattern);
+  if (step.needs(1)) {
+    const Tensor replaced = find_replaced(operation, grad, selection);
+    step.give(1, take(operation, {}, grad, selection).masked_fill_(replaced, 0));
+  }
+  if (step.needs(0)) {
+    // Filling a buffer piece by piece would otherwise copy all of its gradient for each piece.
+    const bool reuses = !GradMode::is_enabled() && is_exclusive(grad);
+    const Destination destination = reuses ? Destination::in_place(grad) : Destination();
+    step.give(0, put(operation, destination, grad, selection, grad.new_zeros({}), mode));
+  }
+}
+
+}  // namespace
+
+Selection select_along(const char* operation, const Tensor& self, int64_t dim,
+                       const Tensor& index) {
+  common_device(operation, {self, index});
+  dim = wrap_dim(operation, dim, self);
+  SPOOLGRAD_REQUIRE(index.dim() <= 1, operation, "the index must be a vector, not of shape ",
+                    index.sizes());
+  SPOOLGRAD_REQUIRE(self.dim() > 0 || index.numel() == 1, operation,
+                    "a 0-dim tensor takes one index, not ", index.numel());
+
+  Selection selection;
+  Pattern& pattern = selection.pattern;
+  for (int64_t d = 0; d < self.dim(); ++d) {
+    pattern.add_dim(d == dim ? index.numel() : self.size(d), d == dim ? Pattern::kIndexed : d);
+  }
+  pattern.index_end = std::min(dim + 1, self.dim());
+  selection.add_index(as_indices(operation, self.dim() == 0 ? index.squeeze() : index), {dim, dim});
+  return selection;
+}
+
+Tensor take(const char* operation, Destination destination, const Tensor& self,
+            const Selection& selection) {
+  const Pattern& pattern = selection.pattern;
+  Write write(operation, destination, {self}, pattern.sizes, self.dtype(), self.device(),
+              Write::kAnyStrides);
+  const Tensor source = write.unaliased(self);
+  const auto turn = keep_turn(self.device());
+  const auto [indices, axis] = find_route(operation, write, source, selection);
+  if (const Tensor& target = write.target(); target.numel() > 0) {
+    launch(operation, self.device(),
+           kernels::Take{plan_moves(pattern, source, indices, target), axis, self.dtype()},
+           {reads(source), reads(indices), writes(target)});
+  }
+  Tensor result = write.finish();
+
+  if (Entry* entry = record(operation, {self}, result, [operation, pattern](Step& step) {
+        const Tensor sums = step.input().zeros();
+        return put(operation, Destination::in_place(sums), sums, saved_selection(step, pattern),
+                   step.grad(), PutMode::kAdd);
+      })) {
+    for (const Tensor& index : selection.indices) entry->save(index);
+  }
+  return result;
+}
+
+Tensor put(const char* operation, Destination destination, const Tensor& self,
+           const Selection& selection, const Tensor& values, PutMode mode) {
+  const Pattern& pattern = selection.pattern;
+  const Device device = common_device(operation, {self, values});
+  check_values_dtype(operation, values, self);
+  checked_numel(operation, pattern.sizes);
+
+  Write write(operation, destination, {self, values}, self.sizes(), self.dtype(), device,
+              Write::kAnyStrides);
+  const Tensor& target = write.target();
+  const auto turn = keep_turn(device);
+  const auto [indices, axis] = find_route(operation, write, target, selection);
+  const bool adds_apart = mode == PutMode::kAdd && is_16_bit_float(self.dtype());
+  const Tensor source =
+      adds_apart ? rounded_totals(operation, self, selection, values) : write.unaliased(values);
+  SmallVector<Tensor, 2> to_save;
+  if (is_recorded({self, values})) {
+    for (const Tensor& index : selection.indices) to_save.push_back(write.unaliased(index));
+  }
+
+  const kernels::Put kernel{plan_moves(pattern, target, indices, source), axis, self.dtype(),
+                            mode == PutMode::kAdd && !adds_apart};
+  if (!same_elements(target, self)) copy_elements(target, write.unaliased(self));
+  if (kernel.plan.numel > 0) {
+    launch(operation, device, kernel, {updates(target), reads(indices), reads(source)});
+  }
+  Tensor result = write.finish();
+
+  if (Entry* entry =
+          record(operation, {self, values}, result, [operation, pattern, mode](Step& step) {
+            put_derivative(operation, step, pattern, mode);
+          })) {
+    const bool needed = mode == PutMode::kReplace || entry->tracks(1);
+    for (const Tensor& index : to_save) entry->save(index, needed);
+  }
+  return result;
+}
+
+void check_values_dtype(const char* operation, const Tensor& values, const Tensor& self) {
+  SPOOLGRAD_REQUIRE(values.dtype() == self.dtype(), operation, "the values are ", values.dtype(),
+                    " but the tensor is ", self.dtype(), "; convert them with to()");
+}
+
+Tensor as_indices(const char* operation, const Tensor& index) {
+  const ScalarType dtype = index.impl(operation).dtype;
+  if (dtype == kInt64) return index;
+  SPOOLGRAD_REQUIRE(dtype == kInt32, operation, "indices must be int64 or int32, not ", dtype,
+                    "; convert them with to(kInt64)");
+  return index.to(kInt64);
+}
+
+Tensor as_values(const char* operation, const Scalar& value, const Tensor& self) {
+  check_fits(operation, value, self.impl(operation).dtype);
+  return self.new_full({}, value);
+}
+
+int64_t read_count(const char* operation, const Tensor& counter) {
+  if (counter.is_cuda()) note_host_access(operation, counter.impl().storage.get());
+  const Tensor on_host = counter.cpu();
+  return *reinterpret_cast<const int64_t*>(host_access(operation, on_host));
+}
+
+Tensor find_nonzero(const char* operation, Destination destination, const Tensor& self) {
+  const Device device = self.impl(operation).device;
+  SPOOLGRAD_REQUIRE(self.dim() <= kernels::ListTrue::kMaxDims, operation, "the tensor has ",
+                    self.dim(), " dimensions; the limit is ", kernels::ListTrue::kMaxDims);
+  const auto turn = keep_turn(device);
+  const Tensor mask = self.to(kBool).contiguous();
+
+  const Tensor counter = make_tensor(operation, {}, kInt64, device);
+  launch(operation, device, kernels::CountTrue{mask.numel()}, {writes(counter), reads(mask)});
+  const int64_t count = read_count(operation, counter);
+
+  Write write(operation, destination, {}, {count, self.dim()}, kInt64, device);
+  if (write.target().numel() > 0) {
+    kernels::ListTrue kernel{count, self.dim(), {}};
+    std::copy_n(self.sizes().begin(), self.dim(), kernel.sizes);
+    const Tensor source = write.unaliased(mask);
+    launch(operation, device, kernel, {writes(write.target()), reads(source)});
+  }
+  return write.finish();
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,245 @@
+#include <spoolgrad/ops/convolution.h>
+#include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/views.h>
+
+#include <array>
+
+#include "autograd/src/engine/write.h"
+#include "core/src/dtypes.h"
+#include "ops/src/checks.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/kernels/convolution.h"
+#include "ops/src/layers/spatial.h"
+#include "ops/src/reduce/reduction.h"
+
+namespace spoolgrad {
+namespace detail {
+namespace {
+
+using kernels::Convolution;
+using kernels::Slide;
+using Part = Convolution::Part;
+
+/// The image, the weight and the features. The one that is to be computed is undefined.
+using Parts = std::array<Tensor, 3>;
+
+/// The two parts that `computed` is made from.
+std::array<Part, 2> factors_of(Part computed) {
+  return {computed == Convolution::kImage ? Convolution::kFeatures : Convolution::kImage,
+          computed == Convolution::kWeight ? Convolution::kFeatures : Convolution::kWeight};
+}
+
+/// An image or features as [batch, channel, pixel].
+Tensor by_channel(const Tensor& tensor, const Convolution& shape) {
+  const bool is_image = shape.computed == Convolution::kImage;
+  return tensor.reshape({shape.batch, shape.groups * (is_image ? shape.inputs : shape.outputs),
+                         is_image ? shape.image_pixels() : shape.feature_pixels()});
+}
+
+void launch_kernel(const char* operation, const Convolution& shape, const Parts& parts,
+                   const Tensor& bias, const Tensor& result) {
+  const Parts dense = {row_major(parts[0]), row_major(parts[1]), row_major(parts[2])};
+  const auto part = [&](int i) { return i == shape.computed ? writes(result) : reads(dense[i]); };
+  const Device device = result.device();
+  const int64_t scratch_size = device.is_cpu() ? cpu::scratch_size(shape) : 0;
+  const Tensor scratch =
+      scratch_size > 0 ? make_tensor(operation, {scratch_size}, shape.dtype, device) : Tensor();
+  launch(operation, device, shape,
+         {part(0), part(1), part(2), reads(row_major(bias)), writes(scratch)});
+}
+
+/// The one primitive. Its derivatives are itself again: the gradient takes the place of the result,
+/// and the part that it flows to is computed.
+Tensor convolve(const char* operation, const Convolution& shape, const Parts& parts,
+                const Tensor& bias, IntArrayRef sizes) {
+  const Tensor& first = parts[factors_of(shape.computed)[0]];
+  const Tensor& second = parts[factors_of(shape.computed)[1]];
+  Tensor result = make_tensor(operation, sizes, shape.dtype, first.device());
+  if (first.numel() == 0 || second.numel() == 0) {
+    // Sums of no terms. Where such a result is not empty, it has no bias.
+    result.zero_();
+  } else {
+    launch_kernel(operation, shape, parts, bias, result);
+  }
+
+  Entry* entry = record(operation, {first, second, bias}, result, [operation, shape](Step& step) {
+    const std::array<Part, 2> factors = factors_of(shape.computed);
+    const Tensor grad = step.grad().contiguous();
+    // Two sums, so that the long one reads memory in order.
+    if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2).sum(0));
+    for (const size_t i : {1, 0}) {
+      if (!step.needs(i)) continue;
+      Parts known;
+      known[shape.computed] = grad;
+      known[factors[1 - i]] = step.saved(1 - i);
+      Convolution derivative = shape;
+      derivative.computed = factors[i];
+      step.give(i, convolve(operation, derivative, known, {}, step.input(i).sizes));
+    }
+  });
+  if (entry) {
+    entry->save(first, entry->tracks(1));
+    entry->save(second, entry->tracks(0));
+  }
+  return result;
+}
+
+/// A call by the user, while its arguments are checked.
+class Layer {
+ public:
+  Layer(const char* operation, int64_t dims, Part computed, const Tensor& input,
+        const Tensor& weight, const std::optional<Tensor>& bias, int64_t groups)
+      : in_(operation, input, dims),
+        input_(input),
+        weight_(weight),
+        bias_(bias.value_or(Tensor())) {
+    for (const Tensor* other : {&weight, bias_.defined() ? &bias_ : &weight}) {
+      common_device(operation, {input, *other});
+      check_same_dtype(operation, input, *other);
+    }
+    SPOOLGRAD_REQUIRE(is_differentiable(input.dtype()), operation, input.dtype(),
+                      " is not a floating dtype; convert with to(kFloat32)");
+    SPOOLGRAD_REQUIRE(weight.dim() == dims + 2 && weight.numel() > 0, operation, "the weight ",
+                      weight.sizes(), " must have ", dims + 2, " dimensions, and none of size 0");
+    SPOOLGRAD_REQUIRE(groups > 0 && weight.size(0) % groups == 0, operation, "groups is ", groups,
+                      ", but must be positive and divide the first size of the weight ",
+                      weight.sizes());
+    shape_ = {computed,       compute_dtype(input.dtype()), in_.batch, groups,
+              weight.size(1), weight.size(0) / groups,      {},        {}};
+
+    const bool transposed = computed == Convolution::kImage;
+    const int64_t expected = groups * (transposed ? shape_.outputs : shape_.inputs);
+    channels_ = groups * (transposed ? shape_.inputs : shape_.outputs);
+    SPOOLGRAD_REQUIRE(in_.channels == expected, operation, "input ", input.sizes(), " has ",
+                      in_.channels, " channels but the weight ", weight.sizes(),
+                      groups > 1 ? str(" in ", groups, " groups") : "", " expects ", expected);
+    SPOOLGRAD_REQUIRE(!bias_.defined() || bias_.sizes() == IntArrayRef(channels_), operation,
+                      "the bias is ", bias_.sizes(), " but there are ", channels_,
+                      " output channels");
+  }
+
+  /// With `same`, padding is added that keeps the size; an odd one goes to the far end.
+  Tensor forward(IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool same) {
+    set_slides(stride, padding, dilation);
+    for (const int axis : {0, 1}) {
+      Slide& s = slide(axis);
+      s.input = in_.extent[axis];
+      if (same) {
+        SPOOLGRAD_REQUIRE(s.stride == 1, in_.operation,
+                          "the padding \"same\" needs a stride of 1, not ", stride);
+        s.padding = (s.reach() - 1) / 2;
+        s.output = s.input;
+        continue;
+      }
+      const int64_t padded = s.input + 2 * s.padding;
+      SPOOLGRAD_REQUIRE(s.reach() <= padded, in_.operation, "the weight ", weight_.sizes(),
+                        " spans ", s.reach(), " elements where input ", input_.sizes(),
+                        " has only ", padded,
+                        " with its padding; pad more or use a smaller kernel");
+      s.output = (padded - s.reach()) / s.stride + 1;
+    }
+    return run(in_.result_sizes(channels_, shape_.rows.output, shape_.columns.output));
+  }
+
+  Tensor transposed(IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                    IntArrayRef dilation) {
+    set_slides(stride, padding, dilation);
+    const PerAxis extra = in_.per_axis("output_padding", output_padding, 0);
+    for (const int axis : {0, 1}) {
+      Slide& s = slide(axis);
+      SPOOLGRAD_REQUIRE(extra[axis] < s.stride || extra[axis] < s.dilation, in_.operation,
+                        "output_padding ", output_padding, " must be less than the stride ", stride,
+                        " or the dilation ", dilation);
+      s.output = in_.extent[axis];
+      s.input = (s.output - 1) * s.stride + s.reach() + extra[axis] - 2 * s.padding;
+      SPOOLGRAD_REQUIRE(s.input > 0, in_.operation, "the padding ", padding,
+                        " leaves nothing of the result for input ", input_.sizes(), " and weight ",
+                        weight_.sizes());
+    }
+    return run(in_.result_sizes(channels_, shape_.rows.input, shape_.columns.input));
+  }
+
+ private:
+  Slide& slide(int axis) { return axis == 0 ? shape_.rows : shape_.columns; }
+
+  void set_slides(IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation) {
+    for (const int axis : {0, 1}) {
+      slide(axis) = {.taps = in_.per_axis("the kernel's size", weight_.sizes().slice(2), 1)[axis],
+                     .stride = in_.per_axis("stride", stride, 1)[axis],
+                     .padding = in_.per_axis("padding", padding, 0)[axis],
+                     .dilation = in_.per_axis("dilation", dilation, 1)[axis]};
+    }
+  }
+
+  Tensor run(IntArrayRef sizes) const {
+    const auto apply = [&](const Tensor& input, const Tensor& weight, const Tensor& bias) {
+      Convolution shape = shape_;
+      shape.dtype = input.dtype();
+      Parts parts;
+      parts[factors_of(shape.computed)[0]] = input;
+      parts[Convolution::kWeight] = weight;
+      return convolve(in_.operation, shape, parts, bias, sizes);
+    };
+    const bool biased = bias_.defined();
+    if (isComplexType(shape_.dtype)) {
+      const auto times_weight = [&](const Tensor& a, const Tensor& b, const Tensor& bias) {
+        return apply(a, real(weight_), bias).add(apply(b, imag(weight_), {}));
+      };
+      return complex(times_weight(real(input_), imag(input_).neg(), biased ? real(bias_) : bias_),
+                     times_weight(imag(input_), real(input_), biased ? imag(bias_) : bias_));
+    }
+    const ScalarType wide = shape_.dtype;
+    return apply(input_.to(wide), weight_.to(wide), biased ? bias_.to(wide) : bias_)
+        .to(input_.dtype());
+  }
+
+  Spatial in_;
+  Tensor input_, weight_, bias_;
+  Convolution shape_{};
+  int64_t channels_ = 0;  // of the result
+};
+
+}  // namespace
+
+Tensor convolve_padded_by_name(int64_t dims, const Tensor& input, const Tensor& weight,
+                               const std::optional<Tensor>& bias, IntArrayRef stride,
+                               std::string_view padding, IntArrayRef dilation, int64_t groups) {
+  const char* operation = dims == 1 ? "conv1d" : "conv2d";
+  SPOOLGRAD_REQUIRE(padding == "valid" || padding == "same", operation, "the padding \"", padding,
+                    R"(" is neither "valid" nor "same")");
+  return Layer(operation, dims, Convolution::kFeatures, input, weight, bias, groups)
+      .forward(stride, 0, dilation, padding == "same");
+}
+
+}  // namespace detail
+
+using detail::Layer;
+using kernels::Convolution;
+
+Tensor conv1d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
+              IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  return Layer("conv1d", 1, Convolution::kFeatures, input, weight, bias, groups)
+      .forward(stride, padding, dilation, false);
+}
+
+Tensor conv2d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
+              IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  return Layer("conv2d", 2, Convolution::kFeatures, input, weight, bias, groups)
+      .forward(stride, padding, dilation, false);
+}
+
+Tensor conv_transpose1d(const Tensor& input, const Tensor& weight,
+                        const std::optional<Tensor>& bias, IntArrayRef stride, IntArrayRef padding,
+                        IntArrayRef output_padding, int64_t groups, IntArrayRef dilation) {
+  return Layer("conv_transpose1d", 1, Convolution::kImage, input, weight, bias, groups)
+      .transposed(stride, padding, output_padding, dilation);
+}
+
+Tensor conv_transpose2d(const Tensor& input, const Tensor& weight,
+                        const std::optional<Tensor>& bias, IntArrayRef stride, IntArrayRef padding,
+                        IntArrayRef output_padding, int64_t groups, IntArrayRef dilation) {
+  return Layer("conv_transpose2d", 2, Convolution::kImage, input, weight, bias, groups)
+      .transposed(stride, padding, output_padding, dilation);
+}
+
+}  // namespace spoolgrad

@@ -1,0 +1,63 @@
+#include <spoolgrad/ops/dropout.h>
+
+#include "core/src/layout.h"
+#include "ops/src/elementwise/apply.h"
+
+namespace spoolgrad {
+namespace {
+
+using detail::Destination;
+
+constexpr auto kDropout = detail::kElementwise<formulas::Dropout>;
+constexpr auto kFeatureDropout = kDropout.named("feature_dropout");
+
+/// One byte for each decision. The layout says which element gets which draw, so it is PyTorch's.
+Tensor make_mask(const char* name, const Tensor& x, bool whole_channels) {
+  if (!whole_channels) {
+    const detail::Dims strides = detail::dense_strides_like(x.sizes(), x.strides());
+    return detail::make_tensor(name, x.sizes(), strides, kBool, x.device());
+  }
+  SPOOLGRAD_REQUIRE(x.dim() >= 2, name, "expected [batch, channels, ...] but got ", x.sizes());
+  detail::Dims sizes(x.sizes().size(), 1);
+  sizes[0] = x.size(0);
+  sizes[1] = x.size(1);
+  return detail::make_tensor(name, sizes, kBool, x.device());
+}
+
+Tensor drop(Destination to, const Tensor& x, double p, bool train, bool whole_channels) {
+  const detail::Elementwise& operation = whole_channels ? kFeatureDropout : kDropout;
+  const char* name = operation.op.name;
+  const ScalarType dtype = x.impl(name).dtype;
+  SPOOLGRAD_REQUIRE(p >= 0 && p <= 1, name, "the probability is ", p, " but must lie in [0, 1]");
+  if (!train || p == 0 || x.numel() == 0) return x;
+  SPOOLGRAD_REQUIRE(isFloatingType(dtype), name, dtype,
+                    " is not a floating dtype; convert the input with to()");
+  // A call that is refused must not have used up random numbers.
+  if (to.kind == Destination::kInPlace) detail::check_writable(name, to, {x});
+
+  const Tensor kept = make_mask(name, x, whole_channels);
+  if (p == 1) return detail::apply(operation, {x, kept.zero_(), Scalar(0)}, to);
+  // PyTorch divides in the tensor's precision.
+  const Scalar scale = dtype == kFloat64 ? 1 / (1 - p) : 1 / static_cast<float>(1 - p);
+  return detail::apply(operation, {x, kept.bernoulli_(1 - p), scale}, to);
+}
+
+}  // namespace
+
+Tensor dropout(const Tensor& input, double p, bool train) {
+  return drop({}, input, p, train, false);
+}
+Tensor& dropout_(Tensor& self, double p, bool train) {
+  drop(Destination::in_place(self), self, p, train, false);
+  return self;
+}
+
+Tensor feature_dropout(const Tensor& input, double p, bool train) {
+  return drop({}, input, p, train, true);
+}
+Tensor& feature_dropout_(Tensor& self, double p, bool train) {
+  drop(Destination::in_place(self), self, p, train, true);
+  return self;
+}
+
+}  // namespace spoolgrad

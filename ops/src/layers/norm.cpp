@@ -1,0 +1,207 @@
+#include "ops/src/layers/norm.h"
+
+#include <spoolgrad/ops/norm.h>
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "autograd/src/engine/leaf.h"
+#include "core/src/dtypes.h"
+#include "ops/src/checks.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/lane/moments.h"
+#include "ops/src/reduce/reduction.h"
+
+namespace spoolgrad {
+namespace detail {
+namespace {
+
+// The numbers of the inputs, and of what is saved.
+enum : uint8_t { kNormInput, kWeight, kBias };
+enum : uint8_t { kSavedInput, kSavedWeight, kSavedStatistics };
+
+/// The derivative in public operations, which can be differentiated again.
+void composed_norm_backward(Step& step, const kernels::Norm& norm) {
+  const kernels::NormShape& shape = norm.shape;
+  const auto arranged = [&](const Tensor& tensor) {
+    return tensor.reshape({shape.samples, shape.groups, shape.channels, shape.positions});
+  };
+  const auto set_mean = [&](const Tensor& tensor) {
+    return tensor.mean({shape.across_samples ? 0 : 2, 3}, true);
+  };
+  const auto centered = [&](const Tensor& tensor) {
+    return norm.centered ? tensor.sub(set_mean(tensor)) : tensor;
+  };
+  const auto give = [&](size_t input, const Tensor& gradient) {
+    step.give(input, gradient.reshape(step.input(input).sizes));
+  };
+
+  const auto statistic = [&](kernels::MomentRow row) {
+    return step.saved(kSavedStatistics).select(0, row).view({-1, shape.groups, 1, 1});
+  };
+
+  // A constant shift and factor change no z, if eps is scaled too. Those that forward found leave
+  // numbers near 1, which lose no digits and cannot overflow.
+  const Tensor factor = statistic(kernels::kScaleRow);
+  const Tensor halves =
+      arranged(step.saved(kSavedInput)).mul(0.5).sub(statistic(kernels::kCenterRow), 0.5);
+  const Tensor distance = centered(halves.mul(factor.mul(2)));
+  const Tensor scale =
+      set_mean(distance.square()).add(factor.mul(std::sqrt(norm.eps)).square()).rsqrt();
+  const Tensor z = distance.mul(scale);
+  Tensor grad = arranged(step.grad());
+  if (step.needs(kWeight)) give(kWeight, grad.mul(z).sum({0, 3}));
+  if (step.needs(kBias)) give(kBias, grad.sum({0, 3}));
+  if (!step.needs(kNormInput)) return;
+  if (const Tensor weight = step.saved(kSavedWeight); weight.defined()) {
+    grad = grad.mul(weight.reshape({shape.groups, shape.channels, 1}));
+  }
+  give(kNormInput, centered(grad).sub(z.mul(set_mean(grad.mul(z)))).mul(scale.mul(factor)));
+}
+
+void fused_norm_backward(Step& step, const kernels::Norm& norm) {
+  const char* name = "norm_backward";
+  const kernels::NormBackward kernel{norm};
+  const Tensor x = row_major(step.saved(kSavedInput));
+  const Tensor weight = row_major(step.saved(kSavedWeight));
+  const Tensor grad = row_major(step.take_grad());
+  const auto make = [&](IntArrayRef sizes) {
+    return make_tensor(name, sizes, norm.dtype, x.device());
+  };
+
+  Tensor x_grad;
+  if (step.needs(kNormInput)) x_grad = is_exclusive(grad) ? grad : make(x.sizes());
+  Tensor weight_sums;
+  Tensor bias_sums;
+  if (step.needs(kWeight) || step.needs(kBias)) {
+    // Backward adds the blocks up, as it does for any dimension that was broadcast.
+    Dims sizes;
+    if (kernel.blocks() > 1) sizes.push_back(kernel.blocks());
+    for (const int64_t size : step.input(step.needs(kWeight) ? kWeight : kBias).sizes) {
+      sizes.push_back(size);
+    }
+    weight_sums = make(sizes);
+    bias_sums = make(sizes);
+  }
+  launch(name, x.device(), kernel,
+         {writes(x_grad), writes(weight_sums), writes(bias_sums), reads(x), reads(grad),
+          reads(step.saved(kSavedStatistics)), reads(weight)});
+  if (step.needs(kNormInput)) step.give(kNormInput, std::move(x_grad));
+  if (step.needs(kWeight)) step.give(kWeight, std::move(weight_sums));
+  if (step.needs(kBias)) step.give(kBias, std::move(bias_sums));
+}
+
+void give_zeros(Step& step) {
+  for (const size_t input : {kNormInput, kWeight, kBias}) {
+    if (step.needs(input)) step.give(input, step.input(input).zeros());
+  }
+}
+
+Tensor normalise_last(const NormCall& call, IntArrayRef last, bool centered) {
+  call.check_input();
+  const IntArrayRef sizes = call.input.sizes();
+  SPOOLGRAD_REQUIRE(!last.empty(), call.name, "normalized_shape needs at least one size");
+  SPOOLGRAD_REQUIRE(last.size() <= sizes.size() && sizes.slice(sizes.size() - last.size()) == last,
+                    call.name, "the input ", sizes, " does not end with normalized_shape ", last);
+  call.check_companion("weight", call.weight, last);
+  call.check_companion("bias", call.bias, last);
+  const int64_t rows = checked_numel(call.name, sizes.slice(0, sizes.size() - last.size()));
+  return normalise(call, {rows, 1, checked_numel(call.name, last), 1}, centered).result;
+}
+
+}  // namespace
+
+void NormCall::check_input() const {
+  SPOOLGRAD_REQUIRE(isFloatingType(input.impl(name).dtype), name, input.dtype(),
+                    " is not a floating dtype; convert the input with to()");
+  SPOOLGRAD_REQUIRE(eps >= 0, name, "eps is ", eps, " but must be 0 or more");
+}
+
+void NormCall::check_companion(const char* role, const Tensor& tensor, IntArrayRef sizes) const {
+  if (!tensor.defined()) return;
+  common_device(name, {input, tensor});
+  SPOOLGRAD_REQUIRE(tensor.sizes() == sizes, name, "the input ", input.sizes(), " needs a ", role,
+                    " of ", sizes, " but got ", tensor.sizes());
+  SPOOLGRAD_REQUIRE(
+      tensor.dtype() == input.dtype() || tensor.dtype() == compute_dtype(input.dtype()), name,
+      "the input is ", input.dtype(), " but the ", role, " is ", tensor.dtype(),
+      "; convert one with to()");
+}
+
+kernels::NormShape check_channels(const NormCall& call) {
+  call.check_input();
+  const IntArrayRef sizes = call.input.sizes();
+  SPOOLGRAD_REQUIRE(sizes.size() >= 2, call.name, "expected [batch, channels, ...] but got ",
+                    sizes);
+  call.check_companion("weight", call.weight, sizes[1]);
+  call.check_companion("bias", call.bias, sizes[1]);
+  return {sizes[0], sizes[1], 1, checked_numel(call.name, sizes.slice(2))};
+}
+
+Normalised normalise(const NormCall& call, const kernels::NormShape& shape, bool centered) {
+  const auto& [name, x, weight, bias, eps] = call;
+  const ScalarType dtype = compute_dtype(x.dtype());
+  if (dtype != x.dtype()) {
+    const auto widened = [dtype](const Tensor& t) { return t.defined() ? t.to(dtype) : t; };
+    const Normalised wide =
+        normalise({name, widened(x), widened(weight), widened(bias), eps}, shape, centered);
+    return {wide.result.to(x.dtype()), wide.statistics};
+  }
+
+  const Tensor y = make_tensor(name, x.sizes(), dtype, x.device());
+  if (x.numel() == 0) {
+    record(name, {x, weight, bias}, y, [](Step& step) { give_zeros(step); });
+    return {y, Tensor()};
+  }
+  const kernels::Norm kernel{shape, centered, eps, dtype};
+  const Tensor statistics =
+      make_tensor(name, {kernels::kMomentRows, shape.sets()}, dtype, x.device());
+  launch(name, x.device(), kernel,
+         {writes(y), writes(statistics), reads(row_major(x)), reads(row_major(weight)),
+          reads(row_major(bias))});
+  Entry* entry = record(name, {x, weight, bias}, y, [kernel](Step& step) {
+    (GradMode::is_enabled() ? composed_norm_backward : fused_norm_backward)(step, kernel);
+  });
+  if (entry != nullptr) {
+    entry->save(x);
+    entry->save(weight, entry->tracks(kNormInput));
+    entry->save(statistics);
+  }
+  return {y, statistics};
+}
+
+}  // namespace detail
+
+Tensor layer_norm(const Tensor& input, IntArrayRef normalized_shape,
+                  const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
+                  double eps, bool /*cudnn_enable*/) {
+  return detail::normalise_last(
+      {"layer_norm", input, weight.value_or(Tensor()), bias.value_or(Tensor()), eps},
+      normalized_shape, true);
+}
+
+Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape,
+                const std::optional<Tensor>& weight, std::optional<double> eps) {
+  const double spacing = input.impl("rms_norm").dtype == kFloat64
+                             ? std::numeric_limits<double>::epsilon()
+                             : std::numeric_limits<float>::epsilon();
+  return detail::normalise_last(
+      {"rms_norm", input, weight.value_or(Tensor()), Tensor(), eps.value_or(spacing)},
+      normalized_shape, false);
+}
+
+Tensor group_norm(const Tensor& input, int64_t num_groups, const std::optional<Tensor>& weight,
+                  const std::optional<Tensor>& bias, double eps, bool /*cudnn_enabled*/) {
+  const detail::NormCall call{"group_norm", input, weight.value_or(Tensor()),
+                              bias.value_or(Tensor()), eps};
+  kernels::NormShape shape = detail::check_channels(call);
+  SPOOLGRAD_REQUIRE(num_groups > 0 && input.size(1) % num_groups == 0, "group_norm", "the ",
+                    input.size(1), " channels of the input ", input.sizes(), " do not divide into ",
+                    num_groups, " groups");
+  shape.groups = num_groups;
+  shape.channels = input.size(1) / num_groups;
+  return detail::normalise(call, shape).result;
+}
+
+}  // namespace spoolgrad

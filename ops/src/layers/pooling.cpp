@@ -1,0 +1,213 @@
+#include <spoolgrad/ops/pooling.h>
+
+#include <limits>
+
+#include "autograd/src/engine/write.h"
+#include "core/src/dtypes.h"
+#include "ops/src/checks.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/kernels/max_pool.h"
+#include "ops/src/layers/spatial.h"
+#include "ops/src/reduce/reduction.h"
+
+namespace spoolgrad {
+namespace detail {
+namespace {
+
+using kernels::MaxPool;
+using kernels::Slide;
+using kernels::Sources;
+
+/// The windows of a pooling, as the user describes them.
+struct Windows {
+  IntArrayRef kernel_size, stride, padding, dilation;
+  bool ceil_mode;
+
+  Slide along(int axis, const Spatial& in) const {
+    Slide s{.input = in.extent[axis],
+            .taps = in.per_axis("kernel_size", kernel_size, 1)[axis],
+            .stride = in.per_axis("stride", stride.empty() ? kernel_size : stride, 1)[axis],
+            .padding = in.per_axis("padding", padding, 0)[axis],
+            .dilation = in.per_axis("dilation", dilation, 1)[axis]};
+    SPOOLGRAD_REQUIRE(s.padding <= s.taps / 2, in.operation, "the padding ", padding,
+                      " must be at most half of the kernel_size ", kernel_size);
+    const int64_t room = s.input + 2 * s.padding - s.reach() + (ceil_mode ? s.stride - 1 : 0);
+    SPOOLGRAD_REQUIRE(room >= 0, in.operation, "input ", IntArrayRef(in.sizes),
+                      " is too small for a window that spans ", s.reach(), " elements");
+    s.output = room / s.stride + 1;
+    if (s.source(s.output - 1, 0) >= s.input) --s.output;
+
+    // Only a dilation that can step over the whole input leaves a window empty.
+    for (int64_t i = 0; s.dilation > s.input && i < s.output; ++i) {
+      SPOOLGRAD_REQUIRE(s.taps_inside(i).begin < s.taps_inside(i).end, in.operation,
+                        "with the dilation ", dilation, " a window misses input ",
+                        IntArrayRef(in.sizes), " and holds only padding");
+    }
+    return s;
+  }
+};
+
+Tensor max_pool_backward(const MaxPool& pool, const Tensor& grad, const Tensor& positions,
+                         const Signature& input) {
+  if (GradMode::is_enabled()) {
+    const Dims flat{pool.planes, pool.rows.output * pool.columns.output};
+    return input.zeros()
+        .view({pool.planes, pool.rows.input * pool.columns.input})
+        .scatter_add(1, positions.view(flat).to(kInt64), grad.reshape(flat))
+        .view(input.sizes);
+  }
+  const char* name = "max_pool_backward";
+  Tensor result = make_tensor(name, input.sizes, input.dtype, input.device);
+  if (pool.planes > 0) {
+    launch(name, input.device, kernels::MaxPoolBackward{pool},
+           {writes(result), reads(positions), reads(row_major(grad))});
+  }
+  return result;
+}
+
+/// The values, and their positions as int32 if those are wanted.
+std::tuple<Tensor, Tensor> max_pool(const char* operation, int64_t dims, const Tensor& self,
+                                    const Windows& windows, bool wants_positions) {
+  const Spatial in(operation, self, dims);
+  check_ordered(operation, self);
+  SPOOLGRAD_REQUIRE(in.extent[0] * in.extent[1] <= std::numeric_limits<int32_t>::max(), operation,
+                    "a channel of input ", self.sizes(), " must have fewer than 2^31 elements");
+  const MaxPool pool{compute_dtype(self.dtype()), in.batch * in.channels, windows.along(0, in),
+                     windows.along(1, in)};
+  const Dims sizes = in.result_sizes(in.channels, pool.rows.output, pool.columns.output);
+
+  const Tensor input = self.to(pool.dtype);
+  const Tensor values = make_tensor(operation, sizes, pool.dtype, self.device());
+  const Tensor positions = wants_positions || is_recorded({input})
+                               ? make_tensor(operation, sizes, kInt32, self.device())
+                               : Tensor();
+  if (pool.planes > 0) {
+    launch(operation, self.device(), pool,
+           {writes(values), writes(positions), reads(row_major(input))});
+  }
+  Entry* entry = record(operation, {input}, values, [pool](Step& step) {
+    return max_pool_backward(pool, step.grad(), step.saved(), step.input());
+  });
+  if (entry) entry->save(positions);
+  return {values.to(self.dtype()), positions};
+}
+
+std::tuple<Tensor, Tensor> max_pool_with_indices(const char* operation, int64_t dims,
+                                                 const Tensor& self, const Windows& windows) {
+  const auto [values, positions] = max_pool(operation, dims, self, windows, true);
+  return {values, positions.to(kInt64)};
+}
+
+void check_averageable(const char* operation, const Tensor& input) {
+  SPOOLGRAD_REQUIRE(isFloatingType(input.dtype()), operation, input.dtype(),
+                    " is not a floating dtype; convert with to(kFloat32)");
+}
+
+Tensor avg_pool(const char* operation, int64_t dims, const Tensor& self, const Windows& windows,
+                bool counts_padding, std::optional<int64_t> divisor) {
+  const Spatial in(operation, self, dims);
+  check_averageable(operation, self);
+  SPOOLGRAD_REQUIRE(divisor != 0, operation, "divisor_override must not be 0");
+  const auto kind = counts_padding ? Sources::kPaddedWindow : Sources::kWindow;
+  const Slide rows = windows.along(0, in);
+  const Slide columns = windows.along(1, in);
+  return resample(operation, self, {{kind, rows}, {kind, columns}, divisor.value_or(0)},
+                  in.result_sizes(in.channels, rows.output, columns.output));
+}
+
+Tensor adaptive_avg_pool(const char* operation, int64_t dims, const Tensor& self,
+                         IntArrayRef output_size) {
+  const Spatial in(operation, self, dims);
+  check_averageable(operation, self);
+  PerAxis output = in.per_axis("output_size", output_size, 0);
+  if (dims == 1) output[0] = 1;
+  if (output == PerAxis{1, 1}) return dims == 1 ? self.mean(-1, true) : self.mean({-2, -1}, true);
+  const auto shares = [&](int axis) {
+    return Sources{Sources::kAdaptive, {.input = in.extent[axis], .output = output[axis]}};
+  };
+  return resample(operation, self, {shares(0), shares(1)},
+                  in.result_sizes(in.channels, output[0], output[1]));
+}
+
+}  // namespace
+}  // namespace detail
+
+Tensor max_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
+  return std::get<0>(detail::max_pool("max_pool1d", 1, self,
+                                      {kernel_size, stride, padding, dilation, ceil_mode}, false));
+}
+Tensor max_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
+  return std::get<0>(detail::max_pool("max_pool2d", 2, self,
+                                      {kernel_size, stride, padding, dilation, ceil_mode}, false));
+}
+
+std::tuple<Tensor, Tensor> max_pool1d_with_indices(const Tensor& self, IntArrayRef kernel_size,
+                                                   IntArrayRef stride, IntArrayRef padding,
+                                                   IntArrayRef dilation, bool ceil_mode) {
+  return detail::max_pool_with_indices("max_pool1d_with_indices", 1, self,
+                                       {kernel_size, stride, padding, dilation, ceil_mode});
+}
+std::tuple<Tensor, Tensor> max_pool2d_with_indices(const Tensor& self, IntArrayRef kernel_size,
+                                                   IntArrayRef stride, IntArrayRef padding,
+                                                   IntArrayRef dilation, bool ceil_mode) {
+  return detail::max_pool_with_indices("max_pool2d_with_indices", 2, self,
+                                       {kernel_size, stride, padding, dilation, ceil_mode});
+}
+
+Tensor avg_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, bool ceil_mode, bool count_include_pad) {
+  return detail::avg_pool("avg_pool1d", 1, self, {kernel_size, stride, padding, 1, ceil_mode},
+                          count_include_pad, nullopt);
+}
+Tensor avg_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, bool ceil_mode, bool count_include_pad,
+                  std::optional<int64_t> divisor_override) {
+  return detail::avg_pool("avg_pool2d", 2, self, {kernel_size, stride, padding, 1, ceil_mode},
+                          count_include_pad, divisor_override);
+}
+
+Tensor adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size) {
+  return detail::adaptive_avg_pool("adaptive_avg_pool1d", 1, self, output_size);
+}
+Tensor adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
+  return detail::adaptive_avg_pool("adaptive_avg_pool2d", 2, self, output_size);
+}
+
+std::tuple<Tensor&, Tensor&> max_pool2d_with_indices_out(Tensor& out, Tensor& indices,
+                                                         const Tensor& self,
+                                                         IntArrayRef kernel_size,
+                                                         IntArrayRef stride, IntArrayRef padding,
+                                                         IntArrayRef dilation, bool ceil_mode) {
+  const auto results =
+      max_pool2d_with_indices(self, kernel_size, stride, padding, dilation, ceil_mode);
+  const char* name = "max_pool2d_with_indices";
+  const auto& [values, positions] = results;
+  detail::check_same_dtype(name, values, values, detail::Destination::out(out));
+  detail::check_same_dtype(name, positions, positions, detail::Destination::out(indices));
+  return detail::deliver(name, out, indices, results);
+}
+Tensor& avg_pool1d_out(Tensor& out, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                       IntArrayRef padding, bool ceil_mode, bool count_include_pad) {
+  return detail::deliver_unconverted(
+      "avg_pool1d", out,
+      avg_pool1d(self, kernel_size, stride, padding, ceil_mode, count_include_pad));
+}
+Tensor& avg_pool2d_out(Tensor& out, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                       IntArrayRef padding, bool ceil_mode, bool count_include_pad,
+                       std::optional<int64_t> divisor_override) {
+  return detail::deliver_unconverted("avg_pool2d", out,
+                                     avg_pool2d(self, kernel_size, stride, padding, ceil_mode,
+                                                count_include_pad, divisor_override));
+}
+Tensor& adaptive_avg_pool1d_out(Tensor& out, const Tensor& self, IntArrayRef output_size) {
+  return detail::deliver_unconverted("adaptive_avg_pool1d", out,
+                                     adaptive_avg_pool1d(self, output_size));
+}
+Tensor& adaptive_avg_pool2d_out(Tensor& out, const Tensor& self, IntArrayRef output_size) {
+  return detail::deliver_unconverted("adaptive_avg_pool2d", out,
+                                     adaptive_avg_pool2d(self, output_size));
+}
+
+}  // namespace spoolgrad

@@ -1,0 +1,123 @@
+#include "ops/src/layers/recurrent.h"
+
+#include <spoolgrad/autograd/backward.h>
+
+#include "core/src/dtypes.h"
+#include "ops/src/checks.h"
+#include "ops/src/layers/recurrent_sweep.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+using R = Recurrence;
+
+void check_arguments(const Recurrence& recurrence, const R::Arguments& arguments) {
+  const char* name = recurrence.name;
+  const Tensor& input = arguments[R::kInput];
+  const Tensor& w_hh = arguments[R::kHiddenWeight];
+  common_device(name, {input, arguments[R::kInputWeight], w_hh});
+  SPOOLGRAD_REQUIRE(input.is_floating_point(), name, "the input must be floating, not ",
+                    input.dtype());
+  SPOOLGRAD_REQUIRE(input.size(0) > 0, name, "the sequence must have at least one step");
+  const int gates = kernels::gates_of(recurrence.cell);
+  SPOOLGRAD_REQUIRE(w_hh.dim() == 2 && w_hh.numel() > 0 && w_hh.size(0) % gates == 0, name,
+                    "weight_hh ", w_hh.sizes(), " must be a matrix with rows for ", gates,
+                    " gates");
+
+  const auto expect = [&](R::Argument argument, const char* role, IntArrayRef sizes) {
+    const Tensor& tensor = arguments[argument];
+    if (!tensor.defined()) return;
+    common_device(name, {input, tensor});
+    SPOOLGRAD_REQUIRE(tensor.dtype() == input.dtype(), name, "the input is ", input.dtype(),
+                      " but ", role, " is ", tensor.dtype(), "; convert one with to()");
+    SPOOLGRAD_REQUIRE(tensor.sizes() == sizes, name, role, " must be ", sizes, ", not ",
+                      tensor.sizes());
+  };
+  const int64_t rows = w_hh.size(0);
+  const int64_t width = rows / gates;
+  const int64_t hidden = arguments[R::kProjection].defined() ? w_hh.size(1) : width;
+  expect(R::kInputWeight, "weight_ih", {rows, input.size(2)});
+  expect(R::kHiddenWeight, "weight_hh", {rows, hidden});
+  expect(R::kInputBias, "bias_ih", {rows});
+  expect(R::kHiddenBias, "bias_hh", {rows});
+  expect(R::kProjection, "weight_hr", {hidden, width});
+  expect(R::kHidden, "the hidden state", {input.size(1), hidden});
+  expect(R::kCell, "the cell state", {input.size(1), width});
+}
+
+/// The entry saves the arguments under their numbers, and then the trace.
+void fused_backward(const Recurrence& recurrence, Step& step) {
+  R::Arguments arguments;
+  for (const R::Argument read : {R::kInput, R::kInputWeight, R::kHiddenWeight, R::kProjection}) {
+    arguments[read] = step.saved(read);
+  }
+  const auto traced = [&](int index) { return step.saved(R::kArgumentCount + index); };
+  RecurrentSweep(recurrence, arguments)
+      .backward({traced(0), traced(1), traced(2), traced(3)}, step);
+}
+
+/// Runs the sequence again on the tape, and differentiates that.
+void recorded_backward(const Recurrence& recurrence, Step& step) {
+  R::Arguments arguments;
+  std::vector<Tensor> wanted;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    arguments[i] = step.saved(i);
+    if (!step.needs(i)) continue;
+    // The first state may itself come from the weights. A fresh view leaves that path out.
+    arguments[i] = arguments[i].view_as(arguments[i]);
+    wanted.push_back(arguments[i]);
+  }
+  const R::Results results = recurrence.composed(arguments);
+  std::vector<Tensor> used, grads;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!step.grad(i).defined() || !results[i].requires_grad()) continue;
+    used.push_back(results[i]);
+    grads.push_back(step.grad(i));
+  }
+  if (used.empty() || wanted.empty()) return;
+  const std::vector<Tensor> found =
+      autograd::grad(used, wanted, grads, true, /*create_graph=*/true, /*allow_unused=*/true);
+  auto next = found.begin();
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (step.needs(i)) step.give(i, *next++);
+  }
+}
+
+R::Results run_fused(const Recurrence& recurrence, const R::Arguments& arguments) {
+  RecurrentSweep::Trace trace;
+  R::Results results;
+  {
+    const NoGradGuard no_grad;
+    results = RecurrentSweep(recurrence, arguments).forward(trace);
+  }
+  SmallVector<TensorRef, R::kArgumentCount> inputs;
+  for (const Tensor& argument : arguments) inputs.emplace_back(argument);
+  Entry* entry = record_all(recurrence.name, inputs, results, [recurrence](Step& step) {
+    GradMode::is_enabled() ? recorded_backward(recurrence, step) : fused_backward(recurrence, step);
+  });
+  if (entry) {
+    for (const Tensor& argument : arguments) entry->save(argument);
+    for (const Tensor& part : {trace.gates, trace.hiddens, trace.kept, trace.unprojected}) {
+      entry->save(part);
+    }
+  }
+  return results;
+}
+
+}  // namespace
+
+R::Results Recurrence::run(const Arguments& arguments) const {
+  check_arguments(*this, arguments);
+  const ScalarType dtype = arguments[kInput].dtype();
+  if (compute_dtype(dtype) == dtype) return run_fused(*this, arguments);
+
+  Arguments widened = arguments;
+  for (Tensor& argument : widened) {
+    if (argument.defined()) argument = argument.to(compute_dtype(dtype));
+  }
+  Results results = run_fused(*this, widened);
+  for (Tensor& result : results) result = result.to(dtype);
+  return results;
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,238 @@
+#include "ops/src/linalg/product.h"
+
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <utility>
+
+#include "autograd/src/engine/entry.h"
+#include "core/src/dtypes.h"
+#include "core/src/layout.h"
+#include "ops/src/checks.h"
+#include "ops/src/kernels/backends.h"
+#include "ops/src/kernels/matrix.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+using kernels::LoopPlan;
+using kernels::MatrixProduct;
+
+/// A tensor seen as a batch of matrices. A dimension that it lacks counts as having size 1.
+struct Matrices {
+  Matrices() = default;
+  explicit Matrices(const Tensor& tensor, bool has_rows = true, bool has_columns = true) {
+    if (!tensor.defined()) return;
+    const TensorImpl& impl = tensor.impl();
+    size_t rank = impl.sizes.size();
+    const auto take_last = [&](int64_t& size, int64_t& stride) {
+      if (rank == 0) return;
+      size = impl.sizes[--rank];
+      stride = size == 1 ? 0 : impl.strides[rank];
+    };
+    if (has_columns) take_last(columns, strides.column);
+    if (has_rows) take_last(rows, strides.row);
+    batch = {{impl.sizes.data(), rank}, {impl.strides.data(), rank}};
+  }
+
+  int64_t rows = 1;
+  int64_t columns = 1;
+  MatrixProduct::Strides strides = {0, 0};
+  LoopPlan::Layout batch;
+};
+
+/// A factor of the product. A vector is one row, so on the right it must be `transposed`.
+struct Factor : Matrices {
+  Factor(const Tensor& elements, bool turned)
+      : Matrices(elements), tensor(elements), is_vector(elements.dim() == 1), transposed(turned) {
+    if (!transposed) return;
+    std::swap(rows, columns);
+    std::swap(strides.row, strides.column);
+  }
+
+  const Tensor& tensor;
+  bool is_vector;
+  bool transposed;
+};
+
+void check_batches(const char* operation, const Tensor& a, const Tensor& b) {
+  for (int64_t dim = -3; dim >= -std::min(a.dim(), b.dim()); --dim) {
+    SPOOLGRAD_REQUIRE(a.size(dim) == b.size(dim) || a.size(dim) == 1 || b.size(dim) == 1, operation,
+                      "cannot multiply ", a.sizes(), " by ", b.sizes(), ": the batch sizes ",
+                      a.size(dim), " and ", b.size(dim), " differ, and neither is 1");
+  }
+}
+
+Dims result_sizes(const char* operation, const Factor& left, const Factor& right) {
+  const Tensor& a = left.tensor;
+  const Tensor& b = right.tensor;
+  SPOOLGRAD_REQUIRE(a.dim() > 0 && b.dim() > 0, operation, "cannot multiply ", a.sizes(), " by ",
+                    b.sizes(), ": both need a dimension; use * to scale by a number");
+  SPOOLGRAD_REQUIRE(left.columns == right.rows, operation, "cannot multiply ", a.sizes(), " by ",
+                    b.sizes(), ": the inner sizes ", left.columns, " and ", right.rows,
+                    " must be equal");
+  Dims sizes;
+  if (a.dim() > 2 || b.dim() > 2) {
+    check_batches(operation, a, b);
+    sizes = broadcast_sizes(operation, left.batch.sizes, right.batch.sizes);
+  }
+  if (!left.is_vector) sizes.push_back(left.rows);
+  if (!right.is_vector) sizes.push_back(right.columns);
+  return sizes;
+}
+
+/// A batch that shares its b is one tall product, if its rows are evenly spaced.
+void fold_batch_into_rows(MatrixProduct& kernel) {
+  if (kernel.batch.dims != 1 || kernel.batch.strides[0][2] != 0) return;
+  const int64_t* batch_strides = kernel.batch.strides[0];
+  for (const int operand : {0, 1, 3}) {
+    if (kernel.m > 1 && batch_strides[operand] != kernel.m * kernel.strides[operand].row) return;
+  }
+  if (kernel.m == 1) {
+    for (const int operand : {0, 1, 3}) kernel.strides[operand].row = batch_strides[operand];
+  }
+  kernel.m *= kernel.batch.numel;
+  kernel.batch = LoopPlan(1, 4);
+}
+
+void launch_product(const char* operation, const Tensor& out, const Factor& a, const Factor& b,
+                    const Tensor& addend, const ProductForm& form, bool overwrites) {
+  const Matrices result(out, !a.is_vector, !b.is_vector);
+  const Matrices added(addend, !a.is_vector, !b.is_vector);
+  // As in BLAS, an alpha of 0 means that the factors are not read, whatever they hold.
+  const bool reads_factors = a.columns > 0 && !form.alpha.equal(0);
+  static constexpr Matrices kUnread;
+  const Matrices& left = reads_factors ? a : kUnread;
+  const Matrices& right = reads_factors ? b : kUnread;
+
+  MatrixProduct kernel;
+  kernel.dtype = out.dtype();
+  kernel.overwrites = overwrites;
+  kernel.m = result.rows;
+  kernel.n = result.columns;
+  kernel.k = reads_factors ? a.columns : 0;
+  kernel.strides[0] = result.strides;
+  kernel.strides[1] = left.strides;
+  kernel.strides[2] = right.strides;
+  kernel.strides[3] = added.strides;
+  if (!form.alpha.equal(1) || !form.beta.equal(1)) {
+    kernel.scaled = true;
+    kernel.alpha = to_element(reads_factors ? form.alpha : 1, kernel.dtype);
+    kernel.beta = to_element(form.beta, kernel.dtype);
+  }
+  if (!result.batch.sizes.empty()) {
+    kernel.batch =
+        LoopPlan(result.batch.sizes, {result.batch, left.batch, right.batch, added.batch});
+    fold_batch_into_rows(kernel);
+  }
+  launch(operation, out.device(), kernel,
+         {writes(out), reads(a.tensor), reads(b.tensor), reads(addend)});
+}
+
+Scalar conjugate(const Scalar& value) {
+  return value.isComplex() ? Scalar(std::conj(value.toComplexDouble())) : value;
+}
+
+/// All but the last dimension as the rows of one matrix.
+Tensor as_rows(const Tensor& tensor) { return tensor.dim() > 2 ? tensor.flatten(0, -2) : tensor; }
+
+/// For C = A B the gradients are G Bᴴ and Aᴴ G. A factor that was used transposed gets the
+/// transpose of that. Backward then sums over whatever was broadcast.
+struct ProductRule {
+  bool a_is_vector, b_is_vector;
+  bool turned_a, turned_b;
+  Scalar alpha, beta;
+
+  void operator()(Step& step) const {
+    if (step.needs(2)) step.give(2, beta.equal(1) ? step.grad() : step.grad().mul(conjugate(beta)));
+
+    Tensor grad = step.grad();
+    if (b_is_vector) grad = grad.unsqueeze(-1);
+    if (a_is_vector) grad = grad.unsqueeze(-2);
+
+    if (step.needs(0)) {
+      const Tensor b = saved_matrix(step, 1);
+      step.give(0, turned_a ? times(b, turned_b, grad, true) : times(grad, false, b, !turned_b));
+    }
+    if (step.needs(1)) {
+      Tensor a = saved_matrix(step, 0);
+      // One b that served a whole batch, as a weight does, gets the sum from one long product.
+      if (step.input(1).sizes.size() <= 2 && !turned_a) {
+        a = as_rows(a);
+        grad = as_rows(grad);
+      }
+      step.give(1, turned_b ? times(grad, true, a, turned_a) : times(a, !turned_a, grad, false));
+    }
+  }
+
+  /// A saved factor, conjugated, with a vector as one row.
+  static Tensor saved_matrix(const Step& step, size_t index) {
+    Tensor factor = step.saved(index);
+    if (factor.is_complex()) factor = factor.conj();
+    return factor.dim() == 1 ? factor.unsqueeze(0) : std::move(factor);
+  }
+
+  Tensor times(const Tensor& x, bool transpose_x, const Tensor& y, bool transpose_y) const {
+    return product("matmul", {}, x, y, {}, {transpose_x, transpose_y, conjugate(alpha)});
+  }
+};
+
+}  // namespace
+
+Tensor deliver_as(const char* operation, Destination destination, const Tensor& result,
+                  ScalarType dtype) {
+  if (destination.kind == Destination::kNew) return result.to(dtype);
+  Tensor target = *destination.tensor;
+  if (destination.kind == Destination::kOut) return deliver(operation, target, result.to(dtype));
+  check_writable(operation, destination, {result});
+  return target.copy_(result);
+}
+
+Tensor product(const char* operation, Destination destination, const Tensor& a, const Tensor& b,
+               const Tensor& addend, const ProductForm& form) {
+  const Device device = addend.defined() ? common_device(operation, {a, b, addend})
+                                         : common_device(operation, {a, b});
+  const Factor left(a, form.transpose_a && a.dim() > 1);
+  const Factor right(b, form.transpose_b || b.dim() == 1);
+  const Dims sizes = result_sizes(operation, left, right);
+  const ScalarType dtype = a.dtype();
+  check_same_dtype(operation, a, b, destination);
+  SPOOLGRAD_REQUIRE(dtype != kBool, operation, "bool is not supported; convert with to(kInt64)");
+  if (addend.defined()) {
+    check_same_dtype(operation, a, addend);
+    SPOOLGRAD_REQUIRE(broadcasts_to(addend.sizes(), sizes), operation, "cannot add ",
+                      addend.sizes(), " to the product ", IntArrayRef(sizes),
+                      "; it must broadcast to that shape");
+  }
+
+  if (const ScalarType wide = compute_dtype(dtype); wide != dtype) {
+    const Tensor wide_addend = addend.defined() ? addend.to(wide) : addend;
+    const Tensor result = product(operation, {}, a.to(wide), b.to(wide), wide_addend, form);
+    return deliver_as(operation, destination, result, dtype);
+  }
+
+  Write write(operation, destination, {a, b, addend}, sizes, dtype, device, Write::kAnyStrides);
+  const Tensor& out = write.target();
+  const Tensor none;
+  const Tensor& added = form.beta.equal(0) ? none : addend;
+  if (out.numel() > 0 && destination.kind == Destination::kNew) {
+    launch_product(operation, out, left, right, added, form, false);
+  } else if (out.numel() > 0) {
+    // The kernel reads each element of the addend before it writes that of the result.
+    const bool addend_is_safe = !added.defined() || same_elements(added, out);
+    launch_product(operation, out, {write.unaliased(a), left.transposed},
+                   {write.unaliased(b), right.transposed},
+                   addend_is_safe ? added : write.unaliased(added), form, true);
+  }
+  Tensor result = write.finish();
+
+  const ProductRule rule{left.is_vector,   right.is_vector, left.transposed,
+                         right.transposed, form.alpha,      form.beta};
+  if (Entry* entry = record(operation, {a, b, addend}, result, rule)) {
+    entry->save(a, entry->tracks(1));
+    entry->save(b, entry->tracks(0));
+  }
+  return result;
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <spoolgrad/core/tensor.h>
+
+#include <cstdint>
+
+#include "autograd/src/engine/entry.h"
+#include "ops/src/kernels/reduce.h"
+
+// What the operations that work along dimensions share.
+
+namespace spoolgrad::detail {
+
+using kernels::Fold;
+using kernels::Term;
+
+/// What a reduction does to the shape of its input.
+struct ReducedShape {
+  /// Checks `dims`. If it is empty, all dimensions are reduced.
+  ReducedShape(const char* operation, const Tensor& input, IntArrayRef dims, bool keepdim);
+  /// For the dimensions along which `sizes` is broadcast to the input.
+  ReducedShape(const Tensor& input, IntArrayRef sizes);
+
+  /// The loops over the results, and over the elements of one. The input must have elements.
+  kernels::LoopPlan kept_loops(const Tensor& input) const;
+  kernels::LoopPlan reduced_loops(const Tensor& input, kernels::LoopPlan::Order order) const;
+
+  /// The input's sizes, with 1 for each reduced dimension.
+  Dims kept;
+  /// The sizes that the caller gets.
+  Dims result;
+  /// How many elements go into each element of the result.
+  int64_t count = 1;
+};
+
+/// The optional operands of the kernel Reduce: row-major, with an element for each result.
+struct PerResult {
+  Tensor a{}, b{}, scales{};
+};
+
+/// Folds a tensor of any dtype and strides, with no copy of it. Records nothing. kMax and kMin need
+/// at least one element per result.
+Tensor reduce(const char* operation, const Tensor& input, const ReducedShape& shape,
+              const kernels::Folding& folding, const PerResult& numbers = {});
+
+/// A recorded sum in `dtype`. Only the quotient has to fit.
+Tensor divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
+                   ScalarType dtype, int64_t divisor);
+
+/// Throws unless `dtype` is floating or complex.
+void check_fractional(const char* operation, ScalarType dtype);
+
+/// A result, or its gradient, in a shape that broadcasts against the input.
+inline Tensor with_kept_dims(const Tensor& reduced, IntArrayRef kept) {
+  return reduced.dim() == 0 || reduced.sizes() == kept ? reduced : reduced.reshape(kept);
+}
+
+/// The elements in row-major order, for a kernel to read. A copy is not recorded.
+Tensor row_major(const Tensor& tensor);
+
+/// Throws for complex numbers, which have no order.
+void check_ordered(const char* operation, const Tensor& input);
+
+/// Records that `values` are the elements of `input` at `indices` along `dim`, each at most once.
+void record_selection(const char* operation, const Tensor& input, int64_t dim, const Tensor& values,
+                      const Tensor& indices);
+
+}  // namespace spoolgrad::detail
