@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "nn/src/io/elements.h"
-#include "nn/src/io/input_file.h"
+#include "nn/src/formats/input_file.h"
+#include "nn/src/formats/tensor_bytes.h"
 
 namespace spoolgrad::test {
 

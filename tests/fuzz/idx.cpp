@@ -1,4 +1,4 @@
-#include "nn/src/io/idx.h"
+#include "nn/src/formats/idx.h"
 
 #include "tests/fuzz/harness.h"
 

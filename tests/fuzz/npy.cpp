@@ -1,4 +1,4 @@
-#include "nn/src/io/npy.h"
+#include "nn/src/formats/npy.h"
 
 #include "tests/fuzz/harness.h"
 

@@ -1,4 +1,4 @@
-#include "nn/src/io/safetensors.h"
+#include "nn/src/formats/safetensors.h"
 
 #include "tests/fuzz/harness.h"
 

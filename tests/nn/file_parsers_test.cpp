@@ -1,8 +1,8 @@
 #include <spoolgrad/nn/io/tensor_files.h>
 #include <spoolgrad/ops/creation.h>
 
-#include "nn/src/io/input_file.h"
-#include "nn/src/io/torch_pickle.h"
+#include "nn/src/formats/input_file.h"
+#include "nn/src/formats/torch_pickle.h"
 #include "tests/support/expect.h"
 
 // Files that no library would write, made by hand.

@@ -10,7 +10,7 @@
 #include <limits>
 #include <thread>
 
-#include "nn/src/io/event_record.h"
+#include "nn/src/formats/tensorboard_record.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
 

@@ -1,0 +1,39 @@
+#include "nn/src/formats/byte_stream.h"
+
+#include <utility>
+
+namespace spoolgrad::detail {
+
+ByteStream::ByteStream(const char* operation, std::string name)
+    : operation_(operation), name_(std::move(name)) {}
+
+void ByteStream::read(void* destination, size_t count, const char* part) {
+  const size_t got = count == 0 ? 0 : read_some(destination, count);
+  if (got < count) reject("is truncated: it has ", got, " of the ", count, " bytes of its ", part);
+}
+
+std::string ByteStream::read_string(uint64_t count, uint64_t limit, const char* part) {
+  if (count > limit) reject("claims a ", part, " of ", count, " bytes; the limit is ", limit);
+  if (count > most_bytes()) {
+    reject("is truncated or corrupt: it is too small for a ", part, " of ", count, " bytes");
+  }
+  std::string text(count, '\0');
+  read(text.data(), count, part);
+  return text;
+}
+
+void ByteStream::expect_end() {
+  char extra = 0;
+  if (read_some(&extra, 1) > 0) reject("has trailing bytes after its data");
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  std::string shown = "'";
+  for (const unsigned char byte : text.substr(0, kLongest)) {
+    shown += byte < ' ' || byte == 0x7f ? '?' : static_cast<char>(byte);
+  }
+  return shown + (text.size() > kLongest ? "...'" : "'");
+}
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <spoolgrad/core/ordered_dict.h>
+#include <spoolgrad/core/tensor.h>
+
+#include <bit>
+#include <optional>
+#include <string_view>
+
+#include "nn/src/formats/byte_stream.h"
+
+// What all formats share: the step between a tensor and its bytes in a file.
+
+namespace spoolgrad::detail {
+
+static_assert(std::endian::native == std::endian::little, "files need a little-endian machine");
+
+using NamedTensors = OrderedDict<std::string, Tensor>;
+
+/// The most dimensions of a tensor in a file, which is NumPy's limit too.
+inline constexpr size_t kMostDimsInFile = 64;
+/// The most bytes of a safetensors header or a pickle.
+inline constexpr uint64_t kMostHeaderBytes = 100'000'000;
+/// The name of a tensor that is alone in its file and has none.
+inline constexpr const char* kLoneTensorName = "tensor";
+
+/// The ways to spell a dtype, and the dtype that one spells.
+enum class Spelling { kSafetensors, kNumPy, kTorchStorage, kTorch };
+std::string_view spell(ScalarType dtype, Spelling spelling);
+std::optional<ScalarType> dtype_spelled(std::string_view name, Spelling spelling);
+[[noreturn]] void reject_dtype(const ByteStream& input, std::string_view name);
+
+/// The bytes that a shape takes, or nothing if they are more than `limit`.
+std::optional<uint64_t> bytes_within(uint64_t limit, IntArrayRef sizes, ScalarType dtype);
+
+/// Reads a row-major tensor, once it is sure that the input is large enough to hold it.
+Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std::endian order);
+
+/// Throws unless a file can hold this tensor.
+void check_savable(const char* operation, const std::string& name, const Tensor& tensor);
+
+/// A tensor's elements on the host in row-major order. They are copied only if they must be.
+class HostBytes {
+ public:
+  HostBytes(const char* operation, const Tensor& tensor);
+  std::string_view view() const { return bytes_; }
+
+ private:
+  Tensor owner_;
+  std::string_view bytes_;
+};
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,178 @@
+#include <spoolgrad/nn/io/tensor_files.h>
+
+#include <array>
+#include <deque>
+
+#include "core/src/output_file.h"
+#include "nn/src/formats/idx.h"
+#include "nn/src/formats/input_file.h"
+#include "nn/src/formats/npy.h"
+#include "nn/src/formats/safetensors.h"
+#include "nn/src/formats/torch_pickle.h"
+#include "nn/src/formats/zip_archive.h"
+
+namespace spoolgrad {
+namespace {
+
+using namespace std::string_view_literals;
+using detail::ByteStream;
+using detail::excerpt;
+using detail::HostBytes;
+using detail::InputFile;
+using detail::NamedTensors;
+using detail::ZipArchive;
+
+constexpr const char* kLoad = "load_tensors";
+constexpr const char* kSave = "save_tensors";
+constexpr std::string_view kNpyEnding = ".npy";
+
+std::string read_whole(ByteStream& member, uint64_t limit, const char* part) {
+  std::string content = member.read_string(member.most_bytes(), limit, part);
+  member.expect_end();
+  return content;
+}
+
+std::endian byte_order_of(ZipArchive& archive, const std::string& folder) {
+  const std::optional<size_t> index = archive.find(folder + "byteorder");
+  const std::string order = index ? read_whole(*archive.open(*index), 16, "byte order") : "little";
+  if (order != "little" && order != "big") {
+    archive.file().reject("is corrupt: its byte order is ", excerpt(order));
+  }
+  return order == "big" ? std::endian::big : std::endian::little;
+}
+
+/// Python's torch.save writes FOLDER/data.pkl, and each storage as FOLDER/data/KEY.
+NamedTensors read_torch_archive(ZipArchive& archive, const std::string& folder, size_t pickle) {
+  const ByteStream& file = archive.file();
+  if (archive.find(folder + "constants.pkl")) {
+    file.reject(
+        "is a TorchScript archive, which torch.jit.save and libtorch's torch::save write. Save its "
+        "tensors again in Python: torch.save(torch.jit.load(path).state_dict(), new_path)");
+  }
+  const std::endian order = byte_order_of(archive, folder);
+  const auto read_storage = [&](const std::string& key, ScalarType dtype, int64_t count) {
+    const std::optional<size_t> index = archive.find(folder + "data/" + key);
+    if (!index) file.reject("is corrupt: it lacks the storage ", excerpt(key));
+    const std::unique_ptr<ByteStream> member = archive.open(*index);
+    Tensor storage = read_elements(*member, count, dtype, order);
+    member->expect_end();
+    return storage;
+  };
+  return read_torch_pickle(
+      file, read_whole(*archive.open(pickle), detail::kMostHeaderBytes, "pickle"), read_storage);
+}
+
+NamedTensors read_npz(ZipArchive& archive) {
+  NamedTensors tensors;
+  for (size_t i = 0; i < archive.names().size(); ++i) {
+    std::string name = archive.names()[i];
+    if (!name.ends_with(kNpyEnding)) {
+      archive.file().reject("is a ZIP archive, but neither from torch.save nor an .npz: it has ",
+                            excerpt(name));
+    }
+    name.resize(name.size() - kNpyEnding.size());
+    if (tensors.contains(name)) archive.file().reject("has two arrays named ", excerpt(name));
+    const std::unique_ptr<ByteStream> member = archive.open(i);
+    tensors.insert(name, read_npy(*member));
+    member->expect_end();
+  }
+  return tensors;
+}
+
+NamedTensors read_zip(const InputFile& file) {
+  ZipArchive archive(file);
+  const std::string first = archive.names().empty() ? "" : archive.names()[0];
+  const std::string folder = first.substr(0, first.find('/') + 1);
+  const std::optional<size_t> pickle = archive.find(folder + "data.pkl");
+  return pickle ? read_torch_archive(archive, folder, *pickle) : read_npz(archive);
+}
+
+NamedTensors read_lone_npy(InputFile& file) {
+  const Tensor tensor = read_npy(file);
+  // Bytes may follow the elements, and gzip's checksum comes after them all.
+  std::array<char, 1 << 14> rest;
+  while (file.is_gzipped() && file.read_some(rest.data(), rest.size()) > 0) continue;
+  return {{detail::kLoneTensorName, tensor}};
+}
+
+/// Safetensors has no magic, and its first bytes can equal any. But only there do four zero bytes,
+/// the top of the header's length, come before JSON.
+bool starts_like_safetensors(std::string_view start) {
+  return start.size() > 8 && start.substr(4, 4) == "\0\0\0\0"sv &&
+         start.find_first_of("{ \t\r\n", 8) == 8;
+}
+
+/// Returns nothing for safetensors, which has more than tensors to give.
+std::optional<NamedTensors> read_other_format(InputFile& file) {
+  const std::string start = file.peek(32);
+  if (starts_like_safetensors(start)) return std::nullopt;
+  if (start.starts_with("PK")) return read_zip(file);
+  if (start.starts_with(detail::kNpyMagic)) return read_lone_npy(file);
+  if (start.find_first_not_of('\0') == 2) {
+    return NamedTensors{{detail::kLoneTensorName, read_idx(file)}};
+  }
+
+  if (start.starts_with('\x80') && start.find("\x8a\x0a\x6c\xfc\x9c\x46") != std::string::npos) {
+    file.reject(
+        "is in the old format of torch.save, from before PyTorch 1.6. Save it again in Python: "
+        "torch.save(torch.load(path), new_path)");
+  }
+  if (start.starts_with("version https://git-lfs")) {
+    file.reject("is a Git LFS pointer, not the file itself; run `git lfs pull`");
+  }
+  if (start.empty()) file.reject("is empty");
+  if (start.size() <= 8) file.reject("is truncated: it has only ", start.size(), " bytes");
+  // Its length is corrupt, and the reader says how.
+  if (start.substr(8, 2) == "{\"") return std::nullopt;
+  file.reject("is not safetensors, a file of torch.save, .npz, .npy or IDX");
+}
+
+void write_npy(const NamedTensors& tensors, const std::string& path) {
+  SPOOLGRAD_REQUIRE(tensors.size() == 1, kSave, "'", path, "' can hold one tensor, not ",
+                    tensors.size(), "; use .npz or .safetensors");
+  const std::string header = detail::npy_header(kSave, tensors.front().key(), *tensors.front());
+  detail::OutputFile file(kSave, path);
+  file.write(header);
+  file.write(HostBytes(kSave, *tensors.front()).view());
+  file.commit();
+}
+
+void write_npz(const NamedTensors& tensors, const std::string& path) {
+  std::deque<std::string> headers;
+  std::deque<HostBytes> elements;
+  std::vector<detail::ZipMember> members;
+  for (const auto& item : tensors) {
+    headers.push_back(detail::npy_header(kSave, item.key(), *item));
+    elements.emplace_back(kSave, *item);
+    members.push_back({str(item.key(), kNpyEnding), {headers.back(), elements.back().view()}});
+  }
+  write_zip(kSave, path, members);
+}
+
+}  // namespace
+
+detail::Safetensors detail::read_tensor_file(InputFile& file) {
+  std::optional<NamedTensors> tensors = read_other_format(file);
+  return tensors ? Safetensors{std::move(*tensors), {}} : read_safetensors(file);
+}
+
+NamedTensors load_tensors(const std::string& path) {
+  InputFile file(kLoad, path);
+  return read_tensor_file(file).tensors;
+}
+
+NamedTensors load_tensors(const void* bytes, size_t count) {
+  InputFile file(kLoad, bytes, count);
+  return read_tensor_file(file).tensors;
+}
+
+void save_tensors(const NamedTensors& tensors, const std::string& path) {
+  if (path.ends_with(kNpyEnding)) return write_npy(tensors, path);
+  if (path.ends_with(".npz")) return write_npz(tensors, path);
+  SPOOLGRAD_REQUIRE(path.ends_with(".safetensors"), kSave, "'", path,
+                    "' must end in .safetensors, .npz or .npy, which chooses the format");
+  // Some loaders in Python insist on this entry.
+  detail::write_safetensors(kSave, path, {tensors, {{"format", "pt"}}});
+}
+
+}  // namespace spoolgrad

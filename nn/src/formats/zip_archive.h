@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "nn/src/formats/input_file.h"
+
+struct zip;
+
+namespace spoolgrad::detail {
+
+/// Reads a ZIP archive whose members are stored or deflated.
+class ZipArchive {
+ public:
+  explicit ZipArchive(const InputFile& file);
+
+  const ByteStream& file() const { return file_; }
+  /// The members' names, in order.
+  const std::vector<std::string>& names() const { return names_; }
+  std::optional<size_t> find(const std::string& name) const;
+
+  /// One member, whose most_bytes() is its size. Open each only once: members that overlap could
+  /// expand without bound, so together they may not take more bytes than the file has.
+  std::unique_ptr<ByteStream> open(size_t index);
+
+ private:
+  const InputFile& file_;
+  std::unique_ptr<zip, void (*)(zip*)> archive_;
+  std::vector<std::string> names_;
+  uint64_t unclaimed_bytes_;
+};
+
+/// A member to write. Its content is the pieces, one after another.
+struct ZipMember {
+  std::string name;
+  std::vector<std::string_view> pieces;
+};
+
+/// Writes an archive atomically, with no compression. It is put together in memory first.
+void write_zip(const char* operation, const std::string& path,
+               const std::vector<ZipMember>& members);
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,207 @@
+#include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/core/cuda.h>
+#include <spoolgrad/nn/io/checkpoint.h>
+#include <spoolgrad/ops/creation.h>
+
+#include "nn/src/serialize/parameter_names.h"
+
+namespace spoolgrad {
+
+namespace {
+
+using nn::StateDict;
+
+/// The state of each part, from keys that start with the parts' names.
+OrderedDict<std::string, StateDict> split_by_part(const StateDict& state) {
+  OrderedDict<std::string, StateDict> parts;
+  for (const auto& entry : state) {
+    const size_t dot = entry.key().find('.');
+    const std::string name = entry.key().substr(0, dot);
+    if (!parts.contains(name)) parts.insert(name, {});
+    parts[name].insert(dot == std::string::npos ? "" : entry.key().substr(dot + 1), *entry);
+  }
+  return parts;
+}
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += str(list.empty() ? "'" : ", '", name, "'");
+  return list.empty() ? "none" : list;
+}
+
+/// A copy that takes no GPU memory.
+StateDict snapshot(StateDict state) {
+  for (auto& entry : state) {
+    if (entry->defined()) *entry = entry->is_cpu() ? entry->detach().clone() : entry->cpu();
+  }
+  return state;
+}
+
+OrderedDict<std::string, Generator> default_generators() {
+  OrderedDict<std::string, Generator> all{{"cpu", default_generator()}};
+  for (int index = 0; index < cuda::device_count(); ++index) {
+    all.insert(str("cuda:", index), default_generator({kCUDA, index}));
+  }
+  return all;
+}
+
+}  // namespace
+
+Checkpoint& Checkpoint::add_part(std::string name, Part part) {
+  SPOOLGRAD_REQUIRE(!name.empty() && name.find('.') == std::string::npos, "Checkpoint",
+                    "a name must not be empty or have a dot, but this is '", name, "'");
+  SPOOLGRAD_REQUIRE(!parts_.contains(name), "Checkpoint", "the name '", name, "' is taken");
+  parts_.insert(std::move(name), std::move(part));
+  return *this;
+}
+
+Checkpoint& Checkpoint::add_value(std::string name, const std::function<Tensor()>& get,
+                                  const std::function<void(const Tensor&)>& set) {
+  const auto get_checked = [name, get] {
+    Tensor value = get();
+    SPOOLGRAD_REQUIRE(value.defined(), "Checkpoint", "the tensor '", name, "' is undefined");
+    return value.detach();
+  };
+  const auto set_checked = [get_checked, set](const StateDict& state) {
+    const Tensor* saved = state.find("");
+    SPOOLGRAD_CHECK(state.size() == 1 && saved && saved->defined(), "it is not a single value");
+    const Tensor own = get_checked();
+    SPOOLGRAD_CHECK(saved->sizes() == own.sizes() && saved->dtype() == own.dtype(), "it is ",
+                    saved->sizes(), " of ", saved->dtype(), ", not ", own.sizes(), " of ",
+                    own.dtype());
+    set(*saved);
+  };
+  const auto get_state = [get_checked] { return StateDict{{"", get_checked()}}; };
+  return add_part(std::move(name), {get_state, set_checked});
+}
+
+template <class Stored>
+Checkpoint& Checkpoint::add_number(std::string name, const std::function<Stored()>& get,
+                                   const std::function<void(Stored)>& set) {
+  constexpr ScalarType kDtype = std::is_integral_v<Stored> ? kInt64 : kFloat64;
+  const std::function<Tensor()> get_tensor = [get] { return full({}, get(), kDtype); };
+  const std::function<void(const Tensor&)> set_tensor = [set](const Tensor& saved) {
+    set(saved.item<Stored>());
+  };
+  return add_value(std::move(name), get_tensor, set_tensor);
+}
+template Checkpoint& Checkpoint::add_number(std::string, const std::function<int64_t()>&,
+                                            const std::function<void(int64_t)>&);
+template Checkpoint& Checkpoint::add_number(std::string, const std::function<double()>&,
+                                            const std::function<void(double)>&);
+
+Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
+  auto* built_in = dynamic_cast<optim::FusedOptimizer*>(&optimizer);
+  SPOOLGRAD_REQUIRE(built_in != nullptr, "Checkpoint", "the state of an optimizer of your own is ",
+                    "unknown; give it state_dict() and load_state_dict()");
+  return add(std::move(name), *built_in);
+}
+
+Checkpoint& Checkpoint::add(std::string name, Tensor& tensor) {
+  return add_value(
+      std::move(name), [&tensor] { return tensor; },
+      [&tensor](const Tensor& saved) {
+        const NoGradGuard no_grad;
+        tensor.copy_(saved);
+      });
+}
+
+Checkpoint& Checkpoint::add(std::string name, const Generator& generator) {
+  SPOOLGRAD_REQUIRE(generator.defined(), "Checkpoint", "the generator '", name, "' is undefined");
+  return add_value(
+      std::move(name), [generator] { return generator.get_state(); },
+      [generator](const Tensor& saved) { Generator(generator).set_state(saved); });
+}
+
+Checkpoint& Checkpoint::add_default_generators() {
+  const auto get = [] {
+    StateDict state;
+    for (const auto& each : default_generators()) state.insert(each.key(), each->get_state());
+    return state;
+  };
+  const auto set = [](const StateDict& state) {
+    SPOOLGRAD_CHECK(state.contains("cpu"), "it lacks the generator of the CPU");
+    for (auto& each : default_generators()) {
+      if (const Tensor* saved = state.find(each.key())) each->set_state(*saved);
+    }
+  };
+  return add_part("default_generators", {get, set});
+}
+
+// Without the optimizers': those are copies, which name no parameter.
+OrderedDict<std::string, StateDict> Checkpoint::states_of_parts() const {
+  OrderedDict<std::string, StateDict> states;
+  for (const auto& part : parts_) {
+    states.insert(part.key(), part->optimizer == nullptr ? part->get() : StateDict());
+  }
+  return states;
+}
+
+StateDict Checkpoint::state_dict() const {
+  auto states = states_of_parts();
+  const detail::ParameterNames names(states);
+  StateDict all;
+  for (const auto& part : parts_) {
+    StateDict& state = states[part.key()];
+    if (part->optimizer != nullptr) names.add_to(state = part->get(), *part->optimizer);
+    for (const auto& entry : state) all.insert(detail::full_key(part.key(), entry.key()), *entry);
+  }
+  return all;
+}
+
+void Checkpoint::load_state_dict(const StateDict& state) { restore(state, true); }
+
+void Checkpoint::restore(const StateDict& state, bool has_places) {
+  auto saved = split_by_part(state);
+  const auto present = states_of_parts();
+  const detail::ParameterNames names(present);
+
+  struct Change {
+    const std::string& name;
+    const Part& part;
+    StateDict before;
+    bool resumed;
+  };
+  std::vector<Change> changes;
+  for (const auto& part : parts_) {
+    const std::string& name = part.key();
+    if (!saved.contains(name) && !has_places && part->resume_flag != nullptr) continue;
+    changes.push_back({name, *part, snapshot(part->optimizer ? part->get() : present[name]),
+                       part->resume_flag != nullptr && *part->resume_flag});
+    if (saved.contains(name)) continue;
+    SPOOLGRAD_REQUIRE(changes.back().before.is_empty(), "Checkpoint",
+                      "nothing was loaded, because '", name,
+                      "' was not saved; the saved parts are ", quoted_list(saved.keys()));
+    saved.insert(name, {});
+  }
+
+  size_t current = 0;
+  const auto roll_back = [&] {
+    // A part that fails may be half loaded. If it cannot be written at all, it has not changed.
+    for (size_t i = current + 1; i-- > 0;) {
+      const Change& change = changes[i];
+      try {
+        change.part.set(change.before);
+      } catch (const Error&) {
+        if (i != current) throw;
+      }
+      if (change.part.resume_flag != nullptr) *change.part.resume_flag = change.resumed;
+    }
+  };
+  try {
+    for (; current < changes.size(); ++current) {
+      const Part& part = changes[current].part;
+      const StateDict& own = saved[changes[current].name];
+      part.set(part.optimizer ? names.renumbered(own, *part.optimizer, state) : own);
+    }
+  } catch (const Error& error) {
+    roll_back();
+    detail::fail_in("Checkpoint", "nothing was loaded, because the saved '", changes[current].name,
+                    "' does not fit: ", error.what());
+  } catch (...) {
+    roll_back();
+    throw;
+  }
+}
+
+}  // namespace spoolgrad
