@@ -1,5 +1,5 @@
 #include <gmock/gmock.h>
-#include <spoolgrad/spoolgrad.h>
+#include <torch/torch.h>
 
 #include <memory>
 #include <string>

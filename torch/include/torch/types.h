@@ -14,6 +14,20 @@ namespace spoolgrad::detail {
 void warn(const std::string& message);
 }
 
+// libtorch's aliases. torch::autograd is spoolgrad::autograd, so they are declared in spoolgrad.
+namespace spoolgrad {
+using Dtype = ScalarType;
+inline constexpr ScalarType kByte = kUInt8, kU8 = kUInt8, kChar = kInt8, kI8 = kInt8;
+inline constexpr ScalarType kI16 = kInt16, kI32 = kInt32, kI64 = kInt64;
+inline constexpr ScalarType kF16 = kFloat16, kF32 = kFloat32, kF64 = kFloat64;
+}  // namespace spoolgrad
+
+namespace spoolgrad::autograd {
+using Variable = Tensor;
+using spoolgrad::AutoGradMode;
+using spoolgrad::GradMode;
+}  // namespace spoolgrad::autograd
+
 namespace c10 {
 using namespace spoolgrad;
 using std::make_optional;
@@ -86,6 +100,11 @@ std::ostream& operator<<(std::ostream& out, const std::vector<T, Allocator>& val
 
 /// Declares an option: a member with a getter and a chaining setter.
 #define TORCH_ARG(...) SPOOLGRAD_ARG(__VA_ARGS__)
+
+/// In a module's class, gives containers values for the last arguments of its forward:
+/// `FORWARD_HAS_DEFAULT_ARGS({1, AnyValue(2)})`. Defaults in forward's declaration work without it.
+#define FORWARD_HAS_DEFAULT_ARGS(...) \
+  ::spoolgrad::nn::Module::DefaultArguments default_arguments() override { return {__VA_ARGS__}; }
 
 /// Throws an Error unless the condition holds. The message is the other arguments streamed
 /// together, if there are any, and then the condition's text.

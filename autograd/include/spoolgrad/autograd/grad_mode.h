@@ -44,10 +44,4 @@ class InferenceMode : AutoGradMode {
   bool was_inference_;
 };
 
-namespace autograd {
-/// These two are in `autograd` too.
-using spoolgrad::AutoGradMode;
-using spoolgrad::GradMode;
-}  // namespace autograd
-
 }  // namespace spoolgrad

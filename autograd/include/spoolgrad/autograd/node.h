@@ -9,8 +9,7 @@
 
 namespace spoolgrad::autograd {
 
-/// libtorch's names for a tensor and for a list of them.
-using Variable = Tensor;
+/// libtorch's two names for a list of tensors.
 using variable_list = std::vector<Tensor>;
 using tensor_list = std::vector<Tensor>;
 

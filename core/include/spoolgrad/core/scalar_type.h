@@ -25,20 +25,18 @@ enum class ScalarType : int8_t {
   ComplexFloat,
   ComplexDouble,
 };
-/// Another name for it.
-using Dtype = ScalarType;
 
-/// Each dtype, under all of libtorch's names for it.
+/// Each dtype, under the names that Python has for it.
 inline constexpr ScalarType kBool = ScalarType::Bool;
-inline constexpr ScalarType kUInt8 = ScalarType::Byte, kByte = kUInt8, kU8 = kUInt8;
-inline constexpr ScalarType kInt8 = ScalarType::Char, kChar = kInt8, kI8 = kInt8;
-inline constexpr ScalarType kInt16 = ScalarType::Short, kShort = kInt16, kI16 = kInt16;
-inline constexpr ScalarType kInt32 = ScalarType::Int, kInt = kInt32, kI32 = kInt32;
-inline constexpr ScalarType kInt64 = ScalarType::Long, kLong = kInt64, kI64 = kInt64;
-inline constexpr ScalarType kFloat16 = ScalarType::Half, kHalf = kFloat16, kF16 = kFloat16;
+inline constexpr ScalarType kUInt8 = ScalarType::Byte;
+inline constexpr ScalarType kInt8 = ScalarType::Char;
+inline constexpr ScalarType kInt16 = ScalarType::Short, kShort = kInt16;
+inline constexpr ScalarType kInt32 = ScalarType::Int, kInt = kInt32;
+inline constexpr ScalarType kInt64 = ScalarType::Long, kLong = kInt64;
+inline constexpr ScalarType kFloat16 = ScalarType::Half, kHalf = kFloat16;
 inline constexpr ScalarType kBFloat16 = ScalarType::BFloat16;
-inline constexpr ScalarType kFloat32 = ScalarType::Float, kFloat = kFloat32, kF32 = kFloat32;
-inline constexpr ScalarType kFloat64 = ScalarType::Double, kDouble = kFloat64, kF64 = kFloat64;
+inline constexpr ScalarType kFloat32 = ScalarType::Float, kFloat = kFloat32;
+inline constexpr ScalarType kFloat64 = ScalarType::Double, kDouble = kFloat64;
 inline constexpr ScalarType kComplexFloat = ScalarType::ComplexFloat;
 inline constexpr ScalarType kComplexDouble = ScalarType::ComplexDouble;
 

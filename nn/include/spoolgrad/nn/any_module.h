@@ -174,8 +174,3 @@ class NamedAnyModule {
 };
 
 }  // namespace spoolgrad::nn
-
-/// In a module's class, gives containers values for the last arguments of its forward:
-/// `FORWARD_HAS_DEFAULT_ARGS({1, AnyValue(2)})`. Defaults in forward's declaration work without it.
-#define FORWARD_HAS_DEFAULT_ARGS(...) \
-  ::spoolgrad::nn::Module::DefaultArguments default_arguments() override { return {__VA_ARGS__}; }
