@@ -44,6 +44,12 @@ int64_t count_packs(const kernels::Map& map, Pointers data, int lanes) {
 }
 
 template <>
+void run(const kernels::Map& map, Pointers data) {
+  const auto& maps = formulas::kernels_of<kMaps0, kMaps1, kMaps2, kMaps3>(map.formula);
+  maps.find(map.part, map.compute)(map, data);
+}
+
+template <>
 void run(const kernels::CheckDivisor& kernel, Pointers data) {
   enqueue_check(kernel.plan.numel,
                 DivisorCheck{data.get(0), kernel.dtype, kernel.operation, Walk<1>(kernel.plan)});

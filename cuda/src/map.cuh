@@ -6,14 +6,14 @@
 #include "cuda/src/elements.cuh"
 #include "cuda/src/enqueue.cuh"
 #include "cuda/src/walk.cuh"
-#include "ops/src/formulas/choose.h"
+#include "ops/src/formulas/kernel_table.h"
 #include "ops/src/kernels/map.h"
 #include "ops/src/lane/lane.h"
 #include "ops/src/lane/math.h"
 
-// The elementwise kernel. It waits for memory, not for arithmetic, so where the layout allows it a
-// thread takes a pack: as many neighbours as one 16-byte access moves. The elements that are left,
-// which may be all, get a thread each. One kernel does both, so a formula is compiled only once.
+// The elementwise kernel. It is memory-bound, so where the layout allows it a thread takes a pack:
+// as many adjacent elements as one 16-byte access moves. The remaining elements, which may be all,
+// get a thread each. One kernel does both, so a formula is compiled only once.
 
 namespace spoolgrad::cuda {
 
@@ -88,6 +88,7 @@ struct MapWork {
 template <class Part, class T, int kOperands, size_t... K>
 __device__ void map_item(const MapWork<T, kOperands>& work, int64_t item,
                          std::index_sequence<K...> /*arguments*/) {
+  using V = kernels::Lane<T>;
   using Values = typename MapOperand<T>::Values;
   const bool packed = kLanes<T> > 1 && item < work.packs;
   const auto at = work.walk(item + (packed ? item : work.packs) * (kLanes<T> - 1));
@@ -96,7 +97,7 @@ __device__ void map_item(const MapWork<T, kOperands>& work, int64_t item,
 #pragma unroll
   for (int i = 0; i < kLanes<T>; ++i) {
     if (i > 0 && !packed) break;
-    result.values[i] = Part::apply(kernels::Lane<T>(arguments[K].values[i])...).value();
+    result.values[i] = Part::template apply<V>(V(arguments[K].values[i])...).value();
   }
   work.operands[0].store(at[0], packed, result);
 }
@@ -124,12 +125,8 @@ struct MapMaker {
   }
 };
 
-template <class Formula>
-void run_formula(const kernels::Map& map, Pointers data) {
-  formulas::choose<MapMaker, Formula>(map.part, map.compute)(map, data);
-}
+/// The kernels of all formulas, defined in map_0.cu to map_3.cu.
+using MapTable = formulas::KernelTable<MapMaker>;
+extern const MapTable kMaps0, kMaps1, kMaps2, kMaps3;
 
 }  // namespace spoolgrad::cuda
-
-#define SPOOLGRAD_CUDA_FORMULA(Formula) \
-  template void run_formula<formulas::Formula>(const kernels::Map&, Pointers);

@@ -39,6 +39,7 @@ Names declared_in(std::istream& header, size_t indent, const std::string& word) 
     }
     if (line == "};") is_public = true;
     if (line.find_first_not_of(' ') != indent || std::isalpha(line[indent]) == 0) continue;
+    if (line.starts_with("SPOOLGRAD_")) continue;
     for (std::string more; line.find_first_of(";{") == line.npos && std::getline(header, more);) {
       line += " " + more;
     }
@@ -66,10 +67,40 @@ Names declared_in(const std::string& path, size_t indent, const std::string& wor
   return names;
 }
 
-Names public_functions() { return declared_in("ops/include/spoolgrad/ops", 0, "Tensor"); }
+// The first arguments of the lines of a header that call `macro`, each put for the @ of each form.
+Names listed_in(const std::string& path, const std::string& macro, const Names& forms) {
+  std::ifstream header(spoolgrad::test::test_dir() + "/../" + path);
+  Names names;
+  for (std::string line; std::getline(header, line);) {
+    if (!line.starts_with(macro + "(")) continue;
+    const size_t start = macro.size() + 1;
+    const std::string name = line.substr(start, line.find_first_of(",)") - start);
+    for (std::string form : forms) names.insert(form.replace(form.find('@'), 1, name));
+  }
+  return names;
+}
+
+// What the list of regular elementwise operations declares.
+Names listed_elementwise(const Names& unary_forms, const Names& binary_forms) {
+  const std::string list = "core/include/spoolgrad/core/elementwise_list.inc";
+  Names names = listed_in(list, "SPOOLGRAD_UNARY", unary_forms);
+  names.merge(listed_in(list, "SPOOLGRAD_BINARY", binary_forms));
+  names.merge(listed_in(list, "SPOOLGRAD_BINARY_OF_TENSORS", binary_forms));
+  names.merge(listed_in(list, "SPOOLGRAD_FUNCTION", {"@"}));
+  return names;
+}
+
+Names public_functions() {
+  const std::string folder = "ops/include/spoolgrad/ops";
+  Names names = declared_in(folder, 0, "Tensor");
+  names.merge(listed_elementwise({"@", "@_", "@_out"}, {"@", "@_out"}));
+  names.merge(listed_in(folder + "/operators.h", "SPOOLGRAD_OPERATOR", {"operator@"}));
+  return names;
+}
 
 Names public_methods() {
   Names names = declared_in("core/include/spoolgrad/core/methods", 0, "");
+  names.merge(listed_elementwise({"@", "@_"}, {"@", "@_"}));
   // The class's own methods describe a tensor, but for those that return one.
   names.merge(declared_in("core/include/spoolgrad/core/tensor.h", 2, "  Tensor "));
   return names;
@@ -104,8 +135,9 @@ void expect_covered(const Names& declared, const Names& covered, const Names& so
 }
 
 TEST(TableCoverage, EveryPublicFunctionHasARow) {
-  expect_covered(public_functions(), covered_names(/*as_methods=*/false),
-                 {"rsqrt", "add_out", "operator+", "split", "sort", "zeros"});
+  expect_covered(
+      public_functions(), covered_names(/*as_methods=*/false),
+      {"rsqrt", "add_out", "mul_out", "atan2", "conj", "operator+", "split", "sort", "zeros"});
 }
 
 TEST(TableCoverage, EveryMethodHasARow) {

@@ -9,6 +9,8 @@
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/panel.h"
+#include "ops/src/kernels/map.h"
+#include "ops/src/kernels/run.h"
 #include "ops/src/kernels/zero_divisor.h"
 
 namespace spoolgrad::cpu {
@@ -17,6 +19,17 @@ namespace {
 constexpr int kMaxOperands = LoopPlan::kMaxOperands;
 static_assert(kMaxOperands == detail::FlatLoop::kMostOperands);
 constexpr int64_t kBufferBytes = 8192;
+
+const formulas::Kernels<LoopMaker>& loops_of(const kernels::Map& map) {
+  return formulas::kernels_of<kLoops0, kLoops1, kLoops2, kLoops3>(map.formula);
+}
+
+// The work for one element, as parallel_for counts it. The formulas that do not accept integers
+// are those with a division or a series in them.
+int64_t element_cost(const kernels::Map& map) {
+  const int64_t steps = (loops_of(map).accepts & formulas::kInteger) != 0 ? 1 : 4;
+  return steps * static_cast<int64_t>(elementSize(map.compute) / sizeof(float));
+}
 
 // The operands of one call. Operand 0 is the result.
 class Operands {
@@ -33,7 +46,7 @@ class Operands {
 
   bool needs_staging() const { return needs_staging_; }
 
-  // Applies `loop` to the positions [begin, end) of the plan, where they lie.
+  // Applies `loop` to the positions [begin, end) of the plan, with no copy to a buffer.
   void run_directly(MapLoop loop, int64_t begin, int64_t end) const {
     const auto bytes = static_cast<int64_t>(elementSize(map_.compute));
     const int operand_count = map_.plan.operand_count;
@@ -97,6 +110,9 @@ bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat
     if (stride == 0) repeated |= 1U << k;
     flat.operands[k] = data.get(k) != nullptr ? data.get(k) : map.constants[k].bytes;
   }
+  flat.function = loops_of(map).find(map.part, map.compute);
+  flat.element_bytes = elementSize(map.compute);
+  flat.cost = element_cost(map);
   flat.count = static_cast<int32_t>(map.plan.numel);
   flat.repeated = repeated >> 1;
   flat.operand_count = map.plan.operand_count;
@@ -104,8 +120,9 @@ bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat
 }
 
 // Not inlined, so that a short flat loop does not pay for this one's registers and stack.
-[[gnu::noinline]] void run_plan(const kernels::Map& map, Pointers data, MapLoop loop,
-                                int64_t cost) {
+[[gnu::noinline]] void run_plan(const kernels::Map& map, Pointers data) {
+  const MapLoop loop = loops_of(map).find(map.part, map.compute);
+  const int64_t cost = element_cost(map);
   const LoopPlan& plan = map.plan;
   const Operands operands(map, data);
   if (!operands.needs_staging() && !PanelGrid::pays_for(plan)) {
@@ -121,17 +138,13 @@ bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat
 
 }  // namespace
 
-void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost) {
-  const size_t element_bytes = elementSize(map.compute);
-  cost *= static_cast<int64_t>(element_bytes / sizeof(float));
+template <>
+void run(const kernels::Map& map, Pointers data) {
   if (detail::FlatLoop flat; as_flat_loop(map, data, flat)) {
-    flat.function = loop;
-    flat.element_bytes = element_bytes;
-    flat.cost = cost;
     if (detail::Recording* listener = detail::recording()) listener->on_flat_loop(flat);
     if (flat.count <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1) return flat.run();
   }
-  run_plan(map, data, loop, cost);
+  run_plan(map, data);
 }
 
 template <>

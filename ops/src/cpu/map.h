@@ -4,20 +4,16 @@
 #include <utility>
 
 #include "core/src/flat_loop.h"
-#include "ops/src/cpu/simd/vec.h"
-#include "ops/src/formulas/choose.h"
-#include "ops/src/kernels/map.h"
-#include "ops/src/kernels/run.h"
+#include "ops/src/cpu/simd/math.h"
+#include "ops/src/cpu/simd/normal.h"
+#include "ops/src/formulas/kernel_table.h"
 
 // The elementwise kernel. A formula is compiled into one small loop over contiguous elements of one
-// dtype. Strides, conversions and threads are the same for all formulas, and live in run_map.
+// dtype. Strides, conversions and threads are the same for all formulas, and live in map.cpp.
 
 namespace spoolgrad::cpu {
 
 using MapLoop = detail::FlatLoop::Function;
-
-/// `cost` is the work for one element, as parallel_for counts it.
-void run_map(const kernels::Map& map, Pointers data, MapLoop loop, int64_t cost);
 
 template <class Part, class T, size_t... K>
 void map_loop(void* result, const void* const* arguments, unsigned repeated, int64_t count) {
@@ -34,12 +30,13 @@ void map_loop(void* result, const void* const* arguments, unsigned repeated, int
     const T* from[] = {(is_repeated(K) ? copies[K] : in[K])...};
     const int64_t moves[] = {(is_repeated(K) ? 0 : -1)...};
     for (int64_t i = 0; i < whole; i += V::kLanes) {
-      Part::apply(V::load(from[K] + (i & moves[K]))...).store(out + i);
+      Part::template apply<V>(V::load(from[K] + (i & moves[K]))...).store(out + i);
     }
   }
   // The tail goes through the same formula, so an element's position never changes its bits.
   if (const int64_t rest = count - whole; rest > 0) {
-    Part::apply((is_repeated(K) ? V(*in[K]) : V::load_partial(in[K] + whole, rest, T(1)))...)
+    Part::template apply<V>(
+        (is_repeated(K) ? V(*in[K]) : V::load_partial(in[K] + whole, rest, T(1)))...)
         .store_partial(out + whole, rest);
   }
 }
@@ -54,14 +51,8 @@ struct LoopMaker {
   }
 };
 
-template <class Formula>
-void run_formula(const kernels::Map& map, Pointers data) {
-  const MapLoop loop = formulas::choose<LoopMaker, Formula>(map.part, map.compute);
-  // The formulas that integers cannot do are the ones with a division or a series in them.
-  run_map(map, data, loop, (Formula::accepts & formulas::kInteger) != 0 ? 1 : 4);
-}
+/// The loops of all formulas, defined in map_0.cpp to map_3.cpp.
+using LoopTable = formulas::KernelTable<LoopMaker>;
+extern const LoopTable kLoops0, kLoops1, kLoops2, kLoops3;
 
 }  // namespace spoolgrad::cpu
-
-#define SPOOLGRAD_CPU_FORMULA(Formula) \
-  template void run_formula<formulas::Formula>(const kernels::Map&, Pointers);

@@ -68,9 +68,9 @@ Tensor prelu(const Tensor& self, const Tensor& weight) {
                     self.sizes());
   detail::Dims sizes;
   for (int64_t d = 0; d < self.dim(); ++d) sizes.push_back(d == 1 ? weight.numel() : 1);
-  // What passes stays out of the product, where an infinity would spoil a slope's gradient.
-  const Tensor passes = self.gt(0);
-  return self.where(passes, self.masked_fill(passes, 0).mul(weight.reshape(sizes)));
+  // Zero the positive elements in the product: an infinite one would make a slope's gradient NaN.
+  const Tensor positive = self.gt(0);
+  return self.where(positive, self.masked_fill(positive, 0).mul(weight.reshape(sizes)));
 }
 
 Tensor glu(const Tensor& self, int64_t dim) {

@@ -9,9 +9,9 @@
 namespace spoolgrad::detail {
 namespace {
 
-using formulas::kMostInputs;
+using formulas::kMaxInputs;
 using kernels::LoopPlan;
-using Tensors = SmallVector<TensorRef, kMostInputs>;
+using Tensors = SmallVector<TensorRef, kMaxInputs>;
 
 formulas::Kinds kind_of(ScalarType dtype) {
   if (isFloatingType(dtype)) return formulas::kFloating;
@@ -50,7 +50,7 @@ Dims result_strides(IntArrayRef sizes, TensorRefs tensors) {
 
 // Most calls have nothing to broadcast or promote: their tensors are contiguous and of one shape,
 // device and dtype, float32 or float64, and no number is complex. Returns one of those, or null.
-const TensorImpl* uniform_model(const Elementwise& operation, Inputs inputs) {
+const TensorImpl* uniform_layout(const Elementwise& operation, Inputs inputs) {
   const TensorImpl* model = nullptr;
   for (const Input& input : inputs) {
     if (input.tensor == nullptr) {
@@ -113,6 +113,7 @@ void launch_map(const Elementwise& operation, int part, ScalarType compute, cons
   // One plain loop will do if each operand is contiguous, and whole or a single element.
   kernels::Map map(written.numel, static_cast<int>(arguments.size()) + 1);
   bool flat = written.contiguous;
+  map.formula = operation.number;
   map.part = part;
   map.compute = compute;
   map.dtypes[0] = written.dtype;
@@ -133,7 +134,7 @@ void launch_map(const Elementwise& operation, int part, ScalarType compute, cons
     ++k;
   }
   if (!flat) map.plan = strided_plan(written, arguments);
-  operation.launch(operation.op.name, written.device, map, {operands, arguments.size() + 1});
+  launch(operation.op.name, written.device, map, {operands, arguments.size() + 1});
 }
 
 namespace {
@@ -148,6 +149,7 @@ Device working_device(const char* operation, TensorRefs tensors) {
   return device;
 }
 
+// Handles strides, broadcasting, promotion, devices, and writes to an existing tensor.
 [[gnu::noinline]] Tensor apply_in_general(const Elementwise& operation, Inputs inputs,
                                           Destination destination,
                                           std::optional<ScalarType> dtype) {
@@ -162,7 +164,7 @@ Device working_device(const char* operation, TensorRefs tensors) {
     const Tensor* input = inputs[i].tensor;
     if (input == nullptr || input->is_cuda() || input->dim() > 0) continue;
     const Tensor sent = input->to(gpu);
-    SmallVector<Input, kMostInputs> changed = inputs;
+    SmallVector<Input, kMaxInputs> changed = inputs;
     changed[i] = sent;
     return apply_in_general(operation, changed, destination, dtype);
   }
@@ -175,6 +177,10 @@ Device working_device(const char* operation, TensorRefs tensors) {
   const ScalarType common =
       accepted_dtype(operation, dtype ? *dtype : promoted_dtype(name, inputs));
   const ScalarType compute = compute_dtype_for(common, inputs);
+  SPOOLGRAD_REQUIRE(destination.kind != Destination::kInPlace ||
+                        operation.gives != formulas::kRealResult || !isComplexType(common),
+                    name,
+                    "the result for a complex tensor is real, so it cannot replace it in place");
 
   // A bool result has no gradient, unless it replaces the values of a tensor that had one.
   const bool has_gradient =
@@ -193,8 +199,8 @@ Device working_device(const char* operation, TensorRefs tensors) {
   }
 
   // Copy an input that the kernel would overwrite before reading it, or that backward will read.
-  Tensor copies[kMostInputs];
-  SmallVector<Input, kMostInputs> arguments = inputs;
+  Tensor copies[kMaxInputs];
+  SmallVector<Input, kMaxInputs> arguments = inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor* input = inputs[i].tensor;
     if (input == nullptr || !write.overwrites(*input)) continue;
@@ -208,14 +214,15 @@ Device working_device(const char* operation, TensorRefs tensors) {
   return run(map, inputs, &write, Inputs(arguments));
 }
 
+// Rounds the inputs to their common dtype first, if that is a 16-bit float.
 [[gnu::noinline]] Tensor apply_comparison(const Elementwise& operation, Inputs inputs,
                                           Destination destination,
                                           std::optional<ScalarType> dtype) {
   const ScalarType common = dtype ? *dtype : promoted_dtype(operation.op.name, inputs);
   if (!is_16_bit_float(common)) return apply_in_general(operation, inputs, destination, dtype);
-  Tensor tensors[kMostInputs];
-  Scalar scalars[kMostInputs];
-  SmallVector<Input, kMostInputs> rounded = inputs;
+  Tensor tensors[kMaxInputs];
+  Scalar scalars[kMaxInputs];
+  SmallVector<Input, kMaxInputs> rounded = inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].scalar != nullptr) {
       rounded[i] = scalars[i] = from_element(to_element(*inputs[i].scalar, common).bytes, common);
@@ -230,7 +237,7 @@ Device working_device(const char* operation, TensorRefs tensors) {
 
 Tensor apply(const Elementwise& operation, Inputs inputs, Destination destination,
              std::optional<ScalarType> dtype) {
-  const TensorImpl* model = uniform_model(operation, inputs);
+  const TensorImpl* model = uniform_layout(operation, inputs);
   if (model == nullptr || destination.kind != Destination::kNew ||
       (dtype && dtype != model->dtype)) {
     return (operation.compares ? apply_comparison : apply_in_general)(operation, inputs,

@@ -6,6 +6,7 @@
 #include <spoolgrad/ops/ternary.h>
 #include <spoolgrad/ops/unary.h>
 
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -14,29 +15,33 @@
 #include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/map.h"
 
-// From a formula to an operation. apply<Formula>(inputs, destination) checks, broadcasts, promotes,
-// launches and records; the three forms of an operation differ in the destination alone.
+// From a formula to an operation. apply() checks, broadcasts, promotes, launches and records. The
+// three forms of an operation differ only in the destination that they give it.
 
 namespace spoolgrad::detail {
 
-/// A formula as plain data, so that one function serves them all.
+/// A formula as plain data, so that one function serves them all. formula.h explains the members.
 struct Elementwise {
   Op op;
+  int number;  // in formulas/list.h
+  int arity;   // any further input is shown on the tape, but not given to the kernel
   formulas::Kinds accepts;
   formulas::Gives gives;
   bool divides;
   bool compares;
-  formulas::Saves saves[formulas::kMostInputs];
-  void (*launch)(const char* name, Device device, const kernels::Map& map,
-                 ArrayRef<Operand> operands);
-  /// The derivative by one input with V = Tensor. It uses up the gradient and what was saved.
+  std::array<Saves, formulas::kMaxInputs> saves;
+  /// The derivative by one input with V = Tensor. It moves from the gradient and what was saved.
   Tensor (*derivative)(int input, Tensor* arguments);
 
-  /// The same formula under the name of another operation that it serves.
-  constexpr Elementwise named(const char* other) const {
+  /// The same formula for another operation that it serves, with another text or only another name.
+  constexpr Elementwise named(const Op& other) const {
     Elementwise renamed = *this;
-    renamed.op.name = other;
+    renamed.op = other;
+    renamed.op.kind = Op::kElementwise;
     return renamed;
+  }
+  constexpr Elementwise named(const char* name) const {
+    return named(Op{name, op.inputs, op.forward, op.backward, op.note});
   }
 };
 
@@ -45,7 +50,7 @@ Tensor derivative_of(int input, Tensor* arguments) {
   using Part = formulas::Part<F, kBy>;
   if constexpr (Part::kSaves != formulas::kZeroDerivative) {
     const auto call = [&]<size_t... K>(std::index_sequence<K...>) {
-      return Part::apply(std::move(arguments[K])...);
+      return Part::template apply<Tensor>(std::move(arguments[K])...);
     };
     if (input == kBy) return call(std::make_index_sequence<Part::kArguments>());
   }
@@ -56,25 +61,16 @@ Tensor derivative_of(int input, Tensor* arguments) {
 }
 
 template <class F>
-constexpr bool kDivides = requires {
-  F::divides;
-};
-
-template <class F>
-constexpr bool kCompares = requires {
-  F::compares;
-};
-
-template <class F>
-inline constexpr Elementwise kElementwise = {{.name = F::name, .kind = Op::kElementwise},
-                                             F::accepts,
-                                             formulas::gives_of<F>(),
-                                             kDivides<F>,
-                                             kCompares<F>,
-                                             {formulas::saves_of<F>(0), formulas::saves_of<F>(1),
-                                              formulas::saves_of<F>(2), formulas::saves_of<F>(3)},
-                                             launch_formula<F>,
-                                             derivative_of<F>};
+inline constexpr Elementwise kElementwise = {
+    .op = {F::op.name, F::op.inputs, F::op.forward, F::op.backward, F::op.note, Op::kElementwise},
+    .number = formulas::kNumberOf<F>,
+    .arity = formulas::arity_of<F>(),
+    .accepts = F::accepts,
+    .gives = F::gives,
+    .divides = F::divides,
+    .compares = F::compares,
+    .saves = formulas::kSavesOf<F>,
+    .derivative = derivative_of<F>};
 
 inline ScalarType result_dtype(const Elementwise& operation, ScalarType dtype) {
   if (operation.gives == formulas::kBoolResult) return kBool;
@@ -84,7 +80,7 @@ inline ScalarType result_dtype(const Elementwise& operation, ScalarType dtype) {
 /// The dtype that these inputs are promoted to.
 ScalarType promoted_dtype(const char* operation, Inputs inputs);
 
-/// `operation` must live for ever. `dtype` stands in for the promoted dtype of all the inputs.
+/// `operation` must be static, as the tape points to it. `dtype` overrides the promoted dtype.
 Tensor apply(const Elementwise& operation, Inputs inputs, Destination destination = {},
              std::optional<ScalarType> dtype = std::nullopt);
 

@@ -5,34 +5,68 @@
 #include "autograd/src/engine/write.h"
 #include "ops/src/elementwise/apply.h"
 
-namespace spoolgrad::detail {
+// These macros define the public forms of an operation f from one expression:
+//
+//   SPOOLGRAD_THREE_FORMS(pow, (const Scalar& exponent), pow_to(to, self, exponent))
+//
+// The parameters after `self` are in parentheses. The expression computes the result from them and
+// `self`, and writes it to the Destination `to`, which is all that differs between the forms.
 
-/// The `compute` function of an operation that is its formula and nothing more.
-template <class Formula, class... Arguments>
-Tensor plain(Destination destination, const Arguments&... arguments) {
-  return apply<Formula>({Input(arguments)...}, destination);
-}
+#define SPOOLGRAD_AFTER_SELF(...) __VA_OPT__(, ) __VA_ARGS__
 
-}  // namespace spoolgrad::detail
-
-// These define the public forms of `name` from one function, `compute(destination, self, ...)`.
-// What follows `self` is given in parentheses, once with its types and once without.
-
-#define SPOOLGRAD_UNPACK(...) __VA_OPT__(, ) __VA_ARGS__
-
-#define SPOOLGRAD_FUNCTION_AND_OUT(name, compute, parameters, arguments)            \
-  Tensor name(const Tensor& self SPOOLGRAD_UNPACK parameters) {                     \
-    return compute({}, self SPOOLGRAD_UNPACK arguments);                            \
-  }                                                                                 \
-  Tensor& name##_out(Tensor& out, const Tensor& self SPOOLGRAD_UNPACK parameters) { \
-    compute(detail::Destination::out(out), self SPOOLGRAD_UNPACK arguments);        \
-    return out;                                                                     \
-  }                                                                                 \
-  Tensor Tensor::name parameters const { return compute({}, *this SPOOLGRAD_UNPACK arguments); }
-
-#define SPOOLGRAD_THREE_FORMS(name, compute, parameters, arguments)                  \
-  SPOOLGRAD_FUNCTION_AND_OUT(name, compute, parameters, arguments)                   \
-  Tensor& Tensor::name##_ parameters const {                                         \
-    compute(detail::Destination::in_place(*this), *this SPOOLGRAD_UNPACK arguments); \
-    return self();                                                                   \
+/// f(x) and x.f(). This one has no `to`, so it suits an operation that is composed of others.
+#define SPOOLGRAD_FUNCTION_AND_METHOD(f, parameters, ...)                              \
+  Tensor f(const Tensor& self SPOOLGRAD_AFTER_SELF parameters) { return __VA_ARGS__; } \
+  Tensor Tensor::f parameters const {                                                  \
+    const Tensor& self = *this;                                                        \
+    return __VA_ARGS__;                                                                \
   }
+
+/// f(x) and f_out(out, x).
+#define SPOOLGRAD_FUNCTION_AND_OUT(f, parameters, ...)                               \
+  Tensor f(const Tensor& self SPOOLGRAD_AFTER_SELF parameters) {                     \
+    const detail::Destination to;                                                    \
+    return __VA_ARGS__;                                                              \
+  }                                                                                  \
+  Tensor& f##_out(Tensor& out, const Tensor& self SPOOLGRAD_AFTER_SELF parameters) { \
+    const auto to = detail::Destination::out(out);                                   \
+    __VA_ARGS__;                                                                     \
+    return out;                                                                      \
+  }
+
+/// f_(x).
+#define SPOOLGRAD_IN_PLACE_FUNCTION(f, parameters, ...)        \
+  Tensor& f##_(Tensor& self SPOOLGRAD_AFTER_SELF parameters) { \
+    const auto to = detail::Destination::in_place(self);       \
+    __VA_ARGS__;                                               \
+    return self;                                               \
+  }
+
+/// f(x), f_out(out, x) and f_(x).
+#define SPOOLGRAD_THREE_FUNCTIONS(f, parameters, ...)    \
+  SPOOLGRAD_FUNCTION_AND_OUT(f, parameters, __VA_ARGS__) \
+  SPOOLGRAD_IN_PLACE_FUNCTION(f, parameters, __VA_ARGS__)
+
+/// f(x), f_out(out, x) and x.f().
+#define SPOOLGRAD_NO_IN_PLACE(f, parameters, ...)        \
+  SPOOLGRAD_FUNCTION_AND_OUT(f, parameters, __VA_ARGS__) \
+  Tensor Tensor::f parameters const {                    \
+    const Tensor& self = *this;                          \
+    const detail::Destination to;                        \
+    return __VA_ARGS__;                                  \
+  }
+
+/// Those and x.f_().
+#define SPOOLGRAD_THREE_FORMS(f, parameters, ...)        \
+  SPOOLGRAD_NO_IN_PLACE(f, parameters, __VA_ARGS__)      \
+  Tensor& Tensor::f##_ parameters const {                \
+    Tensor& self = this->self();                         \
+    const auto to = detail::Destination::in_place(self); \
+    __VA_ARGS__;                                         \
+    return self;                                         \
+  }
+
+/// Those and f_(x).
+#define SPOOLGRAD_ALL_FORMS(f, parameters, ...)     \
+  SPOOLGRAD_THREE_FORMS(f, parameters, __VA_ARGS__) \
+  SPOOLGRAD_IN_PLACE_FUNCTION(f, parameters, __VA_ARGS__)

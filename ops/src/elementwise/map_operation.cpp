@@ -9,7 +9,7 @@
 namespace spoolgrad::detail {
 namespace {
 
-using formulas::kMostInputs;
+using formulas::kMaxInputs;
 
 // Gives each needed input its gradient. `derivative` serves those that read a saved value.
 template <class Derivative>
@@ -34,12 +34,13 @@ void give_each(const Elementwise& formula, Step& step, const Derivative& derivat
 
 Tensor MapOperation::forward(Inputs inputs, const TensorImpl* model) const {
   Tensor result = make_tensor(op.name, model->sizes, result_dtype(formula, compute), model->device);
-  launch_map(formula, kernels::Map::kForward, compute, result, inputs);
+  launch_map(formula, kernels::Map::kForward, compute, result, inputs.slice(0, formula.arity));
   return result;
 }
 
 Tensor MapOperation::forward(Inputs /*inputs*/, Write* write, Inputs arguments) const {
-  launch_map(formula, kernels::Map::kForward, compute, write->target(), arguments);
+  launch_map(formula, kernels::Map::kForward, compute, write->target(),
+             arguments.slice(0, formula.arity));
   return write->finish();
 }
 
@@ -68,7 +69,7 @@ void MapOperation::save(Entry& entry, Inputs inputs, const Tensor& result) {
 // The formula's derivative on tensors, so that each of its steps is recorded.
 void MapOperation::backward(Step& step) const {
   give_each(formula, step, [&](int input, bool /*is_last*/) {
-    SmallVector<Tensor, kMostInputs> arguments;
+    SmallVector<Tensor, kMaxInputs> arguments;
     arguments.push_back(step.grad().to(compute));
     for (Saves rest = formula.saves[input]; rest != 0; rest &= rest - 1) {
       const int place = places[std::countr_zero(rest)];
@@ -76,8 +77,8 @@ void MapOperation::backward(Step& step) const {
         arguments.push_back(step.saved(place).to(compute));
       } else {
         const ScalarType widest = isComplexType(compute) ? kComplexDouble : kFloat64;
-        const Tensor number_alone = make_tensor(op.name, {}, widest, step.grad().device());
-        arguments.push_back(number_alone.fill_(numbers[~place]).to(compute));
+        const Tensor zero_dim = make_tensor(op.name, {}, widest, step.grad().device());
+        arguments.push_back(zero_dim.fill_(numbers[~place]).to(compute));
       }
     }
     return formula.derivative(input, arguments.data());
@@ -88,7 +89,7 @@ void MapOperation::backward(Step& step) const {
 void MapOperation::fused_backward(Step& step) const {
   give_each(formula, step, [&](int input, bool is_last) {
     const Tensor& grad = step.grad();
-    SmallVector<Input, kMostInputs> arguments;
+    SmallVector<Input, kMaxInputs> arguments;
     arguments.emplace_back(grad);
     for (Saves rest = formula.saves[input]; rest != 0; rest &= rest - 1) {
       const int place = places[std::countr_zero(rest)];

@@ -26,7 +26,7 @@ struct MapOperation {
   const Op& op;
   const Elementwise& formula;
   ScalarType compute;
-  /// For each bit of Saves, its place among the entry's saved tensors, or ~place among `numbers`.
+  /// For each bit of Saves, an index into the entry's saved tensors, or ~index into `numbers`.
   int8_t places[kResultBit + 1] = {};
   SmallVector<Scalar, 1> numbers;
   /// Until save(): for each input, a copy from before the operation overwrote it, if it did.

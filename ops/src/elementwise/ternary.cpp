@@ -33,7 +33,9 @@ Tensor where_to(Destination to, const Tensor& condition, Input a, Input b) {
 }
 
 Tensor masked_fill_to(Destination to, const Tensor& x, const Tensor& mask, Input value) {
-  static constexpr auto kMaskedFill = kElementwise<formulas::Where>.named("masked_fill");
+  static constexpr auto kMaskedFill = kElementwise<formulas::Where>.named(
+      {"masked_fill", "mask v x", "y = v where mask, else x",
+       "∇x = 0 where mask, else ∇y\n∇v = ∇y where mask, else 0"});
   check_mask("masked_fill", mask);
   const ScalarType dtype = x.impl("masked_fill").dtype;
   if (value.scalar != nullptr) {
@@ -51,7 +53,7 @@ template <class ForNumbers, class ForTensors, class... Bounds>
 Tensor bounded(Destination to, const Tensor& x, const Bounds&... bounds) {
   using Formula =
       std::conditional_t<(std::is_same_v<Bounds, Scalar> && ...), ForNumbers, ForTensors>;
-  static constexpr auto kClamp = kElementwise<Formula>.named(ForNumbers::name);
+  static constexpr auto kClamp = kElementwise<Formula>.named(ForNumbers::op.name);
   return apply(kClamp, {x, bounds...}, to, dtype_holding(kClamp.op.name, {x, bounds...}));
 }
 
@@ -66,8 +68,7 @@ Tensor at_most(Destination to, const Tensor& x, const auto& max) {
 bool is_given(const std::optional<Scalar>& bound) { return bound.has_value(); }
 bool is_given(const std::optional<Tensor>& bound) { return bound && bound->defined(); }
 
-template <class ScalarBound>
-Tensor clamp_to(Destination to, const Tensor& x, const ScalarBound& min, const ScalarBound& max) {
+Tensor clamp_to(Destination to, const Tensor& x, const auto& min, const auto& max) {
   if (is_given(min) && is_given(max)) {
     return bounded<formulas::Clamp, formulas::ClampBetween>(to, x, *min, *max);
   }
@@ -85,8 +86,8 @@ Tensor lerp_to(Destination to, const Tensor& start, const Tensor& end, Input wei
 template <class Formula>
 Tensor scaled(Destination to, const Tensor& a, const Tensor& b, const Tensor& c,
               const Scalar& value) {
-  const ScalarType dtype = promoted_dtype(Formula::name, {a, b, c});
-  detail::check_fits(Formula::name, value, dtype);
+  const ScalarType dtype = promoted_dtype(Formula::op.name, {a, b, c});
+  detail::check_fits(Formula::op.name, value, dtype);
   return apply<Formula>({a, b, c, value}, to, dtype);
 }
 
@@ -97,38 +98,29 @@ Tensor addcdiv_to(Destination to, const Tensor& a, const Tensor& b, const Tensor
   return scaled<formulas::Addcdiv>(to, a, b, c, value);
 }
 
-using ScalarBound = const std::optional<Scalar>&;
+using OptionalScalar = const std::optional<Scalar>&;
 using OptionalTensor = const std::optional<Tensor>&;
 
 }  // namespace
 
-SPOOLGRAD_THREE_FORMS(masked_fill, masked_fill_to, (const Tensor& mask, const Scalar& value),
-                      (mask, value))
-SPOOLGRAD_THREE_FORMS(masked_fill, masked_fill_to, (const Tensor& mask, const Tensor& value),
-                      (mask, value))
-SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (ScalarBound min, ScalarBound max), (min, max))
-SPOOLGRAD_THREE_FORMS(clamp, clamp_to, (OptionalTensor min, OptionalTensor max), (min, max))
-SPOOLGRAD_THREE_FORMS(clamp_min, at_least, (const Scalar& min), (min))
-SPOOLGRAD_THREE_FORMS(clamp_min, at_least, (const Tensor& min), (min))
-SPOOLGRAD_THREE_FORMS(clamp_max, at_most, (const Scalar& max), (max))
-SPOOLGRAD_THREE_FORMS(clamp_max, at_most, (const Tensor& max), (max))
-SPOOLGRAD_THREE_FORMS(lerp, lerp_to, (const Tensor& end, const Scalar& weight), (end, weight))
-SPOOLGRAD_THREE_FORMS(lerp, lerp_to, (const Tensor& end, const Tensor& weight), (end, weight))
-SPOOLGRAD_THREE_FORMS(addcmul, scaled<formulas::Addcmul>,
-                      (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
-                      (tensor1, tensor2, value))
-SPOOLGRAD_THREE_FORMS(addcdiv, addcdiv_to,
-                      (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
-                      (tensor1, tensor2, value))
-
-Tensor& clamp_(Tensor& self, ScalarBound min, ScalarBound max) { return self.clamp_(min, max); }
-Tensor& clamp_(Tensor& self, OptionalTensor min, OptionalTensor max) {
-  return self.clamp_(min, max);
-}
-Tensor& clamp_min_(Tensor& self, const Tensor& min) { return self.clamp_min_(min); }
-Tensor& clamp_min_(Tensor& self, const Scalar& min) { return self.clamp_min_(min); }
-Tensor& clamp_max_(Tensor& self, const Tensor& max) { return self.clamp_max_(max); }
-Tensor& clamp_max_(Tensor& self, const Scalar& max) { return self.clamp_max_(max); }
+SPOOLGRAD_ALL_FORMS(clamp, (OptionalScalar min, OptionalScalar max), clamp_to(to, self, min, max))
+SPOOLGRAD_ALL_FORMS(clamp, (OptionalTensor min, OptionalTensor max), clamp_to(to, self, min, max))
+SPOOLGRAD_ALL_FORMS(clamp_min, (const Scalar& min), at_least(to, self, min))
+SPOOLGRAD_ALL_FORMS(clamp_min, (const Tensor& min), at_least(to, self, min))
+SPOOLGRAD_ALL_FORMS(clamp_max, (const Scalar& max), at_most(to, self, max))
+SPOOLGRAD_ALL_FORMS(clamp_max, (const Tensor& max), at_most(to, self, max))
+SPOOLGRAD_THREE_FORMS(masked_fill, (const Tensor& mask, const Scalar& value),
+                      masked_fill_to(to, self, mask, value))
+SPOOLGRAD_THREE_FORMS(masked_fill, (const Tensor& mask, const Tensor& value),
+                      masked_fill_to(to, self, mask, value))
+SPOOLGRAD_THREE_FORMS(lerp, (const Tensor& end, const Scalar& weight),
+                      lerp_to(to, self, end, weight))
+SPOOLGRAD_THREE_FORMS(lerp, (const Tensor& end, const Tensor& weight),
+                      lerp_to(to, self, end, weight))
+SPOOLGRAD_THREE_FORMS(addcmul, (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
+                      scaled<formulas::Addcmul>(to, self, tensor1, tensor2, value))
+SPOOLGRAD_THREE_FORMS(addcdiv, (const Tensor& tensor1, const Tensor& tensor2, const Scalar& value),
+                      addcdiv_to(to, self, tensor1, tensor2, value))
 
 Tensor where(const Tensor& condition, const Tensor& self, const Tensor& other) {
   return where_to({}, condition, self, other);

@@ -11,14 +11,7 @@ namespace {
 
 using detail::apply;
 using detail::Destination;
-using detail::plain;
 using Bound = std::optional<double>;
-
-Tensor abs_to(Destination to, const Tensor& x) {
-  SPOOLGRAD_REQUIRE(to.kind != Destination::kInPlace || !isComplexType(x.impl("abs").dtype), "abs",
-                    "the result for a complex tensor is real, so it cannot replace it in place");
-  return apply<formulas::Abs>({x}, to);
-}
 
 Tensor square_to(Destination to, const Tensor& x) {
   const ScalarType dtype = x.impl("square").dtype;
@@ -63,67 +56,31 @@ Tensor nan_to_num_to(Destination to, const Tensor& x, Bound nan, Bound posinf, B
 
 Tensor angle_to(Destination to, const Tensor& x) {
   if (!isComplexType(x.impl("angle").dtype)) return apply<formulas::RealAngle>({x}, to);
-  static constexpr auto kAngle = detail::kElementwise<formulas::Atan2>.named("angle");
+  static constexpr auto kAngle = detail::kElementwise<formulas::Atan2>.named(
+      {"angle", "im re", "y = atan2(im, re)",
+       "∇im = ∇y · re / (re² + im²)\n∇re = −∇y · im / (re² + im²)"});
   return apply(kAngle, {imag(x), real(x)}, to);
 }
 
 }  // namespace
 
-#define SPOOLGRAD_UNARY(name, compute)         \
-  SPOOLGRAD_THREE_FORMS(name, compute, (), ()) \
-  Tensor& name##_(Tensor& self) { return self.name##_(); }
+#define SPOOLGRAD_UNARY(name, Formula) \
+  SPOOLGRAD_ALL_FORMS(name, (), apply(detail::kElementwise<formulas::Formula>, {self}, to))
+#include <spoolgrad/core/elementwise_list.inc>
 
-SPOOLGRAD_UNARY(rsqrt, plain<formulas::Rsqrt>)
-SPOOLGRAD_UNARY(sqrt, plain<formulas::Sqrt>)
-SPOOLGRAD_UNARY(reciprocal, plain<formulas::Reciprocal>)
-SPOOLGRAD_UNARY(exp, plain<formulas::Exp>)
-SPOOLGRAD_UNARY(expm1, plain<formulas::Expm1>)
-SPOOLGRAD_UNARY(log, plain<formulas::Log>)
-SPOOLGRAD_UNARY(log1p, plain<formulas::Log1p>)
-SPOOLGRAD_UNARY(log2, plain<formulas::Log2>)
-SPOOLGRAD_UNARY(log10, plain<formulas::Log10>)
-SPOOLGRAD_UNARY(sin, plain<formulas::Sin>)
-SPOOLGRAD_UNARY(cos, plain<formulas::Cos>)
-SPOOLGRAD_UNARY(tan, plain<formulas::Tan>)
-SPOOLGRAD_UNARY(asin, plain<formulas::Asin>)
-SPOOLGRAD_UNARY(acos, plain<formulas::Acos>)
-SPOOLGRAD_UNARY(atan, plain<formulas::Atan>)
-SPOOLGRAD_UNARY(tanh, plain<formulas::Tanh>)
-SPOOLGRAD_UNARY(atanh, plain<formulas::Atanh>)
-SPOOLGRAD_UNARY(sigmoid, plain<formulas::Sigmoid>)
-SPOOLGRAD_UNARY(erf, plain<formulas::Erf>)
-SPOOLGRAD_UNARY(neg, plain<formulas::Neg>)
-SPOOLGRAD_UNARY(sign, plain<formulas::Sign>)
-SPOOLGRAD_UNARY(sgn, plain<formulas::Sgn>)
-SPOOLGRAD_UNARY(floor, plain<formulas::Floor>)
-SPOOLGRAD_UNARY(ceil, plain<formulas::Ceil>)
-SPOOLGRAD_UNARY(round, plain<formulas::Round>)
-SPOOLGRAD_UNARY(trunc, plain<formulas::Trunc>)
-SPOOLGRAD_UNARY(relu, plain<formulas::Relu>)
-SPOOLGRAD_UNARY(logical_not, plain<formulas::LogicalNot>)
-SPOOLGRAD_UNARY(abs, abs_to)
-SPOOLGRAD_UNARY(square, square_to)
-SPOOLGRAD_UNARY(bitwise_not, bitwise_not_to)
+SPOOLGRAD_ALL_FORMS(square, (), square_to(to, self))
+SPOOLGRAD_ALL_FORMS(bitwise_not, (), bitwise_not_to(to, self))
+SPOOLGRAD_ALL_FORMS(round, (int64_t decimals), round_to(to, self, decimals))
+SPOOLGRAD_ALL_FORMS(nan_to_num, (Bound nan, Bound posinf, Bound neginf),
+                    nan_to_num_to(to, self, nan, posinf, neginf))
 
-SPOOLGRAD_THREE_FORMS(round, round_to, (int64_t decimals), (decimals))
-Tensor& round_(Tensor& self, int64_t decimals) { return self.round_(decimals); }
+SPOOLGRAD_NO_IN_PLACE(angle, (), angle_to(to, self))
+SPOOLGRAD_NO_IN_PLACE(isnan, (), apply<formulas::IsNan>({self}, to))
+SPOOLGRAD_NO_IN_PLACE(isinf, (), apply<formulas::IsInf>({self}, to))
 
-SPOOLGRAD_THREE_FORMS(nan_to_num, nan_to_num_to, (Bound nan, Bound posinf, Bound neginf),
-                      (nan, posinf, neginf))
-Tensor& nan_to_num_(Tensor& self, Bound nan, Bound posinf, Bound neginf) {
-  return self.nan_to_num_(nan, posinf, neginf);
-}
-
-SPOOLGRAD_FUNCTION_AND_OUT(isnan, plain<formulas::IsNan>, (), ())
-SPOOLGRAD_FUNCTION_AND_OUT(isinf, plain<formulas::IsInf>, (), ())
-SPOOLGRAD_FUNCTION_AND_OUT(angle, angle_to, (), ())
-
-Tensor conj(const Tensor& self) {
-  return isComplexType(self.impl("conj").dtype) ? apply<formulas::Conj>({self}) : self;
-}
-Tensor isfinite(const Tensor& self) { return apply<formulas::IsFinite>({self}); }
-
-Tensor Tensor::conj() const { return spoolgrad::conj(*this); }
-Tensor Tensor::isfinite() const { return spoolgrad::isfinite(*this); }
+SPOOLGRAD_FUNCTION_AND_METHOD(isfinite, (), apply<formulas::IsFinite>({self}))
+SPOOLGRAD_FUNCTION_AND_METHOD(conj, (),
+                              isComplexType(self.impl("conj").dtype) ? apply<formulas::Conj>({self})
+                                                                     : self)
 
 }  // namespace spoolgrad

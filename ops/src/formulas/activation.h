@@ -9,7 +9,7 @@
 
 namespace spoolgrad::formulas {
 
-// These serve a V that has no form of its own. The kernels' forms keep more digits in the tail.
+// Fallbacks. The overloads in lane/normal.h and cpu/simd/normal.h are more accurate in the tail.
 template <class V>
 V normal_cdf(V x) {
   return 0.5 + 0.5 * erf(x / std::numbers::sqrt2);
@@ -19,18 +19,20 @@ SPOOLGRAD_HOST_DEVICE V normal_density(V x) {
   return kernels::kPeakDensity * exp(-0.5 * x * x);
 }
 
-struct Gelu {
-  static constexpr auto name = "gelu";
-  static constexpr auto accepts = kFloating;
+struct Gelu : Formula<kFloating> {
+  static constexpr Op op{"gelu", "x", "y = x · Φ(x)", "∇x = ∇y · (Φ(x) + x · Φ′(x))",
+                         "Φ is the normal distribution function."};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return x * normal_cdf(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * (normal_cdf(x) + x * normal_density(x)); }
 };
 
 // The usual (1 + tanh(z / 2)) / 2 is sigmoid(z), which does not cancel where z is negative.
-struct GeluTanh {
-  static constexpr auto name = "gelu";
-  static constexpr auto accepts = kFloating;
+struct GeluTanh : Formula<kFloating> {
+  static constexpr Op op{"gelu", "x",
+                         "t = tanh(k · (x + c · x³)),  k = √(2 / π),  c = 0.044715\n"
+                         "y = x · (1 + t) / 2",
+                         "∇x = ∇y · (1 + t + x · (1 − t²) · k · (1 + 3c · x²)) / 2"};
   static constexpr auto saves = kInput;
   static constexpr double kLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double kCubic = 0.044715 * kLinear;
@@ -39,15 +41,15 @@ struct GeluTanh {
   SPOOLGRAD_FORMULA backward(V grad, V x) {
     const V z = score(x);
     const V gate = sigmoid(z);
-    // This is 0 for a huge x, so it is multiplied first: x * x alone would overflow.
+    // The two sigmoids give 0 for a huge x, so they come first: x * x alone would overflow.
     const V bend = gate * sigmoid(-z) * x;
     return grad * (gate + bend * kLinear + bend * x * x * (3 * kCubic));
   }
 };
 
-struct Silu {
-  static constexpr auto name = "silu";
-  static constexpr auto accepts = kFloating;
+struct Silu : Formula<kFloating> {
+  static constexpr Op op{"silu", "x", "y = x · s,  s = sigmoid x",
+                         "∇x = ∇y · s · (1 + x · (1 − s))"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return x * sigmoid(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) {
@@ -56,9 +58,9 @@ struct Silu {
   }
 };
 
-struct Elu {
-  static constexpr auto name = "elu";
-  static constexpr auto accepts = kFloating;
+struct Elu : Formula<kFloating> {
+  static constexpr Op op{"elu", "x α r", "y = x where x > 0, else α · (exp(r · x) − 1)",
+                         "∇x = ∇y where x > 0, else ∇y · α · r · exp(r · x)"};
   static constexpr auto saves_first = kFirst | kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V alpha, V rate) {
     return where(x > 0, x, alpha * expm1(rate * x));
@@ -69,18 +71,18 @@ struct Elu {
   }
 };
 
-struct LeakyRelu {
-  static constexpr auto name = "leaky_relu";
-  static constexpr auto accepts = kFloating;
+struct LeakyRelu : Formula<kFloating> {
+  static constexpr Op op{"leaky_relu", "x s", "y = x where x > 0, else s · x",
+                         "∇x = ∇y where x > 0, else s · ∇y"};
   static constexpr auto saves_first = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V x, V slope) { return where(x > 0, x, x * slope); }
-  // sgn(x) for 1 keeps x on the tape, so that a second derivative finds zeros and not nothing.
+  // sgn(x) in place of 1 keeps x on the tape, so the second derivative is 0 and not undefined.
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V slope) {
     return grad * where(x > 0, sgn(x), slope);
   }
 };
 
-// Unless the slope is negative, y is positive just where x is. So x need not outlive the call.
+// Unless the slope is negative, y has the sign of x. So this saves y, and x may be overwritten.
 struct LeakyReluInPlace : LeakyRelu {
   static constexpr auto saves_first = kSecond | kResult;
   SPOOLGRAD_FORMULA backward_first(V grad, V slope, V y) {
@@ -89,9 +91,10 @@ struct LeakyReluInPlace : LeakyRelu {
 };
 
 // log(1 + exp(z)), arranged so that exp cannot overflow.
-struct Softplus {
-  static constexpr auto name = "softplus";
-  static constexpr auto accepts = kFloating;
+struct Softplus : Formula<kFloating> {
+  static constexpr Op op{"softplus", "x β limit",
+                         "y = x where β · x > limit, else log(1 + exp(β · x)) / β",
+                         "∇x = ∇y where β · x > limit, else ∇y · sigmoid(β · x)"};
   static constexpr auto saves_first = kFirst | kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V beta, V threshold) {
     const V z = x * beta;
@@ -102,10 +105,11 @@ struct Softplus {
   }
 };
 
-// `kept` is 1 or 0. As in PyTorch, dropping is a product, so it hides no NaN.
-struct Dropout {
-  static constexpr auto name = "dropout";
-  static constexpr auto accepts = kFloating;
+// `kept` is 1 or 0. As in PyTorch, it is multiplied, so a dropped NaN stays NaN.
+struct Dropout : Formula<kFloating> {
+  static constexpr Op op{"dropout", "x kept scale", "y = x · kept · scale",
+                         "∇x = ∇y · kept · scale",
+                         "Backward uses the same random choice as forward."};
   static constexpr auto saves_first = kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V kept, V scale) { return x * (kept * scale); }
   SPOOLGRAD_FORMULA backward_first(V grad, V kept, V scale) { return forward(grad, kept, scale); }

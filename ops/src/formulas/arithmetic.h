@@ -6,9 +6,8 @@
 
 namespace spoolgrad::formulas {
 
-struct Add {
-  static constexpr auto name = "add";
-  static constexpr auto accepts = kAnyKind;
+struct Add : Formula<kAnyKind> {
+  static constexpr Op op{"add", "a b", "y = a + b", "∇a = ∇y\n∇b = ∇y"};
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kNothing;
   SPOOLGRAD_FORMULA forward(V a, V b) { return a + b; }
@@ -16,9 +15,8 @@ struct Add {
   SPOOLGRAD_FORMULA backward_second(V grad) { return grad; }
 };
 
-struct Sub {
-  static constexpr auto name = "sub";
-  static constexpr auto accepts = kNumbers;
+struct Sub : Formula<kNumbers> {
+  static constexpr Op op{"sub", "a b", "y = a − b", "∇a = ∇y\n∇b = −∇y"};
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kNothing;
   SPOOLGRAD_FORMULA forward(V a, V b) { return a - b; }
@@ -26,9 +24,8 @@ struct Sub {
   SPOOLGRAD_FORMULA backward_second(V grad) { return -grad; }
 };
 
-struct AddScaled {
-  static constexpr auto name = "add";
-  static constexpr auto accepts = kAnyKind;
+struct AddScaled : Formula<kAnyKind> {
+  static constexpr Op op{"add", "a b α", "y = a + α · b", "∇a = ∇y\n∇b = α · ∇y"};
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird;
   SPOOLGRAD_FORMULA forward(V a, V b, V alpha) { return fma(b, alpha, a); }
@@ -36,9 +33,8 @@ struct AddScaled {
   SPOOLGRAD_FORMULA backward_second(V grad, V alpha) { return grad * conj(alpha); }
 };
 
-struct SubScaled {
-  static constexpr auto name = "sub";
-  static constexpr auto accepts = kNumbers;
+struct SubScaled : Formula<kNumbers> {
+  static constexpr Op op{"sub", "a b α", "y = a − α · b", "∇a = ∇y\n∇b = −α · ∇y"};
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird;
   SPOOLGRAD_FORMULA forward(V a, V b, V alpha) { return fma(b, -alpha, a); }
@@ -46,9 +42,8 @@ struct SubScaled {
   SPOOLGRAD_FORMULA backward_second(V grad, V alpha) { return -grad * conj(alpha); }
 };
 
-struct Mul {
-  static constexpr auto name = "mul";
-  static constexpr auto accepts = kAnyKind;
+struct Mul : Formula<kAnyKind> {
+  static constexpr Op op{"mul", "a b", "y = a · b", "∇a = ∇y · b\n∇b = ∇y · a"};
   static constexpr auto saves_first = kSecond;
   static constexpr auto saves_second = kFirst;
   SPOOLGRAD_FORMULA forward(V a, V b) { return a * b; }
@@ -56,9 +51,8 @@ struct Mul {
   SPOOLGRAD_FORMULA backward_second(V grad, V a) { return grad * conj(a); }
 };
 
-struct Div {
-  static constexpr auto name = "div";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Div : Formula<kFloating | kComplex> {
+  static constexpr Op op{"div", "a b", "y = a / b", "∇a = ∇y / b\n∇b = −∇y · a / b²"};
   static constexpr auto saves_first = kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V a, V b) { return a / b; }
@@ -66,10 +60,10 @@ struct Div {
   SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return -grad * conj(a / b / b); }
 };
 
-struct Fmod {
-  static constexpr auto name = "fmod";
-  static constexpr auto accepts = kInteger | kFloating;
-  static constexpr bool divides = true;  // so an integer divisor is checked for zeros first
+struct Fmod : Formula<kInteger | kFloating> {
+  static constexpr Op op{"fmod", "a b", "y = a − b · trunc(a / b)",
+                         "∇a = ∇y\n∇b = −∇y · trunc(a / b)"};
+  static constexpr bool divides = true;
   static constexpr bool compares = true;
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kFirst | kSecond | kResult;
@@ -78,24 +72,25 @@ struct Fmod {
   SPOOLGRAD_FORMULA backward_second(V grad, V a, V b, V y) { return -grad * round((a - y) / b); }
 };
 
-// Like Fmod, but moved by one divisor where that gives it the divisor's sign.
+// fmod, plus one divisor where the two differ in sign.
 struct Remainder : Fmod {
-  static constexpr auto name = "remainder";
+  static constexpr Op op{"remainder", "a b", "y = a − b · floor(a / b)",
+                         "∇a = ∇y\n∇b = −∇y · floor(a / b)"};
   SPOOLGRAD_FORMULA forward(V a, V b) {
     const V rest = fmod(a, b);
     return where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
   }
 };
 
-struct TruncDiv {
-  static constexpr auto name = "div";
-  static constexpr auto accepts = kInteger | kFloating;
+struct TruncDiv : Formula<kInteger | kFloating> {
+  static constexpr Op op{"div", "a b", "y = trunc(a / b)", "∇a = 0\n∇b = 0", kStaircase};
   static constexpr bool divides = true;
   SPOOLGRAD_FORMULA forward(V a, V b) { return trunc(a / b); }
 };
 
 // floor(a / b) would round twice, and make 10 of 1 / 0.1 although 0.1 is a little over a tenth.
 struct FloorDiv : TruncDiv {
+  static constexpr Op op{"div", "a b", "y = floor(a / b)", "∇a = 0\n∇b = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V a, V b) {
     const V rest = fmod(a, b);
     const V quotient = round((a - rest) / b) - truth<V>((rest != 0) & ((rest < 0) ^ (b < 0)));
@@ -107,9 +102,9 @@ struct FloorDiv : TruncDiv {
   }
 };
 
-struct Lerp {
-  static constexpr auto name = "lerp";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Lerp : Formula<kFloating | kComplex> {
+  static constexpr Op op{"lerp", "a b w", "y = a + w · (b − a)",
+                         "∇a = ∇y · (1 − w)\n∇b = ∇y · w\n∇w = ∇y · (b − a)"};
   static constexpr auto saves_first = kThird;
   static constexpr auto saves_second = kThird;
   static constexpr auto saves_third = kFirst | kSecond;
@@ -126,9 +121,9 @@ struct Lerp {
   SPOOLGRAD_FORMULA backward_third(V grad, V a, V b) { return grad * conj(b - a); }
 };
 
-struct Addcmul {
-  static constexpr auto name = "addcmul";
-  static constexpr auto accepts = kNumbers;
+struct Addcmul : Formula<kNumbers> {
+  static constexpr Op op{"addcmul", "a b c v", "y = a + v · b · c",
+                         "∇a = ∇y\n∇b = ∇y · v · c\n∇c = ∇y · v · b"};
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird | kFourth;
   static constexpr auto saves_third = kSecond | kFourth;
@@ -138,9 +133,9 @@ struct Addcmul {
   SPOOLGRAD_FORMULA backward_third(V grad, V b, V value) { return grad * conj(value * b); }
 };
 
-struct Addcdiv {
-  static constexpr auto name = "addcdiv";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Addcdiv : Formula<kFloating | kComplex> {
+  static constexpr Op op{"addcdiv", "a b c v", "y = a + v · b / c",
+                         "∇a = ∇y\n∇b = ∇y · v / c\n∇c = −∇y · v · b / c²"};
   static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird | kFourth;
   static constexpr auto saves_third = kSecond | kThird | kFourth;

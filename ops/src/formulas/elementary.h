@@ -8,153 +8,134 @@
 
 namespace spoolgrad::formulas {
 
-struct Rsqrt {
-  static constexpr auto name = "rsqrt";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Rsqrt : Formula<kFloating | kComplex> {
+  static constexpr Op op{"rsqrt", "x", "y = 1 / √x", "∇x = −∇y · y³ / 2"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return 1 / sqrt(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad * conj(-0.5 * y * y * y); }
 };
 
-struct Sqrt {
-  static constexpr auto name = "sqrt";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Sqrt : Formula<kFloating | kComplex> {
+  static constexpr Op op{"sqrt", "x", "y = √x", "∇x = ∇y / (2y)"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return sqrt(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad / conj(2 * y); }
 };
 
-struct Reciprocal {
-  static constexpr auto name = "reciprocal";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Reciprocal : Formula<kFloating | kComplex> {
+  static constexpr Op op{"reciprocal", "x", "y = 1 / x", "∇x = −∇y · y²"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return 1 / x; }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return -grad * conj(y * y); }
 };
 
-struct Exp {
-  static constexpr auto name = "exp";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Exp : Formula<kFloating | kComplex> {
+  static constexpr Op op{"exp", "x", "y = exp x", "∇x = ∇y · y"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return exp(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad * conj(y); }
 };
 
-struct Expm1 {
-  static constexpr auto name = "expm1";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Expm1 : Formula<kFloating | kComplex> {
+  static constexpr Op op{"expm1", "x", "y = exp(x) − 1", "∇x = ∇y · (y + 1)"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return expm1(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad * conj(y + 1); }
 };
 
-struct Log {
-  static constexpr auto name = "log";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Log : Formula<kFloating | kComplex> {
+  static constexpr Op op{"log", "x", "y = log x", "∇x = ∇y / x"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return log(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(x); }
 };
 
-struct Log1p {
-  static constexpr auto name = "log1p";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Log1p : Formula<kFloating | kComplex> {
+  static constexpr Op op{"log1p", "x", "y = log(1 + x)", "∇x = ∇y / (1 + x)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return log1p(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(x + 1); }
 };
 
-struct Log2 {
-  static constexpr auto name = "log2";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Log2 : Formula<kFloating | kComplex> {
+  static constexpr Op op{"log2", "x", "y = log₂ x", "∇x = ∇y / (x · log 2)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return log2(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(x * std::numbers::ln2); }
 };
 
-struct Log10 {
-  static constexpr auto name = "log10";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Log10 : Formula<kFloating | kComplex> {
+  static constexpr Op op{"log10", "x", "y = log₁₀ x", "∇x = ∇y / (x · log 10)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return log10(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(x * std::numbers::ln10); }
 };
 
-struct Sin {
-  static constexpr auto name = "sin";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Sin : Formula<kFloating | kComplex> {
+  static constexpr Op op{"sin", "x", "y = sin x", "∇x = ∇y · cos x"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return sin(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(cos(x)); }
 };
 
-struct Cos {
-  static constexpr auto name = "cos";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Cos : Formula<kFloating | kComplex> {
+  static constexpr Op op{"cos", "x", "y = cos x", "∇x = −∇y · sin x"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return cos(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return -grad * conj(sin(x)); }
 };
 
-struct Tan {
-  static constexpr auto name = "tan";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Tan : Formula<kFloating | kComplex> {
+  static constexpr Op op{"tan", "x", "y = tan x", "∇x = ∇y · (1 + y²)"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return tan(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad * conj(1 + y * y); }
 };
 
-struct Asin {
-  static constexpr auto name = "asin";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Asin : Formula<kFloating | kComplex> {
+  static constexpr Op op{"asin", "x", "y = asin x", "∇x = ∇y / √(1 − x²)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return asin(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(sqrt(1 - x * x)); }
 };
 
-struct Acos {
-  static constexpr auto name = "acos";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Acos : Formula<kFloating | kComplex> {
+  static constexpr Op op{"acos", "x", "y = acos x", "∇x = −∇y / √(1 − x²)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return acos(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return -grad / conj(sqrt(1 - x * x)); }
 };
 
-struct Atan {
-  static constexpr auto name = "atan";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Atan : Formula<kFloating | kComplex> {
+  static constexpr Op op{"atan", "x", "y = atan x", "∇x = ∇y / (1 + x²)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return atan(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(1 + x * x); }
 };
 
-struct Tanh {
-  static constexpr auto name = "tanh";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Tanh : Formula<kFloating | kComplex> {
+  static constexpr Op op{"tanh", "x", "y = tanh x", "∇x = ∇y · (1 − y²)"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return tanh(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad * conj(1 - y * y); }
 };
 
-struct Atanh {
-  static constexpr auto name = "atanh";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Atanh : Formula<kFloating | kComplex> {
+  static constexpr Op op{"atanh", "x", "y = atanh x", "∇x = ∇y / (1 − x²)"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return atanh(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(1 - x * x); }
 };
 
-struct Sigmoid {
-  static constexpr auto name = "sigmoid";
-  static constexpr auto accepts = kFloating | kComplex;
+struct Sigmoid : Formula<kFloating | kComplex> {
+  static constexpr Op op{"sigmoid", "x", "y = 1 / (1 + exp(−x))", "∇x = ∇y · y · (1 − y)"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return sigmoid(x); }
   SPOOLGRAD_FORMULA backward(V grad, V y) { return grad * conj((1 - y) * y); }
 };
 
-struct Erf {
-  static constexpr auto name = "erf";
-  static constexpr auto accepts = kFloating;
+struct Erf : Formula<kFloating> {
+  static constexpr Op op{"erf", "x", "y = erf x", "∇x = ∇y · exp(−x²) · 2 / √π"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return erf(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) {
@@ -162,9 +143,10 @@ struct Erf {
   }
 };
 
-struct Pow {
-  static constexpr auto name = "pow";
-  static constexpr auto accepts = kAnyKind;
+struct Pow : Formula<kAnyKind> {
+  static constexpr Op op{"pow", "a b", "y = a ^ b",
+                         "∇a = ∇y · b · a ^ (b − 1)\n∇b = ∇y · y · log a",
+                         "∇a is 0 where b is 0, and ∇b is 0 where a is 0 and b is not negative."};
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond | kResult;
   SPOOLGRAD_FORMULA forward(V a, V b) { return pow(a, b); }
@@ -173,22 +155,22 @@ struct Pow {
     return where(b == 0, 0, grad * conj(b * pow(a, where(b == 0, 0, b - 1))));
   }
   SPOOLGRAD_FORMULA backward_second(V grad, V a, V b, V y) {
-    // 0^b is constant where b is real and not negative, and log(1) says so.
+    // 0^b is constant where b is real and not negative, so use log(1), which is 0.
     return grad * conj(y * log(where((a == 0) & (abs(b) == b), 1, a)));
   }
 };
 
-struct Atan2 {
-  static constexpr auto name = "atan2";
-  static constexpr auto accepts = kFloating;
+struct Atan2 : Formula<kFloating> {
+  static constexpr Op op{"atan2", "a b", "y = atan2(a, b)",
+                         "∇a = ∇y · b / (a² + b²)\n∇b = −∇y · a / (a² + b²)"};
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V a, V b) { return atan2(a, b); }
   SPOOLGRAD_FORMULA backward_first(V grad, V a, V b) { return grad * over_squared_length(b, a); }
   SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return -grad * over_squared_length(a, b); }
 
-  // x / (x^2 + y^2), on numbers near 1, whose squares neither overflow nor underflow. It is taken
-  // as 0 at the origin, and tends to 0 at infinity.
+  // x / (x^2 + y^2). Both are first scaled to near 1, so the squares neither overflow nor
+  // underflow. It is 0 at the origin and at infinity.
   SPOOLGRAD_FORMULA over_squared_length(V x, V y) {
     const V larger = maximum(abs(x), abs(y));
     const auto is_flat = (larger == 0) | isinf(larger);

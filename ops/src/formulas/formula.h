@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -8,21 +10,17 @@
 
 // An elementwise operation is one struct that shows its formula and its derivative together:
 //
-//   name      for errors and for the tape
-//   accepts   the kinds of dtype that it computes in; if integers are not among them but floating
-//             numbers are, integers are promoted to float32
-//   gives     optional: kBoolResult, or kRealResult for the real part alone
-//   compares  optional: with a 16-bit float, the other inputs are first rounded to its dtype, so
-//             that a tensor of 0.1 equals 0.1
+//   op        its name, and the same formulas as text, which a test checks against the code
+//   saves     what the derivative reads; it gets those after the gradient, the result last
 //   forward   the formula
-//   saves     what the derivative reads; it gets those after the gradient, in the order below
 //   backward  the derivative
 //
 // With several inputs there is a pair for each: saves_first and backward_first, and so on. Where a
 // pair is missing, that derivative is zero. Complex gradients are conjugated, as in PyTorch.
 //
 // V is a SIMD register in a CPU kernel and one number in a CUDA kernel. When the backward pass is
-// itself recorded, V is a Tensor, so `backward` keeps to what all three can do.
+// itself recorded, V is a Tensor, so `backward` keeps to what all three can do. SPOOLGRAD_LANEWISE
+// in lane/math.h gives the first two a function that they lack.
 
 #define SPOOLGRAD_FORMULA \
   template <class V>      \
@@ -38,10 +36,28 @@ inline constexpr Kinds kAnyKind = kBoolean | kNumbers;
 
 using detail::kFirst, detail::kSecond, detail::kThird, detail::kFourth;
 using detail::Op, detail::Saves, detail::kNothing, detail::kInput, detail::kResult;
-inline constexpr int kMostInputs = 4;
+inline constexpr int kMaxInputs = 4;
 inline constexpr Saves kZeroDerivative = kResult << 1;
 
 enum Gives : uint8_t { kSameDtype, kBoolResult, kRealResult };
+
+/// The base of every formula, with the defaults that it may override.
+template <Kinds kAccepts>
+struct Formula {
+  /// The kinds of dtype that it computes in. With kFloating but not kInteger, integers are
+  /// promoted to float32.
+  static constexpr Kinds accepts = kAccepts;
+  static constexpr Gives gives = kSameDtype;
+  /// Whether to check an integer second input for zeros.
+  static constexpr bool divides = false;
+  /// Whether to round all inputs to the dtype of a 16-bit float among them, so that a float16
+  /// tensor of 0.1 equals 0.1.
+  static constexpr bool compares = false;
+  static constexpr Saves saves = kZeroDerivative;
+  static constexpr Saves saves_first = saves, saves_second = saves, saves_third = saves;
+};
+
+inline constexpr auto kStaircase = "A staircase is flat between its steps.";
 
 /// 1 where the mask is set, else 0.
 template <class V, class Mask>
@@ -55,52 +71,44 @@ inline constexpr bool kHasIntegers = std::is_integral_v<typename V::Element>;
 template <class V>
 inline constexpr bool kHasComplex = !std::is_arithmetic_v<typename V::Element>;
 
-// What the machinery reads off a formula F.
-
+/// How many inputs the formula F has.
 template <class F>
 constexpr int arity_of() {
   if constexpr (requires { F::forward(0); }) return 1;
   if constexpr (requires { F::forward(0, 0); }) return 2;
   if constexpr (requires { F::forward(0, 0, 0); }) return 3;
-  return kMostInputs;
+  return kMaxInputs;
 }
 
+/// What the derivative by each input reads.
 template <class F>
-constexpr Gives gives_of() {
-  if constexpr (requires { F::gives; }) return F::gives;
-  return kSameDtype;
-}
+inline constexpr std::array<Saves, kMaxInputs> kSavesOf = {
+    arity_of<F>() == 1 ? F::saves : F::saves_first, F::saves_second, F::saves_third,
+    kZeroDerivative};
 
-template <class F>
-constexpr Saves saves_of(int input) {
-  Saves saves[kMostInputs] = {kZeroDerivative, kZeroDerivative, kZeroDerivative, kZeroDerivative};
-  if constexpr (requires { F::saves; }) saves[0] = F::saves;
-  if constexpr (requires { F::saves_first; }) saves[0] = F::saves_first;
-  if constexpr (requires { F::saves_second; }) saves[1] = F::saves_second;
-  if constexpr (requires { F::saves_third; }) saves[2] = F::saves_third;
-  return saves[input];
-}
-
-/// One part of a formula as a function: `forward` for -1, else the derivative by that input.
+/// One part of a formula: `forward` for -1, else the derivative by that input.
 template <class F, int kPart>
 struct Part {
-  static constexpr Saves kSaves = kPart < 0 ? kNothing : saves_of<F>(kPart);
-  static constexpr int kArguments = kPart < 0 ? arity_of<F>() : 1 + __builtin_popcount(kSaves);
+  static constexpr Saves kSaves = kPart < 0 ? kNothing : kSavesOf<F>[kPart];
+  static constexpr int kArguments = kPart < 0 ? arity_of<F>() : 1 + std::popcount(kSaves);
 
-  template <class V, class... Rest>
-  SPOOLGRAD_HOST_DEVICE static V apply(V first, Rest... rest) {
+  template <class V>
+  static constexpr auto choose() {
     if constexpr (kPart < 0) {
-      return F::forward(first, rest...);
-    } else if constexpr (requires { F::saves; }) {
-      return F::backward(first, rest...);
+      return &F::template forward<V>;
+    } else if constexpr (arity_of<F>() == 1) {
+      return &F::template backward<V>;
     } else if constexpr (kPart == 0) {
-      return F::backward_first(static_cast<V&&>(first), rest...);
+      return &F::template backward_first<V>;
     } else if constexpr (kPart == 1) {
-      return F::backward_second(static_cast<V&&>(first), rest...);
+      return &F::template backward_second<V>;
     } else {
-      return F::backward_third(first, rest...);
+      return &F::template backward_third<V>;
     }
   }
+  /// The function itself. It is a constant, so calls to it are inlined.
+  template <class V>
+  static constexpr auto apply = choose<V>();
 };
 
 }  // namespace spoolgrad::formulas

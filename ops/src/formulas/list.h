@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "ops/src/formulas/activation.h"
 #include "ops/src/formulas/arithmetic.h"
 #include "ops/src/formulas/elementary.h"
@@ -8,34 +10,29 @@
 #include "ops/src/formulas/selection.h"
 #include "ops/src/formulas/unary.h"
 
-// Every formula, by the file that it is in. Each back end makes its kernels from these lists.
+namespace spoolgrad::formulas {
 
-// clang-format off
-#define SPOOLGRAD_ELEMENTARY_FORMULAS(X) \
-  X(Rsqrt) X(Sqrt) X(Reciprocal) X(Exp) X(Expm1) X(Log) X(Log1p) \
-  X(Log2) X(Log10) X(Sin) X(Cos) X(Tan) X(Asin) X(Acos) \
-  X(Atan) X(Tanh) X(Atanh) X(Sigmoid) X(Erf) X(Pow) X(Atan2)
+/// Every formula: those of the public list, and then those of the irregular operations.
+using All = std::tuple<
+#define SPOOLGRAD_UNARY(name, Formula) Formula,
+#define SPOOLGRAD_BINARY(name, Formula) Formula,
+#define SPOOLGRAD_BINARY_OF_TENSORS(name, Formula) Formula,
+#include <spoolgrad/core/elementwise_list.inc>
+    Conj, Square, Cube, RealAngle, RoundScaled, NanToNum, IsNan, IsInf, IsFinite, BitwiseNot, Add,
+    Sub, AddScaled, SubScaled, TruncDiv, FloorDiv, Pow, Lerp, Addcmul, Addcdiv, Maximum, Minimum,
+    ClampMin, ClampMax, Clamp, ClampBetween, Where, Gelu, GeluTanh, Silu, Elu, LeakyRelu,
+    LeakyReluInPlace, Softplus, Dropout, MseLoss, L1Loss, SmoothL1Loss, HuberLoss,
+    BinaryCrossEntropy, BinaryCrossEntropyWithLogits, KlDiv, KlDivOfLogs, Weighted>;
 
-#define SPOOLGRAD_UNARY_FORMULAS(X) \
-  X(Neg) X(Conj) X(Square) X(Cube) X(Abs) X(Sign) X(Sgn) X(RealAngle) \
-  X(Relu) X(Floor) X(Ceil) X(Round) X(Trunc) X(RoundScaled) X(NanToNum)
+/// The index of F in All, by which a kernel call names its formula.
+template <class F, class List = All>
+inline constexpr int kNumberOf = -1;
+template <class F, class... Listed>
+inline constexpr int kNumberOf<F, std::tuple<Listed...>> = [] {
+  constexpr bool kIsF[] = {std::is_same_v<F, Listed>...};
+  int number = 0;
+  while (!kIsF[number]) ++number;  // a compile error here means that F is not listed
+  return number;
+}();
 
-#define SPOOLGRAD_ARITHMETIC_FORMULAS(X) \
-  X(Add) X(Sub) X(AddScaled) X(SubScaled) X(Mul) X(Div) X(Fmod) \
-  X(Remainder) X(TruncDiv) X(FloorDiv) X(Lerp) X(Addcmul) X(Addcdiv)
-
-#define SPOOLGRAD_ACTIVATION_FORMULAS(X) \
-  X(Gelu) X(GeluTanh) X(Silu) X(Elu) X(LeakyRelu) X(LeakyReluInPlace) X(Softplus) X(Dropout)
-
-#define SPOOLGRAD_SELECTION_FORMULAS(X) \
-  X(Maximum) X(Minimum) X(ClampMin) X(ClampMax) X(Clamp) X(ClampBetween) X(Where)
-
-#define SPOOLGRAD_LOSS_FORMULAS(X) \
-  X(MseLoss) X(L1Loss) X(SmoothL1Loss) X(HuberLoss) X(BinaryCrossEntropy) \
-  X(BinaryCrossEntropyWithLogits) X(KlDiv) X(KlDivOfLogs) X(Weighted)
-
-#define SPOOLGRAD_LOGIC_FORMULAS(X) \
-  X(Eq) X(Ne) X(Lt) X(Le) X(Gt) X(Ge) X(IsNan) \
-  X(IsInf) X(IsFinite) X(LogicalNot) X(LogicalAnd) X(LogicalOr) X(LogicalXor) X(BitwiseNot) \
-  X(BitwiseAnd) X(BitwiseOr) X(BitwiseXor)
-// clang-format on
+}  // namespace spoolgrad::formulas

@@ -2,128 +2,106 @@
 
 #include "ops/src/formulas/formula.h"
 
-// Comparisons, tests and bits. None has a derivative.
+// Comparisons, tests and bitwise operations. None has a derivative. One with no text never reaches
+// the tape; the others do when they overwrite a tensor that requires grad, as in x.lt_(0).
 
 namespace spoolgrad::formulas {
 
-struct Eq {
-  static constexpr auto name = "eq";
-  static constexpr auto accepts = kAnyKind;
+template <Kinds kAccepts>
+struct Predicate : Formula<kAccepts> {
   static constexpr auto gives = kBoolResult;
+};
+
+template <Kinds kAccepts>
+struct Comparison : Predicate<kAccepts> {
   static constexpr bool compares = true;
+};
+
+struct Eq : Comparison<kAnyKind> {
+  static constexpr Op op{"eq", "a b", "y = 1 where a = b, else 0", "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a == b); }
 };
 
-struct Ne {
-  static constexpr auto name = "ne";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
-  static constexpr bool compares = true;
+struct Ne : Comparison<kAnyKind> {
+  static constexpr Op op{"ne", "a b", "y = 1 where a ≠ b, else 0", "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a != b); }
 };
 
-struct Lt {
-  static constexpr auto name = "lt";
-  static constexpr auto accepts = kReals;
-  static constexpr auto gives = kBoolResult;
-  static constexpr bool compares = true;
+struct Lt : Comparison<kReals> {
+  static constexpr Op op{"lt", "a b", "y = 1 where a < b, else 0", "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a < b); }
 };
 
-struct Le {
-  static constexpr auto name = "le";
-  static constexpr auto accepts = kReals;
-  static constexpr auto gives = kBoolResult;
-  static constexpr bool compares = true;
+struct Le : Comparison<kReals> {
+  static constexpr Op op{"le", "a b", "y = 1 where a ≤ b, else 0", "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a <= b); }
 };
 
-struct Gt {
-  static constexpr auto name = "gt";
-  static constexpr auto accepts = kReals;
-  static constexpr auto gives = kBoolResult;
-  static constexpr bool compares = true;
+struct Gt : Comparison<kReals> {
+  static constexpr Op op{"gt", "a b", "y = 1 where a > b, else 0", "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a > b); }
 };
 
-struct Ge {
-  static constexpr auto name = "ge";
-  static constexpr auto accepts = kReals;
-  static constexpr auto gives = kBoolResult;
-  static constexpr bool compares = true;
+struct Ge : Comparison<kReals> {
+  static constexpr Op op{"ge", "a b", "y = 1 where a ≥ b, else 0", "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>(a >= b); }
 };
 
-struct IsNan {
-  static constexpr auto name = "isnan";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct IsNan : Predicate<kAnyKind> {
+  static constexpr Op op{"isnan"};
   SPOOLGRAD_FORMULA forward(V x) { return truth<V>(isnan(x)); }
 };
 
-struct IsInf {
-  static constexpr auto name = "isinf";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct IsInf : Predicate<kAnyKind> {
+  static constexpr Op op{"isinf"};
   SPOOLGRAD_FORMULA forward(V x) { return truth<V>(isinf(x)); }
 };
 
-struct IsFinite {
-  static constexpr auto name = "isfinite";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct IsFinite : Predicate<kAnyKind> {
+  static constexpr Op op{"isfinite"};
   SPOOLGRAD_FORMULA forward(V x) { return truth<V>(isfinite(x)); }
 };
 
-struct LogicalNot {
-  static constexpr auto name = "logical_not";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct LogicalNot : Predicate<kAnyKind> {
+  static constexpr Op op{"logical_not", "x", "y = 1 where x = 0, else 0", "∇x = 0"};
   SPOOLGRAD_FORMULA forward(V x) { return truth<V>(x == 0); }
 };
 
-struct LogicalAnd {
-  static constexpr auto name = "logical_and";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct LogicalAnd : Predicate<kAnyKind> {
+  static constexpr Op op{"logical_and", "a b", "y = 1 where a ≠ 0 and b ≠ 0, else 0",
+                         "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>((a != 0) & (b != 0)); }
 };
 
-struct LogicalOr {
-  static constexpr auto name = "logical_or";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct LogicalOr : Predicate<kAnyKind> {
+  static constexpr Op op{"logical_or", "a b", "y = 1 where a ≠ 0 or b ≠ 0, else 0",
+                         "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>((a != 0) | (b != 0)); }
 };
 
-struct LogicalXor {
-  static constexpr auto name = "logical_xor";
-  static constexpr auto accepts = kAnyKind;
-  static constexpr auto gives = kBoolResult;
+struct LogicalXor : Predicate<kAnyKind> {
+  static constexpr Op op{"logical_xor", "a b", "y = 1 where a ≠ 0 xor b ≠ 0, else 0",
+                         "∇a = 0\n∇b = 0"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return truth<V>((a != 0) ^ (b != 0)); }
 };
 
-struct BitwiseNot {
-  static constexpr auto name = "bitwise_not";
-  static constexpr auto accepts = kInteger;
+struct BitwiseNot : Formula<kInteger> {
+  static constexpr Op op{"bitwise_not"};
   SPOOLGRAD_FORMULA forward(V x) { return ~x; }
 };
 
-struct BitwiseAnd {
-  static constexpr auto name = "bitwise_and";
-  static constexpr auto accepts = kBoolean | kInteger;
+struct BitwiseAnd : Formula<kBoolean | kInteger> {
+  static constexpr Op op{"bitwise_and"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return a & b; }
 };
 
-struct BitwiseOr {
-  static constexpr auto name = "bitwise_or";
-  static constexpr auto accepts = kBoolean | kInteger;
+struct BitwiseOr : Formula<kBoolean | kInteger> {
+  static constexpr Op op{"bitwise_or"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return a | b; }
 };
 
-struct BitwiseXor {
-  static constexpr auto name = "bitwise_xor";
-  static constexpr auto accepts = kBoolean | kInteger;
+struct BitwiseXor : Formula<kBoolean | kInteger> {
+  static constexpr Op op{"bitwise_xor"};
   SPOOLGRAD_FORMULA forward(V a, V b) { return a ^ b; }
 };
 

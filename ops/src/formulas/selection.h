@@ -6,10 +6,10 @@
 
 namespace spoolgrad::formulas {
 
-// A tie shares the gradient.
-struct Maximum {
-  static constexpr auto name = "maximum";
-  static constexpr auto accepts = kReals;
+struct Maximum : Formula<kReals> {
+  static constexpr Op op{"maximum", "a b", "y = max(a, b)",
+                         "∇a = ∇y where a > b, ∇y / 2 where a = b, else 0\n"
+                         "∇b = ∇y where b > a, ∇y / 2 where a = b, else 0"};
   static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
@@ -20,9 +20,10 @@ struct Maximum {
   SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return backward_first(grad, b, a); }
 };
 
-struct Minimum {
-  static constexpr auto name = "minimum";
-  static constexpr auto accepts = kReals;
+struct Minimum : Formula<kReals> {
+  static constexpr Op op{"minimum", "a b", "y = min(a, b)",
+                         "∇a = ∇y where a < b, ∇y / 2 where a = b, else 0\n"
+                         "∇b = ∇y where b < a, ∇y / 2 where a = b, else 0"};
   static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   static constexpr auto saves_second = kFirst | kSecond;
@@ -34,27 +35,26 @@ struct Minimum {
 };
 
 // With numbers as bounds, an element on a bound gets no gradient, as for relu at 0.
-struct ClampMin {
-  static constexpr auto name = "clamp_min";
-  static constexpr auto accepts = kReals;
+struct ClampMin : Formula<kReals> {
+  static constexpr Op op{"clamp_min", "x low", "y = max(x, low)", "∇x = ∇y where x > low, else 0"};
   static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V x, V low) { return maximum(x, low); }
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V low) { return where(x > low, grad, 0); }
 };
 
-struct ClampMax {
-  static constexpr auto name = "clamp_max";
-  static constexpr auto accepts = kReals;
+struct ClampMax : Formula<kReals> {
+  static constexpr Op op{"clamp_max", "x high", "y = min(x, high)",
+                         "∇x = ∇y where x < high, else 0"};
   static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V x, V high) { return minimum(x, high); }
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V high) { return where(x < high, grad, 0); }
 };
 
-struct Clamp {
-  static constexpr auto name = "clamp";
-  static constexpr auto accepts = kReals;
+struct Clamp : Formula<kReals> {
+  static constexpr Op op{"clamp", "x low high", "y = min(max(x, low), high)",
+                         "∇x = ∇y where low < x < high, else 0"};
   static constexpr bool compares = true;
   static constexpr auto saves_first = kFirst | kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V low, V high) { return minimum(maximum(x, low), high); }
@@ -65,6 +65,11 @@ struct Clamp {
 
 // With tensors as bounds, an element on a bound shares the gradient with it, as in Maximum.
 struct ClampBetween : Clamp {
+  static constexpr Op op{
+      "clamp", "x low high", "y = min(max(x, low), high)",
+      "∇x = 0 where x < low or x > high, ∇y / 2 where x = low xor x = high, else ∇y\n"
+      "∇low = ∇y where x < low ≤ high, ∇y / 2 where x = low < high, else 0\n"
+      "∇high = ∇y where x > high or low > high, ∇y / 2 where low < high = x, else 0"};
   static constexpr auto saves_second = saves_first;
   static constexpr auto saves_third = saves_first;
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V low, V high) {
@@ -78,9 +83,9 @@ struct ClampBetween : Clamp {
   }
 };
 
-struct Where {
-  static constexpr auto name = "where";
-  static constexpr auto accepts = kAnyKind;
+struct Where : Formula<kAnyKind> {
+  static constexpr Op op{"where", "mask a b", "y = a where mask, else b",
+                         "∇a = ∇y where mask, else 0\n∇b = 0 where mask, else ∇y"};
   static constexpr auto saves_second = kFirst;
   static constexpr auto saves_third = kFirst;
   SPOOLGRAD_FORMULA forward(V condition, V a, V b) { return where(condition != 0, a, b); }

@@ -6,57 +6,51 @@
 
 namespace spoolgrad::formulas {
 
-struct Neg {
-  static constexpr auto name = "neg";
-  static constexpr auto accepts = kNumbers;
+struct Neg : Formula<kNumbers> {
+  static constexpr Op op{"neg", "x", "y = −x", "∇x = −∇y"};
   static constexpr auto saves = kNothing;
   SPOOLGRAD_FORMULA forward(V x) { return -x; }
   SPOOLGRAD_FORMULA backward(V grad) { return -grad; }
 };
 
-struct Conj {
-  static constexpr auto name = "conj";
-  static constexpr auto accepts = kComplex;
+struct Conj : Formula<kComplex> {
+  static constexpr Op op{"conj", "x", "y = conj x", "∇x = conj ∇y"};
   static constexpr auto saves = kNothing;
   SPOOLGRAD_FORMULA forward(V x) { return conj(x); }
   SPOOLGRAD_FORMULA backward(V grad) { return conj(grad); }
 };
 
-struct Square {
-  static constexpr auto name = "square";
-  static constexpr auto accepts = kNumbers;
+struct Square : Formula<kNumbers> {
+  static constexpr Op op{"square", "x", "y = x²", "∇x = ∇y · 2x"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return x * x; }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(2 * x); }
 };
 
-struct Cube {
-  static constexpr auto name = "pow";
-  static constexpr auto accepts = kNumbers;
+struct Cube : Formula<kNumbers> {
+  static constexpr Op op{"pow", "x", "y = x³", "∇x = ∇y · 3x²"};
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return x * x * x; }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(3 * x * x); }
 };
 
-struct Abs {
-  static constexpr auto name = "abs";
-  static constexpr auto accepts = kNumbers;
+struct Abs : Formula<kNumbers> {
+  static constexpr Op op{"abs", "x", "y = |x|", "∇x = ∇y · sgn x"};
   static constexpr auto gives = kRealResult;
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return abs(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * sgn(x); }
 };
 
-struct Sign {
-  static constexpr auto name = "sign";
-  static constexpr auto accepts = kReals;
+struct Sign : Formula<kReals> {
+  static constexpr Op op{"sign", "x", "y = sgn x", "∇x = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V x) { return sgn(x); }
 };
 
-// For a complex number, only the part of the gradient that turns it counts. For a real one, none.
-struct Sgn {
-  static constexpr auto name = "sgn";
-  static constexpr auto accepts = kAnyKind;
+// Only the part of the gradient that rotates x counts: its magnitude does not affect y.
+struct Sgn : Formula<kAnyKind> {
+  static constexpr Op op{"sgn", "x", "y = x / |x|", "∇x = (∇y − y² · conj ∇y) / (2|x|)",
+                         "Both are 0 at 0. For a real x, ∇x is always 0."};
   static constexpr auto saves = kInput | kResult;
   SPOOLGRAD_FORMULA forward(V x) { return sgn(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x, V y) {
@@ -64,55 +58,50 @@ struct Sgn {
   }
 };
 
-struct RealAngle {
-  static constexpr auto name = "angle";
-  static constexpr auto accepts = kFloating;
+struct RealAngle : Formula<kFloating> {
+  static constexpr Op op{"angle", "x", "y = π where x < 0, else 0", "∇x = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V x) { return angle(x); }
 };
 
-struct Relu {
-  static constexpr auto name = "relu";
-  static constexpr auto accepts = kInteger | kFloating;
+struct Relu : Formula<kInteger | kFloating> {
+  static constexpr Op op{"relu", "x", "y = max(x, 0)", "∇x = ∇y where x > 0, else 0"};
   static constexpr auto saves = kResult;
   SPOOLGRAD_FORMULA forward(V x) { return maximum(x, 0); }
-  // 0 * y keeps y on the tape, so that a second derivative finds zeros and not nothing.
+  // 0 * y keeps y on the tape, so the second derivative is 0 and not undefined.
   SPOOLGRAD_FORMULA backward(V grad, V y) { return where(y <= 0, 0 * y, grad); }
 };
 
-struct Floor {
-  static constexpr auto name = "floor";
-  static constexpr auto accepts = kInteger | kFloating;
+struct Floor : Formula<kInteger | kFloating> {
+  static constexpr Op op{"floor", "x", "y = floor(x)", "∇x = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V x) { return floor(x); }
 };
 
-struct Ceil {
-  static constexpr auto name = "ceil";
-  static constexpr auto accepts = kInteger | kFloating;
+struct Ceil : Formula<kInteger | kFloating> {
+  static constexpr Op op{"ceil", "x", "y = ceil(x)", "∇x = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V x) { return ceil(x); }
 };
 
-struct Round {
-  static constexpr auto name = "round";
-  static constexpr auto accepts = kInteger | kFloating;
+struct Round : Formula<kInteger | kFloating> {
+  static constexpr Op op{"round", "x", "y = round(x)", "∇x = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V x) { return round(x); }
 };
 
-struct Trunc {
-  static constexpr auto name = "trunc";
-  static constexpr auto accepts = kInteger | kFloating;
+struct Trunc : Formula<kInteger | kFloating> {
+  static constexpr Op op{"trunc", "x", "y = trunc(x)", "∇x = 0", kStaircase};
   SPOOLGRAD_FORMULA forward(V x) { return trunc(x); }
 };
 
 // Rounds to a multiple of down / up. One of the two is 1, and the other an exact power of ten.
-struct RoundScaled {
-  static constexpr auto name = "round";
-  static constexpr auto accepts = kFloating;
+struct RoundScaled : Formula<kFloating> {
+  static constexpr Op op{"round", "x up down", "y = round(x · up / down) · down / up", "∇x = 0",
+                         kStaircase};
   SPOOLGRAD_FORMULA forward(V x, V up, V down) { return round(x * up / down) * down / up; }
 };
 
-struct NanToNum {
-  static constexpr auto name = "nan_to_num";
-  static constexpr auto accepts = kReals;
+struct NanToNum : Formula<kReals> {
+  static constexpr Op op{"nan_to_num", "x nan high low",
+                         "y = high where x = ∞, low where x = −∞, nan where isnan x, else x",
+                         "∇x = ∇y where |x| < ∞, else 0"};
   static constexpr auto saves_first = kFirst;
   SPOOLGRAD_FORMULA forward(V x, V nan, V high, V low) {
     return where(isnan(x), nan, where(isinf(x), where(x > 0, high, low), x));

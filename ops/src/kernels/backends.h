@@ -25,15 +25,6 @@ void launch(const char* name, Device device, const Kernel& kernel, ArrayRef<Oper
   launch<&cpu::run<Kernel>>(name, kernel, operands);
 }
 
-template <class Formula>
-void launch_formula(const char* name, Device device, const kernels::Map& map,
-                    ArrayRef<Operand> operands) {
-  if constexpr (kHasCuda) {
-    if (device.is_cuda()) return launch<&cuda::run_formula<Formula>>(name, map, operands, device);
-  }
-  launch<&cpu::run_formula<Formula>>(name, map, operands);
-}
-
 /// Launches a kernel that moves data between `gpu` and another device.
 template <class Kernel>
 void launch_transfer(const char* name, Device gpu, const Kernel& kernel,

@@ -14,6 +14,8 @@ struct Map {
   Map(int64_t count, int operands) : plan(count, operands) {}
 
   LoopPlan plan;
+  /// Its number in formulas/list.h.
+  int formula = 0;
   /// kForward, or the number of the input whose derivative is wanted.
   int part = kForward;
   ScalarType compute = kFloat32;

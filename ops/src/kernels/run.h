@@ -8,20 +8,12 @@
 //   template <>
 //   void run(const kernels::Copy& copy, Pointers data) { ... }
 
-namespace spoolgrad::kernels {
-struct Map;
-}
-
 namespace spoolgrad::cpu {
 
 using detail::Pointers;
 
 template <class Kernel>
 void run(const Kernel& kernel, Pointers data);
-
-/// The elementwise kernel, instantiated for each formula in formulas/list.h.
-template <class Formula>
-void run_formula(const kernels::Map& map, Pointers data);
 
 }  // namespace spoolgrad::cpu
 
@@ -33,8 +25,5 @@ using detail::Pointers;
 /// arguments and the addresses alone, so a CUDA Graph can record it.
 template <class Kernel>
 void run(const Kernel& kernel, Pointers data);
-
-template <class Formula>
-void run_formula(const kernels::Map& map, Pointers data);
 
 }  // namespace spoolgrad::cuda

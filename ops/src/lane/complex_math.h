@@ -11,11 +11,6 @@
 // Complex Elementary Functions".
 namespace spoolgrad::kernels {
 
-namespace complex_detail {
-
-// Beyond this, exp(-2x) vanishes beside 1 even in double precision.
-inline constexpr int kHyperbolicLimit = 20;
-
 template <class T>
 SPOOLGRAD_HOST_DEVICE Complex<T> times_i(Complex<T> z) {
   return {-z.im, z.re};
@@ -26,7 +21,12 @@ SPOOLGRAD_HOST_DEVICE Complex<T> over_i(Complex<T> z) {
   return {z.im, -z.re};
 }
 
-// True when 1 vanishes beside z.
+namespace complex_detail {
+
+// Beyond this, 1 + exp(-2x) rounds to 1 even in double precision.
+inline constexpr int kHyperbolicLimit = 20;
+
+// True when z + 1 rounds to z.
 template <class T>
 SPOOLGRAD_HOST_DEVICE bool is_huge(Complex<T> z) {
   return std::fmax(std::fabs(z.re), std::fabs(z.im)) > 1 / kEpsilon<T>;
@@ -122,7 +122,7 @@ SPOOLGRAD_HOST_DEVICE Complex<T> pow(Complex<T> base, Complex<T> exponent) {
 
 template <class T>
 SPOOLGRAD_HOST_DEVICE Complex<T> sigmoid(Complex<T> z) {
-  // Far to the left the 1 vanishes beside exp(-z), which may overflow.
+  // For a very negative real part, exp(-z) may overflow, and adding 1 to it changes nothing.
   if (z.re < -2 * complex_detail::kHyperbolicLimit) return exp(z);
   return 1 / (1 + exp(-z));
 }
@@ -162,7 +162,7 @@ SPOOLGRAD_HOST_DEVICE Complex<T> tanh(Complex<T> z) {
 
 template <class T>
 SPOOLGRAD_HOST_DEVICE Complex<T> tan(Complex<T> z) {
-  return complex_detail::over_i(tanh(complex_detail::times_i(z)));
+  return over_i(tanh(times_i(z)));
 }
 
 template <class T>
@@ -206,7 +206,7 @@ SPOOLGRAD_HOST_DEVICE Complex<T> atanh(Complex<T> z) {
 
 template <class T>
 SPOOLGRAD_HOST_DEVICE Complex<T> atan(Complex<T> z) {
-  return complex_detail::over_i(atanh(complex_detail::times_i(z)));
+  return over_i(atanh(times_i(z)));
 }
 
 }  // namespace spoolgrad::kernels

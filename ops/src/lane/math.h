@@ -8,109 +8,53 @@
 #include "ops/src/lane/host_device.h"
 #include "ops/src/lane/lane.h"
 
-// The elementary functions of a Lane. Real lanes call the C library, or CUDA's in a CUDA kernel;
-// complex lanes call complex_math.h.
+// The elementary functions, computed one number at a time: real ones by the C library, or CUDA's in
+// a CUDA kernel, and complex ones by complex_math.h. cpu/simd/math.h has vectorised overloads.
+
+/// Defines `function` for a Lane and a cpu::Vec, from its overloads for a real and a Complex
+/// number. Those must be declared before this. A Vec is computed lane by lane.
+#define SPOOLGRAD_LANEWISE(function)                                     \
+  template <kernels::InexactLanes V>                                     \
+  SPOOLGRAD_HOST_DEVICE V function(V x) {                                \
+    if constexpr (std::same_as<V, kernels::Lane<typename V::Element>>) { \
+      return function(x.value());                                        \
+    } else {                                                             \
+      return per_lane([](auto lane) { return function(lane); }, x);      \
+    }                                                                    \
+  }
+
 namespace spoolgrad::kernels {
 
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> exp(Lane<T> x) {
-  using std::exp;
-  return exp(x.value());
-}
+/// A Lane or a cpu::Vec of floating or complex numbers.
+template <class V>
+concept InexactLanes = FloatingOrComplex<typename V::Element>;
 
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> expm1(Lane<T> x) {
-  using std::expm1;
-  return expm1(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> log(Lane<T> x) {
-  using std::log;
-  return log(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> log1p(Lane<T> x) {
-  using std::log1p;
-  return log1p(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> log2(Lane<T> x) {
-  using std::log2;
-  return log2(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> log10(Lane<T> x) {
-  using std::log10;
-  return log10(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> sin(Lane<T> x) {
-  using std::sin;
-  return sin(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> cos(Lane<T> x) {
-  using std::cos;
-  return cos(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> tan(Lane<T> x) {
-  using std::tan;
-  return tan(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> asin(Lane<T> x) {
-  using std::asin;
-  return asin(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> acos(Lane<T> x) {
-  using std::acos;
-  return acos(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> atan(Lane<T> x) {
-  using std::atan;
-  return atan(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> tanh(Lane<T> x) {
-  using std::tanh;
-  return tanh(x.value());
-}
-
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> atanh(Lane<T> x) {
-  using std::atanh;
-  return atanh(x.value());
-}
+using std::exp, std::expm1, std::log, std::log1p, std::log2, std::log10, std::erf;
+using std::sin, std::cos, std::tan, std::asin, std::acos, std::atan, std::tanh, std::atanh;
 
 // 1 / (1 + exp(-x)), arranged so that exp cannot overflow.
-template <FloatingOrComplex T>
-SPOOLGRAD_HOST_DEVICE Lane<T> sigmoid(Lane<T> x) {
-  if constexpr (ComplexNumber<T>) {
-    return sigmoid(x.value());
-  } else {
-    const Lane<T> power = exp(-abs(x));
-    return where(x < 0, power, 1) / (1 + power);
-  }
+template <std::floating_point T>
+SPOOLGRAD_HOST_DEVICE T sigmoid(T x) {
+  const T power = std::exp(-std::fabs(x));
+  return (x < 0 ? power : 1) / (1 + power);
 }
 
-template <std::floating_point T>
-SPOOLGRAD_HOST_DEVICE Lane<T> erf(Lane<T> x) {
-  return std::erf(x.value());
-}
+SPOOLGRAD_LANEWISE(exp)
+SPOOLGRAD_LANEWISE(expm1)
+SPOOLGRAD_LANEWISE(log)
+SPOOLGRAD_LANEWISE(log1p)
+SPOOLGRAD_LANEWISE(log2)
+SPOOLGRAD_LANEWISE(log10)
+SPOOLGRAD_LANEWISE(erf)
+SPOOLGRAD_LANEWISE(sin)
+SPOOLGRAD_LANEWISE(cos)
+SPOOLGRAD_LANEWISE(tan)
+SPOOLGRAD_LANEWISE(asin)
+SPOOLGRAD_LANEWISE(acos)
+SPOOLGRAD_LANEWISE(atan)
+SPOOLGRAD_LANEWISE(tanh)
+SPOOLGRAD_LANEWISE(atanh)
+SPOOLGRAD_LANEWISE(sigmoid)
 
 template <std::floating_point T>
 SPOOLGRAD_HOST_DEVICE Lane<T> atan2(Lane<T> y, std::type_identity_t<Lane<T>> x) {

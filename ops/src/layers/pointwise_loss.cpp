@@ -146,8 +146,8 @@ Tensor huber_loss(const Tensor& self, const Tensor& target, int64_t reduction, d
 Tensor binary_cross_entropy(const Tensor& self, const Tensor& target,
                             const std::optional<Tensor>& weight, int64_t reduction) {
   using Formula = formulas::BinaryCrossEntropy;
-  const Tensor matched = shaped_like(Formula::name, self, target);
-  const PointwiseLoss loss(Formula::name, self, matched, reduction);
+  const Tensor matched = shaped_like(Formula::op.name, self, target);
+  const PointwiseLoss loss(Formula::op.name, self, matched, reduction);
   const Tensor weights = loss.checked_weight("weight", weight);
   check_probabilities(self, matched, loss.compute_dtype());
   return loss.reduced(loss.each<Formula>(), weights);
@@ -158,7 +158,7 @@ Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target
                                         const std::optional<Tensor>& pos_weight,
                                         int64_t reduction) {
   using Formula = formulas::BinaryCrossEntropyWithLogits;
-  const PointwiseLoss loss(Formula::name, self, target, reduction);
+  const PointwiseLoss loss(Formula::op.name, self, target, reduction);
   const Tensor weights = loss.checked_weight("weight", weight);
   const Tensor of_yes = loss.checked_weight("pos_weight", pos_weight);
   return loss.reduced(of_yes.defined() ? loss.each<Formula>(of_yes) : loss.each<Formula>(Scalar(1)),

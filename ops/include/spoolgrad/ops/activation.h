@@ -8,7 +8,7 @@
 
 namespace spoolgrad {
 
-/// x times the chance that a standard normal number is below x. `approximate` is "none" or "tanh".
+/// x times the standard normal distribution function of x. `approximate` is "none" or "tanh".
 Tensor gelu(const Tensor& self, std::string_view approximate = "none");
 Tensor& gelu_(Tensor& self, std::string_view approximate = "none");
 Tensor& gelu_out(Tensor& out, const Tensor& self, std::string_view approximate = "none");
@@ -36,10 +36,10 @@ Tensor softplus(const Tensor& self, const Scalar& beta = 1, const Scalar& thresh
 Tensor& softplus_out(Tensor& out, const Tensor& self, const Scalar& beta = 1,
                      const Scalar& threshold = 20);
 
-/// x brought between the bounds. Unlike clamp, it has no gradient at a bound.
+/// clamp(x, min_val, max_val), with a gradient of 0 at a bound.
 Tensor hardtanh(const Tensor& self, const Scalar& min_val = -1, const Scalar& max_val = 1);
 
-/// x brought between 0 and 6.
+/// clamp(x, 0, 6).
 Tensor relu6(const Tensor& self);
 
 /// relu6(x + 3) / 6, and x times that.

@@ -21,7 +21,7 @@ Tensor& masked_fill_out(Tensor& out, const Tensor& self, const Tensor& mask, con
 Tensor masked_fill(const Tensor& self, const Tensor& mask, const Tensor& value);
 Tensor& masked_fill_out(Tensor& out, const Tensor& self, const Tensor& mask, const Tensor& value);
 
-/// Each element brought between the bounds, of which one may be left out.
+/// min(max(self, min), max). One of the bounds may be left out.
 Tensor clamp(const Tensor& self, const std::optional<Scalar>& min,
              const std::optional<Scalar>& max = std::nullopt);
 Tensor& clamp_(Tensor& self, const std::optional<Scalar>& min,

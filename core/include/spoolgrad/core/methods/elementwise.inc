@@ -1,66 +1,23 @@
 // Part of class Tensor: operations that work element by element.
 
-/// Functions of this tensor alone: see unary.h.
-Tensor rsqrt() const;
-Tensor& rsqrt_() const;
-Tensor sqrt() const;
-Tensor& sqrt_() const;
-Tensor reciprocal() const;
-Tensor& reciprocal_() const;
+/// The regular ones. The list describes each.
+#define SPOOLGRAD_UNARY(f, Formula) \
+  Tensor f() const;                 \
+  Tensor& f##_() const;
+#define SPOOLGRAD_BINARY(f, Formula)       \
+  Tensor f(const Tensor& other) const;     \
+  Tensor f(const Scalar& other) const;     \
+  Tensor& f##_(const Tensor& other) const; \
+  Tensor& f##_(const Scalar& other) const;
+#define SPOOLGRAD_BINARY_OF_TENSORS(f, Formula) \
+  Tensor f(const Tensor& other) const;          \
+  Tensor& f##_(const Tensor& other) const;
+#define SPOOLGRAD_FUNCTION(f, ...) Tensor f(__VA_ARGS__) const;
+#include <spoolgrad/core/elementwise_list.inc>
+
+/// Other functions of this tensor alone: see unary.h.
 Tensor square() const;
 Tensor& square_() const;
-Tensor exp() const;
-Tensor& exp_() const;
-Tensor expm1() const;
-Tensor& expm1_() const;
-Tensor log() const;
-Tensor& log_() const;
-Tensor log1p() const;
-Tensor& log1p_() const;
-Tensor log2() const;
-Tensor& log2_() const;
-Tensor log10() const;
-Tensor& log10_() const;
-Tensor sin() const;
-Tensor& sin_() const;
-Tensor cos() const;
-Tensor& cos_() const;
-Tensor tan() const;
-Tensor& tan_() const;
-Tensor asin() const;
-Tensor& asin_() const;
-Tensor acos() const;
-Tensor& acos_() const;
-Tensor atan() const;
-Tensor& atan_() const;
-Tensor tanh() const;
-Tensor& tanh_() const;
-Tensor atanh() const;
-Tensor& atanh_() const;
-Tensor sigmoid() const;
-Tensor& sigmoid_() const;
-Tensor erf() const;
-Tensor& erf_() const;
-Tensor neg() const;
-Tensor& neg_() const;
-Tensor abs() const;
-Tensor& abs_() const;
-Tensor sign() const;
-Tensor& sign_() const;
-Tensor sgn() const;
-Tensor& sgn_() const;
-Tensor floor() const;
-Tensor& floor_() const;
-Tensor ceil() const;
-Tensor& ceil_() const;
-Tensor round() const;
-Tensor& round_() const;
-Tensor trunc() const;
-Tensor& trunc_() const;
-Tensor relu() const;
-Tensor& relu_() const;
-Tensor logical_not() const;
-Tensor& logical_not_() const;
 Tensor bitwise_not() const;
 Tensor& bitwise_not_() const;
 Tensor round(int64_t decimals) const;
@@ -71,13 +28,11 @@ Tensor nan_to_num(std::optional<double> nan = std::nullopt,
 Tensor& nan_to_num_(std::optional<double> nan = std::nullopt,
                     std::optional<double> posinf = std::nullopt,
                     std::optional<double> neginf = std::nullopt) const;
-Tensor conj() const;
 Tensor angle() const;
 Tensor isnan() const;
 Tensor isinf() const;
-Tensor isfinite() const;
 
-/// Functions of two operands: see binary.h.
+/// Other functions of two operands: see binary.h.
 Tensor add(const Tensor& other, const Scalar& alpha = 1) const;
 Tensor& add_(const Tensor& other, const Scalar& alpha = 1) const;
 Tensor add(const Scalar& other, const Scalar& alpha = 1) const;
@@ -86,62 +41,10 @@ Tensor sub(const Tensor& other, const Scalar& alpha = 1) const;
 Tensor& sub_(const Tensor& other, const Scalar& alpha = 1) const;
 Tensor sub(const Scalar& other, const Scalar& alpha = 1) const;
 Tensor& sub_(const Scalar& other, const Scalar& alpha = 1) const;
-Tensor mul(const Tensor& other) const;
-Tensor& mul_(const Tensor& other) const;
-Tensor mul(const Scalar& other) const;
-Tensor& mul_(const Scalar& other) const;
-Tensor div(const Tensor& other) const;
-Tensor& div_(const Tensor& other) const;
-Tensor div(const Scalar& other) const;
-Tensor& div_(const Scalar& other) const;
-Tensor remainder(const Tensor& other) const;
-Tensor& remainder_(const Tensor& other) const;
-Tensor remainder(const Scalar& other) const;
-Tensor& remainder_(const Scalar& other) const;
-Tensor fmod(const Tensor& other) const;
-Tensor& fmod_(const Tensor& other) const;
-Tensor fmod(const Scalar& other) const;
-Tensor& fmod_(const Scalar& other) const;
 Tensor pow(const Tensor& exponent) const;
 Tensor& pow_(const Tensor& exponent) const;
 Tensor pow(const Scalar& exponent) const;
 Tensor& pow_(const Scalar& exponent) const;
-Tensor eq(const Tensor& other) const;
-Tensor& eq_(const Tensor& other) const;
-Tensor eq(const Scalar& other) const;
-Tensor& eq_(const Scalar& other) const;
-Tensor ne(const Tensor& other) const;
-Tensor& ne_(const Tensor& other) const;
-Tensor ne(const Scalar& other) const;
-Tensor& ne_(const Scalar& other) const;
-Tensor lt(const Tensor& other) const;
-Tensor& lt_(const Tensor& other) const;
-Tensor lt(const Scalar& other) const;
-Tensor& lt_(const Scalar& other) const;
-Tensor le(const Tensor& other) const;
-Tensor& le_(const Tensor& other) const;
-Tensor le(const Scalar& other) const;
-Tensor& le_(const Scalar& other) const;
-Tensor gt(const Tensor& other) const;
-Tensor& gt_(const Tensor& other) const;
-Tensor gt(const Scalar& other) const;
-Tensor& gt_(const Scalar& other) const;
-Tensor ge(const Tensor& other) const;
-Tensor& ge_(const Tensor& other) const;
-Tensor ge(const Scalar& other) const;
-Tensor& ge_(const Scalar& other) const;
-Tensor bitwise_and(const Tensor& other) const;
-Tensor& bitwise_and_(const Tensor& other) const;
-Tensor bitwise_and(const Scalar& other) const;
-Tensor& bitwise_and_(const Scalar& other) const;
-Tensor bitwise_or(const Tensor& other) const;
-Tensor& bitwise_or_(const Tensor& other) const;
-Tensor bitwise_or(const Scalar& other) const;
-Tensor& bitwise_or_(const Scalar& other) const;
-Tensor bitwise_xor(const Tensor& other) const;
-Tensor& bitwise_xor_(const Tensor& other) const;
-Tensor bitwise_xor(const Scalar& other) const;
-Tensor& bitwise_xor_(const Scalar& other) const;
 Tensor clamp_min(const Tensor& min) const;
 Tensor& clamp_min_(const Tensor& min) const;
 Tensor clamp_min(const Scalar& min) const;
@@ -156,14 +59,6 @@ Tensor div(const Scalar& other, std::optional<std::string_view> rounding_mode) c
 Tensor& div_(const Scalar& other, std::optional<std::string_view> rounding_mode) const;
 Tensor floor_divide(const Tensor& other) const { return div(other, "floor"); }
 Tensor floor_divide(const Scalar& other) const { return div(other, "floor"); }
-Tensor atan2(const Tensor& other) const;
-Tensor& atan2_(const Tensor& other) const;
-Tensor logical_and(const Tensor& other) const;
-Tensor& logical_and_(const Tensor& other) const;
-Tensor logical_or(const Tensor& other) const;
-Tensor& logical_or_(const Tensor& other) const;
-Tensor logical_xor(const Tensor& other) const;
-Tensor& logical_xor_(const Tensor& other) const;
 Tensor maximum(const Tensor& other) const;
 Tensor minimum(const Tensor& other) const;
 Tensor max(const Tensor& other) const;

@@ -1,8 +1,0 @@
-#include "cuda/src/map.cuh"
-#include "ops/src/formulas/list.h"
-
-namespace spoolgrad::cuda {
-
-SPOOLGRAD_SELECTION_FORMULAS(SPOOLGRAD_CUDA_FORMULA)
-
-}  // namespace spoolgrad::cuda

@@ -1,0 +1,4 @@
+#include "ops/src/cpu/map.h"
+
+constinit const spoolgrad::cpu::LoopTable spoolgrad::cpu::kLoops3 =
+    formulas::kernel_table<LoopMaker, 3>();

@@ -1,9 +1,0 @@
-#include "ops/src/cpu/map.h"
-#include "ops/src/cpu/simd/math.h"
-#include "ops/src/formulas/list.h"
-
-namespace spoolgrad::cpu {
-
-SPOOLGRAD_LOSS_FORMULAS(SPOOLGRAD_CPU_FORMULA)
-
-}  // namespace spoolgrad::cpu

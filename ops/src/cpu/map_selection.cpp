@@ -1,8 +1,0 @@
-#include "ops/src/cpu/map.h"
-#include "ops/src/formulas/list.h"
-
-namespace spoolgrad::cpu {
-
-SPOOLGRAD_SELECTION_FORMULAS(SPOOLGRAD_CPU_FORMULA)
-
-}  // namespace spoolgrad::cpu
