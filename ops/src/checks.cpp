@@ -1,5 +1,7 @@
 #include "ops/src/checks.h"
 
+#include <algorithm>
+
 #include "core/src/launch.h"
 
 namespace spoolgrad::detail {
@@ -21,6 +23,17 @@ void check_same_dtype(const char* operation, const Tensor& first, const Tensor& 
   const ScalarType wanted = destination.tensor->impl(operation).dtype;
   SPOOLGRAD_REQUIRE(wanted == first.dtype(), operation, "the result is ", first.dtype(),
                     " but out is ", wanted, "; give an out of the same dtype");
+}
+
+Dims distinct_dims(const char* operation, const Tensor& tensor, IntArrayRef dims) {
+  Dims wrapped;
+  for (const int64_t dim : dims) {
+    const int64_t next = wrap_dim(operation, dim, tensor);
+    SPOOLGRAD_REQUIRE(std::find(wrapped.begin(), wrapped.end(), next) == wrapped.end(), operation,
+                      "dimension ", next, " appears twice in ", dims);
+    wrapped.push_back(next);
+  }
+  return wrapped;
 }
 
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype) {

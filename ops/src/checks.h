@@ -25,6 +25,10 @@ void check_same_dtype(const char* operation, const Tensor& first, const Tensor& 
 /// Throws unless `dtype` can hold `value`.
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype);
 
-/// Whether `dtype` is one of the floating dtypes that are computed in float32.
+/// `dims` counted from the front. Throws if one appears twice.
+Dims distinct_dims(const char* operation, const Tensor& tensor, IntArrayRef dims);
+
+/// No tensor is near this long, and a few such numbers add up without overflow.
+inline constexpr int64_t kMaxLength = INT64_MAX / 4;
 
 }  // namespace spoolgrad::detail

@@ -24,9 +24,11 @@
 //   Tensor y = run(Softmax{dim}, x);
 //
 // forward returns a Tensor, a list of them, or a WithSaved. backward gets the gradient and what was
-// saved, or else takes a Step. Written in public operations, it can be differentiated again.
+// saved, or else takes a Step. Written in public operations, it can be differentiated again. An
+// operation with no derivative, such as argmax, has no backward and is never recorded.
 //
-// The other members are optional:
+// If the formulas depend on the attributes, `op` is a member too: `const Op& op`. The other
+// members are optional:
 //
 //   name            what the user called, if the operation serves several functions
 //   saves           what backward reads. Step::saved() numbers these in order: the inputs, the
@@ -112,7 +114,7 @@ auto inputs_among(const First& first, const Rest&... rest) {
   if constexpr (std::is_same_v<First, Inputs>) {
     return first;
   } else {
-    SmallVector<Input, 1 + sizeof...(Rest)> inputs;
+    SmallVector<Input, 8> inputs;
     const auto add = [&]<class T>(const T& argument) {
       if constexpr (std::is_same_v<T, Tensor>) {
         inputs.emplace_back(argument);
@@ -171,17 +173,19 @@ auto run(const Operation& operation, const Arguments&... arguments)
   observed.report(results);
 
   // 3. Record, and save.
-  Inputs on_tape = inputs;
-  if constexpr (requires { Operation::tape_inputs; })
-    on_tape = inputs.slice(0, Operation::tape_inputs);
-  if (is_recorded(on_tape, results)) {
-    auto* entry = new OperationEntry<Operation>(operation);
-    const auto owner = Ref<autograd::Node>::adopt(entry);
-    entry->connect(on_tape, results);
-    if constexpr (requires { &Operation::save; }) {
-      entry->attributes.save(*entry, inputs, outcome);
-    } else {
-      save_declared<Operation>(*entry, inputs, outcome);
+  if constexpr (requires { &Operation::backward; }) {
+    Inputs on_tape = inputs;
+    if constexpr (requires { Operation::tape_inputs; })
+      on_tape = inputs.slice(0, Operation::tape_inputs);
+    if (is_recorded(on_tape, results)) {
+      auto* entry = new OperationEntry<Operation>(operation);
+      const auto owner = Ref<autograd::Node>::adopt(entry);
+      entry->connect(on_tape, results);
+      if constexpr (requires { &Operation::save; }) {
+        entry->attributes.save(*entry, inputs, outcome);
+      } else {
+        save_declared<Operation>(*entry, inputs, outcome);
+      }
     }
   }
   if (operation.op.kind == Op::kView) {

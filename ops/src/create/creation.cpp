@@ -1,94 +1,99 @@
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/views.h>
 
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/create/factory.h"
 #include "ops/src/elementwise/promotion.h"
 
 // Constant tensors, and those that are put together from others.
 
 namespace spoolgrad {
-
-using detail::Destination;
-using detail::Factory;
-using detail::options_like;
-
+namespace detail {
 namespace {
 
+Tensor uninitialised(Factory factory) {
+  return factory.generate(kConstant, [] {});
+}
+
 Tensor constant(Factory factory, const Scalar& value) {
-  factory.fill(factory.target(), value);
-  return factory.finish();
+  return factory.generate(kConstant, [&] { factory.fill(factory.target(), value); });
 }
 
 Tensor identity(Factory factory) {
-  const Tensor& matrix = factory.target();
-  factory.fill(matrix, 0);
-  factory.fill(detail::make_alias(matrix).diagonal(), 1);
-  return factory.finish();
+  return factory.generate(kConstant, [&] {
+    factory.fill(factory.target(), 0);
+    factory.fill(make_alias(factory.target()).diagonal(), 1);
+  });
 }
 
-Tensor join_parts(Destination destination, const Tensor& real, const Tensor& imag) {
-  const Device device = detail::common_device("complex", {real, imag});
+struct FromParts {
+  static constexpr Op op{"complex", "a b", "y = a + b · i", "∇a = real ∇y\n∇b = imag ∇y"};
+
+  Tensor forward(const Tensor& a, const Tensor& b, Write* write) const {
+    const Tensor sources[] = {write->unaliased(a), write->unaliased(b)};
+    const Tensor parts = parts_of(write->target());
+    for (int i = 0; i < 2; ++i) copy_elements(parts.select(-1, i), sources[i]);
+    return write->finish();
+  }
+  void backward(Step& step) const {
+    if (step.needs(0)) step.give(0, real(step.grad()));
+    if (step.needs(1)) step.give(1, imag(step.grad()));
+  }
+};
+
+Tensor complex_to(Destination destination, const Tensor& real, const Tensor& imag) {
+  const Device device = common_device("complex", {real, imag});
   const ScalarType part = real.dtype();
   SPOOLGRAD_REQUIRE((part == kFloat32 || part == kFloat64) && imag.dtype() == part, "complex",
                     "the parts are ", part, " and ", imag.dtype(),
                     "; make both float32 or both float64");
-  const detail::Dims sizes = detail::broadcast_sizes("complex", real.sizes(), imag.sizes());
+  const Dims sizes = broadcast_sizes("complex", real.sizes(), imag.sizes());
   const ScalarType dtype = part == kFloat32 ? kComplexFloat : kComplexDouble;
 
-  detail::Write write("complex", destination, {real, imag}, sizes, dtype, device,
-                      detail::Write::kAnyStrides);
-  const Tensor sources[] = {write.unaliased(real), write.unaliased(imag)};
-  const Tensor parts = detail::parts_of(write.target());
-  for (int i = 0; i < 2; ++i) detail::copy_elements(parts.select(-1, i), sources[i]);
-  Tensor result = write.finish();
-
-  detail::record("complex", {real, imag}, result, [](detail::Step& step) {
-    if (step.needs(0)) step.give(0, spoolgrad::real(step.grad()));
-    if (step.needs(1)) step.give(1, spoolgrad::imag(step.grad()));
-  });
-  return result;
+  Write write("complex", destination, {real, imag}, sizes, dtype, device, Write::kAnyStrides);
+  return run(FromParts{}, real, imag, &write);
 }
 
 }  // namespace
+}  // namespace detail
+
+using detail::constant;
+using detail::Factory;
+using detail::options_like;
+using detail::uninitialised;
 
 Tensor empty(IntArrayRef size, TensorOptions options) {
-  return Factory::fresh("empty", size, options).finish();
+  return uninitialised(Factory::fresh("empty", size, options));
 }
 Tensor& empty_out(Tensor& out, IntArrayRef size) {
-  Factory::out("empty", out, size).finish();
-  return out;
+  return out = uninitialised(Factory::out("empty", out, size));
 }
 Tensor empty_like(const Tensor& self, TensorOptions options) {
-  return Factory::like("empty_like", self, options).finish();
+  return uninitialised(Factory::like("empty_like", self, options));
 }
 Tensor& empty_like_out(Tensor& out, const Tensor& self) {
-  Factory::out_like("empty_like", out, self).finish();
-  return out;
+  return out = uninitialised(Factory::out_like("empty_like", out, self));
 }
 Tensor Tensor::new_empty(IntArrayRef size, TensorOptions options) const {
-  return Factory::fresh("new_empty", size, options_like("new_empty", *this, options)).finish();
+  return uninitialised(
+      Factory::fresh("new_empty", size, options_like("new_empty", *this, options)));
 }
 Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
   // Checked here, because the factory would take an empty list of strides for row-major order.
   detail::span_of("empty_strided", size, stride);
-  return Factory::fresh("empty_strided", size, options, stride).finish();
+  return uninitialised(Factory::fresh("empty_strided", size, options, stride));
 }
 
 Tensor zeros(IntArrayRef size, TensorOptions options) {
   return constant(Factory::fresh("zeros", size, options), 0);
 }
 Tensor& zeros_out(Tensor& out, IntArrayRef size) {
-  constant(Factory::out("zeros", out, size), 0);
-  return out;
+  return out = constant(Factory::out("zeros", out, size), 0);
 }
 Tensor zeros_like(const Tensor& self, TensorOptions options) {
   return constant(Factory::like("zeros_like", self, options), 0);
 }
 Tensor& zeros_like_out(Tensor& out, const Tensor& self) {
-  constant(Factory::out_like("zeros_like", out, self), 0);
-  return out;
+  return out = constant(Factory::out_like("zeros_like", out, self), 0);
 }
 Tensor Tensor::new_zeros(IntArrayRef size, TensorOptions options) const {
   return constant(Factory::fresh("new_zeros", size, options_like("new_zeros", *this, options)), 0);
@@ -98,15 +103,13 @@ Tensor ones(IntArrayRef size, TensorOptions options) {
   return constant(Factory::fresh("ones", size, options), 1);
 }
 Tensor& ones_out(Tensor& out, IntArrayRef size) {
-  constant(Factory::out("ones", out, size), 1);
-  return out;
+  return out = constant(Factory::out("ones", out, size), 1);
 }
 Tensor ones_like(const Tensor& self, TensorOptions options) {
   return constant(Factory::like("ones_like", self, options), 1);
 }
 Tensor& ones_like_out(Tensor& out, const Tensor& self) {
-  constant(Factory::out_like("ones_like", out, self), 1);
-  return out;
+  return out = constant(Factory::out_like("ones_like", out, self), 1);
 }
 Tensor Tensor::new_ones(IntArrayRef size, TensorOptions options) const {
   return constant(Factory::fresh("new_ones", size, options_like("new_ones", *this, options)), 1);
@@ -117,15 +120,13 @@ Tensor full(IntArrayRef size, const Scalar& fill_value, TensorOptions options) {
   return constant(Factory::fresh("full", size, options), fill_value);
 }
 Tensor& full_out(Tensor& out, IntArrayRef size, const Scalar& fill_value) {
-  constant(Factory::out("full", out, size), fill_value);
-  return out;
+  return out = constant(Factory::out("full", out, size), fill_value);
 }
 Tensor full_like(const Tensor& self, const Scalar& fill_value, TensorOptions options) {
   return constant(Factory::like("full_like", self, options), fill_value);
 }
 Tensor& full_like_out(Tensor& out, const Tensor& self, const Scalar& fill_value) {
-  constant(Factory::out_like("full_like", out, self), fill_value);
-  return out;
+  return out = constant(Factory::out_like("full_like", out, self), fill_value);
 }
 Tensor Tensor::new_full(IntArrayRef size, const Scalar& value, TensorOptions options) const {
   options = options_like("new_full", *this, options);
@@ -137,25 +138,25 @@ Tensor scalar_tensor(const Scalar& value, TensorOptions options) {
 
 Tensor eye(int64_t n, TensorOptions options) { return eye(n, n, options); }
 Tensor eye(int64_t n, int64_t m, TensorOptions options) {
-  return identity(Factory::fresh("eye", {n, m}, options));
+  return detail::identity(Factory::fresh("eye", {n, m}, options));
 }
 Tensor& eye_out(Tensor& out, int64_t n) { return eye_out(out, n, n); }
 Tensor& eye_out(Tensor& out, int64_t n, int64_t m) {
-  identity(Factory::out("eye", out, {n, m}));
-  return out;
+  return out = detail::identity(Factory::out("eye", out, {n, m}));
 }
 
-Tensor complex(const Tensor& real, const Tensor& imag) { return join_parts({}, real, imag); }
+Tensor complex(const Tensor& real, const Tensor& imag) {
+  return detail::complex_to({}, real, imag);
+}
 Tensor& complex_out(Tensor& out, const Tensor& real, const Tensor& imag) {
-  join_parts(Destination::out(out), real, imag);
-  return out;
+  return out = detail::complex_to(Destination::out(out), real, imag);
 }
 
 std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
   SPOOLGRAD_REQUIRE(!tensors.empty(), "meshgrid", "the list of tensors is empty");
   SPOOLGRAD_REQUIRE(indexing == "ij" || indexing == "xy", "meshgrid", "the indexing is \"",
                     indexing, "\" but must be \"ij\" or \"xy\"");
-  detail::Dims sizes;
+  Dims sizes;
   for (const Tensor& axis : tensors) {
     detail::common_device("meshgrid", {tensors[0], axis});
     SPOOLGRAD_REQUIRE(axis.dim() <= 1, "meshgrid", "expected vectors or numbers, but got a tensor ",
@@ -169,7 +170,7 @@ std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
 
   std::vector<Tensor> grids;
   for (size_t k = 0; k < tensors.size(); ++k) {
-    detail::Dims line(tensors.size(), 1);
+    Dims line(tensors.size(), 1);
     line[k] = sizes[k];
     const Tensor grid = tensors[k].view(line).expand(sizes);
     grids.push_back(indexing == "xy" && grid.dim() >= 2 ? grid.transpose(0, 1) : grid);

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "core/src/generator_impl.h"
-#include "ops/src/kernels/backends.h"
+#include "ops/src/create/factory.h"
 #include "ops/src/kernels/loop_plan.h"
 
 // What the random operations share.
@@ -31,6 +31,13 @@ void draw(const char* operation, const Kernel& kernel, const Tensor& out,
                     "; make one with make_generator(seed, device)");
   const std::lock_guard lock(source.mutex);
   launch(operation, device, kernel, {writes(out), source.operand(Access::kReadWrite), parameters});
+}
+
+/// A random operation that is one kernel, which fills `out`: the factory's target, or its parts.
+template <class Kernel>
+Tensor draw(Factory& factory, const Kernel& kernel, const Tensor& out,
+            const OptionalGenerator& generator) {
+  return factory.generate(kRandom, [&] { draw(factory.operation(), kernel, out, generator); });
 }
 
 /// Walks a tensor in the order of its memory.

@@ -1,22 +1,13 @@
 #include "ops/src/create/factory.h"
 
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-
 namespace spoolgrad::detail {
-namespace {
 
-using RecordedInputs = SmallVector<TensorRef, 3>;
-
-/// The parameters, after the destination if that is written in place.
-RecordedInputs inputs_of(Destination destination, TensorRefs parameters) {
-  RecordedInputs inputs;
+SmallVector<TensorRef, 3> Factory::inputs_of(Destination destination, TensorRefs parameters) {
+  SmallVector<TensorRef, 3> inputs;
   if (destination.kind == Destination::kInPlace) inputs.push_back(*destination.tensor);
   inputs.append(parameters);
   return inputs;
 }
-
-}  // namespace
 
 Factory::Factory(const char* operation, Destination destination, TensorRefs inputs,
                  IntArrayRef sizes, TensorOptions options, IntArrayRef strides)
@@ -57,23 +48,6 @@ Factory Factory::in_place(const char* operation, const Tensor& self, TensorRefs 
 
 Tensor Factory::read(const Tensor& parameter) const {
   return make_alias(write_.unaliased(parameter));
-}
-
-Tensor Factory::finish(TensorRefs parameters) {
-  Tensor result = write_.finish();
-  if (requires_grad_) result.requires_grad_();
-  const RecordedInputs inputs = inputs_of(destination_, parameters);
-  if (inputs.empty()) {
-    if (is_any_thread_watched()) report_operation(operation_, {}, result);
-    return result;
-  }
-
-  record(operation_, inputs, result, [count = inputs.size()](Step& step) {
-    for (size_t i = 0; i < count; ++i) {
-      if (step.needs(i)) step.give(i, step.input(i).zeros());
-    }
-  });
-  return result;
 }
 
 TensorOptions options_like(const char* operation, const Tensor& model, TensorOptions options) {

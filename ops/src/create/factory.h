@@ -1,11 +1,25 @@
 #pragma once
 
-#include <spoolgrad/core/tensor.h>
-
-#include "autograd/src/engine/entry.h"
-#include "autograd/src/engine/write.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
+
+inline constexpr Op kConstant{"constant", "", "y = {}(…)"};
+inline constexpr Op kRandom{"random", "", "y = random numbers", "Every input gets 0."};
+
+/// An operation whose result is not computed from its inputs. Those are the tensor that it
+/// overwrites and the parameters of a distribution, if any.
+struct Generate {
+  const Op& op;
+  const char* name;
+
+  template <class Launch>
+  Tensor forward(TensorRefs /*inputs*/, Write* write, const Launch& launch_kernels) const {
+    launch_kernels();
+    return write->finish();
+  }
+  void backward(Step& step) const { give_zeros(step); }
+};
 
 /// The write path for an operation that makes values from nothing, such as zeros or rand. One
 /// function fills target(); its forms differ only in how they construct the Factory.
@@ -32,10 +46,20 @@ class Factory {
   /// The elements of `parameter`, with no history and safe from the write.
   Tensor read(const Tensor& parameter) const;
 
-  /// Completes the write. What was overwritten in place, and `parameters`, get zero gradients.
-  Tensor finish(TensorRefs parameters = {});
+  /// Runs the operation, in which `launch_kernels()` fills the target. Returns the new tensor, or
+  /// the caller's own.
+  template <class Launch>
+  Tensor generate(const Op& op, const Launch& launch_kernels, TensorRefs parameters = {}) {
+    const auto inputs = inputs_of(destination_, parameters);
+    Tensor result = run(Generate{op, operation_}, TensorRefs(inputs), &write_, launch_kernels);
+    if (requires_grad_) result.requires_grad_();
+    return result;
+  }
 
  private:
+  /// The parameters, after the destination if that is written in place.
+  static SmallVector<TensorRef, 3> inputs_of(Destination destination, TensorRefs parameters);
+
   Factory(const char* operation, Destination destination, TensorRefs inputs, IntArrayRef sizes,
           TensorOptions options, IntArrayRef strides = {});
 

@@ -6,10 +6,6 @@
 #include <utility>
 
 #include "core/src/cuda_backend.h"
-#include "core/src/dtypes.h"
-#include "core/src/launch.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/create/factory.h"
 
@@ -17,7 +13,6 @@
 
 namespace spoolgrad {
 
-using detail::Dims;
 using detail::TensorLiteral;
 
 namespace {

@@ -3,21 +3,13 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/create/draw.h"
-#include "ops/src/create/factory.h"
 #include "ops/src/kernels/random.h"
 
 // Random whole numbers: from a range, as a permutation, as coin tosses, and by weight.
 
 namespace spoolgrad {
-
-using detail::Destination;
-using detail::Factory;
-using detail::OptionalGenerator;
-
+namespace detail {
 namespace {
 
 /// Whole numbers from `lowest` to `highest`, both included.
@@ -56,10 +48,9 @@ Tensor draw_integers(Factory& factory, Interval interval, bool long_draws,
   const Tensor& out = factory.target();
   check_holds(factory.operation(), out.dtype(), interval);
   const uint64_t range = interval.count();
-  const kernels::RandomIntegers integers{detail::plan_over(out), out.dtype(), long_draws,
+  const kernels::RandomIntegers integers{plan_over(out), out.dtype(), long_draws,
                                          range == 0 ? 0 : interval.lowest, range};
-  detail::draw(factory.operation(), integers, out, generator);
-  return factory.finish();
+  return draw(factory, integers, out, generator);
 }
 
 /// From `low` up to but not including `high`; with no `high`, as far as the dtype goes.
@@ -77,20 +68,21 @@ Tensor draw_between(Factory factory, int64_t low, std::optional<int64_t> high,
 
 Tensor draw_permutation(Destination destination, int64_t n, TensorOptions options,
                         const OptionalGenerator& generator) {
-  detail::check_requires_grad("randperm", options);
-  detail::Write write("randperm", destination, {}, {n}, options.dtype(), options.device());
+  check_requires_grad("randperm", options);
+  Write write("randperm", destination, {}, {n}, options.dtype(), options.device());
   check_holds("randperm", options.dtype(), {0, n - 1});
-  const Tensor& out = write.target();
-  const bool direct = out.dtype() == kInt64;
-  const Tensor order = direct ? out : detail::make_tensor("randperm", {n}, kInt64, out.device());
-  detail::draw("randperm", kernels::Permutation{n}, order, generator);
-  if (!direct) detail::copy_elements(out, order);
-  return write.finish();
+  return run(Generate{kRandom, "randperm"}, TensorRefs(), &write, [&] {
+    const Tensor& out = write.target();
+    const bool direct = out.dtype() == kInt64;
+    const Tensor order = direct ? out : make_tensor("randperm", {n}, kInt64, out.device());
+    draw("randperm", kernels::Permutation{n}, order, generator);
+    if (!direct) copy_elements(out, order);
+  });
 }
 
 /// The result of bernoulli. Its layout decides which element gets which draw, so it is PyTorch's.
 Factory row_major_like(const Tensor& model) {
-  const TensorOptions options = detail::options_like("bernoulli", model);
+  const TensorOptions options = options_like("bernoulli", model);
   return Factory::fresh("bernoulli", model.sizes(), options);
 }
 
@@ -99,73 +91,88 @@ Tensor draw_bernoulli(Factory factory, double p, const OptionalGenerator& genera
   check_holds(factory.operation(), out.dtype(), {0, 1});
   SPOOLGRAD_REQUIRE(p >= 0 && p <= 1, factory.operation(), "the probability is ", p,
                     " but must lie in [0, 1]");
-  const kernels::Bernoulli bernoulli{detail::plan_over(out), out.dtype(), p};
-  detail::draw(factory.operation(), bernoulli, out, generator);
-  return factory.finish();
+  const kernels::Bernoulli bernoulli{plan_over(out), out.dtype(), p};
+  return draw(factory, bernoulli, out, generator);
 }
 
 Tensor draw_bernoulli(Factory factory, const Tensor& p, const OptionalGenerator& generator) {
   const char* operation = factory.operation();
   const Tensor& out = factory.target();
-  const Device device = detail::common_device(operation, {out, p});
+  const Device device = common_device(operation, {out, p});
   check_holds(operation, out.dtype(), {0, 1});
   SPOOLGRAD_REQUIRE(p.is_floating_point(), operation, "the probabilities are ", p.dtype(),
                     "; convert them to a floating dtype");
-  SPOOLGRAD_REQUIRE(detail::broadcasts_to(p.sizes(), out.sizes()), operation, "the probabilities ",
+  SPOOLGRAD_REQUIRE(broadcasts_to(p.sizes(), out.sizes()), operation, "the probabilities ",
                     p.sizes(), " do not broadcast to ", out.sizes());
 
-  const Tensor chances = factory.read(p).to(detail::compute_dtype(p.dtype())).contiguous();
-  const kernels::CheckParameters check{kernels::CheckParameters::kProbabilities, chances.dtype(),
-                                       chances.numel()};
-  detail::launch(operation, device, check, {detail::reads(chances)});
-  const kernels::LoopPlan plan(
-      out.sizes(), {{out.sizes(), out.strides()}, {chances.sizes(), chances.strides()}});
-  const kernels::BernoulliEach bernoulli{plan, out.dtype(), chances.dtype()};
-  detail::draw(operation, bernoulli, out, generator, detail::reads(chances));
-  return factory.finish({p});
+  const auto launch_kernels = [&] {
+    const Tensor chances = factory.read(p).to(compute_dtype(p.dtype())).contiguous();
+    const kernels::CheckParameters check{kernels::CheckParameters::kProbabilities, chances.dtype(),
+                                         chances.numel()};
+    launch(operation, device, check, {reads(chances)});
+    const kernels::LoopPlan plan(
+        out.sizes(), {{out.sizes(), out.strides()}, {chances.sizes(), chances.strides()}});
+    const kernels::BernoulliEach bernoulli{plan, out.dtype(), chances.dtype()};
+    draw(operation, bernoulli, out, generator, reads(chances));
+  };
+  return factory.generate(kRandom, launch_kernels, {p});
 }
 
-/// Without replacement, the categories run a race. Each takes an exponentially distributed time,
-/// divided by its weight, and those that finish first are the sample.
-Tensor race(const Tensor& weights, const Tensor& fractions, int64_t samples) {
-  const Tensor times = fractions.neg_().log1p_().neg_();
-  const Tensor speeds = weights.div_(weights.amax(-1, true)).div_(times);
-  return samples == 1 ? speeds.argmax(-1, true) : std::get<1>(speeds.topk(samples));
+/// Draws an exponentially distributed number for each category. The sample is the categories with
+/// the largest weight / number. This overwrites both tensors.
+Tensor sample_without_replacement(const Tensor& weights, const Tensor& uniform, int64_t samples) {
+  const Tensor exponential = uniform.neg_().log1p_().neg_();
+  const Tensor keys = weights.div_(weights.amax(-1, true)).div_(exponential);
+  return samples == 1 ? keys.argmax(-1, true) : std::get<1>(keys.topk(samples));
 }
 
-Tensor draw_multinomial(Destination destination, const Tensor& self, int64_t samples,
-                        bool replacement, const OptionalGenerator& generator) {
-  const Device device = detail::common_device("multinomial", {self});
-  SPOOLGRAD_REQUIRE(self.is_floating_point() && (self.dim() == 1 || self.dim() == 2), "multinomial",
+struct Multinomial {
+  static constexpr Op op{"multinomial", "x", "y = categories, drawn with the weights x"};
+  int64_t samples;
+  bool replacement;
+  SPOOLGRAD_ATTRIBUTES(samples, replacement)
+
+  Tensor forward(const Tensor& x, const OptionalGenerator& generator, Write* write) const {
+    const int64_t rows = x.dim() == 2 ? x.size(0) : 1;
+    const Tensor weights = make_tensor(op.name, x.sizes(), kFloat64, x.device());
+    copy_elements(weights, x);
+    const kernels::CheckWeights check{rows, x.size(-1), replacement ? 1 : samples};
+    launch(op.name, x.device(), check, {reads(weights)});
+    if (replacement && samples > 1) {
+      const kernels::WeightedChoices choices{rows, x.size(-1), samples};
+      draw(op.name, choices, write->target(), generator, updates(weights));
+    } else {
+      const Tensor uniform = rand_like(x, generator, kFloat64);
+      copy_elements(write->target(), sample_without_replacement(weights, uniform, samples));
+    }
+    return write->finish();
+  }
+};
+
+Tensor draw_multinomial(const char* name, Destination destination, const Tensor& self,
+                        int64_t samples, bool replacement, const OptionalGenerator& generator) {
+  const Device device = common_device(name, {self});
+  SPOOLGRAD_REQUIRE(self.is_floating_point() && (self.dim() == 1 || self.dim() == 2), name,
                     "expected a floating vector or matrix of weights, but got ", self.sizes(),
                     " of ", self.dtype());
-  SPOOLGRAD_REQUIRE(samples > 0, "multinomial", "num_samples is ", samples,
-                    " but must be positive");
-  const int64_t rows = self.dim() == 2 ? self.size(0) : 1;
+  SPOOLGRAD_REQUIRE(samples > 0, name, "num_samples is ", samples, " but must be positive");
   const int64_t categories = self.size(-1);
-  SPOOLGRAD_REQUIRE(categories > 0, "multinomial", "the weights ", self.sizes(),
-                    " have no category");
-  SPOOLGRAD_REQUIRE(replacement || samples <= categories, "multinomial", "cannot draw ", samples,
-                    " of ", categories, " categories without replacement");
-  detail::Dims sizes = self.sizes();
+  SPOOLGRAD_REQUIRE(categories > 0, name, "the weights ", self.sizes(), " have no category");
+  SPOOLGRAD_REQUIRE(replacement || samples <= categories, name, "cannot draw ", samples, " of ",
+                    categories, " categories without replacement");
+  Dims sizes = self.sizes();
   sizes.back() = samples;
-  detail::Write write("multinomial", destination, {}, sizes, kInt64, device);
-
-  const Tensor weights = detail::make_tensor("multinomial", self.sizes(), kFloat64, device);
-  detail::copy_elements(weights, self);
-  const kernels::CheckWeights check{rows, categories, replacement ? 1 : samples};
-  detail::launch("multinomial", device, check, {detail::reads(weights)});
-  if (replacement && samples > 1) {
-    const kernels::WeightedChoices choices{rows, categories, samples};
-    detail::draw("multinomial", choices, write.target(), generator, detail::updates(weights));
-  } else {
-    const Tensor fractions = rand_like(self, generator, kFloat64);
-    detail::copy_elements(write.target(), race(weights, fractions, samples));
-  }
-  return write.finish();
+  Write write(name, destination, {}, sizes, kInt64, device);
+  return run(Multinomial{samples, replacement}, self, generator, &write);
 }
 
 }  // namespace
+}  // namespace detail
+
+using detail::draw_bernoulli;
+using detail::draw_between;
+using detail::Factory;
+using detail::OptionalGenerator;
 
 Tensor& Tensor::random_(int64_t from, std::optional<int64_t> to,
                         const OptionalGenerator& generator) const {
@@ -177,8 +184,8 @@ Tensor& Tensor::random_(int64_t to, const OptionalGenerator& generator) const {
 }
 Tensor& Tensor::random_(const OptionalGenerator& generator) const {
   Factory factory = Factory::in_place("random_", *this);
-  const Interval interval{0, whole_numbers_of("random_", dtype()).highest};
-  draw_integers(factory, interval, /*long_draws=*/element_size() == 8, generator);
+  const detail::Interval interval{0, detail::whole_numbers_of("random_", dtype()).highest};
+  detail::draw_integers(factory, interval, /*long_draws=*/element_size() == 8, generator);
   return self();
 }
 
@@ -203,8 +210,7 @@ Tensor& randint_out(Tensor& out, int64_t high, IntArrayRef size,
 }
 Tensor& randint_out(Tensor& out, int64_t low, int64_t high, IntArrayRef size,
                     const OptionalGenerator& generator) {
-  draw_between(Factory::out("randint", out, size), low, high, generator);
-  return out;
+  return out = draw_between(Factory::out("randint", out, size), low, high, generator);
 }
 
 Tensor randint_like(const Tensor& self, int64_t high, TensorOptions options) {
@@ -227,18 +233,18 @@ Tensor& randint_like_out(Tensor& out, const Tensor& self, int64_t high,
 }
 Tensor& randint_like_out(Tensor& out, const Tensor& self, int64_t low, int64_t high,
                          const OptionalGenerator& generator) {
-  draw_between(Factory::out_like("randint_like", out, self), low, high, generator);
-  return out;
+  return out = draw_between(Factory::out_like("randint_like", out, self), low, high, generator);
 }
 
 Tensor randperm(int64_t n, TensorOptions options) { return randperm(n, nullopt, options); }
 Tensor randperm(int64_t n, const OptionalGenerator& generator, TensorOptions options) {
   options = detail::with_default(kInt64, options);
-  return draw_permutation({}, n, options, generator).requires_grad_(options.requires_grad());
+  return detail::draw_permutation({}, n, options, generator)
+      .requires_grad_(options.requires_grad());
 }
 Tensor& randperm_out(Tensor& out, int64_t n, const OptionalGenerator& generator) {
-  draw_permutation(Destination::out(out), n, detail::options_like("randperm", out), generator);
-  return out;
+  return out = detail::draw_permutation(Destination::out(out), n,
+                                        detail::options_like("randperm", out), generator);
 }
 
 Tensor& Tensor::bernoulli_(double p, const OptionalGenerator& generator) const {
@@ -255,45 +261,29 @@ Tensor bernoulli(const Tensor& self, const OptionalGenerator& generator) {
   return bernoulli(self, self, generator);
 }
 Tensor bernoulli(const Tensor& self, double p, const OptionalGenerator& generator) {
-  return draw_bernoulli(row_major_like(self), p, generator);
+  return draw_bernoulli(detail::row_major_like(self), p, generator);
 }
 Tensor bernoulli(const Tensor& self, const Tensor& p, const OptionalGenerator& generator) {
-  return draw_bernoulli(row_major_like(self), p, generator);
+  return draw_bernoulli(detail::row_major_like(self), p, generator);
 }
-Tensor Tensor::bernoulli(const OptionalGenerator& generator) const {
-  return spoolgrad::bernoulli(*this, generator);
-}
-Tensor Tensor::bernoulli(double p, const OptionalGenerator& generator) const {
-  return spoolgrad::bernoulli(*this, p, generator);
-}
+SPOOLGRAD_METHOD(bernoulli, (const OptionalGenerator& generator), (generator))
+SPOOLGRAD_METHOD(bernoulli, (double p, const OptionalGenerator& generator), (p, generator))
 
 Tensor& bernoulli_out(Tensor& out, const Tensor& self, const OptionalGenerator& generator) {
   return bernoulli_out(out, self, self, generator);
 }
 Tensor& bernoulli_out(Tensor& out, const Tensor& self, double p,
                       const OptionalGenerator& generator) {
-  draw_bernoulli(Factory::out_like("bernoulli", out, self), p, generator);
-  return out;
+  return out = draw_bernoulli(Factory::out_like("bernoulli", out, self), p, generator);
 }
 Tensor& bernoulli_out(Tensor& out, const Tensor& self, const Tensor& p,
                       const OptionalGenerator& generator) {
   detail::common_device("bernoulli", {self, p});
-  draw_bernoulli(Factory::out("bernoulli", out, self.sizes(), {p}), p, generator);
-  return out;
+  return out = draw_bernoulli(Factory::out("bernoulli", out, self.sizes(), {p}), p, generator);
 }
 
-Tensor multinomial(const Tensor& self, int64_t num_samples, bool replacement,
-                   const OptionalGenerator& generator) {
-  return draw_multinomial({}, self, num_samples, replacement, generator);
-}
-Tensor Tensor::multinomial(int64_t num_samples, bool replacement,
-                           const OptionalGenerator& generator) const {
-  return spoolgrad::multinomial(*this, num_samples, replacement, generator);
-}
-Tensor& multinomial_out(Tensor& out, const Tensor& self, int64_t num_samples, bool replacement,
-                        const OptionalGenerator& generator) {
-  draw_multinomial(Destination::out(out), self, num_samples, replacement, generator);
-  return out;
-}
+SPOOLGRAD_FORMS(multinomial, draw_multinomial,
+                (int64_t num_samples, bool replacement, const OptionalGenerator& generator),
+                (num_samples, replacement, generator))
 
 }  // namespace spoolgrad

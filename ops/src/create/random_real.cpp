@@ -3,28 +3,20 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/create/draw.h"
-#include "ops/src/create/factory.h"
 #include "ops/src/kernels/random.h"
 
 // The uniform and normal distributions.
 
 namespace spoolgrad {
-
-using detail::Factory;
-using detail::OptionalGenerator;
-using detail::TensorRefs;
-
+namespace detail {
 namespace {
 
 /// The real numbers that make up the factory's target.
 Tensor real_numbers(const Factory& factory) {
-  SPOOLGRAD_REQUIRE(detail::is_differentiable(factory.dtype()), factory.operation(),
-                    factory.dtype(), " cannot hold fractions; use a floating dtype, or randint");
-  return factory.target().is_complex() ? detail::parts_of(factory.target()) : factory.target();
+  SPOOLGRAD_REQUIRE(is_differentiable(factory.dtype()), factory.operation(), factory.dtype(),
+                    " cannot hold fractions; use a floating dtype, or randint");
+  return factory.target().is_complex() ? parts_of(factory.target()) : factory.target();
 }
 
 Tensor draw_uniform(Factory factory, double from, double to, const OptionalGenerator& generator) {
@@ -35,9 +27,8 @@ Tensor draw_uniform(Factory factory, double from, double to, const OptionalGener
     SPOOLGRAD_REQUIRE(std::isfinite(value) && Scalar(value).fits(out.dtype()), factory.operation(),
                       "the interval from ", from, " to ", to, " is too wide for ", out.dtype());
   }
-  const kernels::Uniform uniform{detail::plan_over(out), out.dtype(), from, to};
-  detail::draw(factory.operation(), uniform, out, generator);
-  return factory.finish();
+  const kernels::Uniform uniform{plan_over(out), out.dtype(), from, to};
+  return draw(factory, uniform, out, generator);
 }
 
 void launch_normal(const Factory& factory, double mean, double std,
@@ -46,21 +37,20 @@ void launch_normal(const Factory& factory, double mean, double std,
   SPOOLGRAD_REQUIRE(std >= 0, factory.operation(), "the standard deviation is ", std,
                     " but must be 0 or more");
   if (factory.target().is_complex()) std /= std::numbers::sqrt2;  // the parts share the variance
-  const kernels::Normal normal{detail::plan_over(out), out.dtype(), out.is_contiguous(), mean, std};
-  detail::draw(factory.operation(), normal, out, generator);
+  const kernels::Normal normal{plan_over(out), out.dtype(), out.is_contiguous(), mean, std};
+  draw(factory.operation(), normal, out, generator);
 }
 
 Tensor draw_normal(Factory factory, double mean, double std, const OptionalGenerator& generator) {
-  launch_normal(factory, mean, std, generator);
-  return factory.finish();
+  return factory.generate(kRandom, [&] { launch_normal(factory, mean, std, generator); });
 }
 
 /// Where the result of normal goes, given the parameters that are tensors: one or two.
 Factory normal_factory(const Tensor* out, TensorRefs parameters) {
-  detail::common_device("normal", parameters);
+  common_device("normal", parameters);
   const Tensor& first = parameters.front();
   const Tensor& last = parameters.back();
-  const detail::Dims sizes = detail::broadcast_sizes("normal", first.sizes(), last.sizes());
+  const Dims sizes = broadcast_sizes("normal", first.sizes(), last.sizes());
   if (out == nullptr) return Factory::fresh("normal", sizes, first.options());
   return Factory::out("normal", *out, sizes, parameters);
 }
@@ -78,39 +68,33 @@ Tensor read_deviations(const Factory& factory, const Tensor& std) {
   const Tensor values = deviations.to(std.dtype() == kFloat32 ? kFloat32 : kFloat64).contiguous();
   const kernels::CheckParameters check{kernels::CheckParameters::kDeviations, values.dtype(),
                                        values.numel()};
-  detail::launch("normal", values.device(), check, {detail::reads(values)});
+  launch("normal", values.device(), check, {reads(values)});
   return deviations;
 }
 
-Tensor draw_normal(const Tensor* out, const Tensor& mean, double std,
-                   const OptionalGenerator& generator) {
-  Factory factory = normal_factory(out, {mean});
-  const Tensor means = read_means(factory, mean);
-  launch_normal(factory, 0, std, generator);
-  factory.target().add_(means);
-  return factory.finish({mean});
-}
-
-Tensor draw_normal(const Tensor* out, double mean, const Tensor& std,
-                   const OptionalGenerator& generator) {
-  Factory factory = normal_factory(out, {std});
-  const Tensor deviations = read_deviations(factory, std);
-  launch_normal(factory, 0, 1, generator);
-  factory.target().mul_(deviations).add_(mean);
-  return factory.finish({std});
-}
-
-Tensor draw_normal(const Tensor* out, const Tensor& mean, const Tensor& std,
-                   const OptionalGenerator& generator) {
-  Factory factory = normal_factory(out, {mean, std});
-  const Tensor means = read_means(factory, mean);
-  const Tensor deviations = read_deviations(factory, std);
-  launch_normal(factory, 0, 1, generator);
-  factory.target().mul_(deviations).add_(means);
-  return factory.finish({mean, std});
+/// The forms of normal in which the mean, the standard deviation or both are tensors.
+Tensor draw_normal(const Tensor* out, Input mean, Input std, const OptionalGenerator& generator) {
+  SmallVector<TensorRef, 2> parameters;
+  if (mean.tensor) parameters.push_back(*mean.tensor);
+  if (std.tensor) parameters.push_back(*std.tensor);
+  Factory factory = normal_factory(out, parameters);
+  const auto launch_kernels = [&] {
+    const Tensor means = mean.tensor ? read_means(factory, *mean.tensor) : Tensor();
+    const Tensor deviations = std.tensor ? read_deviations(factory, *std.tensor) : Tensor();
+    launch_normal(factory, 0, std.tensor ? 1 : std.scalar->toDouble(), generator);
+    if (std.tensor) factory.target().mul_(deviations);
+    mean.tensor ? factory.target().add_(means) : factory.target().add_(*mean.scalar);
+  };
+  return factory.generate(kRandom, launch_kernels, parameters);
 }
 
 }  // namespace
+}  // namespace detail
+
+using detail::draw_normal;
+using detail::draw_uniform;
+using detail::Factory;
+using detail::OptionalGenerator;
 
 Tensor& Tensor::uniform_(double from, double to, const OptionalGenerator& generator) const {
   draw_uniform(Factory::in_place("uniform_", *this), from, to, generator);
@@ -122,8 +106,7 @@ Tensor rand(IntArrayRef size, const OptionalGenerator& generator, TensorOptions 
   return draw_uniform(Factory::fresh("rand", size, options), 0, 1, generator);
 }
 Tensor& rand_out(Tensor& out, IntArrayRef size, const OptionalGenerator& generator) {
-  draw_uniform(Factory::out("rand", out, size), 0, 1, generator);
-  return out;
+  return out = draw_uniform(Factory::out("rand", out, size), 0, 1, generator);
 }
 
 Tensor rand_like(const Tensor& self, TensorOptions options) {
@@ -133,8 +116,7 @@ Tensor rand_like(const Tensor& self, const OptionalGenerator& generator, TensorO
   return draw_uniform(Factory::like("rand_like", self, options), 0, 1, generator);
 }
 Tensor& rand_like_out(Tensor& out, const Tensor& self, const OptionalGenerator& generator) {
-  draw_uniform(Factory::out_like("rand_like", out, self), 0, 1, generator);
-  return out;
+  return out = draw_uniform(Factory::out_like("rand_like", out, self), 0, 1, generator);
 }
 
 Tensor& Tensor::normal_(double mean, double std, const OptionalGenerator& generator) const {
@@ -147,8 +129,7 @@ Tensor randn(IntArrayRef size, const OptionalGenerator& generator, TensorOptions
   return draw_normal(Factory::fresh("randn", size, options), 0, 1, generator);
 }
 Tensor& randn_out(Tensor& out, IntArrayRef size, const OptionalGenerator& generator) {
-  draw_normal(Factory::out("randn", out, size), 0, 1, generator);
-  return out;
+  return out = draw_normal(Factory::out("randn", out, size), 0, 1, generator);
 }
 
 Tensor randn_like(const Tensor& self, TensorOptions options) {
@@ -158,8 +139,7 @@ Tensor randn_like(const Tensor& self, const OptionalGenerator& generator, Tensor
   return draw_normal(Factory::like("randn_like", self, options), 0, 1, generator);
 }
 Tensor& randn_like_out(Tensor& out, const Tensor& self, const OptionalGenerator& generator) {
-  draw_normal(Factory::out_like("randn_like", out, self), 0, 1, generator);
-  return out;
+  return out = draw_normal(Factory::out_like("randn_like", out, self), 0, 1, generator);
 }
 
 Tensor normal(double mean, double std, IntArrayRef size, const OptionalGenerator& generator,
@@ -167,10 +147,10 @@ Tensor normal(double mean, double std, IntArrayRef size, const OptionalGenerator
   return draw_normal(Factory::fresh("normal", size, options), mean, std, generator);
 }
 Tensor normal(const Tensor& mean, double std, const OptionalGenerator& generator) {
-  return draw_normal(nullptr, mean, std, generator);
+  return draw_normal(nullptr, mean, Scalar(std), generator);
 }
 Tensor normal(double mean, const Tensor& std, const OptionalGenerator& generator) {
-  return draw_normal(nullptr, mean, std, generator);
+  return draw_normal(nullptr, Scalar(mean), std, generator);
 }
 Tensor normal(const Tensor& mean, const Tensor& std, const OptionalGenerator& generator) {
   return draw_normal(nullptr, mean, std, generator);
@@ -178,23 +158,19 @@ Tensor normal(const Tensor& mean, const Tensor& std, const OptionalGenerator& ge
 
 Tensor& normal_out(Tensor& out, double mean, double std, IntArrayRef size,
                    const OptionalGenerator& generator) {
-  draw_normal(Factory::out("normal", out, size), mean, std, generator);
-  return out;
+  return out = draw_normal(Factory::out("normal", out, size), mean, std, generator);
 }
 Tensor& normal_out(Tensor& out, const Tensor& mean, double std,
                    const OptionalGenerator& generator) {
-  draw_normal(&out, mean, std, generator);
-  return out;
+  return out = draw_normal(&out, mean, Scalar(std), generator);
 }
 Tensor& normal_out(Tensor& out, double mean, const Tensor& std,
                    const OptionalGenerator& generator) {
-  draw_normal(&out, mean, std, generator);
-  return out;
+  return out = draw_normal(&out, Scalar(mean), std, generator);
 }
 Tensor& normal_out(Tensor& out, const Tensor& mean, const Tensor& std,
                    const OptionalGenerator& generator) {
-  draw_normal(&out, mean, std, generator);
-  return out;
+  return out = draw_normal(&out, mean, std, generator);
 }
 
 }  // namespace spoolgrad

@@ -7,9 +7,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "ops/src/checks.h"
 #include "ops/src/create/factory.h"
-#include "ops/src/kernels/backends.h"
 
 // Evenly spaced values: arange and linspace.
 
@@ -52,16 +50,14 @@ class Range {
     if (isFloatingType(dtype)) {
       const double start = start_.toDouble();
       const double step = step_.toDouble();
-      launch(factory, start, step, start + static_cast<double>(length_ - 1) * step);
-    } else {
-      check(is_whole(start_) && is_whole(step_), "an integer dtype needs a whole start and step");
-      const int64_t start = start_.toLong();
-      const int64_t step = step_.toLong();
-      check(end_.fits(kInt64), "the end is too large for an integer dtype");
-      const uint64_t last = start + static_cast<uint64_t>(length_ - 1) * step;
-      launch(factory, start, step, static_cast<int64_t>(last));
+      return generate(factory, start, step, start + static_cast<double>(length_ - 1) * step);
     }
-    return factory.finish();
+    check(is_whole(start_) && is_whole(step_), "an integer dtype needs a whole start and step");
+    const int64_t start = start_.toLong();
+    const int64_t step = step_.toLong();
+    check(end_.fits(kInt64), "the end is too large for an integer dtype");
+    const uint64_t last = start + static_cast<uint64_t>(length_ - 1) * step;
+    return generate(factory, start, step, static_cast<int64_t>(last));
   }
 
  private:
@@ -99,11 +95,12 @@ class Range {
   }
 
   template <class T>
-  void launch(const Factory& factory, T start, T step, T last) const {
-    if (length_ == 0) return;
-    const Tensor& out = factory.target();
-    for (const T value : {start, last}) detail::check_fits("arange", value, out.dtype());
-    launch_ramp("arange", out, step, start, 0);
+  Tensor generate(Factory& factory, T start, T step, T last) const {
+    return factory.generate(detail::kConstant, [&] {
+      if (length_ == 0) return;
+      for (const T value : {start, last}) detail::check_fits("arange", value, factory.dtype());
+      launch_ramp("arange", factory.target(), step, start, 0);
+    });
   }
 
   Scalar start_;
@@ -135,14 +132,12 @@ Tensor write_linspace(Factory factory, const Scalar& start, const Scalar& end) {
                     "bool is not supported; choose another dtype");
   const std::complex<double> first = end_point(start, out.dtype());
   const std::complex<double> last = end_point(end, out.dtype());
-  if (out.is_complex()) {
+  return factory.generate(detail::kConstant, [&] {
+    if (!out.is_complex()) return launch_linspace(out, first.real(), last.real());
     const Tensor parts = detail::parts_of(out);
     launch_linspace(parts.select(1, 0), first.real(), last.real());
     launch_linspace(parts.select(1, 1), first.imag(), last.imag());
-  } else {
-    launch_linspace(out, first.real(), last.real());
-  }
-  return factory.finish();
+  });
 }
 
 }  // namespace
@@ -159,8 +154,7 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
 Tensor& arange_out(Tensor& out, const Scalar& end) { return arange_out(out, 0, end, 1); }
 Tensor& arange_out(Tensor& out, const Scalar& start, const Scalar& end, const Scalar& step) {
   const Range range(start, end, step);
-  range.write(Factory::out("arange", out, {range.length()}));
-  return out;
+  return out = range.write(Factory::out("arange", out, {range.length()}));
 }
 
 Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptions options) {
@@ -169,8 +163,7 @@ Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOpt
   return write_linspace(Factory::fresh("linspace", {steps}, options), start, end);
 }
 Tensor& linspace_out(Tensor& out, const Scalar& start, const Scalar& end, int64_t steps) {
-  write_linspace(Factory::out("linspace", out, {steps}), start, end);
-  return out;
+  return out = write_linspace(Factory::out("linspace", out, {steps}), start, end);
 }
 
 }  // namespace spoolgrad

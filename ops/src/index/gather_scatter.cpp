@@ -2,9 +2,8 @@
 
 #include <limits>
 
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/index/take_put.h"
+#include "ops/src/operation.h"
 
 // The operations that take one index tensor or one mask. Python's x[...] is in subscript.cpp.
 
@@ -12,12 +11,13 @@ namespace spoolgrad {
 namespace detail {
 namespace {
 
-Tensor select_rows(Destination destination, const Tensor& self, int64_t dim, const Tensor& index) {
-  return take("index_select", destination, self, select_along("index_select", self, dim, index));
+Tensor index_select_to(const char* operation, Destination destination, const Tensor& self,
+                       int64_t dim, const Tensor& index) {
+  return take(operation, destination, self, select_along(operation, self, dim, index));
 }
 
-Tensor add_rows(const char* operation, Destination destination, const Tensor& self, int64_t dim,
-                const Tensor& index, const Tensor& source, const Scalar& alpha) {
+Tensor index_add_to(const char* operation, Destination destination, const Tensor& self, int64_t dim,
+                    const Tensor& index, const Tensor& source, const Scalar& alpha) {
   const Selection selection = select_along(operation, self, dim, index);
   const IntArrayRef expected = selection.pattern.sizes;
   SPOOLGRAD_REQUIRE(IntArrayRef(source.impl(operation).sizes) == expected, operation,
@@ -53,10 +53,11 @@ Selection select_elements(const char* operation, const Tensor& self, int64_t dim
   return selection;
 }
 
-Tensor gather_elements(Destination destination, const Tensor& self, int64_t dim,
-                       const Tensor& index, bool sparse_grad) {
-  SPOOLGRAD_REQUIRE(!sparse_grad, "gather", "there are no sparse tensors; leave sparse_grad false");
-  return take("gather", destination, self, select_elements("gather", self, dim, index));
+Tensor gather_to(const char* operation, Destination destination, const Tensor& self, int64_t dim,
+                 const Tensor& index, bool sparse_grad) {
+  SPOOLGRAD_REQUIRE(!sparse_grad, operation,
+                    "there are no sparse tensors; leave sparse_grad false");
+  return take(operation, destination, self, select_elements(operation, self, dim, index));
 }
 
 /// The corner of `source` that has the shape of `index`. scatter ignores the rest.
@@ -76,21 +77,22 @@ Tensor corner_of(const char* operation, const Tensor& source, const Tensor& inde
   return index.dim() == 0 ? corner.squeeze() : corner;
 }
 
-Tensor scatter_elements(const char* operation, Destination destination, const Tensor& self,
-                        int64_t dim, const Tensor& index, const Tensor& source, PutMode mode) {
+template <PutMode kMode>
+Tensor scatter_to(const char* operation, Destination destination, const Tensor& self, int64_t dim,
+                  const Tensor& index, const Tensor& source) {
   const Selection selection = select_elements(operation, self, dim, index);
-  return put(operation, destination, self, selection, corner_of(operation, source, index), mode);
+  return put(operation, destination, self, selection, corner_of(operation, source, index), kMode);
 }
 
-Tensor scatter_value(const char* operation, Destination destination, const Tensor& self,
-                     int64_t dim, const Tensor& index, const Scalar& value) {
+Tensor scatter_value_to(const char* operation, Destination destination, const Tensor& self,
+                        int64_t dim, const Tensor& index, const Scalar& value) {
   const Selection selection = select_elements(operation, self, dim, index);
   return put(operation, destination, self, selection, as_values(operation, value, self),
              PutMode::kReplace);
 }
 
-Tensor select_masked(Destination destination, const Tensor& self, const Tensor& mask) {
-  const char* operation = "masked_select";
+Tensor masked_select_to(const char* operation, Destination destination, const Tensor& self,
+                        const Tensor& mask) {
   common_device(operation, {self, mask});
   SPOOLGRAD_REQUIRE(mask.dtype() == kBool, operation, "the mask must be bool, not ", mask.dtype());
   const Dims sizes = broadcast_sizes(operation, self.sizes(), mask.sizes());
@@ -99,123 +101,39 @@ Tensor select_masked(Destination destination, const Tensor& self, const Tensor& 
   return take(operation, destination, elements, select_along(operation, elements, 0, positions));
 }
 
+/// The subscript `[:, :, index]`, with `index` in place `dim`.
+std::vector<indexing::TensorIndex> subscript_along(const char* name, const Tensor& self,
+                                                   int64_t dim, const Tensor& index) {
+  common_device(name, {self, index});
+  SPOOLGRAD_REQUIRE(self.dim() > 0, name, "a 0-dim tensor has no positions; unsqueeze it first");
+  SPOOLGRAD_REQUIRE(index.dtype() == kInt64 && index.dim() <= 1, name,
+                    "the index must be a vector of int64, not ", index.dtype(), " ", index.sizes());
+  std::vector<indexing::TensorIndex> subscript(wrap_dim(name, dim, self), indexing::Slice());
+  subscript.emplace_back(index.reshape({index.numel()}));
+  return subscript;
+}
+
 }  // namespace
 }  // namespace detail
 
-using detail::Destination;
-using detail::PutMode;
-
-Tensor index_select(const Tensor& self, int64_t dim, const Tensor& index) {
-  return detail::select_rows({}, self, dim, index);
-}
-Tensor& index_select_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index) {
-  detail::select_rows(Destination::out(out), self, dim, index);
-  return out;
-}
-Tensor Tensor::index_select(int64_t dim, const Tensor& index) const {
-  return spoolgrad::index_select(*this, dim, index);
-}
-
-Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
-                 const Scalar& alpha) {
-  return detail::add_rows("index_add", {}, self, dim, index, source, alpha);
-}
-Tensor& index_add_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
-                      const Tensor& source, const Scalar& alpha) {
-  detail::add_rows("index_add", Destination::out(out), self, dim, index, source, alpha);
-  return out;
-}
-Tensor Tensor::index_add(int64_t dim, const Tensor& index, const Tensor& source,
-                         const Scalar& alpha) const {
-  return spoolgrad::index_add(*this, dim, index, source, alpha);
-}
-Tensor& Tensor::index_add_(int64_t dim, const Tensor& index, const Tensor& source,
-                           const Scalar& alpha) const {
-  detail::add_rows("index_add_", Destination::in_place(*this), *this, dim, index, source, alpha);
-  return self();
-}
-
-Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool sparse_grad) {
-  return detail::gather_elements({}, self, dim, index, sparse_grad);
-}
-Tensor& gather_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
-                   bool sparse_grad) {
-  detail::gather_elements(Destination::out(out), self, dim, index, sparse_grad);
-  return out;
-}
-Tensor Tensor::gather(int64_t dim, const Tensor& index, bool sparse_grad) const {
-  return spoolgrad::gather(*this, dim, index, sparse_grad);
-}
-
-Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
-  return detail::scatter_elements("scatter", {}, self, dim, index, source, PutMode::kReplace);
-}
-Tensor& scatter_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
-                    const Tensor& source) {
-  detail::scatter_elements("scatter", Destination::out(out), self, dim, index, source,
-                           PutMode::kReplace);
-  return out;
-}
-Tensor Tensor::scatter(int64_t dim, const Tensor& index, const Tensor& source) const {
-  return spoolgrad::scatter(*this, dim, index, source);
-}
-Tensor& Tensor::scatter_(int64_t dim, const Tensor& index, const Tensor& source) const {
-  detail::scatter_elements("scatter_", Destination::in_place(*this), *this, dim, index, source,
-                           PutMode::kReplace);
-  return self();
-}
-
-Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
-  return detail::scatter_value("scatter", {}, self, dim, index, value);
-}
-Tensor& scatter_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
-                    const Scalar& value) {
-  detail::scatter_value("scatter", Destination::out(out), self, dim, index, value);
-  return out;
-}
-Tensor Tensor::scatter(int64_t dim, const Tensor& index, const Scalar& value) const {
-  return spoolgrad::scatter(*this, dim, index, value);
-}
-Tensor& Tensor::scatter_(int64_t dim, const Tensor& index, const Scalar& value) const {
-  detail::scatter_value("scatter_", Destination::in_place(*this), *this, dim, index, value);
-  return self();
-}
-
-Tensor scatter_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
-  return detail::scatter_elements("scatter_add", {}, self, dim, index, source, PutMode::kAdd);
-}
-Tensor& scatter_add_out(Tensor& out, const Tensor& self, int64_t dim, const Tensor& index,
-                        const Tensor& source) {
-  detail::scatter_elements("scatter_add", Destination::out(out), self, dim, index, source,
-                           PutMode::kAdd);
-  return out;
-}
-Tensor Tensor::scatter_add(int64_t dim, const Tensor& index, const Tensor& source) const {
-  return spoolgrad::scatter_add(*this, dim, index, source);
-}
-Tensor& Tensor::scatter_add_(int64_t dim, const Tensor& index, const Tensor& source) const {
-  detail::scatter_elements("scatter_add_", Destination::in_place(*this), *this, dim, index, source,
-                           PutMode::kAdd);
-  return self();
-}
-
-Tensor masked_select(const Tensor& self, const Tensor& mask) {
-  return detail::select_masked({}, self, mask);
-}
-Tensor& masked_select_out(Tensor& out, const Tensor& self, const Tensor& mask) {
-  detail::select_masked(Destination::out(out), self, mask);
-  return out;
-}
-Tensor Tensor::masked_select(const Tensor& mask) const {
-  return spoolgrad::masked_select(*this, mask);
-}
-
-Tensor nonzero(const Tensor& self) { return detail::find_nonzero("nonzero", {}, self); }
-Tensor& nonzero_out(Tensor& out, const Tensor& self) {
-  detail::find_nonzero("nonzero", Destination::out(out), self);
-  return out;
-}
-Tensor Tensor::nonzero() const { return spoolgrad::nonzero(*this); }
+SPOOLGRAD_FORMS(index_select, index_select_to, (int64_t dim, const Tensor& index), (dim, index))
+SPOOLGRAD_FORMS(gather, gather_to, (int64_t dim, const Tensor& index, bool sparse_grad),
+                (dim, index, sparse_grad))
+SPOOLGRAD_FORMS(masked_select, masked_select_to, (const Tensor& mask), (mask))
+SPOOLGRAD_FORMS(nonzero, find_nonzero, (), ())
+SPOOLGRAD_FORMS_AND_IN_PLACE(index_add, index_add_to,
+                             (int64_t dim, const Tensor& index, const Tensor& source,
+                              const Scalar& alpha),
+                             (dim, index, source, alpha))
+SPOOLGRAD_FORMS_AND_IN_PLACE(scatter, scatter_to<detail::PutMode::kReplace>,
+                             (int64_t dim, const Tensor& index, const Tensor& source),
+                             (dim, index, source))
+SPOOLGRAD_FORMS_AND_IN_PLACE(scatter, scatter_value_to,
+                             (int64_t dim, const Tensor& index, const Scalar& value),
+                             (dim, index, value))
+SPOOLGRAD_FORMS_AND_IN_PLACE(scatter_add, scatter_to<detail::PutMode::kAdd>,
+                             (int64_t dim, const Tensor& index, const Tensor& source),
+                             (dim, index, source))
 
 std::vector<Tensor> where(const Tensor& condition) {
   const Tensor mask = condition.impl("where").sizes.empty() ? condition.unsqueeze(0) : condition;
@@ -235,46 +153,26 @@ Tensor one_hot(const Tensor& self, int64_t num_classes) {
   }
   SPOOLGRAD_REQUIRE(num_classes > 0, operation, "num_classes must be positive, not ", num_classes);
 
-  detail::Dims sizes = self.sizes();
+  Dims sizes = self.sizes();
   sizes.push_back(num_classes);
   const Tensor result = detail::make_tensor(operation, sizes, kInt64, self.device()).zero_();
-  return detail::scatter_value(operation, Destination::in_place(result), result, -1,
-                               self.unsqueeze(-1), 1);
+  return detail::scatter_value_to(operation, Destination::in_place(result), result, -1,
+                                  self.unsqueeze(-1), 1);
 }
-
-// Writes to whole positions of one dimension.
-
-namespace {
-
-/// The subscript `[:, :, index]`, with `index` in place `dim`.
-std::vector<indexing::TensorIndex> subscript_along(const char* name, const Tensor& self,
-                                                   int64_t dim, const Tensor& index) {
-  detail::common_device(name, {self, index});
-  SPOOLGRAD_REQUIRE(self.dim() > 0, name, "a 0-dim tensor has no positions; unsqueeze it first");
-  SPOOLGRAD_REQUIRE(index.dtype() == kInt64 && index.dim() <= 1, name,
-                    "the index must be a vector of int64, not ", index.dtype(), " ", index.sizes());
-  std::vector<indexing::TensorIndex> subscript(detail::wrap_dim(name, dim, self),
-                                               indexing::Slice());
-  subscript.emplace_back(index.reshape({index.numel()}));
-  return subscript;
-}
-
-}  // namespace
 
 Tensor& Tensor::index_fill_(int64_t dim, const Tensor& index, const Scalar& value) const {
-  return index_put_(subscript_along("index_fill", *this, dim, index), value);
+  return index_put_(detail::subscript_along("index_fill", *this, dim, index), value);
 }
 Tensor Tensor::index_fill(int64_t dim, const Tensor& index, const Scalar& value) const {
   return clone().index_fill_(dim, index, value);
 }
-Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
-  return self.index_fill(dim, index, value);
-}
+SPOOLGRAD_FREE_FUNCTION(index_fill, (int64_t dim, const Tensor& index, const Scalar& value),
+                        (dim, index, value))
 
 Tensor& Tensor::index_copy_(int64_t dim, const Tensor& index, const Tensor& source) const {
-  const auto subscript = subscript_along("index_copy", *this, dim, index);
+  const auto subscript = detail::subscript_along("index_copy", *this, dim, index);
   detail::common_device("index_copy", {*this, source});
-  detail::Dims expected = sizes();
+  Dims expected = sizes();
   expected[subscript.size() - 1] = index.numel();
   const bool fits = source.dim() == 0 ? expected.size() == 1 && index.numel() == 1
                                       : source.sizes() == IntArrayRef(expected);
@@ -285,8 +183,7 @@ Tensor& Tensor::index_copy_(int64_t dim, const Tensor& index, const Tensor& sour
 Tensor Tensor::index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {
   return clone().index_copy_(dim, index, source);
 }
-Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
-  return self.index_copy(dim, index, source);
-}
+SPOOLGRAD_FREE_FUNCTION(index_copy, (int64_t dim, const Tensor& index, const Tensor& source),
+                        (dim, index, source))
 
 }  // namespace spoolgrad

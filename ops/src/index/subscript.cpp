@@ -4,9 +4,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/index/take_put.h"
+#include "ops/src/operation.h"
 
 // Python's x[...], in two stages. Integers, slices, None and Ellipsis give a view of x; then masks
 // and index tensors, if there are any, select from that view.
@@ -50,7 +49,7 @@ class Subscript {
       } else if (index.is_boolean()) {
         note_mask(self.new_full({}, index.boolean(), kBool));
       } else if (is_mask(index.tensor())) {
-        note_mask(beside_view(index.tensor()).to(kBool));
+        note_mask(on_same_device(index.tensor()).to(kBool));
       } else {
         note_integers(index.tensor());
       }
@@ -99,7 +98,7 @@ class Subscript {
   };
 
   /// As in PyTorch, an index may be on the CPU wherever the tensor is.
-  Tensor beside_view(const Tensor& index) const {
+  Tensor on_same_device(const Tensor& index) const {
     if (index.is_cuda()) common_device(operation_, {view_, index});
     return index.to(view_.device());
   }
@@ -146,7 +145,7 @@ class Subscript {
       apply_integer(read_count(operation_, index.to(kInt64)));
       return;
     }
-    noted_.push_back({as_indices(operation_, beside_view(index)), next_});
+    noted_.push_back({as_indices(operation_, on_same_device(index)), next_});
     advance(1);
   }
 
@@ -232,12 +231,7 @@ Tensor index(const Tensor& self, ArrayRef<TensorIndex> indices) {
   // Never `self` itself, which a later squeeze_ or requires_grad_ of the result would change.
   return view.is_same(self) ? self.view(self.sizes()) : view;
 }
-Tensor& index_out(Tensor& out, const Tensor& self, ArrayRef<TensorIndex> indices) {
-  return detail::deliver("index", out, index(self, indices));
-}
-Tensor Tensor::index(ArrayRef<TensorIndex> indices) const {
-  return spoolgrad::index(*this, indices);
-}
+SPOOLGRAD_METHOD_AND_OUT(index, (ArrayRef<TensorIndex> indices), (indices))
 
 Tensor Tensor::operator[](const Tensor& index) const {
   SPOOLGRAD_CHECK(index.impl("operator[]").sizes.empty() && isIntegralType(index.dtype(), false),
@@ -257,10 +251,9 @@ Tensor index_put(const Tensor& self, ArrayRef<TensorIndex> indices, const Tensor
   detail::assign("index_put", result, indices, values, accumulate);
   return result;
 }
-Tensor& index_put_out(Tensor& out, const Tensor& self, ArrayRef<TensorIndex> indices,
-                      const Tensor& values, bool accumulate) {
-  return detail::deliver("index_put", out, index_put(self, indices, values, accumulate));
-}
+SPOOLGRAD_METHOD_AND_OUT(index_put,
+                         (ArrayRef<TensorIndex> indices, const Tensor& values, bool accumulate),
+                         (indices, values, accumulate))
 Tensor& Tensor::index_put_(ArrayRef<TensorIndex> indices, const Tensor& value,
                            bool accumulate) const {
   detail::assign("index_put_", *this, indices, value, accumulate);
@@ -271,10 +264,6 @@ Tensor& Tensor::index_put_(ArrayRef<TensorIndex> indices, const Tensor& value) c
 }
 Tensor& Tensor::index_put_(ArrayRef<TensorIndex> indices, const Scalar& value) const {
   return index_put_(indices, detail::as_values("index_put_", value, *this));
-}
-Tensor Tensor::index_put(ArrayRef<TensorIndex> indices, const Tensor& value,
-                         bool accumulate) const {
-  return spoolgrad::index_put(*this, indices, value, accumulate);
 }
 
 namespace indexing {

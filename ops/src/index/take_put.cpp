@@ -6,12 +6,9 @@
 #include <mutex>
 
 #include "autograd/src/engine/leaf.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/generator_impl.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/indexing.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -25,17 +22,18 @@ kernels::IndexedAxis axis_of(const Tensor& tensor, int64_t dim) {
   return {tensor.size(dim), tensor.numel() == 0 ? 0 : tensor.stride(dim)};
 }
 
-/// A GPU skips its kernels from a failed check until some thread waits for it. No other thread may
-/// end that between two kernels, if the second trusts the first to keep it within bounds.
-std::unique_lock<std::recursive_mutex> keep_turn(Device device) {
+/// After a failed check, a GPU skips all kernels until some thread synchronizes with it. The lock
+/// keeps other threads from doing so between a check and a kernel that relies on it.
+std::unique_lock<std::recursive_mutex> lock_gpu(Device device) {
   if (device.is_cpu()) return {};
   return std::unique_lock(cuda::turn_at(device));
 }
 
-void check_indices(const char* operation, const Tensor& tensor, const Selection& selection) {
-  for (size_t i = 0; i < selection.indices.size(); ++i) {
-    const Tensor& index = selection.indices[i];
-    const auto [dim, shown] = selection.pattern.indexed[i];
+void check_indices(const char* operation, const Tensor& tensor, const Pattern& pattern,
+                   TensorList indices) {
+  for (size_t i = 0; i < indices.size(); ++i) {
+    const Tensor& index = indices[i];
+    const auto [dim, shown] = pattern.indexed[i];
     // What an expanded index repeats is checked once.
     Dims sizes = index.sizes();
     for (size_t d = 0; d < sizes.size(); ++d) {
@@ -45,35 +43,35 @@ void check_indices(const char* operation, const Tensor& tensor, const Selection&
                                                    ? LoopPlan(index.numel(), 1)
                                                    : LoopPlan(sizes, {{sizes, index.strides()}}),
                                        .size = axis_of(tensor, dim).size,
-                                       .counts_from_end = selection.pattern.counts_from_end,
+                                       .counts_from_end = pattern.counts_from_end,
                                        .operation = operation,
                                        .dim = shown};
     launch(operation, tensor.device(), kernel, {reads(index)});
   }
 }
 
-/// One index tensor that does the work of all in a selection.
-struct Route {
+/// One index tensor that does the work of all in a
+struct FlatIndex {
   Tensor indices;
   kernels::IndexedAxis axis;
 };
 
 /// Checks the indices. Several are then added up to offsets into the tensor's memory.
-Route find_route(const char* operation, const Write& write, const Tensor& tensor,
-                 const Selection& selection) {
-  check_indices(operation, tensor, selection);
-  const auto& indexed = selection.pattern.indexed;
+FlatIndex check_and_flatten(const char* operation, const Write& write, const Tensor& tensor,
+                            const Pattern& pattern, TensorList indices) {
+  check_indices(operation, tensor, pattern, indices);
+  const auto& indexed = pattern.indexed;
   if (indexed.size() == 1) {
-    return {write.unaliased(selection.indices[0]), axis_of(tensor, indexed[0].dim)};
+    return {write.unaliased(indices[0]), axis_of(tensor, indexed[0].dim)};
   }
 
   Dims sizes;
-  for (const Tensor& index : selection.indices) {
+  for (const Tensor& index : indices) {
     sizes = broadcast_sizes(operation, sizes, index.sizes());
   }
   const Tensor offsets = make_tensor(operation, sizes, kInt64, tensor.device());
   for (size_t i = 0; i < indexed.size(); ++i) {
-    const Tensor& index = selection.indices[i];
+    const Tensor& index = indices[i];
     const kernels::Locate kernel{
         .plan = LoopPlan(sizes, {{sizes, offsets.strides()}, {index.sizes(), index.strides()}}),
         .axis = axis_of(tensor, indexed[i].dim),
@@ -113,7 +111,7 @@ Selection saved_selection(const Step& step, const Pattern& pattern) {
 /// Which values of a put() into a tensor like `model` were replaced by later ones. To find out,
 /// write each value's number in its place, and see which numbers come back.
 Tensor find_replaced(const char* operation, const Tensor& model, Selection selection) {
-  // The values of a row, past the dimensions of the indices, all fare alike: one stands for all.
+  // The values of a row, past the dimensions of the indices, are replaced together. Test one.
   Pattern& pattern = selection.pattern;
   Dims sizes = model.sizes();
   for (size_t i = pattern.index_end; i < pattern.sizes.size(); ++i) {
@@ -122,9 +120,9 @@ Tensor find_replaced(const char* operation, const Tensor& model, Selection selec
 
   const int64_t count = checked_numel(operation, pattern.sizes);
   const Tensor numbers = arange(count, model.options().dtype(kInt64)).view(pattern.sizes);
-  const Tensor board = make_tensor(operation, sizes, kInt64, model.device());
-  put(operation, Destination::in_place(board), board, selection, numbers, PutMode::kReplace);
-  return take(operation, {}, board, selection).ne(numbers);
+  const Tensor written = make_tensor(operation, sizes, kInt64, model.device());
+  put(operation, Destination::in_place(written), written, selection, numbers, PutMode::kReplace);
+  return take(operation, {}, written, selection).ne(numbers);
 }
 
 /// What each selected element of a 16-bit tensor becomes when `values` are added in float32. The
@@ -132,7 +130,6 @@ Tensor find_replaced(const char* operation, const Tensor& model, Selection selec
 Tensor rounded_totals(const char* operation, const Tensor& self, const Selection& selection,
                       const Tensor& values) {
   const NoGradGuard no_grad;
-  const InnerSteps inner;
   const Tensor sums = make_tensor(operation, self.sizes(), kFloat32, self.device());
   put(operation, Destination::in_place(sums), sums, selection,
       take(operation, {}, self, selection).to(kFloat32), PutMode::kReplace);
@@ -140,27 +137,110 @@ Tensor rounded_totals(const char* operation, const Tensor& self, const Selection
   return take(operation, {}, sums, selection).to(self.dtype());
 }
 
-void put_derivative(const char* operation, Step& step, const Pattern& pattern, PutMode mode) {
-  Tensor grad = step.take_grad();
-  if (mode == PutMode::kAdd) {
-    if (step.needs(1)) step.give(1, take(operation, {}, grad, saved_selection(step, pattern)));
-    step.give(0, std::move(grad));
-    return;
-  }
+struct Take {
+  static constexpr Op op{"take", "x", "y = x[indices]", "∇x = 0, then ∇x[indices] += ∇y",
+                         "Where an index repeats, its gradients add up."};
+  static constexpr size_t tape_inputs = 1;
+  const char* name;
+  Pattern pattern;
+  void list(Attributes& attributes) const { pattern.list(attributes); }
 
-  // What was replaced, whether an earlier value or an old element, has no effect on the result.
-  const Selection selection = saved_selection(step, pattern);
-  if (step.needs(1)) {
-    const Tensor replaced = find_replaced(operation, grad, selection);
-    step.give(1, take(operation, {}, grad, selection).masked_fill_(replaced, 0));
+  Tensor forward(const Tensor& x, TensorList indices, Write* write) const {
+    const Tensor source = write->unaliased(x);
+    const auto lock = lock_gpu(x.device());
+    const auto [flat, axis] = check_and_flatten(name, *write, source, pattern, indices);
+    if (const Tensor& y = write->target(); y.numel() > 0) {
+      launch(name, x.device(), kernels::Take{plan_moves(pattern, source, flat, y), axis, x.dtype()},
+             {reads(source), reads(flat), writes(y)});
+    }
+    return write->finish();
   }
-  if (step.needs(0)) {
-    // Filling a buffer piece by piece would otherwise copy all of its gradient for each piece.
-    const bool reuses = !GradMode::is_enabled() && is_exclusive(grad);
-    const Destination destination = reuses ? Destination::in_place(grad) : Destination();
-    step.give(0, put(operation, destination, grad, selection, grad.new_zeros({}), mode));
+  void save(Entry& entry, Inputs inputs, const Tensor& /*result*/) const {
+    for (const Input& index : inputs.slice(tape_inputs)) entry.save(*index.tensor);
   }
-}
+  Tensor backward(Step& step) const {
+    const Tensor sums = step.input().zeros();
+    return put(name, Destination::in_place(sums), sums, saved_selection(step, pattern), step.grad(),
+               PutMode::kAdd);
+  }
+};
+
+constexpr Op kPut{"put", "x v", "y = x, then y[indices] = v",
+                  "∇x = ∇y, then ∇x[indices] = 0\n∇v = ∇y[indices]",
+                  "Where an index repeats, the last value stays, and the others get 0."};
+constexpr Op kPutAdd{"put_add", "x v", "y = x, then y[indices] += v", "∇x = ∇y\n∇v = ∇y[indices]"};
+
+struct Put {
+  static constexpr size_t tape_inputs = 2;
+  const Op& op;
+  const char* name;
+  Pattern pattern;
+  PutMode mode;
+  void list(Attributes& attributes) const { pattern.list(attributes); }
+
+  Tensor forward(const Tensor& x, const Tensor& v, TensorList indices, Write* write) const {
+    const Tensor& y = write->target();
+    const auto lock = lock_gpu(x.device());
+    const auto [flat, axis] = check_and_flatten(name, *write, y, pattern, indices);
+    const bool adds_in_float32 = mode == PutMode::kAdd && is_16_bit_float(x.dtype());
+    const Tensor source =
+        adds_in_float32 ? rounded_totals(name, x, {pattern, indices}, v) : write->unaliased(v);
+    const kernels::Put kernel{plan_moves(pattern, y, flat, source), axis, x.dtype(),
+                              mode == PutMode::kAdd && !adds_in_float32};
+    if (!same_elements(y, x)) copy_elements(y, write->unaliased(x));
+    if (kernel.plan.numel > 0)
+      launch(name, x.device(), kernel, {updates(y), reads(flat), reads(source)});
+    return write->finish();
+  }
+  void save(Entry& entry, Inputs inputs, const Tensor& /*result*/) const {
+    const bool needed = mode == PutMode::kReplace || entry.tracks(1);
+    for (const Input& index : inputs.slice(tape_inputs)) entry.save(*index.tensor, needed);
+  }
+  void backward(Step& step) const {
+    Tensor grad = step.take_grad();
+    if (mode == PutMode::kAdd) {
+      if (step.needs(1)) step.give(1, take(name, {}, grad, saved_selection(step, pattern)));
+      step.give(0, std::move(grad));
+      return;
+    }
+
+    // What was replaced, whether an earlier value or an old element, has no effect on the result.
+    const Selection selection = saved_selection(step, pattern);
+    if (step.needs(1)) {
+      const Tensor replaced = find_replaced(name, grad, selection);
+      step.give(1, take(name, {}, grad, selection).masked_fill_(replaced, 0));
+    }
+    if (step.needs(0)) {
+      // Filling a buffer piece by piece would otherwise copy all of its gradient for each piece.
+      const bool reuses = !GradMode::is_enabled() && is_exclusive(grad);
+      const Destination destination = reuses ? Destination::in_place(grad) : Destination();
+      step.give(0, put(name, destination, grad, selection, grad.new_zeros({}), mode));
+    }
+  }
+};
+
+struct Nonzero {
+  static constexpr Op op{"nonzero", "x", "y = the coordinates of the elements that are not 0"};
+  const char* name;
+
+  Tensor forward(const Tensor& x, Destination destination) const {
+    const auto lock = lock_gpu(x.device());
+    const Tensor mask = x.to(kBool).contiguous();
+
+    const Tensor counter = make_tensor(name, {}, kInt64, x.device());
+    launch(name, x.device(), kernels::CountTrue{mask.numel()}, {writes(counter), reads(mask)});
+    const int64_t count = read_count(name, counter);
+
+    Write write(name, destination, {}, {count, x.dim()}, kInt64, x.device());
+    if (write.target().numel() > 0) {
+      kernels::ListTrue kernel{count, x.dim(), {}};
+      std::copy_n(x.sizes().begin(), x.dim(), kernel.sizes);
+      const Tensor source = write.unaliased(mask);
+      launch(name, x.device(), kernel, {writes(write.target()), reads(source)});
+    }
+    return write.finish();
+  }
+};
 
 }  // namespace
 
@@ -185,65 +265,24 @@ Selection select_along(const char* operation, const Tensor& self, int64_t dim,
 
 Tensor take(const char* operation, Destination destination, const Tensor& self,
             const Selection& selection) {
-  const Pattern& pattern = selection.pattern;
-  Write write(operation, destination, {self}, pattern.sizes, self.dtype(), self.device(),
+  Write write(operation, destination, {self}, selection.pattern.sizes, self.dtype(), self.device(),
               Write::kAnyStrides);
-  const Tensor source = write.unaliased(self);
-  const auto turn = keep_turn(self.device());
-  const auto [indices, axis] = find_route(operation, write, source, selection);
-  if (const Tensor& target = write.target(); target.numel() > 0) {
-    launch(operation, self.device(),
-           kernels::Take{plan_moves(pattern, source, indices, target), axis, self.dtype()},
-           {reads(source), reads(indices), writes(target)});
-  }
-  Tensor result = write.finish();
-
-  if (Entry* entry = record(operation, {self}, result, [operation, pattern](Step& step) {
-        const Tensor sums = step.input().zeros();
-        return put(operation, Destination::in_place(sums), sums, saved_selection(step, pattern),
-                   step.grad(), PutMode::kAdd);
-      })) {
-    for (const Tensor& index : selection.indices) entry->save(index);
-  }
-  return result;
+  return run(Take{operation, selection.pattern}, self, TensorList(selection.indices), &write);
 }
 
 Tensor put(const char* operation, Destination destination, const Tensor& self,
            const Selection& selection, const Tensor& values, PutMode mode) {
-  const Pattern& pattern = selection.pattern;
   const Device device = common_device(operation, {self, values});
   check_values_dtype(operation, values, self);
-  checked_numel(operation, pattern.sizes);
+  checked_numel(operation, selection.pattern.sizes);
 
   Write write(operation, destination, {self, values}, self.sizes(), self.dtype(), device,
               Write::kAnyStrides);
-  const Tensor& target = write.target();
-  const auto turn = keep_turn(device);
-  const auto [indices, axis] = find_route(operation, write, target, selection);
-  const bool adds_apart = mode == PutMode::kAdd && is_16_bit_float(self.dtype());
-  const Tensor source =
-      adds_apart ? rounded_totals(operation, self, selection, values) : write.unaliased(values);
-  SmallVector<Tensor, 2> to_save;
-  if (is_recorded({self, values})) {
-    for (const Tensor& index : selection.indices) to_save.push_back(write.unaliased(index));
-  }
-
-  const kernels::Put kernel{plan_moves(pattern, target, indices, source), axis, self.dtype(),
-                            mode == PutMode::kAdd && !adds_apart};
-  if (!same_elements(target, self)) copy_elements(target, write.unaliased(self));
-  if (kernel.plan.numel > 0) {
-    launch(operation, device, kernel, {updates(target), reads(indices), reads(source)});
-  }
-  Tensor result = write.finish();
-
-  if (Entry* entry =
-          record(operation, {self, values}, result, [operation, pattern, mode](Step& step) {
-            put_derivative(operation, step, pattern, mode);
-          })) {
-    const bool needed = mode == PutMode::kReplace || entry->tracks(1);
-    for (const Tensor& index : to_save) entry->save(index, needed);
-  }
-  return result;
+  // The derivative reads the indices, so it needs a copy of one that this write would change.
+  SmallVector<Tensor, 2> indices;
+  for (const Tensor& index : selection.indices) indices.push_back(write.unaliased(index));
+  return run(Put{mode == PutMode::kAdd ? kPutAdd : kPut, operation, selection.pattern, mode}, self,
+             values, TensorList(indices), &write);
 }
 
 void check_values_dtype(const char* operation, const Tensor& values, const Tensor& self) {
@@ -271,24 +310,10 @@ int64_t read_count(const char* operation, const Tensor& counter) {
 }
 
 Tensor find_nonzero(const char* operation, Destination destination, const Tensor& self) {
-  const Device device = self.impl(operation).device;
-  SPOOLGRAD_REQUIRE(self.dim() <= kernels::ListTrue::kMaxDims, operation, "the tensor has ",
-                    self.dim(), " dimensions; the limit is ", kernels::ListTrue::kMaxDims);
-  const auto turn = keep_turn(device);
-  const Tensor mask = self.to(kBool).contiguous();
-
-  const Tensor counter = make_tensor(operation, {}, kInt64, device);
-  launch(operation, device, kernels::CountTrue{mask.numel()}, {writes(counter), reads(mask)});
-  const int64_t count = read_count(operation, counter);
-
-  Write write(operation, destination, {}, {count, self.dim()}, kInt64, device);
-  if (write.target().numel() > 0) {
-    kernels::ListTrue kernel{count, self.dim(), {}};
-    std::copy_n(self.sizes().begin(), self.dim(), kernel.sizes);
-    const Tensor source = write.unaliased(mask);
-    launch(operation, device, kernel, {writes(write.target()), reads(source)});
-  }
-  return write.finish();
+  SPOOLGRAD_REQUIRE(self.impl(operation).sizes.size() <= kernels::ListTrue::kMaxDims, operation,
+                    "the tensor has ", self.dim(), " dimensions; the limit is ",
+                    kernels::ListTrue::kMaxDims);
+  return run(Nonzero{operation}, self, destination);
 }
 
 }  // namespace spoolgrad::detail

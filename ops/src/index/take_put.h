@@ -29,6 +29,14 @@ struct Pattern {
     walks.push_back(walked);
   }
 
+  /// Shows the pattern to observers, with `indexed` as "dims".
+  void list(Attributes& attributes) const {
+    Dims dims;
+    for (const IndexedDim& each : indexed) dims.push_back(each.dim);
+    attributes.add("dims, walks, index_end, counts_from_end", dims, walks, index_end,
+                   counts_from_end);
+  }
+
   /// The shape of what is picked.
   Dims sizes;
   /// For each of those dimensions, the one of the tensor that it steps along, or kIndexed.

@@ -84,7 +84,7 @@ struct Attention {
     kGradValue,
   };
 
-  /// The most queries, and the most keys, in a tile.
+  /// The maximum number of queries, and of keys, in a tile.
   static constexpr int kTile = 64;
   int64_t scratch_rows() const { return 3 * kTile + 4 * key_width + 2 * value_width; }
 
@@ -107,7 +107,7 @@ struct Attention {
   bool causal;
   double scale;
   AttentionDropout dropout;
-  int64_t workers;  // the most threads that may run it
+  int64_t workers;  // the maximum number of threads
 };
 
 /// Its derivative.

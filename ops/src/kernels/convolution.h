@@ -8,7 +8,7 @@
 
 namespace spoolgrad::kernels {
 
-/// A convolution ties three row-major tensors together:
+/// Forward, input gradient and weight gradient are one kernel, on three row-major tensors:
 ///
 ///   image     [batch, groups, inputs,  rows.input,  columns.input]
 ///   weight    [groups, outputs, inputs, rows.taps,  columns.taps]

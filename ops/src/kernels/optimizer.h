@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-// The optimizers' kernels. All that changes from step to step is in an operand, so one recorded
+// The optimizers' kernels. All that changes from step to step is in an operand, so one traced
 // call serves for every step.
 
 namespace spoolgrad::kernels {

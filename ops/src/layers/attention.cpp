@@ -3,15 +3,11 @@
 
 #include <cmath>
 
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/create/factory.h"
 #include "ops/src/layers/fused_attention.h"
 
 namespace spoolgrad {
 namespace {
-
-using detail::Dims;
 
 constexpr const char* kAttention = "scaled_dot_product_attention";
 

@@ -1,11 +1,8 @@
 #include <spoolgrad/ops/norm.h>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/lane/moments.h"
 #include "ops/src/layers/norm.h"
+#include "ops/src/operation.h"
 
 // Batch and instance norm: the two that keep running statistics.
 
@@ -26,7 +23,7 @@ void check_running(const NormCall& call, const RunningStatistics& running, bool 
                     "the running statistics cannot require grad; detach() them");
   if (!measures || !running.mean.defined()) return;
 
-  // All that could refuse an update is asked first, so that none is left half done.
+  // Check everything before the first write, so that an error leaves the statistics unchanged.
   check_writable(name, Destination::in_place(running.mean), {});
   check_writable(name, Destination::in_place(running.variance), {});
   if (running.momentum && !running.batches.defined()) return;
@@ -36,9 +33,9 @@ void check_running(const NormCall& call, const RunningStatistics& running, bool 
                     running.batches.dtype(), " ", running.batches.sizes());
 }
 
-// The count stays in its tensor, so a step that is replayed gets the share of its own time.
-void update(const RunningStatistics& running, const Tensor& statistics,
-            const kernels::NormShape& shape) {
+// The count of batches stays in a tensor, so that a replayed step reads its current value.
+void update_running(const RunningStatistics& running, const Tensor& statistics,
+                    const kernels::NormShape& shape) {
   const NoGradGuard no_grad;
   if (running.batches.defined()) running.batches.add_(1);
   if (!statistics.defined()) return;
@@ -71,11 +68,11 @@ Tensor apply_running(const NormCall& call, const RunningStatistics& running,
 
   Dims per_channel(x.sizes().size() - 1, 1);
   per_channel[0] = x.size(1);
-  // An elementwise kernel pays for each run, so small images get their numbers spelled out.
-  const bool spelled_out = shape.samples > 4 && shape.positions < 128;
+  // Broadcasting along short rows is slow, so for small images the numbers are expanded first.
+  const bool expands = shape.samples > 4 && shape.positions < 128;
   const auto spread = [&](const Tensor& numbers) {
     const Tensor column = numbers.view(per_channel);
-    return spelled_out ? column.expand(x.sizes().slice(1)).contiguous() : column;
+    return expands ? column.expand(x.sizes().slice(1)).contiguous() : column;
   };
   return spread(shift).addcmul(x, spread(scale)).to(x.dtype());
 }
@@ -95,9 +92,9 @@ Tensor normalise_channels(const NormCall& call, bool across_samples, bool measur
                     " has a single element for each channel, which has no variance; ",
                     across_samples ? "train on a larger batch, or switch to eval()"
                                    : "it needs more than one spatial position");
-  const Normalised normalised = normalise(call, shape);
-  if (running.mean.defined()) update(running, normalised.statistics, shape);
-  return normalised.result;
+  const auto [result, saved] = normalise(across_samples ? kBatchNorm : kInstanceNorm, call, shape);
+  if (running.mean.defined()) update_running(running, saved[0], shape);
+  return result;
 }
 
 }  // namespace detail

@@ -4,13 +4,8 @@
 
 #include <array>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/convolution.h"
 #include "ops/src/layers/spatial.h"
-#include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -19,9 +14,6 @@ namespace {
 using kernels::Convolution;
 using kernels::Slide;
 using Part = Convolution::Part;
-
-/// The image, the weight and the features. The one that is to be computed is undefined.
-using Parts = std::array<Tensor, 3>;
 
 /// The two parts that `computed` is made from.
 std::array<Part, 2> factors_of(Part computed) {
@@ -36,59 +28,75 @@ Tensor by_channel(const Tensor& tensor, const Convolution& shape) {
                          is_image ? shape.image_pixels() : shape.feature_pixels()});
 }
 
-void launch_kernel(const char* operation, const Convolution& shape, const Parts& parts,
-                   const Tensor& bias, const Tensor& result) {
-  const Parts dense = {row_major(parts[0]), row_major(parts[1]), row_major(parts[2])};
-  const auto part = [&](int i) { return i == shape.computed ? writes(result) : reads(dense[i]); };
-  const Device device = result.device();
-  const int64_t scratch_size = device.is_cpu() ? cpu::scratch_size(shape) : 0;
-  const Tensor scratch =
-      scratch_size > 0 ? make_tensor(operation, {scratch_size}, shape.dtype, device) : Tensor();
-  launch(operation, device, shape,
-         {part(0), part(1), part(2), reads(row_major(bias)), writes(scratch)});
-}
+constexpr const char* kOneChannel = "Shown for one channel and a stride of 1.";
 
-/// The one primitive. Its derivatives are itself again: the gradient takes the place of the result,
-/// and the part that it flows to is computed.
-Tensor convolve(const char* operation, const Convolution& shape, const Parts& parts,
-                const Tensor& bias, IntArrayRef sizes) {
-  const Tensor& first = parts[factors_of(shape.computed)[0]];
-  const Tensor& second = parts[factors_of(shape.computed)[1]];
-  Tensor result = make_tensor(operation, sizes, shape.dtype, first.device());
-  if (first.numel() == 0 || second.numel() == 0) {
-    // Sums of no terms. Where such a result is not empty, it has no bias.
-    result.zero_();
-  } else {
-    launch_kernel(operation, shape, parts, bias, result);
+/// By the part that is computed.
+constexpr Op kConvolutionOps[] = {
+    {"conv_transpose", "x W b", "y[q] = Σₖ x[q − k] · W[k] + b",
+     "∇x[p] = Σₖ ∇y[p + k] · W[k]\n∇W[k] = Σₚ ∇y[p + k] · x[p]\n∇b = Σₚ ∇y[p]", kOneChannel},
+    {"conv_weight_gradient", "x g", "y[k] = Σₚ g[p] · x[p + k]",
+     "∇x[q] = Σₖ g[q − k] · ∇y[k]\n∇g[p] = Σₖ x[p + k] · ∇y[k]", kOneChannel},
+    {"conv", "x W b", "y[p] = Σₖ x[p + k] · W[k] + b",
+     "∇x[q] = Σₖ ∇y[q − k] · W[k]\n∇W[k] = Σₚ ∇y[p] · x[p + k]\n∇b = Σₚ ∇y[p]", kOneChannel}};
+
+/// Forward, input gradient and weight gradient are one kernel, which computes any of the image, the
+/// weight and the features from the other two.
+struct Convolve {
+  static constexpr Saves saves_first = kSecond, saves_second = kFirst;
+  static constexpr bool widens = true;
+  const char* name;
+  Convolution shape;
+  const Op& op = kConvolutionOps[shape.computed];
+  void list(Attributes& attributes) const {
+    list_window(attributes, shape.rows, shape.columns);
+    attributes.add("groups", shape.groups);
   }
 
-  Entry* entry = record(operation, {first, second, bias}, result, [operation, shape](Step& step) {
+  /// `first` and `second` are the factors_of() the computed part.
+  Tensor forward(const Tensor& first, const Tensor& second, const Tensor& bias,
+                 IntArrayRef sizes) const {
+    const Device device = first.device();
+    Tensor y = make_tensor(name, sizes, shape.dtype, device);
+    // Sums of no terms. Where such a result is not empty, it has no bias.
+    if (first.numel() == 0 || second.numel() == 0) return y.zero_();
+
+    const Tensor dense[] = {row_major(first), row_major(second)};
+    Operand parts[3];
+    for (const int i : {0, 1}) parts[factors_of(shape.computed)[i]] = reads(dense[i]);
+    parts[shape.computed] = writes(y);
+    const int64_t scratch_size = device.is_cpu() ? cpu::scratch_size(shape) : 0;
+    const Tensor scratch =
+        scratch_size > 0 ? make_tensor(name, {scratch_size}, shape.dtype, device) : Tensor();
+    launch(name, device, shape,
+           {parts[0], parts[1], parts[2], reads(row_major(bias)), writes(scratch)});
+    return y;
+  }
+
+  /// The gradient takes the place of the result, and the part that it flows to is computed.
+  void backward(Step& step) const {
     const std::array<Part, 2> factors = factors_of(shape.computed);
     const Tensor grad = step.grad().contiguous();
     // Two sums, so that the long one reads memory in order.
     if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2).sum(0));
     for (const size_t i : {1, 0}) {
       if (!step.needs(i)) continue;
-      Parts known;
+      Tensor known[3];
       known[shape.computed] = grad;
       known[factors[1 - i]] = step.saved(1 - i);
       Convolution derivative = shape;
       derivative.computed = factors[i];
-      step.give(i, convolve(operation, derivative, known, {}, step.input(i).sizes));
+      const auto [first, second] = factors_of(factors[i]);
+      step.give(i, run(Convolve{name, derivative}, known[first], known[second], Tensor(),
+                       step.input(i).sizes));
     }
-  });
-  if (entry) {
-    entry->save(first, entry->tracks(1));
-    entry->save(second, entry->tracks(0));
   }
-  return result;
-}
+};
 
 /// A call by the user, while its arguments are checked.
-class Layer {
+class ConvCall {
  public:
-  Layer(const char* operation, int64_t dims, Part computed, const Tensor& input,
-        const Tensor& weight, const std::optional<Tensor>& bias, int64_t groups)
+  ConvCall(const char* operation, int64_t dims, Part computed, const Tensor& input,
+           const Tensor& weight, const std::optional<Tensor>& bias, int64_t groups)
       : in_(operation, input, dims),
         input_(input),
         weight_(weight),
@@ -138,7 +146,7 @@ class Layer {
                         " with its padding; pad more or use a smaller kernel");
       s.output = (padded - s.reach()) / s.stride + 1;
     }
-    return run(in_.result_sizes(channels_, shape_.rows.output, shape_.columns.output));
+    return convolve(in_.result_sizes(channels_, shape_.rows.output, shape_.columns.output));
   }
 
   Tensor transposed(IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
@@ -156,7 +164,7 @@ class Layer {
                         " leaves nothing of the result for input ", input_.sizes(), " and weight ",
                         weight_.sizes());
     }
-    return run(in_.result_sizes(channels_, shape_.rows.input, shape_.columns.input));
+    return convolve(in_.result_sizes(channels_, shape_.rows.input, shape_.columns.input));
   }
 
  private:
@@ -171,26 +179,18 @@ class Layer {
     }
   }
 
-  Tensor run(IntArrayRef sizes) const {
-    const auto apply = [&](const Tensor& input, const Tensor& weight, const Tensor& bias) {
-      Convolution shape = shape_;
-      shape.dtype = input.dtype();
-      Parts parts;
-      parts[factors_of(shape.computed)[0]] = input;
-      parts[Convolution::kWeight] = weight;
-      return convolve(in_.operation, shape, parts, bias, sizes);
+  Tensor convolve(IntArrayRef sizes) const {
+    Convolve operation{in_.operation, shape_};
+    if (!isComplexType(shape_.dtype)) return run(operation, input_, weight_, bias_, sizes);
+
+    operation.shape.dtype = toRealValueType(shape_.dtype);
+    const auto times_weight = [&](const Tensor& a, const Tensor& b, const Tensor& bias) {
+      return run(operation, a, real(weight_), bias, sizes)
+          .add(run(operation, b, imag(weight_), Tensor(), sizes));
     };
     const bool biased = bias_.defined();
-    if (isComplexType(shape_.dtype)) {
-      const auto times_weight = [&](const Tensor& a, const Tensor& b, const Tensor& bias) {
-        return apply(a, real(weight_), bias).add(apply(b, imag(weight_), {}));
-      };
-      return complex(times_weight(real(input_), imag(input_).neg(), biased ? real(bias_) : bias_),
-                     times_weight(imag(input_), real(input_), biased ? imag(bias_) : bias_));
-    }
-    const ScalarType wide = shape_.dtype;
-    return apply(input_.to(wide), weight_.to(wide), biased ? bias_.to(wide) : bias_)
-        .to(input_.dtype());
+    return complex(times_weight(real(input_), imag(input_).neg(), biased ? real(bias_) : bias_),
+                   times_weight(imag(input_), real(input_), biased ? imag(bias_) : bias_));
   }
 
   Spatial in_;
@@ -207,38 +207,38 @@ Tensor convolve_padded_by_name(int64_t dims, const Tensor& input, const Tensor& 
   const char* operation = dims == 1 ? "conv1d" : "conv2d";
   SPOOLGRAD_REQUIRE(padding == "valid" || padding == "same", operation, "the padding \"", padding,
                     R"(" is neither "valid" nor "same")");
-  return Layer(operation, dims, Convolution::kFeatures, input, weight, bias, groups)
+  return ConvCall(operation, dims, Convolution::kFeatures, input, weight, bias, groups)
       .forward(stride, 0, dilation, padding == "same");
 }
 
 }  // namespace detail
 
-using detail::Layer;
+using detail::ConvCall;
 using kernels::Convolution;
 
 Tensor conv1d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
               IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  return Layer("conv1d", 1, Convolution::kFeatures, input, weight, bias, groups)
+  return ConvCall("conv1d", 1, Convolution::kFeatures, input, weight, bias, groups)
       .forward(stride, padding, dilation, false);
 }
 
 Tensor conv2d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
               IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  return Layer("conv2d", 2, Convolution::kFeatures, input, weight, bias, groups)
+  return ConvCall("conv2d", 2, Convolution::kFeatures, input, weight, bias, groups)
       .forward(stride, padding, dilation, false);
 }
 
 Tensor conv_transpose1d(const Tensor& input, const Tensor& weight,
                         const std::optional<Tensor>& bias, IntArrayRef stride, IntArrayRef padding,
                         IntArrayRef output_padding, int64_t groups, IntArrayRef dilation) {
-  return Layer("conv_transpose1d", 1, Convolution::kImage, input, weight, bias, groups)
+  return ConvCall("conv_transpose1d", 1, Convolution::kImage, input, weight, bias, groups)
       .transposed(stride, padding, output_padding, dilation);
 }
 
 Tensor conv_transpose2d(const Tensor& input, const Tensor& weight,
                         const std::optional<Tensor>& bias, IntArrayRef stride, IntArrayRef padding,
                         IntArrayRef output_padding, int64_t groups, IntArrayRef dilation) {
-  return Layer("conv_transpose2d", 2, Convolution::kImage, input, weight, bias, groups)
+  return ConvCall("conv_transpose2d", 2, Convolution::kImage, input, weight, bias, groups)
       .transposed(stride, padding, output_padding, dilation);
 }
 

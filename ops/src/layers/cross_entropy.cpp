@@ -2,22 +2,14 @@
 #include <spoolgrad/ops/loss.h>
 #include <spoolgrad/ops/operators.h>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
 #include "ops/src/elementwise/apply.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/loss.h"
 #include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad {
+namespace detail {
 namespace {
 
-using detail::Dims;
-using detail::reads;
-using detail::row_major;
-using detail::Step;
-using detail::writes;
 using kernels::NllLoss;
 
 int64_t class_dim(const Tensor& input) { return input.dim() == 1 ? 0 : 1; }
@@ -30,10 +22,10 @@ Dims sample_sizes(const Tensor& input) {
 }
 
 /// Checks all but the target's shape and dtype, and returns the kernel's arguments.
-NllLoss describe(NllLoss::Caller caller, const Tensor& input, const Tensor& target,
-                 const Tensor& weight, int64_t reduction, int64_t ignore_index) {
+NllLoss describe_loss(NllLoss::Caller caller, const Tensor& input, const Tensor& target,
+                      const Tensor& weight, int64_t reduction, int64_t ignore_index) {
   const char* name = NllLoss::name_of(caller);
-  detail::common_device(name, {input, target, weight.defined() ? weight : input});
+  common_device(name, {input, target, weight.defined() ? weight : input});
   SPOOLGRAD_REQUIRE(input.dim() > 0, name,
                     "the input must be [classes] or [batch, classes, ...], not 0-dim");
   SPOOLGRAD_REQUIRE(input.is_floating_point(), name, "the input must be floating, not ",
@@ -48,7 +40,7 @@ NllLoss describe(NllLoss::Caller caller, const Tensor& input, const Tensor& targ
                       " but the input is ", input.dtype(), "; convert one with to()");
   }
   return {axis, ignore_index, static_cast<Reduction::Reduction>(reduction), caller,
-          detail::compute_dtype(input.dtype())};
+          compute_dtype(input.dtype())};
 }
 
 void check_labels(const char* name, const Tensor& input, const Tensor& labels,
@@ -60,72 +52,82 @@ void check_labels(const char* name, const Tensor& input, const Tensor& labels,
   SPOOLGRAD_REQUIRE(labels.dtype() == kInt64 || labels.dtype() == kUInt8, name,
                     "labels must be int64 or uint8, not ", labels.dtype(),
                     "; convert them with to(kInt64)");
-  SPOOLGRAD_REQUIRE(!weight.defined() || !detail::is_recorded({weight}), name,
+  SPOOLGRAD_REQUIRE(!weight.defined() || !is_recorded({weight}), name,
                     "with labels, the weight cannot require grad; detach() it");
 }
 
-/// The loss is linear in the log-probabilities, so its derivative is its transpose, whose
-/// derivative is the loss again. This computes either.
-Tensor pick_or_spread(const NllLoss& kernel, bool spread, const Tensor& x, IntArrayRef result_sizes,
-                      const Tensor& labels, const Tensor& weight) {
-  const char* name = spread ? "nll_loss_backward" : "nll_loss";
-  Tensor result = detail::make_tensor(name, result_sizes, kernel.dtype, x.device());
-  const auto launch = [&](const auto& arguments) {
-    detail::launch(
-        name, x.device(), arguments,
-        {writes(result), reads(row_major(x)), reads(row_major(labels)), reads(row_major(weight))});
-  };
-  spread ? launch(kernels::NllLossBackward{kernel}) : launch(kernel);
+constexpr Op kNllLoss{
+    "nll_loss", "x", "y = −Σ x[label] / n", "∇x = −∇y / n at each label, else 0",
+    "n counts the labels of a mean, and is otherwise 1. Class weights scale the terms."};
+constexpr Op kNllLossBackward{
+    "nll_loss_backward", "x", "y = −x / n at each label, else 0", "∇x = nll_loss(∇y)",
+    "This is the derivative of nll_loss, recorded for a second derivative."};
 
-  const bool weighted = weight.defined();
-  auto* entry = detail::record(name, {x}, result, [kernel, spread, weighted](Step& step) {
-    return pick_or_spread(kernel, !spread, step.grad(), step.input().sizes, step.saved(0),
-                          weighted ? step.saved(1) : Tensor());
-  });
-  if (entry) {
-    entry->save(labels);
-    if (weighted) entry->save(weight);
+/// The loss is linear in the log-probabilities, so its derivative is its transpose, whose
+/// derivative is the loss again.
+template <bool kTransposed>
+struct LabelLoss {
+  static constexpr const Op& op = kTransposed ? kNllLossBackward : kNllLoss;
+  static constexpr Saves saves = kSecond | kThird;
+  static constexpr size_t tape_inputs = 1;
+  NllLoss kernel;
+  SPOOLGRAD_ATTRIBUTES(kernel.reduction, kernel.ignore_index)
+
+  Tensor forward(const Tensor& x, const Tensor& labels, const Tensor& weight,
+                 IntArrayRef sizes) const {
+    using Kernel = std::conditional_t<kTransposed, kernels::NllLossBackward, NllLoss>;
+    Tensor y = make_tensor(op.name, sizes, kernel.dtype, x.device());
+    launch(op.name, x.device(), Kernel{kernel},
+           {writes(y), reads(row_major(x)), reads(row_major(labels)), reads(row_major(weight))});
+    return y;
   }
-  return result;
-}
+  Tensor backward(Step& step) const {
+    return run(LabelLoss<!kTransposed>{kernel}, step.grad(), step.saved(0), step.saved(1),
+               step.input().sizes);
+  }
+};
 
 /// The loss, in the kernel's dtype.
 Tensor label_loss(const NllLoss& kernel, const Tensor& log_probs, const Tensor& labels,
                   const Tensor& weight) {
   const Dims sizes = kernel.reduction == Reduction::None ? sample_sizes(log_probs) : Dims();
-  return pick_or_spread(kernel, false, log_probs, sizes, labels.to(kInt64),
-                        weight.defined() ? weight.to(kernel.dtype) : weight);
+  return run(LabelLoss<false>{kernel}, log_probs, labels.to(kInt64),
+             weight.defined() ? weight.to(kernel.dtype) : weight, sizes);
 }
 
 /// label_loss() for a sum or mean with no weights, the usual case. Its entry leads straight to the
-/// logits, so backward needs one kernel and passes the log-softmax's own entry by.
-Tensor fused_label_loss(const NllLoss& kernel, const Tensor& logits, const Tensor& log_probs,
-                        const Tensor& labels) {
-  Tensor loss = detail::make_tensor("cross_entropy", {}, kernel.dtype, logits.device());
-  detail::launch("nll_loss", loss.device(), kernel,
-                 {writes(loss), reads(log_probs), reads(row_major(labels)), detail::Operand()});
-  auto* entry = detail::record("cross_entropy", {logits}, loss, [kernel](Step& step) {
-    const Tensor y = step.saved(0);
-    if (GradMode::is_enabled()) {
-      const Tensor grad = pick_or_spread(kernel, true, step.grad(), y.sizes(), step.saved(1), {});
-      return grad - y.exp() * grad.sum(class_dim(y), true);
-    }
-    const char* name = "cross_entropy_backward";
-    Tensor result = detail::make_tensor(name, y.sizes(), y.dtype(), y.device());
-    detail::launch(name, y.device(), kernels::CrossEntropyBackward{kernel},
-                   {writes(result), reads(step.grad()), reads(row_major(step.saved(1))), reads(y)});
-    return result;
-  });
-  if (entry) {
-    entry->save(log_probs);
-    entry->save(labels);
+/// logits, so backward needs one kernel and skips the entry of the log-softmax.
+struct CrossEntropy {
+  static constexpr Op op{"cross_entropy", "x", "y = −Σ log p[label] / n,  p = softmax x",
+                         "∇x = ∇y · (p − one_hot(label)) / n",
+                         "n counts the labels of a mean, and is 1 for a sum."};
+  static constexpr Saves saves = kSecond | kThird;
+  static constexpr size_t tape_inputs = 1;
+  NllLoss kernel;
+  SPOOLGRAD_ATTRIBUTES(kernel.reduction, kernel.ignore_index)
+
+  Tensor forward(const Tensor& x, const Tensor& log_probs, const Tensor& labels) const {
+    Tensor loss = make_tensor(op.name, {}, kernel.dtype, x.device());
+    launch("nll_loss", x.device(), kernel,
+           {writes(loss), reads(log_probs), reads(row_major(labels)), Operand()});
+    return loss;
   }
-  return loss;
-}
+  Tensor backward(const Tensor& grad, const Tensor& log_probs, const Tensor& labels) const {
+    const Tensor of_logs = run(LabelLoss<true>{kernel}, grad, labels, Tensor(), log_probs.sizes());
+    return of_logs - log_probs.exp() * of_logs.sum(class_dim(log_probs), true);
+  }
+  Tensor fused_backward(const Tensor& grad, const Tensor& log_probs, const Tensor& labels) const {
+    const char* name = "cross_entropy_backward";
+    Tensor result = make_tensor(name, log_probs.sizes(), kernel.dtype, grad.device());
+    launch(name, grad.device(), kernels::CrossEntropyBackward{kernel},
+           {writes(result), reads(grad), reads(row_major(labels)), reads(log_probs)});
+    return result;
+  }
+};
 
 /// `terms * weights`, in which 0 * -inf is 0: a class that has no weight may be masked.
-Tensor weighted(const Tensor& terms, detail::Input weights) {
-  return detail::apply<formulas::Weighted>({terms, weights});
+Tensor weighted(const Tensor& terms, Input weights) {
+  return apply<formulas::Weighted>({terms, weights});
 }
 
 /// The terms of each sample, times the weights of their classes if there are any.
@@ -173,14 +175,17 @@ Tensor probability_loss(const NllLoss& kernel, const Tensor& logits, const Tenso
 }
 
 }  // namespace
+}  // namespace detail
+
+using kernels::NllLoss;
 
 Tensor nll_loss_nd(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                    int64_t reduction, int64_t ignore_index) {
   const Tensor weights = weight.value_or(Tensor());
   const NllLoss kernel =
-      describe(NllLoss::kNllLoss, self, target, weights, reduction, ignore_index);
-  check_labels("nll_loss", self, target, weights);
-  return label_loss(kernel, self.to(kernel.dtype), target, weights).to(self.dtype());
+      detail::describe_loss(NllLoss::kNllLoss, self, target, weights, reduction, ignore_index);
+  detail::check_labels("nll_loss", self, target, weights);
+  return detail::label_loss(kernel, self.to(kernel.dtype), target, weights).to(self.dtype());
 }
 
 Tensor nll_loss(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
@@ -189,31 +194,30 @@ Tensor nll_loss(const Tensor& self, const Tensor& target, const std::optional<Te
                     " has more than two dimensions; use nll_loss_nd");
   return nll_loss_nd(self, target, weight, reduction, ignore_index);
 }
-
-Tensor& nll_loss_out(Tensor& out, const Tensor& self, const Tensor& target,
-                     const std::optional<Tensor>& weight, int64_t reduction, int64_t ignore_index) {
-  return detail::deliver("nll_loss", out, nll_loss(self, target, weight, reduction, ignore_index));
-}
+SPOOLGRAD_OUT(nll_loss,
+              (const Tensor& target, const optional<Tensor>& weight, int64_t reduction,
+               int64_t ignore_index),
+              (target, weight, reduction, ignore_index))
 
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
                           const std::optional<Tensor>& weight, int64_t reduction,
                           int64_t ignore_index, double label_smoothing) {
   const Tensor weights = weight.value_or(Tensor());
   const NllLoss kernel =
-      describe(NllLoss::kCrossEntropy, self, target, weights, reduction, ignore_index);
+      detail::describe_loss(NllLoss::kCrossEntropy, self, target, weights, reduction, ignore_index);
   SPOOLGRAD_REQUIRE(label_smoothing >= 0 && label_smoothing <= 1, "cross_entropy",
                     "label_smoothing must be from 0 to 1, not ", label_smoothing);
   if (target.is_same_size(self))
-    return probability_loss(kernel, self, target, weights, label_smoothing);
+    return detail::probability_loss(kernel, self, target, weights, label_smoothing);
 
-  check_labels("cross_entropy", self, target, weights);
-  const Tensor log_probs = self.log_softmax(class_dim(self), kernel.dtype);
+  detail::check_labels("cross_entropy", self, target, weights);
+  const Tensor log_probs = self.log_softmax(detail::class_dim(self), kernel.dtype);
   const bool is_usual = !weights.defined() && reduction != Reduction::None;
-  Tensor loss = is_usual ? fused_label_loss(kernel, self, log_probs, target.to(kInt64))
-                         : label_loss(kernel, log_probs, target, weights);
+  Tensor loss = is_usual ? run(detail::CrossEntropy{kernel}, self, log_probs, target.to(kInt64))
+                         : detail::label_loss(kernel, log_probs, target, weights);
   if (label_smoothing > 0) {
-    loss = weighted(loss, Scalar(1 - label_smoothing)) +
-           uniform_loss(kernel, log_probs, target, weights) * label_smoothing;
+    loss = detail::weighted(loss, Scalar(1 - label_smoothing)) +
+           detail::uniform_loss(kernel, log_probs, target, weights) * label_smoothing;
   }
   return loss.to(self.dtype());
 }

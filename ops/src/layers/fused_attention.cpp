@@ -7,12 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "autograd/src/engine/entry.h"
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/kernels/attention.h"
-#include "ops/src/kernels/backends.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -35,7 +31,7 @@ Tensor draw_seed(const Tensor& query, const Attending& how) {
   return how.dropout > 0 ? query.new_empty({1}, kInt64).random_() : Tensor();
 }
 
-// The composed twin.
+// Attention composed of public operations, which can be differentiated again.
 
 Tensor with_mask(const Tensor& scores, const Tensor& mask, bool true_hides) {
   if (!mask.defined()) return scores;
@@ -131,70 +127,90 @@ Tensor scratch_for(const char* operation, const kernels::Attention& kernel, Devi
 }
 
 /// What the forward pass leaves for the backward pass.
-struct Trace {
+struct SavedForward {
   Tensor result, statistics, seed;
 };
 
-Trace fused_forward(const char* operation, const Heads& x, const Attending& how,
-                    const Tensor& seed) {
-  const IntArrayRef sizes = x.query.sizes();
-  const Device device = x.query.device();
-  Trace trace{laid_out_like(operation, {sizes[0], sizes[1], sizes[2], x.value.size(3)}, x.query),
-              make_tensor(operation, {sizes[0], sizes[1], 2, sizes[2]}, x.query.dtype(), device),
-              seed};
-  const kernels::Attention kernel = describe(trace.result, x, how);
-  launch(operation, device, kernel,
-         {writes(trace.result), writes(trace.statistics), reads(x.query), reads(x.key),
-          reads(x.value), reads(how.mask), reads(how.padding), reads(seed),
-          writes(scratch_for(operation, kernel, device))});
-  return trace;
-}
-
-void fused_backward(const Heads& grads, const Tensor& grad, const Heads& x, const Attending& how,
-                    const Trace& trace) {
+void launch_attention_backward(const Heads& grads, const Tensor& grad, const Heads& x,
+                               const Attending& how, const SavedForward& saved) {
   const char* name = "attention_backward";
-  const kernels::AttentionBackward kernel{describe(trace.result, x, how), strides_of(grad),
+  const kernels::AttentionBackward kernel{describe(saved.result, x, how), strides_of(grad),
                                           strides_of(grads.query), strides_of(grads.key),
                                           strides_of(grads.value)};
   launch(name, grad.device(), kernel,
-         {reads(trace.result), reads(trace.statistics), reads(x.query), reads(x.key),
-          reads(x.value), reads(how.mask), reads(how.padding), reads(trace.seed),
+         {reads(saved.result), reads(saved.statistics), reads(x.query), reads(x.key),
+          reads(x.value), reads(how.mask), reads(how.padding), reads(saved.seed),
           writes(scratch_for(name, kernel.forward, grad.device())), reads(grad),
           writes(grads.query), writes(grads.key), writes(grads.value)});
 }
 
 /// The inputs of an entry, and then what else it saves.
-enum Slot : uint8_t { kQuery, kKey, kValue, kMask, kPadding, kSeed, kStatistics, kResult };
+enum Slot : uint8_t { kQuery, kKey, kValue, kMask, kPadding, kSeed, kStatistics, kOutput };
 
-/// `how` comes without its masks, which the entry has saved.
-void derivative(Step& step, Attending how) {
-  how.mask = step.saved(kMask);
-  how.padding = step.saved(kPadding);
-  const Heads inputs{step.saved(kQuery), step.saved(kKey), step.saved(kValue)};
-  const Heads x = Heads::from(inputs.query, inputs.key, inputs.value);
-  const Tensor seed = step.saved(kSeed);
+constexpr Op kFusedAttention{"attention", "Q K V mask padding",
+                             "S = s · Q Kᵀ + mask,  P = softmax S\ny = P V",
+                             "∇P = ∇y Vᵀ,  ∇S = P · (∇P − Σ ∇P · P)\n"
+                             "so ∇Q = s · ∇S K,  ∇K = s · ∇Sᵀ Q\nand ∇V = Pᵀ ∇y\n∇mask = ∇S",
+                             "s is the scale."};
+constexpr Op kStackedAttention{
+    "stacked_attention", "QKV K V mask padding", kFusedAttention.forward, kFusedAttention.backward,
+    "s is the scale. The first input holds Q, K and V, stacked, and so does its gradient."};
 
-  Heads grads;
-  // A mask's gradient is that of all the scores, which tiles exist to avoid.
-  if (GradMode::is_enabled() || step.needs(kMask) || step.needs(kPadding)) {
-    Tensor grad_scores;
-    std::tie(grads, grad_scores) = composed_backward(step.grad(), x, how, seed);
-    if (!inputs.key.defined()) grads = {stack({grads.query, grads.key, grads.value}), {}, {}};
-    if (step.needs(kMask)) step.give(kMask, grad_scores);
-    if (step.needs(kPadding)) step.give(kPadding, grad_scores);
-  } else {
-    const auto like = [](const Tensor& input) {
-      return input.defined() ? laid_out_like("attention_backward", input.sizes(), input) : input;
-    };
-    grads = {like(inputs.query), like(inputs.key), like(inputs.value)};
-    fused_backward(Heads::from(grads.query, grads.key, grads.value),
-                   with_contiguous_rows(step.grad()), x, how,
-                   {step.saved(kResult), step.saved(kStatistics), seed});
+struct FusedAttention {
+  static constexpr Saves saves = kEveryInput | kResult;
+  const Op& op;
+  const char* name;
+  bool true_hides, causal;
+  double scale, dropout;
+  SPOOLGRAD_ATTRIBUTES(true_hides, causal, scale, dropout)
+
+  WithSaved<2> forward(const Tensor& query, const Tensor& key, const Tensor& value,
+                       const Tensor& mask, const Tensor& padding) const {
+    const NoGradGuard no_grad;
+    const Attending how{mask, padding, true_hides, causal, scale, dropout};
+    const Tensor seed = draw_seed(query, how);
+    const Heads x = Heads::from(query, key, value);
+    const IntArrayRef sizes = x.query.sizes();
+    const Tensor y = laid_out_like(name, {sizes[0], sizes[1], sizes[2], x.value.size(3)}, x.query);
+    const Tensor statistics =
+        make_tensor(name, {sizes[0], sizes[1], 2, sizes[2]}, y.dtype(), y.device());
+    const kernels::Attention kernel = describe(y, x, how);
+    launch(
+        name, y.device(), kernel,
+        {writes(y), writes(statistics), reads(x.query), reads(x.key), reads(x.value), reads(mask),
+         reads(padding), reads(seed), writes(scratch_for(name, kernel, y.device()))});
+    return {y, {seed, statistics}};
   }
-  if (step.needs(kQuery)) step.give(kQuery, std::move(grads.query));
-  if (step.needs(kKey)) step.give(kKey, std::move(grads.key));
-  if (step.needs(kValue)) step.give(kValue, std::move(grads.value));
-}
+
+  void backward(Step& step) const {
+    const Attending how{
+        step.saved(kMask), step.saved(kPadding), true_hides, causal, scale, dropout};
+    const Heads inputs{step.saved(kQuery), step.saved(kKey), step.saved(kValue)};
+    const Heads x = Heads::from(inputs.query, inputs.key, inputs.value);
+    const Tensor seed = step.saved(kSeed);
+
+    Heads grads;
+    // The gradient of a mask needs all the scores, which the fused kernel never stores.
+    if (GradMode::is_enabled() || step.needs(kMask) || step.needs(kPadding)) {
+      Tensor grad_scores;
+      std::tie(grads, grad_scores) = composed_backward(step.grad(), x, how, seed);
+      if (!inputs.key.defined()) grads = {stack({grads.query, grads.key, grads.value}), {}, {}};
+      if (step.needs(kMask)) step.give(kMask, grad_scores);
+      if (step.needs(kPadding)) step.give(kPadding, grad_scores);
+    } else {
+      const auto like = [](const Tensor& input) {
+        return input.defined() ? laid_out_like("attention_backward", input.sizes(), input) : input;
+      };
+      grads = {like(inputs.query), like(inputs.key), like(inputs.value)};
+      launch_attention_backward(Heads::from(grads.query, grads.key, grads.value),
+                                with_contiguous_rows(step.grad()), x, how,
+                                {step.saved(kOutput), step.saved(kStatistics), seed});
+    }
+    if (step.needs(kQuery)) step.give(kQuery, std::move(grads.query));
+    if (step.needs(kKey)) step.give(kKey, std::move(grads.key));
+    if (step.needs(kValue)) step.give(kValue, std::move(grads.value));
+  }
+};
 
 /// As when text is generated token by token. The CPU's tiles lay their lanes along the queries, and
 /// would be nearly empty; and so few scores take little memory.
@@ -205,31 +221,19 @@ bool has_few_queries(const Heads& inputs, const Attending& how) {
 
 /// `inputs` are the arguments of Heads::from, with contiguous rows and of a dtype that kernels
 /// have.
-Tensor attend_and_record(const char* operation, const Heads& inputs, const Attending& how) {
+Tensor attend_prepared(const char* operation, const Heads& inputs, const Attending& how) {
   const auto& [query, key, value] = inputs;
-  // With no query, key, feature or result to go over, there is nothing for tiles to save.
+  // The fused kernel needs tensors with elements.
   const bool is_empty = query.numel() == 0 || (key.defined() && value.numel() == 0);
   if (is_empty || has_few_queries(inputs, how)) {
     const Heads x = Heads::from(query, key, value);
     return dropped(attention_weights(x.query, x.key, how), draw_seed(query, how), how.dropout)
         .matmul(x.value);
   }
-  const Trace trace = [&] {
-    const NoGradGuard no_grad;
-    return fused_forward(operation, Heads::from(inputs.query, inputs.key, inputs.value), how,
-                         draw_seed(inputs.query, how));
-  }();
-
-  const Attending settings{{}, {}, how.true_hides, how.causal, how.scale, how.dropout};
-  if (Entry* entry = record(operation, {query, key, value, how.mask, how.padding}, trace.result,
-                            [settings](Step& step) { derivative(step, settings); })) {
-    for (const Tensor* saved :
-         {&query, &key, &value, &how.mask, &how.padding, &trace.seed, &trace.statistics}) {
-      entry->save(*saved);
-    }
-    entry->save_result(trace.result);
-  }
-  return trace.result;
+  const Op& op = key.defined() ? kFusedAttention : kStackedAttention;
+  return run(FusedAttention{op, operation, how.true_hides, how.causal, how.scale, how.dropout},
+             query, key, value, how.mask, how.padding)
+      .result;
 }
 
 }  // namespace
@@ -244,7 +248,7 @@ Tensor attend(const char* operation, const Tensor& query, const Tensor& key, con
   for (Tensor* mask : {&converted.mask, &converted.padding}) {
     if (mask->defined() && mask->dtype() != kBool) *mask = mask->to(wide);
   }
-  return attend_and_record(operation, {prepared(query), prepared(key), prepared(value)}, converted)
+  return attend_prepared(operation, {prepared(query), prepared(key), prepared(value)}, converted)
       .to(query.dtype());
 }
 
@@ -262,8 +266,11 @@ Tensor attention_weights(const Tensor& query, const Tensor& key, const Attending
   if (!how.mask.defined() && !how.padding.defined()) return scores.softmax(-1).to(query.dtype());
 
   // A row of nothing but -inf would give NaN, forward and backward.
-  const Tensor blind = scores.eq(-INFINITY).all(-1, true);
-  return scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0).to(query.dtype());
+  const Tensor sees_nothing = scores.eq(-INFINITY).all(-1, true);
+  return scores.masked_fill(sees_nothing, 0)
+      .softmax(-1)
+      .masked_fill(sees_nothing, 0)
+      .to(query.dtype());
 }
 
 Tensor future_keys(int64_t queries, int64_t keys, Device device) {

@@ -7,11 +7,8 @@
 #include <utility>
 
 #include "autograd/src/engine/leaf.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/lane/moments.h"
-#include "ops/src/reduce/reduction.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -92,13 +89,48 @@ void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   if (step.needs(kBias)) step.give(kBias, std::move(bias_sums));
 }
 
-void give_zeros(Step& step) {
-  for (const size_t input : {kNormInput, kWeight, kBias}) {
-    if (step.needs(input)) step.give(input, step.input(input).zeros());
-  }
+constexpr Op norm_op(const char* name, const char* note) {
+  return {name, "x w b", "z = (x − mean(x)) / σ,  σ = √(var(x) + ε)\ny = z · w + b",
+          "∇x = (g − mean(g) − z · mean(g · z)) / σ,  g = ∇y · w\n∇w = Σ ∇y · z\n∇b = Σ ∇y", note};
 }
+constexpr Op kLayerNorm = norm_op("layer_norm", "Means run over the last dimensions.");
+constexpr Op kGroupNorm =
+    norm_op("group_norm", "Means run over a group of channels in one sample.");
+constexpr Op kRmsNorm{"rms_norm", "x w", "z = x / σ,  σ = √(mean(x²) + ε)\ny = z · w",
+                      "∇x = (g − z · mean(g · z)) / σ,  g = ∇y · w\n∇w = Σ ∇y · z"};
 
-Tensor normalise_last(const NormCall& call, IntArrayRef last, bool centered) {
+/// All five norms share one forward and one backward kernel.
+struct Normalise {
+  static constexpr Saves saves = kFirst, saves_first = kSecond;
+  static constexpr bool widens = true;
+  const Op& op;
+  const char* name;
+  kernels::Norm kernel;
+  bool is_empty;
+  SPOOLGRAD_ATTRIBUTES(kernel.eps, kernel.shape.groups, kernel.shape.channels)
+
+  WithSaved<1> forward(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
+    Tensor y = make_tensor(name, x.sizes(), kernel.dtype, x.device());
+    if (is_empty) return {y, {}};
+    Tensor statistics =
+        make_tensor(name, {kernels::kMomentRows, kernel.shape.sets()}, kernel.dtype, x.device());
+    launch(name, x.device(), kernel,
+           {writes(y), writes(statistics), reads(row_major(x)), reads(row_major(weight)),
+            reads(row_major(bias))});
+    return {std::move(y), {std::move(statistics)}};
+  }
+  void save(Entry& entry, Inputs inputs, const WithSaved<1>& outcome) const {
+    if (!is_empty) save_declared<Normalise>(entry, inputs, outcome);
+  }
+  void backward(Step& step) const {
+    is_empty ? give_zeros(step) : composed_norm_backward(step, kernel);
+  }
+  void fused_backward(Step& step) const {
+    is_empty ? give_zeros(step) : fused_norm_backward(step, kernel);
+  }
+};
+
+Tensor normalise_last(const Op& op, const NormCall& call, IntArrayRef last) {
   call.check_input();
   const IntArrayRef sizes = call.input.sizes();
   SPOOLGRAD_REQUIRE(!last.empty(), call.name, "normalized_shape needs at least one size");
@@ -107,10 +139,15 @@ Tensor normalise_last(const NormCall& call, IntArrayRef last, bool centered) {
   call.check_companion("weight", call.weight, last);
   call.check_companion("bias", call.bias, last);
   const int64_t rows = checked_numel(call.name, sizes.slice(0, sizes.size() - last.size()));
-  return normalise(call, {rows, 1, checked_numel(call.name, last), 1}, centered).result;
+  return normalise(op, call, {rows, 1, checked_numel(call.name, last), 1}).result;
 }
 
 }  // namespace
+
+constinit const Op kBatchNorm =
+    norm_op("batch_norm", "Means run over a channel in the whole batch.");
+constinit const Op kInstanceNorm =
+    norm_op("instance_norm", "Means run over one channel of one sample.");
 
 void NormCall::check_input() const {
   SPOOLGRAD_REQUIRE(isFloatingType(input.impl(name).dtype), name, input.dtype(),
@@ -139,36 +176,10 @@ kernels::NormShape check_channels(const NormCall& call) {
   return {sizes[0], sizes[1], 1, checked_numel(call.name, sizes.slice(2))};
 }
 
-Normalised normalise(const NormCall& call, const kernels::NormShape& shape, bool centered) {
+WithSaved<1> normalise(const Op& op, const NormCall& call, const kernels::NormShape& shape) {
   const auto& [name, x, weight, bias, eps] = call;
-  const ScalarType dtype = compute_dtype(x.dtype());
-  if (dtype != x.dtype()) {
-    const auto widened = [dtype](const Tensor& t) { return t.defined() ? t.to(dtype) : t; };
-    const Normalised wide =
-        normalise({name, widened(x), widened(weight), widened(bias), eps}, shape, centered);
-    return {wide.result.to(x.dtype()), wide.statistics};
-  }
-
-  const Tensor y = make_tensor(name, x.sizes(), dtype, x.device());
-  if (x.numel() == 0) {
-    record(name, {x, weight, bias}, y, [](Step& step) { give_zeros(step); });
-    return {y, Tensor()};
-  }
-  const kernels::Norm kernel{shape, centered, eps, dtype};
-  const Tensor statistics =
-      make_tensor(name, {kernels::kMomentRows, shape.sets()}, dtype, x.device());
-  launch(name, x.device(), kernel,
-         {writes(y), writes(statistics), reads(row_major(x)), reads(row_major(weight)),
-          reads(row_major(bias))});
-  Entry* entry = record(name, {x, weight, bias}, y, [kernel](Step& step) {
-    (GradMode::is_enabled() ? composed_norm_backward : fused_norm_backward)(step, kernel);
-  });
-  if (entry != nullptr) {
-    entry->save(x);
-    entry->save(weight, entry->tracks(kNormInput));
-    entry->save(statistics);
-  }
-  return {y, statistics};
+  const kernels::Norm kernel{shape, /*centered=*/&op != &kRmsNorm, eps, compute_dtype(x.dtype())};
+  return run(Normalise{op, name, kernel, x.numel() == 0}, x, weight, bias);
 }
 
 }  // namespace detail
@@ -177,8 +188,9 @@ Tensor layer_norm(const Tensor& input, IntArrayRef normalized_shape,
                   const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
                   double eps, bool /*cudnn_enable*/) {
   return detail::normalise_last(
+      detail::kLayerNorm,
       {"layer_norm", input, weight.value_or(Tensor()), bias.value_or(Tensor()), eps},
-      normalized_shape, true);
+      normalized_shape);
 }
 
 Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape,
@@ -187,8 +199,9 @@ Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape,
                              ? std::numeric_limits<double>::epsilon()
                              : std::numeric_limits<float>::epsilon();
   return detail::normalise_last(
+      detail::kRmsNorm,
       {"rms_norm", input, weight.value_or(Tensor()), Tensor(), eps.value_or(spacing)},
-      normalized_shape, false);
+      normalized_shape);
 }
 
 Tensor group_norm(const Tensor& input, int64_t num_groups, const std::optional<Tensor>& weight,
@@ -201,7 +214,7 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, const std::optional<T
                     num_groups, " groups");
   shape.groups = num_groups;
   shape.channels = input.size(1) / num_groups;
-  return detail::normalise(call, shape).result;
+  return detail::normalise(detail::kGroupNorm, call, shape).result;
 }
 
 }  // namespace spoolgrad

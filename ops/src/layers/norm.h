@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "autograd/src/engine/run.h"
 #include "ops/src/kernels/norm.h"
 
 // What the norms share, and what their modules need beyond the public functions.
@@ -25,14 +26,10 @@ struct NormCall {
   double eps;
 };
 
-struct Normalised {
-  Tensor result;
-  /// As the kernel leaves them; undefined for an empty input.
-  Tensor statistics;
-};
+extern const Op kBatchNorm, kInstanceNorm;
 
-/// Runs and records the fused kernel on checked arguments.
-Normalised normalise(const NormCall& call, const kernels::NormShape& shape, bool centered = true);
+/// Runs the fused kernel on checked arguments. It saves the statistics, unless the input is empty.
+WithSaved<1> normalise(const Op& op, const NormCall& call, const kernels::NormShape& shape);
 
 /// Checks the input [batch, channels, ...], weight and bias, and makes each channel a group.
 kernels::NormShape check_channels(const NormCall& call);

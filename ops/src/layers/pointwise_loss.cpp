@@ -1,8 +1,6 @@
 #include <spoolgrad/ops/pointwise_loss.h>
 
-#include "core/src/dtypes.h"
 #include "core/src/log.h"
-#include "ops/src/checks.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/kernels/probability_check.h"
 #include "ops/src/reduce/reduction.h"
@@ -10,8 +8,25 @@
 namespace spoolgrad {
 namespace {
 
-using detail::deliver;
 using detail::Input;
+
+/// The mean of the squares, which may fit where one of the squares does not.
+struct MeanSquare {
+  static constexpr detail::Op op{"sum_of_squares", "x", "y = Σ x² / n", "∇x = ∇y · 2x / n",
+                                 "x has n elements."};
+  static constexpr auto saves = detail::kInput;
+
+  Tensor forward(const Tensor& x, const char* loss) const {
+    const ScalarType dtype = x.dtype();
+    const auto count = static_cast<double>(x.numel());
+    return detail::reduce(
+        loss, x, {loss, x, {}, false},
+        {detail::Fold::kSumOfSquares, dtype, dtype, dtype, detail::Term::kElement, count});
+  }
+  Tensor backward(const Tensor& grad, const Tensor& x) const {
+    return x * (grad * (2 / static_cast<double>(x.numel())));
+  }
+};
 
 /// What the losses share: the checks before their formula, and the reduction after it.
 class PointwiseLoss {
@@ -51,22 +66,12 @@ class PointwiseLoss {
     return detail::apply<Formula>({input_, target_, Input(settings)...}, {}, compute_dtype());
   }
 
-  /// The mean of the squared errors, which may fit where one of the squares does not.
-  Tensor mean_square() const {
+  Tensor mean_squared_error() const {
     const ScalarType dtype = compute_dtype();
     if (input_.dim() > 0 && target_.dim() > 0) detail::common_device(name_, {input_, target_});
     warn_if_broadcast(detail::broadcast_sizes(name_, input_.sizes(), target_.sizes()));
     const Tensor errors = detail::apply<formulas::Sub>({input_, target_}, {}, dtype);
-    const detail::ReducedShape shape(name_, errors, {}, false);
-    const auto count = static_cast<double>(shape.count);
-    const Tensor mean = detail::reduce(
-        name_, errors, shape,
-        {detail::Fold::kSumOfSquares, dtype, dtype, dtype, detail::Term::kElement, count});
-    auto* entry = detail::record("sum_of_squares", {errors}, mean, [count](detail::Step& step) {
-      return step.saved() * (step.grad() * (2 / count));
-    });
-    if (entry) entry->save(errors);
-    return mean.to(dtype_);
+    return run(MeanSquare{}, errors, name_).to(dtype_);
   }
 
   Tensor reduced(Tensor losses, const Tensor& weight = {}) const {
@@ -120,7 +125,7 @@ void kernels::BadProbability::fail() const {
 
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   const PointwiseLoss loss("mse_loss", self, target, reduction);
-  if (reduction == Reduction::Mean) return loss.mean_square();
+  if (reduction == Reduction::Mean) return loss.mean_squared_error();
   return loss.reduced(loss.each<formulas::MseLoss>());
 }
 
@@ -171,32 +176,17 @@ Tensor kl_div(const Tensor& self, const Tensor& target, int64_t reduction, bool 
                                  : loss.each<formulas::KlDiv>());
 }
 
-Tensor& mse_loss_out(Tensor& out, const Tensor& self, const Tensor& target, int64_t reduction) {
-  return deliver("mse_loss", out, mse_loss(self, target, reduction));
-}
-
-Tensor& smooth_l1_loss_out(Tensor& out, const Tensor& self, const Tensor& target, int64_t reduction,
-                           double beta) {
-  return deliver("smooth_l1_loss", out, smooth_l1_loss(self, target, reduction, beta));
-}
-
-Tensor& huber_loss_out(Tensor& out, const Tensor& self, const Tensor& target, int64_t reduction,
-                       double delta) {
-  return deliver("huber_loss", out, huber_loss(self, target, reduction, delta));
-}
-
-Tensor& binary_cross_entropy_out(Tensor& out, const Tensor& self, const Tensor& target,
-                                 const std::optional<Tensor>& weight, int64_t reduction) {
-  return deliver("binary_cross_entropy", out,
-                 binary_cross_entropy(self, target, weight, reduction));
-}
-
-Tensor& binary_cross_entropy_with_logits_out(Tensor& out, const Tensor& self, const Tensor& target,
-                                             const std::optional<Tensor>& weight,
-                                             const std::optional<Tensor>& pos_weight,
-                                             int64_t reduction) {
-  return deliver("binary_cross_entropy_with_logits", out,
-                 binary_cross_entropy_with_logits(self, target, weight, pos_weight, reduction));
-}
+SPOOLGRAD_OUT(mse_loss, (const Tensor& target, int64_t reduction), (target, reduction))
+SPOOLGRAD_OUT(smooth_l1_loss, (const Tensor& target, int64_t reduction, double beta),
+              (target, reduction, beta))
+SPOOLGRAD_OUT(huber_loss, (const Tensor& target, int64_t reduction, double delta),
+              (target, reduction, delta))
+SPOOLGRAD_OUT(binary_cross_entropy,
+              (const Tensor& target, const optional<Tensor>& weight, int64_t reduction),
+              (target, weight, reduction))
+SPOOLGRAD_OUT(binary_cross_entropy_with_logits,
+              (const Tensor& target, const optional<Tensor>& weight,
+               const optional<Tensor>& pos_weight, int64_t reduction),
+              (target, weight, pos_weight, reduction))
 
 }  // namespace spoolgrad

@@ -2,10 +2,6 @@
 
 #include <limits>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/max_pool.h"
 #include "ops/src/layers/spatial.h"
 #include "ops/src/reduce/reduction.h"
@@ -31,10 +27,10 @@ struct Windows {
             .dilation = in.per_axis("dilation", dilation, 1)[axis]};
     SPOOLGRAD_REQUIRE(s.padding <= s.taps / 2, in.operation, "the padding ", padding,
                       " must be at most half of the kernel_size ", kernel_size);
-    const int64_t room = s.input + 2 * s.padding - s.reach() + (ceil_mode ? s.stride - 1 : 0);
-    SPOOLGRAD_REQUIRE(room >= 0, in.operation, "input ", IntArrayRef(in.sizes),
+    const int64_t slack = s.input + 2 * s.padding - s.reach() + (ceil_mode ? s.stride - 1 : 0);
+    SPOOLGRAD_REQUIRE(slack >= 0, in.operation, "input ", IntArrayRef(in.sizes),
                       " is too small for a window that spans ", s.reach(), " elements");
-    s.output = room / s.stride + 1;
+    s.output = slack / s.stride + 1;
     if (s.source(s.output - 1, 0) >= s.input) --s.output;
 
     // Only a dilation that can step over the whole input leaves a window empty.
@@ -47,23 +43,38 @@ struct Windows {
   }
 };
 
-Tensor max_pool_backward(const MaxPool& pool, const Tensor& grad, const Tensor& positions,
-                         const Signature& input) {
-  if (GradMode::is_enabled()) {
+struct MaxPooling {
+  static constexpr Op op{"max_pool", "x", "y = the largest of each window",
+                         "∇x = Σ ∇y, over the windows that chose the element"};
+  const char* name;
+  MaxPool pool;
+  void list(Attributes& attributes) const { list_window(attributes, pool.rows, pool.columns); }
+
+  Selected forward(const Tensor& x, IntArrayRef sizes, bool wants_positions) const {
+    Tensor y = make_tensor(name, sizes, pool.dtype, x.device());
+    Tensor positions = wants_positions ? make_tensor(name, sizes, kInt32, x.device()) : Tensor();
+    if (pool.planes > 0)
+      launch(name, x.device(), pool, {writes(y), writes(positions), reads(row_major(x))});
+    return {std::move(y), {std::move(positions)}};
+  }
+  Tensor backward(Step& step) const {
     const Dims flat{pool.planes, pool.rows.output * pool.columns.output};
-    return input.zeros()
-        .view({pool.planes, pool.rows.input * pool.columns.input})
-        .scatter_add(1, positions.view(flat).to(kInt64), grad.reshape(flat))
-        .view(input.sizes);
+    const Tensor sums =
+        step.input().zeros().view({pool.planes, pool.rows.input * pool.columns.input});
+    return sums.scatter_add(1, step.saved().view(flat).to(kInt64), step.grad().reshape(flat))
+        .view(step.input().sizes);
   }
-  const char* name = "max_pool_backward";
-  Tensor result = make_tensor(name, input.sizes, input.dtype, input.device);
-  if (pool.planes > 0) {
-    launch(name, input.device, kernels::MaxPoolBackward{pool},
-           {writes(result), reads(positions), reads(row_major(grad))});
+  Tensor fused_backward(Step& step) const {
+    const Tensor positions = step.saved();
+    Tensor result =
+        make_tensor("max_pool_backward", step.input().sizes, pool.dtype, positions.device());
+    if (pool.planes > 0) {
+      launch("max_pool_backward", result.device(), kernels::MaxPoolBackward{pool},
+             {writes(result), reads(positions), reads(row_major(step.grad()))});
+    }
+    return result;
   }
-  return result;
-}
+};
 
 /// The values, and their positions as int32 if those are wanted.
 std::tuple<Tensor, Tensor> max_pool(const char* operation, int64_t dims, const Tensor& self,
@@ -77,19 +88,9 @@ std::tuple<Tensor, Tensor> max_pool(const char* operation, int64_t dims, const T
   const Dims sizes = in.result_sizes(in.channels, pool.rows.output, pool.columns.output);
 
   const Tensor input = self.to(pool.dtype);
-  const Tensor values = make_tensor(operation, sizes, pool.dtype, self.device());
-  const Tensor positions = wants_positions || is_recorded({input})
-                               ? make_tensor(operation, sizes, kInt32, self.device())
-                               : Tensor();
-  if (pool.planes > 0) {
-    launch(operation, self.device(), pool,
-           {writes(values), writes(positions), reads(row_major(input))});
-  }
-  Entry* entry = record(operation, {input}, values, [pool](Step& step) {
-    return max_pool_backward(pool, step.grad(), step.saved(), step.input());
-  });
-  if (entry) entry->save(positions);
-  return {values.to(self.dtype()), positions};
+  const auto [values, saved] =
+      run(MaxPooling{operation, pool}, input, sizes, wants_positions || is_recorded({input}));
+  return {values.to(self.dtype()), saved[0]};
 }
 
 std::tuple<Tensor, Tensor> max_pool_with_indices(const char* operation, int64_t dims,
@@ -184,30 +185,21 @@ std::tuple<Tensor&, Tensor&> max_pool2d_with_indices_out(Tensor& out, Tensor& in
       max_pool2d_with_indices(self, kernel_size, stride, padding, dilation, ceil_mode);
   const char* name = "max_pool2d_with_indices";
   const auto& [values, positions] = results;
-  detail::check_same_dtype(name, values, values, detail::Destination::out(out));
-  detail::check_same_dtype(name, positions, positions, detail::Destination::out(indices));
-  return detail::deliver(name, out, indices, results);
+  detail::check_same_dtype(name, values, values, Destination::out(out));
+  detail::check_same_dtype(name, positions, positions, Destination::out(indices));
+  return deliver(name, out, indices, results);
 }
-Tensor& avg_pool1d_out(Tensor& out, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
-                       IntArrayRef padding, bool ceil_mode, bool count_include_pad) {
-  return detail::deliver_unconverted(
-      "avg_pool1d", out,
-      avg_pool1d(self, kernel_size, stride, padding, ceil_mode, count_include_pad));
-}
-Tensor& avg_pool2d_out(Tensor& out, const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
-                       IntArrayRef padding, bool ceil_mode, bool count_include_pad,
-                       std::optional<int64_t> divisor_override) {
-  return detail::deliver_unconverted("avg_pool2d", out,
-                                     avg_pool2d(self, kernel_size, stride, padding, ceil_mode,
-                                                count_include_pad, divisor_override));
-}
-Tensor& adaptive_avg_pool1d_out(Tensor& out, const Tensor& self, IntArrayRef output_size) {
-  return detail::deliver_unconverted("adaptive_avg_pool1d", out,
-                                     adaptive_avg_pool1d(self, output_size));
-}
-Tensor& adaptive_avg_pool2d_out(Tensor& out, const Tensor& self, IntArrayRef output_size) {
-  return detail::deliver_unconverted("adaptive_avg_pool2d", out,
-                                     adaptive_avg_pool2d(self, output_size));
-}
+SPOOLGRAD_OUT_OF_SAME_DTYPE(avg_pool1d,
+                            (IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                             bool ceil_mode, bool count_include_pad),
+                            (kernel_size, stride, padding, ceil_mode, count_include_pad))
+SPOOLGRAD_OUT_OF_SAME_DTYPE(avg_pool2d,
+                            (IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                             bool ceil_mode, bool count_include_pad,
+                             std::optional<int64_t> divisor_override),
+                            (kernel_size, stride, padding, ceil_mode, count_include_pad,
+                             divisor_override))
+SPOOLGRAD_OUT_OF_SAME_DTYPE(adaptive_avg_pool1d, (IntArrayRef output_size), (output_size))
+SPOOLGRAD_OUT_OF_SAME_DTYPE(adaptive_avg_pool2d, (IntArrayRef output_size), (output_size))
 
 }  // namespace spoolgrad

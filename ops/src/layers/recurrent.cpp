@@ -2,9 +2,8 @@
 
 #include <spoolgrad/autograd/backward.h>
 
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
 #include "ops/src/layers/recurrent_sweep.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -45,63 +44,85 @@ void check_arguments(const Recurrence& recurrence, const R::Arguments& arguments
   expect(R::kCell, "the cell state", {input.size(1), width});
 }
 
-/// The entry saves the arguments under their numbers, and then the trace.
-void fused_backward(const Recurrence& recurrence, Step& step) {
-  R::Arguments arguments;
-  for (const R::Argument read : {R::kInput, R::kInputWeight, R::kHiddenWeight, R::kProjection}) {
-    arguments[read] = step.saved(read);
-  }
-  const auto traced = [&](int index) { return step.saved(R::kArgumentCount + index); };
-  RecurrentSweep(recurrence, arguments)
-      .backward({traced(0), traced(1), traced(2), traced(3)}, step);
+constexpr Op recurrent_op(const char* name, const char* forward, const char* note) {
+  return {name, "x h₀ c₀ W U b d P", forward,
+          "∇x = ∇sₜ W, at each time\n∇h₀ = ∇s₁ U, and what the cell passes straight on\n"
+          "∇W = Σₜ ∇sₜᵀ xₜ\n∇U = Σₜ ∇sₜᵀ hₜ₋₁\n∇b = Σₜ ∇sₜ\n∇d = Σₜ ∇sₜ",
+          note};
 }
+constexpr const char* kWholeSequence =
+    "One entry stands for all times. Backward walks from the last to the first, and finds ∇sₜ by "
+    "the chain rule through the cell.";
 
-/// Runs the sequence again on the tape, and differentiates that.
-void recorded_backward(const Recurrence& recurrence, Step& step) {
-  R::Arguments arguments;
-  std::vector<Tensor> wanted;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    arguments[i] = step.saved(i);
-    if (!step.needs(i)) continue;
-    // The first state may itself come from the weights. A fresh view leaves that path out.
-    arguments[i] = arguments[i].view_as(arguments[i]);
-    wanted.push_back(arguments[i]);
-  }
-  const R::Results results = recurrence.composed(arguments);
-  std::vector<Tensor> used, grads;
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!step.grad(i).defined() || !results[i].requires_grad()) continue;
-    used.push_back(results[i]);
-    grads.push_back(step.grad(i));
-  }
-  if (used.empty() || wanted.empty()) return;
-  const std::vector<Tensor> found =
-      autograd::grad(used, wanted, grads, true, /*create_graph=*/true, /*allow_unused=*/true);
-  auto next = found.begin();
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (step.needs(i)) step.give(i, *next++);
-  }
-}
+/// In the order of kernels::Cell.
+constexpr Op kRecurrentOps[] = {
+    recurrent_op("rnn_tanh", "sₜ = xₜ Wᵀ + b + hₜ₋₁ Uᵀ + d\nhₜ = tanh sₜ", kWholeSequence),
+    recurrent_op("rnn_relu", "sₜ = xₜ Wᵀ + b + hₜ₋₁ Uᵀ + d\nhₜ = relu sₜ", kWholeSequence),
+    recurrent_op("lstm",
+                 "sₜ = xₜ Wᵀ + b + hₜ₋₁ Uᵀ + d, for the gates i, f, g, o\n"
+                 "cₜ = f · cₜ₋₁ + i · g\nhₜ = o · tanh cₜ",
+                 kWholeSequence),
+    recurrent_op("gru",
+                 "sₜ = xₜ Wᵀ + b + hₜ₋₁ Uᵀ + d, for the gates r, z, n\nhₜ = (1 − z) · n + z · hₜ₋₁",
+                 "One entry stands for all times, and backward walks from the last to the first. "
+                 "In the gate "
+                 "n, the terms of U and d are scaled by r, forward and backward.")};
 
-R::Results run_fused(const Recurrence& recurrence, const R::Arguments& arguments) {
-  RecurrentSweep::Trace trace;
-  R::Results results;
-  {
+/// The entry saves the arguments under their numbers, and then the four tensors of the Activations.
+struct RecurrentLayer {
+  static constexpr Saves saves = kEveryInput;
+  Recurrence recurrence;
+  const Op& op = kRecurrentOps[static_cast<int>(recurrence.cell)];
+  const char* name = recurrence.name;
+  SPOOLGRAD_ATTRIBUTES(recurrence.reversed)
+
+  /// run() finds the inputs in the list, which shows the same tensors as the array.
+  WithSaved<4, R::Results> forward(TensorList /*inputs*/, const R::Arguments& arguments) const {
     const NoGradGuard no_grad;
-    results = RecurrentSweep(recurrence, arguments).forward(trace);
+    RecurrentSweep::Activations states;
+    R::Results results = RecurrentSweep(recurrence, arguments).forward(states);
+    return {std::move(results), {states.gates, states.hiddens, states.kept, states.unprojected}};
   }
-  SmallVector<TensorRef, R::kArgumentCount> inputs;
-  for (const Tensor& argument : arguments) inputs.emplace_back(argument);
-  Entry* entry = record_all(recurrence.name, inputs, results, [recurrence](Step& step) {
-    GradMode::is_enabled() ? recorded_backward(recurrence, step) : fused_backward(recurrence, step);
-  });
-  if (entry) {
-    for (const Tensor& argument : arguments) entry->save(argument);
-    for (const Tensor& part : {trace.gates, trace.hiddens, trace.kept, trace.unprojected}) {
-      entry->save(part);
+
+  void fused_backward(Step& step) const {
+    R::Arguments arguments;
+    for (const R::Argument read : {R::kInput, R::kInputWeight, R::kHiddenWeight, R::kProjection}) {
+      arguments[read] = step.saved(read);
+    }
+    const auto saved = [&](int index) { return step.saved(R::kArgumentCount + index); };
+    RecurrentSweep(recurrence, arguments).backward({saved(0), saved(1), saved(2), saved(3)}, step);
+  }
+
+  /// Runs the sequence again on the tape, and differentiates that.
+  void backward(Step& step) const {
+    R::Arguments arguments;
+    std::vector<Tensor> wanted;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      arguments[i] = step.saved(i);
+      if (!step.needs(i)) continue;
+      // The first state may itself come from the weights. A fresh view leaves that path out.
+      arguments[i] = arguments[i].view_as(arguments[i]);
+      wanted.push_back(arguments[i]);
+    }
+    const R::Results results = recurrence.composed(arguments);
+    std::vector<Tensor> used, grads;
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!step.grad(i).defined() || !results[i].requires_grad()) continue;
+      used.push_back(results[i]);
+      grads.push_back(step.grad(i));
+    }
+    if (used.empty() || wanted.empty()) return;
+    const std::vector<Tensor> found =
+        autograd::grad(used, wanted, grads, true, /*create_graph=*/true, /*allow_unused=*/true);
+    auto next = found.begin();
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (step.needs(i)) step.give(i, *next++);
     }
   }
-  return results;
+};
+
+R::Results run_fused(const Recurrence& recurrence, const R::Arguments& arguments) {
+  return run(RecurrentLayer{recurrence}, TensorList(arguments), arguments).result;
 }
 
 }  // namespace
@@ -111,11 +132,11 @@ R::Results Recurrence::run(const Arguments& arguments) const {
   const ScalarType dtype = arguments[kInput].dtype();
   if (compute_dtype(dtype) == dtype) return run_fused(*this, arguments);
 
-  Arguments widened = arguments;
-  for (Tensor& argument : widened) {
+  Arguments wide = arguments;
+  for (Tensor& argument : wide) {
     if (argument.defined()) argument = argument.to(compute_dtype(dtype));
   }
-  Results results = run_fused(*this, widened);
+  Results results = run_fused(*this, wide);
   for (Tensor& result : results) result = result.to(dtype);
   return results;
 }

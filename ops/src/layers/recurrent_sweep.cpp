@@ -29,7 +29,7 @@ Tensor weight_gradient(const Tensor& grads, const Tensor& inputs) {
 
 }  // namespace
 
-/// Laid out as the trace is.
+/// Laid out as the activations are.
 struct RecurrentSweep::Gradients {
   Tensor gates;
   Tensor from_hidden;  // the same tensor, but for a GRU
@@ -52,8 +52,8 @@ Tensor RecurrentSweep::make(int64_t slots, int64_t width) const {
   return make_tensor(recurrence_.name, {slots, batch_, width}, input_.dtype(), input_.device());
 }
 
-Operand RecurrentSweep::state_before(const Trace& trace, int64_t time) const {
-  return slot(is_gru_ ? trace.hiddens : trace.kept, before(time));
+Operand RecurrentSweep::state_before(const Activations& states, int64_t time) const {
+  return slot(is_gru_ ? states.hiddens : states.kept, before(time));
 }
 
 void RecurrentSweep::multiply(Operand out, Operand a, const Tensor& b, Operand addend,
@@ -77,22 +77,22 @@ void RecurrentSweep::launch_step(bool is_backward, ArrayRef<Operand> parts) cons
          CellStep{recurrence_.cell, is_backward, input_.dtype(), batch_, width_}, parts);
 }
 
-// A product must turn over a transposed weight, or else its own result. To turn the weight once
-// pays, by measurement, only if the copy stays in the first-level cache.
+// With a transposed view as the weight, each product has to transpose it or its own result. One
+// transposed copy is quicker, by measurement, only if it stays in the first-level cache.
 Tensor RecurrentSweep::transposed(const Tensor& weight) const {
   constexpr size_t kFirstCacheBytes = 32 * 1024;
   const bool copy_pays = weight.nbytes() <= kFirstCacheBytes && length_ >= 4;
   return copy_pays ? weight.t().contiguous() : weight.t();
 }
 
-R::Results RecurrentSweep::forward(Trace& trace) const {
+R::Results RecurrentSweep::forward(Activations& states) const {
   const auto& [input, first_hidden, first_cell, w_ih, w_hh, b_ih, b_hh, w_hr] = arguments_;
-  trace.gates = linear(input.contiguous(), w_ih, b_ih);
-  trace.hiddens = make(length_ + 1, w_hh.size(1));
-  copy_or_zero(trace.hiddens.select(0, first_slot()), first_hidden);
-  if (is_lstm_ || is_gru_) trace.kept = make(length_ + 1, width_);
-  if (is_lstm_) copy_or_zero(trace.kept.select(0, first_slot()), first_cell);
-  if (w_hr.defined()) trace.unprojected = make(length_, width_);
+  states.gates = linear(input.contiguous(), w_ih, b_ih);
+  states.hiddens = make(length_ + 1, w_hh.size(1));
+  copy_or_zero(states.hiddens.select(0, first_slot()), first_hidden);
+  if (is_lstm_ || is_gru_) states.kept = make(length_ + 1, width_);
+  if (is_lstm_) copy_or_zero(states.kept.select(0, first_slot()), first_cell);
+  if (w_hr.defined()) states.unprojected = make(length_, width_);
 
   const Tensor weight = transposed(w_hh);
   const Tensor projection = w_hr.defined() ? transposed(w_hr) : w_hr;
@@ -101,31 +101,31 @@ R::Results RecurrentSweep::forward(Trace& trace) const {
 
   for (int64_t step = 0; step < length_; ++step) {
     const int64_t time = recurrence_.time_of(step, length_);
-    const Operand hidden = slot(trace.hiddens, after(time), Access::kWrite);
-    multiply(writes(from_hidden), slot(trace.hiddens, before(time)), weight, reads(bias));
+    const Operand hidden = slot(states.hiddens, after(time), Access::kWrite);
+    multiply(writes(from_hidden), slot(states.hiddens, before(time)), weight, reads(bias));
     Operand parts[CellStep::kParts];
-    parts[CellStep::kGates] = slot(trace.gates, time, Access::kReadWrite);
+    parts[CellStep::kGates] = slot(states.gates, time, Access::kReadWrite);
     parts[CellStep::kFromHidden] = reads(from_hidden);
-    parts[CellStep::kBefore] = state_before(trace, time);
-    parts[CellStep::kKept] = slot(trace.kept, after(time), Access::kWrite);
+    parts[CellStep::kBefore] = state_before(states, time);
+    parts[CellStep::kKept] = slot(states.kept, after(time), Access::kWrite);
     parts[CellStep::kHidden] =
-        w_hr.defined() ? slot(trace.unprojected, time, Access::kWrite) : hidden;
+        w_hr.defined() ? slot(states.unprojected, time, Access::kWrite) : hidden;
     launch_step(false, parts);
-    if (w_hr.defined()) multiply(hidden, slot(trace.unprojected, time), projection);
+    if (w_hr.defined()) multiply(hidden, slot(states.unprojected, time), projection);
   }
 
-  R::Results results = {trace.hiddens.narrow(0, after(0), length_).clone(),
-                        trace.hiddens.select(0, last_slot()).clone()};
-  if (is_lstm_) results.push_back(trace.kept.select(0, last_slot()).clone());
+  R::Results results = {states.hiddens.narrow(0, after(0), length_).clone(),
+                        states.hiddens.select(0, last_slot()).clone()};
+  if (is_lstm_) results.push_back(states.kept.select(0, last_slot()).clone());
   return results;
 }
 
-RecurrentSweep::Gradients RecurrentSweep::starting_gradients(const Trace& trace,
+RecurrentSweep::Gradients RecurrentSweep::starting_gradients(const Activations& states,
                                                              const Step& step) const {
   Gradients grads;
-  grads.gates = make(length_, trace.gates.size(2));
-  grads.from_hidden = is_gru_ ? make(length_, trace.gates.size(2)) : grads.gates;
-  grads.hiddens = make(length_ + 1, trace.hiddens.size(2));
+  grads.gates = make(length_, states.gates.size(2));
+  grads.from_hidden = is_gru_ ? make(length_, states.gates.size(2)) : grads.gates;
+  grads.hiddens = make(length_ + 1, states.hiddens.size(2));
   copy_or_zero(grads.hiddens.narrow(0, after(0), length_), step.grad(R::kOutput));
   grads.hiddens.select(0, first_slot()).zero_();
   if (const Tensor& last = step.grad(R::kLastHidden); last.defined()) {
@@ -135,20 +135,21 @@ RecurrentSweep::Gradients RecurrentSweep::starting_gradients(const Trace& trace,
     grads.cell = make(1, width_);
     copy_or_zero(grads.cell, step.grad(R::kLastCell));
   }
-  if (trace.unprojected.defined()) grads.unprojected = make(1, width_);
+  if (states.unprojected.defined()) grads.unprojected = make(1, width_);
   return grads;
 }
 
-void RecurrentSweep::step_back(const Trace& trace, const Gradients& grads, int64_t time) const {
+void RecurrentSweep::step_back(const Activations& states, const Gradients& grads,
+                               int64_t time) const {
   Operand parts[CellStep::kParts];
   parts[CellStep::kGradHidden] = slot(grads.hiddens, after(time));
   if (grads.unprojected.defined()) {
     multiply(writes(grads.unprojected), parts[CellStep::kGradHidden], arguments_[R::kProjection]);
     parts[CellStep::kGradHidden] = reads(grads.unprojected);
   }
-  parts[CellStep::kGates] = slot(trace.gates, time);
-  parts[CellStep::kBefore] = state_before(trace, time);
-  parts[CellStep::kKept] = slot(trace.kept, after(time));
+  parts[CellStep::kGates] = slot(states.gates, time);
+  parts[CellStep::kBefore] = state_before(states, time);
+  parts[CellStep::kKept] = slot(states.kept, after(time));
   parts[CellStep::kGradGates] = slot(grads.gates, time, Access::kWrite);
   parts[CellStep::kGradState] = updates(grads.cell);
   if (is_gru_) {
@@ -158,12 +159,12 @@ void RecurrentSweep::step_back(const Trace& trace, const Gradients& grads, int64
   launch_step(true, parts);
 }
 
-void RecurrentSweep::backward(const Trace& trace, Step& step) const {
-  const Gradients grads = starting_gradients(trace, step);
+void RecurrentSweep::backward(const Activations& states, Step& step) const {
+  const Gradients grads = starting_gradients(states, step);
   const Tensor& weight = arguments_[R::kHiddenWeight];
   for (int64_t index = length_ - 1; index >= 0; --index) {
     const int64_t time = recurrence_.time_of(index, length_);
-    step_back(trace, grads, time);
+    step_back(states, grads, time);
     if (index == 0 && !step.needs(R::kHidden)) break;
     multiply(slot(grads.hiddens, before(time), Access::kReadWrite), slot(grads.from_hidden, time),
              weight, slot(grads.hiddens, before(time)), weight.size(1));
@@ -177,10 +178,10 @@ void RecurrentSweep::backward(const Trace& trace, Step& step) const {
   give(R::kCell, [&] { return grads.cell.squeeze(0); });
   give(R::kInputWeight, [&] { return weight_gradient(grads.gates, input_); });
   give(R::kHiddenWeight, [&] {
-    return weight_gradient(grads.from_hidden, trace.hiddens.narrow(0, before(0), length_));
+    return weight_gradient(grads.from_hidden, states.hiddens.narrow(0, before(0), length_));
   });
   give(R::kProjection, [&] {
-    return weight_gradient(grads.hiddens.narrow(0, after(0), length_), trace.unprojected);
+    return weight_gradient(grads.hiddens.narrow(0, after(0), length_), states.unprojected);
   });
   Tensor of_bias;
   give(R::kInputBias, [&] { return of_bias = grads.gates.sum({0, 1}); });

@@ -12,7 +12,7 @@ class RecurrentSweep {
  public:
   /// What forward leaves for backward. A state has one slot more than there are times, so that the
   /// first state lies next to those that follow it.
-  struct Trace {
+  struct Activations {
     Tensor gates;        // [time, batch, gates * width]
     Tensor hiddens;      // [time + 1, batch, the hidden state's size]
     Tensor kept;         // [time + 1, batch, width], for an LSTM or a GRU
@@ -22,18 +22,18 @@ class RecurrentSweep {
   /// The arguments are checked, and are float32 or float64. Nothing may be recording.
   RecurrentSweep(const Recurrence& recurrence, const Recurrence::Arguments& arguments);
 
-  /// Fills `trace`. The results share no memory with it.
-  Recurrence::Results forward(Trace& trace) const;
+  /// Fills `states`. The results share no memory with it.
+  Recurrence::Results forward(Activations& states) const;
 
   /// Gives `step` the gradients that it needs. The states and biases need not be among the
   /// arguments.
-  void backward(const Trace& trace, Step& step) const;
+  void backward(const Activations& states, Step& step) const;
 
  private:
   struct Gradients;
 
-  Gradients starting_gradients(const Trace& trace, const Step& step) const;
-  void step_back(const Trace& trace, const Gradients& grads, int64_t time) const;
+  Gradients starting_gradients(const Activations& states, const Step& step) const;
+  void step_back(const Activations& states, const Gradients& grads, int64_t time) const;
 
   /// The slots of the state that a time starts from, and of the one that it makes.
   int64_t before(int64_t time) const { return recurrence_.reversed ? time + 1 : time; }
@@ -45,7 +45,7 @@ class RecurrentSweep {
   Tensor make(int64_t slots, int64_t width) const;
   Tensor transposed(const Tensor& weight) const;
   /// The state that a step's rule reads, apart from the product.
-  Operand state_before(const Trace& trace, int64_t time) const;
+  Operand state_before(const Activations& states, int64_t time) const;
   /// out = a b + addend, for contiguous matrices with a row for each sample.
   void multiply(Operand out, Operand a, const Tensor& b, Operand addend = {},
                 int64_t addend_row_stride = 0) const;

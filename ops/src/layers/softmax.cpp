@@ -1,12 +1,7 @@
 #include <spoolgrad/ops/softmax.h>
 
-#include "autograd/src/engine/run.h"
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/softmax.h"
-#include "ops/src/reduce/reduction.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad {
 namespace {
@@ -73,11 +68,11 @@ struct LogSoftmax {
 template <class Operation>
 Tensor run_softmax(const Tensor& x, int64_t dim, OptionalDtype dtype) {
   const char* name = Operation::op.name;
-  const Operation operation{detail::wrap_dim(name, dim, x)};
+  const Operation operation{wrap_dim(name, dim, x)};
   const ScalarType type = dtype.value_or(x.dtype());
   SPOOLGRAD_REQUIRE(isFloatingType(type), name, type,
                     " is not a floating dtype; pass a dtype such as kFloat32");
-  return detail::run(operation, x.to(type));
+  return run(operation, x.to(type));
 }
 
 }  // namespace
@@ -89,18 +84,7 @@ Tensor log_softmax(const Tensor& self, int64_t dim, OptionalDtype dtype) {
   return run_softmax<LogSoftmax>(self, dim, dtype);
 }
 
-Tensor& softmax_out(Tensor& out, const Tensor& self, int64_t dim, OptionalDtype dtype) {
-  return detail::deliver("softmax", out, softmax(self, dim, dtype));
-}
-Tensor& log_softmax_out(Tensor& out, const Tensor& self, int64_t dim, OptionalDtype dtype) {
-  return detail::deliver("log_softmax", out, log_softmax(self, dim, dtype));
-}
-
-Tensor Tensor::softmax(int64_t dim, OptionalDtype dtype) const {
-  return spoolgrad::softmax(*this, dim, dtype);
-}
-Tensor Tensor::log_softmax(int64_t dim, OptionalDtype dtype) const {
-  return spoolgrad::log_softmax(*this, dim, dtype);
-}
+SPOOLGRAD_METHOD_AND_OUT(softmax, (int64_t dim, OptionalDtype dtype), (dim, dtype))
+SPOOLGRAD_METHOD_AND_OUT(log_softmax, (int64_t dim, OptionalDtype dtype), (dim, dtype))
 
 }  // namespace spoolgrad

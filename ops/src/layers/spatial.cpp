@@ -6,12 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
-#include "ops/src/reduce/reduction.h"
-
 namespace spoolgrad::detail {
 
 using kernels::Slide;
@@ -66,36 +60,67 @@ Dims Spatial::result_sizes(int64_t result_channels, int64_t rows, int64_t column
   return result;
 }
 
-Tensor resample(const char* operation, const Tensor& input, kernels::Resample map,
+void list_window(Attributes& attributes, const Slide& rows, const Slide& columns) {
+  attributes.add("kernel_size, stride, padding, dilation", PerAxis{rows.taps, columns.taps},
+                 PerAxis{rows.stride, columns.stride}, PerAxis{rows.padding, columns.padding},
+                 PerAxis{rows.dilation, columns.dilation});
+}
+
+namespace {
+
+/// By whether the map copies or averages, and whether this is its adjoint.
+constexpr Op kResampleOps[2][2] = {
+    {{"avg_pool", "x", "y = Σ x / n, over each window",
+      "∇x = Σ ∇y / n, over the windows that hold the element",
+      "n counts the window's elements, unless a divisor is given."},
+     {"avg_pool_backward", "x", "y = Σ x / n, over the windows that hold the element",
+      "∇x = Σ ∇y / n, over each window", "This is the derivative of average pooling."}},
+    {{"resample", "x", "y = copies of the elements of x", "∇x = Σ ∇y, over the copies of each"},
+     {"resample_backward", "x", "y = Σ x, over the copies of each element",
+      "∇x = copies of the elements of ∇y", "This is the derivative of padding or upsampling."}}};
+
+/// A linear map, so its derivative is its adjoint, and the reverse.
+struct Resample {
+  const Op& op;
+  const char* name;
+  kernels::Resample map;
+  void list(Attributes& attributes) const {
+    list_window(attributes, map.rows.slide, map.columns.slide);
+    attributes.add("kind, row_scale, column_scale, divisor", map.columns.kind, map.rows.scale,
+                   map.columns.scale, map.divisor);
+  }
+
+  Tensor forward(const Tensor& x, IntArrayRef sizes) const {
+    Tensor y = make_tensor(name, sizes, x.dtype(), x.device());
+    if (x.numel() == 0) {
+      y.zero_();
+    } else if (y.numel() > 0) {
+      kernels::Resample kernel = map;
+      kernel.dtype = x.dtype();
+      kernel.planes =
+          (map.adjoint ? y : x).numel() / (map.rows.slide.input * map.columns.slide.input);
+      launch(name, x.device(), kernel, {writes(y), reads(row_major(x))});
+    }
+    return y;
+  }
+  Tensor backward(Step& step) const {
+    kernels::Resample adjoint = map;
+    adjoint.adjoint = !map.adjoint;
+    return resample(name, step.grad(), adjoint, step.input().sizes);
+  }
+};
+
+}  // namespace
+
+Tensor resample(const char* operation, const Tensor& input, const kernels::Resample& map,
                 IntArrayRef sizes) {
   const ScalarType dtype = input.dtype();
   if (isComplexType(dtype)) {
     return complex(resample(operation, real(input), map, sizes),
                    resample(operation, imag(input), map, sizes));
   }
-  if (dtype != compute_dtype(dtype)) {
-    return resample(operation, input.to(compute_dtype(dtype)), map, sizes).to(dtype);
-  }
-
-  Tensor result = make_tensor(operation, sizes, dtype, input.device());
-  if (input.numel() == 0) {
-    result.zero_();
-  } else if (result.numel() > 0) {
-    map.dtype = dtype;
-    map.planes =
-        (map.adjoint ? result : input).numel() / (map.rows.slide.input * map.columns.slide.input);
-    launch(operation, input.device(), map, {writes(result), reads(row_major(input))});
-  }
-  map.adjoint = !map.adjoint;
-  record(operation, {input}, result, [operation, map](Step& step) {
-    return resample(operation, step.grad(), map, step.input().sizes);
-  });
-  return result;
-}
-
-Tensor& deliver_unconverted(const char* operation, Tensor& out, const Tensor& result) {
-  check_same_dtype(operation, result, result, Destination::out(out));
-  return deliver(operation, out, result);
+  const Op& op = kResampleOps[map.copies()][map.adjoint];
+  return run(Resample{op, operation, map}, input.to(compute_dtype(dtype)), sizes).to(dtype);
 }
 
 }  // namespace spoolgrad::detail

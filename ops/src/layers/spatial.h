@@ -1,11 +1,10 @@
 #pragma once
 
-#include <spoolgrad/core/tensor.h>
-
 #include <array>
 #include <cstdint>
 
 #include "ops/src/kernels/resample.h"
+#include "ops/src/operation.h"
 
 // What convolution, pooling and resizing share. Their kernels know images alone: a signal is an
 // image with one row, and a tensor with no batch dimension is a batch of one.
@@ -39,10 +38,10 @@ struct Spatial {
 
 /// Runs kernels::Resample on the last dimensions of `input`, and records it. `sizes` are those of
 /// the result. The map's dtype and planes are filled in.
-Tensor resample(const char* operation, const Tensor& input, kernels::Resample map,
+Tensor resample(const char* operation, const Tensor& input, const kernels::Resample& map,
                 IntArrayRef sizes);
 
-/// The out= form of one of these operations, which converts no dtype.
-Tensor& deliver_unconverted(const char* operation, Tensor& out, const Tensor& result);
+/// Shows the window of a convolution or a pooling to observers.
+void list_window(Attributes& attributes, const kernels::Slide& rows, const kernels::Slide& columns);
 
 }  // namespace spoolgrad::detail

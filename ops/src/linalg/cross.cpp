@@ -2,28 +2,22 @@
 
 #include <algorithm>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/matrix.h"
 #include "ops/src/linalg/product.h"
+#include "ops/src/operation.h"
 
 // The cross product of vectors with three components.
 
 namespace spoolgrad {
+namespace detail {
 namespace {
-
-using detail::Destination;
-using detail::Dims;
 
 /// The dimension that holds the components, counted from the front.
 int64_t cross_dim(const Tensor& a, const Tensor& b, std::optional<int64_t> given) {
   SPOOLGRAD_REQUIRE(a.dim() == b.dim(), "cross", a.sizes(), " and ", b.sizes(),
                     " differ in their number of dimensions; unsqueeze the shorter");
   const IntArrayRef sizes = a.sizes();
-  const int64_t dim = given ? detail::wrap_dim("cross", *given, a)
+  const int64_t dim = given ? wrap_dim("cross", *given, a)
                             : std::find(sizes.begin(), sizes.end(), 3) - sizes.begin();
   SPOOLGRAD_REQUIRE(dim < a.dim(), "cross", sizes, " has no dimension of size 3");
   SPOOLGRAD_REQUIRE(a.size(dim) == 3 && b.size(dim) == 3, "cross", "dimension ", dim, " of both ",
@@ -44,49 +38,44 @@ void launch_cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t d
       {out.stride(dim), a.stride(dim), b.stride(dim)},
       {sizes,
        {{sizes, out.strides()}, {one_component(a), a.strides()}, {one_component(b), b.strides()}}}};
-  detail::launch("cross", out.device(), kernel,
-                 {detail::writes(out), detail::reads(a), detail::reads(b)});
+  launch("cross", out.device(), kernel, {writes(out), reads(a), reads(b)});
 }
 
-Tensor cross_to(Destination destination, const Tensor& a, const Tensor& b,
+struct Cross {
+  static constexpr Op op{"cross", "a b", "y = a × b", "∇a = b × ∇y\n∇b = ∇y × a"};
+  static constexpr Saves saves_first = kSecond, saves_second = kFirst;
+  int64_t dim;
+  SPOOLGRAD_ATTRIBUTES(dim)
+
+  Tensor forward(const Tensor& a, const Tensor& b, Write* write) const {
+    launch_cross(write->target(), write->unaliased(a), write->unaliased(b), dim);
+    return write->finish();
+  }
+  void backward(Step& step) const {
+    if (step.needs(0)) step.give(0, cross(step.saved(1).conj(), step.grad(), dim));
+    if (step.needs(1)) step.give(1, cross(step.grad(), step.saved(0).conj(), dim));
+  }
+};
+
+Tensor cross_to(const char* name, Destination destination, const Tensor& a, const Tensor& b,
                 std::optional<int64_t> given_dim) {
-  const Device device = detail::common_device("cross", {a, b});
+  const Device device = common_device(name, {a, b});
   const int64_t dim = cross_dim(a, b, given_dim);
-  const Dims sizes = detail::broadcast_sizes("cross", a.sizes(), b.sizes());
+  const Dims sizes = broadcast_sizes(name, a.sizes(), b.sizes());
   const ScalarType dtype = a.dtype();
-  detail::check_same_dtype("cross", a, b, destination);
-  SPOOLGRAD_REQUIRE(dtype != kBool, "cross", "bool is not supported; convert with to(kInt64)");
-  if (const ScalarType wide = detail::compute_dtype(dtype); wide != dtype) {
-    return detail::deliver_as("cross", destination, cross(a.to(wide), b.to(wide), dim), dtype);
+  check_same_dtype(name, a, b, destination);
+  SPOOLGRAD_REQUIRE(dtype != kBool, name, "bool is not supported; convert with to(kInt64)");
+  if (const ScalarType wide = compute_dtype(dtype); wide != dtype) {
+    return deliver_as(name, destination, cross(a.to(wide), b.to(wide), dim), dtype);
   }
 
-  detail::Write write("cross", destination, {a, b}, sizes, dtype, device,
-                      detail::Write::kAnyStrides);
-  launch_cross(write.target(), write.unaliased(a), write.unaliased(b), dim);
-  Tensor result = write.finish();
-
-  if (detail::Entry* entry = detail::record("cross", {a, b}, result, [dim](detail::Step& step) {
-        if (step.needs(0)) step.give(0, cross(step.saved(1).conj(), step.grad(), dim));
-        if (step.needs(1)) step.give(1, cross(step.grad(), step.saved(0).conj(), dim));
-      })) {
-    entry->save(a, entry->tracks(1));
-    entry->save(b, entry->tracks(0));
-  }
-  return result;
+  Write write(name, destination, {a, b}, sizes, dtype, device, Write::kAnyStrides);
+  return run(Cross{dim}, a, b, &write);
 }
 
 }  // namespace
+}  // namespace detail
 
-Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim) {
-  return cross_to({}, self, other, dim);
-}
-Tensor& cross_out(Tensor& out, const Tensor& self, const Tensor& other,
-                  std::optional<int64_t> dim) {
-  cross_to(Destination::out(out), self, other, dim);
-  return out;
-}
-Tensor Tensor::cross(const Tensor& other, std::optional<int64_t> dim) const {
-  return spoolgrad::cross(*this, other, dim);
-}
+SPOOLGRAD_FORMS(cross, cross_to, (const Tensor& other, std::optional<int64_t> dim), (other, dim))
 
 }  // namespace spoolgrad

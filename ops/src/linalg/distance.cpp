@@ -27,7 +27,7 @@ ScalarType measure_dtype(const char* name, const Tensor& x1, const Tensor& x2) {
 
 /// Beyond this many rows libtorch, too, finds Euclidean distances from a product.
 constexpr int64_t kFewRows = 25;
-constexpr int64_t kMostDifferencesAtOnce = int64_t{1} << 20;
+constexpr int64_t kMaxDifferencesAtOnce = int64_t{1} << 20;
 
 /// |a - b|^2 is |a|^2 + |b|^2 - 2 a.b. The terms cancel for near rows, and need twice the range.
 /// So they are float64, and the rows must be narrower.
@@ -42,7 +42,7 @@ Tensor distances_from_product(const Tensor& x1, const Tensor& x2) {
 /// Takes a few of `rows` [..., P, 1, M] at a time, since all their differences may not fit.
 Tensor distances_from_differences(const Tensor& rows, const Tensor& others, double p) {
   if (rows.numel() == 0 || others.numel() == 0) return rows.sub(others).sum(-1);
-  const int64_t at_once = std::max<int64_t>(kMostDifferencesAtOnce / others.numel(), 1);
+  const int64_t at_once = std::max<int64_t>(kMaxDifferencesAtOnce / others.numel(), 1);
   std::vector<Tensor> parts = rows.split(at_once, -3);
   for (Tensor& part : parts) part = part.sub(others).norm(p, -1);
   return cat(parts, -2);

@@ -5,12 +5,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "autograd/src/engine/entry.h"
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/matrix.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -43,8 +39,11 @@ struct Matrices {
 
 /// A factor of the product. A vector is one row, so on the right it must be `transposed`.
 struct Factor : Matrices {
-  Factor(const Tensor& elements, bool turned)
-      : Matrices(elements), tensor(elements), is_vector(elements.dim() == 1), transposed(turned) {
+  Factor(const Tensor& elements, bool transpose)
+      : Matrices(elements),
+        tensor(elements),
+        is_vector(elements.dim() == 1),
+        transposed(transpose) {
     if (!transposed) return;
     std::swap(rows, columns);
     std::swap(strides.row, strides.column);
@@ -96,11 +95,12 @@ void fold_batch_into_rows(MatrixProduct& kernel) {
 }
 
 void launch_product(const char* operation, const Tensor& out, const Factor& a, const Factor& b,
-                    const Tensor& addend, const ProductForm& form, bool overwrites) {
+                    const Tensor& addend, const Scalar& alpha, const Scalar& beta,
+                    bool overwrites) {
   const Matrices result(out, !a.is_vector, !b.is_vector);
   const Matrices added(addend, !a.is_vector, !b.is_vector);
   // As in BLAS, an alpha of 0 means that the factors are not read, whatever they hold.
-  const bool reads_factors = a.columns > 0 && !form.alpha.equal(0);
+  const bool reads_factors = a.columns > 0 && !alpha.equal(0);
   static constexpr Matrices kUnread;
   const Matrices& left = reads_factors ? a : kUnread;
   const Matrices& right = reads_factors ? b : kUnread;
@@ -115,10 +115,10 @@ void launch_product(const char* operation, const Tensor& out, const Factor& a, c
   kernel.strides[1] = left.strides;
   kernel.strides[2] = right.strides;
   kernel.strides[3] = added.strides;
-  if (!form.alpha.equal(1) || !form.beta.equal(1)) {
+  if (!alpha.equal(1) || !beta.equal(1)) {
     kernel.scaled = true;
-    kernel.alpha = to_element(reads_factors ? form.alpha : 1, kernel.dtype);
-    kernel.beta = to_element(form.beta, kernel.dtype);
+    kernel.alpha = to_element(reads_factors ? alpha : 1, kernel.dtype);
+    kernel.beta = to_element(beta, kernel.dtype);
   }
   if (!result.batch.sizes.empty()) {
     kernel.batch =
@@ -136,14 +136,52 @@ Scalar conjugate(const Scalar& value) {
 /// All but the last dimension as the rows of one matrix.
 Tensor as_rows(const Tensor& tensor) { return tensor.dim() > 2 ? tensor.flatten(0, -2) : tensor; }
 
-/// For C = A B the gradients are G Bᴴ and Aᴴ G. A factor that was used transposed gets the
-/// transpose of that. Backward then sums over whatever was broadcast.
-struct ProductRule {
-  bool a_is_vector, b_is_vector;
-  bool turned_a, turned_b;
-  Scalar alpha, beta;
+constexpr Op kMatmul{"matmul", "A B", "y = A B", "∇A = ∇y Bᵀ\n∇B = Aᵀ ∇y"};
+constexpr Op kMatrixVector{"mv", "A x", "y = A x", "∇A = ∇y xᵀ\n∇x = Aᵀ ∇y"};
+constexpr Op kVectorMatrix{"vm", "x B", "y = Bᵀ x", "∇x = B ∇y\n∇B = x ∇yᵀ"};
+constexpr Op kDot{"dot", "a b", "y = Σ a · b", "∇a = ∇y · b\n∇b = ∇y · a"};
 
-  void operator()(Step& step) const {
+/// The products that a derivative makes, by whether they transpose A and whether B.
+constexpr Op kScaledProducts[2][2] = {
+    {{"matmul_nn", "A B", "y = alpha · A B", "∇A = alpha · ∇y Bᵀ\n∇B = alpha · Aᵀ ∇y"},
+     {"matmul_nt", "A B", "y = alpha · A Bᵀ", "∇A = alpha · ∇y B\n∇B = alpha · ∇yᵀ A"}},
+    {{"matmul_tn", "A B", "y = alpha · Aᵀ B", "∇A = alpha · B ∇yᵀ\n∇B = alpha · A ∇y"},
+     {"matmul_tt", "A B", "y = alpha · Aᵀ Bᵀ", "∇A = alpha · Bᵀ ∇yᵀ\n∇B = alpha · ∇yᵀ Aᵀ"}}};
+
+const Op& plain_product(const Factor& a, const Factor& b) {
+  if (a.is_vector) return b.is_vector ? kDot : kVectorMatrix;
+  return b.is_vector ? kMatrixVector : kMatmul;
+}
+
+struct Product {
+  static constexpr Saves saves_first = kSecond, saves_second = kFirst;
+  const Op& op;
+  const char* name;
+  bool a_is_vector, b_is_vector;
+  bool transpose_a, transpose_b;
+  Scalar alpha, beta;
+  SPOOLGRAD_ATTRIBUTES(transpose_a, transpose_b, alpha, beta)
+
+  Tensor forward(const Tensor& a, const Tensor& b, const Tensor& addend, const Factor& left,
+                 const Factor& right, Write* write, bool overwrites) const {
+    const Tensor& out = write->target();
+    const Tensor none;
+    const Tensor& added = beta.equal(0) ? none : addend;
+    if (out.numel() > 0 && !overwrites) {
+      launch_product(name, out, left, right, added, alpha, beta, false);
+    } else if (out.numel() > 0) {
+      // The kernel reads each element of the addend before it writes that of the result.
+      const bool addend_is_safe = !added.defined() || same_elements(added, out);
+      launch_product(name, out, {write->unaliased(a), transpose_a},
+                     {write->unaliased(b), transpose_b},
+                     addend_is_safe ? added : write->unaliased(added), alpha, beta, true);
+    }
+    return write->finish();
+  }
+
+  /// For C = A B the gradients are G Bᴴ and Aᴴ G. A factor that was used transposed gets the
+  /// transpose of that. The engine then sums over whatever was broadcast.
+  void backward(Step& step) const {
     if (step.needs(2)) step.give(2, beta.equal(1) ? step.grad() : step.grad().mul(conjugate(beta)));
 
     Tensor grad = step.grad();
@@ -152,16 +190,18 @@ struct ProductRule {
 
     if (step.needs(0)) {
       const Tensor b = saved_matrix(step, 1);
-      step.give(0, turned_a ? times(b, turned_b, grad, true) : times(grad, false, b, !turned_b));
+      step.give(
+          0, transpose_a ? times(b, transpose_b, grad, true) : times(grad, false, b, !transpose_b));
     }
     if (step.needs(1)) {
       Tensor a = saved_matrix(step, 0);
       // One b that served a whole batch, as a weight does, gets the sum from one long product.
-      if (step.input(1).sizes.size() <= 2 && !turned_a) {
+      if (step.input(1).sizes.size() <= 2 && !transpose_a) {
         a = as_rows(a);
         grad = as_rows(grad);
       }
-      step.give(1, turned_b ? times(grad, true, a, turned_a) : times(a, !turned_a, grad, false));
+      step.give(
+          1, transpose_b ? times(grad, true, a, transpose_a) : times(a, !transpose_a, grad, false));
     }
   }
 
@@ -173,7 +213,9 @@ struct ProductRule {
   }
 
   Tensor times(const Tensor& x, bool transpose_x, const Tensor& y, bool transpose_y) const {
-    return product("matmul", {}, x, y, {}, {transpose_x, transpose_y, conjugate(alpha)});
+    const Op& formulas = kScaledProducts[transpose_x][transpose_y];
+    return product("matmul", {}, x, y, {},
+                   {transpose_x, transpose_y, conjugate(alpha), 1, &formulas});
   }
 };
 
@@ -212,27 +254,10 @@ Tensor product(const char* operation, Destination destination, const Tensor& a, 
   }
 
   Write write(operation, destination, {a, b, addend}, sizes, dtype, device, Write::kAnyStrides);
-  const Tensor& out = write.target();
-  const Tensor none;
-  const Tensor& added = form.beta.equal(0) ? none : addend;
-  if (out.numel() > 0 && destination.kind == Destination::kNew) {
-    launch_product(operation, out, left, right, added, form, false);
-  } else if (out.numel() > 0) {
-    // The kernel reads each element of the addend before it writes that of the result.
-    const bool addend_is_safe = !added.defined() || same_elements(added, out);
-    launch_product(operation, out, {write.unaliased(a), left.transposed},
-                   {write.unaliased(b), right.transposed},
-                   addend_is_safe ? added : write.unaliased(added), form, true);
-  }
-  Tensor result = write.finish();
-
-  const ProductRule rule{left.is_vector,   right.is_vector, left.transposed,
-                         right.transposed, form.alpha,      form.beta};
-  if (Entry* entry = record(operation, {a, b, addend}, result, rule)) {
-    entry->save(a, entry->tracks(1));
-    entry->save(b, entry->tracks(0));
-  }
-  return result;
+  const Op& op = form.op != nullptr ? *form.op : plain_product(left, right);
+  return run(Product{op, operation, left.is_vector, right.is_vector, left.transposed,
+                     right.transposed, form.alpha, form.beta},
+             a, b, addend, left, right, &write, destination.kind != Destination::kNew);
 }
 
 }  // namespace spoolgrad::detail

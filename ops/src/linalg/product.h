@@ -14,6 +14,8 @@ struct ProductForm {
   bool transpose_b = false;
   Scalar alpha = 1;
   Scalar beta = 1;
+  /// Its formulas. With none, it is a plain product of matrices or vectors.
+  const Op* op = nullptr;
 };
 
 /// `alpha * matmul(a, b) + beta * addend`, recorded as one entry. The addend may be undefined;

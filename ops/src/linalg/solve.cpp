@@ -1,23 +1,18 @@
 #include "ops/src/kernels/linalg.h"
 
-#include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/linalg.h>
 
 #include <cstdint>
 #include <mutex>
 
-#include "autograd/src/engine/entry.h"
-#include "autograd/src/engine/write.h"
-#include "core/src/layout.h"
 #include "core/src/log.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/run.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad {
+namespace detail {
 namespace {
 
-using detail::Dims;
 using kernels::LoopPlan;
 
 constexpr const char* kSolve = "linalg_solve";
@@ -30,11 +25,11 @@ LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank = 2) {
 
 /// New matrices that are stored column by column, as the kernels want them.
 Tensor column_major(IntArrayRef sizes, ScalarType dtype) {
-  detail::checked_numel(kSolve, sizes);
-  Dims strides = detail::contiguous_strides(sizes);
+  checked_numel(kSolve, sizes);
+  Dims strides = contiguous_strides(sizes);
   strides[strides.size() - 2] = 1;
   strides[strides.size() - 1] = sizes[sizes.size() - 2];
-  return detail::make_tensor(kSolve, sizes, strides, dtype, kCPU);
+  return make_tensor(kSolve, sizes, strides, dtype, kCPU);
 }
 
 /// The X for which A X = B, with no history. Single precision is solved in double: the kernels
@@ -42,51 +37,51 @@ Tensor column_major(IntArrayRef sizes, ScalarType dtype) {
 Tensor solve_by_lu(const Tensor& a, const Tensor& b) {
   const NoGradGuard no_grad;
   if (!a.device().is_cpu()) {
-    detail::note_host_access(kSolve);
+    note_host_access(kSolve);
     static std::once_flag said;
-    std::call_once(said, detail::warn,
+    std::call_once(said, warn,
                    "linalg_solve runs on the CPU, so it copies its operands and waits for the GPU");
     return solve_by_lu(a.to(kCPU), b.to(kCPU)).to(a.device());
   }
   const ScalarType wide = a.is_complex() ? kComplexDouble : kFloat64;
   const int64_t n = a.size(-1);
-  Dims sizes = detail::broadcast_sizes(kSolve, batch_layout(a).sizes, batch_layout(b).sizes);
+  Dims sizes = broadcast_sizes(kSolve, batch_layout(a).sizes, batch_layout(b).sizes);
   sizes.append(b.sizes().slice(b.dim() - 2));
   const Tensor x = column_major(sizes, wide);
 
   const Tensor lu = column_major(a.sizes(), wide).copy_(a);
-  const Tensor rows = detail::make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
+  const Tensor rows = make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
   if (a.numel() > 0) {
-    detail::launch<&cpu::run<kernels::LuFactor>>(kSolve,
-                                                 kernels::LuFactor{wide, n, a.numel() / (n * n)},
-                                                 {detail::updates(lu), detail::writes(rows)});
+    launch<&cpu::run<kernels::LuFactor>>(kSolve, kernels::LuFactor{wide, n, a.numel() / (n * n)},
+                                         {updates(lu), writes(rows)});
   }
   if (x.numel() > 0) {
     const Tensor right = column_major(b.sizes(), wide).copy_(b);
     const LoopPlan batch(batch_layout(x).sizes, {batch_layout(x), batch_layout(lu),
                                                  batch_layout(rows, 1), batch_layout(right)});
-    detail::launch<&cpu::run<kernels::LuSolve>>(
-        kSolve, kernels::LuSolve{wide, n, b.size(-1), batch},
-        {detail::writes(x), detail::reads(lu), detail::reads(rows), detail::reads(right)});
+    launch<&cpu::run<kernels::LuSolve>>(kSolve, kernels::LuSolve{wide, n, b.size(-1), batch},
+                                        {writes(x), reads(lu), reads(rows), reads(right)});
   }
   return x.to(a.dtype());
 }
 
-Tensor solve_matrices(const Tensor& a, const Tensor& b) {
-  Tensor x = solve_by_lu(a, b);
-  if (detail::Entry* entry = detail::record(kSolve, {a, b}, x, [](detail::Step& step) {
-        // From A dX = dB - dA X.
-        const Tensor grad_b = solve_matrices(step.saved(0).mT().conj(), step.grad());
-        if (step.needs(0)) step.give(0, grad_b.matmul(step.saved(1).mT().conj()).neg());
-        if (step.needs(1)) step.give(1, grad_b);
-      })) {
-    entry->save(a);
-    if (entry->tracks(0)) entry->save_result(x);
+struct Solve {
+  static constexpr Op op{kSolve, "A B", "y = A⁻¹ B", "∇A = −A⁻ᵀ ∇y yᵀ\n∇B = A⁻ᵀ ∇y"};
+  static constexpr Saves saves = kFirst, saves_first = kResult;
+
+  Tensor forward(const Tensor& a, const Tensor& b) const { return solve_by_lu(a, b); }
+  void backward(Step& step) const {
+    // From A dX = dB - dA X.
+    const Tensor grad_b = run(*this, step.saved(0).mT().conj(), step.grad());
+    if (step.needs(0)) step.give(0, grad_b.matmul(step.saved(1).mT().conj()).neg());
+    if (step.needs(1)) step.give(1, grad_b);
   }
-  return x;
-}
+};
 
 }  // namespace
+}  // namespace detail
+
+using detail::kSolve;
 
 Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
   detail::common_device(kSolve, {A, B});
@@ -104,14 +99,15 @@ Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
   SPOOLGRAD_REQUIRE(length == A.size(-1), "linalg_solve", "A is ", A.sizes(), ", so B ", B.sizes(),
                     " needs ", A.size(-1), left ? " rows" : " columns", ", not ", length);
 
-  if (vectors) return solve_matrices(A, B.unsqueeze(-1)).squeeze(-1);
-  return left ? solve_matrices(A, B) : solve_matrices(A.mT(), B.mT()).mT();
+  const detail::Solve solve;
+  if (vectors) return run(solve, A, B.unsqueeze(-1)).squeeze(-1);
+  return left ? run(solve, A, B) : run(solve, A.mT(), B.mT()).mT();
 }
 
 Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool left) {
   detail::common_device(kSolve, {A, B});
-  detail::check_same_dtype(kSolve, A, B, detail::Destination::out(out));
-  return detail::deliver(kSolve, out, linalg_solve(A, B, left));
+  detail::check_same_dtype(kSolve, A, B, Destination::out(out));
+  return deliver(kSolve, out, linalg_solve(A, B, left));
 }
 
 Tensor inverse(const Tensor& self) {
@@ -119,6 +115,6 @@ Tensor inverse(const Tensor& self) {
                     "inverse", "expected square matrices but got ", self.sizes());
   return linalg_solve(self, eye(self.size(-1), self.options()).expand(self.sizes()));
 }
-Tensor Tensor::inverse() const { return spoolgrad::inverse(*this); }
+SPOOLGRAD_METHOD(inverse, (), ())
 
 }  // namespace spoolgrad

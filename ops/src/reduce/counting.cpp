@@ -4,17 +4,29 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/src/checks.h"
 #include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad {
+namespace detail {
+namespace {
+
+struct CountNonzero {
+  static constexpr Op op{"count_nonzero", "x", "y = how many elements are not 0"};
+  ReducedShape shape;
+  SPOOLGRAD_ATTRIBUTES(shape.kept)
+
+  Tensor forward(const Tensor& x) const {
+    return reduce(op.name, x, shape,
+                  {.fold = Fold::kSum, .read_as = kBool, .dtype = kInt64, .result = kInt64});
+  }
+};
+
+}  // namespace
+}  // namespace detail
 
 Tensor count_nonzero(const Tensor& self, std::optional<int64_t> dim) {
-  const char* name = "count_nonzero";
-  const detail::ReducedShape shape(name, self, dim ? IntArrayRef(*dim) : IntArrayRef(), false);
-  return detail::reduce(
-      name, self, shape,
-      {.fold = detail::Fold::kSum, .read_as = kBool, .dtype = kInt64, .result = kInt64});
+  const IntArrayRef dims = dim ? IntArrayRef(*dim) : IntArrayRef();
+  return run(detail::CountNonzero{{"count_nonzero", self, dims, false}}, self);
 }
 
 Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_t minlength) {
@@ -48,11 +60,8 @@ Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_
   return amounts.dtype() == kFloat32 ? sums.to(kFloat32) : sums;
 }
 
-Tensor Tensor::count_nonzero(std::optional<int64_t> dim) const {
-  return spoolgrad::count_nonzero(*this, dim);
-}
-Tensor Tensor::bincount(const std::optional<Tensor>& weights, int64_t minlength) const {
-  return spoolgrad::bincount(*this, weights, minlength);
-}
+SPOOLGRAD_METHOD(count_nonzero, (std::optional<int64_t> dim), (dim))
+SPOOLGRAD_METHOD(bincount, (const std::optional<Tensor>& weights, int64_t minlength),
+                 (weights, minlength))
 
 }  // namespace spoolgrad

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
-
 namespace spoolgrad::detail {
 
 using kernels::LoopPlan;
@@ -85,27 +82,19 @@ void check_fractional(const char* operation, ScalarType dtype) {
                     "; convert it with to(kFloat32)");
 }
 
-Tensor row_major(const Tensor& tensor) {
-  return !tensor.defined() || tensor.is_contiguous() ? tensor : make_alias(tensor).contiguous();
-}
-
 void check_ordered(const char* operation, const Tensor& input) {
   const ScalarType dtype = input.impl(operation).dtype;
   SPOOLGRAD_REQUIRE(!isComplexType(dtype), operation, dtype,
                     " numbers have no order; take abs() or real() first");
 }
 
-void record_selection(const char* operation, const Tensor& input, int64_t dim, const Tensor& values,
-                      const Tensor& indices) {
-  Entry* entry = record(operation, {input}, values, [dim](Step& step) {
-    const size_t rank = step.input().sizes.size();
-    if (rank == 0) return step.grad();
-    const auto with_dim = [&](const Tensor& t) {
-      return t.sizes().size() < rank ? t.unsqueeze(dim) : t;
-    };
-    return step.input().zeros().scatter(dim, with_dim(step.saved()), with_dim(step.grad()));
-  });
-  if (entry) entry->save(indices);
+Tensor gradient_of_selected(const Step& step, int64_t dim) {
+  const size_t rank = step.input().sizes.size();
+  if (rank == 0) return step.grad();
+  const auto with_dim = [&](const Tensor& t) {
+    return t.sizes().size() < rank ? t.unsqueeze(dim) : t;
+  };
+  return step.input().zeros().scatter(dim, with_dim(step.saved()), with_dim(step.grad()));
 }
 
 }  // namespace spoolgrad::detail

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <spoolgrad/core/tensor.h>
-
-#include <cstdint>
-
-#include "autograd/src/engine/entry.h"
 #include "ops/src/kernels/reduce.h"
+#include "ops/src/operation.h"
 
 // What the operations that work along dimensions share.
 
@@ -55,14 +51,16 @@ inline Tensor with_kept_dims(const Tensor& reduced, IntArrayRef kept) {
   return reduced.dim() == 0 || reduced.sizes() == kept ? reduced : reduced.reshape(kept);
 }
 
-/// The elements in row-major order, for a kernel to read. A copy is not recorded.
-Tensor row_major(const Tensor& tensor);
-
 /// Throws for complex numbers, which have no order.
 void check_ordered(const char* operation, const Tensor& input);
 
-/// Records that `values` are the elements of `input` at `indices` along `dim`, each at most once.
-void record_selection(const char* operation, const Tensor& input, int64_t dim, const Tensor& values,
-                      const Tensor& indices);
+/// Values, and the indices that an operation found them at.
+using Selected = WithSaved<1>;
+inline std::tuple<Tensor, Tensor> as_tuple(Selected selected) {
+  return {std::move(selected.result), std::move(selected.saved[0])};
+}
+
+/// The derivative of values that were selected along `dim`, each at most once.
+Tensor gradient_of_selected(const Step& step, int64_t dim);
 
 }  // namespace spoolgrad::detail

@@ -1,27 +1,20 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/reduce.h>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
-#include "ops/src/checks.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/reduce/reduction.h"
 
 // sum, mean, prod, cumsum and cumprod.
 
 namespace spoolgrad {
-namespace {
 
-using detail::Destination;
-using detail::divided_sum;
-using detail::Fold;
-using detail::ReducedShape;
-using detail::Step;
 using OptionalDtype = std::optional<ScalarType>;
+
+namespace detail {
+namespace {
 
 /// The dtype in which elements of `dtype` are added or multiplied.
 ScalarType accumulator_of(ScalarType dtype) {
-  return isIntegralType(dtype, true) ? kInt64 : detail::compute_dtype(dtype);
+  return isIntegralType(dtype, true) ? kInt64 : compute_dtype(dtype);
 }
 
 ScalarType dtype_of_total(const Tensor& self, OptionalDtype dtype) {
@@ -38,7 +31,7 @@ kernels::Folding folding_in(Fold fold, ScalarType dtype) {
   return {.fold = fold, .read_as = dtype, .dtype = accumulator_of(dtype), .result = dtype};
 }
 
-/// The dtype of running products, whose kernels have a range of their own and digits to spare.
+/// Running products are computed in int64, float64 or complex128.
 ScalarType widest_of_kind(ScalarType dtype) {
   return isIntegralType(dtype, true) ? kInt64 : promoteTypes(dtype, kFloat64);
 }
@@ -64,12 +57,10 @@ Tensor cumprod_backward(const Tensor& x, const Tensor& grad, int64_t dim) {
   if (x.dim() == 0 || x.numel() == 0) return grad;
   if (GradMode::is_enabled()) return composed_cumprod_backward(x, grad, dim);
   const char* name = "cumprod_backward";
-  Tensor result = detail::make_tensor(name, x.sizes(), x.dtype(), x.device());
-  const Tensor buffer =
-      detail::make_tensor(name, {x.numel(), x.is_complex() ? 3 : 2}, kInt64, x.device());
-  detail::launch(name, x.device(), kernels::CumprodBackward{{{x.sizes(), dim}, x.dtype()}},
-                 {detail::writes(result), detail::writes(buffer),
-                  detail::reads(detail::row_major(x)), detail::reads(detail::row_major(grad))});
+  Tensor result = make_tensor(name, x.sizes(), x.dtype(), x.device());
+  const Tensor buffer = make_tensor(name, {x.numel(), x.is_complex() ? 3 : 2}, kInt64, x.device());
+  launch(name, x.device(), kernels::CumprodBackward{{{x.sizes(), dim}, x.dtype()}},
+         {writes(result), writes(buffer), reads(row_major(x)), reads(row_major(grad))});
   return result;
 }
 
@@ -80,99 +71,171 @@ Tensor prod_backward(const Tensor& x, const Tensor& grad, int64_t dim) {
   return cumprod_backward(x, cat({unused, grad}, dim), dim);
 }
 
-/// `dims` is one dimension, or none for all.
-Tensor product(const Tensor& self, IntArrayRef dims, bool keepdim, OptionalDtype dtype) {
-  const ReducedShape shape("prod", self, dims, keepdim);
-  const bool whole = dims.empty() || self.dim() == 0;
-  const int64_t dim = whole ? 0 : detail::wrap_dim("prod", dims[0], self);
-  Tensor result =
-      detail::reduce("prod", self, shape, folding_in(Fold::kProduct, dtype_of_total(self, dtype)));
-  auto* entry = detail::record("prod", {self}, result, [kept = shape.kept, whole, dim](Step& step) {
-    const ScalarType wide = widest_of_kind(step.output().dtype);
-    const Tensor x = step.saved().to(step.output().dtype).to(wide);
-    const Tensor grad = step.grad().to(wide);
-    if (!whole) return prod_backward(x, grad.reshape(kept), dim);
-    return prod_backward(x.flatten(), grad.flatten(), 0).reshape(x.sizes());
-  });
-  if (entry) entry->save(self);
-  return result;
-}
+constexpr Op kSumOp{"sum", "x", "y = Σ x", "∇x = ∇y, for every term"};
+constexpr Op kMeanOp{"mean", "x", "y = Σ x / n", "∇x = ∇y / n, for every term",
+                     "Each mean has n terms."};
+constexpr Op kDividedSumOp{"divided_sum", "x", kMeanOp.forward, kMeanOp.backward,
+                           "n is a given number, such as the size of the batch."};
 
-/// Each direction's derivative is the other.
-Tensor running_sum(const Tensor& x, int64_t dim, bool reversed) {
-  Tensor result = detail::make_tensor("cumsum", x.sizes(), x.dtype(), x.device());
-  if (result.numel() > 0) {
-    detail::launch("cumsum", x.device(), kernels::Cumsum{{x.sizes(), dim}, reversed, x.dtype()},
-                   {detail::writes(result), detail::reads(detail::row_major(x))});
+struct Sum {
+  const Op& op;
+  const char* name;
+  Dims kept;
+  int64_t divisor;
+  SPOOLGRAD_ATTRIBUTES(kept, divisor)
+
+  Tensor forward(const Tensor& x, const ReducedShape& shape, ScalarType dtype) const {
+    kernels::Folding folding = folding_in(Fold::kSum, dtype);
+    folding.divisor = static_cast<double>(divisor);
+    return reduce(name, x, shape, folding);
   }
-  detail::record("cumsum", {x}, result,
-                 [dim, reversed](Step& step) { return running_sum(step.grad(), dim, !reversed); });
-  return result;
-}
-
-}  // namespace
-
-Tensor detail::divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
-                           ScalarType dtype, int64_t divisor) {
-  kernels::Folding folding = folding_in(Fold::kSum, dtype);
-  folding.divisor = static_cast<double>(divisor);
-  Tensor result = reduce(operation, self, shape, folding);
-  record(operation, {self}, result, [kept = shape.kept, divisor](Step& step) {
+  Tensor backward(Step& step) const {
     const Signature& input = step.input();
     Tensor share = step.grad();
     if (share.dtype() != input.dtype) share = share.to(promoteTypes(share.dtype(), input.dtype));
     if (divisor != 1) share = share.div(divisor);
     return with_kept_dims(share, kept).expand(input.sizes);
-  });
-  return result;
+  }
+};
+
+Tensor plain_sum(const Tensor& self, const ReducedShape& shape, OptionalDtype dtype) {
+  return run(Sum{kSumOp, "sum", shape.kept, 1}, self, shape, dtype_of_total(self, dtype));
 }
 
+struct Prod {
+  static constexpr Op op{"prod", "x", "y = Π x", "∇x = ∇y · the product of the other factors"};
+  static constexpr Saves saves = kInput;
+  Dims kept;
+  std::optional<int64_t> dim;  // none for the whole tensor
+  SPOOLGRAD_ATTRIBUTES(kept)
+
+  Tensor forward(const Tensor& x, const ReducedShape& shape, ScalarType dtype) const {
+    return reduce(op.name, x, shape, folding_in(Fold::kProduct, dtype));
+  }
+  Tensor backward(Step& step) const {
+    const ScalarType wide = widest_of_kind(step.output().dtype);
+    const Tensor x = step.saved().to(step.output().dtype).to(wide);
+    const Tensor grad = step.grad().to(wide);
+    if (dim) return prod_backward(x, grad.reshape(kept), *dim);
+    return prod_backward(x.flatten(), grad.flatten(), 0).reshape(x.sizes());
+  }
+};
+
+/// `dims` is one dimension, or none for all.
+Tensor prod_along(const Tensor& self, IntArrayRef dims, bool keepdim, OptionalDtype dtype) {
+  const ReducedShape shape("prod", self, dims, keepdim);
+  Prod operation{shape.kept, nullopt};
+  if (!dims.empty() && self.dim() > 0) operation.dim = wrap_dim("prod", dims[0], self);
+  return run(operation, self, shape, dtype_of_total(self, dtype));
+}
+
+/// Launches a kernel that computes running sums or products.
+template <class Kernel>
+Tensor launch_scan(const char* name, const Kernel& kernel, const Tensor& x) {
+  Tensor y = make_tensor(name, x.sizes(), x.dtype(), x.device());
+  if (y.numel() > 0) launch(name, x.device(), kernel, {writes(y), reads(row_major(x))});
+  return y;
+}
+
+constexpr Op kCumsum{"cumsum", "x", "y[i] = x[0] + … + x[i]", "∇x[i] = ∇y[i] + … + ∇y[last]"};
+constexpr Op kReversedCumsum{"reversed_cumsum", "x", "y[i] = x[i] + … + x[last]",
+                             "∇x[i] = ∇y[0] + … + ∇y[i]"};
+
+/// Each direction's derivative is the other.
+template <bool kReversed>
+struct Cumsum {
+  static constexpr const Op& op = kReversed ? kReversedCumsum : kCumsum;
+  static constexpr const char* name = "cumsum";
+  int64_t dim;
+  SPOOLGRAD_ATTRIBUTES(dim)
+
+  Tensor forward(const Tensor& x) const {
+    return launch_scan(name, kernels::Cumsum{{x.sizes(), dim}, kReversed, x.dtype()}, x);
+  }
+  Tensor backward(const Tensor& grad) const { return run(Cumsum<!kReversed>{dim}, grad); }
+};
+
+struct CumsumInPlace {
+  static constexpr const Op& op = kCumsum;
+  static constexpr const char* name = "cumsum_";
+  int64_t dim;
+  SPOOLGRAD_ATTRIBUTES(dim)
+
+  Tensor forward(const Tensor& x) const {
+    copy_elements(x, make_alias(x).cumsum(dim, x.dtype()));
+    note_write(name, x);
+    return x;
+  }
+  Tensor backward(const Tensor& grad) const {
+    return run(Cumsum<true>{dim}, grad.to(accumulator_of(grad.dtype())));
+  }
+};
+
+struct Cumprod {
+  static constexpr Op op{"cumprod", "x", "y[i] = x[0] · … · x[i]",
+                         "∇x[i] = (∇y[i] · y[i] + … + ∇y[last] · y[last]) / x[i]",
+                         "x[i] cancels, so it may be 0."};
+  static constexpr Saves saves = kInput;
+  int64_t dim;
+  SPOOLGRAD_ATTRIBUTES(dim)
+
+  Tensor forward(const Tensor& x) const {
+    return launch_scan(op.name, kernels::Cumprod{{x.sizes(), dim}, x.dtype()}, x);
+  }
+  Tensor backward(const Tensor& grad, const Tensor& x) const {
+    return cumprod_backward(x, grad, dim);
+  }
+};
+
+}  // namespace
+
+Tensor divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
+                   ScalarType dtype, int64_t divisor) {
+  const Op& op = divisor == shape.count ? kMeanOp : kDividedSumOp;
+  return run(Sum{op, operation, shape.kept, divisor}, self, shape, dtype);
+}
+
+}  // namespace detail
+
+using detail::dtype_for_out;
+
 Tensor sum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
-  const ReducedShape shape("sum", self, dim, keepdim);
-  return divided_sum("sum", self, shape, dtype_of_total(self, dtype), 1);
+  return detail::plain_sum(self, {"sum", self, dim, keepdim}, dtype);
 }
 
 Tensor Tensor::sum_to_size(IntArrayRef size) const {
   SPOOLGRAD_REQUIRE(detail::broadcasts_to(size, impl("sum_to_size").sizes), "sum_to_size", size,
                     " does not broadcast to the tensor's shape ", sizes());
   if (size == sizes()) return *this;
-  return divided_sum("sum", *this, ReducedShape(*this, size), dtype_of_total(*this, nullopt), 1);
+  return detail::plain_sum(*this, {*this, size}, nullopt);
 }
 
 Tensor mean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
-  const ReducedShape shape("mean", self, dim, keepdim);
+  const detail::ReducedShape shape("mean", self, dim, keepdim);
   const ScalarType type = dtype.value_or(self.dtype());
   SPOOLGRAD_REQUIRE(!isIntegralType(type, true), "mean",
                     "the result must be floating or complex, not ", type,
                     "; pass a dtype such as kFloat32");
-  return divided_sum("mean", self, shape, type, shape.count);
+  return detail::divided_sum("mean", self, shape, type, shape.count);
 }
 
-Tensor prod(const Tensor& self, OptionalDtype dtype) { return product(self, {}, false, dtype); }
+Tensor prod(const Tensor& self, OptionalDtype dtype) {
+  return detail::prod_along(self, {}, false, dtype);
+}
 Tensor prod(const Tensor& self, int64_t dim, bool keepdim, OptionalDtype dtype) {
-  return product(self, dim, keepdim, dtype);
+  return detail::prod_along(self, dim, keepdim, dtype);
 }
 
 Tensor cumsum(const Tensor& self, int64_t dim, OptionalDtype dtype) {
-  dim = detail::wrap_dim("cumsum", dim, self);
-  const ScalarType type = dtype_of_total(self, dtype);
-  return running_sum(self.to(type).to(accumulator_of(type)), dim, false).to(type);
+  dim = wrap_dim("cumsum", dim, self);
+  const ScalarType type = detail::dtype_of_total(self, dtype);
+  return run(detail::Cumsum<false>{dim}, self.to(type).to(detail::accumulator_of(type))).to(type);
 }
 
 Tensor cumprod(const Tensor& self, int64_t dim, OptionalDtype dtype) {
-  dim = detail::wrap_dim("cumprod", dim, self);
-  const ScalarType type = dtype_of_total(self, dtype);
-  const Tensor x = self.to(type).to(widest_of_kind(type));
-  const Tensor result = detail::make_tensor("cumprod", x.sizes(), x.dtype(), x.device());
-  if (result.numel() > 0) {
-    detail::launch("cumprod", x.device(), kernels::Cumprod{{x.sizes(), dim}, x.dtype()},
-                   {detail::writes(result), detail::reads(detail::row_major(x))});
-  }
-  auto* entry = detail::record("cumprod", {x}, result, [dim](Step& step) {
-    return cumprod_backward(step.saved(), step.grad(), dim);
-  });
-  if (entry) entry->save(x);
-  return result.to(type);
+  dim = wrap_dim("cumprod", dim, self);
+  const ScalarType type = detail::dtype_of_total(self, dtype);
+  return run(detail::Cumprod{dim}, self.to(type).to(detail::widest_of_kind(type))).to(type);
 }
 
 Tensor& Tensor::cumsum_(int64_t dim, OptionalDtype dtype) const {
@@ -180,13 +243,9 @@ Tensor& Tensor::cumsum_(int64_t dim, OptionalDtype dtype) const {
   SPOOLGRAD_REQUIRE(dtype.value_or(own) == own, "cumsum_", "a tensor of ", own, " cannot become ",
                     *dtype, " in place; use cumsum()");
   SPOOLGRAD_REQUIRE(own != kBool, "cumsum_", "a bool tensor cannot hold sums; use cumsum()");
-  dim = detail::wrap_dim("cumsum_", dim, *this);
+  dim = wrap_dim("cumsum_", dim, *this);
   detail::check_writable("cumsum_", Destination::in_place(*this), {*this});
-  detail::copy_elements(*this, detail::make_alias(*this).cumsum(dim, own));
-  detail::note_write("cumsum_", *this);
-  detail::record("cumsum_", {*this}, *this, [dim, own](Step& step) {
-    return running_sum(step.grad().to(accumulator_of(own)), dim, true);
-  });
+  run(detail::CumsumInPlace{dim}, *this);
   return self();
 }
 
@@ -200,47 +259,34 @@ Tensor& sum_out(Tensor& out, const Tensor& self, OptionalDtype dtype) {
 }
 Tensor& sum_out(Tensor& out, const Tensor& self, OptionalIntArrayRef dim, bool keepdim,
                 OptionalDtype dtype) {
-  return detail::deliver("sum", out,
-                         sum(self, dim, keepdim, dtype_for_out("sum", out, self, dtype)));
+  return deliver("sum", out, sum(self, dim, keepdim, dtype_for_out("sum", out, self, dtype)));
 }
 Tensor& mean_out(Tensor& out, const Tensor& self, OptionalDtype dtype) {
   return mean_out(out, self, nullopt, false, dtype);
 }
 Tensor& mean_out(Tensor& out, const Tensor& self, OptionalIntArrayRef dim, bool keepdim,
                  OptionalDtype dtype) {
-  return detail::deliver("mean", out,
-                         mean(self, dim, keepdim, dtype_for_out("mean", out, self, dtype)));
+  return deliver("mean", out, mean(self, dim, keepdim, dtype_for_out("mean", out, self, dtype)));
 }
 Tensor& prod_out(Tensor& out, const Tensor& self, OptionalDtype dtype) {
-  return detail::deliver("prod", out, prod(self, dtype_for_out("prod", out, self, dtype)));
+  return deliver("prod", out, prod(self, dtype_for_out("prod", out, self, dtype)));
 }
 Tensor& prod_out(Tensor& out, const Tensor& self, int64_t dim, bool keepdim, OptionalDtype dtype) {
-  return detail::deliver("prod", out,
-                         prod(self, dim, keepdim, dtype_for_out("prod", out, self, dtype)));
+  return deliver("prod", out, prod(self, dim, keepdim, dtype_for_out("prod", out, self, dtype)));
 }
 Tensor& cumsum_out(Tensor& out, const Tensor& self, int64_t dim, OptionalDtype dtype) {
-  return detail::deliver("cumsum", out,
-                         cumsum(self, dim, dtype_for_out("cumsum", out, self, dtype)));
+  return deliver("cumsum", out, cumsum(self, dim, dtype_for_out("cumsum", out, self, dtype)));
 }
 
-Tensor Tensor::sum(OptionalDtype dtype) const { return spoolgrad::sum(*this, dtype); }
-Tensor Tensor::sum(OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) const {
-  return spoolgrad::sum(*this, dim, keepdim, dtype);
-}
-Tensor Tensor::mean(OptionalDtype dtype) const { return spoolgrad::mean(*this, dtype); }
-Tensor Tensor::mean(OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) const {
-  return spoolgrad::mean(*this, dim, keepdim, dtype);
-}
-Tensor Tensor::prod(OptionalDtype dtype) const { return spoolgrad::prod(*this, dtype); }
-Tensor Tensor::prod(int64_t dim, bool keepdim, OptionalDtype dtype) const {
-  return spoolgrad::prod(*this, dim, keepdim, dtype);
-}
-Tensor Tensor::cumsum(int64_t dim, OptionalDtype dtype) const {
-  return spoolgrad::cumsum(*this, dim, dtype);
-}
-
-Tensor Tensor::cumprod(int64_t dim, std::optional<ScalarType> dtype) const {
-  return spoolgrad::cumprod(*this, dim, dtype);
-}
+SPOOLGRAD_METHOD(sum, (OptionalDtype dtype), (dtype))
+SPOOLGRAD_METHOD(sum, (OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype),
+                 (dim, keepdim, dtype))
+SPOOLGRAD_METHOD(mean, (OptionalDtype dtype), (dtype))
+SPOOLGRAD_METHOD(mean, (OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype),
+                 (dim, keepdim, dtype))
+SPOOLGRAD_METHOD(prod, (OptionalDtype dtype), (dtype))
+SPOOLGRAD_METHOD(prod, (int64_t dim, bool keepdim, OptionalDtype dtype), (dim, keepdim, dtype))
+SPOOLGRAD_METHOD(cumsum, (int64_t dim, OptionalDtype dtype), (dim, dtype))
+SPOOLGRAD_METHOD(cumprod, (int64_t dim, OptionalDtype dtype), (dim, dtype))
 
 }  // namespace spoolgrad

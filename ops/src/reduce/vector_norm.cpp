@@ -4,9 +4,6 @@
 
 #include <cmath>
 
-#include "autograd/src/inspect/watcher.h"
-#include "core/src/dtypes.h"
-#include "core/src/layout.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/lane/range.h"
 #include "ops/src/reduce/reduction.h"
@@ -19,7 +16,6 @@ namespace {
 ScaledNorm measure_norms(const Tensor& x, ScalarType read_as, double p, const ReducedShape& shape) {
   SPOOLGRAD_REQUIRE(shape.count > 0 || (p >= 0 && std::isfinite(p)), "norm", "p = ", p,
                     " needs an element, but a reduced dimension of ", x.sizes(), " is empty");
-  const InnerSteps inner;
   const ScalarType dtype = toRealValueType(compute_dtype(read_as));
   const auto fold = [&](Fold kind, Term term, const PerResult& numbers = {}) {
     return reduce("norm", x, shape, {kind, read_as, dtype, dtype, term, 1, p}, numbers);
@@ -36,7 +32,7 @@ ScaledNorm measure_norms(const Tensor& x, ScalarType read_as, double p, const Re
   const auto extreme = [&] { return fold(p > 0 ? Fold::kMax : Fold::kMin, Term::kMagnitude); };
   if (std::isinf(p)) return {extreme(), scale};
 
-  // Divided by the element that counts most, no term is above 1. Low powers are in range anyway.
+  // Divide by the element with the largest term, so that none overflows. Low powers cannot.
   const bool is_low = std::abs(p) <= 0.5;
   const Tensor unit = is_low ? scale.clone() : extreme().nan_to_num_(1, 1);
   unit.masked_fill_(unit == 0, 1);
@@ -73,25 +69,44 @@ Tensor norm_slope(const Tensor& x, double p, const ScaledNorm& norm, IntArrayRef
   return x.sgn().masked_fill(is_flat, 0) * direction.abs().masked_fill(is_flat, 1).pow(p - 1);
 }
 
-/// Records that `result` is the norm of `x`, or if `is_scaled`, the length of that.
-void record_norm(const Tensor& x, const Tensor& result, double p, const ScaledNorm& norm,
-                 IntArrayRef kept_sizes, bool is_scaled) {
-  const Tensor length_alone = make_alias(norm.length);
-  Entry* entry = record("norm", {x}, result, [p, is_scaled, kept = Dims(kept_sizes)](Step& step) {
-    const Tensor input = step.saved(0);
-    const ScaledNorm saved{make_alias(with_kept_dims(step.saved(1), kept)),
-                           with_kept_dims(step.saved(2), kept)};
+constexpr Op kNorm{"norm", "x", "y = (Σ |x| ^ p) ^ (1 / p)",
+                   "∇x = ∇y · sgn x · (|x| / y) ^ (p − 1)",
+                   "For p = 2 that is ∇y · x / y. Where y is 0, ∇x is 0."};
+constexpr Op kScaledNorm{"scaled_norm", "x", "y = s · n,  n = (Σ |x| ^ p) ^ (1 / p)",
+                         "∇x = ∇y · s · sgn x · (|x| / n) ^ (p − 1)",
+                         "s is 1, unless n overflows or is denormal. Where n is 0, ∇x is 0."};
+
+/// Saves the input, and the length and the scale of its norm. If `kScaled`, the result is that
+/// length.
+template <bool kScaled>
+struct VectorNorm {
+  static constexpr const Op& op = kScaled ? kScaledNorm : kNorm;
+  static constexpr const char* name = "norm";
+  static constexpr Saves saves = kInput;
+  double p;
+  Dims kept;
+  SPOOLGRAD_ATTRIBUTES(p, kept)
+
+  WithSaved<2> forward(const Tensor& x, const ReducedShape& shape, ScalarType dtype) const {
+    const ScaledNorm norm = measure_norms(x, dtype, p, shape);
+    if (kScaled) return forward(x, norm);
+    return {(norm.length / norm.scale).to(toRealValueType(dtype)), {norm.length, norm.scale}};
+  }
+  /// For a length that is known already.
+  WithSaved<2> forward(const Tensor& /*x*/, const ScaledNorm& norm) const {
+    return {norm.length, {make_alias(norm.length), norm.scale}};
+  }
+  Tensor backward(Step& step) const {
+    const Tensor x = step.saved(0);
+    const ScaledNorm norm{make_alias(with_kept_dims(step.saved(1), kept)),
+                          with_kept_dims(step.saved(2), kept)};
     // A second derivative must know that the length depends on the input.
-    if (GradMode::is_enabled()) record_norm(input, saved.length, p, saved, kept, true);
+    if (GradMode::is_enabled()) run(VectorNorm<true>{p, kept}, x, norm);
     const Tensor grad = with_kept_dims(step.grad(), kept);
-    const Tensor wide = input.to(promoteTypes(input.dtype(), saved.length.dtype()));
-    return norm_slope(wide, p, saved, kept) * (is_scaled ? grad * saved.scale : grad);
-  });
-  if (entry == nullptr) return;
-  entry->save(x);
-  entry->save(length_alone);
-  entry->save(norm.scale);
-}
+    const Tensor wide = x.to(promoteTypes(x.dtype(), norm.length.dtype()));
+    return norm_slope(wide, p, norm, kept) * (kScaled ? grad * norm.scale : grad);
+  }
+};
 
 }  // namespace
 
@@ -104,20 +119,21 @@ double smallest_normal_of(ScalarType dtype) {
 }
 
 ScaledNorm scaled_norm(const Tensor& x, double p) {
-  return measure_norms(x, x.dtype(), p, ReducedShape("norm", x, {}, false));
+  const NoGradGuard no_grad;
+  const ReducedShape shape("norm", x, {}, false);
+  const auto norm = run(VectorNorm<true>{p, shape.kept}, x, shape, x.dtype());
+  return {norm.result, norm.saved[1]};
 }
 
 Tensor unit_vectors(const Tensor& x, double p, int64_t dim, double eps) {
   const ReducedShape shape("norm", x, dim, true);
-  const ScaledNorm norm = measure_norms(x, x.dtype(), p, shape);
-  record_norm(x, norm.length, p, norm, shape.kept, true);
-  return divided_by(x,
-                    {eps > 0 ? norm.length.clamp_min(norm.scale * eps) : norm.length, norm.scale});
+  const auto [length, saved] = run(VectorNorm<true>{p, shape.kept}, x, shape, x.dtype());
+  const Tensor& scale = saved[1];
+  return divided_by(x, {eps > 0 ? length.clamp_min(scale * eps) : length, scale});
 }
 
 }  // namespace detail
 
-using detail::deliver;
 using OptionalScalar = std::optional<Scalar>;
 
 Tensor norm(const Tensor& self, const OptionalScalar& p, IntArrayRef dim, bool keepdim,
@@ -128,16 +144,8 @@ Tensor norm(const Tensor& self, const OptionalScalar& p, IntArrayRef dim, bool k
                     "norm", "an input of ", self.dtype(), " cannot be measured in ", dtype,
                     "; choose a dtype of the same kind");
   SPOOLGRAD_REQUIRE(!p || !p->isComplex(), "norm", "p must be real, not ", *p);
-  const double order = p ? p->toDouble() : 2;
-
-  const detail::ScaledNorm scaled = detail::measure_norms(self, dtype, order, shape);
-  Tensor result;
-  {
-    const detail::InnerSteps inner;
-    result = (scaled.length / scaled.scale).to(toRealValueType(dtype));
-  }
-  detail::record_norm(self, result, order, scaled, shape.kept, false);
-  return result;
+  return run(detail::VectorNorm<false>{p ? p->toDouble() : 2, shape.kept}, self, shape, dtype)
+      .result;
 }
 
 // The other forms.
@@ -149,31 +157,12 @@ Tensor norm(const Tensor& self, const OptionalScalar& p, ScalarType dtype) {
 Tensor norm(const Tensor& self, const OptionalScalar& p, IntArrayRef dim, bool keepdim) {
   return norm(self, p, dim, keepdim, self.impl("norm").dtype);
 }
-Tensor& norm_out(Tensor& out, const Tensor& self, const Scalar& p) {
-  return deliver("norm", out, norm(self, p));
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const OptionalScalar& p, ScalarType dtype) {
-  return deliver("norm", out, norm(self, p, dtype));
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const OptionalScalar& p, IntArrayRef dim,
-                 bool keepdim) {
-  return deliver("norm", out, norm(self, p, dim, keepdim));
-}
-Tensor& norm_out(Tensor& out, const Tensor& self, const OptionalScalar& p, IntArrayRef dim,
-                 bool keepdim, ScalarType dtype) {
-  return deliver("norm", out, norm(self, p, dim, keepdim, dtype));
-}
-
-Tensor Tensor::norm(const Scalar& p) const { return spoolgrad::norm(*this, p); }
-Tensor Tensor::norm(const OptionalScalar& p, ScalarType dtype) const {
-  return spoolgrad::norm(*this, p, dtype);
-}
-Tensor Tensor::norm(const OptionalScalar& p, IntArrayRef dim, bool keepdim) const {
-  return spoolgrad::norm(*this, p, dim, keepdim);
-}
-Tensor Tensor::norm(const OptionalScalar& p, IntArrayRef dim, bool keepdim,
-                    ScalarType dtype) const {
-  return spoolgrad::norm(*this, p, dim, keepdim, dtype);
-}
+SPOOLGRAD_METHOD_AND_OUT(norm, (const Scalar& p), (p))
+SPOOLGRAD_METHOD_AND_OUT(norm, (const OptionalScalar& p, ScalarType dtype), (p, dtype))
+SPOOLGRAD_METHOD_AND_OUT(norm, (const OptionalScalar& p, IntArrayRef dim, bool keepdim),
+                         (p, dim, keepdim))
+SPOOLGRAD_METHOD_AND_OUT(norm,
+                         (const OptionalScalar& p, IntArrayRef dim, bool keepdim, ScalarType dtype),
+                         (p, dim, keepdim, dtype))
 
 }  // namespace spoolgrad

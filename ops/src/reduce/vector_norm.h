@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-// Norms for those who divide by them. The quotient may fit where the norm does not.
+// Norms for callers that divide by them. x / norm may be finite even if the norm overflows.
 
 namespace spoolgrad::detail {
 

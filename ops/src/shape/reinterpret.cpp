@@ -5,10 +5,8 @@
 // Views that read the same bytes as another dtype.
 
 namespace spoolgrad {
+namespace detail {
 namespace {
-
-using detail::Step;
-using detail::ViewLayout;
 
 // The same bytes as elements of `dtype`. If those are of another size, the last dimension takes
 // up the difference.
@@ -36,40 +34,58 @@ Tensor reinterpreted(const char* operation, const Tensor& source, ViewLayout lay
                     source.dtype(), " tensor ", source.sizes(), " with strides ", source.strides(),
                     " and offset ", source.storage_offset(), " does not divide into elements of ",
                     dtype, "; its last dimension must be contiguous, and all of it aligned");
-  return detail::make_alias(source.impl().storage, dtype, source.device(), layout.sizes,
-                            layout.strides, layout.offset);
+  return make_alias(source.impl().storage, dtype, source.device(), layout.sizes, layout.strides,
+                    layout.offset);
 }
 
+struct ViewAsReal {
+  static constexpr Op op{
+      "view_as_real", "x",      "y = (real x, imag x)", "∇x = view_as_complex(∇y)",
+      kViewNote,      Op::kView};
+
+  Tensor forward(const Tensor& x) const {
+    ViewLayout layout(op.name, x);
+    layout.insert(layout.rank(), 1, 1);
+    return reinterpreted(op.name, x, layout, toRealValueType(x.dtype()));
+  }
+  Tensor backward(const Tensor& grad) const {
+    return view_as_complex(grad.is_contiguous() ? grad.clone() : grad.contiguous());
+  }
+};
+
+struct ViewAsComplex {
+  static constexpr Op op{"view_as_complex",       "x",       "y = x[…, 0] + x[…, 1] · i",
+                         "∇x = view_as_real(∇y)", kViewNote, Op::kView};
+
+  Tensor forward(const Tensor& x) const {
+    const ScalarType dtype = promoteTypes(x.dtype(), kComplexFloat);
+    return reinterpreted(op.name, x, {op.name, x}, dtype).squeeze(-1).detach();
+  }
+  Tensor backward(const Tensor& grad) const { return view_as_real(grad); }
+};
+
 }  // namespace
+}  // namespace detail
 
 Tensor Tensor::view(ScalarType dtype) const {
   if (dtype == impl("view").dtype) return view(sizes());
   // Bits have no derivative, so this is a detached alias.
-  return reinterpreted("view", *this, ViewLayout("view", *this), dtype);
+  return detail::reinterpreted("view", *this, {"view", *this}, dtype);
 }
 
 Tensor view_as_real(const Tensor& self) {
-  ViewLayout layout("view_as_real", self);
-  SPOOLGRAD_REQUIRE(self.is_complex(), "view_as_real", "the tensor is ", self.dtype(),
-                    ", not complex");
-  layout.insert(layout.rank(), 1, 1);
-  Tensor pairs = reinterpreted("view_as_real", self, layout, toRealValueType(self.dtype()));
-  return detail::finish_view("view_as_real", self, std::move(pairs), [](Step& step) {
-    const Tensor& grad = step.grad();
-    return view_as_complex(grad.is_contiguous() ? grad.clone() : grad.contiguous());
-  });
+  SPOOLGRAD_REQUIRE(isComplexType(self.impl("view_as_real").dtype), "view_as_real",
+                    "the tensor is ", self.dtype(), ", not complex");
+  return run(detail::ViewAsReal{}, self);
 }
 
 Tensor view_as_complex(const Tensor& self) {
-  const ViewLayout layout("view_as_complex", self);
-  SPOOLGRAD_REQUIRE((self.dtype() == kFloat32 || self.dtype() == kFloat64) && self.dim() > 0 &&
-                        self.size(-1) == 2,
-                    "view_as_complex", "needs float32 or float64 pairs in the last dimension, not ",
-                    self.dtype(), ' ', self.sizes());
-  const Tensor numbers =
-      reinterpreted("view_as_complex", self, layout, promoteTypes(self.dtype(), kComplexFloat));
-  return detail::finish_view("view_as_complex", self, numbers.squeeze(-1).detach(),
-                             [](Step& step) { return view_as_real(step.grad()); });
+  const ScalarType dtype = self.impl("view_as_complex").dtype;
+  SPOOLGRAD_REQUIRE(
+      (dtype == kFloat32 || dtype == kFloat64) && self.dim() > 0 && self.size(-1) == 2,
+      "view_as_complex", "needs float32 or float64 pairs in the last dimension, not ", dtype, ' ',
+      self.sizes());
+  return run(detail::ViewAsComplex{}, self);
 }
 
 Tensor real(const Tensor& self) {

@@ -1,29 +1,32 @@
 #include <spoolgrad/ops/join.h>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/index/take_put.h"
-#include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/join.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad {
 namespace detail {
 namespace {
 
-/// A copy of `repeated`, an expanded view, with its dimensions merged to `sizes`. The derivative of
-/// expand then sums over the repeats.
-Tensor write_out(const char* operation, Destination destination, const Tensor& repeated,
-                 IntArrayRef sizes) {
-  Write write(operation, destination, {repeated}, sizes, repeated.dtype(), repeated.device());
-  const Tensor unmerged =
-      make_alias(write.target(), repeated.sizes(), contiguous_strides(repeated.sizes()),
-                 write.target().storage_offset());
-  copy_elements(unmerged, write.unaliased(repeated));
-  Tensor result = write.finish();
-  record(operation, {repeated}, result,
-         [](Step& step) { return step.grad().reshape(step.input().sizes); });
-  return result;
+/// A copy of an expanded view, with its dimensions merged.
+struct Repeat {
+  static constexpr Op op{"repeat", "x", "y = x, written out in full", "∇x = ∇y in the shape of x",
+                         "x is an expanded view, and its entry sums over the repeats."};
+  const char* name;
+
+  Tensor forward(const Tensor& x, Write* write) const {
+    const Tensor& y = write->target();
+    copy_elements(make_alias(y, x.sizes(), contiguous_strides(x.sizes()), y.storage_offset()),
+                  write->unaliased(x));
+    return write->finish();
+  }
+  Tensor backward(Step& step) const { return step.grad().reshape(step.input().sizes); }
+};
+
+Tensor copy_expanded(const char* operation, Destination destination, const Tensor& x,
+                     IntArrayRef sizes) {
+  Write write(operation, destination, {x}, sizes, x.dtype(), x.device());
+  return run(Repeat{operation}, x, &write);
 }
 
 Tensor repeat_to(Destination destination, const Tensor& self, IntArrayRef repeats) {
@@ -44,7 +47,7 @@ Tensor repeat_to(Destination destination, const Tensor& self, IntArrayRef repeat
     sizes.push_back(checked_numel(operation, {repeats[d], own[d]}));
   }
   checked_numel(operation, sizes);
-  return write_out(operation, destination, self.view(spaced).expand(expanded), sizes);
+  return copy_expanded(operation, destination, self.view(spaced).expand(expanded), sizes);
 }
 
 constexpr const char* kInterleave = "repeat_interleave";
@@ -57,6 +60,27 @@ std::pair<Tensor, int64_t> choose_dim(const Tensor& self, std::optional<int64_t>
 }
 
 /// Each number i, `repeats[i]` times, as int64.
+struct RepeatIndices {
+  static constexpr Op op{kInterleave, "repeats", "y = each number i, repeats[i] times"};
+
+  Tensor forward(const Tensor& repeats, std::optional<int64_t> output_size) const {
+    const Tensor counts = repeats.to(kInt64).contiguous();
+    const Device device = counts.device();
+
+    const Tensor total = make_tensor(kInterleave, {}, kInt64, device);
+    const Tensor ends = make_tensor(kInterleave, counts.sizes(), kInt64, device);
+    const int64_t expected = output_size.value_or(kernels::TotalRepeats::kAnyTotal);
+    launch(kInterleave, device, kernels::TotalRepeats{counts.numel(), expected},
+           {writes(total), writes(ends), reads(counts)});
+    const int64_t length = output_size ? *output_size : read_count(kInterleave, total);
+
+    Tensor numbers = make_tensor(kInterleave, {length}, kInt64, device);
+    launch(kInterleave, device, kernels::ListRepeats{counts.numel(), length},
+           {writes(numbers), reads(ends)});
+    return numbers;
+  }
+};
+
 Tensor list_repeats(const Tensor& repeats, std::optional<int64_t> output_size) {
   const ScalarType dtype = repeats.impl(kInterleave).dtype;
   SPOOLGRAD_REQUIRE(repeats.dim() == 1 && (dtype == kInt64 || dtype == kInt32), kInterleave,
@@ -64,20 +88,7 @@ Tensor list_repeats(const Tensor& repeats, std::optional<int64_t> output_size) {
                     repeats.sizes());
   SPOOLGRAD_REQUIRE(output_size.value_or(0) >= 0, kInterleave, "output_size is ", *output_size,
                     "; it must not be negative");
-  const Tensor counts = repeats.to(kInt64).contiguous();
-  const Device device = counts.device();
-
-  const Tensor total = make_tensor(kInterleave, {}, kInt64, device);
-  const Tensor ends = make_tensor(kInterleave, counts.sizes(), kInt64, device);
-  const int64_t expected = output_size.value_or(kernels::TotalRepeats::kAnyTotal);
-  launch(kInterleave, device, kernels::TotalRepeats{counts.numel(), expected},
-         {writes(total), writes(ends), reads(counts)});
-  const int64_t length = output_size ? *output_size : read_count(kInterleave, total);
-
-  Tensor numbers = make_tensor(kInterleave, {length}, kInt64, device);
-  launch(kInterleave, device, kernels::ListRepeats{counts.numel(), length},
-         {writes(numbers), reads(ends)});
-  return numbers;
+  return run(RepeatIndices{}, repeats, output_size);
 }
 
 }  // namespace
@@ -87,24 +98,24 @@ using detail::kInterleave;
 
 Tensor Tensor::repeat(IntArrayRef repeats) const { return detail::repeat_to({}, *this, repeats); }
 Tensor& repeat_out(Tensor& out, const Tensor& self, IntArrayRef repeats) {
-  detail::repeat_to(detail::Destination::out(out), self, repeats);
-  return out;
+  return out = detail::repeat_to(Destination::out(out), self, repeats);
 }
 
 Tensor repeat_interleave(const Tensor& self, int64_t repeats, std::optional<int64_t> dim,
                          std::optional<int64_t> output_size) {
   const auto [source, along] = detail::choose_dim(self, dim);
   SPOOLGRAD_REQUIRE(repeats >= 0, kInterleave, "repeats is ", repeats, "; it must not be negative");
-  detail::Dims sizes = source.sizes();
+  Dims sizes = source.sizes();
   sizes[along] = detail::checked_numel(kInterleave, {sizes[along], repeats});
   detail::checked_numel(kInterleave, sizes);
   if (output_size && *output_size != sizes[along]) {
     kernels::BadRepeats{kernels::BadRepeats::kOtherTotal, sizes[along], 0, *output_size}.fail();
   }
 
-  detail::Dims expanded = source.sizes();
+  Dims expanded = source.sizes();
   expanded.insert_at(along + 1, repeats);
-  return detail::write_out(kInterleave, {}, source.unsqueeze(along + 1).expand(expanded), sizes);
+  return detail::copy_expanded(kInterleave, {}, source.unsqueeze(along + 1).expand(expanded),
+                               sizes);
 }
 
 Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optional<int64_t> dim,
@@ -121,21 +132,7 @@ Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optiona
 }
 
 Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> output_size) {
-  const Tensor numbers = detail::list_repeats(repeats, output_size);
-  return numbers.to(repeats.dtype());
-}
-Tensor& repeat_interleave_out(Tensor& out, const Tensor& repeats,
-                              std::optional<int64_t> output_size) {
-  return detail::deliver(kInterleave, out, repeat_interleave(repeats, output_size));
-}
-
-Tensor Tensor::repeat_interleave(int64_t repeats, std::optional<int64_t> dim,
-                                 std::optional<int64_t> output_size) const {
-  return spoolgrad::repeat_interleave(*this, repeats, dim, output_size);
-}
-Tensor Tensor::repeat_interleave(const Tensor& repeats, std::optional<int64_t> dim,
-                                 std::optional<int64_t> output_size) const {
-  return spoolgrad::repeat_interleave(*this, repeats, dim, output_size);
+  return detail::list_repeats(repeats, output_size).to(repeats.dtype());
 }
 
 Tensor tile(const Tensor& self, IntArrayRef dims) {
@@ -143,6 +140,14 @@ Tensor tile(const Tensor& self, IntArrayRef dims) {
   while (repeats.size() < self.impl("tile").sizes.size()) repeats.insert(repeats.begin(), 1);
   return self.repeat(repeats);
 }
-Tensor Tensor::tile(IntArrayRef dims) const { return spoolgrad::tile(*this, dims); }
+
+SPOOLGRAD_METHOD(tile, (IntArrayRef dims), (dims))
+SPOOLGRAD_METHOD(repeat_interleave,
+                 (int64_t repeats, optional<int64_t> dim, optional<int64_t> output_size),
+                 (repeats, dim, output_size))
+SPOOLGRAD_METHOD(repeat_interleave,
+                 (const Tensor& repeats, optional<int64_t> dim, optional<int64_t> output_size),
+                 (repeats, dim, output_size))
+SPOOLGRAD_OUT(repeat_interleave, (optional<int64_t> output_size), (output_size))
 
 }  // namespace spoolgrad

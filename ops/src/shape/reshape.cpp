@@ -3,37 +3,82 @@
 #include <algorithm>
 #include <numeric>
 
-#include "autograd/src/engine/write.h"
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
 #include "ops/src/shape/view.h"
 
 // Views that show all the elements under another shape or in another order.
 
 namespace spoolgrad {
+namespace detail {
 namespace {
 
-using detail::become_view;
-using detail::Dims;
-using detail::finish_view;
-using detail::Step;
-using detail::ViewLayout;
-using detail::wrap_dim;
+struct Reshape {
+  static constexpr Op op{"reshape", "x",      "y = x in another shape", "∇x = ∇y in the shape of x",
+                         "",        Op::kView};
+  const char* name;
 
-Tensor reshaped(const char* operation, const Tensor& source, const ViewLayout& layout) {
-  return finish_view(operation, source, layout.over(source),
-                     [](Step& step) { return step.grad().reshape(step.input().sizes); });
-}
+  Tensor forward(const Tensor& x, const ViewLayout& layout) const { return layout.over(x); }
+  Tensor backward(Step& step) const { return step.grad().reshape(step.input().sizes); }
+};
+
+struct Transpose {
+  static constexpr Op op{
+      "transpose", "x",      "y = x with two dimensions swapped", "∇x = ∇y, swapped back",
+      kViewNote,   Op::kView};
+  int64_t dim0, dim1;
+  SPOOLGRAD_ATTRIBUTES(dim0, dim1)
+
+  Tensor forward(const Tensor& x) const {
+    ViewLayout layout(op.name, x);
+    if (dim0 != dim1) {
+      std::swap(layout.sizes[dim0], layout.sizes[dim1]);
+      std::swap(layout.strides[dim0], layout.strides[dim1]);
+    }
+    return layout.over(x);
+  }
+  Tensor backward(const Tensor& grad) const { return grad.transpose(dim0, dim1); }
+};
+
+struct Permute {
+  static constexpr Op op{
+      "permute", "x",      "y = x with its dimensions reordered", "∇x = ∇y in the order of x",
+      kViewNote, Op::kView};
+  const char* name;
+  Dims dims;
+  SPOOLGRAD_ATTRIBUTES(dims)
+
+  Tensor forward(const Tensor& x) const {
+    ViewLayout layout(name, x);
+    for (int64_t d = 0; d < layout.rank(); ++d) {
+      layout.sizes[d] = x.size(dims[d]);
+      layout.strides[d] = x.stride(dims[d]);
+    }
+    return layout.over(x);
+  }
+  Tensor backward(const Tensor& grad) const {
+    Dims inverse(dims.size());
+    for (int64_t d = 0; d < grad.dim(); ++d) inverse[dims[d]] = d;
+    return grad.permute(inverse);
+  }
+};
+
+struct Expand {
+  static constexpr Op op{"expand",  "x",      "y = x, repeated", "∇x = Σ ∇y, over the repeats",
+                         kViewNote, Op::kView};
+
+  Tensor forward(const Tensor& x, const ViewLayout& layout) const { return layout.over(x); }
+  // The engine sums any gradient over the dimensions that were broadcast.
+  Tensor backward(Tensor grad) const { return grad; }
+};
 
 // `shape` with its -1, if any, worked out so that it holds the elements of `old_shape`.
 Dims complete_shape(const char* operation, IntArrayRef shape, IntArrayRef old_shape) {
-  const int64_t count = detail::checked_numel(operation, old_shape);
+  const int64_t count = checked_numel(operation, old_shape);
   Dims sizes = shape;
   int64_t* free = std::find(sizes.begin(), sizes.end(), -1);
   if (free != sizes.end()) *free = 1;
   SPOOLGRAD_REQUIRE(std::all_of(sizes.begin(), sizes.end(), [](int64_t size) { return size >= 0; }),
                     operation, "the shape ", shape, " may have one -1, and no other negative size");
-  int64_t product = detail::checked_numel(operation, sizes);
+  int64_t product = checked_numel(operation, sizes);
   if (free != sizes.end()) {
     SPOOLGRAD_REQUIRE(product > 0, operation, "the -1 in ", shape, " could be any size");
     *free = count / product;
@@ -47,7 +92,7 @@ Dims complete_shape(const char* operation, IntArrayRef shape, IntArrayRef old_sh
 // Gives `layout` the shape `sizes`, if strides exist for that. The old dimensions fall into runs
 // that memory holds evenly spaced, and each new dimension must lie within one run.
 bool try_reshape(ViewLayout& layout, const Dims& sizes, bool contiguous) {
-  Dims strides = detail::contiguous_strides(sizes);
+  Dims strides = contiguous_strides(sizes);
   int64_t old_dim = layout.rank();
   int64_t left_in_run = 1;
   int64_t stride = 1;
@@ -71,20 +116,8 @@ bool try_reshape(ViewLayout& layout, const Dims& sizes, bool contiguous) {
 Tensor view_or_copy(const char* operation, const Tensor& source, const Dims& sizes) {
   ViewLayout layout(operation, source);
   if (try_reshape(layout, sizes, source.is_contiguous()))
-    return reshaped(operation, source, layout);
+    return run(Reshape{operation}, source, layout);
   return view_or_copy(operation, source.contiguous(), sizes);
-}
-
-Tensor permuted(const char* operation, const Tensor& source, const Dims& order) {
-  ViewLayout layout(operation, source);
-  Dims inverse(order.size());
-  for (int64_t dim = 0; dim < layout.rank(); ++dim) {
-    layout.sizes[dim] = source.size(order[dim]);
-    layout.strides[dim] = source.stride(order[dim]);
-    inverse[order[dim]] = dim;
-  }
-  return finish_view(operation, source, layout.over(source),
-                     [inverse](Step& step) { return step.grad().permute(inverse); });
 }
 
 Dims all_dims(const char* operation, const Tensor& tensor) {
@@ -93,25 +126,21 @@ Dims all_dims(const char* operation, const Tensor& tensor) {
   return dims;
 }
 
-Dims distinct_dims(const char* operation, const Tensor& tensor, IntArrayRef dims) {
-  Dims wrapped;
-  for (const int64_t dim : dims) {
-    const int64_t next = wrap_dim(operation, dim, tensor);
-    SPOOLGRAD_REQUIRE(std::find(wrapped.begin(), wrapped.end(), next) == wrapped.end(), operation,
-                      "dimension ", next, " appears twice in ", dims);
-    wrapped.push_back(next);
-  }
-  return wrapped;
-}
-
 }  // namespace
+}  // namespace detail
+
+using detail::become_view;
+using detail::complete_shape;
+using detail::view_or_copy;
+using detail::ViewLayout;
 
 Tensor Tensor::view(IntArrayRef size) const {
   ViewLayout layout("view", *this);
-  SPOOLGRAD_REQUIRE(try_reshape(layout, complete_shape("view", size, sizes()), is_contiguous()),
-                    "view", "a tensor ", sizes(), " with strides ", strides(),
-                    " cannot be seen as ", size, " without a copy; use reshape");
-  return reshaped("view", *this, layout);
+  SPOOLGRAD_REQUIRE(
+      detail::try_reshape(layout, complete_shape("view", size, sizes()), is_contiguous()), "view",
+      "a tensor ", sizes(), " with strides ", strides(), " cannot be seen as ", size,
+      " without a copy; use reshape");
+  return run(detail::Reshape{"view"}, *this, layout);
 }
 
 Tensor Tensor::reshape(IntArrayRef shape) const {
@@ -143,38 +172,31 @@ Tensor Tensor::unflatten(int64_t dim, IntArrayRef sizes) const {
 
 Tensor Tensor::squeeze(IntArrayRef dims) const {
   ViewLayout layout("squeeze", *this);
-  const Dims named = distinct_dims("squeeze", *this, dims);
+  const Dims named = detail::distinct_dims("squeeze", *this, dims);
   for (int64_t d = dim(); d-- > 0;) {
     if (size(d) == 1 && std::find(named.begin(), named.end(), d) != named.end()) layout.erase(d);
   }
-  return reshaped("squeeze", *this, layout);
+  return run(detail::Reshape{"squeeze"}, *this, layout);
 }
 Tensor Tensor::squeeze(int64_t dim) const { return squeeze(IntArrayRef(dim)); }
-Tensor Tensor::squeeze() const { return squeeze(all_dims("squeeze", *this)); }
+Tensor Tensor::squeeze() const { return squeeze(detail::all_dims("squeeze", *this)); }
 
 Tensor Tensor::unsqueeze(int64_t dim) const {
   ViewLayout layout("unsqueeze", *this);
   dim = wrap_dim("unsqueeze", dim, layout.rank() + 1);
   layout.insert(dim, 1, dim < layout.rank() ? size(dim) * stride(dim) : 1);
-  return reshaped("unsqueeze", *this, layout);
+  return run(detail::Reshape{"unsqueeze"}, *this, layout);
 }
 
 Tensor Tensor::permute(IntArrayRef dims) const {
   SPOOLGRAD_REQUIRE(dims.size() == impl("permute").sizes.size(), "permute", "the order ", dims,
                     " must name each dimension of the tensor ", sizes(), " once");
-  return permuted("permute", *this, distinct_dims("permute", *this, dims));
+  return run(detail::Permute{"permute", detail::distinct_dims("permute", *this, dims)}, *this);
 }
 
 Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const {
-  ViewLayout layout("transpose", *this);
   dim0 = wrap_dim("transpose", dim0, *this);
-  dim1 = wrap_dim("transpose", dim1, *this);
-  if (dim0 != dim1) {
-    std::swap(layout.sizes[dim0], layout.sizes[dim1]);
-    std::swap(layout.strides[dim0], layout.strides[dim1]);
-  }
-  return finish_view("transpose", *this, layout.over(*this),
-                     [dim0, dim1](Step& step) { return step.grad().transpose(dim0, dim1); });
+  return run(detail::Transpose{dim0, wrap_dim("transpose", dim1, *this)}, *this);
 }
 
 Tensor Tensor::t() const {
@@ -189,9 +211,9 @@ Tensor Tensor::mT() const {
 }
 
 Tensor Tensor::numpy_T() const {
-  Dims order = all_dims("numpy_T", *this);
+  Dims order = detail::all_dims("numpy_T", *this);
   std::reverse(order.begin(), order.end());
-  return permuted("numpy_T", *this, order);
+  return run(detail::Permute{"numpy_T", order}, *this);
 }
 
 Tensor Tensor::expand(IntArrayRef size) const {
@@ -207,8 +229,7 @@ Tensor Tensor::expand(IntArrayRef size) const {
     layout.strides[d] = 0;
   }
   detail::checked_numel("expand", layout.sizes);
-  return finish_view("expand", *this, layout.over(*this),
-                     [](Step& step) { return step.take_grad(); });
+  return run(detail::Expand{}, *this, layout);
 }
 
 Tensor& Tensor::squeeze_() const { return become_view("squeeze_", self(), squeeze()); }
@@ -224,39 +245,19 @@ Tensor& Tensor::transpose_(int64_t dim0, int64_t dim1) const {
 }
 Tensor& Tensor::t_() const { return become_view("t_", self(), t()); }
 
-Tensor reshape(const Tensor& self, IntArrayRef shape) { return self.reshape(shape); }
-Tensor flatten(const Tensor& self, int64_t start_dim, int64_t end_dim) {
-  return self.flatten(start_dim, end_dim);
-}
-Tensor unflatten(const Tensor& self, int64_t dim, IntArrayRef sizes) {
-  return self.unflatten(dim, sizes);
-}
-Tensor squeeze(const Tensor& self) { return self.squeeze(); }
-Tensor squeeze(const Tensor& self, int64_t dim) { return self.squeeze(dim); }
-Tensor squeeze(const Tensor& self, IntArrayRef dims) { return self.squeeze(dims); }
-Tensor unsqueeze(const Tensor& self, int64_t dim) { return self.unsqueeze(dim); }
-Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
-  return self.transpose(dim0, dim1);
-}
-Tensor t(const Tensor& self) { return self.t(); }
-Tensor permute(const Tensor& self, IntArrayRef dims) { return self.permute(dims); }
-
 Tensor Tensor::movedim(int64_t source, int64_t destination) const {
-  source = detail::wrap_dim("movedim", source, *this);
-  destination = detail::wrap_dim("movedim", destination, *this);
+  source = wrap_dim("movedim", source, *this);
+  destination = wrap_dim("movedim", destination, *this);
   if (dim() == 0) return view(sizes());
-  Dims order = all_dims("movedim", *this);
+  Dims order = detail::all_dims("movedim", *this);
   order.erase_at(source);
   order.insert_at(destination, source);
   return permute(order);
 }
-Tensor movedim(const Tensor& self, int64_t source, int64_t destination) {
-  return self.movedim(source, destination);
-}
 
 std::vector<Tensor> broadcast_tensors(TensorList tensors) {
   const char* name = "broadcast_tensors";
-  detail::Dims sizes;
+  Dims sizes;
   for (const Tensor& tensor : tensors) {
     sizes = detail::broadcast_sizes(name, sizes, tensor.impl(name).sizes);
   }
@@ -272,13 +273,25 @@ Tensor& Tensor::resize_(IntArrayRef size) const {
                     sizes(), " to ", size, "; use view or reshape");
   const int64_t wanted = detail::checked_numel(name, size);
   const auto stored = static_cast<int64_t>(impl().storage->bytes() / itemsize());
-  const int64_t room = std::max<int64_t>(stored - storage_offset(), 0);
-  if (wanted <= room) {
-    return detail::become_view(name, self(), as_strided(size, detail::contiguous_strides(size)));
+  const int64_t capacity = std::max<int64_t>(stored - storage_offset(), 0);
+  if (wanted <= capacity) {
+    return become_view(name, self(), as_strided(size, detail::contiguous_strides(size)));
   }
   const Tensor larger = detail::make_tensor(name, size, dtype(), device());
-  larger.view({wanted}).narrow(0, 0, room).copy_(as_strided({room}, {1}));
-  return detail::become_view(name, self(), larger);
+  larger.view({wanted}).narrow(0, 0, capacity).copy_(as_strided({capacity}, {1}));
+  return become_view(name, self(), larger);
 }
+
+SPOOLGRAD_FREE_FUNCTION(reshape, (IntArrayRef shape), (shape))
+SPOOLGRAD_FREE_FUNCTION(flatten, (int64_t start_dim, int64_t end_dim), (start_dim, end_dim))
+SPOOLGRAD_FREE_FUNCTION(unflatten, (int64_t dim, IntArrayRef sizes), (dim, sizes))
+SPOOLGRAD_FREE_FUNCTION(squeeze, (), ())
+SPOOLGRAD_FREE_FUNCTION(squeeze, (int64_t dim), (dim))
+SPOOLGRAD_FREE_FUNCTION(squeeze, (IntArrayRef dims), (dims))
+SPOOLGRAD_FREE_FUNCTION(unsqueeze, (int64_t dim), (dim))
+SPOOLGRAD_FREE_FUNCTION(transpose, (int64_t dim0, int64_t dim1), (dim0, dim1))
+SPOOLGRAD_FREE_FUNCTION(t, (), ())
+SPOOLGRAD_FREE_FUNCTION(permute, (IntArrayRef dims), (dims))
+SPOOLGRAD_FREE_FUNCTION(movedim, (int64_t source, int64_t destination), (source, destination))
 
 }  // namespace spoolgrad

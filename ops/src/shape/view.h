@@ -1,12 +1,8 @@
 #pragma once
 
-#include <spoolgrad/core/tensor.h>
+#include <algorithm>
 
-#include <utility>
-
-#include "autograd/src/engine/entry.h"
-#include "autograd/src/engine/view_history.h"
-#include "core/src/layout.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
 
@@ -37,12 +33,6 @@ struct ViewLayout {
   int64_t offset;
 };
 
-/// Records `view`, a new alias of `source`, with `rule` as its derivative.
-template <class Rule>
-Tensor finish_view(const char* operation, const Tensor& source, Tensor view, Rule rule) {
-  record(operation, {source}, view, std::move(rule));
-  mark_as_view(view, source);
-  return view;
-}
+inline constexpr const char* kViewNote = "A view shares its input's memory: nothing is copied.";
 
 }  // namespace spoolgrad::detail

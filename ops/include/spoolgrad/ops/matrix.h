@@ -26,8 +26,8 @@ Tensor mv(const Tensor& self, const Tensor& vec);
 Tensor& mv_out(Tensor& out, const Tensor& self, const Tensor& vec);
 
 /// [k] times [k]. Neither is conjugated.
-Tensor dot(const Tensor& self, const Tensor& tensor);
-Tensor& dot_out(Tensor& out, const Tensor& self, const Tensor& tensor);
+Tensor dot(const Tensor& self, const Tensor& other);
+Tensor& dot_out(Tensor& out, const Tensor& self, const Tensor& other);
 
 /// The matrix of all products `self[i] * vec2[j]`.
 Tensor outer(const Tensor& self, const Tensor& vec2);
