@@ -1,44 +1,23 @@
 #pragma once
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
-#include <complex>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
-#include "core/src/dtypes.h"
-#include "ops/src/lane/complex.h"
+#include "ops/src/kernels/dispatch.h"
 
-// Elements in a kernel. A complex one is a kernels::Complex there, never a std::complex.
+// How a kernel loads, converts and stores elements of any dtype.
 
 namespace spoolgrad::cuda {
 
+using detail::dispatch;
+using detail::dispatch_compute;
+using detail::kDtypeOf;
 using kernels::Complex;
-
-/// The dtype whose elements a kernel holds as T.
-template <class T>
-inline constexpr ScalarType kDtypeOf = detail::dtype_of<T>();
-template <class T>
-inline constexpr ScalarType kDtypeOf<Complex<T>> = detail::dtype_of<std::complex<T>>();
-
-/// Like detail::dispatch, and the candidates may be Complex.
-template <class T, class... Others, class Body>
-decltype(auto) dispatch(const char* operation, ScalarType dtype, Body&& body) {
-  if constexpr (sizeof...(Others) > 0) {
-    if (dtype != kDtypeOf<T>) return cuda::dispatch<Others...>(operation, dtype, body);
-  } else {
-    SPOOLGRAD_REQUIRE(dtype == kDtypeOf<T>, operation, dtype, " is not supported");
-  }
-  return body(std::type_identity<T>{});
-}
-
-/// The same over the six compute dtypes.
-template <class Body>
-decltype(auto) dispatch_compute(const char* operation, ScalarType dtype, Body&& body) {
-  return cuda::dispatch<float, double, int32_t, int64_t, Complex<float>, Complex<double>>(
-      operation, dtype, body);
-}
 
 /// The T that a kernel's argument holds. For the host to call.
 template <class T>
@@ -48,10 +27,20 @@ T value_of(const detail::Element& element) {
   return value;
 }
 
-/// detail::convert, for Complex too.
+/// detail::convert, for Complex too, and with the GPU's instructions for 16-bit floats.
 template <class To, class From>
 __device__ To convert(From value) {
-  if constexpr (!kernels::ComplexNumber<From> && !kernels::ComplexNumber<To>) {
+  if constexpr (std::is_same_v<From, Half>) {
+    return cuda::convert<To>(__half2float(__ushort_as_half(value.x)));
+  } else if constexpr (std::is_same_v<From, BFloat16>) {
+    return cuda::convert<To>(__bfloat162float(__ushort_as_bfloat16(value.x)));
+  } else if constexpr (std::is_same_v<To, Half> || std::is_same_v<To, BFloat16>) {
+    const auto wide = cuda::convert<float>(value);
+    To result;
+    result.x = std::is_same_v<To, Half> ? __half_as_ushort(__float2half_rn(wide))
+                                        : __bfloat16_as_ushort(__float2bfloat16_rn(wide));
+    return result;
+  } else if constexpr (!kernels::ComplexNumber<From> && !kernels::ComplexNumber<To>) {
     return detail::convert<To>(value);
   } else if constexpr (!kernels::ComplexNumber<From>) {
     return To(detail::convert<typename To::value_type>(value));

@@ -73,7 +73,8 @@ template <class Narrow>
 __global__ void sync_master(Fault /*fault*/, float* master, const Narrow* parameter,
                             int64_t numel) {
   for (const int64_t i : grid_stride(numel)) {
-    master[i] = kernels::synced_master(master[i], parameter[i]);
+    const Narrow given = parameter[i];
+    if (cuda::convert<Narrow>(master[i]).x != given.x) master[i] = cuda::convert<float>(given);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/src/dtypes.h"
 #include "distributed/src/agreement.h"
 #include "distributed/src/bucket.h"
 #include "distributed/src/communicator.h"
@@ -61,8 +62,7 @@ void broadcast_named(const Communicator& ranks, const NamedTensors& tensors, int
 /// Overwrites each tensor with the sum over the ranks of `share` times it.
 void add_up(const Communicator& ranks, TensorList tensors, double share, int64_t bucket_bytes) {
   for (const Bucket& bucket : fill_buckets(tensors, bucket_bytes)) {
-    const ScalarType dtype = bucket.tensors.front().dtype();
-    const Tensor row = bucket.pack(dtype == kFloat16 || dtype == kBFloat16 ? kFloat32 : dtype);
+    const Tensor row = bucket.pack(detail::compute_dtype(bucket.tensors.front().dtype()));
     if (share == 0) {
       row.zero_();  // the mean of no rows is NaN, and so is 0 times that
     } else if (share != 1) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/src/dtypes.h"
+#include "core/src/half_arrays.h"
 
 namespace spoolgrad::cpu {
 namespace {
@@ -17,8 +18,8 @@ void convert_run(void* to_bytes, int64_t to_stride, const void* from_bytes, int6
   const auto* from = static_cast<const Stored*>(from_bytes);
   const auto read = [from](int64_t i) {
     if constexpr (std::is_same_v<From, bool>) {
-      return detail::convert<To>(
-          std::min<int32_t>(from[i], 1));  // this vectorises; a bool does not
+      // This vectorises; a bool does not.
+      return detail::convert<To>(std::min<int32_t>(from[i], 1));
     } else {
       return detail::convert<To>(from[i]);
     }
@@ -32,6 +33,30 @@ void convert_run(void* to_bytes, int64_t to_stride, const void* from_bytes, int6
   }
 #pragma GCC unroll 1
   for (int64_t i = 0; i < count; ++i) to[i * to_stride] = read(i * from_stride);
+}
+
+template <class To, class From>
+void convert_half_run(void* to_bytes, int64_t to_stride, const void* from_bytes,
+                      int64_t from_stride, int64_t count) {
+  auto* to = static_cast<To*>(to_bytes);
+  const auto* from = static_cast<const From*>(from_bytes);
+  if constexpr (std::is_same_v<To, float> || std::is_same_v<From, float>) {
+    detail::convert_halves(to, to_stride, from, from_stride, count);
+  } else {
+    // A Half converts to and from float alone, so other dtypes take two steps.
+    constexpr bool kFromHalf = std::is_same_v<From, Half>;
+    constexpr ConvertRun kFirst =
+        kFromHalf ? convert_half_run<float, Half> : convert_run<float, From>;
+    constexpr ConvertRun kSecond =
+        kFromHalf ? convert_run<To, float> : convert_half_run<Half, float>;
+    constexpr int64_t kBlock = 256;
+    float block[kBlock];
+    for (int64_t done = 0; done < count; done += kBlock) {
+      const int64_t size = std::min(kBlock, count - done);
+      kFirst(block, 1, from + done * from_stride, from_stride, size);
+      kSecond(to + done * to_stride, to_stride, block, 1, size);
+    }
+  }
 }
 
 // Copies elements as bits, whatever they mean.
@@ -73,9 +98,14 @@ void move_run(void* to_bytes, int64_t to_stride, const void* from_bytes, int64_t
 
 ConvertRun converter(ScalarType to, ScalarType from) {
   return detail::dispatch_all(to, [&]<class To>(std::type_identity<To>) {
-    if (to == from) return ConvertRun(move_run<sizeof(To)>);
-    return detail::dispatch_all(from, []<class From>(std::type_identity<From>) {
-      return ConvertRun(convert_run<To, From>);
+    return detail::dispatch_all(from, []<class From>(std::type_identity<From>) -> ConvertRun {
+      if constexpr (std::is_same_v<To, From>) {
+        return move_run<sizeof(To)>;
+      } else if constexpr (std::is_same_v<To, Half> || std::is_same_v<From, Half>) {
+        return convert_half_run<To, From>;
+      } else {
+        return convert_run<To, From>;
+      }
     });
   });
 }

@@ -3,7 +3,6 @@
 #include <spoolgrad/core/process.h>
 
 #include <algorithm>
-#include <complex>
 #include <cstdint>
 #include <cstring>
 #include <vector>
@@ -12,25 +11,17 @@
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/batch.h"
 #include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/kernels/dispatch.h"
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
 #include "ops/src/lane/lane.h"
 
-// Shares a batch of matrix products among threads. product.cpp does the arithmetic.
+// Shares a batch of matrix products among threads. gemm/ does the arithmetic.
 
 namespace spoolgrad::cpu {
 namespace {
 
 using detail::parallel_for;
-
-/// Calls `body(std::type_identity<T>{})` with the type that kernels use for this dtype.
-template <class Body>
-void dispatch_number(ScalarType dtype, const Body& body) {
-  using kernels::Complex;
-  if (dtype == kComplexFloat) return body(std::type_identity<Complex<float>>());
-  if (dtype == kComplexDouble) return body(std::type_identity<Complex<double>>());
-  detail::dispatch<float, double, int64_t, int32_t>("matmul", dtype, body);
-}
 
 /// The work of a product in the units of parallel_for. Most is multiply-adds, which are cheaper
 /// than those units, but a thin product spends its time on reading and writing.
@@ -196,14 +187,15 @@ void cross_vectors(const kernels::Cross& kernel, Pointers data) {
 
 template <>
 void run(const kernels::MatrixProduct& kernel, Pointers data) {
-  dispatch_number(kernel.dtype,
-                  [&]<class T>(std::type_identity<T>) { multiply_batch<T>(kernel, data); });
+  detail::dispatch_compute("matmul", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    multiply_batch<T>(kernel, data);
+  });
 }
 
 template <>
 void run(const kernels::Cross& kernel, Pointers data) {
-  dispatch_number(kernel.dtype,
-                  [&]<class T>(std::type_identity<T>) { cross_vectors<T>(kernel, data); });
+  detail::dispatch_compute("matmul", kernel.dtype,
+                           [&]<class T>(std::type_identity<T>) { cross_vectors<T>(kernel, data); });
 }
 
 }  // namespace spoolgrad::cpu

@@ -6,6 +6,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
+#include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/kernels/optimizer_formulas.h"
 #include "ops/src/kernels/run.h"
@@ -18,8 +19,8 @@ using kernels::ParameterList;
 
 /// Threads share out blocks of this many elements, so that no two write to one cache line.
 constexpr int64_t kUpdateBlock = 64;
-// Less than the truth, so that a weight is shared out only if even a thin product with it is. Or
-// its halves would travel between the cores at every step.
+// Understate the cost, so that updates use threads only where the products do. Otherwise the
+// halves of a weight would move between the cores' caches at every step.
 constexpr int64_t kCostPerElement = 1;
 
 /// A parameter, its gradient and its buffers.
@@ -95,14 +96,23 @@ void run(const kernels::StoreSettings& kernel, Pointers data) {
 
 template <>
 void run(const kernels::SyncMasterWeight& kernel, Pointers data) {
-  detail::dispatch<Half, BFloat16>("step", kernel.dtype, [&](auto type) {
-    auto* master = data.get<float>(0);
-    const auto* parameter = data.get<const typename decltype(type)::type>(1);
-    detail::parallel_for(kernel.numel, kCostPerElement, [=](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        master[i] = kernels::synced_master(master[i], parameter[i]);
+  const ConvertRun narrow = converter(kernel.dtype, kFloat32);
+  const ConvertRun widen = converter(kFloat32, kernel.dtype);
+  detail::parallel_for(kernel.numel, kCostPerElement, [&](int64_t begin, int64_t end) {
+    constexpr int64_t kBlock = 1024;
+    for (; begin < end; begin += kBlock) {
+      const int64_t count = std::min(kBlock, end - begin);
+      float* master = data.get<float>(0) + begin;
+      const uint16_t* parameter = data.get<const uint16_t>(1) + begin;
+      uint16_t rounded[kBlock];
+      narrow(rounded, 1, master, 1, count);
+      if (std::equal(rounded, rounded + count, parameter)) continue;
+      float given[kBlock];
+      widen(given, 1, parameter, 1, count);
+      for (int64_t i = 0; i < count; ++i) {
+        if (rounded[i] != parameter[i]) master[i] = given[i];
       }
-    });
+    }
   });
 }
 

@@ -1,16 +1,15 @@
 #include "ops/src/kernels/reduce.h"
 
 #include <algorithm>
-#include <complex>
 #include <limits>
 #include <optional>
 
-#include "core/src/dtypes.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/cpu/terms.h"
+#include "ops/src/kernels/dispatch.h"
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/reduce_formulas.h"
 #include "ops/src/kernels/run.h"
@@ -426,38 +425,26 @@ class Reducer {
   bool in_parts_;
 };
 
-// The type that kernels use for the elements of a dtype's C++ type.
-template <class T>
-struct ElementOf {
-  using Type = T;
-};
-template <class T>
-struct ElementOf<std::complex<T>> {
-  using Type = kernels::Complex<T>;
-};
-
 template <template <class> class Fold, class... Types>
 void run_fold(const Reduce& kernel, Pointers data) {
-  detail::dispatch<Types...>("reduce", kernel.folding.dtype,
-                             [&]<class Type>(std::type_identity<Type>) {
-                               using T = typename ElementOf<Type>::Type;
-                               Reducer<T, Fold<T>>(kernel, data).run();
-                             });
+  detail::dispatch<Types...>("reduce", kernel.folding.dtype, [&]<class T>(std::type_identity<T>) {
+    Reducer<T, Fold<T>>(kernel, data).run();
+  });
 }
 
 }  // namespace
 
 template <>
 void run(const kernels::Reduce& kernel, Pointers data) {
-  using std::complex;
+  using kernels::Complex;
   switch (kernel.folding.fold) {
     case kernels::Fold::kSum:
-      return run_fold<Sum, float, double, int64_t, complex<float>, complex<double>>(kernel, data);
+      return run_fold<Sum, float, double, int64_t, Complex<float>, Complex<double>>(kernel, data);
     case kernels::Fold::kSumOfSquares:
     case kernels::Fold::kNorm:
       return run_fold<SumOfSquares, float, double>(kernel, data);
     case kernels::Fold::kProduct:
-      return run_fold<Prod, float, double, int64_t, complex<float>, complex<double>>(kernel, data);
+      return run_fold<Prod, float, double, int64_t, Complex<float>, Complex<double>>(kernel, data);
     case kernels::Fold::kMax:
       return run_fold<Max, float, double, int64_t, int32_t>(kernel, data);
     case kernels::Fold::kMin:

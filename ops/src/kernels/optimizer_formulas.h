@@ -13,13 +13,6 @@
 
 namespace spoolgrad::kernels {
 
-/// One element of SyncMasterWeight.
-template <class Narrow>
-SPOOLGRAD_HOST_DEVICE float synced_master(float master, Narrow parameter) {
-  return detail::convert<Narrow>(master).x == parameter.x ? master
-                                                          : detail::convert<float>(parameter);
-}
-
 /// A running mean decays once its gradient is zero, as that of a dead ReLU is, and arithmetic on
 /// denormal numbers can be a hundred times slower. This goes to zero instead.
 template <class V>
