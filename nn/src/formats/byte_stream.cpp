@@ -1,5 +1,7 @@
 #include "nn/src/formats/byte_stream.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 namespace spoolgrad::detail {
@@ -34,6 +36,15 @@ std::string excerpt(std::string_view text) {
     shown += byte < ' ' || byte == 0x7f ? '?' : static_cast<char>(byte);
   }
   return shown + (text.size() > kLongest ? "...'" : "'");
+}
+
+bool is_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return true;
+  try {
+    return !nlohmann::ordered_json(text).dump().empty();
+  } catch (const nlohmann::ordered_json::type_error&) {
+    return false;
+  }
 }
 
 }  // namespace spoolgrad::detail

@@ -53,4 +53,7 @@ class ByteStream {
 /// Text from a file, made fit for a message: in quotes, short, and with no control characters.
 std::string excerpt(std::string_view text);
 
+/// Whether `text` is valid UTF-8, as JSON and protobuf need their strings to be.
+bool is_utf8(std::string_view text);
+
 }  // namespace spoolgrad::detail

@@ -1,12 +1,16 @@
 #include <spoolgrad/nn/io/image.h>
 #include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/operators.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 
+#include "core/src/launch.h"
 #include "core/src/log.h"
-#include "nn/src/formats/png.h"
+#include "core/src/output_file.h"
 
 namespace spoolgrad {
 namespace {
@@ -55,7 +59,7 @@ Tensor to_bytes(const Tensor& image, bool normalize) {
 int64_t grid_side(int64_t cells, int64_t side, int64_t padding) {
   const auto gap = static_cast<double>(padding);
   const double pixels = static_cast<double>(cells) * (static_cast<double>(side) + gap) + gap;
-  SPOOLGRAD_REQUIRE(pixels <= detail::kLongestPngSide, kOperation, "a side of ", pixels,
+  SPOOLGRAD_REQUIRE(pixels <= INT32_MAX, kOperation, "a side of ", pixels,
                     " pixels is more than PNG allows");
   return static_cast<int64_t>(pixels);
 }
@@ -80,13 +84,67 @@ Tensor make_grid(const Tensor& batch, const SaveImageOptions& options) {
   return grid;
 }
 
+// A PNG file is a signature and then chunks: a header, the compressed rows, and an end. A chunk is
+// its length, four letters, its content, and a checksum of the last two. Numbers are big-endian.
+
+constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
+constexpr size_t kMaxChunkBytes = 1 << 20;
+
+std::string big_endian(uint32_t number) {
+  std::string bytes;
+  for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(number >> shift);
+  return bytes;
+}
+
+void write_chunk(detail::OutputFile& file, std::string_view type, std::string_view content) {
+  const std::string checked = std::string(type).append(content);
+  file.write(big_endian(content.size()));
+  file.write(checked);
+  file.write(big_endian(crc32(0, reinterpret_cast<const Bytef*>(checked.data()), checked.size())));
+}
+
+std::string header_of(const Tensor& pixels) {
+  constexpr char kBitsPerSample = 8;
+  constexpr char kGrey = 0;
+  constexpr char kRgb = 2;
+  // The zeros choose deflate, the usual filters, and no interlacing.
+  const std::string format = {kBitsPerSample, pixels.size(2) == 1 ? kGrey : kRgb, 0, 0, 0};
+  return big_endian(pixels.size(1)) + big_endian(pixels.size(0)) + format;
+}
+
+std::string compress_rows(const Tensor& pixels) {
+  // Each row starts with the number of its filter, where 0 is none.
+  const Tensor rows = cat({zeros({pixels.size(0), 1}, kUInt8), pixels.flatten(1)}, 1).contiguous();
+  uLongf size = compressBound(rows.nbytes());
+  std::string packed(size, '\0');
+  const int result = compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+                              reinterpret_cast<const Bytef*>(detail::host_access(kOperation, rows)),
+                              rows.nbytes());
+  SPOOLGRAD_REQUIRE(result == Z_OK, kOperation, "cannot compress the image: ", zError(result));
+  packed.resize(size);
+  return packed;
+}
+
+/// Writes uint8 pixels [height, width, 1 or 3], which are on the CPU.
+void write_png(const std::string& path, const Tensor& pixels) {
+  const std::string packed = compress_rows(pixels);
+  detail::OutputFile file(kOperation, path);
+  file.write(kSignature);
+  write_chunk(file, "IHDR", header_of(pixels));
+  for (size_t start = 0; start < packed.size(); start += kMaxChunkBytes) {
+    write_chunk(file, "IDAT", std::string_view(packed).substr(start, kMaxChunkBytes));
+  }
+  write_chunk(file, "IEND", "");
+  file.commit();
+}
+
 }  // namespace
 
 void save_image(const Tensor& image, const std::string& path, const SaveImageOptions& options) {
   check_arguments(image, options);
   Tensor batch = to_bytes(image.detach().cpu(), options.normalize());
   while (batch.dim() < 4) batch = batch.unsqueeze(0);
-  detail::write_png(kOperation, path, make_grid(batch, options).permute({1, 2, 0}));
+  write_png(path, make_grid(batch, options).permute({1, 2, 0}));
 }
 
 }  // namespace spoolgrad

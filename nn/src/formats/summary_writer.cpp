@@ -13,8 +13,8 @@
 #include "core/src/launch.h"
 #include "core/src/log.h"
 #include "core/src/recording.h"
+#include "nn/src/formats/byte_stream.h"
 #include "nn/src/formats/tensorboard_record.h"
-#include "nn/src/formats/utf8.h"
 
 namespace spoolgrad {
 namespace {
@@ -131,7 +131,7 @@ SummaryWriter::File& SummaryWriter::file(const char* operation) const {
 
 void SummaryWriter::add_scalar(std::string_view tag, const Scalar& value, int64_t global_step) {
   SPOOLGRAD_REQUIRE(!tag.empty(), "add_scalar", "the tag is empty; give the curve a name");
-  SPOOLGRAD_REQUIRE(detail::is_well_formed_utf8(tag), "add_scalar",
+  SPOOLGRAD_REQUIRE(detail::is_utf8(tag), "add_scalar",
                     "the tag is not UTF-8 text, so TensorBoard could not read it");
   SPOOLGRAD_REQUIRE(!value.isComplex(), "add_scalar", "the value of '", tag,
                     "' is complex; add its real part or its abs()");

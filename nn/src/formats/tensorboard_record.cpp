@@ -34,11 +34,10 @@ uint32_t masked_crc(std::string_view bytes) {
   return std::rotr(~crc, 15) + 0xa282ead8;
 }
 
-template <class Unsigned>
-std::string fixed_width(Unsigned number) {
-  std::string bytes;
-  for (size_t i = 0; i < sizeof(number); ++i) bytes += static_cast<char>(number >> (8 * i));
-  return bytes;
+/// The bytes of a number, which are little-endian here as in the format.
+template <class Number>
+std::string fixed_width(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof(number)};
 }
 
 /// Seven bits to a byte, lowest first. The top bit says that more follow.
@@ -58,7 +57,7 @@ std::string delimited(EventKey key, std::string_view content) {
 }
 
 std::string framed_event(double time, const std::string& fields) {
-  const std::string event = keyed(kEventTime, fixed_width(std::bit_cast<uint64_t>(time))) + fields;
+  const std::string event = keyed(kEventTime, fixed_width(time)) + fields;
   const std::string length = fixed_width(uint64_t{event.size()});
   return length + fixed_width(masked_crc(length)) + event + fixed_width(masked_crc(event));
 }
@@ -70,8 +69,7 @@ std::string version_record(double time) {
 }
 
 std::string scalar_record(double time, int64_t step, std::string_view tag, float value) {
-  const std::string point =
-      delimited(kValueTag, tag) + keyed(kValueFloat, fixed_width(std::bit_cast<uint32_t>(value)));
+  const std::string point = delimited(kValueTag, tag) + keyed(kValueFloat, fixed_width(value));
   return framed_event(time, keyed(kEventStep, varint(static_cast<uint64_t>(step))) +
                                 delimited(kEventSummary, delimited(kSummaryValue, point)));
 }

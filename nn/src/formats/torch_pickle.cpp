@@ -13,44 +13,32 @@ namespace {
 
 using Kind = Pickled::Kind;
 
-constexpr size_t kDeepest = 64;
-constexpr size_t kLongestIdentifier = 256;
+constexpr size_t kMaxPickleDepth = 64;
+constexpr size_t kMaxIdentifierBytes = 256;
 /// A tensor may repeat its storage's elements, as after expand, up to this factor or this size.
-constexpr uint64_t kMostRepeats = 1024, kLargestRepeatedBytes = uint64_t{1} << 30;
+constexpr uint64_t kMostRepeats = 1024, kMaxRepeatedBytes = uint64_t{1} << 30;
 /// Shared objects are walked, named or copied once for each use. These bound that work: so many
 /// steps for each byte of the pickle, so many bytes for each byte of storage, and some to spare.
 constexpr uint64_t kStepsPerByte = 64, kSpareSteps = 1 << 20, kStepsPerTensor = 64;
 constexpr uint64_t kCopiesPerByte = 4, kSpareCopiedBytes = 1 << 24;
 
-/// Calls whose result is a dict; is what their first argument holds; or can hold no tensor.
+/// Calls whose result is a dict.
 constexpr std::string_view kDicts[] = {"collections.OrderedDict", "collections.defaultdict"};
+/// Calls whose result holds what their first argument does.
 constexpr std::string_view kWrappers[] = {
     "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state",
     "collections.Counter", "builtins.set", "builtins.frozenset"};
-constexpr std::string_view kPlainValues[] = {"torch.Size",
-                                             "torch.device",
-                                             "torch.torch_version.TorchVersion",
-                                             "pathlib.PosixPath",
-                                             "pathlib.WindowsPath",
-                                             "pathlib._local.PosixPath",
-                                             "pathlib._local.WindowsPath",
-                                             "datetime.datetime",
-                                             "datetime.date",
-                                             "datetime.timedelta",
-                                             "builtins.complex",
-                                             "builtins.bytes",
-                                             "builtins.range",
-                                             "builtins.bytearray",
-                                             "_codecs.encode",
-                                             "builtins.xrange",
-                                             "numpy.dtype",
-                                             "numpy.core.multiarray.scalar",
-                                             "numpy._core.multiarray.scalar"};
-
-template <size_t N>
-bool is_among(const std::string_view (&names)[N], std::string_view name) {
-  return std::find(names, names + N, name) != names + N;
-}
+/// Calls whose result can hold no tensor.
+// clang-format off
+constexpr std::string_view kPlainValues[] = {
+    "torch.Size", "torch.device", "torch.torch_version.TorchVersion",
+    "pathlib.PosixPath", "pathlib.WindowsPath",
+    "pathlib._local.PosixPath", "pathlib._local.WindowsPath",
+    "datetime.datetime", "datetime.date", "datetime.timedelta",
+    "builtins.complex", "builtins.bytes", "builtins.bytearray", "_codecs.encode",
+    "builtins.range", "builtins.xrange",
+    "numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar"};
+// clang-format on
 
 class Reader {
  public:
@@ -74,8 +62,9 @@ class Reader {
   void visit(const Pickled& object, size_t depth) {
     spend(steps_left_, 1);
     if (object.items.empty() || without_tensors_.contains(&object)) return;
-    if (depth > kDeepest) {
-      source_.reject("has an object that contains itself, or nesting over the limit of ", kDeepest);
+    if (depth > kMaxPickleDepth) {
+      source_.reject("has an object that contains itself, or nesting over the limit of ",
+                     kMaxPickleDepth);
     }
     const size_t found_before = found_.size();
     if (object.kind == Kind::kSequence) {
@@ -117,17 +106,17 @@ class Reader {
       Tensor& tensor = tensors_[&call];
       if (!tensor.defined()) tensor = rebuild_tensor(*arguments, has_dtype);
       add(tensor);
-    } else if (is_among(kDicts, function)) {
+    } else if (std::ranges::count(kDicts, function) > 0) {
       if (function == kDicts[0] && !arguments->items.empty()) malformed();
       visit_pairs(call, 2, depth);
     } else if (function == "collections.deque") {
       for (size_t i = 2; i < call.items.size(); ++i) enter({nullptr, i - 2}, *call.items[i], depth);
-    } else if (is_among(kWrappers, function)) {
+    } else if (std::ranges::count(kWrappers, function) > 0) {
       if (!arguments->items.empty()) visit(*arguments->items[0], depth + 1);
     } else if (function.starts_with("torch._utils._rebuild")) {
       source_.reject("holds a tensor that is sparse, quantized or has no elements (",
                      excerpt(function), "); save its to_dense() or dequantize()");
-    } else if (!is_among(kPlainValues, function)) {
+    } else if (std::ranges::count(kPlainValues, function) == 0) {
       source_.reject("holds a pickled Python object, ", excerpt(function),
                      ", such as a whole model, which only Python can rebuild. Save tensors and "
                      "plain values alone: torch.save(model.state_dict(), path)");
@@ -152,7 +141,7 @@ class Reader {
                      IntArrayRef(strides), " at offset ", offset, " does not fit in a storage of ",
                      storage.numel(), " elements");
     }
-    const uint64_t limit = std::max(kLargestRepeatedBytes, kMostRepeats * storage.nbytes());
+    const uint64_t limit = std::max(kMaxRepeatedBytes, kMostRepeats * storage.nbytes());
     if (!bytes_within(limit, sizes, storage.dtype())) {
       source_.reject("expands ", storage.numel(), " elements to the shape ", IntArrayRef(sizes),
                      ", which is over the limit of ", limit, " bytes; save it before expanding");
@@ -240,7 +229,7 @@ class Reader {
   }
   std::string_view identifier(const Pickled& parent, size_t position) const {
     const std::string_view text = item(parent, position, Kind::kText).text;
-    if (text.size() > kLongestIdentifier) malformed();
+    if (text.size() > kMaxIdentifierBytes) malformed();
     return text;
   }
   std::string name_of(const Pickled& global) const {
