@@ -1,26 +1,26 @@
 #pragma once
 
-#include <cstdint>
-
-// The one door to cuBLAS, in its own terms: matrices are stored column by column.
+#include "ops/src/kernels/matrix.h"
 
 namespace spoolgrad::cuda {
 
-/// A batch of matrices, each `batch_stride` elements after the last.
+/// A kernels::MatrixProduct that is not empty, with its operands.
 template <class T>
-struct BlasMatrices {
-  T* data;
-  /// Whether the product uses the transpose of what is stored.
-  bool transposed;
-  /// From one stored column to the next: at least a column's length.
-  int leading;
-  int64_t batch_stride;
+struct Product {
+  enum Operand { kOut, kA, kB, kAddend };
+
+  const kernels::MatrixProduct& shape;
+  T* out;
+  const T* a;
+  const T* b;
+  /// May be null.
+  const T* addend;
+  T alpha;
+  T beta;
 };
 
-/// Enqueues out = alpha * a b + beta * out for `count` matrices, on the GPU in scope. a is m by k
-/// and b is k by n; no size is 0, and `out` is not transposed. T is float, double or a Complex.
+/// For floating and complex T. k is not 0, and each size fits in an int.
 template <class T>
-void blas_gemm(int m, int n, int k, int count, T alpha, const BlasMatrices<const T>& a,
-               const BlasMatrices<const T>& b, T beta, const BlasMatrices<T>& out);
+void multiply_with_blas(const Product<T>& product);
 
 }  // namespace spoolgrad::cuda

@@ -56,16 +56,8 @@ __global__ void list_repeats(Fault fault, int64_t* numbers, const int64_t* ends,
                              kernels::ListRepeats kernel) {
   if (fault.is_raised()) return;
   for (const int64_t place : grid_stride(kernel.total)) {
-    int64_t low = 0;
-    for (int64_t high = kernel.length - 1; low < high;) {
-      const int64_t middle = low + (high - low) / 2;
-      if (ends[middle] > place) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
-    }
-    numbers[place] = low;
+    numbers[place] =
+        first_index_where(0, kernel.length - 1, [&](int64_t run) { return ends[run] > place; });
   }
 }
 

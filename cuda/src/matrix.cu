@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <climits>
 
+#include "cuda/src/blas.h"
 #include "cuda/src/elements.cuh"
 #include "cuda/src/enqueue.cuh"
 #include "cuda/src/gemm.h"
-#include "cuda/src/product.h"
 #include "cuda/src/walk.cuh"
 #include "ops/src/lane/lane.h"
 

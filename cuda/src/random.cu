@@ -143,15 +143,7 @@ struct Choose {
     const int64_t first = samples.divide(position).quotient * categories;
     const int64_t last = first + categories - 1;
     const double target = fraction<double>(words) * sums[last];
-    int64_t chosen = first;
-    for (int64_t end = last; chosen < end;) {
-      const int64_t middle = chosen + (end - chosen) / 2;
-      if (sums[middle] > target) {
-        end = middle;
-      } else {
-        chosen = middle + 1;
-      }
-    }
+    int64_t chosen = first_index_where(first, last, [&](int64_t i) { return sums[i] > target; });
     // Sums that were added in parallel may step by a rounding error where the weight is 0.
     while (chosen < last && weights[chosen] == 0) ++chosen;
     while (chosen > first && weights[chosen] == 0) --chosen;

@@ -37,25 +37,15 @@ __global__ void take_from_inputs(Fault fault, Resample map, Pixels pixels, int64
   }
 }
 
-/// The first output for which `holds` is true, given that it is for all later ones.
-template <class Predicate>
-__device__ int64_t first_output(const Sources& sources, const Predicate& holds) {
-  Interval range = {0, sources.slide.output};
-  while (range.begin < range.end) {
-    const int64_t middle = (range.begin + range.end) / 2;
-    range = holds(sources.inputs(middle)) ? Interval{range.begin, middle}
-                                          : Interval{middle + 1, range.end};
-  }
-  return range.begin;
-}
-
 /// The outputs that draw on one input.
 class Users {
  public:
   __device__ Users(const Sources& sources, int64_t input) : sources_(sources), input_(input) {
     if (sources.kind >= Sources::kReflect) return;
-    run_ = {first_output(sources, [&](Interval inputs) { return inputs.end > input; }),
-            first_output(sources, [&](Interval inputs) { return inputs.begin > input; })};
+    const int64_t outputs = sources.slide.output;
+    run_ = {
+        first_index_where(0, outputs, [&](int64_t i) { return sources.inputs(i).end > input; }),
+        first_index_where(0, outputs, [&](int64_t i) { return sources.inputs(i).begin > input; })};
   }
 
   template <class Body>

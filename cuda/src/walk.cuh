@@ -9,7 +9,7 @@
 #include "ops/src/kernels/loop_plan.h"
 
 // From a thread's position to the elements that it works on. A GPU has no integer divider and its
-// registers have 32 bits, so both classes take a short way when the numbers are below 2^31.
+// registers have 32 bits, so Divider and Walk take a short way when the numbers are below 2^31.
 
 namespace spoolgrad::cuda {
 
@@ -55,6 +55,19 @@ class Divider {
   uint32_t multiplier_ = 1;
   uint32_t shift_ = 0;
 };
+
+/// A binary search: the first index in [begin, end) that passes `test`, or else `end`. Once an
+/// index passes, all later ones must.
+template <class Test>
+__device__ int64_t first_index_where(int64_t begin, int64_t end, const Test& test) {
+  while (begin < end) {
+    const int64_t middle = begin + (end - begin) / 2;
+    const bool passes = test(middle);
+    end = passes ? middle : end;
+    begin = passes ? begin : middle + 1;
+  }
+  return begin;
+}
 
 /// For each operand, how many elements from its first one a position lies.
 template <int kOperands>

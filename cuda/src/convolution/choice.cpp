@@ -5,7 +5,6 @@
 #include <limits>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "core/src/dtypes.h"
@@ -79,45 +78,15 @@ Algorithm time_algorithms(const Convolution& shape, Pointers data) {
   return direct <= best_time(Algorithm::kUnfold) ? Algorithm::kDirect : Algorithm::kUnfold;
 }
 
-/// The winners so far, by all that may change which one wins.
-class Winners {
- public:
-  using Key = std::vector<int64_t>;
-
-  static Key key_of(const Convolution& s) {
-    Key key = {current_device().index(),
-               allow_tf32(),
-               s.computed,
-               static_cast<int64_t>(s.dtype),
-               s.batch,
-               s.groups,
-               s.inputs,
-               s.outputs};
-    for (const kernels::Slide& a : {s.rows, s.columns}) {
-      key.insert(key.end(), {a.input, a.output, a.taps, a.stride, a.padding, a.dilation});
-    }
-    return key;
+/// All that may change which algorithm is fastest.
+std::vector<int64_t> key_of(const Convolution& s) {
+  std::vector<int64_t> key = {current_device().index(), allow_tf32(), s.computed};
+  key.insert(key.end(), {static_cast<int64_t>(s.dtype), s.batch, s.groups, s.inputs, s.outputs});
+  for (const kernels::Slide& a : {s.rows, s.columns}) {
+    key.insert(key.end(), {a.input, a.output, a.taps, a.stride, a.padding, a.dilation});
   }
-
-  std::optional<Algorithm> find(const Key& key) {
-    const std::lock_guard lock(mutex_);
-    const auto found = winners_.find(key);
-    return found != winners_.end() ? std::optional(found->second) : std::nullopt;
-  }
-
-  /// Returns the one that is kept, which another thread may have entered first.
-  Algorithm keep(const Key& key, Algorithm winner) {
-    const std::lock_guard lock(mutex_);
-    if (winners_.size() >= kMostShapes) winners_.clear();
-    return winners_.try_emplace(key, winner).first->second;
-  }
-
- private:
-  static constexpr size_t kMostShapes = 1 << 16;
-
-  std::mutex mutex_;
-  std::map<Key, Algorithm> winners_;
-};
+  return key;
+}
 
 bool is_capturing() {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
@@ -127,12 +96,20 @@ bool is_capturing() {
 
 Algorithm choose(const Convolution& shape, Pointers data) {
   if (!benchmark()) return fixed_choice(shape);
-  static auto* const kWinners = new Winners;  // never destroyed, as static tensors may outlive it
-  const Winners::Key key = Winners::key_of(shape);
-  if (const std::optional<Algorithm> known = kWinners->find(key)) return *known;
+  constexpr size_t kMaxShapes = 1 << 16;
+  // Never destroyed, as static tensors may outlive them.
+  static auto& winners = *new std::map<std::vector<int64_t>, Algorithm>;
+  static auto& mutex = *new std::mutex;
+  const std::vector<int64_t> key = key_of(shape);
+  std::unique_lock lock(mutex);
+  if (const auto known = winners.find(key); known != winners.end()) return known->second;
+  lock.unlock();
   // Nothing runs while a graph is being made, so nothing can be timed.
   if (is_capturing()) return fixed_choice(shape);
-  return kWinners->keep(key, time_algorithms(shape, data));
+  const Algorithm fastest = time_algorithms(shape, data);
+  lock.lock();
+  if (winners.size() >= kMaxShapes) winners.clear();
+  return winners.try_emplace(key, fastest).first->second;  // another thread may have been first
 }
 
 }  // namespace

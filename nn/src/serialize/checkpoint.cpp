@@ -75,20 +75,12 @@ Checkpoint& Checkpoint::add_value(std::string name, const std::function<Tensor()
   return add_part(std::move(name), {get_state, set_checked});
 }
 
-template <class Stored>
-Checkpoint& Checkpoint::add_number(std::string name, const std::function<Stored()>& get,
-                                   const std::function<void(Stored)>& set) {
-  constexpr ScalarType kDtype = std::is_integral_v<Stored> ? kInt64 : kFloat64;
-  const std::function<Tensor()> get_tensor = [get] { return full({}, get(), kDtype); };
-  const std::function<void(const Tensor&)> set_tensor = [set](const Tensor& saved) {
-    set(saved.item<Stored>());
-  };
-  return add_value(std::move(name), get_tensor, set_tensor);
+Checkpoint& Checkpoint::add_number(std::string name, const std::function<Scalar()>& get,
+                                   const std::function<void(const Scalar&)>& set) {
+  return add_value(
+      std::move(name), [get] { return full({}, get(), get().type()); },
+      [set](const Tensor& saved) { set(saved.item()); });
 }
-template Checkpoint& Checkpoint::add_number(std::string, const std::function<int64_t()>&,
-                                            const std::function<void(int64_t)>&);
-template Checkpoint& Checkpoint::add_number(std::string, const std::function<double()>&,
-                                            const std::function<void(double)>&);
 
 Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
   auto* built_in = dynamic_cast<optim::FusedOptimizer*>(&optimizer);

@@ -4,6 +4,7 @@
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/attention_tile.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/divide_up.h"
 
 namespace spoolgrad::cpu {
@@ -268,12 +269,10 @@ template <>
 void run(const kernels::AttentionDropoutFactors& kernel, Pointers data) {
   const uint64_t seed = *data.get<uint64_t>(1);
   detail::dispatch<float, double>("attention", kernel.dtype, [&]<class T>(std::type_identity<T>) {
-    detail::parallel_for(kernel.queries, kernel.keys, [&](int64_t begin, int64_t end) {
-      for (int64_t query = begin; query < end; ++query) {
-        T* const row = data.get<T>(0) + query * kernel.keys;
-        const uint32_t word = kernel.dropout.word_of(seed, query);
-        for (int64_t j = 0; j < kernel.keys; ++j) row[j] = kernel.dropout.factor<T>(word, j);
-      }
+    parallel_for_each(kernel.queries, kernel.keys, [&](int64_t query) {
+      T* const row = data.get<T>(0) + query * kernel.keys;
+      const uint32_t word = kernel.dropout.word_of(seed, query);
+      for (int64_t j = 0; j < kernel.keys; ++j) row[j] = kernel.dropout.factor<T>(word, j);
     });
   });
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/src/parallel.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
 namespace spoolgrad::cpu {
@@ -12,14 +12,12 @@ template <>
 void run(const kernels::ClearTriangle& kernel, Pointers data) {
   std::byte* matrices = data.get(0);
   const int64_t columns = kernel.columns;
-  detail::parallel_for(kernel.matrices * kernel.rows, columns, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      const int64_t on_diagonal = row % kernel.rows + kernel.diagonal;
-      const int64_t first = kernel.above ? std::clamp<int64_t>(on_diagonal + 1, 0, columns) : 0;
-      const int64_t last = kernel.above ? columns : std::clamp<int64_t>(on_diagonal, 0, columns);
-      std::memset(matrices + (row * columns + first) * kernel.element_size, 0,
-                  (last - first) * kernel.element_size);
-    }
+  parallel_for_each(kernel.matrices * kernel.rows, columns, [&](int64_t row) {
+    const int64_t on_diagonal = row % kernel.rows + kernel.diagonal;
+    const int64_t first = kernel.above ? std::clamp<int64_t>(on_diagonal + 1, 0, columns) : 0;
+    const int64_t last = kernel.above ? columns : std::clamp<int64_t>(on_diagonal, 0, columns);
+    std::memset(matrices + (row * columns + first) * kernel.element_size, 0,
+                (last - first) * kernel.element_size);
   });
 }
 

@@ -9,7 +9,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
-#include "ops/src/cpu/batch.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
 namespace spoolgrad::cpu {
@@ -24,17 +24,15 @@ constexpr int64_t kSetUpCost = 1000;
 template <class T>
 void factor(const kernels::LuFactor& kernel, Pointers data) {
   const int64_t n = kernel.n;
-  detail::parallel_for(kernel.count, kSetUpCost + n * n * n, [&](int64_t begin, int64_t end) {
-    for (int64_t item = begin; item < end; ++item) {
-      Eigen::Map<Dense<T>> matrix(data.get<T>(0) + item * n * n, n, n);
-      // Given a Ref, Eigen factors in place.
-      const Eigen::PartialPivLU<Eigen::Ref<Dense<T>>> lu(matrix);
-      for (int64_t i = 0; i < n; ++i) {
-        SPOOLGRAD_REQUIRE(matrix(i, i) != T(0), "linalg_solve",
-                          kernel.count > 1 ? str("matrix ", item, " of A") : "A",
-                          " is singular (pivot ", i, " is zero), so there is no unique solution");
-        data.get<int32_t>(1)[item * n + i] = lu.permutationP().indices()[i];
-      }
+  parallel_for_each(kernel.count, kSetUpCost + n * n * n, [&](int64_t item) {
+    Eigen::Map<Dense<T>> matrix(data.get<T>(0) + item * n * n, n, n);
+    // Given a Ref, Eigen factors in place.
+    const Eigen::PartialPivLU<Eigen::Ref<Dense<T>>> lu(matrix);
+    for (int64_t i = 0; i < n; ++i) {
+      SPOOLGRAD_REQUIRE(matrix(i, i) != T(0), "linalg_solve",
+                        kernel.count > 1 ? str("matrix ", item, " of A") : "A",
+                        " is singular (pivot ", i, " is zero), so there is no unique solution");
+      data.get<int32_t>(1)[item * n + i] = lu.permutationP().indices()[i];
     }
   });
 }

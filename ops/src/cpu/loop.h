@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/src/parallel.h"
 #include "ops/src/kernels/loop_plan.h"
 
 namespace spoolgrad::cpu {
@@ -42,6 +43,24 @@ void for_each_run(const LoopPlan& plan, int64_t begin, int64_t end, Body&& body)
     for (; index[dim] + 1 == plan.sizes[dim]; ++dim) move(dim, -index[dim]);
     move(dim, 1);
   }
+}
+
+/// Calls `body(offset)` for positions [begin, end) of a plan; `offset(k)` locates operand k.
+template <class Body>
+void for_each_item(const LoopPlan& plan, int64_t begin, int64_t end, const Body& body) {
+  for_each_run(plan, begin, end, [&](const int64_t* first, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      body([&](int operand) { return first[operand] + i * plan.strides[0][operand]; });
+    }
+  });
+}
+
+/// parallel_for, with a call of `body(index)` for each index.
+template <class Body>
+void parallel_for_each(int64_t count, int64_t cost, const Body& body) {
+  detail::parallel_for(count, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) body(index);
+  });
 }
 
 }  // namespace spoolgrad::cpu

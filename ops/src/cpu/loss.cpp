@@ -5,6 +5,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
+#include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/simd/exp_log.h"
 #include "ops/src/kernels/run.h"
 
@@ -72,20 +73,13 @@ void spread(const NllLoss& kernel, T* result, const T* grad, const int64_t* labe
 template <class T>
 void subtract_labels(const NllLoss& kernel, T* result, T grad, const int64_t* labels,
                      const T* log_probs) {
-  using V = Vec<T>;
   const kernels::Axis axis = kernel.axis;
   const int64_t counted =
       axis.lines() - std::count(labels, labels + axis.lines(), kernel.ignore_index);
   const T share = kernel.reduction == Reduction::Mean ? grad / static_cast<T>(counted) : grad;
   detail::parallel_for(axis.lines() * axis.length, 4, [=](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; i += V::kLanes) {
-      const int64_t count = std::min<int64_t>(V::kLanes, end - i);
-      if (count == V::kLanes) {
-        (exp(V::load(log_probs + i)) * share).store(result + i);
-      } else {
-        (exp(V::load_partial(log_probs + i, count)) * share).store_partial(result + i, count);
-      }
-    }
+    for_chunks<T>(begin, end - begin,
+                  [=](Chunk<T> at) { at.store(result, exp(at.load(log_probs)) * share); });
   });
   for_each_label<T>(
       kernel, labels, nullptr,

@@ -9,8 +9,8 @@
 
 #include "core/src/parallel.h"
 #include "core/src/per_thread.h"
-#include "ops/src/cpu/batch.h"
 #include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/dispatch.h"
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
@@ -73,16 +73,14 @@ int64_t cut(int64_t size, int64_t index, int64_t count) {
 template <class T>
 void multiply_in_blocks(const Product<T>& p, const ProductMethod& method, int64_t count) {
   const Grid grid = choose_grid(p.m, p.n, count);
-  parallel_for(count, cost_of(p) / count, [&](int64_t begin, int64_t end) {
-    for (int64_t block = begin; block < end; ++block) {
-      const int64_t i = block / grid.columns;
-      const int64_t j = block % grid.columns;
-      const int64_t top = cut(p.m, i, grid.rows);
-      const int64_t left = cut(p.n, j, grid.columns);
-      const int64_t rows = cut(p.m, i + 1, grid.rows) - top;
-      const int64_t columns = cut(p.n, j + 1, grid.columns) - left;
-      if (rows > 0 && columns > 0) multiply(p.block(top, left, rows, columns), method);
-    }
+  parallel_for_each(count, cost_of(p) / count, [&](int64_t block) {
+    const int64_t i = block / grid.columns;
+    const int64_t j = block % grid.columns;
+    const int64_t top = cut(p.m, i, grid.rows);
+    const int64_t left = cut(p.n, j, grid.columns);
+    const int64_t rows = cut(p.m, i + 1, grid.rows) - top;
+    const int64_t columns = cut(p.n, j + 1, grid.columns) - left;
+    if (rows > 0 && columns > 0) multiply(p.block(top, left, rows, columns), method);
   });
 }
 
@@ -102,13 +100,11 @@ void multiply_in_slices(const Product<T>& p) {
   kept.resize(std::max<size_t>(kept.size(), slices * results));
   T* const partial = kept.data();
 
-  parallel_for(slices, cost_of(p) / slices, [&](int64_t begin, int64_t end) {
-    for (int64_t slice = begin; slice < end; ++slice) {
-      const int64_t first = cut(p.k, slice, slices);
-      const int64_t depth = cut(p.k, slice + 1, slices) - first;
-      const Matrix<T> out{&partial[slice * results], p.n, 1};
-      multiply<T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)});
-    }
+  parallel_for_each(slices, cost_of(p) / slices, [&](int64_t slice) {
+    const int64_t first = cut(p.k, slice, slices);
+    const int64_t depth = cut(p.k, slice + 1, slices) - first;
+    const Matrix<T> out{&partial[slice * results], p.n, 1};
+    multiply<T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)});
   });
 
   // To add up the slices is to multiply them by a row of ones.

@@ -9,6 +9,7 @@
 #include "core/src/parallel.h"
 #include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/tile.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
 namespace spoolgrad::cpu {
@@ -147,9 +148,7 @@ template <class T>
 void pool_share(const MaxPool& pool, const Share<T>& share) {
   if constexpr (std::is_same_v<T, float>) {
     if (halves(pool.rows) && halves(pool.columns)) return pool_by_vectors<true>(pool, share);
-    if (pool.columns.output > 2) {
-      return pool_by_vectors<false>(pool, share);
-    }
+    if (pool.columns.output > 2) return pool_by_vectors<false>(pool, share);
   }
   for (int64_t plane = 0; plane < share.planes; ++plane) {
     for (int64_t y = 0; y < pool.rows.output; ++y) {
@@ -181,15 +180,13 @@ void run(const kernels::MaxPoolBackward& kernel, Pointers data) {
   const int64_t inputs = pool.rows.input * pool.columns.input;
   const int64_t outputs = pool.rows.output * pool.columns.output;
   detail::dispatch<float, double>("max_pool", pool.dtype, [&]<class T>(std::type_identity<T>) {
-    detail::parallel_for(pool.planes, inputs + 4 * outputs, [&](int64_t plane, int64_t end) {
-      for (; plane < end; ++plane) {
-        T* result = data.get<T>(0) + plane * inputs;
-        const int32_t* positions = data.get<int32_t>(1) + plane * outputs;
-        const T* grad = data.get<T>(2) + plane * outputs;
-        std::fill_n(result, inputs, T(0));
+    parallel_for_each(pool.planes, inputs + 4 * outputs, [&](int64_t plane) {
+      T* result = data.get<T>(0) + plane * inputs;
+      const int32_t* positions = data.get<int32_t>(1) + plane * outputs;
+      const T* grad = data.get<T>(2) + plane * outputs;
+      std::fill_n(result, inputs, T(0));
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < outputs; ++i) result[positions[i]] += grad[i];
-      }
+      for (int64_t i = 0; i < outputs; ++i) result[positions[i]] += grad[i];
     });
   });
 }

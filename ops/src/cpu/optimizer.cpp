@@ -6,6 +6,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
+#include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/kernels/optimizer_formulas.h"
@@ -31,29 +32,18 @@ using Arrays = std::array<T*, ParameterList::kStep>;
 template <class T>
 struct Position {
   bool has(int array) const { return arrays[array] != nullptr; }
-
-  Vec<T> load(int array) const {
-    const T* first = arrays[array] + offset;
-    return lanes == Vec<T>::kLanes ? Vec<T>::load(first) : Vec<T>::load_partial(first, lanes);
-  }
-
-  void store(int array, Vec<T> value) const {
-    T* first = arrays[array] + offset;
-    lanes == Vec<T>::kLanes ? value.store(first) : value.store_partial(first, lanes);
-  }
+  Vec<T> load(int array) const { return chunk.load(arrays[array]); }
+  void store(int array, Vec<T> value) const { chunk.store(arrays[array], value); }
 
   const Arrays<T>& arrays;
-  int64_t offset;
-  int64_t lanes;
+  Chunk<T> chunk;
 };
 
 // The formula and the arrays are copies, which no store can alias, so they stay in registers.
 template <class T, class Formula>
 [[gnu::flatten]] void update_range(const Formula formula, const Arrays<T> arrays, int64_t begin,
                                    int64_t end) {
-  constexpr int64_t kLanes = Vec<T>::kLanes;
-  for (; begin + kLanes <= end; begin += kLanes) formula(Position<T>{arrays, begin, kLanes});
-  if (begin < end) formula(Position<T>{arrays, begin, end - begin});
+  for_chunks<T>(begin, end - begin, [&](Chunk<T> chunk) { formula(Position<T>{arrays, chunk}); });
 }
 
 template <class T, class Formula>

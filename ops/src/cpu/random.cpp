@@ -271,28 +271,4 @@ void run(const kernels::WeightedChoices& kernel, Pointers data) {
   }
 }
 
-template <>
-void run(const kernels::CheckParameters& kernel, Pointers data) {
-  for (int64_t i = 0; i < kernel.count; ++i) {
-    const double value = kernel.dtype == kFloat32 ? data.get<float>(0)[i] : data.get<double>(0)[i];
-    if (!kernel.accepts(value)) kernels::BadParameter{kernel.kind, i, value}.fail();
-  }
-}
-
-template <>
-void run(const kernels::CheckWeights& kernel, Pointers data) {
-  for (int64_t row = 0; row < kernel.rows; ++row) {
-    const double* weights = data.get<double>(0) + row * kernel.categories;
-    int64_t positive = 0;
-    double total = 0;
-    for (int64_t i = 0; i < kernel.categories; ++i) {
-      total += weights[i];
-      const bool is_valid = weights[i] >= 0 && std::isfinite(total);
-      if (!is_valid) kernels::BadWeights::invalid(row, i, weights[i]).fail();
-      positive += weights[i] > 0 ? 1 : 0;
-    }
-    if (positive < kernel.needed) kernels::BadWeights::too_few(row, positive, kernel.needed).fail();
-  }
-}
-
 }  // namespace spoolgrad::cpu

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/src/dtypes.h"
-#include "core/src/parallel.h"
 #include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
 // Reduces the three ways of a convolution to two. An image is computed as features are, with the
@@ -72,8 +72,8 @@ template <class T>
 void fill_with_bias(const Convolution& shape, const T* bias, T* image) {
   const int64_t channels = shape.groups * shape.inputs;
   const int64_t pixels = shape.image_pixels();
-  detail::parallel_for(shape.batch * channels, pixels, [&](int64_t i, int64_t end) {
-    for (; i < end; ++i) std::fill_n(image + i * pixels, pixels, bias ? bias[i % channels] : T(0));
+  parallel_for_each(shape.batch * channels, pixels, [&](int64_t i) {
+    std::fill_n(image + i * pixels, pixels, bias ? bias[i % channels] : T(0));
   });
 }
 

@@ -3,11 +3,11 @@
 #include <optional>
 #include <utility>
 
-#include "core/src/parallel.h"
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/stencil.h"
 #include "ops/src/cpu/convolution/unfolded.h"
+#include "ops/src/cpu/loop.h"
 
 // Features from an image and a weight. The weight is packed into panels of [tap, output].
 // Each piece of work sums a block of pixels and outputs in the cache, and writes it once.
@@ -169,14 +169,12 @@ class Correlation {
   void pack_whole_weight() const {
     const Box taps{{}, {shape_.inputs, shape_.rows.taps, shape_.columns.taps}, 0};
     const int64_t count = shape_.groups * panels_.per_group;
-    detail::parallel_for(count, panels_.size, [&](int64_t i, int64_t end) {
-      for (; i < end; ++i) {
-        const int64_t group = i / panels_.per_group;
-        const int64_t output = i % panels_.per_group * kTileColumns<T>;
-        pack_panel(weight_from(group, output), taps,
-                   std::min<int64_t>(kTileColumns<T>, shape_.outputs - output),
-                   panels_.of(packed_, group, output));
-      }
+    parallel_for_each(count, panels_.size, [&](int64_t i) {
+      const int64_t group = i / panels_.per_group;
+      const int64_t output = i % panels_.per_group * kTileColumns<T>;
+      pack_panel(weight_from(group, output), taps,
+                 std::min<int64_t>(kTileColumns<T>, shape_.outputs - output),
+                 panels_.of(packed_, group, output));
     });
   }
 
@@ -292,9 +290,8 @@ void correlate(const Convolution& shape, const T* image, const Planes<const T>& 
                int64_t group_stride, const T* bias, const Planes<T>& features, T* scratch) {
   const Correlation<T> correlation(shape, image, weight, group_stride, bias, features, scratch);
   const int64_t pieces = correlation.pieces();
-  detail::parallel_for(pieces, cost_of_piece(shape, pieces), [&](int64_t i, int64_t end) {
-    for (; i < end; ++i) correlation.compute(i);
-  });
+  parallel_for_each(pieces, cost_of_piece(shape, pieces),
+                    [&](int64_t i) { correlation.compute(i); });
 }
 
 #define SPOOLGRAD_INSTANTIATE(T)                                                                   \

@@ -62,8 +62,9 @@ class Checkpoint {
   template <class Number>
   requires std::is_arithmetic_v<Number> Checkpoint& add(std::string name, Number& number) {
     using Stored = std::conditional_t<std::is_integral_v<Number>, int64_t, double>;
-    const std::function<Stored()> get = [&number] { return static_cast<Stored>(number); };
-    const std::function<void(Stored)> set = [&number](Stored value) {
+    const auto get = [&number] { return Scalar(static_cast<Stored>(number)); };
+    const auto set = [&number](const Scalar& saved) {
+      const auto value = saved.to<Stored>();
       if constexpr (std::is_integral_v<Number>) {
         SPOOLGRAD_CHECK(static_cast<Stored>(static_cast<Number>(value)) == value, value,
                         " is out of the range of the variable's type");
@@ -113,10 +114,8 @@ class Checkpoint {
     if constexpr (requires { object->resume_flag(); }) part.resume_flag = &object->resume_flag();
     return add_part(std::move(name), std::move(part));
   }
-  /// `Stored` is int64_t or double.
-  template <class Stored>
-  Checkpoint& add_number(std::string name, const std::function<Stored()>& get,
-                         const std::function<void(Stored)>& set);
+  Checkpoint& add_number(std::string name, const std::function<Scalar()>& get,
+                         const std::function<void(const Scalar&)>& set);
   Checkpoint& add_value(std::string name, const std::function<Tensor()>& get,
                         const std::function<void(const Tensor&)>& set);
   Checkpoint& add_part(std::string name, Part part);

@@ -2,12 +2,42 @@
 #include "cuda/src/elements.cuh"
 #include "cuda/src/fold.cuh"
 #include "cuda/src/scan.h"
+#include "ops/src/kernels/probability_check.h"
 #include "ops/src/kernels/random.h"
+#include "ops/src/kernels/require.h"
 
-// The checks on the parameters of distributions.
+// The kernels that check values: conditions, probabilities, and the parameters of distributions.
 
 namespace spoolgrad::cuda {
 namespace {
+
+struct IsTrue {
+  using Finding = kernels::Require::Unmet;
+
+  __device__ bool fails(int64_t position) const { return condition[position] == 0; }
+  __device__ Finding finding(int64_t position) const {
+    Finding found = unmet;
+    found.position = position;
+    return found;
+  }
+
+  const uint8_t* condition;
+  Finding unmet;
+};
+
+/// The positions run through the input, and then through the target.
+template <class T>
+struct ProbabilityCheck {
+  using Finding = kernels::BadProbability;
+
+  __device__ T at(int64_t i) const { return i < count ? input[i] : target[i - count]; }
+  __device__ bool fails(int64_t i) const { return !kernels::is_probability(at(i)); }
+  __device__ Finding finding(int64_t i) const { return {i >= count, at(i)}; }
+
+  const T* input;
+  const T* target;
+  int64_t count;
+};
 
 template <class T>
 struct ParameterIsValid {
@@ -56,6 +86,19 @@ struct WeightsAreValid {
 };
 
 }  // namespace
+
+template <>
+void run(const kernels::Require& kernel, Pointers data) {
+  enqueue_check(kernel.count, IsTrue{data.get<const uint8_t>(0), kernel.unmet});
+}
+
+template <>
+void run(const kernels::CheckProbabilities& kernel, Pointers data) {
+  cuda::dispatch<float, double>("check", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    enqueue_check(2 * kernel.count,
+                  ProbabilityCheck<T>{data.get<T>(0), data.get<T>(1), kernel.count});
+  });
+}
 
 template <>
 void run(const kernels::CheckParameters& kernel, Pointers data) {

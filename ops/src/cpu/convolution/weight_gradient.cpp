@@ -4,6 +4,7 @@
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/unfolded.h"
+#include "ops/src/cpu/loop.h"
 
 // A weight from an image and features: a small result, and a long sum over all pixels. So that
 // threads can share that sum, it is cut into slices, by the shapes alone, and those are added up.
@@ -115,9 +116,7 @@ void weigh(const Convolution& shape, const T* image, const T* features, T* weigh
   const int64_t slices = count_slices<T>(shape);
   const Weighing<T> weighing(shape, slices, image, features, slices > 1 ? scratch : weight);
   const int64_t pieces = weighing.pieces();
-  detail::parallel_for(pieces, cost_of_piece(shape, pieces), [&](int64_t i, int64_t end) {
-    for (; i < end; ++i) weighing.compute(i);
-  });
+  parallel_for_each(pieces, cost_of_piece(shape, pieces), [&](int64_t i) { weighing.compute(i); });
   if (slices == 1) return;
 
   const int64_t size = weight_size(shape);
