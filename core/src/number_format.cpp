@@ -8,7 +8,7 @@
 namespace spoolgrad::detail {
 namespace {
 
-/// Floating zeros, infinities and NaN have no say in the notation or the width.
+/// Floating zeros, infinities and NaN affect neither the notation nor the width.
 bool is_ordinary(const Scalar& number) {
   return number.isFloatingPoint() && std::isfinite(number.toDouble()) && !number.equal(0);
 }

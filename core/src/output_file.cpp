@@ -17,12 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostLinks = 40;
-/// A longer name leaves no room for the temporary file's ending.
+constexpr int kMaxLinks = 40;
+/// With the temporary file's suffix, a longer name could pass the file system's limit.
 constexpr size_t kLongestStem = 200;
 constexpr mode_t kPermissions = S_IRWXU | S_IRWXG | S_IRWXO;
 
-/// The N of /dev/fd/N, which is where /dev/stdout and its kin lead.
+/// The N of /dev/fd/N, which is what /dev/stdout and /dev/stderr link to.
 std::optional<int> descriptor_named_by(const fs::path& path) {
   const std::string name = path.filename().string();
   int number = 0;
@@ -35,7 +35,7 @@ std::optional<int> descriptor_named_by(const fs::path& path) {
 
 /// Where a chain of links ends, even if nothing is there yet.
 fs::path follow_links(fs::path path) {
-  for (int links = 0; links < kMostLinks && !descriptor_named_by(path); ++links) {
+  for (int links = 0; links < kMaxLinks && !descriptor_named_by(path); ++links) {
     std::error_code not_a_link;
     const fs::path next = fs::read_symlink(path, not_a_link);
     if (not_a_link) break;
@@ -44,7 +44,7 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-/// Lets a new file stand in for the old one. Where a part is refused, the file stays more private.
+/// Copies the owner, group and mode. If the group cannot be copied, it gets no permissions.
 void copy_permissions(const std::string& old_file, int descriptor) {
   struct stat old {};
   if (stat(old_file.c_str(), &old) != 0) return;
@@ -87,7 +87,7 @@ OutputFile::~OutputFile() { discard(); }
 
 int OutputFile::open_descriptor() {
   if (const std::optional<int> given = descriptor_named_by(target_)) {
-    // A duplicate goes on where the program's own output stands, even if that is in a file.
+    // A duplicate shares the offset of the program's own output, even if that goes to a file.
     if (*given == STDOUT_FILENO) std::fflush(stdout);
     return fcntl(*given, F_DUPFD_CLOEXEC, 0);
   }

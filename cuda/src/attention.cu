@@ -25,8 +25,8 @@ __device__ T finite(T peak) {
   return peak == -kernels::kInfinity<T> ? T{0} : peak;
 }
 
-/// A block takes a tile of queries past all their keys. Weights are taken against the highest
-/// score so far, and when a higher one comes, the sums so far shrink.
+/// A block computes a tile of queries over all their keys, with an online softmax: weights are
+/// relative to the maximum score so far, and the sums are rescaled when that rises.
 template <class T, int kColumns>
 __global__ void __launch_bounds__(kBlockSize)
     attend(Fault fault, const __grid_constant__ AttentionCall<T> call, int64_t tiles,

@@ -51,7 +51,7 @@ class Blas {
     SPOOLGRAD_CUDA_CHECK(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor,
                                                 current_device().index()));
     const size_t bytes = (major >= 9 ? 32 : 4) << 20;  // as the manual advises
-    // Neither the workspace nor the handle's own memory comes from our cache, so that makes room.
+    // The workspace and the handle take memory from the driver, so our cache may have to free some.
     size_t free = 0;
     size_t total = 0;
     SPOOLGRAD_CUDA_CHECK(cudaMemGetInfo(&free, &total));
@@ -142,15 +142,15 @@ struct Shape {
     return strides[batch_dims() - 1] >= 0;
   }
 
-  /// The matrices as cuBLAS can take them, or their transposes if `turned`.
+  /// The matrices as cuBLAS can take them, or their transposes if `as_transpose`.
   template <class T>
-  std::optional<BlasMatrices<T>> for_blas(T* data, bool turned) const {
+  std::optional<BlasMatrices<T>> for_blas(T* data, bool as_transpose) const {
     // cuBLAS's complex numbers are aligned to their whole size, which borrowed ones may not be.
     const bool is_aligned = reinterpret_cast<uintptr_t>(data) % sizeof(T) == 0;
     if (!is_aligned || !has_one_batch_stride()) return std::nullopt;
     for (const bool transposed : {false, true}) {
-      const size_t inner = batch_dims() + (transposed != turned ? 1 : 0);
-      const size_t outer = batch_dims() + (transposed != turned ? 0 : 1);
+      const size_t inner = batch_dims() + (transposed != as_transpose ? 1 : 0);
+      const size_t outer = batch_dims() + (transposed != as_transpose ? 0 : 1);
       // The stride of a size of 1 means nothing to us, but cuBLAS checks it.
       const int64_t leading = sizes[outer] == 1 ? sizes[inner] : strides[outer];
       if ((sizes[inner] == 1 || strides[inner] == 1) && leading >= sizes[inner] &&
@@ -193,16 +193,16 @@ void copy(T* to, const Shape& to_shape, const T* from, const Shape& from_shape) 
 
 /// A factor for cuBLAS: the operand itself, or else a copy in `scratch`.
 template <class T>
-BlasMatrices<const T> factor(const T* data, const Shape& shape, bool turned,
+BlasMatrices<const T> factor(const T* data, const Shape& shape, bool as_transpose,
                              std::optional<Scratch>& scratch) {
-  if (const auto as_it_is = shape.for_blas(data, turned)) return *as_it_is;
+  if (const auto as_it_is = shape.for_blas(data, as_transpose)) return *as_it_is;
   Shape packed = shape;
   if (shape.has_one_batch_stride() && shape.strides[shape.batch_dims() - 1] == 0) {
     std::fill_n(packed.sizes.begin(), shape.batch_dims(), 1);
   }
   T* copied = scratch.emplace(packed.pack() * sizeof(T)).template get<T>();
   copy(copied, packed, data, shape);
-  return *packed.for_blas<const T>(copied, turned);
+  return *packed.for_blas<const T>(copied, as_transpose);
 }
 
 }  // namespace
@@ -211,13 +211,13 @@ template <class T>
 void multiply_with_blas(const Product<T>& product) {
   const kernels::MatrixProduct& shape = product.shape;
   const Shape out_shape(shape, product.kOut, shape.m, shape.n);
-  const auto takes_result = [&](bool turned) {
-    const auto matrices = out_shape.for_blas(product.out, turned);
+  const auto takes_result = [&](bool as_transpose) {
+    const auto matrices = out_shape.for_blas(product.out, as_transpose);
     return matrices && !matrices->transposed;
   };
   // cuBLAS does not know of a failed check, after which a tensor must keep its old values.
   const bool direct = !shape.overwrites && (takes_result(true) || takes_result(false));
-  const bool turned = !direct || takes_result(true);
+  const bool as_transpose = !direct || takes_result(true);
 
   std::optional<Scratch> scratch[3];
   Shape result_shape = out_shape;
@@ -226,12 +226,12 @@ void multiply_with_blas(const Product<T>& product) {
   if (product.addend != nullptr && product.addend != result) {
     copy(result, result_shape, product.addend, {shape, product.kAddend, shape.m, shape.n});
   }
-  const auto a = factor(product.a, {shape, product.kA, shape.m, shape.k}, turned, scratch[1]);
-  const auto b = factor(product.b, {shape, product.kB, shape.k, shape.n}, turned, scratch[2]);
-  blas_gemm<T>(turned ? shape.n : shape.m, turned ? shape.m : shape.n, shape.k, shape.batch.numel,
-               product.alpha, turned ? b : a, turned ? a : b,
+  const auto a = factor(product.a, {shape, product.kA, shape.m, shape.k}, as_transpose, scratch[1]);
+  const auto b = factor(product.b, {shape, product.kB, shape.k, shape.n}, as_transpose, scratch[2]);
+  blas_gemm<T>(as_transpose ? shape.n : shape.m, as_transpose ? shape.m : shape.n, shape.k,
+               shape.batch.numel, product.alpha, as_transpose ? b : a, as_transpose ? a : b,
                product.addend != nullptr ? product.beta : T(0),
-               *result_shape.for_blas(result, turned));
+               *result_shape.for_blas(result, as_transpose));
   if (!direct) copy<T>(product.out, out_shape, result, result_shape);
 }
 

@@ -24,7 +24,7 @@ ScalarType carrier_of(ScalarType dtype) {
   return size == 1 ? kUInt8 : size == 2 ? kInt16 : size == 4 ? kInt32 : kInt64;
 }
 
-/// Has a contiguous copy or fill of narrow elements move whole int32s, which can be packed.
+/// Makes a contiguous copy or fill of narrow elements move int32s, which can be packed.
 void widen_to_words(kernels::Map& map, Pointers data) {
   constexpr size_t kWord = sizeof(int32_t);
   const size_t size = elementSize(map.dtypes[0]);
@@ -45,7 +45,7 @@ kernels::Map as_map(const kernels::Copy& copy, Pointers data) {
   map.dtypes[1] = copy.from;
   if (copy.to == copy.from) {
     map.dtypes[0] = map.dtypes[1] = carrier_of(copy.to);
-    // The constant is repeated to fill its room, so it is right at any width.
+    // The constant is repeated to fill its 16 bytes, so it is right at any width.
     const size_t size = elementSize(copy.to);
     for (size_t i = 0; i < sizeof(copy.constant); i += size) {
       std::memcpy(map.constants[1].bytes + i, copy.constant.bytes, size);
@@ -68,7 +68,7 @@ struct Transposition {
   Walk<2> matrices;
 };
 
-/// A block turns over one tile at a time in shared memory, so that each warp reads neighbours and
+/// A block transposes one tile at a time in shared memory, so that each warp reads neighbours and
 /// writes neighbours.
 template <class T>
 __global__ void copy_transposed(Fault fault, T* to, const T* from, Transposition shape) {

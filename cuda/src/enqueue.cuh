@@ -26,7 +26,7 @@ inline constexpr int kWarpSize = 32;
 inline constexpr int kBlockSize = 256;
 /// Enough to fill any GPU several times over; past it, each block does more. It is the same on all
 /// GPUs, so that how a sum is split depends on the shapes alone.
-inline constexpr int64_t kMostBlocks = 8192;
+inline constexpr int64_t kMaxBlocks = 8192;
 
 /// The first parameter of every kernel. Once a check on values has failed, a kernel must write
 /// nothing. All threads of a launch get the same answer.
@@ -42,14 +42,14 @@ struct Grid {
   int threads = kBlockSize;
 };
 
-/// Whole warps for `count` threads' work, at most `most` threads.
-constexpr int threads_for(int64_t count, int most = kBlockSize) {
+/// Whole warps for `count` threads' work, up to `limit` threads.
+constexpr int threads_for(int64_t count, int limit = kBlockSize) {
   return static_cast<int>(
-      std::clamp<int64_t>(divide_up(count, kWarpSize) * kWarpSize, kWarpSize, most));
+      std::clamp<int64_t>(divide_up(count, kWarpSize) * kWarpSize, kWarpSize, limit));
 }
 
 /// A block for each of `count` items, for a kernel that walks them with block_stride.
-constexpr int64_t blocks_for(int64_t count) { return count < kMostBlocks ? count : kMostBlocks; }
+constexpr int64_t blocks_for(int64_t count) { return count < kMaxBlocks ? count : kMaxBlocks; }
 
 /// A thread for each of `count` items, for a kernel that walks them with grid_stride.
 constexpr Grid grid_for(int64_t count) {

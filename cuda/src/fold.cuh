@@ -122,8 +122,8 @@ void fold_lines(const Lines& lines, T neutral, Combine combine, const Source& so
     return enqueue(kernel, split.grid(), split, neutral, combine, source, sink,
                    static_cast<T*>(nullptr));
   }
-  const Scratch room(lines.count * split.parts() * sizeof(T));
-  const fold_detail::Partials<T> partials{room.get<T>(), split.parts()};
+  const Scratch buffer(lines.count * split.parts() * sizeof(T));
+  const fold_detail::Partials<T> partials{buffer.get<T>(), split.parts()};
   enqueue(kernel, split.grid(), split, neutral, combine, source, sink, partials.values);
   fold_lines({lines.count, split.parts()}, neutral, combine, partials, sink);
 }
@@ -141,13 +141,13 @@ void scan_lines(const Lines& lines, T neutral, Combine combine, const Source& so
                    static_cast<const T*>(nullptr));
   }
   // Each part starts from the running total of those before it.
-  const Scratch room(lines.count * split.parts() * sizeof(T));
-  const fold_detail::Partials<T> partials{room.get<T>(), split.parts()};
+  const Scratch buffer(lines.count * split.parts() * sizeof(T));
+  const fold_detail::Partials<T> partials{buffer.get<T>(), split.parts()};
   enqueue(fold_detail::fold_parts<T, Combine, Source, NoSink>, split.grid(), split, neutral,
           combine, source, NoSink(), partials.values);
   scan_lines({lines.count, split.parts()}, neutral, combine, partials,
              fold_detail::OverwritePartials<T>{partials});
-  enqueue(kernel, split.grid(), split, neutral, combine, source, sink, room.get<const T>());
+  enqueue(kernel, split.grid(), split, neutral, combine, source, sink, buffer.get<const T>());
 }
 
 /// A sink for fold_lines that keeps the totals in an array.

@@ -6,7 +6,7 @@
 
 namespace spoolgrad::cuda {
 
-/// A batch of matrices at any strides, in elements. The sizes are the product's business.
+/// A batch of matrices at any strides, in elements. Their sizes are in Gemm.
 template <class T>
 struct Matrices {
   T* data;

@@ -51,7 +51,7 @@ class Split {
     int largest_block = kBlockSize;
     /// A line is cut into parts, so that no member gets more batches than this; 0 for no limit.
     /// Parts keep the GPU busy when lines are few, and keep running totals short, and so accurate.
-    int most_batches = 8;
+    int max_batches = 8;
   };
 
   explicit Split(const Lines& lines) : Split(lines, Limits()) {}
@@ -64,7 +64,7 @@ class Split {
     threads_ = std::max(
         {kWarpSize, team_.size * team_.spacing, power_of_two(count_ * team_.size, kBlockSize)});
 
-    const int64_t longest = int64_t{team_.size} * limits.batch * limits.most_batches;
+    const int64_t longest = int64_t{team_.size} * limits.batch * limits.max_batches;
     part_length_ = longest > 0 ? longest : std::max<int64_t>(length_, 1);
     parts_ = std::max<int64_t>(divide_up(length_, part_length_), 1);
     const int64_t blocks_per_part = divide_up(count_, threads_ / team_.size);
@@ -94,8 +94,8 @@ class Split {
   }
 
  private:
-  static int power_of_two(int64_t wanted, int most) {
-    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<int64_t>(wanted, most))));
+  static int power_of_two(int64_t wanted, int limit) {
+    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<int64_t>(wanted, limit))));
   }
 
   int64_t count_;

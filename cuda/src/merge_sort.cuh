@@ -61,19 +61,19 @@ class MergeSort {
   /// How far apart the lines of the result are. If all items are wanted, that is the length.
   int64_t stride() const { return runs_.stored(); }
   /// The memory that it needs, for two copies of the runs if it has to merge them.
-  size_t room_bytes() const {
+  size_t buffer_bytes() const {
     return (runs_.width < runs_.length ? 2 : 1) * runs_.lines * stride() * sizeof(SortItem);
   }
 
-  /// Sorts by `key_of(line, position)`. Returns where in `room` the result will be.
+  /// Sorts by `key_of(line, position)`. Returns where in `buffer` the result will be.
   template <class KeyOf>
-  SortItem* enqueue_sort(const KeyOf& key_of, SortItem* room) const;
+  SortItem* enqueue_sort(const KeyOf& key_of, SortItem* buffer) const;
 
  private:
   static int64_t power_of_two(int64_t items) {
     return std::bit_ceil(static_cast<unsigned>(std::min<int64_t>(items, kTile)));
   }
-  SortItem* enqueue_merges(SortItem* room) const;
+  SortItem* enqueue_merges(SortItem* buffer) const;
 
   Runs runs_;
 };
@@ -125,14 +125,14 @@ __global__ void sort_tiles(Fault fault, Runs runs, Divider padded_length, int64_
 }
 
 template <class KeyOf>
-SortItem* MergeSort::enqueue_sort(const KeyOf& key_of, SortItem* room) const {
+SortItem* MergeSort::enqueue_sort(const KeyOf& key_of, SortItem* buffer) const {
   const int64_t padded_length = divide_up(runs_.length, runs_.width) * runs_.width;
   const int64_t slots = runs_.lines * padded_length;
   const int threads = threads_for(power_of_two(slots) / kPerThread);
   const int64_t tiles = divide_up(slots, threads * kPerThread);
   enqueue(sort_tiles<KeyOf>, {blocks_for(tiles), threads}, runs_, Divider(padded_length), tiles,
-          key_of, room);
-  return enqueue_merges(room);
+          key_of, buffer);
+  return enqueue_merges(buffer);
 }
 
 }  // namespace spoolgrad::cuda

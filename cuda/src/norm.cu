@@ -90,7 +90,7 @@ struct Stage {
       result = team_sum<T>(elements_of(share, team), team, term);
       return true;
     }
-    Sums<T>* of_set = partial + (share.line * kMostSums + which) * parts;
+    Sums<T>* of_set = partial + (share.line * kMaxSums + which) * parts;
     if (number > which) {
       result = team_sum<T>({share.member, parts, team.size}, team,
                            [of_set](int64_t part) { return of_set[part]; });
@@ -101,11 +101,11 @@ struct Stage {
     return false;
   }
 
-  static constexpr int kMostSums = 2;
+  static constexpr int kMaxSums = 2;
 
   Split split;
   int number;
-  /// [sets, kMostSums, parts].
+  /// [sets, kMaxSums, parts].
   Sums<T>* partial;
 };
 
@@ -235,12 +235,12 @@ template <class T, class Enqueue>
 void for_each_stage(const NormShape& shape, int first, const Enqueue& enqueue_stage) {
   const Lines lines{shape.sets(), shape.set_size(), shape.has_columns() ? shape.groups : 1};
   // Each part adds up the sums of all parts, so there must not be very many.
-  constexpr int64_t kMostParts = 256;
-  const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMostParts);
+  constexpr int64_t kMaxParts = 256;
+  const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
   const Split split(
-      lines, {.batch = kBatch, .most_batches = static_cast<int>(std::max<int64_t>(batches, 8))});
+      lines, {.batch = kBatch, .max_batches = static_cast<int>(std::max<int64_t>(batches, 8))});
 
-  constexpr int kLast = Stage<T>::kMostSums;
+  constexpr int kLast = Stage<T>::kMaxSums;
   if (split.parts() == 1) return enqueue_stage(Stage<T>{split, kLast, nullptr});
   const Scratch partial(lines.count * kLast * split.parts() * sizeof(Sums<T>));
   for (int number = first; number <= kLast; ++number) {
@@ -272,7 +272,7 @@ void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
     const int64_t block_size = kernel.samples_per_block();
     const Split split({kernel.blocks() * shape.parameters(), block_size * shape.positions,
                        shape.positions == 1 ? shape.parameters() : 1},
-                      {.batch = kBatch, .most_batches = 0});
+                      {.batch = kBatch, .max_batches = 0});
     enqueue(sum_for_parameters<T>, split.grid(), split, sets, block_size, weight_sums, bias_sums, x,
             grad, statistics);
     if (x_grad == nullptr) return;

@@ -62,7 +62,7 @@ __device__ void update_pack(const Formula& formula, T* const (&arrays)[kArrays],
   }
 }
 
-// The host counts on these being there, so they are stored even after a fault.
+// The host assumes that they were written, so they are stored even after a fault.
 __global__ void store_settings(Fault /*fault*/, OptimizerSettings* out,
                                OptimizerSettings settings) {
   *out = settings;

@@ -162,9 +162,9 @@ void put(const kernels::Put& kernel, Pointers data) {
 
   const LoopPlan lists = loops_where(plan, changes_list);
   const MergeSort sort(lists.numel, turns.numel, turns.numel);
-  const Scratch room(sort.room_bytes());
+  const Scratch buffer(sort.buffer_bytes());
   SortItem* sorted = sort.enqueue_sort(
-      OffsetsOfTurns{indices, kernel.axis, Walk<2>(lists), Walk<2>(turns)}, room.get<SortItem>());
+      OffsetsOfTurns{indices, kernel.axis, Walk<2>(lists), Walk<2>(turns)}, buffer.get<SortItem>());
   const int64_t items = lists.numel * turns.numel;
   enqueue(locate_values, grid_for(items), items, Walk<3>(turns), sorted);
   enqueue(put_groups<T, Combine>, grid_for(plan.numel), plan.numel,

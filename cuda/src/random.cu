@@ -73,7 +73,7 @@ struct Normal {
   static constexpr int kWords = 2 * kWordsOf<T>;
 
   __device__ T operator()(const uint32_t* words) const {
-    // In (0, 1]. Near 0 a float has room for the whole word, which lengthens the tails.
+    // In (0, 1]. Near 0 a float holds all 32 bits of the word, which lengthens the tails.
     const T tail =
         kWordsOf<T> == 1 ? (static_cast<T>(words[0]) + 1) * T{0x1p-32} : 1 - fraction<T>(words);
     const T cosine = cosine_of_turns(fraction<T>(words + kWordsOf<T>));
@@ -197,8 +197,8 @@ template <>
 void run(const kernels::Permutation& kernel, Pointers data) {
   if (kernel.count == 0) return;
   const MergeSort sort(1, kernel.count, kernel.count);
-  const Scratch room(sort.room_bytes());
-  const SortItem* sorted = sort.enqueue_sort(RandomKeys{stream_of(data)}, room.get<SortItem>());
+  const Scratch buffer(sort.buffer_bytes());
+  const SortItem* sorted = sort.enqueue_sort(RandomKeys{stream_of(data)}, buffer.get<SortItem>());
   enqueue(write_positions, grid_for(kernel.count), kernel.count, sorted, data.get<int64_t>(0));
   enqueue_advance(stream_of(data));
 }

@@ -22,7 +22,8 @@ struct Held {
   int count;
 };
 
-// A formula is shown each round with add(), meets its team in combine(), and then gives results.
+// A formula gets each round through add(), reduces over its team in combine(), and then gives
+// results.
 
 // Subtracting the peak changes no probability, and keeps exp from overflowing. The peak is not
 // known until the end, so when a higher one turns up, the total so far is scaled to match it.
@@ -137,14 +138,14 @@ __global__ void __launch_bounds__(kLargestTeam)
 template <class Formula, int kSize, class T>
 void enqueue_holding(const kernels::Axis& axis, T* result, const T* input, const T* grad) {
   const Split split(Lines::of(axis),
-                    {.batch = kSize, .largest_block = kLargestTeam, .most_batches = 0});
+                    {.batch = kSize, .largest_block = kLargestTeam, .max_batches = 0});
   const int64_t last_round = (axis.length - 1) / (kSize * split.team().size);
   enqueue(apply_to_lines<Formula, T, kSize>, split.grid(), split, axis, last_round, result, input,
           grad);
 }
 
 // A short line is spread thinly, so that its team reads whole stretches of memory. Of a longer one
-// each thread holds 64 bytes, so that a warp, which needs no barrier, does for 512 floats.
+// each thread holds 64 bytes, so that a warp, which needs no barrier, covers 512 floats.
 template <class Formula, class T>
 void enqueue_formula(const kernels::Axis& axis, Pointers data) {
   constexpr int kFew = 4;

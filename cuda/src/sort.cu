@@ -57,9 +57,9 @@ __global__ void write_in_order(Fault fault, KeysOfElements<T> source, const Sort
 
 }  // namespace
 
-SortItem* MergeSort::enqueue_merges(SortItem* room) const {
-  SortItem* from = room;
-  SortItem* to = room + runs_.lines * stride();
+SortItem* MergeSort::enqueue_merges(SortItem* buffer) const {
+  SortItem* from = buffer;
+  SortItem* to = buffer + runs_.lines * stride();
   for (Runs runs = runs_; runs.width < runs.length; runs.width *= 2) {
     enqueue(merge_pairs, grid_for(runs.lines * runs.stored()), runs, Divider(runs.stored()),
             Divider(runs.kept()), stride(), from, to);
@@ -72,15 +72,15 @@ template <>
 void run(const kernels::Sort& kernel, Pointers data) {
   const kernels::Axis& axis = kernel.axis;
   const MergeSort sort(axis.lines(), axis.length, kernel.count);
-  // The operand has room for a whole sort. The first few of a long line need more than their share.
+  // The scratch operand is large enough for a full sort, but topk of a long line needs more.
   std::optional<Scratch> larger;
-  if (sort.stride() > kernel.count) larger.emplace(sort.room_bytes());
-  auto* room = larger ? larger->get<SortItem>() : data.get<SortItem>(2);
+  if (sort.stride() > kernel.count) larger.emplace(sort.buffer_bytes());
+  auto* buffer = larger ? larger->get<SortItem>() : data.get<SortItem>(2);
 
   cuda::dispatch<float, double, int64_t, int32_t>(
       "sort", kernel.dtype, [&]<class T>(std::type_identity<T>) {
         const KeysOfElements<T> keys{data.get<T>(3), axis, kernel.descending};
-        const SortItem* sorted = sort.enqueue_sort(keys, room);
+        const SortItem* sorted = sort.enqueue_sort(keys, buffer);
         enqueue(write_in_order<T>, grid_for(axis.lines() * kernel.count), keys, sorted,
                 sort.stride(), Divider(kernel.count), Divider(axis.inner), data.get<T>(0),
                 data.get<int64_t>(1));

@@ -11,7 +11,7 @@ struct Parcel {
   unsigned char bytes[256];
 };
 
-/// What comes from the host is sound, so this writes even after a failed check.
+/// No failed check affects data from the host, so this writes even after one.
 __global__ void unpack(Fault /*fault*/, unsigned char* to, Parcel parcel, int64_t count) {
   for (const int64_t i : grid_stride(count)) to[i] = parcel.bytes[i];
 }

@@ -40,7 +40,7 @@ Agreement& Agreement::on(const std::string& name, const Tensor& tensor) {
 
 void Agreement::reach() const {
   const std::string first = ranks_.text_of(0, facts_);
-  const int odd_rank = ranks_.least(facts_ == first ? ranks_.size() : ranks_.rank());
+  const int odd_rank = ranks_.min(facts_ == first ? ranks_.size() : ranks_.rank());
   if (odd_rank == ranks_.size()) return;
   const std::string odd = ranks_.text_of(odd_rank, facts_);
   fail_in(operation_, "rank 0 has ", first_difference(first, odd), ", but rank ", odd_rank, " has ",

@@ -33,13 +33,13 @@ void Bucket::unpack(const Tensor& row) const {
                  [](const Tensor& to, const Tensor& place) { to.copy_(place); });
 }
 
-std::vector<Bucket> fill_buckets(TensorList tensors, int64_t most_bytes) {
+std::vector<Bucket> fill_buckets(TensorList tensors, int64_t max_bytes) {
   std::vector<Bucket> buckets;
   std::map<ScalarType, size_t> newest;
   for (const Tensor& tensor : tensors) {
     const auto [open, is_first] = newest.try_emplace(tensor.dtype());
     if (is_first ||
-        (buckets[open->second].numel + tensor.numel()) * tensor.element_size() > most_bytes) {
+        (buckets[open->second].numel + tensor.numel()) * tensor.element_size() > max_bytes) {
       open->second = buckets.size();
       buckets.emplace_back();
     }

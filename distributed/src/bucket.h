@@ -18,8 +18,8 @@ struct Bucket {
   int64_t numel = 0;
 };
 
-/// Buckets of up to `most_bytes`; a larger tensor has one to itself. They depend on shapes and
+/// Buckets of up to `max_bytes`; a larger tensor has one to itself. They depend on shapes and
 /// dtypes alone, so ranks that agree on those have the same ones.
-std::vector<Bucket> fill_buckets(TensorList tensors, int64_t most_bytes);
+std::vector<Bucket> fill_buckets(TensorList tensors, int64_t max_bytes);
 
 }  // namespace spoolgrad::detail::mpi

@@ -7,8 +7,8 @@
 namespace spoolgrad::detail::mpi {
 namespace {
 
-/// MPI counts with an int, and needs room for a copy of what it sums.
-constexpr size_t kMostBytesAtOnce = size_t{16} << 20;
+/// MPI counts with an int, and needs a buffer for a copy of what it sums.
+constexpr size_t kMaxBytesAtOnce = size_t{16} << 20;
 
 void check(int status) {
   if (status == MPI_SUCCESS) return;
@@ -20,8 +20,8 @@ void check(int status) {
 
 template <class Send>
 void send_in_pieces(void* bytes, size_t count, Send send) {
-  for (size_t done = 0; done < count; done += kMostBytesAtOnce) {
-    const size_t piece = std::min(count - done, kMostBytesAtOnce);
+  for (size_t done = 0; done < count; done += kMaxBytesAtOnce) {
+    const size_t piece = std::min(count - done, kMaxBytesAtOnce);
     check(send(static_cast<std::byte*>(bytes) + done, static_cast<int>(piece)));
   }
 }
@@ -50,7 +50,7 @@ Communicator::Communicator() {
   check(MPI_Comm_free(&neighbours));
 }
 
-int Communicator::least(int number) const {
+int Communicator::min(int number) const {
   check(MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, MPI_MIN, ranks_));
   return number;
 }

@@ -22,8 +22,8 @@ class Communicator {
   int local_rank() const { return local_rank_; }
   bool belongs_to_this_thread() const { return thread_ == std::this_thread::get_id(); }
 
-  /// The least of the ranks' numbers.
-  int least(int number) const;
+  /// The minimum of the ranks' numbers.
+  int min(int number) const;
   /// The text of the rank `root`.
   std::string text_of(int root, std::string text) const;
   /// Overwrites `elements` with those of the rank `root`.

@@ -30,7 +30,7 @@ NamedTensors numbered(const char* kind, TensorList tensors) {
   return named;
 }
 
-/// Adds the tensors to the agreement, and returns them. One that has two names is there once.
+/// Adds the tensors to the agreement, and returns them. A tied tensor is returned once.
 std::vector<Tensor> agree_on_distinct(Agreement& agreement, const NamedTensors& tensors) {
   std::vector<Tensor> distinct;
   std::unordered_map<const void*, const std::string*> names;
@@ -180,7 +180,8 @@ void World::average_gradients(TensorList parameters, double weight, int64_t buck
   }
   agreement.on(str("buckets of ", bucket_bytes, " bytes")).reach();
 
-  // One message finds the weight behind each gradient, and in its last place that of all ranks.
+  // One all-reduce sums the weights of the ranks that have each gradient, and last those of all
+  // ranks.
   std::vector<double> weights(distinct.size() + 1, weight);
   for (size_t i = 0; i < distinct.size(); ++i) {
     if (!distinct[i].grad().defined()) weights[i] = 0;

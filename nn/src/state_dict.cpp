@@ -36,7 +36,7 @@ std::string report_line(const char* title, const std::vector<std::string>& keys)
   return line;
 }
 
-/// Answers in logarithmic time whether a tensor's memory meets that of any in a state.
+/// Answers in logarithmic time whether a tensor's memory overlaps that of any in a state.
 class MemoryRanges {
  public:
   explicit MemoryRanges(const StateDict& state) {
@@ -47,7 +47,7 @@ class MemoryRanges {
     }
   }
 
-  bool meet(const Tensor& tensor) const {
+  bool overlap(const Tensor& tensor) const {
     const auto [begin, end] = range_of(tensor);
     const auto beyond = std::ranges::lower_bound(ranges_, end, {}, &Range::first);
     return beyond != ranges_.begin() && std::prev(beyond)->second > begin;
@@ -100,7 +100,7 @@ void warn_of_assigned(const std::vector<KeyCopy>& copies, const StateDict& in_us
 /// `source` in a form that no write to the module's state can change, and that can be copied to
 /// `target` with no further memory.
 Tensor staged(const Tensor& source, const Tensor& target, const MemoryRanges& written) {
-  Tensor safe = written.meet(source) ? source.clone() : source;
+  Tensor safe = written.overlap(source) ? source.clone() : source;
   if (safe.device() == target.device()) return safe;
   return target.is_contiguous() ? safe.to(target.dtype()).contiguous() : safe.to(target.options());
 }
@@ -109,7 +109,7 @@ Tensor staged(const Tensor& source, const Tensor& target, const MemoryRanges& wr
 
 const Tensor* Module::assignable_member(const std::string& /*name*/) const { return nullptr; }
 
-// One that has a history is computed from parameters, as under weight normalisation.
+// A member that is not a leaf is computed from parameters, as under weight normalisation.
 const Tensor* Module::assigned_in_place_of(const std::string& name, const Tensor& parameter) const {
   const Tensor* member = assignable_member(name);
   const bool is_assigned = member != nullptr && member->defined() && parameter.defined() &&

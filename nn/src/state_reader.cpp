@@ -8,7 +8,7 @@ namespace spoolgrad::detail {
 namespace {
 
 constexpr const char* kOperation = "load_state_dict";
-constexpr size_t kMostFaultsShown = 20;
+constexpr size_t kMaxFaultsShown = 20;
 
 const char* kind_of(ScalarType dtype) {
   if (dtype == kBool) return "bool";
@@ -38,9 +38,9 @@ double StateReader::number(const std::string& key) {
   return copy(key, {}, kFloat64).item<double>();
 }
 
-int64_t StateReader::count(const std::string& key, int64_t most) {
+int64_t StateReader::count(const std::string& key, int64_t max) {
   const auto value = copy(key, {}, kInt64).item<int64_t>();
-  if (value < 0 || value > most) complain(key, str("is ", value, ", not between 0 and ", most));
+  if (value < 0 || value > max) complain(key, str("is ", value, ", not between 0 and ", max));
   return value;
 }
 
@@ -56,7 +56,7 @@ void StateReader::check() {
   }
   if (faults_.empty()) return;
 
-  const size_t shown = std::min(faults_.size(), kMostFaultsShown);
+  const size_t shown = std::min(faults_.size(), kMaxFaultsShown);
   std::string list;
   for (size_t i = 0; i < shown; ++i) list += "\n  " + faults_[i];
   if (shown < faults_.size()) list += str("\n  and ", faults_.size() - shown, " more");

@@ -15,7 +15,7 @@ namespace spoolgrad::detail {
 class StateReader {
  public:
   /// Far beyond any training run, and far from overflowing.
-  static constexpr int64_t kMostSteps = int64_t{1} << 53;
+  static constexpr int64_t kMaxSteps = int64_t{1} << 53;
 
   explicit StateReader(const OrderedDict<std::string, Tensor>& saved) : saved_(saved) {}
 
@@ -26,7 +26,7 @@ class StateReader {
 
   // Entries of one element. A count is not negative.
   double number(const std::string& key);
-  int64_t count(const std::string& key, int64_t most = kMostSteps);
+  int64_t count(const std::string& key, int64_t max = kMaxSteps);
   bool flag(const std::string& key);
 
   /// Notes a fault that the caller has found.

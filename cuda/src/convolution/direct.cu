@@ -123,11 +123,11 @@ __global__ void add_slices(Fault fault, int64_t slices, int64_t count, T* weight
 template <class T>
 void sum_weight(const Convolution& shape, const ConvolutionData<T>& data) {
   constexpr int64_t kPixelsPerSlice = 32;
-  constexpr int64_t kMostSlices = 512;
+  constexpr int64_t kMaxSlices = 512;
   constexpr int64_t kEnoughThreads = 1 << 20;
   const int64_t weights = shape.groups * shape.outputs * shape.depth();
   const int64_t slices = std::min({divide_up(shape.batch * shape.feature_pixels(), kPixelsPerSlice),
-                                   divide_up(kEnoughThreads, weights), kMostSlices});
+                                   divide_up(kEnoughThreads, weights), kMaxSlices});
   const WeightSlices cut{Divider(slices),
                          Divider(shape.inputs),
                          Divider(shape.outputs),

@@ -91,7 +91,7 @@ void Batches::Iterator::start() {
   load(pass_->rows_given);
 }
 
-// A look at one batch, as in `*batches.begin()`, never comes here, and so leaves the place alone.
+// Peeking at one batch, as in `*batches.begin()`, never calls this, so the saved position stays.
 void Batches::Iterator::enter_loop() const {
   Place& place = *source_->place_;
   if (!std::exchange(pass_->is_loop, true)) {

@@ -5,7 +5,7 @@
 namespace spoolgrad::data {
 namespace {
 
-constexpr size_t kMostWorkers = 1024;
+constexpr size_t kMaxWorkers = 1024;
 
 std::string message_of(const std::exception_ptr& exception) {
   try {
@@ -32,8 +32,8 @@ FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
     SPOOLGRAD_REQUIRE(given > 0, "DataLoader", option, " must be positive, but it is ", given);
     return value;
   };
-  SPOOLGRAD_REQUIRE(options.workers() <= kMostWorkers, "DataLoader",
-                    "workers must be between 0 and ", kMostWorkers, ", but it is ",
+  SPOOLGRAD_REQUIRE(options.workers() <= kMaxWorkers, "DataLoader",
+                    "workers must be between 0 and ", kMaxWorkers, ", but it is ",
                     static_cast<int64_t>(options.workers()));
   workers = options.workers();
   batch_size = positive("batch_size", options.batch_size());

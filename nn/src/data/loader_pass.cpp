@@ -13,7 +13,7 @@ namespace spoolgrad::detail {
 namespace {
 
 int64_t draw_seed(const Generator& generator) {
-  return randint(StateReader::kMostSteps, {}, generator).item<int64_t>();
+  return randint(StateReader::kMaxSteps, {}, generator).item<int64_t>();
 }
 
 /// A pass takes its workers' seed from a copy of the default generator, so a dataset that draws
@@ -158,7 +158,7 @@ const BatchJob* LoaderPass::next_job() {
 }
 
 void LoaderPass::hand_out_jobs() {
-  while (loader_->workers->has_room()) {
+  while (loader_->workers->can_submit()) {
     const BatchJob* job = next_job();
     if (job == nullptr) return;
     const int64_t number = next_job_ - 1;

@@ -29,7 +29,7 @@ struct LoaderState {
   LoaderPlace place = {};
   /// Whether `place` was loaded, and no pass has taken it up yet.
   bool resumes = false;
-  /// Until it is a loop, a pass may be a mere look at one batch, which must not move the place.
+  /// Until it is compared or advanced, an iterator may only be a peek, which must not move `place`.
   enum Look : uint8_t { kNone, kAtNewPass, kAtLoadedPass } look = kNone;
 };
 

@@ -21,7 +21,7 @@ class Workers {
   ~Workers();
 
   /// Whether fewer than max_jobs jobs have been submitted and not yet taken.
-  bool has_room() const { return untaken_.size() < options_.max_jobs; }
+  bool can_submit() const { return untaken_.size() < options_.max_jobs; }
 
   struct Result {
     /// -1 if no job is left.

@@ -16,7 +16,7 @@ void ByteStream::read(void* destination, size_t count, const char* part) {
 
 std::string ByteStream::read_string(uint64_t count, uint64_t limit, const char* part) {
   if (count > limit) reject("claims a ", part, " of ", count, " bytes; the limit is ", limit);
-  if (count > most_bytes()) {
+  if (count > max_bytes()) {
     reject("is truncated or corrupt: it is too small for a ", part, " of ", count, " bytes");
   }
   std::string text(count, '\0');

@@ -21,8 +21,8 @@ class ByteStream {
   /// What errors call the source, quotes included.
   const std::string& name() const { return name_; }
 
-  /// The most content that a source of this size can have. Check a claimed size against it.
-  virtual uint64_t most_bytes() const = 0;
+  /// An upper bound on the size of the content. Check a claimed size against it.
+  virtual uint64_t max_bytes() const = 0;
 
   /// Reads up to `count` bytes of content, and returns how many: fewer only at the end.
   virtual size_t read_some(void* destination, size_t count) = 0;

@@ -65,12 +65,12 @@ struct Ticks {
 };
 
 std::string listed(const std::vector<std::string>& names) {
-  constexpr size_t kMostNames = 100;
+  constexpr size_t kMaxNames = 100;
   std::string list;
-  for (size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
+  for (size_t i = 0; i < std::min(names.size(), kMaxNames); ++i) {
     list += (i > 0 ? ", " : "") + excerpt(names[i]);
   }
-  return names.size() > kMostNames ? list + ", and more" : list;
+  return names.size() > kMaxNames ? list + ", and more" : list;
 }
 
 /// The columns called `name`, in another letter case if need be. An error lists the names.
@@ -246,7 +246,7 @@ class Reader {
     return sorted;
   }
 
-  /// A column's own numbers tell its mark. Where they do not, those of the other columns may.
+  /// A column's numbers decide its decimal mark. If they are ambiguous, the other columns' do.
   void choose_decimal_marks() {
     const auto any_has = [&](Kind kind) {
       return std::ranges::any_of(columns_, [&](auto& c) { return !c.is_text() && c.kinds[kind]; });

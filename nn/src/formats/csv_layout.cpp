@@ -40,7 +40,7 @@ std::pair<size_t, size_t> usual_width(Sample sample, bool with_padding) {
   for (const Row& row : sample) {
     const size_t width = with_padding ? row.cells.size() : row.filled;
     // A row that is too wide still shows its separator.
-    if (row.fault != nullptr && row.cells.size() <= kMostColumns) continue;
+    if (row.fault != nullptr && row.cells.size() <= kMaxColumns) continue;
     if (width > 1) usual = std::max(usual, {++counts[width], width});
   }
   return usual;
@@ -72,12 +72,12 @@ char find_separator(std::string_view text, const Source& source, const CsvOption
 
 /// How many rows at the top start with text and do not have the table's width.
 size_t count_titles(Sample sample, const CsvOptions& options) {
-  const size_t least = usual_width(sample, /*with_padding=*/false).second;
-  const size_t most = usual_width(sample, /*with_padding=*/true).second;
+  const size_t min_width = usual_width(sample, /*with_padding=*/false).second;
+  const size_t max_width = usual_width(sample, /*with_padding=*/true).second;
   const auto table = std::ranges::find_if(sample, [&](const Row& row) {
     const auto start = std::ranges::find_if(row.cells, [](Cell c) { return !c.text.empty(); });
-    if (row.filled == 0) return most == 1;
-    return row.fault != nullptr || (row.filled >= least && row.filled <= most) ||
+    if (row.filled == 0) return max_width == 1;
+    return row.fault != nullptr || (row.filled >= min_width && row.filled <= max_width) ||
            is_number(kind_of(start->text, options));
   });
   return table == sample.end() ? 0 : table - sample.begin();
@@ -142,7 +142,7 @@ bool numbers_may_be_names(Sample table, const std::vector<size_t>& columns) {
   if (numbers.back() >= 100 && numbers.back() < numbers[0]) std::ranges::reverse(numbers);
   if (std::ranges::adjacent_find(numbers, std::greater_equal()) != numbers.end()) return false;
 
-  // Values fall into these patterns too, so small or few numbers need a second sign.
+  // Values can have these patterns too, so small or few numbers need more evidence.
   const double start = numbers[0];
   const double step = start >= 1000 && count > 2 ? numbers[1] - start : 1;
   const auto is_uneven = [step](double a, double b) { return b - a != step; };

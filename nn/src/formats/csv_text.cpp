@@ -100,7 +100,7 @@ bool take_row(std::string_view& text, char separator, Row& row) {
   row.fault = nullptr;
   do {
     take_cell(text, separator, row);
-    if (row.cells.size() > kMostColumns) {
+    if (row.cells.size() > kMaxColumns) {
       give_up(text, row, "the table has more than 1048576 columns; store it with save_tensors");
     }
     if (!row.cells.back().text.empty()) row.filled = row.cells.size();

@@ -10,7 +10,7 @@
 namespace spoolgrad::detail::csv {
 
 /// Bounds what one long line can make the reader allocate. A wider row has a fault.
-inline constexpr size_t kMostColumns = 1 << 20;
+inline constexpr size_t kMaxColumns = 1 << 20;
 
 /// A piece of the text, without its quotes and the spaces around it.
 struct Cell {

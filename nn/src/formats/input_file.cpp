@@ -55,7 +55,8 @@ void InputFile::start() {
   unsigned char first[9] = {};
   read_raw(first, sizeof(first));
   rewind();
-  // The length that starts a safetensors file can look like the magic. Its brace cannot be gzip.
+  // The length that starts a safetensors file can equal the magic; the brace after it tells them
+  // apart.
   if (!std::equal(std::begin(kGzipMagic), std::end(kGzipMagic), first) || first[8] == '{') return;
 
   constexpr int kExpectGzipHeader = 16;
@@ -66,7 +67,7 @@ void InputFile::start() {
 
 InputFile::~InputFile() = default;
 
-uint64_t InputFile::most_bytes() const {
+uint64_t InputFile::max_bytes() const {
   constexpr uint64_t kLargestFile = std::numeric_limits<int64_t>::max() / kLargestExpansion;
   return gzip_ ? std::min(file_bytes_, kLargestFile) * kLargestExpansion : file_bytes_;
 }
@@ -121,13 +122,13 @@ size_t InputFile::read_unpacked(unsigned char* destination, size_t count) {
       inflateReset(&stream);
     }
 
-    const size_t room = std::min<size_t>(count - done, std::numeric_limits<uInt>::max());
+    const size_t space = std::min<size_t>(count - done, std::numeric_limits<uInt>::max());
     stream.next_out = destination + done;
-    stream.avail_out = static_cast<uInt>(room);
+    stream.avail_out = static_cast<uInt>(space);
     const int result = inflate(&stream, Z_NO_FLUSH);
-    done += room - stream.avail_out;
+    done += space - stream.avail_out;
 
-    // With room to write, only a lack of input keeps inflate from making progress.
+    // With space in the output, only a lack of input keeps inflate from making progress.
     if (result == Z_BUF_ERROR) reject("is truncated: its gzip stream ends early");
     if (result != Z_OK && result != Z_STREAM_END) {
       reject("is corrupt: ", stream.msg != nullptr ? stream.msg : zError(result));

@@ -16,7 +16,7 @@ class InputFile final : public ByteStream {
   InputFile(const char* operation, const void* bytes, size_t count);
   ~InputFile() override;
 
-  uint64_t most_bytes() const override;
+  uint64_t max_bytes() const override;
   size_t read_some(void* destination, size_t count) override;
 
   /// Before anything is read: up to `count` bytes of the content, which are then read again.

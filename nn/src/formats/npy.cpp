@@ -11,7 +11,7 @@
 namespace spoolgrad::detail {
 namespace {
 
-constexpr uint64_t kMostNpyHeaderBytes = 65535;
+constexpr uint64_t kMaxNpyHeaderBytes = 65535;
 
 /// Reads the few kinds of Python literal that a header has.
 class Literal {
@@ -121,7 +121,7 @@ std::string read_header_text(ByteStream& input) {
   if (major < 1 || major > 3) input.reject("has the unknown .npy version ", major);
   uint32_t length = 0;
   input.read(&length, major == 1 ? 2 : 4, ".npy header's length");
-  return input.read_string(length, kMostNpyHeaderBytes, ".npy header");
+  return input.read_string(length, kMaxNpyHeaderBytes, ".npy header");
 }
 
 }  // namespace
@@ -157,7 +157,7 @@ std::string npy_header(const char* operation, const std::string& name, const Ten
     text += str(dim == 0 ? "" : ", ", tensor.size(dim));
   }
   text += tensor.dim() == 1 ? ",), }" : "), }";
-  // NumPy leaves room for the first size to grow, and aligns the elements.
+  // NumPy pads so that the first size can grow, and aligns the elements.
   constexpr size_t kGrowthDigits = 21, kAlignment = 64, kBytesBeforeText = 10;
   if (tensor.dim() > 0) text.append(kGrowthDigits - str(tensor.size(0)).size(), ' ');
   text.append(kAlignment - (kBytesBeforeText + text.size() + 1) % kAlignment, ' ');

@@ -11,8 +11,8 @@ namespace {
 
 using Kind = Pickled::Kind;
 
-/// A tensor takes about ten.
-constexpr size_t kMostObjects = 5'000'000;
+/// A tensor takes about ten objects.
+constexpr size_t kMaxObjects = 5'000'000;
 
 enum Opcode : uint8_t {
   kMark = '(',
@@ -71,8 +71,8 @@ class Machine {
   const Pickled& run() {
     for (uint64_t opcode = number(1); opcode != kStop; opcode = number(1)) {
       step(static_cast<Opcode>(opcode));
-      if (std::max({objects_.size(), stack_.size(), marks_.size(), memo_.size()}) > kMostObjects) {
-        source_.reject("has more objects in its pickle than the limit of ", kMostObjects);
+      if (std::max({objects_.size(), stack_.size(), marks_.size(), memo_.size()}) > kMaxObjects) {
+        source_.reject("has more objects in its pickle than the limit of ", kMaxObjects);
       }
     }
     return top();
@@ -195,7 +195,7 @@ class Machine {
 
   void remember(uint64_t index) {
     // Python counts these up, so an index cannot be ahead of the bytes.
-    if (index > position_ || index > kMostObjects) corrupt("a memo index is too large");
+    if (index > position_ || index > kMaxObjects) corrupt("a memo index is too large");
     if (index >= memo_.size()) memo_.resize(index + 1);
     memo_[index] = &top();
   }

@@ -97,8 +97,8 @@ class HeaderReader {
       return skip(depth, describe_json(value));
     }
     if (value.get<uint64_t>() > INT64_MAX) return skip(depth, "a number that is too large");
-    if (++list_length_ > kMostDimsInFile) {
-      corrupt("the ", field_, " of ", excerpt(name_), " is over the limit of ", kMostDimsInFile);
+    if (++list_length_ > kMaxDimsInFile) {
+      corrupt("the ", field_, " of ", excerpt(name_), " is over the limit of ", kMaxDimsInFile);
     }
     return true;
   }
@@ -179,8 +179,8 @@ std::string dump_json_header(const char* operation, const SafetensorsHeader& hea
   }
   std::string text = Json(std::move(root)).dump();
   text.append(-text.size() % 8, ' ');
-  SPOOLGRAD_REQUIRE(text.size() <= kMostHeaderBytes, operation, "the names take ", text.size(),
-                    " bytes, but the limit of safetensors is ", kMostHeaderBytes);
+  SPOOLGRAD_REQUIRE(text.size() <= kMaxHeaderBytes, operation, "the names take ", text.size(),
+                    " bytes, but the limit of safetensors is ", kMaxHeaderBytes);
   return text;
 }
 
@@ -230,14 +230,14 @@ Safetensors read_safetensors(ByteStream& file) {
   uint64_t length = 0;
   file.read(&length, sizeof(length), "safetensors header's length");
   SafetensorsHeader header =
-      parse_json_header(file, file.read_string(length, kMostHeaderBytes, "safetensors header"));
+      parse_json_header(file, file.read_string(length, kMaxHeaderBytes, "safetensors header"));
   std::vector<Entry>& entries = header.entries;
 
   const std::vector<size_t> order =
       sorted_by(entries, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
   uint64_t end = 0;
   for (const size_t i : order) {
-    check_place(file, entries[i], end, file.most_bytes() - sizeof(length) - length);
+    check_place(file, entries[i], end, file.max_bytes() - sizeof(length) - length);
     end = entries[i].end;
     if (header.metadata.erase(complex_mark(entries[i].name)) > 0) {
       pairs_to_complex(file, entries[i]);

@@ -61,10 +61,10 @@ std::optional<uint64_t> bytes_within(uint64_t limit, IntArrayRef sizes, ScalarTy
 }
 
 Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std::endian order) {
-  if (sizes.size() > kMostDimsInFile) {
-    input.reject("has a tensor of ", sizes.size(), " dimensions; the limit is ", kMostDimsInFile);
+  if (sizes.size() > kMaxDimsInFile) {
+    input.reject("has a tensor of ", sizes.size(), " dimensions; the limit is ", kMaxDimsInFile);
   }
-  if (!bytes_within(input.most_bytes(), sizes, dtype)) {
+  if (!bytes_within(input.max_bytes(), sizes, dtype)) {
     input.reject("is truncated or corrupt: it is too small for the ", sizes, " elements of ", dtype,
                  " that its header claims");
   }
@@ -89,7 +89,7 @@ Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std
 void check_savable(const char* operation, const std::string& name, const Tensor& tensor) {
   SPOOLGRAD_REQUIRE(tensor.defined(), operation, "the tensor ", excerpt(name), " is undefined");
   // The pairs that stand for complex128 in safetensors take a dimension.
-  const size_t limit = kMostDimsInFile - (tensor.dtype() == kComplexDouble ? 1 : 0);
+  const size_t limit = kMaxDimsInFile - (tensor.dtype() == kComplexDouble ? 1 : 0);
   SPOOLGRAD_REQUIRE(tensor.sizes().size() <= limit, operation, "the tensor ", excerpt(name),
                     " has ", tensor.dim(), " dimensions; the limit in a file is ", limit);
 }

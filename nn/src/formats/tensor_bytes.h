@@ -17,10 +17,10 @@ static_assert(std::endian::native == std::endian::little, "files need a little-e
 
 using NamedTensors = OrderedDict<std::string, Tensor>;
 
-/// The most dimensions of a tensor in a file, which is NumPy's limit too.
-inline constexpr size_t kMostDimsInFile = 64;
-/// The most bytes of a safetensors header or a pickle.
-inline constexpr uint64_t kMostHeaderBytes = 100'000'000;
+/// The limit on the dimensions of a tensor in a file, which is NumPy's too.
+inline constexpr size_t kMaxDimsInFile = 64;
+/// The limit on the bytes of a safetensors header or a pickle.
+inline constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 /// The name of a tensor that is alone in its file and has none.
 inline constexpr const char* kLoneTensorName = "tensor";
 

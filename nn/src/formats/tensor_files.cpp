@@ -27,7 +27,7 @@ constexpr const char* kSave = "save_tensors";
 constexpr std::string_view kNpyEnding = ".npy";
 
 std::string read_whole(ByteStream& member, uint64_t limit, const char* part) {
-  std::string content = member.read_string(member.most_bytes(), limit, part);
+  std::string content = member.read_string(member.max_bytes(), limit, part);
   member.expect_end();
   return content;
 }
@@ -59,7 +59,7 @@ NamedTensors read_torch_archive(ZipArchive& archive, const std::string& folder, 
     return storage;
   };
   return read_torch_pickle(
-      file, read_whole(*archive.open(pickle), detail::kMostHeaderBytes, "pickle"), read_storage);
+      file, read_whole(*archive.open(pickle), detail::kMaxHeaderBytes, "pickle"), read_storage);
 }
 
 NamedTensors read_npz(ZipArchive& archive) {
@@ -102,7 +102,7 @@ bool starts_like_safetensors(std::string_view start) {
          start.find_first_of("{ \t\r\n", 8) == 8;
 }
 
-/// Returns nothing for safetensors, which has more than tensors to give.
+/// Returns nothing for safetensors, which the caller reads because it also has metadata.
 std::optional<NamedTensors> read_other_format(InputFile& file) {
   const std::string start = file.peek(32);
   if (starts_like_safetensors(start)) return std::nullopt;

@@ -16,7 +16,7 @@ using Kind = Pickled::Kind;
 constexpr size_t kMaxPickleDepth = 64;
 constexpr size_t kMaxIdentifierBytes = 256;
 /// A tensor may repeat its storage's elements, as after expand, up to this factor or this size.
-constexpr uint64_t kMostRepeats = 1024, kMaxRepeatedBytes = uint64_t{1} << 30;
+constexpr uint64_t kMaxRepeats = 1024, kMaxRepeatedBytes = uint64_t{1} << 30;
 /// Shared objects are walked, named or copied once for each use. These bound that work: so many
 /// steps for each byte of the pickle, so many bytes for each byte of storage, and some to spare.
 constexpr uint64_t kStepsPerByte = 64, kSpareSteps = 1 << 20, kStepsPerTensor = 64;
@@ -141,7 +141,7 @@ class Reader {
                      IntArrayRef(strides), " at offset ", offset, " does not fit in a storage of ",
                      storage.numel(), " elements");
     }
-    const uint64_t limit = std::max(kMaxRepeatedBytes, kMostRepeats * storage.nbytes());
+    const uint64_t limit = std::max(kMaxRepeatedBytes, kMaxRepeats * storage.nbytes());
     if (!bytes_within(limit, sizes, storage.dtype())) {
       source_.reject("expands ", storage.numel(), " elements to the shape ", IntArrayRef(sizes),
                      ", which is over the limit of ", limit, " bytes; save it before expanding");
@@ -154,7 +154,7 @@ class Reader {
     return has_flags ? with_flags(tensor, item(arguments, flags, Kind::kDict)) : tensor;
   }
 
-  /// PyTorch puts off conjugation and negation with a flag. We have none, so this copies.
+  /// PyTorch conjugates and negates lazily, with a flag. We have no such flag, so this copies.
   Tensor with_flags(Tensor tensor, const Pickled& flags) {
     if (flags.items.size() > 4) malformed();
     for (size_t i = 0; i < flags.items.size(); i += 2) {
@@ -240,8 +240,8 @@ class Reader {
            std::string(identifier(global, 1));
   }
   Dims dims_of(const Pickled& tuple) const {
-    if (tuple.items.size() > kMostDimsInFile) {
-      source_.reject("has a tensor with more dimensions than the limit of ", kMostDimsInFile);
+    if (tuple.items.size() > kMaxDimsInFile) {
+      source_.reject("has a tensor with more dimensions than the limit of ", kMaxDimsInFile);
     }
     Dims dims;
     for (size_t i = 0; i < tuple.items.size(); ++i) {

@@ -40,7 +40,7 @@ class MemberInput final : public ByteStream {
     if (!member_) reject("cannot be read: ", zip_strerror(archive));
   }
 
-  uint64_t most_bytes() const override { return size_; }
+  uint64_t max_bytes() const override { return size_; }
 
   size_t read_some(void* destination, size_t count) override {
     size_t done = 0;
@@ -106,7 +106,7 @@ Source archive_in_memory(const char* operation, const std::vector<ZipMember>& me
 }  // namespace
 
 ZipArchive::ZipArchive(const InputFile& file)
-    : file_(file), archive_(nullptr, zip_discard), unclaimed_bytes_(file.most_bytes()) {
+    : file_(file), archive_(nullptr, zip_discard), unclaimed_bytes_(file.max_bytes()) {
   if (file.is_gzipped()) file.reject("is a ZIP archive inside a gzip file; gunzip it first");
   ZipError error;
   const std::optional<std::string_view>& memory = file.memory();

@@ -20,7 +20,7 @@ class ZipArchive {
   const std::vector<std::string>& names() const { return names_; }
   std::optional<size_t> find(const std::string& name) const;
 
-  /// One member, whose most_bytes() is its size. Open each only once: members that overlap could
+  /// One member, whose max_bytes() is its size. Open each only once: members that overlap could
   /// expand without bound, so together they may not take more bytes than the file has.
   std::unique_ptr<ByteStream> open(size_t index);
 

@@ -73,25 +73,25 @@ std::function<bool()> FusedOptimizer::replay_preparation() {
     detail::UpdateRule rule;
     std::vector<const detail::TensorImpl*> parameters;
   };
-  std::vector<Group> recorded;
+  std::vector<Group> traced;
   for (const OptimizerParamGroup& group : param_groups_) {
-    recorded.push_back({rule_for(group.options()), {}});
-    for (const Tensor& it : group.params()) recorded.back().parameters.push_back(&it.impl());
+    traced.push_back({rule_for(group.options()), {}});
+    for (const Tensor& it : group.params()) traced.back().parameters.push_back(&it.impl());
   }
   if (!lifeline_) lifeline_ = std::make_shared<char>();
 
-  return [this, alive = std::weak_ptr(lifeline_), recorded = std::move(recorded)] {
-    if (alive.expired() || param_groups_.size() != recorded.size()) return false;
-    for (size_t i = 0; i < recorded.size(); ++i) {
+  return [this, alive = std::weak_ptr(lifeline_), traced = std::move(traced)] {
+    if (alive.expired() || param_groups_.size() != traced.size()) return false;
+    for (size_t i = 0; i < traced.size(); ++i) {
       const OptimizerParamGroup& group = param_groups_[i];
       const auto is_it = [](const Tensor& now, const auto* then) { return &now.impl() == then; };
-      const auto& known = recorded[i].parameters;
+      const auto& known = traced[i].parameters;
       if (!std::equal(group.params().begin(), group.params().end(), known.begin(), known.end(),
                       is_it)) {
         return false;
       }
       group.options().check();
-      if (!updater_->prepare_replay(i, recorded[i].rule, rule_for(group.options()))) return false;
+      if (!updater_->prepare_replay(i, traced[i].rule, rule_for(group.options()))) return false;
     }
     return true;
   };

@@ -25,7 +25,7 @@ void LRScheduler::step() {
   }
   detail::set_rates("LRScheduler::step", optimizer_, get_lrs());
   ++step_count_;
-  // A change by hand since the last call has not ended this schedule.
+  // Keep the base rates, even if the user has set a rate since the last call.
   std::vector<OptimizerParamGroup>& groups = optimizer_.param_groups();
   for (size_t i = 0; i < groups.size() && i < base_lrs_.size(); ++i) {
     groups[i].set_initial_lr(base_lrs_[i]);

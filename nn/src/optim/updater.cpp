@@ -78,8 +78,8 @@ Updater::Settings& Updater::settings_on(Device device, Group& group) {
   return group.settings.emplace_back(Settings{memory, std::nullopt});
 }
 
-bool Updater::prepare_replay(size_t number, const UpdateRule& recorded, const UpdateRule& rule) {
-  if (!have_same_kernel(recorded, rule)) return false;
+bool Updater::prepare_replay(size_t number, const UpdateRule& traced, const UpdateRule& rule) {
+  if (!have_same_kernel(traced, rule)) return false;
   for (Settings& settings : groups_[number].settings) refresh_settings(settings, rule);
   return true;
 }
@@ -310,7 +310,7 @@ void Updater::restore(const std::vector<SavedState>& saved) {
     State& state = states[&parameter.impl()] = old != states_.end() ? old->second : State();
     state.parameter = parameter;
 
-    // What the saved state lacks is dropped; or, if a replayed step may be using it, starts again.
+    // A tensor that the saved state lacks is dropped, or reset if a replayed step may be using it.
     const bool is_in_use = state.round != 0;
     const auto place = [&](Tensor& kept, const char* name, const auto& make_start) {
       const Tensor* found = name != nullptr ? each.values.find(name) : nullptr;

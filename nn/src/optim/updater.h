@@ -34,9 +34,10 @@ struct SavedState {
   OrderedDict<std::string, Tensor> values;
 };
 
-/// The state of a fused optimizer, and the way from its groups to its kernel. A step is start(),
-/// add_group() for each group, and run(). All checks and allocations come before run(), so after an
-/// error undo() leaves no trace. The lists are reused, so a warm float32 step allocates nothing.
+/// The state of a fused optimizer, and the code that launches its kernel for each group. A step is
+/// start(), add_group() for each group, and run(). All checks and allocations come before run(), so
+/// after an error undo() leaves no trace. The lists are reused, so a warm float32 step allocates
+/// nothing.
 class Updater {
  public:
   void start();
@@ -45,9 +46,9 @@ class Updater {
   /// Takes back the state that was made or converted since start().
   void undo() noexcept;
 
-  /// Brings the settings of a group into memory. False if a replayed step that was recorded under
-  /// the one rule cannot follow the other.
-  bool prepare_replay(size_t number, const UpdateRule& recorded, const UpdateRule& rule);
+  /// Brings the settings of a group into memory. False if a step that was traced with the rule
+  /// `traced` cannot be replayed with `rule`.
+  bool prepare_replay(size_t number, const UpdateRule& traced, const UpdateRule& rule);
 
   OrderedDict<std::string, Tensor> state_of(const Tensor& parameter) const;
   /// Replaces all state, or throws and changes none. Tensors that fit are written in place, so that

@@ -9,7 +9,7 @@
 namespace spoolgrad {
 namespace {
 
-// What is no tensor is stored as one, with one of these after its key.
+// A number, a text or an empty archive is stored as a tensor, with one of these after its key.
 constexpr const char* kNumberMark = ".<number>";
 constexpr const char* kTextMark = ".<text>";
 constexpr const char* kEmptyArchiveMark = ".<empty>";

@@ -120,7 +120,7 @@ Checkpoint& Checkpoint::add_default_generators() {
   return add_part("default_generators", {get, set});
 }
 
-// Without the optimizers': those are copies, which name no parameter.
+// An optimizer's state is left empty: it is a copy, so it cannot give a parameter its name.
 OrderedDict<std::string, StateDict> Checkpoint::states_of_parts() const {
   OrderedDict<std::string, StateDict> states;
   for (const auto& part : parts_) {

@@ -27,8 +27,8 @@ int64_t parts_of_a_head(const Attention& job) {
   return best;
 }
 
-/// Softmax needs the highest score of a query, which is known only after the last key. So weights
-/// are taken against the highest so far, and when a higher one comes, the sums so far shrink.
+/// An online softmax, as in FlashAttention. A query's maximum score is known only after the last
+/// key, so weights are relative to the maximum so far, and the sums are rescaled when that rises.
 template <class T>
 class Forward {
  public:
@@ -44,7 +44,7 @@ class Forward {
       if (tile_.seed != nullptr) drop();
       const Matrix<T> sums = tile_.by_query(sums_);
       multiply<T>({job.value_width, tile_.width, tile_.keys, sums,
-                   tile_.turned(tile_.value_matrix(), job.value_width, value_rows_),
+                   tile_.transposed(tile_.value_matrix(), job.value_width, value_rows_),
                    tile_.by_query(tile_.scores).read_only(), tile_.after_first(sums)});
     });
     for (int64_t query = 0; query < tile_.width; query += V::kLanes) normalise(query);
@@ -202,7 +202,7 @@ class Backward {
   void add_to_queries() const {
     const Matrix<T> sums = tile_.by_query(grad_queries_);
     multiply<T>({job_.key_width, tile_.width, tile_.keys, sums,
-                 tile_.turned(tile_.key_matrix(), job_.key_width, key_rows_),
+                 tile_.transposed(tile_.key_matrix(), job_.key_width, key_rows_),
                  tile_.by_query(grad_scores_).read_only(), tile_.after_first(sums)});
   }
 
@@ -240,10 +240,10 @@ class Backward {
 /// Shares `count` pieces of work among threads, each with a `Pass` on its own part of the scratch.
 template <template <class> class Pass, class Kernel>
 void run_pass(const Kernel& kernel, const Attention& job, Pointers data, int64_t count) {
-  constexpr double kMostWork = 1e15;
+  constexpr double kMaxWork = 1e15;
   const int64_t workers = std::min(job.workers, count);
   const double scores = static_cast<double>(job.all_heads() * job.queries) * job.keys;
-  const double work = std::min(scores * (job.key_width + job.value_width) / 4, kMostWork);
+  const double work = std::min(scores * (job.key_width + job.value_width) / 4, kMaxWork);
   detail::dispatch<float, double>("attention", job.dtype, [&]<class T>(std::type_identity<T>) {
     detail::parallel_for(workers, work / workers + 1, [&](int64_t begin, int64_t end) {
       Pass<T> pass(kernel, data, begin);

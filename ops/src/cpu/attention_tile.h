@@ -105,8 +105,9 @@ struct AttentionTile {
 
   Matrix<const T> key_matrix() const { return input(Attention::kKey, job.key, first_key); }
   Matrix<const T> value_matrix() const { return input(Attention::kValue, job.value, first_key); }
-  /// One of those transposed. A product then reads each row many times, so they go side by side.
-  Matrix<const T> turned(Matrix<const T> rows, int64_t length, T* scratch) const {
+  /// The transpose of the keys or the values. A product reads each row many times, so they are
+  /// packed.
+  Matrix<const T> transposed(Matrix<const T> rows, int64_t length, T* scratch) const {
     if (rows.row_stride == length) return rows.transposed();
     pack_rows(rows, keys, length, scratch);
     return {scratch, 1, length};

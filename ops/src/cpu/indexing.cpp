@@ -155,7 +155,7 @@ void run(const kernels::CheckIndices& kernel, Pointers data) {
   parallel_for(kernel.plan.numel, 1, [&](int64_t begin, int64_t end) {
     for_each_run(kernel.plan, begin, end, [&](const int64_t* first, int64_t count) {
       const int64_t* indices = data.get<const int64_t>(0) + first[0];
-      // A loop with no exit can be vectorised. The culprit is sought only if there is one.
+      // A loop with no exit can be vectorised. A second loop finds the bad index.
       int64_t bad = 0;
       for (int64_t i = 0; i < count; ++i) bad += is_bad(indices[i * step]);
       if (bad == 0) return;

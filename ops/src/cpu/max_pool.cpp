@@ -45,8 +45,8 @@ void pool_singly(const MaxPool& pool, const Share<T>& share, int64_t plane, int6
   }
 }
 
-/// The leaders of a vector of neighbouring windows.
-struct Contest {
+/// The maximum so far of each of a vector of neighbouring windows, and its position.
+struct Maxima {
   void enter(Floats value, Positions position, Floats::Mask wins) {
     best = where(wins, value, best);
     chosen = where(wins, position, chosen);
@@ -58,18 +58,18 @@ struct Contest {
 
 /// Windows of 2 by 2 that tile the image, which is by far the most common pooling. `corner` holds
 /// the position of each window's first element.
-[[gnu::always_inline]] inline Contest halve(const float* first, int64_t width, Positions corner) {
+[[gnu::always_inline]] inline Maxima halve(const float* first, int64_t width, Positions corner) {
   const auto half = [&](int64_t row, int64_t k) {
     return Floats::load(first + row + k * kPoolLanes);
   };
-  Contest contest{every_other<0>(half(0, 0), half(0, 1)), corner};
+  Maxima maxima{every_other<0>(half(0, 0), half(0, 1)), corner};
   const auto enter = [&](Floats value, int64_t offset) {
-    contest.enter(value, corner + offset, MaxPool::beats(value, contest.best));
+    maxima.enter(value, corner + offset, MaxPool::beats(value, maxima.best));
   };
   enter(every_other<1>(half(0, 0), half(0, 1)), 1);
   enter(every_other<0>(half(width, 0), half(width, 1)), width);
   enter(every_other<1>(half(width, 0), half(width, 1)), width + 1);
-  return contest;
+  return maxima;
 }
 
 [[gnu::always_inline]] inline Floats load_with_stride(const float* first, int64_t stride) {
@@ -82,21 +82,21 @@ struct Contest {
 }
 
 /// Any windows. `left` holds the column of each one's first tap.
-[[gnu::always_inline]] inline Contest slide(const MaxPool& pool, const float* plane, int64_t y,
-                                            Interval us, int64_t x, Positions left) {
+[[gnu::always_inline]] inline Maxima slide(const MaxPool& pool, const float* plane, int64_t y,
+                                           Interval us, int64_t x, Positions left) {
   const Slide& columns = pool.columns;
-  Contest contest{0, -1};
+  Maxima maxima{0, -1};
   for (int64_t u = us.begin; u < us.end; ++u) {
     const int64_t row = pool.rows.source(y, u) * columns.input;
     for (int64_t v = 0; v < columns.taps; ++v) {
       const Floats value = load_with_stride(plane + (row + columns.source(x, v)), columns.stride);
       const Positions column = left + v * columns.dilation;
       const auto inside = (column > -1) & (column < columns.input);
-      contest.enter(value, column + row,
-                    inside & (MaxPool::beats(value, contest.best) | (contest.chosen < 0)));
+      maxima.enter(value, column + row,
+                   inside & (MaxPool::beats(value, maxima.best) | (maxima.chosen < 0)));
     }
   }
-  return contest;
+  return maxima;
 }
 
 /// A vector of windows at a time. Its loads and stores may run over into neighbouring rows: what
@@ -127,13 +127,13 @@ void pool_by_vectors(const MaxPool pool, const Share<float> share) {
           pool_singly(pool, share, plane, y, {x, std::min(x + kPoolLanes, columns.output)});
           continue;
         }
-        const Contest contest =
-            kHalves ? halve(share.input + first, columns.input, lefts + (top + left))
-                    : slide(pool, share.input + origin, y, us, x, lefts + left);
-        const int64_t room = results - (row + x);
-        store_lanes(contest.best, share.values + row + x, room);
+        const Maxima maxima = kHalves
+                                  ? halve(share.input + first, columns.input, lefts + (top + left))
+                                  : slide(pool, share.input + origin, y, us, x, lefts + left);
+        const int64_t remaining = results - (row + x);
+        store_lanes(maxima.best, share.values + row + x, remaining);
         if (share.positions != nullptr)
-          store_lanes(contest.chosen, share.positions + row + x, room);
+          store_lanes(maxima.chosen, share.positions + row + x, remaining);
       }
     }
   }

@@ -42,18 +42,20 @@ template <class T, class Body>
 }
 
 template <class Leaf>
-[[gnu::noinline, gnu::flatten]] auto sum_of_halves(int64_t begin, int64_t end, int64_t most,
+[[gnu::noinline, gnu::flatten]] auto sum_of_halves(int64_t begin, int64_t end, int64_t leaf_size,
                                                    Leaf leaf) -> decltype(leaf(begin, end)) {
-  if (end - begin <= most) return leaf(begin, end);
-  const int64_t middle = begin + ((end - begin) / most + 1) / 2 * most;
-  return sum_of_halves(begin, middle, most, leaf) + sum_of_halves(middle, end, most, leaf);
+  if (end - begin <= leaf_size) return leaf(begin, end);
+  const int64_t middle = begin + ((end - begin) / leaf_size + 1) / 2 * leaf_size;
+  return sum_of_halves(begin, middle, leaf_size, leaf) +
+         sum_of_halves(middle, end, leaf_size, leaf);
 }
 
-/// Adds `leaf(begin, end)` over [0, count) in pieces of `most`, pairwise: so that a very long sum
-/// does not outgrow its terms.
+/// Adds `leaf(begin, end)` over [0, count) in pieces of `leaf_size`, pairwise: so that a very long
+/// sum does not outgrow its terms.
 template <class Leaf>
-[[gnu::always_inline]] inline auto pairwise_sum(int64_t count, int64_t most, const Leaf& leaf) {
-  return count <= most ? leaf(0, count) : sum_of_halves(0, count, most, leaf);
+[[gnu::always_inline]] inline auto pairwise_sum(int64_t count, int64_t leaf_size,
+                                                const Leaf& leaf) {
+  return count <= leaf_size ? leaf(0, count) : sum_of_halves(0, count, leaf_size, leaf);
 }
 
 /// Sums `term(chunk)` over the runs, lane by lane.

@@ -18,7 +18,7 @@ Panel corner_at(Panel panel, int64_t row, int64_t column) {
   return panel;
 }
 
-Panel turned(Panel panel) {
+Panel transposed(Panel panel) {
   std::swap(panel.row_stride, panel.column_stride);
   return panel;
 }
@@ -27,7 +27,7 @@ Panel turned(Panel panel) {
 void copy_lines(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
   if (columns == 0) return;
   if (columns < kPanelSide && rows > columns) {
-    return copy_lines(turned(to), turned(from), columns, rows);
+    return copy_lines(transposed(to), transposed(from), columns, rows);
   }
   const ConvertRun convert = converter(to.dtype, from.dtype);
   for (int64_t row = 0; row < rows; ++row) {

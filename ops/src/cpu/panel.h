@@ -9,8 +9,8 @@
 #include "ops/src/cpu/loop.h"
 
 // Walking run by run is slow in two cases. Very short runs cost more to start than to do. And an
-// operand that lies across the runs, as a transposed one does, gives up one element of each cache
-// line. Both are mended by taking several neighbouring runs at once, as the rows of a "panel".
+// operand that lies across the runs, as a transposed one does, uses one element of each cache line.
+// Both are fixed by taking several neighbouring runs at once, as the rows of a "panel".
 
 namespace spoolgrad::cpu {
 

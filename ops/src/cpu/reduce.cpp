@@ -23,7 +23,8 @@
 // stop counting ones at 2^24.
 //
 // The matrix is the input itself where its dtype and strides allow. Otherwise a TermReader makes a
-// few rows of it at a time. A result that overflowed or underflowed is folded again, with care.
+// few rows of it at a time. A result that overflowed or underflowed is folded again, with scaled
+// terms.
 
 namespace spoolgrad::cpu {
 namespace {
@@ -92,10 +93,10 @@ constexpr int64_t kStripBytes = 4096;
 constexpr int64_t kLeafBytes = 32768;
 constexpr int64_t kNarrowLeafRows = 128;
 constexpr int64_t kWideLeafRows = 8;
-constexpr int64_t kFewestThinRows = 128;
+constexpr int64_t kMinThinRows = 128;
 // With few results the threads share the rows instead, in a fixed number of parts.
 constexpr int64_t kParts = 16;
-constexpr int64_t kFewestElementsForParts = 1 << 16;
+constexpr int64_t kMinElementsForParts = 1 << 16;
 // Shorter runs are not worth a call of a TermReader.
 constexpr int64_t kShortRun = 16;
 
@@ -127,14 +128,14 @@ class Reducer {
                                       : kernel.reduced.sizes[0] > kShortRun && stride <= spacing;
     }
     is_thin_ = !reader_ && !is_along_ && columns == stride && columns > 1 &&
-               columns <= kLanes / 2 && length_ >= kFewestThinRows;
+               columns <= kLanes / 2 && length_ >= kMinThinRows;
     const int64_t width = is_along_ ? kLanes : is_thin_ ? kLanes * columns : columns;
     row_stride_ = is_along_ || is_thin_ ? width : stride;
     leaf_rows_ =
         std::clamp<int64_t>(kLeafBytes / (width * sizeof(T)), kWideLeafRows, kNarrowLeafRows);
     const int64_t results_per_task = is_along_ ? 1 : std::min(columns, kStrip);
     in_parts_ = kernel.kept.numel < kParts * results_per_task &&
-                length_ * results_per_task >= kFewestElementsForParts &&
+                length_ * results_per_task >= kMinElementsForParts &&
                 length_ >= kParts * leaf_rows_;
   }
 
@@ -306,7 +307,7 @@ class Reducer {
     }
   }
 
-  // These leave one total per column. `totals` has room for whole registers.
+  // These leave one total per column. `totals` is padded to whole registers.
   void fold_matrix(const ResultStrip& strip, int64_t rows, int64_t width, T* totals) const {
     if (in_parts_) return fold_parts(strip, rows, width, totals);
     if (rows > leaf_rows_) return fold_halves(strip, 0, rows, width, totals);

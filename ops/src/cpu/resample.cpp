@@ -21,10 +21,10 @@ using kernels::Sources;
 
 /// The sources of a stretch of output columns, worked out once for all rows and planes.
 struct Columns {
-  static constexpr int64_t kMost = 1024;
+  static constexpr int64_t kCapacity = 1024;
 
   Columns(const Sources& sources, int64_t first)
-      : size(std::min(kMost, sources.slide.output - first)) {
+      : size(std::min(kCapacity, sources.slide.output - first)) {
     for (int64_t x = 0; x < size; ++x) {
       const Interval inputs = sources.inputs(first + x);
       begin[x] = static_cast<int32_t>(inputs.begin);
@@ -38,7 +38,7 @@ struct Columns {
 
   int64_t size;
   Interval unmoved = {0, 0};  // the outputs that copy consecutive inputs
-  int32_t begin[kMost], end[kMost], count[kMost];
+  int32_t begin[kCapacity], end[kCapacity], count[kCapacity];
 };
 
 /// Calls `body(output, input)` for each column that is a copy, in loops that can be vectorised.
@@ -84,7 +84,7 @@ void average_row(const Resample& map, const Columns& columns, int64_t y, T* plan
       }
       if (!adjoint) outputs[x] = total / divisor;
     };
-    // Setting up a loop would cost more than these usual ones do.
+    // Windows of 2 and 3 are common, and too short for a loop whose length is unknown.
     switch (const int length = columns.end[x] - columns.begin[x]) {
       case 2:
         average(std::integral_constant<int, 2>());
@@ -105,7 +105,7 @@ class SlidingMeans {
  public:
   static bool suit(const Sources& columns) {
     return columns.kind <= Sources::kPaddedWindow && columns.slide.stride <= 2 &&
-           columns.slide.taps <= kMostTaps && columns.slide.output >= 4;
+           columns.slide.taps <= kMaxTaps && columns.slide.output >= 4;
   }
 
   SlidingMeans(const Resample& map, const Columns& columns, int64_t first)
@@ -153,8 +153,8 @@ class SlidingMeans {
 
  private:
   using V = Vec<T>;
-  static constexpr int64_t kMostTaps = 64;
-  static constexpr int64_t kSlack = kMostTaps + 2 * V::kLanes;
+  static constexpr int64_t kMaxTaps = 64;
+  static constexpr int64_t kSlack = kMaxTaps + 2 * V::kLanes;
 
   V sum_of_taps(const T* first, int64_t stride) const {
     V total = 0;
@@ -169,15 +169,15 @@ class SlidingMeans {
   int64_t size_;
   int64_t left_;     // the column at which the line starts
   Interval inside_;  // the part of the line that is not padding
-  T counts_[Columns::kMost];
-  T line_[2 * Columns::kMost + kMostTaps + kSlack];
+  T counts_[Columns::kCapacity];
+  T line_[2 * Columns::kCapacity + kMaxTaps + kSlack];
 };
 
 template <class T>
 void resample(const Resample& map, T* inputs, T* outputs, int64_t planes) {
   const int64_t input_size = map.rows.slide.input * map.columns.slide.input;
   const int64_t width = map.columns.slide.output;
-  for (int64_t first = 0; first < width; first += Columns::kMost) {
+  for (int64_t first = 0; first < width; first += Columns::kCapacity) {
     const Columns columns(map.columns, first);
     const auto each_row = [&](const auto& body) {
       int64_t row = first;

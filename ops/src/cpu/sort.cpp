@@ -28,7 +28,7 @@ void radix_sort(Item* items, Item* spare, int64_t count, int key_bytes) {
   }
 }
 
-// Leaves the first `count` items of a line in `items`, in order. There is room for twice as many.
+// Leaves the first `count` items of a line in `items`, in order. `items` holds twice as many.
 template <class T>
 void order_line(const kernels::Sort& kernel, const T* line, Item* items) {
   const auto item = [&](int64_t position) {
@@ -37,9 +37,9 @@ void order_line(const kernels::Sort& kernel, const T* line, Item* items) {
   Item* const end = items + kernel.count;
   for (int64_t i = 0; i < kernel.count; ++i) items[i] = item(i);
 
-  constexpr int64_t kFewestForRadix = 64;
+  constexpr int64_t kMinForRadix = 64;
   if (kernel.count == kernel.axis.length) {
-    if (kernel.count < kFewestForRadix) return std::sort(items, end);
+    if (kernel.count < kMinForRadix) return std::sort(items, end);
     return radix_sort(items, end, kernel.count, sizeof(T));
   }
 

@@ -10,9 +10,8 @@
 #include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/pack.h"
 
-// What the two sums of a convolution share: the one over taps, which gives features, and the one
-// over pixels, which gives a weight. Each multiplies staged patches by panels on the product's
-// tile.
+// What the forward pass (a sum over taps) and the weight gradient (a sum over pixels) share. Both
+// multiply staged patches by packed panels, with the register tile of the matrix product.
 
 namespace spoolgrad::cpu {
 
@@ -38,21 +37,21 @@ void correlate(const kernels::Convolution& shape, const T* image, const Planes<c
 template <class T>
 int64_t correlation_scratch(const kernels::Convolution& shape);
 
-/// Computes a weight.
+/// Computes the weight's gradient, from the image and the features' gradient.
 template <class T>
-void weigh(const kernels::Convolution& shape, const T* image, const T* features, T* weight,
-           T* scratch);
+void weight_gradient(const kernels::Convolution& shape, const T* image, const T* features,
+                     T* weight, T* scratch);
 template <class T>
-int64_t weighing_scratch(const kernels::Convolution& shape);
+int64_t weight_gradient_scratch(const kernels::Convolution& shape);
 
-/// The most output channels that one piece of work covers.
-inline constexpr int64_t kMostChannels = 128;
+/// One piece of work covers at most this many output channels.
+inline constexpr int64_t kMaxChannels = 128;
 
 template <class T>
 struct BlockBuffers {
-  alignas(64) T staged[Patches::kRoom];
-  alignas(64) T sums[Patches::kMostVolume + 128 * kTileColumns<T>];
-  alignas(64) T panel[(Patches::kMostTaps + kLanes<T>)*kTileColumns<T>];
+  alignas(64) T staged[Patches::kCapacity];
+  alignas(64) T sums[Patches::kMaxVolume + 128 * kTileColumns<T>];
+  alignas(64) T panel[(Patches::kMaxTaps + kLanes<T>)*kTileColumns<T>];
 };
 
 /// With lanes along groups, the work is shared out as if they were the outputs of a single group.
@@ -67,7 +66,7 @@ template <class T>
 int64_t channels_per_block(int64_t channels, int64_t pieces) {
   const int64_t threads = get_num_threads();
   const int64_t wanted = threads > 1 ? divide_up(4 * threads, pieces) : 1;
-  const int64_t blocks = std::max(wanted, divide_up(channels, kMostChannels));
+  const int64_t blocks = std::max(wanted, divide_up(channels, kMaxChannels));
   return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>));
 }
 

@@ -7,8 +7,8 @@
 #include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
-// Reduces the three ways of a convolution to two. An image is computed as features are, with the
-// weight mirrored and its channels exchanged.
+// The forward pass, the input gradient and the weight gradient of a convolution. The input gradient
+// is a forward pass with the weight flipped and its channels swapped.
 
 namespace spoolgrad::cpu {
 namespace {
@@ -110,7 +110,7 @@ void convolve(const Convolution& shape, Pointers data) {
     case Convolution::kImage:
       return compute_image(shape, image, weight, features, bias, scratch);
     case Convolution::kWeight:
-      return weigh(shape, image, features, data.get<T>(1), scratch);
+      return weight_gradient(shape, image, features, data.get<T>(1), scratch);
     case Convolution::kFeatures:
       return correlate(shape, image, weight, shape.outputs * shape.depth(), bias,
                        Planes<T>::row_major(features, shape.groups * shape.outputs,
@@ -125,13 +125,13 @@ int64_t scratch_size(const Convolution& convolution) {
   const Convolution shape = with_long_rows(convolution);
   return detail::dispatch<float, double>(
       "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
-        if (shape.computed == Convolution::kWeight) return weighing_scratch<T>(shape);
+        if (shape.computed == Convolution::kWeight) return weight_gradient_scratch<T>(shape);
         if (shape.computed == Convolution::kFeatures) return correlation_scratch<T>(shape);
-        int64_t most = 0;
+        int64_t largest = 0;
         for_each_phase(shape, [&](const Convolution& part, const Phase&, const Phase&) {
-          most = std::max(most, correlation_scratch<T>(part));
+          largest = std::max(largest, correlation_scratch<T>(part));
         });
-        return most;
+        return largest;
       });
 }
 

@@ -9,7 +9,7 @@
 #include "ops/src/cpu/convolution/unfolded.h"
 #include "ops/src/cpu/loop.h"
 
-// Features from an image and a weight. The weight is packed into panels of [tap, output].
+// The forward pass of a convolution. The weight is packed into panels of [tap, output].
 // Each piece of work sums a block of pixels and outputs in the cache, and writes it once.
 
 namespace spoolgrad::cpu {
@@ -19,7 +19,7 @@ using kernels::Convolution;
 
 template <class T>
 bool suits_stencil(const Convolution& shape) {
-  return shape.outputs == 1 && shape.depth() <= Patches::kMostTaps &&
+  return shape.outputs == 1 && shape.depth() <= Patches::kMaxTaps &&
          2 * shape.columns.output > kLanes<T> &&
          Patches::cut_pixels(shape, Lanes::kPixels, 1).largest().sizes[1] >= Stencil<T>::kRows;
 }
@@ -85,7 +85,7 @@ struct UnfoldedRows {
   const int32_t* row_offsets;
 };
 
-/// The most pixels in a tile whose lanes run along them.
+/// The maximum number of pixels in a tile whose lanes run along them.
 template <class T>
 constexpr int64_t kWidestTile = 8 * kLanes<T>;
 

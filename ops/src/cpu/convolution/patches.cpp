@@ -111,15 +111,15 @@ StagedAxis StagedAxis::choose(const Slide& slide, int64_t taps, int64_t pixels, 
 }
 
 Boxes Patches::cut_taps(const Convolution& shape) {
-  return {{shape.inputs, shape.rows.taps, shape.columns.taps}, kMostTaps};
+  return {{shape.inputs, shape.rows.taps, shape.columns.taps}, kMaxTaps};
 }
 
 Boxes Patches::cut_pixels(const Convolution& shape, Lanes lanes, int64_t channels) {
   const int64_t taps = cut_taps(shape).largest().volume();
-  int64_t limit = kMostTaps;
-  if (lanes == Lanes::kGroups) limit = std::min(limit, kMostVolume / (taps * channels));
+  int64_t limit = kMaxTaps;
+  if (lanes == Lanes::kGroups) limit = std::min(limit, kMaxVolume / (taps * channels));
   // The sums of a channel also span the gaps between the rows: up to 4 times as many.
-  if (lanes == Lanes::kPixels) limit = kMostVolume / std::max({taps, 4 * channels, int64_t{32}});
+  if (lanes == Lanes::kPixels) limit = kMaxVolume / std::max({taps, 4 * channels, int64_t{32}});
   return {{shape.batch, shape.rows.output, shape.columns.output}, limit};
 }
 

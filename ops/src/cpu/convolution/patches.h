@@ -61,11 +61,11 @@ struct StagedAxis {
 /// Cuts the unfolded image of one group into blocks, and stages their patches.
 class Patches {
  public:
-  /// Limits on a block. Unless the lanes run along them, its pixels are at most kMostTaps as well.
-  static constexpr int64_t kMostTaps = 256;
-  static constexpr int64_t kMostVolume = 65536;
-  /// Room for any patch, and for whole tiles that run past its end.
-  static constexpr int64_t kRoom = kMostVolume + 32 * kMostTaps + 256;
+  /// Limits on a block. Unless the lanes run along them, its pixels are at most kMaxTaps as well.
+  static constexpr int64_t kMaxTaps = 256;
+  static constexpr int64_t kMaxVolume = 65536;
+  /// Enough for any patch, and for whole tiles that run past its end.
+  static constexpr int64_t kCapacity = kMaxVolume + 32 * kMaxTaps + 256;
 
   static Boxes cut_taps(const kernels::Convolution& shape);
   /// `channels` is how many outputs share a patch; with lanes along groups, the lanes of a vector.
@@ -83,8 +83,8 @@ class Patches {
   int64_t image_pitch() const { return rows_.length * columns_.length; }
 
   Boxes taps, pixels;
-  int32_t tap_offsets[kMostTaps];
-  int32_t pixel_offsets[kMostTaps];  // unless the lanes run along pixels
+  int32_t tap_offsets[kMaxTaps];
+  int32_t pixel_offsets[kMaxTaps];  // unless the lanes run along pixels
 
  private:
   // A patch is staged as [row run, column run, channel, image, row, column].

@@ -20,11 +20,11 @@ class Stencil {
   explicit Stencil(const Patches& patches) : pitch_(patches.row_pitch()) {
     const int64_t taps = patches.taps.largest().volume();
     const int32_t* const offsets = patches.tap_offsets;
-    bool taken[Patches::kMostTaps] = {};
+    bool taken[Patches::kMaxTaps] = {};
     for (int64_t top = 0; top < taps; ++top) {
       if (taken[top]) continue;
       Stack& stack = stacks_[count_++] = {offsets[top], 0, {}};
-      for (int64_t tap = top; tap < taps && stack.height < kMostStacked; ++tap) {
+      for (int64_t tap = top; tap < taps && stack.height < kMaxStacked; ++tap) {
         if (taken[tap] || offsets[tap] != stack.offset + stack.height * pitch_) continue;
         stack.taps[stack.height++] = static_cast<uint8_t>(tap);
         taken[tap] = true;
@@ -57,14 +57,14 @@ class Stencil {
 
  private:
   using V = Vec<T>;
-  static constexpr int kMostStacked = 3;
-  static_assert(Patches::kMostTaps <= 256);
+  static constexpr int kMaxStacked = 3;
+  static_assert(Patches::kMaxTaps <= 256);
 
   /// Taps in consecutive rows of the patch.
   struct Stack {
     int32_t offset;
     uint8_t height;
-    uint8_t taps[kMostStacked];
+    uint8_t taps[kMaxStacked];
   };
 
   template <int kHeight>
@@ -95,7 +95,7 @@ class Stencil {
 
   int64_t pitch_;
   int64_t count_ = 0;
-  Stack stacks_[Patches::kMostTaps];
+  Stack stacks_[Patches::kMaxTaps];
 };
 
 }  // namespace spoolgrad::cpu

@@ -6,7 +6,7 @@
 #include "ops/src/cpu/convolution/unfolded.h"
 #include "ops/src/cpu/loop.h"
 
-// A weight from an image and features: a small result, and a long sum over all pixels. So that
+// The gradient of a convolution's weight: a small result, and a long sum over all pixels. So that
 // threads can share that sum, it is cut into slices, by the shapes alone, and those are added up.
 
 namespace spoolgrad::cpu {
@@ -25,16 +25,17 @@ int64_t count_slices(const Convolution& shape) {
   const Lanes lanes = choose_lanes(shape);
   const int64_t blocks = lanes == Lanes::kGroups
                              ? divide_up(shape.groups, kLanes<T>)
-                             : shape.groups * divide_up(shape.outputs, kMostChannels);
+                             : shape.groups * divide_up(shape.outputs, kMaxChannels);
   return std::min(Patches::cut_pixels(shape, lanes, kLanes<T>).count(),
                   divide_up(kWantedPieces, blocks * Patches::cut_taps(shape).count()));
 }
 
 /// One convolution, cut into pieces of work. Each gives a block of the weight of one slice.
 template <class T>
-class Weighing {
+class WeightGradient {
  public:
-  Weighing(const Convolution& shape, int64_t slices, const T* image, const T* features, T* weights)
+  WeightGradient(const Convolution& shape, int64_t slices, const T* image, const T* features,
+                 T* weights)
       : by_groups_(choose_lanes(shape) == Lanes::kGroups),
         shape_(as_shared_out(shape, choose_lanes(shape))),
         patches_(shape, choose_lanes(shape), kLanes<T>),
@@ -106,17 +107,18 @@ int64_t weight_size(const Convolution& shape) {
 }  // namespace
 
 template <class T>
-int64_t weighing_scratch(const Convolution& shape) {
+int64_t weight_gradient_scratch(const Convolution& shape) {
   const int64_t slices = count_slices<T>(shape);
   return slices > 1 ? slices * weight_size(shape) : 0;
 }
 
 template <class T>
-void weigh(const Convolution& shape, const T* image, const T* features, T* weight, T* scratch) {
+void weight_gradient(const Convolution& shape, const T* image, const T* features, T* weight,
+                     T* scratch) {
   const int64_t slices = count_slices<T>(shape);
-  const Weighing<T> weighing(shape, slices, image, features, slices > 1 ? scratch : weight);
-  const int64_t pieces = weighing.pieces();
-  parallel_for_each(pieces, cost_of_piece(shape, pieces), [&](int64_t i) { weighing.compute(i); });
+  const WeightGradient<T> gradient(shape, slices, image, features, slices > 1 ? scratch : weight);
+  const int64_t pieces = gradient.pieces();
+  parallel_for_each(pieces, cost_of_piece(shape, pieces), [&](int64_t i) { gradient.compute(i); });
   if (slices == 1) return;
 
   const int64_t size = weight_size(shape);
@@ -129,9 +131,9 @@ void weigh(const Convolution& shape, const T* image, const T* features, T* weigh
   });
 }
 
-template int64_t weighing_scratch<float>(const Convolution&);
-template int64_t weighing_scratch<double>(const Convolution&);
-template void weigh(const Convolution&, const float*, const float*, float*, float*);
-template void weigh(const Convolution&, const double*, const double*, double*, double*);
+template int64_t weight_gradient_scratch<float>(const Convolution&);
+template int64_t weight_gradient_scratch<double>(const Convolution&);
+template void weight_gradient(const Convolution&, const float*, const float*, float*, float*);
+template void weight_gradient(const Convolution&, const double*, const double*, double*, double*);
 
 }  // namespace spoolgrad::cpu

@@ -39,8 +39,7 @@ constexpr int64_t kBandRows = kBandBytes / kSize<T>;
 /// Up to this many rows of a, packing b costs more than it saves. A tile that is several cache
 /// lines wide loses little by reading rows that lie far apart.
 template <class T>
-constexpr int64_t kMostRowsInPlace =
-    packet::kBytes* kTileVectors<T> >= 256 ? 128 : 2 * kTileRows<T>;
+constexpr int64_t kMaxRowsInPlace = packet::kBytes* kTileVectors<T> >= 256 ? 128 : 2 * kTileRows<T>;
 
 /// Where a thread packs its operands, and keeps sums that cannot go straight to the result. The
 /// pages that small products never touch cost nothing.
@@ -84,7 +83,7 @@ void pack_panels(const Product<T>& p, int64_t first, int64_t at_once, const Pane
 }
 
 /// The whole strip of a that starts at `row`, from the band. The first strip of a band packs it,
-/// and each asks for a share of the next.
+/// and each prefetches a share of the next band.
 template <class T>
 Matrix<const T> packed_strip(const Product<T>& p, int64_t row) {
   constexpr int64_t kRows = kTileRows<T>;
@@ -110,7 +109,7 @@ void multiply_block(const Product<T>& p) {
   // Tiles can read b where it lies if its rows are contiguous, and should if it is small or is
   // read only a few times. A ragged last panel is always packed, since they read whole vectors.
   const bool b_is_small = p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes;
-  const bool read_in_place = p.b.column_stride == 1 && (b_is_small || p.m <= kMostRowsInPlace<T>);
+  const bool read_in_place = p.b.column_stride == 1 && (b_is_small || p.m <= kMaxRowsInPlace<T>);
   const int64_t whole_columns = p.n % kLanes<T> == 0 ? p.n : p.n - p.n % kColumns;
   const int64_t first_packed = read_in_place ? whole_columns : 0;
 
@@ -235,11 +234,11 @@ void write_sums(const Product<T> p, const Matrix<const T> sums) {
 /// For a result that tiles cannot write. It sums a block at a time in the workspace.
 template <class T>
 void multiply_through_sums(const Product<T>& p, const ProductMethod& method) {
-  constexpr int64_t kRoom = kSumsBytes / kSize<T>;
+  constexpr int64_t kCapacity = kSumsBytes / kSize<T>;
   const int64_t widest =
-      kRoom / std::clamp<int64_t>(p.m, 1, 256) / kTileColumns<T> * kTileColumns<T>;
+      kCapacity / std::clamp<int64_t>(p.m, 1, 256) / kTileColumns<T> * kTileColumns<T>;
   const int64_t width = std::min(round_up(p.n, kLanes<T>), widest);
-  const int64_t height = kRoom / std::max<int64_t>(width, 1);
+  const int64_t height = kCapacity / std::max<int64_t>(width, 1);
   const Matrix<T> sums{reinterpret_cast<T*>(per_thread<Workspace>().sums), width, 1};
   for (int64_t i = 0; i < p.m; i += height) {
     for (int64_t j = 0; j < p.n; j += width) {
@@ -306,8 +305,8 @@ template <class T>
 template <class T>
 ProductMethod choose_method(const Product<T>& product) {
   const Candidate upright = best_candidate(product, false);
-  const double least = static_cast<double>(product.m) * product.n * product.k / kLanes<T>;
-  if (upright.cost < least + kNegligibleCost) return upright.method;
+  const double lower_bound = static_cast<double>(product.m) * product.n * product.k / kLanes<T>;
+  if (upright.cost < lower_bound + kNegligibleCost) return upright.method;
   const Candidate transposed = best_candidate(product.transposed(), true);
   if (transposed.cost < upright.cost) return transposed.method;
   return upright.method;

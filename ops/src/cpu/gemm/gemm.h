@@ -7,7 +7,7 @@
 
 namespace spoolgrad::cpu {
 
-/// Elements at any strides. The sizes are the product's business.
+/// Elements at any strides. The sizes are in Product.
 template <class T>
 struct Matrix {
   T* data = nullptr;

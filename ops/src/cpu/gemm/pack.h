@@ -18,7 +18,7 @@ constexpr int64_t round_up(int64_t count, int64_t unit) { return divide_up(count
 /// Whether `count` elements, `stride` apart, lie side by side.
 inline bool is_contiguous(int64_t count, int64_t stride) { return stride == 1 || count == 1; }
 
-/// Asks for `count` contiguous elements ahead of their use. A processor does that by itself only
+/// Prefetches `count` contiguous elements. A processor does that by itself only
 /// along a run that it has been reading for a while.
 template <class T>
 [[gnu::always_inline]] inline void prefetch(const T* first, int64_t count) {

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-// The part of a loader that knows no types, so that its threads stay out of the headers.
+// The type-erased part of a loader, so that its threads stay out of the headers.
 
 namespace spoolgrad::detail {
 
@@ -50,14 +50,14 @@ class LoaderPass {
   explicit LoaderPass(std::shared_ptr<LoaderState> loader);
   LoaderPass(const LoaderPass&) = delete;
   LoaderPass& operator=(const LoaderPass&) = delete;
-  /// Drops the batches that were fetched ahead, and waits for the workers to come to rest.
+  /// Drops the batches that were fetched ahead, and waits for the running jobs to end.
   ~LoaderPass();
 
   /// The current batch, or null past the last.
   void* batch();
-  /// The same, and from now on the saved place of a loop lies behind this batch.
+  /// The same, and marks the batch as used, so that a saved loop resumes after it.
   void* use_batch();
-  /// Says that this is a loop, and no mere look at the first batch.
+  /// Marks this pass as a loop, and not only a peek at the first batch.
   void enter_loop();
   /// Goes to the next. If that throws, the batch is lost but the pass can go on.
   void advance();

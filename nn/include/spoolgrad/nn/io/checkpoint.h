@@ -100,7 +100,7 @@ class Checkpoint {
     std::function<nn::StateDict()> get;
     std::function<void(const nn::StateDict&)> set;
     const optim::FusedOptimizer* optimizer = nullptr;
-    /// Of a place in the data: what `set` turns on, and so a rollback must turn off.
+    /// For batches and loaders: the flag that `set` turns on, which a rollback must restore.
     bool* resume_flag = nullptr;
   };
 

@@ -46,7 +46,7 @@ class OptimizerParamGroup {
   std::vector<Tensor> params_;
   std::unique_ptr<OptimizerOptions> options_;
   std::optional<double> initial_lr_;
-  /// The rate that initial_lr_ goes with.
+  /// The rate that a scheduler last set. initial_lr_ counts only while the group still has it.
   double scheduled_lr_ = 0;
   bool is_at_start_ = false;
 };
