@@ -30,74 +30,60 @@ struct AtElements {
   Visit visit;
 };
 
-template <class Total, class Combine, class Read, class Write>
-void scan_axis(const kernels::Axis& axis, bool reversed, Total neutral, Combine combine, Read read,
-               Write write) {
-  scan_lines(Lines::of(axis), neutral, combine, AtElements<Read>{axis, reversed, read},
-             AtElements<Write>{axis, reversed, write});
+/// `scan(at)` reads the term at an offset, and `scan(at, term, total)` writes the running total.
+template <class Total, class Combine, class Scan>
+void scan_axis(const kernels::Axis& axis, bool reversed, Total neutral, Combine combine,
+               Scan scan) {
+  const AtElements<Scan> elements{axis, reversed, scan};
+  scan_lines(Lines::of(axis), neutral, combine, elements, elements);
 }
 
 template <class Total, class T>
-struct ReadAs {
+struct PlainScan {
   __device__ Total operator()(int64_t at) const { return static_cast<Total>(x[at]); }
-
-  const T* x;
-};
-
-template <class Total, class T>
-struct WriteTotals {
   __device__ void operator()(int64_t at, Total /*term*/, Total total) const {
     y[at] = static_cast<T>(total);
   }
 
   T* y;
-};
-
-template <class T>
-struct ReadFactors {
-  __device__ WideFloat<T> operator()(int64_t at) const { return WideFloat<T>::of(x[at]); }
-
   const T* x;
 };
 
 template <class T>
-struct WriteProducts {
+struct ProductScan {
+  __device__ WideFloat<T> operator()(int64_t at) const { return WideFloat<T>::of(x[at]); }
   __device__ void operator()(int64_t at, WideFloat<T> /*factor*/, WideFloat<T> product) const {
     y[at] = product.value();
   }
 
   T* y;
-};
-
-// The three steps of a running product's derivative.
-
-template <class T>
-struct ReadInvertible {
-  __device__ WideFloat<T> operator()(int64_t at) const {
-    return WideFloat<T>::invertible(conj(kernels::Lane<T>(x[at])).value());
-  }
-
   const T* x;
 };
 
+/// The first pass of cumprod's derivative: each running product times its gradient.
 template <class T>
-struct WriteWeighted {
+struct WeightedProductScan {
+  __device__ WideFloat<T> operator()(int64_t at) const {
+    return WideFloat<T>::invertible(conj(kernels::Lane<T>(x[at])).value());
+  }
   __device__ void operator()(int64_t at, WideFloat<T> /*factor*/, WideFloat<T> product) const {
     terms[at] = product * WideFloat<T>::of(grad[at]);
   }
 
   WideFloat<T>* terms;
-  const T* grad;
+  const T *x, *grad;
 };
 
+/// The second: the sums of those from the end, each divided by its own factor.
 template <class T>
-struct WriteQuotients {
+struct QuotientScan {
+  __device__ WideFloat<T> operator()(int64_t at) const { return first_pass.terms[at]; }
   __device__ void operator()(int64_t at, WideFloat<T> /*term*/, WideFloat<T> sum) const {
-    x_grad[at] = (sum / factor(at)).value();
+    x_grad[at] = (sum / first_pass(at)).value();
   }
 
   T* x_grad;
-  ReadInvertible<T> factor;
+  WeightedProductScan<T> first_pass;
 };
 
 struct OnesWhereTrue {
@@ -136,8 +122,7 @@ void enqueue_cumsum(const kernels::Cumsum& kernel, void* result, const void* inp
         // As on the CPU, floats are added as doubles, so each sum is rounded once.
         using Total = std::conditional_t<std::integral<T>, int64_t, double>;
         scan_axis(axis, kernel.reversed, Total{0}, Plus(),
-                  ReadAs<Total, T>{static_cast<const T*>(input)},
-                  WriteTotals<Total, T>{static_cast<T*>(result)});
+                  PlainScan<Total, T>{static_cast<T*>(result), static_cast<const T*>(input)});
       });
 }
 
@@ -150,29 +135,25 @@ template <>
 void run(const kernels::Cumprod& kernel, Pointers data) {
   if (kernel.dtype == kInt64) {
     return scan_axis(kernel.axis, false, int64_t{1}, Times(),
-                     ReadAs<int64_t, int64_t>{data.get<int64_t>(1)},
-                     WriteTotals<int64_t, int64_t>{data.get<int64_t>(0)});
+                     PlainScan<int64_t, int64_t>{data.get<int64_t>(0), data.get<int64_t>(1)});
   }
   cuda::dispatch<double, Complex<double>>(
       "cumprod", kernel.dtype, [&]<class T>(std::type_identity<T>) {
-        scan_axis(kernel.axis, false, WideFloat<T>::of(1), Times(), ReadFactors<T>{data.get<T>(1)},
-                  WriteProducts<T>{data.get<T>(0)});
+        scan_axis(kernel.axis, false, WideFloat<T>::of(1), Times(),
+                  ProductScan<T>{data.get<T>(0), data.get<T>(1)});
       });
 }
 
 template <>
 void run(const kernels::CumprodBackward& kernel, Pointers data) {
   const kernels::Axis& axis = kernel.forward.axis;
-  cuda::dispatch<
-      double,
-      Complex<double>>("cumprod", kernel.forward.dtype, [&]<class T>(std::type_identity<T>) {
+  const auto both_passes = [&]<class T>(std::type_identity<T>) {
     using Wide = WideFloat<T>;
-    Wide* terms = data.get<Wide>(1);
-    const ReadInvertible<T> factor{data.get<T>(2)};
-    scan_axis(axis, false, Wide::of(1), Times(), factor, WriteWeighted<T>{terms, data.get<T>(3)});
-    scan_axis(axis, true, Wide::of(0), Plus(), ReadAs<Wide, Wide>{terms},
-              WriteQuotients<T>{data.get<T>(0), factor});
-  });
+    const WeightedProductScan<T> first_pass{data.get<Wide>(1), data.get<T>(2), data.get<T>(3)};
+    scan_axis(axis, false, Wide::of(1), Times(), first_pass);
+    scan_axis(axis, true, Wide::of(0), Plus(), QuotientScan<T>{data.get<T>(0), first_pass});
+  };
+  cuda::dispatch<double, Complex<double>>("cumprod", kernel.forward.dtype, both_passes);
 }
 
 template <>

@@ -42,6 +42,19 @@ TEST(HalfPrecision, RoundsToNearestEven) {
   EXPECT_EQ(float(BFloat16(259.0F)), 260);
 }
 
+TEST(HalfPrecision, TensorsConvertAsTheirElementsDo) {
+  // From below the denormals to beyond the largest number, and no whole number of registers.
+  const Tensor numbers = linspace(-19, 12, 1001, kFloat64).exp();
+  for (const ScalarType dtype : {kFloat32, kFloat64}) {
+    for (const int64_t step : {1, 3}) {
+      const Tensor source = numbers.to(dtype).slice(0, 0, 1001, step);
+      std::vector<float> expected = source.to_vector<float>();
+      for (float& value : expected) value = Half(value);
+      EXPECT_EQ(source.to(kFloat16).to(dtype).to_vector<float>(), expected);
+    }
+  }
+}
+
 TEST(Scalar, ConvertsOrSaysWhyNot) {
   EXPECT_EQ(Scalar(INT64_MAX).toLong(), INT64_MAX);
   EXPECT_EQ(Scalar(-2.9).toInt(), -2);

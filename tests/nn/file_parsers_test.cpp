@@ -48,6 +48,16 @@ TEST(SafetensorsParser, TakesAllThatTheFormatAllows) {
   }
 }
 
+TEST(SafetensorsParser, SkipsFieldsThatTheFormatDoesNotDefine) {
+  const NamedTensors tensors = safetensors(
+      R"({"b":{"x":{"shape":[-1,{"dtype":0}]},"dtype":"U8","y":[[],{}],"shape":[1],"z":null,)"
+      R"("data_offsets":[0,1]},"__metadata__":{"shape":"any"},)" +
+          entry("a", "", "1,2") + "}",
+      "12");
+  EXPECT_EQ(tensors.keys(), (std::vector<std::string>{"b", "a"}));
+  EXPECT_EQ(tensors["b"].dim(), 1);
+}
+
 TEST(SafetensorsParser, RefusesCorruptFiles) {
   const std::string a = entry("a", "2", "0,2");
   const auto with = [](const std::string& entries) { safetensors("{" + entries + "}", "12"); };
@@ -64,6 +74,9 @@ TEST(SafetensorsParser, RefusesCorruptFiles) {
   EXPECT_ERROR(with(entry("a", repeated("1,", 64) + "2", "0,2")), "limit of 64");
   EXPECT_ERROR(with(entry("a", "2", "0")), "two data_offsets");
   EXPECT_ERROR(with(a + ","), "not valid");
+  EXPECT_ERROR(with(entry("a", "1e999", "0,2")), "not valid");
+  EXPECT_ERROR(with(R"("a":{"shape":[],"shape":[]})"), "'shape' comes twice");
+  EXPECT_ERROR(with(R"("a":[])"), "'a' is a list");
   EXPECT_ERROR(with(a + "}\0"s), "zero byte");
   EXPECT_ERROR(with(R"("__metadata__":{"a":1})"), "a number");
   EXPECT_ERROR(with(a + R"(,"__metadata__":{"spoolgrad.complex128:a":""})"), "not pairs");

@@ -44,6 +44,10 @@ const char* describe_json(const Json& value) {
   return value.is_string() ? "a string" : value.is_boolean() ? "a boolean" : "null";
 }
 
+std::optional<ScalarType> dtype_of_json(const Json& text) {
+  return dtype_spelled(text.get_ref<const std::string&>(), Spelling::kSafetensors);
+}
+
 /// The callback of Json::parse. It refuses a header at its first fault, and lets the tree hold only
 /// one entry at a time: a whole tree could take many times the memory of its text, and quadratic
 /// time to build. Depth 1 is an entry or the metadata, 2 a field of that, and 3 a number in a list.
@@ -89,9 +93,13 @@ class HeaderReader {
 
   bool on_value(int depth, const Json& value) {
     if (depth == 1 && in_metadata() && value.is_null()) return false;
-    if (depth == 2 && value.is_string()) {
-      if (in_metadata()) header_.metadata[field_] = value.get<std::string>();
-      if (in_metadata() || in_dtype()) return true;
+    if (depth == 2 && value.is_string() && in_metadata()) {
+      header_.metadata[field_] = value.get<std::string>();
+      return false;
+    }
+    if (depth == 2 && value.is_string() && in_dtype()) {
+      if (!dtype_of_json(value)) reject_dtype(file_, value.get<std::string>());
+      return true;
     }
     if (depth != 3 || !in_list() || !value.is_number_unsigned()) {
       return skip(depth, describe_json(value));
@@ -117,11 +125,9 @@ class HeaderReader {
     if (fields.size() != 3 || fields["data_offsets"].size() != 2) {
       corrupt(excerpt(name_), " needs a dtype, a shape and two data_offsets");
     }
-    const auto spelling = fields["dtype"].get<std::string>();
-    const std::optional<ScalarType> dtype = dtype_spelled(spelling, Spelling::kSafetensors);
-    if (!dtype) reject_dtype(file_, spelling);
     const Json& offsets = fields["data_offsets"];
-    header_.entries.push_back({name_, *dtype, fields["shape"], offsets[0], offsets[1]});
+    header_.entries.push_back(
+        {name_, *dtype_of_json(fields["dtype"]), fields["shape"], offsets[0], offsets[1]});
   }
 
   const ByteStream& file_;
