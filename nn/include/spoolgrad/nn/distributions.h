@@ -12,7 +12,7 @@
 
 namespace spoolgrad::distributions {
 
-/// Bell curves with the means `loc` and the positive deviations `scale`, which are broadcast.
+/// Gaussians with means `loc` and positive standard deviations `scale`, which are broadcast.
 class Normal {
  public:
   Normal(const Tensor& loc, const Tensor& scale);
@@ -31,7 +31,7 @@ class Normal {
   Tensor stddev() const { return scale(); }
   Tensor variance() const { return scale().square(); }
 
-  /// Random values that are constants to backward.
+  /// Random values, through which no gradient flows.
   Tensor sample(IntArrayRef sample_shape = {},
                 const std::optional<Generator>& generator = std::nullopt) const;
   /// Random values as `loc + scale * noise`, through which gradients flow.
