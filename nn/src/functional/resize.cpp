@@ -27,13 +27,13 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
   const int64_t dims = input.dim() - 2;
   SPOOLGRAD_REQUIRE(dims == 1 || dims == 2, "interpolate", "input ", sizes,
                     " is neither [N, C, L] nor [N, C, H, W]");
-  const bool blends = options.mode() == kLinear || options.mode() == kBilinear;
+  const bool is_linear = options.mode() == kLinear || options.mode() == kBilinear;
   SPOOLGRAD_REQUIRE(!options.antialias(), "interpolate",
                     "there is no antialias; to shrink, use kArea");
-  SPOOLGRAD_REQUIRE(blends || !options.align_corners().has_value(), "interpolate",
+  SPOOLGRAD_REQUIRE(is_linear || !options.align_corners().has_value(), "interpolate",
                     "align_corners has no meaning for ", options.mode());
-  SPOOLGRAD_REQUIRE(!blends || (options.mode() == kLinear) == (dims == 1), "interpolate", "input ",
-                    sizes, " needs ", dims == 1 ? "kLinear" : "kBilinear", ", not ",
+  SPOOLGRAD_REQUIRE(!is_linear || (options.mode() == kLinear) == (dims == 1), "interpolate",
+                    "input ", sizes, " needs ", dims == 1 ? "kLinear" : "kBilinear", ", not ",
                     options.mode());
   SPOOLGRAD_REQUIRE(size.has_value() != factors.has_value(), "interpolate",
                     "give either a size or a scale_factor");
@@ -51,7 +51,7 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
   if (options.mode() == kArea) {
     return dims == 1 ? adaptive_avg_pool1d(input, output) : adaptive_avg_pool2d(input, output);
   }
-  if (!blends) {
+  if (!is_linear) {
     return dims == 1 ? upsample_nearest1d(input, output) : upsample_nearest2d(input, output);
   }
   const bool aligns = options.align_corners().value_or(false);

@@ -11,7 +11,7 @@
 
 namespace spoolgrad::nn::init {
 
-/// What follows a layer.
+/// The activation that follows a layer.
 using NonlinearityType =
     OneOf<enumtype::kLinear, enumtype::kConv1D, enumtype::kConv2D, enumtype::kConv3D,
           enumtype::kConvTranspose1D, enumtype::kConvTranspose2D, enumtype::kConvTranspose3D,
@@ -19,10 +19,10 @@ using NonlinearityType =
 /// Whether to keep the variance of the forward pass, or that of the backward pass.
 using FanModeType = OneOf<enumtype::kFanIn, enumtype::kFanOut>;
 
-/// The factor that makes up for a nonlinearity. `param` is the slope of kLeakyReLU.
+/// The gain that keeps the variance through a nonlinearity. `param` is the slope of kLeakyReLU.
 double calculate_gain(NonlinearityType nonlinearity, double param = 0.01);
 
-/// How many inputs reach each output of a weight, and how many outputs each input reaches.
+/// A weight's fan-in, the inputs of each output, and its fan-out, the outputs of each input.
 std::tuple<int64_t, int64_t> _calculate_fan_in_and_fan_out(const Tensor& tensor);
 
 /// One value everywhere.

@@ -3,6 +3,7 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 #include <spoolgrad/ops/activation.h>
+#include <spoolgrad/ops/softmax.h>
 
 #include <cstdint>
 #include <optional>
@@ -26,13 +27,13 @@ struct LeakyReLUOptions {
   SPOOLGRAD_ARG(bool, inplace) = false;
 };
 
-/// How far below zero the result levels off, and whether to overwrite the input.
+/// The scale of the negative part, and whether to overwrite the input.
 struct ELUOptions {
   SPOOLGRAD_ARG(double, alpha) = 1;
   SPOOLGRAD_ARG(bool, inplace) = false;
 };
 
-/// "none" for the exact function, or "tanh".
+/// "none" for the exact function, or "tanh" for the approximation by tanh.
 struct GELUOptions {
   SPOOLGRAD_ARG(std::string, approximate) = "none";
 };
@@ -64,44 +65,63 @@ struct SoftmaxFuncOptions {
 /// The same for log_softmax.
 using LogSoftmaxFuncOptions = SoftmaxFuncOptions;
 
-/// Zero where the input is negative, and the input elsewhere.
-Tensor relu(const Tensor& input, const ReLUFuncOptions& options = {});
+/// `max(x, 0)`.
+inline Tensor relu(const Tensor& input, const ReLUFuncOptions& options = {}) {
+  if (options.inplace()) return input.relu_();
+  return input.relu();
+}
 
-/// x where it is positive, and negative_slope * x elsewhere.
-Tensor leaky_relu(Tensor input, const LeakyReLUFuncOptions& options = {});
+/// `x > 0 ? x : negative_slope * x`.
+inline Tensor leaky_relu(Tensor input, const LeakyReLUFuncOptions& options = {}) {
+  if (options.inplace()) return leaky_relu_(input, options.negative_slope());
+  return spoolgrad::leaky_relu(input, options.negative_slope());
+}
 
-/// x where it is positive, and alpha * (exp(x) - 1) elsewhere.
-Tensor elu(Tensor input, const ELUFuncOptions& options = {});
+/// `x > 0 ? x : alpha * (exp(x) - 1)`.
+inline Tensor elu(Tensor input, const ELUFuncOptions& options = {}) {
+  if (options.inplace()) return elu_(input, options.alpha());
+  return spoolgrad::elu(input, options.alpha());
+}
 
-/// x times the chance that a standard normal number is below x.
-Tensor gelu(const Tensor& input, const GELUFuncOptions& options = {});
+/// `x * cdf(x)`, for the cumulative distribution function of the standard normal.
+inline Tensor gelu(const Tensor& input, const GELUFuncOptions& options = {}) {
+  return spoolgrad::gelu(input, options.approximate());
+}
 
-/// x * sigmoid(x).
+/// `x * sigmoid(x)`.
 using spoolgrad::silu;
 
-/// log(1 + exp(beta * x)) / beta: a smooth relu.
-Tensor softplus(const Tensor& input, const SoftplusFuncOptions& options = {});
+/// `log(1 + exp(beta * x)) / beta`: a smooth relu.
+inline Tensor softplus(const Tensor& input, const SoftplusFuncOptions& options = {}) {
+  return spoolgrad::softplus(input, options.beta(), options.threshold());
+}
 
-/// The input, brought between 0 and 6.
-Tensor relu6(const Tensor& input, const ReLU6FuncOptions& options = {});
+/// `clamp(x, 0, 6)`.
+inline Tensor relu6(const Tensor& input, const ReLU6FuncOptions& options = {}) {
+  return options.inplace() ? input.copy_(spoolgrad::relu6(input)) : spoolgrad::relu6(input);
+}
 
-/// The elu whose constants keep a mean of 0 and a variance of 1.
+/// A scaled elu, whose constants keep activations at a mean of 0 and a variance of 1.
 Tensor selu(const Tensor& input, const SELUFuncOptions& options = {});
 
-/// x * tanh(softplus(x)).
+/// `x * tanh(softplus(x))`.
 using spoolgrad::mish;
 
 /// leaky_relu with a tensor of slopes.
 using spoolgrad::prelu;
 
-/// log(sigmoid(x)), without overflow.
+/// `log(sigmoid(x))`, without overflow.
 inline Tensor logsigmoid(const Tensor& input) { return log_sigmoid(input); }
 
-/// Turns scores into probabilities.
-Tensor softmax(const Tensor& input, const SoftmaxFuncOptions& options);
+/// `exp(x) / sum(exp(x))` along `dim`: turns scores into probabilities.
+inline Tensor softmax(const Tensor& input, const SoftmaxFuncOptions& options) {
+  return spoolgrad::softmax(input, options.dim(), options.dtype());
+}
 
 /// The logarithm of softmax, computed without overflow.
-Tensor log_softmax(const Tensor& input, const LogSoftmaxFuncOptions& options);
+inline Tensor log_softmax(const Tensor& input, const LogSoftmaxFuncOptions& options) {
+  return spoolgrad::log_softmax(input, options.dim(), options.dtype());
+}
 
 }  // namespace functional
 }  // namespace spoolgrad::nn

@@ -33,7 +33,7 @@ struct ConvFuncOptions {
   SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
   SPOOLGRAD_ARG(int64_t, groups) = 1;
 };
-/// A function has the options of its module.
+/// The same under the name of each function.
 using Conv1dFuncOptions = ConvFuncOptions<1>;
 using Conv2dFuncOptions = ConvFuncOptions<2>;
 
@@ -47,7 +47,7 @@ struct ConvTransposeFuncOptions {
   SPOOLGRAD_ARG(int64_t, groups) = 1;
   SPOOLGRAD_ARG(ExpandingArray<D>, dilation) = 1;
 };
-/// A function has the options of its module.
+/// The same under the name of each function.
 using ConvTranspose1dFuncOptions = ConvTransposeFuncOptions<1>;
 using ConvTranspose2dFuncOptions = ConvTransposeFuncOptions<2>;
 

@@ -5,13 +5,13 @@
 
 namespace spoolgrad::nn::functional {
 
-/// The chance of a zero, whether to drop anything at all, and whether to overwrite the input.
+/// The probability of zeroing an element. Without `training`, the input is returned as it is.
 struct DropoutFuncOptions {
   SPOOLGRAD_ARG(double, p) = 0.5;
   SPOOLGRAD_ARG(bool, training) = true;
   SPOOLGRAD_ARG(bool, inplace) = false;
 };
-/// A function has the options of its module.
+/// The same for dropout2d.
 using Dropout2dFuncOptions = DropoutFuncOptions;
 
 /// Zeroes each element with probability `p`, and divides the rest by 1 - p.

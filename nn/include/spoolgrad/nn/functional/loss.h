@@ -107,27 +107,27 @@ Tensor mse_loss(const Tensor& input, const Tensor& target, const MSELossFuncOpti
 /// The absolute error.
 Tensor l1_loss(const Tensor& input, const Tensor& target, const L1LossFuncOptions& options = {});
 
-/// The absolute error, rounded into a parabola where it is below `beta`.
+/// The absolute error, but quadratic where it is below `beta`.
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
                       const SmoothL1LossFuncOptions& options = {});
 Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
                       const SmoothL1LossFuncOptions& options, double beta);
 
-/// Half the squared error, continued as a straight line where the error is above `delta`.
+/// Half the squared error, but linear where the error is above `delta`.
 Tensor huber_loss(const Tensor& input, const Tensor& target,
                   const HuberLossFuncOptions& options = {});
 
 /// The Kullback-Leibler divergence of the target from an input of log-probabilities.
 Tensor kl_div(const Tensor& input, const Tensor& target, const KLDivFuncOptions& options = {});
 
-/// The loss of log-probabilities [N, C, ...] against labels [N, ...].
+/// Negative log-likelihood of log-probabilities [N, C, ...] against labels [N, ...].
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NLLLossFuncOptions& options = {});
 
-/// The loss of scores [N, C, ...] against labels [N, ...], or against probabilities [N, C, ...].
+/// Cross-entropy of logits [N, C, ...] against labels [N, ...] or probabilities [N, C, ...].
 Tensor cross_entropy(const Tensor& input, const Tensor& target,
                      const CrossEntropyFuncOptions& options = {});
 
-/// The loss of probabilities of "yes" against a target of the same shape.
+/// `-(target * log(input) + (1 - target) * log(1 - input))`, for two tensors of one shape.
 Tensor binary_cross_entropy(const Tensor& input, const Tensor& target,
                             const BinaryCrossEntropyFuncOptions& options = {});
 

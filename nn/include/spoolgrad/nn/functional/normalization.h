@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
+#include <spoolgrad/ops/distance.h>
+#include <spoolgrad/ops/norm.h>
 
 #include <cstdint>
 #include <optional>
@@ -24,7 +26,10 @@ struct LayerNormFuncOptions {
 };
 
 /// Normalises over the last dimensions.
-Tensor layer_norm(const Tensor& input, const LayerNormFuncOptions& options);
+inline Tensor layer_norm(const Tensor& input, const LayerNormFuncOptions& options) {
+  return spoolgrad::layer_norm(input, options.normalized_shape(), options.weight(), options.bias(),
+                               options.eps());
+}
 
 /// The sizes of the last dimensions, and the parameters of rms_norm.
 struct RMSNormFuncOptions {
@@ -35,8 +40,10 @@ struct RMSNormFuncOptions {
   SPOOLGRAD_ARG(std::optional<double>, eps);
 };
 
-/// Divides by the root of the mean square of the last dimensions.
-Tensor rms_norm(const Tensor& input, const RMSNormFuncOptions& options);
+/// `x / sqrt(mean(x^2) + eps)` over the last dimensions.
+inline Tensor rms_norm(const Tensor& input, const RMSNormFuncOptions& options) {
+  return spoolgrad::rms_norm(input, options.normalized_shape(), options.weight(), options.eps());
+}
 
 /// The number of groups, and the parameters of group_norm.
 struct GroupNormFuncOptions {
@@ -49,7 +56,10 @@ struct GroupNormFuncOptions {
 };
 
 /// Normalises each group of channels of each sample.
-Tensor group_norm(const Tensor& input, const GroupNormFuncOptions& options);
+inline Tensor group_norm(const Tensor& input, const GroupNormFuncOptions& options) {
+  return spoolgrad::group_norm(input, options.num_groups(), options.weight(), options.bias(),
+                               options.eps());
+}
 
 /// The parameters of batch_norm, and whether it updates the running statistics or uses them.
 struct BatchNormFuncOptions {
@@ -61,8 +71,11 @@ struct BatchNormFuncOptions {
 };
 
 /// Normalises each channel over the whole batch.
-Tensor batch_norm(const Tensor& input, const Tensor& running_mean, const Tensor& running_var,
-                  const BatchNormFuncOptions& options = {});
+inline Tensor batch_norm(const Tensor& input, const Tensor& running_mean, const Tensor& running_var,
+                         const BatchNormFuncOptions& options = {}) {
+  return spoolgrad::batch_norm(input, options.weight(), options.bias(), running_mean, running_var,
+                               options.training(), options.momentum(), options.eps(), false);
+}
 
 /// The parameters of instance_norm, and whether it updates the running statistics or uses them.
 struct InstanceNormFuncOptions {
@@ -76,9 +89,13 @@ struct InstanceNormFuncOptions {
 };
 
 /// Normalises each channel of each sample.
-Tensor instance_norm(const Tensor& input, const InstanceNormFuncOptions& options = {});
+inline Tensor instance_norm(const Tensor& input, const InstanceNormFuncOptions& options = {}) {
+  return spoolgrad::instance_norm(input, options.weight(), options.bias(), options.running_mean(),
+                                  options.running_var(), options.use_input_stats(),
+                                  options.momentum(), options.eps(), false);
+}
 
-/// Which norm, along which dimension; the least length to divide by; and where the result goes.
+/// Which norm, along which dimension; a lower bound on the norm; and a tensor for the result.
 struct NormalizeFuncOptions {
   SPOOLGRAD_ARG(double, p) = 2;
   SPOOLGRAD_ARG(int64_t, dim) = 1;
@@ -89,14 +106,16 @@ struct NormalizeFuncOptions {
 /// Scales the vectors along a dimension to a length of 1.
 Tensor normalize(const Tensor& input, const NormalizeFuncOptions& options = {});
 
-/// The dimension of the vectors, and the least length to divide by.
+/// The dimension of the vectors, and a lower bound on their norms.
 struct CosineSimilarityFuncOptions {
   SPOOLGRAD_ARG(int64_t, dim) = 1;
   SPOOLGRAD_ARG(double, eps) = 1e-8;
 };
 
 /// The cosine of the angle between vectors.
-Tensor cosine_similarity(const Tensor& x1, const Tensor& x2,
-                         const CosineSimilarityFuncOptions& options = {});
+inline Tensor cosine_similarity(const Tensor& x1, const Tensor& x2,
+                                const CosineSimilarityFuncOptions& options = {}) {
+  return spoolgrad::cosine_similarity(x1, x2, options.dim(), options.eps());
+}
 
 }  // namespace spoolgrad::nn::functional

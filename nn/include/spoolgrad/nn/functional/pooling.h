@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <ostream>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -63,6 +65,13 @@ class ExpandingArrayWithOptionalElem {
   Sizes& operator*() { return sizes_; }
   const Sizes& operator*() const { return sizes_; }
 
+  /// Prints `[3, None]`, or a single size alone.
+  friend std::ostream& operator<<(std::ostream& out, const ExpandingArrayWithOptionalElem& array) {
+    std::vector<std::string> texts;
+    for (const auto& size : *array) texts.push_back(size ? str(*size) : "None");
+    return out << ExpandingArray<D, std::string>(texts);
+  }
+
  private:
   template <class List>
   void set(const List& sizes) {
@@ -96,11 +105,11 @@ using AvgPool2dFuncOptions = AvgPool2dOptions;
 using AdaptiveAvgPool1dFuncOptions = AdaptiveAvgPool1dOptions;
 using AdaptiveAvgPool2dFuncOptions = AdaptiveAvgPool2dOptions;
 
-/// The largest element of each window.
+/// The max of each window.
 Tensor max_pool1d(const Tensor& input, const MaxPool1dFuncOptions& options);
 Tensor max_pool2d(const Tensor& input, const MaxPool2dFuncOptions& options);
 
-/// The same, and where each lies in its flattened channel.
+/// The same, and the index of each max in its flattened channel.
 std::tuple<Tensor, Tensor> max_pool1d_with_indices(const Tensor& input,
                                                    const MaxPool1dFuncOptions& options);
 std::tuple<Tensor, Tensor> max_pool2d_with_indices(const Tensor& input,
@@ -110,7 +119,7 @@ std::tuple<Tensor, Tensor> max_pool2d_with_indices(const Tensor& input,
 Tensor avg_pool1d(const Tensor& input, const AvgPool1dFuncOptions& options);
 Tensor avg_pool2d(const Tensor& input, const AvgPool2dFuncOptions& options);
 
-/// The means of as many windows as make up the output's size.
+/// Average pooling whose windows are chosen to give a result of `output_size`.
 Tensor adaptive_avg_pool1d(const Tensor& input, const AdaptiveAvgPool1dFuncOptions& options);
 Tensor adaptive_avg_pool2d(const Tensor& input, const AdaptiveAvgPool2dFuncOptions& options);
 

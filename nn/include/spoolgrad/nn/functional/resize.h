@@ -23,8 +23,8 @@ struct InterpolateFuncOptions {
   SPOOLGRAD_ARG(bool, antialias) = false;
 };
 
-/// Resizes [N, C, L] or [N, C, H, W]. Each result is the nearest input, a blend of its neighbours,
-/// or the mean of its area.
+/// Resizes [N, C, L] or [N, C, H, W]. Each element is the nearest input, a linear interpolation
+/// of its neighbours, or with kArea the mean of the inputs that it covers.
 Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options = {});
 
 /// By how much pixel_shuffle enlarges an image.
