@@ -14,7 +14,7 @@ namespace {
 template <class Options>
 constexpr bool kIsBatchNorm = std::is_same_v<Options, BatchNormOptions>;
 
-/// Which of the six modules one is.
+/// Tells the six modules apart.
 struct Kind {
   std::string name() const { return str(batch ? "BatchNorm" : "InstanceNorm", spatial_dims, "d"); }
 
@@ -93,7 +93,7 @@ void NormImplBase<kSpatialDims, Derived, Options>::reset() {
   reset_parameters();
 }
 
-// In 16 bits, an average stops moving long before it arrives.
+// In 16 bits, the small updates of a running average would be rounded away.
 template <int kSpatialDims, class Derived, class Options>
 ScalarType NormImplBase<kSpatialDims, Derived, Options>::buffer_dtype(ScalarType dtype) const {
   return spoolgrad::detail::compute_dtype(dtype);

@@ -1,11 +1,9 @@
-#include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/nn/modules/convolution.h>
 #include <spoolgrad/ops/convolution.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/resize.h>
 
 #include <algorithm>
-#include <cmath>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -164,11 +162,6 @@ Tensor convolve_transposed(Function function, const Layer& layer, const Tensor& 
 }  // namespace
 
 template <size_t D, template <size_t> class Options, class Derived>
-ConvNdImpl<D, Options, Derived>::ConvNdImpl(int64_t in_channels, int64_t out_channels,
-                                            ExpandingArray<D> kernel_size)
-    : ConvNdImpl(Options<D>(in_channels, out_channels, kernel_size)) {}
-
-template <size_t D, template <size_t> class Options, class Derived>
 ConvNdImpl<D, Options, Derived>::ConvNdImpl(const Options<D>& chosen) : options(chosen) {
   ConvNdImpl::reset();
 }
@@ -183,10 +176,7 @@ void ConvNdImpl<D, Options, Derived>::reset() {
 
 template <size_t D, template <size_t> class Options, class Derived>
 void ConvNdImpl<D, Options, Derived>::reset_parameters() {
-  const NoGradGuard no_grad;
-  const double bound = 1 / std::sqrt(static_cast<double>(weight[0].numel()));
-  weight.uniform_(-bound, bound);
-  if (bias.defined()) bias.uniform_(-bound, bound);
+  reset_uniform({weight, bias}, weight[0].numel());
 }
 
 template <size_t D, template <size_t> class Options, class Derived>

@@ -30,9 +30,16 @@ void limit_norms(const Tensor& weight, const Tensor& indices,
   const Tensor rows = spoolgrad::embedding(weight, indices, -1, false, options.sparse());
   const Tensor norms = rows.norm(options.norm_type(), -1, true);
   const Tensor factors = where(norms.gt(limit), norms.add(1e-7).reciprocal().mul(limit), 1);
-  // Indices of one dimension are never read on the host, as a lone number would be.
+  // index_put_ would read a 0-dim index on the host, so the indices are flattened.
   weight.detach().index_put_({indices.reshape({indices.numel()})},
                              rows.mul(factors).reshape({indices.numel(), weight.size(1)}));
+}
+
+/// `to`, with the options of functional::embedding copied from `from`.
+template <class Options>
+Options with_lookup_options(Options to, const auto& from) {
+  to.padding_idx(from.padding_idx()).max_norm(from.max_norm()).norm_type(from.norm_type());
+  return to.scale_grad_by_freq(from.scale_grad_by_freq()).sparse(from.sparse());
 }
 
 auto fixed_options(const EmbeddingOptions& options) {
@@ -67,12 +74,7 @@ Tensor EmbeddingImpl::forward(const Tensor& indices) {
              (!options._weight().defined() || options._weight().is_same(weight));
     });
     return functional::embedding(indices, weight,
-                                 functional::EmbeddingFuncOptions()
-                                     .padding_idx(options.padding_idx())
-                                     .max_norm(options.max_norm())
-                                     .norm_type(options.norm_type())
-                                     .scale_grad_by_freq(options.scale_grad_by_freq())
-                                     .sparse(options.sparse()));
+                                 with_lookup_options(functional::EmbeddingFuncOptions(), options));
   });
 }
 
@@ -122,13 +124,9 @@ Embedding Embedding::from_pretrained(const Tensor& embeddings,
   SPOOLGRAD_REQUIRE(sizes.size() == 2, "from_pretrained", "the embeddings are ", sizes,
                     " but must be [num_embeddings, embedding_dim]");
   // The result of a recorded operation cannot be a parameter, but its elements can.
-  Embedding module(EmbeddingOptions(sizes[0], sizes[1])
-                       ._weight(embeddings.is_leaf() ? embeddings : embeddings.detach())
-                       .padding_idx(options.padding_idx())
-                       .max_norm(options.max_norm())
-                       .norm_type(options.norm_type())
-                       .scale_grad_by_freq(options.scale_grad_by_freq())
-                       .sparse(options.sparse()));
+  const Tensor table = embeddings.is_leaf() ? embeddings : embeddings.detach();
+  Embedding module(
+      with_lookup_options(EmbeddingOptions(sizes[0], sizes[1]), options)._weight(table));
   module->weight.requires_grad_(!options.freeze());
   return module;
 }

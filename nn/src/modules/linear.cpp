@@ -1,9 +1,7 @@
-#include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/nn/modules/linear.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/matrix.h>
 
-#include <cmath>
 #include <ostream>
 
 #include "nn/src/modules/fixed_options.h"
@@ -39,21 +37,15 @@ void LinearImpl::reset() {
   const int64_t in = options.in_features();
   const int64_t out = options.out_features();
   SPOOLGRAD_REQUIRE(in >= 0 && out >= 0, "Linear",
-                    "in_features and out_features cannot be negative, ", "but they are ", in,
-                    " and ", out);
+                    "in_features and out_features cannot be negative, but they are ", in, " and ",
+                    out);
   weight = register_parameter("weight", empty({out, in}));
   bias = register_if(options.bias(), *this, "bias", {out});
   built_options_ = values_of(fixed_options(options));
   reset_parameters();
 }
 
-void LinearImpl::reset_parameters() {
-  const NoGradGuard no_grad;
-  const auto fan_in = static_cast<double>(weight.size(1));
-  const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
-  weight.uniform_(-bound, bound);
-  if (bias.defined()) bias.uniform_(-bound, bound);
-}
+void LinearImpl::reset_parameters() { reset_uniform({weight, bias}, weight.size(1)); }
 
 void LinearImpl::pretty_print(std::ostream& out) const {
   out << str("Linear(in_features=", options.in_features(),
@@ -61,42 +53,7 @@ void LinearImpl::pretty_print(std::ostream& out) const {
              ")");
 }
 
-FlattenImpl::FlattenImpl(const FlattenOptions& chosen) : options(chosen) {}
-
-Tensor FlattenImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return input.flatten(options.start_dim(), options.end_dim()); });
-}
-
-void FlattenImpl::reset() {}
-
-void FlattenImpl::pretty_print(std::ostream& out) const {
-  out << str("Flatten(start_dim=", options.start_dim(), ", end_dim=", options.end_dim(), ")");
-}
-
 UnflattenImpl::UnflattenImpl(int64_t dim, std::vector<int64_t> sizes)
     : UnflattenImpl(UnflattenOptions(dim, std::move(sizes))) {}
-
-UnflattenImpl::UnflattenImpl(UnflattenOptions chosen) : options(std::move(chosen)) {}
-
-Tensor UnflattenImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return input.unflatten(options.dim(), options.sizes()); });
-}
-
-void UnflattenImpl::reset() {}
-
-void UnflattenImpl::pretty_print(std::ostream& out) const {
-  out << str("Unflatten(dim=", options.dim(), ", unflattened_size=", IntArrayRef(options.sizes()),
-             ")");
-}
-
-IdentityImpl::IdentityImpl() = default;
-
-Tensor IdentityImpl::forward(const Tensor& input) {
-  return run_forward(input, [&] { return input; });
-}
-
-void IdentityImpl::reset() {}
-
-void IdentityImpl::pretty_print(std::ostream& out) const { out << "Identity()"; }
 
 }  // namespace spoolgrad::nn

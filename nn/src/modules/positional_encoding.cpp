@@ -27,7 +27,7 @@ Tensor functional::positional_encoding(int64_t length, int64_t d_model, TensorOp
   const TensorOptions exact = TensorOptions(kFloat64).device(options.device());
   const Tensor frequencies = arange(0, d_model, 2, exact).mul(-std::log(10000.0) / d_model).exp();
   const Tensor angles = arange(length, exact).outer(frequencies);
-  // An odd width has no room for the last cosine.
+  // An odd width drops the last cosine.
   const Tensor table = stack({angles.sin(), angles.cos()}, 2).flatten(1).narrow(1, 0, d_model);
   return table.to(options.dtype()).contiguous().detach().requires_grad_(options.requires_grad());
 }

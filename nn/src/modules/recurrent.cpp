@@ -9,6 +9,7 @@
 
 #include "core/src/log.h"
 #include "nn/src/modules/fixed_options.h"
+#include "nn/src/modules/parameters.h"
 #include "nn/src/modules/recurrent_common.h"
 
 namespace spoolgrad::detail {
@@ -157,10 +158,6 @@ std::tuple<Tensor, Tensor, Tensor> run_listed(Options options, TensorList listed
 }  // namespace
 
 template <class Derived, class Options>
-RecurrentLayers<Derived, Options>::RecurrentLayers(int64_t input_size, int64_t hidden_size)
-    : RecurrentLayers(Options(input_size, hidden_size)) {}
-
-template <class Derived, class Options>
 RecurrentLayers<Derived, Options>::RecurrentLayers(const Options& chosen) : options(chosen) {
   RecurrentLayers::reset();
   if (options.dropout() > 0 && options.num_layers() == 1) {
@@ -193,7 +190,7 @@ void RecurrentLayers<Derived, Options>::reset() {
 
 template <class Derived, class Options>
 void RecurrentLayers<Derived, Options>::reset_parameters() {
-  draw_recurrent_parameters(*this, options.hidden_size());
+  nn::reset_uniform(this->parameters(false), options.hidden_size());
 }
 
 template <class Derived, class Options>

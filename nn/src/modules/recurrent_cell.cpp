@@ -29,10 +29,6 @@ auto fixed_cell_options(const auto& options) {
 }  // namespace
 
 template <class Derived, class Options>
-RecurrentCell<Derived, Options>::RecurrentCell(int64_t input_size, int64_t hidden_size)
-    : RecurrentCell(Options(input_size, hidden_size)) {}
-
-template <class Derived, class Options>
 RecurrentCell<Derived, Options>::RecurrentCell(const Options& chosen) : options(chosen) {
   RecurrentCell::reset();
 }
@@ -50,7 +46,7 @@ void RecurrentCell<Derived, Options>::reset() {
 
 template <class Derived, class Options>
 void RecurrentCell<Derived, Options>::reset_parameters() {
-  draw_recurrent_parameters(*this, options.hidden_size());
+  nn::reset_uniform(this->parameters(false), options.hidden_size());
 }
 
 template <class Derived, class Options>

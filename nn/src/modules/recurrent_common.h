@@ -1,9 +1,7 @@
 #pragma once
 
-#include <spoolgrad/nn/init.h>
-#include <spoolgrad/nn/module.h>
+#include <spoolgrad/nn/options.h>
 
-#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -29,12 +27,6 @@ int64_t weight_rows(const Recurrence& kind, const Options& options) {
   SPOOLGRAD_REQUIRE(options.hidden_size() <= std::numeric_limits<int32_t>::max(), kind.name,
                     "hidden_size ", options.hidden_size(), " is too large");
   return gates * options.hidden_size();
-}
-
-inline void draw_recurrent_parameters(const nn::Module& module, int64_t hidden_size) {
-  const double bound = 1 / std::sqrt(static_cast<double>(hidden_size));
-  for (const Tensor& parameter : module.parameters(false))
-    nn::init::uniform_(parameter, -bound, bound);
 }
 
 inline void check_features(const char* name, const Tensor& input, int64_t expected) {

@@ -1,133 +1,124 @@
 #pragma once
 
-#include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/functional.h>
+#include <spoolgrad/nn/modules/stateless.h>
 
 namespace spoolgrad::nn {
 
-/// Zero where the input is negative, and the input elsewhere.
-class ReLUImpl : public Cloneable<ReLUImpl> {
- public:
-  explicit ReLUImpl(const ReLUOptions& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  ReLUOptions options;
+/// `max(x, 0)`.
+struct ReLUImpl : detail::StatelessModule<ReLUImpl, ReLUOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::relu(x, options); }
+  void extra_repr(OptionPrinter& out) const { out.add_if_true("inplace", options.inplace()); }
 };
 SPOOLGRAD_MODULE(ReLU);
 
-/// x where it is positive, and negative_slope * x elsewhere.
-class LeakyReLUImpl : public Cloneable<LeakyReLUImpl> {
- public:
-  explicit LeakyReLUImpl(const LeakyReLUOptions& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  LeakyReLUOptions options;
-};
-SPOOLGRAD_MODULE(LeakyReLU);
-
-/// x where it is positive, and alpha * (exp(x) - 1) elsewhere.
-class ELUImpl : public Cloneable<ELUImpl> {
- public:
-  explicit ELUImpl(const ELUOptions& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  ELUOptions options;
-};
-SPOOLGRAD_MODULE(ELU);
-
-/// x times the chance that a standard normal number is below x.
-class GELUImpl : public Cloneable<GELUImpl> {
- public:
-  explicit GELUImpl(const GELUOptions& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  GELUOptions options;
-};
-SPOOLGRAD_MODULE(GELU);
-
-/// x * sigmoid(x).
-class SiLUImpl : public Cloneable<SiLUImpl> {
- public:
-  SiLUImpl();
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-};
-SPOOLGRAD_MODULE(SiLU);
-
-/// log(1 + exp(beta * x)) / beta: a smooth ReLU.
-class SoftplusImpl : public Cloneable<SoftplusImpl> {
- public:
-  explicit SoftplusImpl(const SoftplusOptions& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  SoftplusOptions options;
-};
-SPOOLGRAD_MODULE(Softplus);
-
-/// The input, brought between 0 and 6.
-class ReLU6Impl : public Cloneable<ReLU6Impl> {
- public:
-  explicit ReLU6Impl(const ReLU6Options& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  ReLU6Options options;
+/// `clamp(x, 0, 6)`.
+struct ReLU6Impl : detail::StatelessModule<ReLU6Impl, ReLU6Options> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::relu6(x, options); }
+  void extra_repr(OptionPrinter& out) const { out.add_if_true("inplace", options.inplace()); }
 };
 SPOOLGRAD_MODULE(ReLU6);
 
-/// The ELU whose constants keep a mean of 0 and a variance of 1.
-class SELUImpl : public Cloneable<SELUImpl> {
- public:
-  explicit SELUImpl(const SELUOptions& chosen = {});
+/// `x > 0 ? x : negative_slope * x`.
+struct LeakyReLUImpl : detail::StatelessModule<LeakyReLUImpl, LeakyReLUOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::leaky_relu(x, options); }
+  void extra_repr(OptionPrinter& out) const {
+    out.add("negative_slope", options.negative_slope()).add_if_true("inplace", options.inplace());
+  }
+};
+SPOOLGRAD_MODULE(LeakyReLU);
 
-  Tensor forward(const Tensor& input);
+/// `x > 0 ? x : alpha * (exp(x) - 1)`.
+struct ELUImpl : detail::StatelessModule<ELUImpl, ELUOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::elu(x, options); }
+  void extra_repr(OptionPrinter& out) const {
+    out.add("alpha", options.alpha()).add_if_true("inplace", options.inplace());
+  }
+};
+SPOOLGRAD_MODULE(ELU);
 
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  SELUOptions options;
+/// A scaled ELU, whose constants keep activations at a mean of 0 and a variance of 1.
+struct SELUImpl : detail::StatelessModule<SELUImpl, SELUOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::selu(x, options); }
+  void extra_repr(OptionPrinter& out) const { out.add_if_true("inplace", options.inplace()); }
 };
 SPOOLGRAD_MODULE(SELU);
 
-/// x * tanh(softplus(x)).
-class MishImpl : public Cloneable<MishImpl> {
- public:
-  MishImpl();
+/// `x * cdf(x)`, for the cumulative distribution function of the standard normal.
+struct GELUImpl : detail::StatelessModule<GELUImpl, GELUOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::gelu(x, options); }
+  void extra_repr(OptionPrinter& out) const {
+    if (options.approximate() != "none") out.add("approximate", options.approximate());
+  }
+};
+SPOOLGRAD_MODULE(GELU);
 
-  Tensor forward(const Tensor& input);
+/// `x * sigmoid(x)`.
+struct SiLUImpl : detail::StatelessModule<SiLUImpl> {
+  static Tensor forward_body(const Tensor& x) { return silu(x); }
+};
+SPOOLGRAD_MODULE(SiLU);
 
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
+/// `x * tanh(softplus(x))`.
+struct MishImpl : detail::StatelessModule<MishImpl> {
+  static Tensor forward_body(const Tensor& x) { return mish(x); }
 };
 SPOOLGRAD_MODULE(Mish);
 
-/// How many slopes a PReLU has, which is 1 or the number of channels, and their first value.
+/// `log(1 + exp(beta * x)) / beta`: a smooth ReLU.
+struct SoftplusImpl : detail::StatelessModule<SoftplusImpl, SoftplusOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::softplus(x, options); }
+  void extra_repr(OptionPrinter& out) const {
+    out.add("beta", options.beta()).add("threshold", options.threshold());
+  }
+};
+SPOOLGRAD_MODULE(Softplus);
+
+/// `1 / (1 + exp(-x))`.
+struct SigmoidImpl : detail::StatelessModule<SigmoidImpl> {
+  static Tensor forward_body(const Tensor& x) { return x.sigmoid(); }
+};
+SPOOLGRAD_MODULE(Sigmoid);
+
+/// The hyperbolic tangent of each element.
+struct TanhImpl : detail::StatelessModule<TanhImpl> {
+  static Tensor forward_body(const Tensor& x) { return x.tanh(); }
+};
+SPOOLGRAD_MODULE(Tanh);
+
+/// The dimension to normalise along.
+struct SoftmaxOptions {
+  SoftmaxOptions(int64_t along) : dim_(along) {}
+
+  SPOOLGRAD_ARG(int64_t, dim);
+};
+/// The same for LogSoftmax.
+using LogSoftmaxOptions = SoftmaxOptions;
+
+/// `exp(x) / sum(exp(x))` along `dim`: turns scores into probabilities.
+struct SoftmaxImpl : detail::StatelessModule<SoftmaxImpl, SoftmaxOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return x.softmax(options.dim()); }
+  void extra_repr(OptionPrinter& out) const { out.add("dim", options.dim()); }
+};
+SPOOLGRAD_MODULE(Softmax);
+
+/// The logarithm of Softmax, computed without overflow.
+struct LogSoftmaxImpl : detail::StatelessModule<LogSoftmaxImpl, LogSoftmaxOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return x.log_softmax(options.dim()); }
+  void extra_repr(OptionPrinter& out) const { out.add("dim", options.dim()); }
+};
+SPOOLGRAD_MODULE(LogSoftmax);
+
+/// How many slopes a PReLU has, which is 1 or the number of channels, and their initial value.
 struct PReLUOptions {
   SPOOLGRAD_ARG(int64_t, num_parameters) = 1;
   SPOOLGRAD_ARG(double, init) = 0.25;
@@ -148,66 +139,5 @@ class PReLUImpl : public Cloneable<PReLUImpl> {
   Tensor weight;
 };
 SPOOLGRAD_MODULE(PReLU);
-
-/// 1 / (1 + exp(-x)).
-class SigmoidImpl : public Cloneable<SigmoidImpl> {
- public:
-  SigmoidImpl();
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-};
-SPOOLGRAD_MODULE(Sigmoid);
-
-/// The hyperbolic tangent of each element.
-class TanhImpl : public Cloneable<TanhImpl> {
- public:
-  TanhImpl();
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-};
-SPOOLGRAD_MODULE(Tanh);
-
-/// The dimension to normalise along.
-struct SoftmaxOptions {
-  SoftmaxOptions(int64_t along) : dim_(along) {}
-
-  SPOOLGRAD_ARG(int64_t, dim);
-};
-/// The same for LogSoftmax.
-using LogSoftmaxOptions = SoftmaxOptions;
-
-/// Turns scores into probabilities.
-class SoftmaxImpl : public Cloneable<SoftmaxImpl> {
- public:
-  explicit SoftmaxImpl(const SoftmaxOptions& chosen);
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  SoftmaxOptions options;
-};
-SPOOLGRAD_MODULE(Softmax);
-
-/// The logarithm of Softmax, computed without overflow.
-class LogSoftmaxImpl : public Cloneable<LogSoftmaxImpl> {
- public:
-  explicit LogSoftmaxImpl(const LogSoftmaxOptions& chosen);
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  LogSoftmaxOptions options;
-};
-SPOOLGRAD_MODULE(LogSoftmax);
 
 }  // namespace spoolgrad::nn

@@ -40,7 +40,7 @@ using InstanceNorm1dOptions = InstanceNormOptions;
 using InstanceNorm2dOptions = InstanceNormOptions;
 using InstanceNorm3dOptions = InstanceNormOptions;
 
-/// All of the batch and instance norms below. The type of the options says which it is.
+/// The base of the batch and instance norms below. The type of the options says which it is.
 template <int kSpatialDims, class Derived, class Options>
 class NormImplBase : public Cloneable<Derived> {
  public:
@@ -71,43 +71,37 @@ class NormImplBase : public Cloneable<Derived> {
 };
 
 /// Normalises each channel of [batch, channels] or [batch, channels, length] over the batch.
-class BatchNorm1dImpl : public NormImplBase<1, BatchNorm1dImpl, BatchNormOptions> {
- public:
+struct BatchNorm1dImpl : NormImplBase<1, BatchNorm1dImpl, BatchNormOptions> {
   using NormImplBase::NormImplBase;
 };
 SPOOLGRAD_MODULE(BatchNorm1d);
 
 /// Normalises each channel of [batch, channels, height, width] over the batch.
-class BatchNorm2dImpl : public NormImplBase<2, BatchNorm2dImpl, BatchNormOptions> {
- public:
+struct BatchNorm2dImpl : NormImplBase<2, BatchNorm2dImpl, BatchNormOptions> {
   using NormImplBase::NormImplBase;
 };
 SPOOLGRAD_MODULE(BatchNorm2d);
 
 /// Normalises each channel of [batch, channels, depth, height, width] over the batch.
-class BatchNorm3dImpl : public NormImplBase<3, BatchNorm3dImpl, BatchNormOptions> {
- public:
+struct BatchNorm3dImpl : NormImplBase<3, BatchNorm3dImpl, BatchNormOptions> {
   using NormImplBase::NormImplBase;
 };
 SPOOLGRAD_MODULE(BatchNorm3d);
 
 /// Normalises each channel of each sample [channels, length], alone or in a batch.
-class InstanceNorm1dImpl : public NormImplBase<1, InstanceNorm1dImpl, InstanceNormOptions> {
- public:
+struct InstanceNorm1dImpl : NormImplBase<1, InstanceNorm1dImpl, InstanceNormOptions> {
   using NormImplBase::NormImplBase;
 };
 SPOOLGRAD_MODULE(InstanceNorm1d);
 
 /// Normalises each channel of each sample [channels, height, width], alone or in a batch.
-class InstanceNorm2dImpl : public NormImplBase<2, InstanceNorm2dImpl, InstanceNormOptions> {
- public:
+struct InstanceNorm2dImpl : NormImplBase<2, InstanceNorm2dImpl, InstanceNormOptions> {
   using NormImplBase::NormImplBase;
 };
 SPOOLGRAD_MODULE(InstanceNorm2d);
 
 /// Normalises each channel of each sample [channels, depth, height, width], alone or in a batch.
-class InstanceNorm3dImpl : public NormImplBase<3, InstanceNorm3dImpl, InstanceNormOptions> {
- public:
+struct InstanceNorm3dImpl : NormImplBase<3, InstanceNorm3dImpl, InstanceNormOptions> {
   using NormImplBase::NormImplBase;
 };
 SPOOLGRAD_MODULE(InstanceNorm3d);

@@ -18,7 +18,7 @@ struct ConditionalInstanceNorm2dOptions {
   SPOOLGRAD_ARG(double, eps) = 1e-5;
 };
 
-/// An instance norm that is steered by a second input, such as a class or a style:
+/// An instance norm that is conditioned on a second input, such as a class or a style:
 /// `instance_norm(input) * scale(condition) + shift(condition)`.
 class ConditionalInstanceNorm2dImpl : public Cloneable<ConditionalInstanceNorm2dImpl> {
  public:

@@ -67,7 +67,8 @@ using ConvTranspose2dOptions = ConvTransposeOptions<2>;
 template <size_t D, template <size_t> class Options, class Derived>
 class ConvNdImpl : public Cloneable<Derived> {
  public:
-  ConvNdImpl(int64_t in_channels, int64_t out_channels, ExpandingArray<D> kernel_size);
+  ConvNdImpl(int64_t in_channels, int64_t out_channels, ExpandingArray<D> kernel_size)
+      : ConvNdImpl(Options<D>(in_channels, out_channels, kernel_size)) {}
   explicit ConvNdImpl(const Options<D>& chosen);
 
   /// Draws the weight and the bias anew, uniformly within 1 / sqrt(weight[0].numel()) of zero.
@@ -84,8 +85,7 @@ class ConvNdImpl : public Cloneable<Derived> {
 };
 
 /// A convolution of signals, [N, C, L] or [C, L].
-class Conv1dImpl : public ConvNdImpl<1, ConvOptions, Conv1dImpl> {
- public:
+struct Conv1dImpl : ConvNdImpl<1, ConvOptions, Conv1dImpl> {
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input);
 
@@ -96,8 +96,7 @@ class Conv1dImpl : public ConvNdImpl<1, ConvOptions, Conv1dImpl> {
 SPOOLGRAD_MODULE(Conv1d);
 
 /// A convolution of images, [N, C, H, W] or [C, H, W].
-class Conv2dImpl : public ConvNdImpl<2, ConvOptions, Conv2dImpl> {
- public:
+struct Conv2dImpl : ConvNdImpl<2, ConvOptions, Conv2dImpl> {
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input);
 
@@ -109,16 +108,14 @@ SPOOLGRAD_MODULE(Conv2d);
 
 /// A transposed convolution of signals. With a stride, several sizes of result fit one input;
 /// `output_size` picks one, in place of the output_padding.
-class ConvTranspose1dImpl : public ConvNdImpl<1, ConvTransposeOptions, ConvTranspose1dImpl> {
- public:
+struct ConvTranspose1dImpl : ConvNdImpl<1, ConvTransposeOptions, ConvTranspose1dImpl> {
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input, const std::optional<IntArrayRef>& output_size = std::nullopt);
 };
 SPOOLGRAD_MODULE(ConvTranspose1d);
 
 /// The same for images.
-class ConvTranspose2dImpl : public ConvNdImpl<2, ConvTransposeOptions, ConvTranspose2dImpl> {
- public:
+struct ConvTranspose2dImpl : ConvNdImpl<2, ConvTransposeOptions, ConvTranspose2dImpl> {
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input, const std::optional<IntArrayRef>& output_size = std::nullopt);
 };

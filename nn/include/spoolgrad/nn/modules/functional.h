@@ -1,16 +1,14 @@
 #pragma once
 
-#include <spoolgrad/nn/cloneable.h>
+#include <spoolgrad/nn/modules/stateless.h>
 
-#include <cstdint>
 #include <functional>
 #include <type_traits>
-#include <vector>
 
 namespace spoolgrad::nn {
 
 /// A function as a module: `Functional(relu)`, or `Functional(leaky_relu, 0.2)`.
-class FunctionalImpl : public Cloneable<FunctionalImpl> {
+class FunctionalImpl : public detail::StatelessModule<FunctionalImpl> {
  public:
   using Function = std::function<Tensor(Tensor)>;
 
@@ -23,12 +21,8 @@ class FunctionalImpl : public Cloneable<FunctionalImpl> {
           return function(input, kept...);
         }) {}
 
-  /// Calls the function.
-  Tensor forward(const Tensor& input);
+  Tensor forward_body(const Tensor& x) const { return function_(x); }
   Tensor operator()(const Tensor& input) { return forward(input); }
-
-  void reset() override;
-  void pretty_print(std::ostream& out) const override;
 
  private:
   /// An IntArrayRef only borrows its sizes, usually from a temporary.

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <spoolgrad/nn/cloneable.h>
-#include <spoolgrad/nn/options.h>
+#include <spoolgrad/nn/modules/stateless.h>
 
 #include <cstdint>
 #include <utility>
@@ -46,16 +45,14 @@ struct FlattenOptions {
 };
 
 /// Merges dimensions into one; by default all but the batch's.
-class FlattenImpl : public Cloneable<FlattenImpl> {
- public:
-  explicit FlattenImpl(const FlattenOptions& chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override;
-  void pretty_print(std::ostream& out) const override;
-
-  FlattenOptions options;
+struct FlattenImpl : detail::StatelessModule<FlattenImpl, FlattenOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const {
+    return x.flatten(options.start_dim(), options.end_dim());
+  }
+  void extra_repr(OptionPrinter& out) const {
+    out.add("start_dim", options.start_dim()).add("end_dim", options.end_dim());
+  }
 };
 SPOOLGRAD_MODULE(Flatten);
 
@@ -69,29 +66,19 @@ struct UnflattenOptions {
 };
 
 /// Splits a dimension into several.
-class UnflattenImpl : public Cloneable<UnflattenImpl> {
- public:
+struct UnflattenImpl : detail::StatelessModule<UnflattenImpl, UnflattenOptions> {
+  using StatelessModule::StatelessModule;
   UnflattenImpl(int64_t dim, std::vector<int64_t> sizes);
-  explicit UnflattenImpl(UnflattenOptions chosen);
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override;
-  void pretty_print(std::ostream& out) const override;
-
-  UnflattenOptions options;
+  Tensor forward_body(const Tensor& x) const { return x.unflatten(options.dim(), options.sizes()); }
+  void extra_repr(OptionPrinter& out) const {
+    out.add("dim", options.dim()).add("unflattened_size", IntArrayRef(options.sizes()));
+  }
 };
 SPOOLGRAD_MODULE(Unflatten);
 
 /// Returns its input: a placeholder for a layer that is left out.
-class IdentityImpl : public Cloneable<IdentityImpl> {
- public:
-  IdentityImpl();
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override;
-  void pretty_print(std::ostream& out) const override;
+struct IdentityImpl : detail::StatelessModule<IdentityImpl> {
+  static Tensor forward_body(const Tensor& x) { return x; }
 };
 SPOOLGRAD_MODULE(Identity);
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/functional/loss.h>
+#include <spoolgrad/nn/modules/stateless.h>
 
-#include <ostream>
+#include <iosfwd>
 #include <tuple>
 #include <utility>
 
@@ -32,7 +32,7 @@ class LossModule : public nn::Cloneable<Derived> {
       pos_weight = own_buffer("pos_weight", options.pos_weight(), taken_pos_weight_);
     }
   }
-  void pretty_print(std::ostream& out) const override { out << Derived::kName << "()"; }
+  void pretty_print(std::ostream& out) const override { OptionPrinter(typeid(Derived)).print(out); }
 
   Options options;
   /// The weights in use, of the losses that have them. They follow a change to `options`.
@@ -79,67 +79,58 @@ namespace spoolgrad::nn {
 /// The squared error.
 struct MSELossImpl : detail::LossModule<MSELossImpl, MSELossOptions, functional::mse_loss> {
   using LossModule::LossModule;
-  static constexpr auto kName = "MSELoss";
 };
 SPOOLGRAD_MODULE(MSELoss);
 
 /// The absolute error.
 struct L1LossImpl : detail::LossModule<L1LossImpl, L1LossOptions, functional::l1_loss> {
   using LossModule::LossModule;
-  static constexpr auto kName = "L1Loss";
 };
 SPOOLGRAD_MODULE(L1Loss);
 
-/// The absolute error, rounded into a parabola where it is small.
+/// The absolute error, but quadratic where it is below `beta`.
 struct SmoothL1LossImpl
     : detail::LossModule<SmoothL1LossImpl, SmoothL1LossOptions, functional::smooth_l1_loss> {
   using LossModule::LossModule;
-  static constexpr auto kName = "SmoothL1Loss";
 };
 SPOOLGRAD_MODULE(SmoothL1Loss);
 
-/// Half the squared error, continued as a straight line where the error is large.
+/// Half the squared error, but linear where the error is above `delta`.
 struct HuberLossImpl : detail::LossModule<HuberLossImpl, HuberLossOptions, functional::huber_loss> {
   using LossModule::LossModule;
-  static constexpr auto kName = "HuberLoss";
 };
 SPOOLGRAD_MODULE(HuberLoss);
 
 /// The Kullback-Leibler divergence of the target from an input of log-probabilities.
 struct KLDivLossImpl : detail::LossModule<KLDivLossImpl, KLDivLossOptions, functional::kl_div> {
   using LossModule::LossModule;
-  static constexpr auto kName = "KLDivLoss";
 };
 SPOOLGRAD_MODULE(KLDivLoss);
 
-/// The loss of log-probabilities against labels.
+/// Negative log-likelihood of log-probabilities against labels.
 struct NLLLossImpl : detail::LossModule<NLLLossImpl, NLLLossOptions, functional::nll_loss> {
   using LossModule::LossModule;
-  static constexpr auto kName = "NLLLoss";
 };
 SPOOLGRAD_MODULE(NLLLoss);
 
-/// The loss of scores against labels or probabilities.
+/// Cross-entropy of logits against labels or probabilities.
 struct CrossEntropyLossImpl
     : detail::LossModule<CrossEntropyLossImpl, CrossEntropyLossOptions, functional::cross_entropy> {
   using LossModule::LossModule;
-  static constexpr auto kName = "CrossEntropyLoss";
 };
 SPOOLGRAD_MODULE(CrossEntropyLoss);
 
-/// The loss of probabilities of "yes".
+/// Binary cross-entropy of probabilities.
 struct BCELossImpl
     : detail::LossModule<BCELossImpl, BCELossOptions, functional::binary_cross_entropy> {
   using LossModule::LossModule;
-  static constexpr auto kName = "BCELoss";
 };
 SPOOLGRAD_MODULE(BCELoss);
 
-/// The loss of logits of "yes".
+/// Binary cross-entropy of logits.
 struct BCEWithLogitsLossImpl : detail::LossModule<BCEWithLogitsLossImpl, BCEWithLogitsLossOptions,
                                                   functional::binary_cross_entropy_with_logits> {
   using LossModule::LossModule;
-  static constexpr auto kName = "BCEWithLogitsLoss";
 };
 SPOOLGRAD_MODULE(BCEWithLogitsLoss);
 

@@ -43,7 +43,7 @@ class LayerNormImpl : public Cloneable<LayerNormImpl> {
 };
 SPOOLGRAD_MODULE(LayerNorm);
 
-/// The sizes of the last dimensions. With no `eps`, it is the spacing of numbers near 1.
+/// The sizes of the last dimensions. With no `eps`, it is the dtype's machine epsilon.
 struct RMSNormOptions {
   RMSNormOptions(std::vector<int64_t> sizes) : normalized_shape_(std::move(sizes)) {}
 
@@ -71,7 +71,7 @@ class RMSNormImpl : public Cloneable<RMSNormImpl> {
 };
 SPOOLGRAD_MODULE(RMSNorm);
 
-/// Into how many groups how many channels divide, and whether to learn a weight and a bias.
+/// The numbers of groups and of channels, and whether to learn a weight and a bias.
 struct GroupNormOptions {
   GroupNormOptions(int64_t groups, int64_t channels)
       : num_groups_(groups), num_channels_(channels) {}

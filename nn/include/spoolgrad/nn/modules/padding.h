@@ -1,8 +1,8 @@
 #pragma once
 
 #include <spoolgrad/core/expanding_array.h>
-#include <spoolgrad/nn/cloneable.h>
-#include <spoolgrad/nn/options.h>
+#include <spoolgrad/nn/functional/resize.h>
+#include <spoolgrad/nn/modules/stateless.h>
 
 #include <cstddef>
 
@@ -15,44 +15,69 @@ struct PadOptions {
 
   SPOOLGRAD_ARG(ExpandingArray<2 * D>, padding);
 };
+/// The same under the name of each layer.
+using ZeroPad1dOptions = PadOptions<1>;
+using ZeroPad2dOptions = PadOptions<2>;
+using ReflectionPad1dOptions = PadOptions<1>;
+using ReflectionPad2dOptions = PadOptions<2>;
+using ReplicationPad1dOptions = PadOptions<1>;
+using ReplicationPad2dOptions = PadOptions<2>;
 
-/// Adds a border to the last D dimensions. `Mode` says what fills it.
-template <size_t D, class Mode>
-class PadImpl : public Cloneable<PadImpl<D, Mode>> {
- public:
-  PadImpl(ExpandingArray<2 * D> padding);
-  explicit PadImpl(const PadOptions<D>& chosen);
+}  // namespace spoolgrad::nn
 
-  Tensor forward(const Tensor& input);
+namespace spoolgrad::detail {
 
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
+/// A module that pads the last D dimensions. `Mode` says what fills the border.
+template <class Derived, size_t D, class Mode>
+struct PadModule : StatelessModule<Derived, nn::PadOptions<D>> {
+  using PadModule::StatelessModule::StatelessModule;
+  PadModule(ExpandingArray<2 * D> padding) : PadModule(nn::PadOptions<D>(padding)) {}
 
-  PadOptions<D> options;
+  Tensor forward_body(const Tensor& x) const {
+    const IntArrayRef widths = this->options.padding();
+    return nn::functional::pad(x, nn::functional::PadFuncOptions(widths.vec()).mode(Mode()));
+  }
+  void extra_repr(OptionPrinter& out) const { out.add("padding", this->options.padding()); }
 };
 
-/// A border of zeros.
-using ZeroPad1dOptions = PadOptions<1>;
-using ZeroPad1dImpl = PadImpl<1, enumtype::kConstant>;
+}  // namespace spoolgrad::detail
+
+namespace spoolgrad::nn {
+
+/// Pads a signal with zeros.
+struct ZeroPad1dImpl : detail::PadModule<ZeroPad1dImpl, 1, enumtype::kConstant> {
+  using PadModule::PadModule;
+};
 SPOOLGRAD_MODULE(ZeroPad1d);
-using ZeroPad2dOptions = PadOptions<2>;
-using ZeroPad2dImpl = PadImpl<2, enumtype::kConstant>;
+
+/// Pads an image with zeros.
+struct ZeroPad2dImpl : detail::PadModule<ZeroPad2dImpl, 2, enumtype::kConstant> {
+  using PadModule::PadModule;
+};
 SPOOLGRAD_MODULE(ZeroPad2d);
 
-/// A border that mirrors the input.
-using ReflectionPad1dOptions = PadOptions<1>;
-using ReflectionPad1dImpl = PadImpl<1, enumtype::kReflect>;
+/// Pads a signal with its mirror image.
+struct ReflectionPad1dImpl : detail::PadModule<ReflectionPad1dImpl, 1, enumtype::kReflect> {
+  using PadModule::PadModule;
+};
 SPOOLGRAD_MODULE(ReflectionPad1d);
-using ReflectionPad2dOptions = PadOptions<2>;
-using ReflectionPad2dImpl = PadImpl<2, enumtype::kReflect>;
+
+/// Pads an image with its mirror image.
+struct ReflectionPad2dImpl : detail::PadModule<ReflectionPad2dImpl, 2, enumtype::kReflect> {
+  using PadModule::PadModule;
+};
 SPOOLGRAD_MODULE(ReflectionPad2d);
 
-/// A border that repeats the outermost elements.
-using ReplicationPad1dOptions = PadOptions<1>;
-using ReplicationPad1dImpl = PadImpl<1, enumtype::kReplicate>;
+/// Pads a signal by repeating its outermost elements.
+struct ReplicationPad1dImpl : detail::PadModule<ReplicationPad1dImpl, 1, enumtype::kReplicate> {
+  using PadModule::PadModule;
+};
 SPOOLGRAD_MODULE(ReplicationPad1d);
-using ReplicationPad2dOptions = PadOptions<2>;
-using ReplicationPad2dImpl = PadImpl<2, enumtype::kReplicate>;
+
+/// Pads an image by repeating its outermost elements.
+struct ReplicationPad2dImpl : detail::PadModule<ReplicationPad2dImpl, 2, enumtype::kReplicate> {
+  using PadModule::PadModule;
+};
 SPOOLGRAD_MODULE(ReplicationPad2d);
 
 }  // namespace spoolgrad::nn

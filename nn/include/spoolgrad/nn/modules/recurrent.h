@@ -65,7 +65,8 @@ namespace spoolgrad::detail {
 template <class Derived, class Options>
 class RecurrentLayers : public nn::Cloneable<Derived> {
  public:
-  RecurrentLayers(int64_t input_size, int64_t hidden_size);
+  RecurrentLayers(int64_t input_size, int64_t hidden_size)
+      : RecurrentLayers(Options(input_size, hidden_size)) {}
   explicit RecurrentLayers(const Options& chosen);
 
   /// Draws all parameters anew, uniformly within 1 / sqrt(hidden_size) of zero.
@@ -91,29 +92,23 @@ class RecurrentLayers : public nn::Cloneable<Derived> {
 namespace spoolgrad::nn {
 
 /// `hidden = activation(W_ih input + b_ih + W_hh hidden + b_hh)`.
-class RNNImpl : public detail::RecurrentLayers<RNNImpl, RNNOptions> {
- public:
+struct RNNImpl : detail::RecurrentLayers<RNNImpl, RNNOptions> {
   using RecurrentLayers::RecurrentLayers;
-
   std::tuple<Tensor, Tensor> forward(const Tensor& input, const Tensor& hx = {});
 };
 SPOOLGRAD_MODULE(RNN);
 
 /// Long short-term memory. Its state is a pair: the hidden state and the cell.
-class LSTMImpl : public detail::RecurrentLayers<LSTMImpl, LSTMOptions> {
- public:
+struct LSTMImpl : detail::RecurrentLayers<LSTMImpl, LSTMOptions> {
   using RecurrentLayers::RecurrentLayers;
-
   std::tuple<Tensor, std::tuple<Tensor, Tensor>> forward(
       const Tensor& input, const std::optional<std::tuple<Tensor, Tensor>>& hx_opt = {});
 };
 SPOOLGRAD_MODULE(LSTM);
 
 /// Gated recurrent units.
-class GRUImpl : public detail::RecurrentLayers<GRUImpl, GRUOptions> {
- public:
+struct GRUImpl : detail::RecurrentLayers<GRUImpl, GRUOptions> {
   using RecurrentLayers::RecurrentLayers;
-
   std::tuple<Tensor, Tensor> forward(const Tensor& input, const Tensor& hx = {});
 };
 SPOOLGRAD_MODULE(GRU);

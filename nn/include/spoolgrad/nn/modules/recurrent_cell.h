@@ -43,7 +43,8 @@ namespace spoolgrad::detail {
 template <class Derived, class Options>
 class RecurrentCell : public nn::Cloneable<Derived> {
  public:
-  RecurrentCell(int64_t input_size, int64_t hidden_size);
+  RecurrentCell(int64_t input_size, int64_t hidden_size)
+      : RecurrentCell(Options(input_size, hidden_size)) {}
   explicit RecurrentCell(const Options& chosen);
 
   /// Draws all parameters anew, uniformly within 1 / sqrt(hidden_size) of zero.
@@ -68,29 +69,23 @@ class RecurrentCell : public nn::Cloneable<Derived> {
 namespace spoolgrad::nn {
 
 /// One step of an RNN.
-class RNNCellImpl : public detail::RecurrentCell<RNNCellImpl, RNNCellOptions> {
- public:
+struct RNNCellImpl : detail::RecurrentCell<RNNCellImpl, RNNCellOptions> {
   using RecurrentCell::RecurrentCell;
-
   Tensor forward(const Tensor& input, const Tensor& hx = {});
 };
 SPOOLGRAD_MODULE(RNNCell);
 
 /// One step of an LSTM. The state is a pair: the hidden state and the cell.
-class LSTMCellImpl : public detail::RecurrentCell<LSTMCellImpl, LSTMCellOptions> {
- public:
+struct LSTMCellImpl : detail::RecurrentCell<LSTMCellImpl, LSTMCellOptions> {
   using RecurrentCell::RecurrentCell;
-
   std::tuple<Tensor, Tensor> forward(const Tensor& input,
                                      const std::optional<std::tuple<Tensor, Tensor>>& hx_opt = {});
 };
 SPOOLGRAD_MODULE(LSTMCell);
 
 /// One step of a GRU.
-class GRUCellImpl : public detail::RecurrentCell<GRUCellImpl, GRUCellOptions> {
- public:
+struct GRUCellImpl : detail::RecurrentCell<GRUCellImpl, GRUCellOptions> {
   using RecurrentCell::RecurrentCell;
-
   Tensor forward(const Tensor& input, const Tensor& hx = {});
 };
 SPOOLGRAD_MODULE(GRUCell);

@@ -34,7 +34,7 @@ struct TransformerEncoderLayerOptions {
   SPOOLGRAD_ARG(bool, norm_first) = false;
 };
 
-/// Self-attention and then a small network on each position, both with a residual and a norm.
+/// Self-attention and then a feed-forward network, each with a residual connection and a norm.
 class TransformerEncoderLayerImpl : public Cloneable<TransformerEncoderLayerImpl> {
  public:
   TransformerEncoderLayerImpl(int64_t d_model, int64_t nhead);

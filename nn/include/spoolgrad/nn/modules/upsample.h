@@ -1,8 +1,7 @@
 #pragma once
 
-#include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/functional/resize.h>
-#include <spoolgrad/nn/options.h>
+#include <spoolgrad/nn/modules/stateless.h>
 
 #include <cstdint>
 #include <optional>
@@ -21,17 +20,11 @@ struct UpsampleOptions {
   SPOOLGRAD_ARG(std::optional<bool>, align_corners);
 };
 
-/// Resizes [N, C, L] or [N, C, H, W] by repeating elements, or by blending neighbours.
-class UpsampleImpl : public Cloneable<UpsampleImpl> {
- public:
-  explicit UpsampleImpl(UpsampleOptions chosen = {});
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override;
-  void pretty_print(std::ostream& out) const override;
-
-  UpsampleOptions options;
+/// Resizes [N, C, L] or [N, C, H, W] with functional::interpolate.
+struct UpsampleImpl : detail::StatelessModule<UpsampleImpl, UpsampleOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const;
+  void extra_repr(OptionPrinter& out) const;
 };
 SPOOLGRAD_MODULE(Upsample);
 
@@ -39,16 +32,10 @@ SPOOLGRAD_MODULE(Upsample);
 using PixelShuffleOptions = functional::PixelShuffleFuncOptions;
 
 /// Spreads channels over space: [..., C * r * r, H, W] gives [..., C, H * r, W * r].
-class PixelShuffleImpl : public Cloneable<PixelShuffleImpl> {
- public:
-  explicit PixelShuffleImpl(const PixelShuffleOptions& chosen);
-
-  Tensor forward(const Tensor& input);
-
-  void reset() override {}
-  void pretty_print(std::ostream& out) const override;
-
-  PixelShuffleOptions options;
+struct PixelShuffleImpl : detail::StatelessModule<PixelShuffleImpl, PixelShuffleOptions> {
+  using StatelessModule::StatelessModule;
+  Tensor forward_body(const Tensor& x) const { return functional::pixel_shuffle(x, options); }
+  void extra_repr(OptionPrinter& out) const { out.add("upscale_factor", options.upscale_factor()); }
 };
 SPOOLGRAD_MODULE(PixelShuffle);
 

@@ -1,0 +1,42 @@
+#include <spoolgrad/nn/modules/dropout.h>
+#include <spoolgrad/nn/modules/stateless.h>
+
+#include <string>
+#include <utility>
+
+#include "core/src/type_name.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+/// "ReLU" for spoolgrad::nn::ReLUImpl.
+std::string printed_name(const std::type_info& impl) {
+  const std::string qualified = type_name(impl);
+  const size_t start = qualified.rfind(':') + 1;
+  return qualified.substr(start, qualified.rfind("Impl") - start);
+}
+
+}  // namespace
+
+OptionPrinter::OptionPrinter(const std::type_info& impl) {
+  text_.imbue(std::locale::classic());
+  text_ << std::boolalpha << printed_name(impl) << '(';
+}
+
+std::ostream& OptionPrinter::start_option(const char* name) {
+  return text_ << std::exchange(separator_, ", ") << name << '=';
+}
+
+void OptionPrinter::print(std::ostream& out) const { out << text_.str() + ')'; }
+
+Tensor run_stateless(const nn::Module& module, const Tensor& input,
+                     Tensor (*body)(const nn::Module&, const Tensor&)) {
+  return module.run_forward(input, [&] { return body(module, input); });
+}
+
+void check_dropout_options(const std::type_info& impl, const nn::DropoutOptions& options) {
+  SPOOLGRAD_REQUIRE(options.p() >= 0 && options.p() <= 1, printed_name(impl), "the probability is ",
+                    options.p(), " but must lie in [0, 1]");
+}
+
+}  // namespace spoolgrad::detail
