@@ -22,6 +22,12 @@ inline int64_t wrap_dim(const char* operation, int64_t dim, const Tensor& tensor
 void check_same_dtype(const char* operation, const Tensor& first, const Tensor& other,
                       Destination destination = {});
 
+/// Throws unless `dtype` is floating. `remedy` says how to get one that is.
+inline void check_floating(const char* operation, ScalarType dtype,
+                           const char* remedy = "convert with to(kFloat32)") {
+  SPOOLGRAD_REQUIRE(isFloatingType(dtype), operation, dtype, " is not a floating dtype; ", remedy);
+}
+
 /// Throws unless `dtype` can hold `value`.
 void check_fits(const char* operation, const Scalar& value, ScalarType dtype);
 

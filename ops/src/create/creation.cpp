@@ -10,11 +10,7 @@ namespace spoolgrad {
 namespace detail {
 namespace {
 
-Tensor uninitialised(Factory factory) {
-  return factory.generate(kConstant, [] {});
-}
-
-Tensor constant(Factory factory, const Scalar& value) {
+Tensor constant(Factory&& factory, const Scalar& value) {
   return factory.generate(kConstant, [&] { factory.fill(factory.target(), value); });
 }
 
@@ -59,57 +55,23 @@ Tensor complex_to(Destination destination, const Tensor& real, const Tensor& ima
 using detail::constant;
 using detail::Factory;
 using detail::options_like;
-using detail::uninitialised;
 
-Tensor empty(IntArrayRef size, TensorOptions options) {
-  return uninitialised(Factory::fresh("empty", size, options));
-}
-Tensor& empty_out(Tensor& out, IntArrayRef size) {
-  return out = uninitialised(Factory::out("empty", out, size));
-}
-Tensor empty_like(const Tensor& self, TensorOptions options) {
-  return uninitialised(Factory::like("empty_like", self, options));
-}
-Tensor& empty_like_out(Tensor& out, const Tensor& self) {
-  return out = uninitialised(Factory::out_like("empty_like", out, self));
-}
-Tensor Tensor::new_empty(IntArrayRef size, TensorOptions options) const {
-  return uninitialised(
-      Factory::fresh("new_empty", size, options_like("new_empty", *this, options)));
-}
+SPOOLGRAD_FACTORY(empty, (), factory.generate(detail::kConstant, [] {}))
+SPOOLGRAD_FACTORY(zeros, (), constant(std::move(factory), 0))
+SPOOLGRAD_FACTORY(ones, (), constant(std::move(factory), 1))
+
 Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
   // Checked here, because the factory would take an empty list of strides for row-major order.
   detail::span_of("empty_strided", size, stride);
-  return uninitialised(Factory::fresh("empty_strided", size, options, stride));
+  return Factory::fresh("empty_strided", size, options, stride).generate(detail::kConstant, [] {});
 }
 
-Tensor zeros(IntArrayRef size, TensorOptions options) {
-  return constant(Factory::fresh("zeros", size, options), 0);
-}
-Tensor& zeros_out(Tensor& out, IntArrayRef size) {
-  return out = constant(Factory::out("zeros", out, size), 0);
-}
-Tensor zeros_like(const Tensor& self, TensorOptions options) {
-  return constant(Factory::like("zeros_like", self, options), 0);
-}
-Tensor& zeros_like_out(Tensor& out, const Tensor& self) {
-  return out = constant(Factory::out_like("zeros_like", out, self), 0);
+Tensor Tensor::new_empty(IntArrayRef size, TensorOptions options) const {
+  options = options_like("new_empty", *this, options);
+  return Factory::fresh("new_empty", size, options).generate(detail::kConstant, [] {});
 }
 Tensor Tensor::new_zeros(IntArrayRef size, TensorOptions options) const {
   return constant(Factory::fresh("new_zeros", size, options_like("new_zeros", *this, options)), 0);
-}
-
-Tensor ones(IntArrayRef size, TensorOptions options) {
-  return constant(Factory::fresh("ones", size, options), 1);
-}
-Tensor& ones_out(Tensor& out, IntArrayRef size) {
-  return out = constant(Factory::out("ones", out, size), 1);
-}
-Tensor ones_like(const Tensor& self, TensorOptions options) {
-  return constant(Factory::like("ones_like", self, options), 1);
-}
-Tensor& ones_like_out(Tensor& out, const Tensor& self) {
-  return out = constant(Factory::out_like("ones_like", out, self), 1);
 }
 Tensor Tensor::new_ones(IntArrayRef size, TensorOptions options) const {
   return constant(Factory::fresh("new_ones", size, options_like("new_ones", *this, options)), 1);

@@ -4,6 +4,37 @@
 
 namespace spoolgrad::detail {
 
+/// The options, with `dtype` where they give none.
+inline TensorOptions with_default(ScalarType dtype, TensorOptions options) {
+  return TensorOptions(dtype).merge_in(options);
+}
+
+/// The dtype and device of `model`, where the options give none.
+inline TensorOptions options_like(const char* operation, const Tensor& model,
+                                  TensorOptions options = {}) {
+  const TensorImpl& impl = model.impl(operation);
+  return TensorOptions(impl.dtype).device(impl.device).merge_in(options);
+}
+
+/// Throws if the options ask for the gradient of a dtype that has none.
+inline void check_requires_grad(const char* operation, TensorOptions options) {
+  SPOOLGRAD_REQUIRE(!options.requires_grad() || is_differentiable(options.dtype()), operation,
+                    "a tensor of ", options.dtype(),
+                    " cannot require grad; give it a floating or complex dtype");
+}
+
+/// The real numbers of a complex tensor, as view_as_real shows them but with no history.
+inline Tensor parts_of(const Tensor& complex) {
+  const TensorImpl& impl = complex.impl();
+  Dims sizes = impl.sizes;
+  Dims strides;
+  for (const int64_t stride : impl.strides) strides.push_back(2 * stride);
+  sizes.push_back(2);
+  strides.push_back(1);
+  return make_alias(impl.storage, toRealValueType(impl.dtype), impl.device, sizes, strides,
+                    2 * impl.offset);
+}
+
 inline constexpr Op kConstant{"constant", "", "y = {}(…)"};
 inline constexpr Op kRandom{"random", "", "y = random numbers", "Every input gets 0."};
 
@@ -26,15 +57,29 @@ struct Generate {
 class Factory {
  public:
   /// A new tensor. `strides` may be left out for row-major order.
-  static Factory fresh(const char* operation, IntArrayRef sizes, TensorOptions options,
-                       IntArrayRef strides = {});
+  static Factory fresh(const char* name, IntArrayRef sizes, TensorOptions options,
+                       IntArrayRef strides = {}) {
+    return {name, {}, {}, sizes, options, strides};
+  }
   /// A new tensor that is like `model` in all that the options leave open.
-  static Factory like(const char* operation, const Tensor& model, TensorOptions options = {});
+  static Factory like(const char* name, const Tensor& model, TensorOptions options = {}) {
+    options = options_like(name, model, options);
+    if (model.is_contiguous()) return fresh(name, model.sizes(), options);
+    return fresh(name, model.sizes(), options, dense_strides_like(model.sizes(), model.strides()));
+  }
   /// The caller's tensor, in its own dtype. `parameters` are those of a distribution.
-  static Factory out(const char* operation, const Tensor& out, IntArrayRef sizes,
-                     TensorRefs parameters = {});
-  static Factory out_like(const char* operation, const Tensor& out, const Tensor& model);
-  static Factory in_place(const char* operation, const Tensor& self, TensorRefs parameters = {});
+  static Factory out(const char* name, const Tensor& out, IntArrayRef sizes,
+                     TensorRefs parameters = {}) {
+    return {name, Destination::out(out), parameters, sizes, options_like(name, out)};
+  }
+  static Factory out_like(const char* name, const Tensor& out, const Tensor& model) {
+    return Factory::out(name, out, model.impl(name).sizes);
+  }
+  static Factory in_place(const char* name, const Tensor& self, TensorRefs parameters = {}) {
+    const TensorOptions options = options_like(name, self);
+    const Destination destination = Destination::in_place(self);
+    return {name, destination, inputs_of(destination, parameters), self.sizes(), options};
+  }
 
   const char* operation() const { return operation_; }
   /// What to fill. It may have any strides.
@@ -44,7 +89,7 @@ class Factory {
   /// Sets `elements`, which are some or all of the target, to `value`.
   void fill(const Tensor& elements, const Scalar& value) const;
   /// The elements of `parameter`, with no history and safe from the write.
-  Tensor read(const Tensor& parameter) const;
+  Tensor read(const Tensor& parameter) const { return make_alias(write_.unaliased(parameter)); }
 
   /// Runs the operation, in which `launch_kernels()` fills the target. Returns the new tensor, or
   /// the caller's own.
@@ -58,10 +103,22 @@ class Factory {
 
  private:
   /// The parameters, after the destination if that is written in place.
-  static SmallVector<TensorRef, 3> inputs_of(Destination destination, TensorRefs parameters);
+  static SmallVector<TensorRef, 3> inputs_of(Destination destination, TensorRefs parameters) {
+    SmallVector<TensorRef, 3> inputs;
+    if (destination.kind == Destination::kInPlace) inputs.push_back(*destination.tensor);
+    inputs.append(parameters);
+    return inputs;
+  }
 
   Factory(const char* operation, Destination destination, TensorRefs inputs, IntArrayRef sizes,
-          TensorOptions options, IntArrayRef strides = {});
+          TensorOptions options, IntArrayRef strides = {})
+      : operation_(operation),
+        destination_(destination),
+        requires_grad_(options.requires_grad()),
+        write_(operation, destination, inputs, sizes, options.dtype(), options.device(),
+               Write::kAnyStrides, strides) {
+    check_requires_grad(operation, options);
+  }
 
   const char* operation_;
   Destination destination_;
@@ -69,18 +126,24 @@ class Factory {
   Write write_;
 };
 
-/// The options, with `dtype` where they give none.
-inline TensorOptions with_default(ScalarType dtype, TensorOptions options) {
-  return TensorOptions(dtype).merge_in(options);
-}
-
-/// The dtype and device of `model`, where the options give none.
-TensorOptions options_like(const char* operation, const Tensor& model, TensorOptions options = {});
-
-/// Throws if the options ask for the gradient of a dtype that has none.
-void check_requires_grad(const char* operation, TensorOptions options);
-
-/// The real numbers of a complex tensor, as view_as_real shows them but with no history.
-Tensor parts_of(const Tensor& complex);
-
 }  // namespace spoolgrad::detail
+
+/// Defines name(size), name_out(out, size), name_like(x) and name_like_out(out, x), each with the
+/// further `parameters`. `fill` is an expression that gives the result from `factory` and those.
+#define SPOOLGRAD_FACTORY(name, parameters, fill)                                                 \
+  Tensor name(IntArrayRef size SPOOLGRAD_AFTER_SELF parameters, TensorOptions options) {          \
+    auto factory = detail::Factory::fresh(#name, size, options);                                  \
+    return fill;                                                                                  \
+  }                                                                                               \
+  Tensor& name##_out(Tensor& out, IntArrayRef size SPOOLGRAD_AFTER_SELF parameters) {             \
+    auto factory = detail::Factory::out(#name, out, size);                                        \
+    return out = fill;                                                                            \
+  }                                                                                               \
+  Tensor name##_like(const Tensor& self SPOOLGRAD_AFTER_SELF parameters, TensorOptions options) { \
+    auto factory = detail::Factory::like(#name "_like", self, options);                           \
+    return fill;                                                                                  \
+  }                                                                                               \
+  Tensor& name##_like_out(Tensor& out, const Tensor& self SPOOLGRAD_AFTER_SELF parameters) {      \
+    auto factory = detail::Factory::out_like(#name "_like", out, self);                           \
+    return out = fill;                                                                            \
+  }

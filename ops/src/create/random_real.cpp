@@ -19,7 +19,7 @@ Tensor real_numbers(const Factory& factory) {
   return factory.target().is_complex() ? parts_of(factory.target()) : factory.target();
 }
 
-Tensor draw_uniform(Factory factory, double from, double to, const OptionalGenerator& generator) {
+Tensor draw_uniform(Factory&& factory, double from, double to, const OptionalGenerator& generator) {
   const Tensor out = real_numbers(factory);
   SPOOLGRAD_REQUIRE(from <= to, factory.operation(), "from (", from, ") must not exceed to (", to,
                     ")");
@@ -41,7 +41,7 @@ void launch_normal(const Factory& factory, double mean, double std,
   draw(factory.operation(), normal, out, generator);
 }
 
-Tensor draw_normal(Factory factory, double mean, double std, const OptionalGenerator& generator) {
+Tensor draw_normal(Factory&& factory, double mean, double std, const OptionalGenerator& generator) {
   return factory.generate(kRandom, [&] { launch_normal(factory, mean, std, generator); });
 }
 
@@ -100,46 +100,23 @@ Tensor& Tensor::uniform_(double from, double to, const OptionalGenerator& genera
   draw_uniform(Factory::in_place("uniform_", *this), from, to, generator);
   return self();
 }
-
-Tensor rand(IntArrayRef size, TensorOptions options) { return rand(size, nullopt, options); }
-Tensor rand(IntArrayRef size, const OptionalGenerator& generator, TensorOptions options) {
-  return draw_uniform(Factory::fresh("rand", size, options), 0, 1, generator);
-}
-Tensor& rand_out(Tensor& out, IntArrayRef size, const OptionalGenerator& generator) {
-  return out = draw_uniform(Factory::out("rand", out, size), 0, 1, generator);
-}
-
-Tensor rand_like(const Tensor& self, TensorOptions options) {
-  return rand_like(self, nullopt, options);
-}
-Tensor rand_like(const Tensor& self, const OptionalGenerator& generator, TensorOptions options) {
-  return draw_uniform(Factory::like("rand_like", self, options), 0, 1, generator);
-}
-Tensor& rand_like_out(Tensor& out, const Tensor& self, const OptionalGenerator& generator) {
-  return out = draw_uniform(Factory::out_like("rand_like", out, self), 0, 1, generator);
-}
-
 Tensor& Tensor::normal_(double mean, double std, const OptionalGenerator& generator) const {
   draw_normal(Factory::in_place("normal_", *this), mean, std, generator);
   return self();
 }
 
-Tensor randn(IntArrayRef size, TensorOptions options) { return randn(size, nullopt, options); }
-Tensor randn(IntArrayRef size, const OptionalGenerator& generator, TensorOptions options) {
-  return draw_normal(Factory::fresh("randn", size, options), 0, 1, generator);
-}
-Tensor& randn_out(Tensor& out, IntArrayRef size, const OptionalGenerator& generator) {
-  return out = draw_normal(Factory::out("randn", out, size), 0, 1, generator);
-}
+SPOOLGRAD_FACTORY(rand, (const OptionalGenerator& generator),
+                  draw_uniform(std::move(factory), 0, 1, generator))
+SPOOLGRAD_FACTORY(randn, (const OptionalGenerator& generator),
+                  draw_normal(std::move(factory), 0, 1, generator))
 
+Tensor rand(IntArrayRef size, TensorOptions options) { return rand(size, nullopt, options); }
+Tensor randn(IntArrayRef size, TensorOptions options) { return randn(size, nullopt, options); }
+Tensor rand_like(const Tensor& self, TensorOptions options) {
+  return rand_like(self, nullopt, options);
+}
 Tensor randn_like(const Tensor& self, TensorOptions options) {
   return randn_like(self, nullopt, options);
-}
-Tensor randn_like(const Tensor& self, const OptionalGenerator& generator, TensorOptions options) {
-  return draw_normal(Factory::like("randn_like", self, options), 0, 1, generator);
-}
-Tensor& randn_like_out(Tensor& out, const Tensor& self, const OptionalGenerator& generator) {
-  return out = draw_normal(Factory::out_like("randn_like", out, self), 0, 1, generator);
 }
 
 Tensor normal(double mean, double std, IntArrayRef size, const OptionalGenerator& generator,

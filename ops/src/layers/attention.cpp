@@ -15,8 +15,7 @@ void check_inputs(const Tensor& query, const Tensor& key, const Tensor& value) {
   detail::common_device(kAttention, {query, key, value});
   detail::check_same_dtype(kAttention, query, key);
   detail::check_same_dtype(kAttention, query, value);
-  SPOOLGRAD_REQUIRE(query.is_floating_point(), kAttention, query.dtype(),
-                    " is not a floating dtype; convert with to(kFloat32)");
+  detail::check_floating(kAttention, query.dtype());
   SPOOLGRAD_REQUIRE(query.dim() >= 2 && key.dim() >= 2 && value.dim() >= 2 &&
                         query.size(-1) == key.size(-1) && key.size(-2) == value.size(-2),
                     kAttention, "the query ", query.sizes(), ", key ", key.sizes(), " and value ",

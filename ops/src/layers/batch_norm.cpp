@@ -77,7 +77,7 @@ Tensor apply_running(const NormCall& call, const RunningStatistics& running,
   return spread(shift).addcmul(x, spread(scale)).to(x.dtype());
 }
 
-Tensor value_of(const std::optional<Tensor>& tensor) { return tensor.value_or(Tensor()); }
+Tensor or_undefined(const std::optional<Tensor>& tensor) { return tensor.value_or(Tensor()); }
 
 }  // namespace
 
@@ -99,24 +99,24 @@ Tensor normalise_channels(const NormCall& call, bool across_samples, bool measur
 
 }  // namespace detail
 
-using detail::value_of;
+using detail::or_undefined;
 
 Tensor batch_norm(const Tensor& input, const std::optional<Tensor>& weight,
                   const std::optional<Tensor>& bias, const std::optional<Tensor>& running_mean,
                   const std::optional<Tensor>& running_var, bool training, double momentum,
                   double eps, bool /*cudnn_enabled*/) {
-  return detail::normalise_channels({"batch_norm", input, value_of(weight), value_of(bias), eps},
-                                    true, training,
-                                    {value_of(running_mean), value_of(running_var), momentum, {}});
+  return detail::normalise_channels(
+      {"batch_norm", input, or_undefined(weight), or_undefined(bias), eps}, true, training,
+      {or_undefined(running_mean), or_undefined(running_var), momentum, {}});
 }
 
 Tensor instance_norm(const Tensor& input, const std::optional<Tensor>& weight,
                      const std::optional<Tensor>& bias, const std::optional<Tensor>& running_mean,
                      const std::optional<Tensor>& running_var, bool use_input_stats,
                      double momentum, double eps, bool /*cudnn_enabled*/) {
-  return detail::normalise_channels({"instance_norm", input, value_of(weight), value_of(bias), eps},
-                                    false, use_input_stats,
-                                    {value_of(running_mean), value_of(running_var), momentum, {}});
+  return detail::normalise_channels(
+      {"instance_norm", input, or_undefined(weight), or_undefined(bias), eps}, false,
+      use_input_stats, {or_undefined(running_mean), or_undefined(running_var), momentum, {}});
 }
 
 }  // namespace spoolgrad

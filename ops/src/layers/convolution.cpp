@@ -105,8 +105,7 @@ class ConvCall {
       common_device(operation, {input, *other});
       check_same_dtype(operation, input, *other);
     }
-    SPOOLGRAD_REQUIRE(is_differentiable(input.dtype()), operation, input.dtype(),
-                      " is not a floating dtype; convert with to(kFloat32)");
+    if (!input.is_complex()) check_floating(operation, input.dtype());
     SPOOLGRAD_REQUIRE(weight.dim() == dims + 2 && weight.numel() > 0, operation, "the weight ",
                       weight.sizes(), " must have ", dims + 2, " dimensions, and none of size 0");
     SPOOLGRAD_REQUIRE(groups > 0 && weight.size(0) % groups == 0, operation, "groups is ", groups,

@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/dropout.h>
 
 #include "core/src/layout.h"
+#include "ops/src/checks.h"
 #include "ops/src/elementwise/apply.h"
 
 namespace spoolgrad {
@@ -30,8 +31,7 @@ Tensor drop(Destination to, const Tensor& x, double p, bool train, bool whole_ch
   const ScalarType dtype = x.impl(name).dtype;
   SPOOLGRAD_REQUIRE(p >= 0 && p <= 1, name, "the probability is ", p, " but must lie in [0, 1]");
   if (!train || p == 0 || x.numel() == 0) return x;
-  SPOOLGRAD_REQUIRE(isFloatingType(dtype), name, dtype,
-                    " is not a floating dtype; convert the input with to()");
+  detail::check_floating(name, dtype, "convert the input with to()");
   // A call that is refused must not have used up random numbers.
   if (to.kind == Destination::kInPlace) detail::check_writable(name, to, {x});
 
@@ -48,16 +48,14 @@ Tensor dropout(const Tensor& input, double p, bool train) {
   return drop({}, input, p, train, false);
 }
 Tensor& dropout_(Tensor& self, double p, bool train) {
-  drop(Destination::in_place(self), self, p, train, false);
-  return self;
+  return self = drop(Destination::in_place(self), self, p, train, false);
 }
 
 Tensor feature_dropout(const Tensor& input, double p, bool train) {
   return drop({}, input, p, train, true);
 }
 Tensor& feature_dropout_(Tensor& self, double p, bool train) {
-  drop(Destination::in_place(self), self, p, train, true);
-  return self;
+  return self = drop(Destination::in_place(self), self, p, train, true);
 }
 
 }  // namespace spoolgrad

@@ -150,8 +150,7 @@ constinit const Op kInstanceNorm =
     norm_op("instance_norm", "Means run over one channel of one sample.");
 
 void NormCall::check_input() const {
-  SPOOLGRAD_REQUIRE(isFloatingType(input.impl(name).dtype), name, input.dtype(),
-                    " is not a floating dtype; convert the input with to()");
+  check_floating(name, input.impl(name).dtype, "convert the input with to()");
   SPOOLGRAD_REQUIRE(eps >= 0, name, "eps is ", eps, " but must be 0 or more");
 }
 

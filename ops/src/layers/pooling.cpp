@@ -99,15 +99,10 @@ std::tuple<Tensor, Tensor> max_pool_with_indices(const char* operation, int64_t 
   return {values, positions.to(kInt64)};
 }
 
-void check_averageable(const char* operation, const Tensor& input) {
-  SPOOLGRAD_REQUIRE(isFloatingType(input.dtype()), operation, input.dtype(),
-                    " is not a floating dtype; convert with to(kFloat32)");
-}
-
 Tensor avg_pool(const char* operation, int64_t dims, const Tensor& self, const Windows& windows,
                 bool counts_padding, std::optional<int64_t> divisor) {
   const Spatial in(operation, self, dims);
-  check_averageable(operation, self);
+  check_floating(operation, self.dtype());
   SPOOLGRAD_REQUIRE(divisor != 0, operation, "divisor_override must not be 0");
   const auto kind = counts_padding ? Sources::kPaddedWindow : Sources::kWindow;
   const Slide rows = windows.along(0, in);
@@ -119,7 +114,7 @@ Tensor avg_pool(const char* operation, int64_t dims, const Tensor& self, const W
 Tensor adaptive_avg_pool(const char* operation, int64_t dims, const Tensor& self,
                          IntArrayRef output_size) {
   const Spatial in(operation, self, dims);
-  check_averageable(operation, self);
+  check_floating(operation, self.dtype());
   PerAxis output = in.per_axis("output_size", output_size, 0);
   if (dims == 1) output[0] = 1;
   if (output == PerAxis{1, 1}) return dims == 1 ? self.mean(-1, true) : self.mean({-2, -1}, true);

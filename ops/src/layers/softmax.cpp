@@ -70,8 +70,7 @@ Tensor run_softmax(const Tensor& x, int64_t dim, OptionalDtype dtype) {
   const char* name = Operation::op.name;
   const Operation operation{wrap_dim(name, dim, x)};
   const ScalarType type = dtype.value_or(x.dtype());
-  SPOOLGRAD_REQUIRE(isFloatingType(type), name, type,
-                    " is not a floating dtype; pass a dtype such as kFloat32");
+  detail::check_floating(name, type, "pass a dtype such as kFloat32");
   return run(operation, x.to(type));
 }
 

@@ -25,30 +25,29 @@ int64_t cross_dim(const Tensor& a, const Tensor& b, std::optional<int64_t> given
   return dim;
 }
 
-void launch_cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t dim) {
-  // The loop visits the first component of each vector.
-  const auto one_component = [&](const Tensor& tensor) {
-    Dims sizes = tensor.sizes();
-    sizes[dim] = 1;
-    return sizes;
-  };
-  const Dims sizes = one_component(out);
-  const kernels::Cross kernel{
-      out.dtype(),
-      {out.stride(dim), a.stride(dim), b.stride(dim)},
-      {sizes,
-       {{sizes, out.strides()}, {one_component(a), a.strides()}, {one_component(b), b.strides()}}}};
-  launch("cross", out.device(), kernel, {writes(out), reads(a), reads(b)});
-}
-
 struct Cross {
   static constexpr Op op{"cross", "a b", "y = a × b", "∇a = b × ∇y\n∇b = ∇y × a"};
   static constexpr Saves saves_first = kSecond, saves_second = kFirst;
   int64_t dim;
   SPOOLGRAD_ATTRIBUTES(dim)
 
-  Tensor forward(const Tensor& a, const Tensor& b, Write* write) const {
-    launch_cross(write->target(), write->unaliased(a), write->unaliased(b), dim);
+  Tensor forward(const Tensor& first, const Tensor& second, Write* write) const {
+    const Tensor& out = write->target();
+    const Tensor a = write->unaliased(first), b = write->unaliased(second);
+    // The loop visits the first component of each vector.
+    const auto one_component = [&](const Tensor& tensor) {
+      Dims sizes = tensor.sizes();
+      sizes[dim] = 1;
+      return sizes;
+    };
+    const Dims sizes = one_component(out);
+    const kernels::Cross kernel{out.dtype(),
+                                {out.stride(dim), a.stride(dim), b.stride(dim)},
+                                {sizes,
+                                 {{sizes, out.strides()},
+                                  {one_component(a), a.strides()},
+                                  {one_component(b), b.strides()}}}};
+    launch("cross", out.device(), kernel, {writes(out), reads(a), reads(b)});
     return write->finish();
   }
   void backward(Step& step) const {

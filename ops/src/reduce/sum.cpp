@@ -21,12 +21,6 @@ ScalarType dtype_of_total(const Tensor& self, OptionalDtype dtype) {
   return dtype.value_or(isIntegralType(self.dtype(), true) ? kInt64 : self.dtype());
 }
 
-/// An `_out` form accumulates in the dtype of `out`, if that is the wider.
-ScalarType dtype_for_out(const char* operation, const Tensor& out, const Tensor& self,
-                         OptionalDtype dtype) {
-  return dtype.value_or(promoteTypes(self.impl(operation).dtype, out.impl(operation).dtype));
-}
-
 kernels::Folding folding_in(Fold fold, ScalarType dtype) {
   return {.fold = fold, .read_as = dtype, .dtype = accumulator_of(dtype), .result = dtype};
 }
@@ -197,8 +191,6 @@ Tensor divided_sum(const char* operation, const Tensor& self, const ReducedShape
 
 }  // namespace detail
 
-using detail::dtype_for_out;
-
 Tensor sum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
   return detail::plain_sum(self, {"sum", self, dim, keepdim}, dtype);
 }
@@ -254,39 +246,24 @@ Tensor& Tensor::cumsum_(int64_t dim, OptionalDtype dtype) const {
 Tensor sum(const Tensor& self, OptionalDtype dtype) { return sum(self, nullopt, false, dtype); }
 Tensor mean(const Tensor& self, OptionalDtype dtype) { return mean(self, nullopt, false, dtype); }
 
-Tensor& sum_out(Tensor& out, const Tensor& self, OptionalDtype dtype) {
-  return sum_out(out, self, nullopt, false, dtype);
-}
-Tensor& sum_out(Tensor& out, const Tensor& self, OptionalIntArrayRef dim, bool keepdim,
-                OptionalDtype dtype) {
-  return deliver("sum", out, sum(self, dim, keepdim, dtype_for_out("sum", out, self, dtype)));
-}
-Tensor& mean_out(Tensor& out, const Tensor& self, OptionalDtype dtype) {
-  return mean_out(out, self, nullopt, false, dtype);
-}
-Tensor& mean_out(Tensor& out, const Tensor& self, OptionalIntArrayRef dim, bool keepdim,
-                 OptionalDtype dtype) {
-  return deliver("mean", out, mean(self, dim, keepdim, dtype_for_out("mean", out, self, dtype)));
-}
-Tensor& prod_out(Tensor& out, const Tensor& self, OptionalDtype dtype) {
-  return deliver("prod", out, prod(self, dtype_for_out("prod", out, self, dtype)));
-}
-Tensor& prod_out(Tensor& out, const Tensor& self, int64_t dim, bool keepdim, OptionalDtype dtype) {
-  return deliver("prod", out, prod(self, dim, keepdim, dtype_for_out("prod", out, self, dtype)));
-}
-Tensor& cumsum_out(Tensor& out, const Tensor& self, int64_t dim, OptionalDtype dtype) {
-  return deliver("cumsum", out, cumsum(self, dim, dtype_for_out("cumsum", out, self, dtype)));
-}
+// An `_out` form accumulates in the dtype of `out`, if that is the wider.
+#define SPOOLGRAD_ACCUMULATING_FORMS(name, parameters, arguments)                       \
+  SPOOLGRAD_METHOD(name, parameters, arguments)                                         \
+  Tensor& name##_out(Tensor& out, const Tensor& self SPOOLGRAD_AFTER_SELF parameters) { \
+    if (!dtype) dtype = promoteTypes(self.impl(#name).dtype, out.impl(#name).dtype);    \
+    return deliver(#name, out, name(self SPOOLGRAD_AFTER_SELF arguments));              \
+  }
 
-SPOOLGRAD_METHOD(sum, (OptionalDtype dtype), (dtype))
-SPOOLGRAD_METHOD(sum, (OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype),
-                 (dim, keepdim, dtype))
-SPOOLGRAD_METHOD(mean, (OptionalDtype dtype), (dtype))
-SPOOLGRAD_METHOD(mean, (OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype),
-                 (dim, keepdim, dtype))
-SPOOLGRAD_METHOD(prod, (OptionalDtype dtype), (dtype))
-SPOOLGRAD_METHOD(prod, (int64_t dim, bool keepdim, OptionalDtype dtype), (dim, keepdim, dtype))
-SPOOLGRAD_METHOD(cumsum, (int64_t dim, OptionalDtype dtype), (dim, dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(sum, (OptionalDtype dtype), (dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(sum, (OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype),
+                             (dim, keepdim, dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(mean, (OptionalDtype dtype), (dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(mean, (OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype),
+                             (dim, keepdim, dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(prod, (OptionalDtype dtype), (dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(prod, (int64_t dim, bool keepdim, OptionalDtype dtype),
+                             (dim, keepdim, dtype))
+SPOOLGRAD_ACCUMULATING_FORMS(cumsum, (int64_t dim, OptionalDtype dtype), (dim, dtype))
 SPOOLGRAD_METHOD(cumprod, (int64_t dim, OptionalDtype dtype), (dim, dtype))
 
 }  // namespace spoolgrad

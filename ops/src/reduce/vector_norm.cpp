@@ -93,8 +93,8 @@ struct VectorNorm {
     return {(norm.length / norm.scale).to(toRealValueType(dtype)), {norm.length, norm.scale}};
   }
   /// For a length that is known already.
-  WithSaved<2> forward(const Tensor& /*x*/, const ScaledNorm& norm) const {
-    return {norm.length, {make_alias(norm.length), norm.scale}};
+  WithSaved<2> forward(const Tensor& x, const ScaledNorm& norm) const {
+    return {norm.length, {is_recorded({x}) ? make_alias(norm.length) : Tensor(), norm.scale}};
   }
   Tensor backward(Step& step) const {
     const Tensor x = step.saved(0);
