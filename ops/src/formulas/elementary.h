@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ops/src/formulas/formula.h"
+#include "ops/src/lane/math.h"
 
 // Roots, exponentials, logarithms and trigonometry. x is the input, and y the result.
 
@@ -111,6 +112,33 @@ struct Atan : Formula<kFloating | kComplex> {
   static constexpr auto saves = kInput;
   SPOOLGRAD_FORMULA forward(V x) { return atan(x); }
   SPOOLGRAD_FORMULA backward(V grad, V x) { return grad / conj(1 + x * x); }
+};
+
+// These two have no vectorised form, so the kernels compute them one number at a time.
+using std::cosh, std::sinh;
+template <class T>
+SPOOLGRAD_HOST_DEVICE kernels::Complex<T> sinh(kernels::Complex<T> z) {
+  return over_i(sin(times_i(z)));
+}
+template <class T>
+SPOOLGRAD_HOST_DEVICE kernels::Complex<T> cosh(kernels::Complex<T> z) {
+  return cos(times_i(z));
+}
+SPOOLGRAD_LANEWISE(sinh)
+SPOOLGRAD_LANEWISE(cosh)
+
+struct Sinh : Formula<kFloating | kComplex> {
+  static constexpr Op op{"sinh", "x", "y = sinh x", "∇x = ∇y · cosh x"};
+  static constexpr auto saves = kInput;
+  SPOOLGRAD_FORMULA forward(V x) { return sinh(x); }
+  SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(cosh(x)); }
+};
+
+struct Cosh : Formula<kFloating | kComplex> {
+  static constexpr Op op{"cosh", "x", "y = cosh x", "∇x = ∇y · sinh x"};
+  static constexpr auto saves = kInput;
+  SPOOLGRAD_FORMULA forward(V x) { return cosh(x); }
+  SPOOLGRAD_FORMULA backward(V grad, V x) { return grad * conj(sinh(x)); }
 };
 
 struct Tanh : Formula<kFloating | kComplex> {

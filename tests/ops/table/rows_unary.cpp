@@ -23,6 +23,8 @@ void add_smooth_rows(Rows& rows) {
   UNARY(asin, unit);
   UNARY(acos, unit);
   UNARY(atan, sample);
+  UNARY(sinh, sample);
+  UNARY(cosh, sample);
   UNARY(tanh, sample);
   UNARY(atanh, unit);
   UNARY(sigmoid, sample);

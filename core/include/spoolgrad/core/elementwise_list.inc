@@ -49,6 +49,10 @@ SPOOLGRAD_UNARY(asin, Asin)
 SPOOLGRAD_UNARY(acos, Acos)
 /// The inverse tangent.
 SPOOLGRAD_UNARY(atan, Atan)
+/// The hyperbolic sine.
+SPOOLGRAD_UNARY(sinh, Sinh)
+/// The hyperbolic cosine.
+SPOOLGRAD_UNARY(cosh, Cosh)
 /// The hyperbolic tangent.
 SPOOLGRAD_UNARY(tanh, Tanh)
 /// The inverse hyperbolic tangent.
