@@ -51,7 +51,7 @@ Tensor mish(const Tensor& self) {
 }
 
 Tensor log_sigmoid(const Tensor& self) {
-  // From 40 on, softplus(x) rounds to x in float64 too.
+  // The threshold is 40, above which softplus(x) rounds to x even in float64.
   return in_floating("log_sigmoid", self,
                      [](const Tensor& x) { return softplus(x.neg(), 1, 40).neg(); });
 }

@@ -69,7 +69,7 @@ inline constexpr Elementwise kElementwise = {
     .gives = F::gives,
     .divides = F::divides,
     .compares = F::compares,
-    .saves = formulas::kSavesOf<F>,
+    .saves = formulas::saves_of<F>(),
     .derivative = derivative_of<F>};
 
 inline ScalarType result_dtype(const Elementwise& operation, ScalarType dtype) {

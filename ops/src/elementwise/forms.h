@@ -1,26 +1,14 @@
 #pragma once
 
-#include <spoolgrad/core/tensor.h>
-
-#include "autograd/src/engine/write.h"
 #include "ops/src/elementwise/apply.h"
+#include "ops/src/forwarders.h"
 
-// These macros define the public forms of an operation f from one expression:
+// These macros define the public forms of an elementwise operation f from one expression:
 //
 //   SPOOLGRAD_THREE_FORMS(pow, (const Scalar& exponent), pow_to(to, self, exponent))
 //
 // The parameters after `self` are in parentheses. The expression computes the result from them and
 // `self`, and writes it to the Destination `to`, which is all that differs between the forms.
-
-#define SPOOLGRAD_AFTER_SELF(...) __VA_OPT__(, ) __VA_ARGS__
-
-/// f(x) and x.f(). This one has no `to`, so it suits an operation that is composed of others.
-#define SPOOLGRAD_FUNCTION_AND_METHOD(f, parameters, ...)                              \
-  Tensor f(const Tensor& self SPOOLGRAD_AFTER_SELF parameters) { return __VA_ARGS__; } \
-  Tensor Tensor::f parameters const {                                                  \
-    const Tensor& self = *this;                                                        \
-    return __VA_ARGS__;                                                                \
-  }
 
 /// f(x) and f_out(out, x).
 #define SPOOLGRAD_FUNCTION_AND_OUT(f, parameters, ...)                               \

@@ -11,8 +11,8 @@ int promotion_rank(ScalarType dtype) {
   return isComplexType(dtype) ? 3 : isFloatingType(dtype) ? 2 : dtype != kBool ? 1 : 0;
 }
 
-// The weaker party decides only if it is of a higher kind, and even then a floating dtype keeps
-// its precision on becoming complex.
+// `weak` has the lower priority, so it counts only if it is of a higher kind. Even then, a floating
+// `strong` keeps its precision when it is promoted to complex.
 std::optional<ScalarType> combine(std::optional<ScalarType> strong,
                                   std::optional<ScalarType> weak) {
   if (!strong || !weak) return strong ? strong : weak;

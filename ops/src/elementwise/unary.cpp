@@ -78,9 +78,12 @@ SPOOLGRAD_NO_IN_PLACE(angle, (), angle_to(to, self))
 SPOOLGRAD_NO_IN_PLACE(isnan, (), apply<formulas::IsNan>({self}, to))
 SPOOLGRAD_NO_IN_PLACE(isinf, (), apply<formulas::IsInf>({self}, to))
 
-SPOOLGRAD_FUNCTION_AND_METHOD(isfinite, (), apply<formulas::IsFinite>({self}))
-SPOOLGRAD_FUNCTION_AND_METHOD(conj, (),
-                              isComplexType(self.impl("conj").dtype) ? apply<formulas::Conj>({self})
-                                                                     : self)
+Tensor isfinite(const Tensor& self) { return apply<formulas::IsFinite>({self}); }
+SPOOLGRAD_METHOD(isfinite, (), ())
+
+Tensor conj(const Tensor& self) {
+  return isComplexType(self.impl("conj").dtype) ? apply<formulas::Conj>({self}) : self;
+}
+SPOOLGRAD_METHOD(conj, (), ())
 
 }  // namespace spoolgrad

@@ -61,7 +61,7 @@ struct Silu : Formula<kFloating> {
 struct Elu : Formula<kFloating> {
   static constexpr Op op{"elu", "x α r", "y = x where x > 0, else α · (exp(r · x) − 1)",
                          "∇x = ∇y where x > 0, else ∇y · α · r · exp(r · x)"};
-  static constexpr auto saves_first = kFirst | kSecond | kThird;
+  static constexpr auto saves = kFirst | kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V alpha, V rate) {
     return where(x > 0, x, alpha * expm1(rate * x));
   }
@@ -74,7 +74,7 @@ struct Elu : Formula<kFloating> {
 struct LeakyRelu : Formula<kFloating> {
   static constexpr Op op{"leaky_relu", "x s", "y = x where x > 0, else s · x",
                          "∇x = ∇y where x > 0, else s · ∇y"};
-  static constexpr auto saves_first = kFirst | kSecond;
+  static constexpr auto saves = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V x, V slope) { return where(x > 0, x, x * slope); }
   // sgn(x) in place of 1 keeps x on the tape, so the second derivative is 0 and not undefined.
   SPOOLGRAD_FORMULA backward_first(V grad, V x, V slope) {
@@ -84,7 +84,7 @@ struct LeakyRelu : Formula<kFloating> {
 
 // Unless the slope is negative, y has the sign of x. So this saves y, and x may be overwritten.
 struct LeakyReluInPlace : LeakyRelu {
-  static constexpr auto saves_first = kSecond | kResult;
+  static constexpr auto saves = kSecond | kResult;
   SPOOLGRAD_FORMULA backward_first(V grad, V slope, V y) {
     return LeakyRelu::backward_first(grad, y, slope);
   }
@@ -95,7 +95,7 @@ struct Softplus : Formula<kFloating> {
   static constexpr Op op{"softplus", "x β limit",
                          "y = x where β · x > limit, else log(1 + exp(β · x)) / β",
                          "∇x = ∇y where β · x > limit, else ∇y · sigmoid(β · x)"};
-  static constexpr auto saves_first = kFirst | kSecond | kThird;
+  static constexpr auto saves = kFirst | kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V beta, V threshold) {
     const V z = x * beta;
     return where(z > threshold, x, (maximum(z, 0) + log1p(exp(-abs(z)))) / beta);
@@ -110,7 +110,7 @@ struct Dropout : Formula<kFloating> {
   static constexpr Op op{"dropout", "x kept scale", "y = x · kept · scale",
                          "∇x = ∇y · kept · scale",
                          "Backward uses the same random choice as forward."};
-  static constexpr auto saves_first = kSecond | kThird;
+  static constexpr auto saves = kSecond | kThird;
   SPOOLGRAD_FORMULA forward(V x, V kept, V scale) { return x * (kept * scale); }
   SPOOLGRAD_FORMULA backward_first(V grad, V kept, V scale) { return forward(grad, kept, scale); }
 };

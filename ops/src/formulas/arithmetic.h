@@ -8,8 +8,6 @@ namespace spoolgrad::formulas {
 
 struct Add : Formula<kAnyKind> {
   static constexpr Op op{"add", "a b", "y = a + b", "∇a = ∇y\n∇b = ∇y"};
-  static constexpr auto saves_first = kNothing;
-  static constexpr auto saves_second = kNothing;
   SPOOLGRAD_FORMULA forward(V a, V b) { return a + b; }
   SPOOLGRAD_FORMULA backward_first(V grad) { return grad; }
   SPOOLGRAD_FORMULA backward_second(V grad) { return grad; }
@@ -17,8 +15,6 @@ struct Add : Formula<kAnyKind> {
 
 struct Sub : Formula<kNumbers> {
   static constexpr Op op{"sub", "a b", "y = a − b", "∇a = ∇y\n∇b = −∇y"};
-  static constexpr auto saves_first = kNothing;
-  static constexpr auto saves_second = kNothing;
   SPOOLGRAD_FORMULA forward(V a, V b) { return a - b; }
   SPOOLGRAD_FORMULA backward_first(V grad) { return grad; }
   SPOOLGRAD_FORMULA backward_second(V grad) { return -grad; }
@@ -26,7 +22,6 @@ struct Sub : Formula<kNumbers> {
 
 struct AddScaled : Formula<kAnyKind> {
   static constexpr Op op{"add", "a b α", "y = a + α · b", "∇a = ∇y\n∇b = α · ∇y"};
-  static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird;
   SPOOLGRAD_FORMULA forward(V a, V b, V alpha) { return fma(b, alpha, a); }
   SPOOLGRAD_FORMULA backward_first(V grad) { return grad; }
@@ -35,7 +30,6 @@ struct AddScaled : Formula<kAnyKind> {
 
 struct SubScaled : Formula<kNumbers> {
   static constexpr Op op{"sub", "a b α", "y = a − α · b", "∇a = ∇y\n∇b = −α · ∇y"};
-  static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird;
   SPOOLGRAD_FORMULA forward(V a, V b, V alpha) { return fma(b, -alpha, a); }
   SPOOLGRAD_FORMULA backward_first(V grad) { return grad; }
@@ -65,7 +59,6 @@ struct Fmod : Formula<kInteger | kFloating> {
                          "∇a = ∇y\n∇b = −∇y · trunc(a / b)"};
   static constexpr bool divides = true;
   static constexpr bool compares = true;
-  static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kFirst | kSecond | kResult;
   SPOOLGRAD_FORMULA forward(V a, V b) { return fmod(a, b); }
   SPOOLGRAD_FORMULA backward_first(V grad) { return grad; }
@@ -124,7 +117,6 @@ struct Lerp : Formula<kFloating | kComplex> {
 struct Addcmul : Formula<kNumbers> {
   static constexpr Op op{"addcmul", "a b c v", "y = a + v · b · c",
                          "∇a = ∇y\n∇b = ∇y · v · c\n∇c = ∇y · v · b"};
-  static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird | kFourth;
   static constexpr auto saves_third = kSecond | kFourth;
   SPOOLGRAD_FORMULA forward(V a, V b, V c, V value) { return a + value * b * c; }
@@ -136,7 +128,6 @@ struct Addcmul : Formula<kNumbers> {
 struct Addcdiv : Formula<kFloating | kComplex> {
   static constexpr Op op{"addcdiv", "a b c v", "y = a + v · b / c",
                          "∇a = ∇y\n∇b = ∇y · v / c\n∇c = −∇y · v · b / c²"};
-  static constexpr auto saves_first = kNothing;
   static constexpr auto saves_second = kThird | kFourth;
   static constexpr auto saves_third = kSecond | kThird | kFourth;
   SPOOLGRAD_FORMULA forward(V a, V b, V c, V value) { return a + value * b / c; }

@@ -191,8 +191,7 @@ struct Pow : Formula<kAnyKind> {
 struct Atan2 : Formula<kFloating> {
   static constexpr Op op{"atan2", "a b", "y = atan2(a, b)",
                          "∇a = ∇y · b / (a² + b²)\n∇b = −∇y · a / (a² + b²)"};
-  static constexpr auto saves_first = kFirst | kSecond;
-  static constexpr auto saves_second = kFirst | kSecond;
+  static constexpr auto saves = kFirst | kSecond;
   SPOOLGRAD_FORMULA forward(V a, V b) { return atan2(a, b); }
   SPOOLGRAD_FORMULA backward_first(V grad, V a, V b) { return grad * over_squared_length(b, a); }
   SPOOLGRAD_FORMULA backward_second(V grad, V a, V b) { return -grad * over_squared_length(a, b); }

@@ -15,8 +15,9 @@
 //   forward   the formula
 //   backward  the derivative
 //
-// With several inputs there is a pair for each: saves_first and backward_first, and so on. Where a
-// pair is missing, that derivative is zero. Complex gradients are conjugated, as in PyTorch.
+// With several inputs, the derivatives are backward_first, backward_second and backward_third, and
+// saves_first and so on may override `saves` for one of them. A derivative that is missing is zero.
+// Complex gradients are conjugated, as in PyTorch.
 //
 // V is a SIMD register in a CPU kernel and one number in a CUDA kernel. When the backward pass is
 // itself recorded, V is a Tensor, so `backward` keeps to what all three can do. SPOOLGRAD_LANEWISE
@@ -53,8 +54,7 @@ struct Formula {
   /// Whether to round all inputs to the dtype of a 16-bit float among them, so that a float16
   /// tensor of 0.1 equals 0.1.
   static constexpr bool compares = false;
-  static constexpr Saves saves = kZeroDerivative;
-  static constexpr Saves saves_first = saves, saves_second = saves, saves_third = saves;
+  static constexpr Saves saves = kNothing;
 };
 
 inline constexpr auto kStaircase = "A staircase is flat between its steps.";
@@ -80,16 +80,26 @@ constexpr int arity_of() {
   return kMaxInputs;
 }
 
-/// What the derivative by each input reads.
+/// What the derivative by each input reads. These tests take no address: nvcc would find none.
 template <class F>
-inline constexpr std::array<Saves, kMaxInputs> kSavesOf = {
-    arity_of<F>() == 1 ? F::saves : F::saves_first, F::saves_second, F::saves_third,
-    kZeroDerivative};
+constexpr std::array<Saves, kMaxInputs> saves_of() {
+  std::array saves = {kZeroDerivative, kZeroDerivative, kZeroDerivative, kZeroDerivative};
+  if constexpr (requires { F::template backward<int>; }) saves[0] = F::saves;
+  if constexpr (requires { F::template backward_first<int>; }) saves[0] = F::saves;
+  if constexpr (requires { F::template backward_second<int>; }) saves[1] = F::saves;
+  if constexpr (requires { F::template backward_third<int>; }) saves[2] = F::saves;
+  if constexpr (requires { F::saves_first; }) saves[0] = F::saves_first;
+  if constexpr (requires { F::saves_second; }) saves[1] = F::saves_second;
+  if constexpr (requires { F::saves_third; }) saves[2] = F::saves_third;
+  return saves;
+}
 
 /// One part of a formula: `forward` for -1, else the derivative by that input.
 template <class F, int kPart>
 struct Part {
-  static constexpr Saves kSaves = kPart < 0 ? kNothing : kSavesOf<F>[kPart];
+  static_assert(F::saves == kNothing || saves_of<F>() != saves_of<Formula<0>>(),
+                "it saves for a derivative that was not found");
+  static constexpr Saves kSaves = kPart < 0 ? kNothing : saves_of<F>()[kPart];
   static constexpr int kArguments = kPart < 0 ? arity_of<F>() : 1 + std::popcount(kSaves);
 
   template <class V>

@@ -10,14 +10,12 @@ inline constexpr auto kLossOfEach = "One loss for each element. A mean or sum is
 
 /// What most losses have in common: each derivative reads both.
 struct OfInputAndTarget : Formula<kFloating> {
-  static constexpr auto saves_first = kFirst | kSecond;
-  static constexpr auto saves_second = saves_first;
+  static constexpr auto saves = kFirst | kSecond;
 };
 
 /// The same with a third input, which is a setting of the loss.
 struct OfInputTargetAndSetting : Formula<kFloating> {
-  static constexpr auto saves_first = kFirst | kSecond | kThird;
-  static constexpr auto saves_second = saves_first;
+  static constexpr auto saves = kFirst | kSecond | kThird;
 };
 
 // A loss times its weight.

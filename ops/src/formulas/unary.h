@@ -8,14 +8,12 @@ namespace spoolgrad::formulas {
 
 struct Neg : Formula<kNumbers> {
   static constexpr Op op{"neg", "x", "y = −x", "∇x = −∇y"};
-  static constexpr auto saves = kNothing;
   SPOOLGRAD_FORMULA forward(V x) { return -x; }
   SPOOLGRAD_FORMULA backward(V grad) { return -grad; }
 };
 
 struct Conj : Formula<kComplex> {
   static constexpr Op op{"conj", "x", "y = conj x", "∇x = conj ∇y"};
-  static constexpr auto saves = kNothing;
   SPOOLGRAD_FORMULA forward(V x) { return conj(x); }
   SPOOLGRAD_FORMULA backward(V grad) { return conj(grad); }
 };
@@ -102,7 +100,7 @@ struct NanToNum : Formula<kReals> {
   static constexpr Op op{"nan_to_num", "x nan high low",
                          "y = high where x = ∞, low where x = −∞, nan where isnan x, else x",
                          "∇x = ∇y where |x| < ∞, else 0"};
-  static constexpr auto saves_first = kFirst;
+  static constexpr auto saves = kFirst;
   SPOOLGRAD_FORMULA forward(V x, V nan, V high, V low) {
     return where(isnan(x), nan, where(isinf(x), where(x > 0, high, low), x));
   }

@@ -12,8 +12,8 @@ namespace spoolgrad::kernels {
 // The standard normal density at 0.
 inline constexpr double kPeakDensity = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 
-// The chance that a standard normal number is below x: erfc(-x / sqrt(2)) / 2. Far out, erfc falls
-// so steeply that the rounding of its argument would show; its slope, about -2z erfc(z), undoes it.
+// The standard normal distribution function, erfc(z) / 2 for z = -x / sqrt(2). In the tail, erfc
+// magnifies the rounding error of z, so that is corrected with its slope, about -2z erfc(z).
 template <std::floating_point T>
 SPOOLGRAD_HOST_DEVICE Lane<T> normal_cdf(Lane<T> x) {
   constexpr double kRootHalf = 0.7071067811865476;

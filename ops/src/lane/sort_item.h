@@ -22,8 +22,8 @@ struct alignas(16) SortItem {
   int64_t position;
 };
 
-/// An unsigned integer, as wide as the number, that sorts as the number should. A float's bits do,
-/// but for being sign and magnitude. NaN is the largest, and the two zeros are equal.
+/// An unsigned integer, as wide as the number, that sorts as the number should. For a float it is
+/// the bits, converted from sign and magnitude. NaN is the largest, and the two zeros are equal.
 template <class T>
 SPOOLGRAD_HOST_DEVICE auto sort_key(T value, bool descending) {
   using Key = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;

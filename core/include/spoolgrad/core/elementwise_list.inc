@@ -122,8 +122,8 @@ SPOOLGRAD_BINARY_OF_TENSORS(logical_or, LogicalOr)
 /// True where just one is nonzero.
 SPOOLGRAD_BINARY_OF_TENSORS(logical_xor, LogicalXor)
 
-// f(x, ...) and x.f(...), with any further parameters after the name. These lines only declare:
-// SPOOLGRAD_FUNCTION_AND_METHOD defines both, usually by composing other operations.
+// f(x, ...) and x.f(...), with any further parameters after the name. These lines only declare.
+// The function is written by hand, usually from other operations; SPOOLGRAD_METHOD adds the method.
 
 /// The complex conjugate, as a new tensor; a real tensor as it is.
 SPOOLGRAD_FUNCTION(conj)

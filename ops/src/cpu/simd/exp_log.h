@@ -80,7 +80,7 @@ inline constexpr T kExpLowest = by_precision<T>(-104, -746);
 template <class T>
 inline constexpr T kExpHighest = by_precision<T>(89, 710);
 
-// Below this, exp vanishes beside 1.
+// Below this, 1 + exp(x) rounds to 1.
 inline constexpr int kExpNegligible = -40;
 
 // The number 2^exponent * (1 + fraction), with a whole exponent and 1 + fraction near 1.
@@ -170,7 +170,7 @@ template <std::floating_point T>
   return where(x < 0, power, 1) / (1 + power);
 }
 
-// (1 - p) / (1 + p) with p = exp(-2 |x|). As in expm1, the 1 meets 2^n before the fraction does.
+// (1 - p) / (1 + p) with p = exp(-2 |x|). As in expm1, 1 and 2^n are combined first, exactly.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> tanh(Vec<T> x) {
   const auto [n, fraction] =
@@ -202,7 +202,7 @@ inline Vec<T> log10(Vec<T> x) {
   return simd_detail::with_log_edges(x, fma(n, simd_detail::kLog10Of2High<T>, small));
 }
 
-// What rounding drops from 1 + x comes back through the derivative of log.
+// log(1 + x), corrected for the rounding error of 1 + x by the derivative of log.
 template <std::floating_point T>
 inline Vec<T> log1p(Vec<T> x) {
   const Vec<T> sum = 1 + x;

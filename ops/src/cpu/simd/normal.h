@@ -12,7 +12,7 @@ namespace spoolgrad::cpu {
 
 namespace simd_detail {
 
-// The tail beyond a is exp(-a^2 / 2) / (2 + a h), where h creeps from 1.6 to 2.5. This is h as a
+// The tail beyond a is exp(-a^2 / 2) / (2 + a h), where h rises from 1.6 to 2.5. This is h as a
 // function of (a - 4) / (a + 4), for a up to kNormalEnd. The float version is a minimax fit of the
 // tail's relative error.
 template <class T>
@@ -38,7 +38,7 @@ inline constexpr int kLiftBits = 96;
 inline constexpr double kLift = 0x1p96;
 
 // kLift * exp(-a^2 / 2) for a in [0, kNormalEnd], as in split_exp. exp would magnify the rounding
-// of a^2, so that is never rounded: it meets n ln 2 inside a fused multiply-add.
+// of a^2, so that is never rounded: n ln 2 is subtracted inside a fused multiply-add.
 template <class T>
 [[gnu::always_inline]] inline Vec<T> lifted_bell_curve(Vec<T> a) {
   constexpr T kRounder = T{1.5} * kUnitSpacing<T> + kLiftBits;
@@ -52,7 +52,7 @@ template <class T>
 
 }  // namespace simd_detail
 
-// The chance that a standard normal number is below x.
+// The standard normal distribution function.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> normal_cdf(Vec<T> x) {
   using simd_detail::kLift;
