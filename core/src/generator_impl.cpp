@@ -1,18 +1,15 @@
 #include "core/src/generator_impl.h"
 
-#include <algorithm>
 #include <cstring>
 #include <new>
 #include <utility>
 
 #include "core/src/layout.h"
+#include "core/src/observer.h"
 #include "core/src/random_stream.h"
-#include "core/src/recording.h"
 
 namespace spoolgrad::detail {
 namespace {
-
-constinit thread_local DrawLog* innermost_log = nullptr;
 
 // Two kernels, because only kernels touch a stream. Each writes its first operand.
 
@@ -50,15 +47,7 @@ Operand GeneratorImpl::operand(Access access) {
     launch<cuda::set_stream>("generator", waiting, {{made.get(), 0, Access::kWrite}}, device);
     stream = std::move(made);
   }
-  if (Recording* listener = recording()) listener->on_generator_use(*this);
-
-  const auto is_this = [this](const Bookmark& mark) { return &mark.generator.impl() == this; };
-  if (access != Access::kRead) {
-    for (DrawLog* log = innermost_log; log != nullptr; log = log->outer_) {
-      if (std::any_of(log->starts.begin(), log->starts.end(), is_this)) continue;
-      log->starts.push_back({Generator(Ref<GeneratorImpl>::share(this)), save()});
-    }
-  }
+  notify(&Observer::on_generator_use, *this, access);
   return {stream.get(), 0, access};
 }
 
@@ -81,8 +70,5 @@ Tensor GeneratorImpl::save() {
 void GeneratorImpl::restore(const Tensor& state) {
   copy_state("set_state", *this, operand(Access::kWrite), reads(state));
 }
-
-DrawLog::DrawLog() : outer_(std::exchange(innermost_log, this)) {}
-DrawLog::~DrawLog() { innermost_log = outer_; }
 
 }  // namespace spoolgrad::detail

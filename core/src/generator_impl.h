@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <mutex>
-#include <vector>
 
 #include "core/src/launch.h"
 #include "core/src/philox.h"
@@ -39,27 +38,6 @@ struct GeneratorImpl : Counted {
   /// is the stream's lock, since a thread that held one and waited for the other could block a
   /// capture.
   std::recursive_mutex& mutex;
-};
-
-/// A generator, and a state that it can return to.
-struct Bookmark {
-  Generator generator;
-  Tensor state;
-};
-
-/// While one lives, it notes where each generator was before its thread first used it.
-class DrawLog {
- public:
-  DrawLog();
-  DrawLog(const DrawLog&) = delete;
-  DrawLog& operator=(const DrawLog&) = delete;
-  ~DrawLog();
-
-  std::vector<Bookmark> starts;
-
- private:
-  friend struct GeneratorImpl;
-  DrawLog* outer_;
 };
 
 }  // namespace spoolgrad::detail

@@ -14,8 +14,6 @@
 
 namespace spoolgrad::detail {
 
-enum class Access : uint8_t { kRead, kWrite, kReadWrite };
-
 /// Memory that a kernel touches. One with no storage is absent, and its pointer is null.
 struct Operand {
   Storage* storage = nullptr;
@@ -23,13 +21,10 @@ struct Operand {
   Access access = Access::kRead;
 };
 
-/// Tells the thread's observers and its recording of a kernel's operand, ahead of the launch.
-void report_operand(TensorImpl& tensor, Access access);
-
 inline Operand operand(const Tensor& tensor, Access access) {
   if (!tensor.defined()) return {};
   TensorImpl& impl = tensor.impl();
-  if (is_any_thread_watched()) report_operand(impl, access);
+  notify(&Observer::on_tensor_use, impl, access);
   return {impl.storage.get(), impl.offset * elementSize(impl.dtype), access};
 }
 inline Operand reads(const Tensor& tensor) { return operand(tensor, Access::kRead); }
@@ -79,42 +74,6 @@ struct KernelCall {
   }
 };
 
-/// While one lives, it sees all that its thread does to tensor data.
-class LaunchObserver {
- public:
-  LaunchObserver();
-  LaunchObserver(const LaunchObserver&) = delete;
-  LaunchObserver& operator=(const LaunchObserver&) = delete;
-  virtual ~LaunchObserver();
-
-  /// Called in place of the kernel: `proceed(call)` runs it.
-  virtual void on_launch(const KernelCall& call) = 0;
-  /// Called before the host looks at a tensor's elements. It may throw to forbid that.
-  virtual void on_host_access(const char* operation) = 0;
-  /// Called before a kernel is set up that will write to `tensor`.
-  virtual void before_write(TensorImpl& /*tensor*/) {}
-  /// Called for memory that the thread has just allocated, and for any that it is about to free.
-  virtual void on_birth(const Storage& /*storage*/) {}
-  virtual void on_death(const Storage& /*storage*/) noexcept {}
-
- protected:
-  /// Passes the call on to the observer that was there before, or else runs it.
-  void proceed(const KernelCall& call) const { outer_ ? outer_->on_launch(call) : call.run(); }
-
- private:
-  friend void report_operand(TensorImpl& tensor, Access access);
-  friend void report_birth(Storage& storage);
-  friend void report_death(const Storage& storage) noexcept;
-
-  LaunchObserver* outer_;
-};
-
-/// These tell the thread's recording and its observers.
-void report_birth(Storage& storage);
-void report_death(const Storage& storage) noexcept;
-
-bool is_launch_observed();
-
 /// Throws if an operand is on another device than the call.
 void launch(const KernelCall& call);
 
@@ -136,8 +95,10 @@ void launch(const char* name, const Arguments& arguments, ArrayRef<Operand> oper
 /// Throws the Error for two tensors of one operation that are on different devices.
 [[noreturn]] void fail_mixed_devices(const char* operation, Device one, Device another);
 
-/// Tells the recording and the observer that the host is about to depend on kernels' results.
-void note_host_access(const char* operation, Storage* storage = nullptr);
+/// Tells the observers that the host is about to depend on kernels' results.
+inline void note_host_access(const char* operation, Storage* storage = nullptr) {
+  notify(&Observer::on_host_access, operation, storage);
+}
 
 /// The one door through which the host reaches the elements of a CPU tensor.
 std::byte* host_access(const char* operation, const Tensor& tensor);

@@ -2,9 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <atomic>
 #include <cstdint>
 
+#include "core/src/observer.h"
 #include "core/src/storage.h"
 
 // Sizes, strides and offsets: how tensors are laid over storage. Nothing here is recorded on the
@@ -61,17 +61,9 @@ bool lies_within(const Tensor& part, const Tensor& whole);
 /// Whether each position of `a` is the very same element as that position of `b`.
 bool same_elements(const Tensor& a, const Tensor& b);
 
-/// How many recordings and observers there are. Reading this is cheaper than asking whether this
-/// thread has one, so it is all that they cost while they are off.
-extern std::atomic<int> watching_scopes;
-inline bool is_any_thread_watched() {
-  return __builtin_expect(watching_scopes.load(std::memory_order_relaxed), 0) != 0;
-}
-
-/// Tells a capture in progress that the step depends on `tensor`, or is about to change it.
-void report_use(TensorImpl& tensor);
+/// Tells the observers that the thread depends on the layout of `tensor`, or is about to change it.
 inline void note_use(TensorImpl& tensor) {
-  if (is_any_thread_watched()) report_use(tensor);
+  notify(&Observer::on_tensor_use, tensor, Access::kRead);
 }
 
 /// The address of the first element. To read or write there, use launch() or host_access().

@@ -3,9 +3,10 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <functional>
+#include <optional>
 
 #include "core/src/attributes.h"
-#include "core/src/layout.h"
+#include "core/src/observer.h"
 #include "core/src/op.h"
 
 namespace spoolgrad::detail {
@@ -45,17 +46,24 @@ struct OperationCall {
   void (*list)(const void* operation, Attributes& attributes);
 };
 
-void report_call(const OperationCall& call, TensorList results);
-
 /// Tells the thread's observers, if there are any, of one operation from its beginning to its end.
 class ObservedOperation {
  public:
   template <class Operation>
-  ObservedOperation(const Operation& operation, Inputs inputs)
-      : call_{&operation.op, called_name(operation), inputs, &operation, list<Operation>} {}
+  ObservedOperation(const Operation& operation, Inputs inputs) {
+    if (!is_any_thread_watched()) return;
+    call_.emplace(
+        OperationCall{&operation.op, called_name(operation), inputs, &operation, list<Operation>});
+    notify_each(&Observer::on_operation_begin, *call_);
+  }
+  ObservedOperation(const ObservedOperation&) = delete;
+  ObservedOperation& operator=(const ObservedOperation&) = delete;
+  ~ObservedOperation() {
+    if (call_) notify_each(&Observer::on_operation_end);
+  }
 
   void report(TensorList results) const {
-    if (is_any_thread_watched()) report_call(call_, results);
+    if (call_) notify_each(&Observer::on_results, *call_, results);
   }
 
  private:
@@ -66,7 +74,14 @@ class ObservedOperation {
     }
   }
 
-  OperationCall call_;
+  std::optional<OperationCall> call_;
+};
+
+/// For an operation that does not go through run(), since it has no attributes and no derivative of
+/// ours: an optimizer's step, or a user's Function.
+struct Identity {
+  const Op& op;
+  const char* name;
 };
 
 }  // namespace spoolgrad::detail

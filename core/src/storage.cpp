@@ -6,7 +6,7 @@
 
 #include "core/src/allocator.h"
 #include "core/src/cuda_backend.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad::detail {
 
@@ -18,7 +18,7 @@ namespace {
 
 void note_birth(Storage& storage) {
   ++allocator_counts().storages;
-  if (is_any_thread_watched()) report_birth(storage);
+  notify(&Observer::on_birth, storage);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ Ref<Storage> Storage::make(size_t bytes, Device device) {
 }
 
 [[gnu::noinline]] Ref<Storage> Storage::make_on_gpu(size_t bytes, Device device) {
-  if (Recording* listener = recording()) listener->on_device_use(device);
+  notify(&Observer::on_device_use, device);
   // The header comes first, so that it is freed if the GPU is out of memory.
   auto storage =
       Ref<Storage>::adopt(new (allocate(kHeaderBytes)) Storage(nullptr, bytes, device, nullptr));
@@ -51,7 +51,7 @@ Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device d
 template <>
 void destroy<Storage>(Counted* object) noexcept {
   auto* storage = static_cast<Storage*>(object);
-  if (is_any_thread_watched()) report_death(*storage);
+  if (is_any_thread_watched()) notify_death(*storage);
   if (storage->is_borrowed()) {
     if (*storage->deleter_) (*storage->deleter_)(storage->data_);
     delete storage->deleter_;

@@ -3,7 +3,7 @@
 #include "core/src/dtypes.h"
 #include "core/src/launch.h"
 #include "core/src/layout.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad {
 
@@ -40,7 +40,7 @@ void* Tensor::data_ptr() const {
 const void* Tensor::const_data_ptr() const {
   if (is_cpu()) return detail::host_access("data_ptr", *this);
   // The address is for a kernel of the user's own, which a replayed step must take in.
-  if (detail::Recording* listener = detail::recording()) listener->on_address_use(*impl_);
+  detail::notify(&detail::Observer::on_address_use, *impl_);
   return detail::address_of(*impl_);
 }
 

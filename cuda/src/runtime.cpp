@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/src/launch.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 #include "cuda/src/gpu.h"
 
 namespace spoolgrad::cuda {
@@ -93,7 +93,7 @@ void synchronize(int64_t device_index) {
 
 CUstream_st* current_stream(int64_t device_index) {
   const DeviceScope scope("current_stream", find_gpu("current_stream", device_index).device);
-  if (detail::Recording* listener = detail::recording()) listener->on_device_use(current_device());
+  detail::notify(&detail::Observer::on_device_use, current_device());
   return stream();
 }
 

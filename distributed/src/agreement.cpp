@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad::detail::mpi {
 namespace {
@@ -21,7 +21,7 @@ Agreement::Agreement(const Communicator& ranks, const char* operation)
     : ranks_(ranks), operation_(operation) {
   SPOOLGRAD_REQUIRE(ranks.belongs_to_this_thread(), operation,
                     "only the thread that called distributed::run may talk to other ranks");
-  SPOOLGRAD_REQUIRE(recording() == nullptr, operation,
+  SPOOLGRAD_REQUIRE(!any_observer(&Observer::replays_kernels), operation,
                     "under capture_static, a step cannot talk to other ",
                     "ranks, because a replay runs only its kernels; capture the forward and ",
                     "backward passes, and do this and the optimizer's step after each call");

@@ -4,11 +4,9 @@
 #include <string_view>
 #include <utility>
 
-#include "autograd/src/inspect/notes.h"
 #include "core/src/log.h"
 #include "core/src/type_name.h"
 #include "nn/src/gradients.h"
-#include "nn/src/module_names.h"
 
 namespace spoolgrad::nn {
 namespace {
@@ -54,7 +52,7 @@ void print_tree(std::ostream& out, const Module& module, const std::string& inde
 
 }  // namespace
 
-Module::Module() : parameters_("Parameter"), buffers_("Buffer"), children_("Submodule") {}
+Module::Module() : parameters_("Parameter"), buffers_("Buffer") {}
 Module::Module(std::string name) : Module() { name_ = std::move(name); }
 Module::Module(const Module& other) = default;
 Module::Module(Module&& other) noexcept = default;
@@ -88,7 +86,7 @@ Tensor& Module::register_parameter(std::string name, Tensor tensor, bool require
   } else if (requires_grad) {
     detail::warn(str("register_parameter: '", name, "' is undefined, so it cannot require grad"));
   }
-  detail::name_after_module(tensor, node_, name);
+  children_.claim(tensor, name);
   return parameters_.insert(std::move(name), std::move(tensor));
 }
 
@@ -96,43 +94,45 @@ Tensor& Module::register_buffer(std::string name, Tensor tensor, bool persistent
   check_new_name("register_buffer", name, buffers_);
   tensor = tensor_to_register(&Module::buffers_, name, std::move(tensor));
   if (!persistent) unsaved_buffers_.insert(name);
-  detail::name_after_module(tensor, node_, name);
+  children_.claim(tensor, name);
   return buffers_.insert(std::move(name), std::move(tensor));
 }
 
 Tensor& Module::replace_buffer(const std::string& name, Tensor tensor) {
   Tensor& place = buffers_[name];
-  detail::name_after_module(tensor, node_, name);
+  children_.claim(tensor, name);
   return place = std::move(tensor);
 }
 
 void Module::update_buffers() {}
 
 ModulePtr Module::add_child(const std::string& name, ModulePtr child) {
-  check_new_name("register_module", name, children_);
+  check_new_name("register_module", name, *children_);
   check_child("register_module", name, child.get());
   child = child_to_register(name, std::move(child));
-  claim_tensors(child->node_, child->parameters_, child->buffers_);
-  node_.add_child(name, children_.insert(name, child)->node_);
+  set_child(name, child);
   return child;
 }
 
 void Module::replace_child(const std::string& name, ModulePtr child) {
   check_can_remove_child("replace_module");
   check_child("replace_module", name, child.get());
+  SPOOLGRAD_CHECK(children_->contains(name), "Submodule '", name, "' is not defined");
   set_child(name, std::move(child));
 }
 
 void Module::set_child(const std::string& name, ModulePtr child) {
-  ModulePtr& place = children_[name];
-  claim_tensors(child->node_, child->parameters_, child->buffers_);
-  node_.replace_child(name, child->node_);
-  place = std::move(child);
+  child->claim_tensors();
+  children_.set(name, std::move(child));
+}
+
+void Module::claim_tensors() const {
+  for (const auto& tensor : parameters_) children_.claim(*tensor, tensor.key());
+  for (const auto& tensor : buffers_) children_.claim(*tensor, tensor.key());
 }
 
 void Module::unregister_module(const std::string& name) {
   check_can_remove_child("unregister_module");
-  node_.remove_child(name);
   children_.erase(name);
 }
 
@@ -170,8 +170,8 @@ NamedTensors Module::named_buffers(bool recurse) const {
 }
 std::vector<Tensor> Module::buffers(bool recurse) const { return named_buffers(recurse).values(); }
 
-OrderedDict<std::string, ModulePtr> Module::named_children() const { return children_; }
-std::vector<ModulePtr> Module::children() const { return children_.values(); }
+OrderedDict<std::string, ModulePtr> Module::named_children() const { return *children_; }
+std::vector<ModulePtr> Module::children() const { return children_->values(); }
 
 ModulePtr Module::shared_self() const {
   const std::shared_ptr<const Module> self = weak_from_this().lock();
@@ -227,12 +227,12 @@ void Module::apply(const std::function<void(const ModulePtr&)>& function) const 
 // Changing the tree. Each of these calls itself on the children, which may have overridden it.
 
 void Module::train(bool on) {
-  for (const auto& child : children_) (*child)->train(on);
+  for (const auto& child : *children_) (*child)->train(on);
   mode_.set(on);
 }
 
 void Module::zero_grad(bool set_to_none) {
-  for (const auto& child : children_) (*child)->zero_grad(set_to_none);
+  for (const auto& child : *children_) (*child)->zero_grad(set_to_none);
   for (const auto& parameter : parameters_) {
     if (parameter->defined()) detail::clear_gradient(*parameter, set_to_none);
   }

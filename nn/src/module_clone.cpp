@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/src/cuda_backend.h"
-#include "nn/src/module_names.h"
 #include "nn/src/tied_elements.h"
 
 // A clone starts as a plain copy, whose reset() then points its members at new tensors and
@@ -153,7 +152,7 @@ void Module::overwrite_with(const Module& /*other*/) {
 }
 
 void Module::check_holds_only_children(size_t count) const {
-  SPOOLGRAD_REQUIRE(children_.size() == count && parameters_.is_empty() && buffers_.is_empty(),
+  SPOOLGRAD_REQUIRE(children_->size() == count && parameters_.is_empty() && buffers_.is_empty(),
                     "clone", name(), " holds more than its list of modules; override clone()");
 }
 
@@ -161,7 +160,6 @@ void Module::rerun_reset(const Module& original, const std::function<void()>& re
   parameters_.clear();
   buffers_.clear();
   unsaved_buffers_.clear();
-  node_.remove_children();
   children_.clear();
   hooks_.clear();
 
@@ -196,7 +194,7 @@ Tensor Module::tensor_to_register(StateDict Module::*kind, const std::string& na
 std::shared_ptr<Module> Module::child_to_register(const std::string& name,
                                                   std::shared_ptr<Module> given) const {
   if (rerun == nullptr || &rerun->copy != this) return given;
-  const std::shared_ptr<Module>* source = rerun->original.children_.find(name);
+  const std::shared_ptr<Module>* source = rerun->original.children_->find(name);
   if (source == nullptr || *source != given) return given;
   // It is the original's own child, which copy_state must not overwrite.
   std::shared_ptr<Module> own = given->clone();
@@ -207,20 +205,20 @@ std::shared_ptr<Module> Module::child_to_register(const std::string& name,
 void Module::copy_state(const Module& original, const std::optional<Device>& device) {
   check_same_names(original, original.parameters_, parameters_);
   check_same_names(original, original.buffers_, buffers_);
-  check_same_names(original, original.children_, children_);
+  check_same_names(original, *original.children_, *children_);
 
   const detail::CloneScope scope;
   const NoGradGuard no_grad;
   copy_tensors(parameters_, original.parameters_, device);
   copy_tensors(buffers_, original.buffers_, device);
-  for (const auto& child : original.children_) {
+  for (const auto& child : *original.children_) {
     // The members point to this object already, so it is overwritten and not replaced.
-    const std::shared_ptr<Module>& own = children_[child.key()];
+    const std::shared_ptr<Module>& own = (*children_)[child.key()];
     const bool is_first = !clone_memo->modules.contains(child->get());
     const std::shared_ptr<Module> cloned = scope.clone(**child, device);
     if (cloned != own) own->overwrite_with(*cloned);
     if (is_first) clone_memo->modules[child->get()].clone = own;
-    claim_tensors(own->node_, own->parameters_, own->buffers_);
+    own->claim_tensors();
   }
 }
 

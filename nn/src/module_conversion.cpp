@@ -79,21 +79,21 @@ void Module::convert_own_tensors(TensorOptions options) {
 void Module::to(Device device, ScalarType dtype, bool non_blocking) {
   detail::convert_all_or_none([&] {
     convert_own_tensors(TensorOptions(device).dtype(dtype));
-    for (const auto& child : children_) (*child)->to(device, dtype, non_blocking);
+    for (const auto& child : *children_) (*child)->to(device, dtype, non_blocking);
   });
 }
 
 void Module::to(ScalarType dtype, bool non_blocking) {
   detail::convert_all_or_none([&] {
     convert_own_tensors(dtype);
-    for (const auto& child : children_) (*child)->to(dtype, non_blocking);
+    for (const auto& child : *children_) (*child)->to(dtype, non_blocking);
   });
 }
 
 void Module::to(Device device, bool non_blocking) {
   detail::convert_all_or_none([&] {
     convert_own_tensors(device);
-    for (const auto& child : children_) (*child)->to(device, non_blocking);
+    for (const auto& child : *children_) (*child)->to(device, non_blocking);
   });
 }
 

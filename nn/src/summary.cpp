@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "autograd/src/inspect/table.h"
+#include "core/src/text_table.h"
 
 namespace spoolgrad {
 namespace detail {

@@ -1,6 +1,6 @@
 #include <spoolgrad/nn/detail/training_mode.h>
 
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad::detail {
 
@@ -14,12 +14,12 @@ TrainingMode& TrainingMode::operator=(const TrainingMode& other) noexcept {
 }
 
 bool TrainingMode::is_training() const noexcept {
-  if (Recording* listener = recording()) listener->on_flag_use(flag_);
+  notify(&Observer::on_flag_use, flag_);
   return *flag_;
 }
 
 void TrainingMode::set(bool training) noexcept {
-  if (Recording* listener = recording()) listener->on_flag_use(flag_);
+  notify(&Observer::on_flag_use, flag_);
   *flag_ = training;
 }
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "autograd/src/engine/write.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
+#include "core/src/observer.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/reduce/vector_norm.h"
 

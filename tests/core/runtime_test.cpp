@@ -63,14 +63,16 @@ TEST(Allocator, ATensorMayOutliveItsThread) {
 }
 
 TEST(Launch, AnObserverSeesEveryKernelAndCanKeepIt) {
-  struct Recorder : detail::LaunchObserver {
+  struct Recorder : detail::Observer {
     void on_launch(const detail::KernelCall& call) override {
       const auto* bytes = static_cast<const std::byte*>(call.arguments);
       arguments.assign(bytes, bytes + call.argument_bytes);
       operands = call.operands.vec();
       kept = {call.name, call.kernel, arguments.data(), arguments.size(), operands};
     }
-    void on_host_access(const char* operation) override { detail::fail("closed to ", operation); }
+    void on_host_access(const char* operation, spoolgrad::detail::Storage* /*storage*/) override {
+      detail::fail("closed to ", operation);
+    }
 
     std::vector<std::byte> arguments;
     std::vector<detail::Operand> operands;

@@ -68,14 +68,13 @@ TEST_F(DeferredError, RepeatsAreCheckedAcrossThreads) {
 }
 
 /// After each kernel, gives another thread the time to wait for the GPU, and so to clear a fault.
-class Interrupter : public detail::LaunchObserver {
+class Interrupter : public detail::Observer {
  public:
   void on_launch(const detail::KernelCall& call) override {
     proceed(call);
     waits_.push_back(std::async(std::launch::async, [] { cuda::synchronize(); }));
     waits_.back().wait_for(std::chrono::milliseconds(50));
   }
-  void on_host_access(const char* /*operation*/) override {}
 
   /// Throws what the other threads have found.
   void join() {

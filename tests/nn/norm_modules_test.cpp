@@ -56,9 +56,10 @@ TEST(NormModules, RefuseBadOptionsAndInputs) {
 }
 
 TEST(BatchNorm, WithNoMomentumAveragesAllBatchesWithoutTheHost) {
-  struct ForbidsHost : spoolgrad::detail::LaunchObserver {
-    void on_launch(const spoolgrad::detail::KernelCall& call) override { proceed(call); }
-    void on_host_access(const char* operation) override { ADD_FAILURE() << operation; }
+  struct ForbidsHost : spoolgrad::detail::Observer {
+    void on_host_access(const char* operation, spoolgrad::detail::Storage* /*storage*/) override {
+      ADD_FAILURE() << operation;
+    }
   };
   const BatchNorm1d norm(BatchNormOptions(2).momentum(nullopt));
   const Tensor batches = randn({3, 5, 2}) + 4;

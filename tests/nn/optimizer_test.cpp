@@ -289,13 +289,15 @@ TEST(Optimizer, PassesOnANanGradient) {
 }
 
 /// Runs each kernel twice, as a replay of a recorded step would.
-struct RunTwice : detail::LaunchObserver {
+struct RunTwice : detail::Observer {
   void on_launch(const detail::KernelCall& call) override {
     ++launches;
     call.run();
     call.run();
   }
-  void on_host_access(const char* operation) override { ADD_FAILURE() << operation; }
+  void on_host_access(const char* operation, spoolgrad::detail::Storage* /*storage*/) override {
+    ADD_FAILURE() << operation;
+  }
 
   int launches = 0;
 };

@@ -127,12 +127,14 @@ TEST(Multihead, KeysAndValuesCanDifferInWidth) {
   EXPECT_CLOSE(std::get<0>(attention(query, key, value)), attention->out_proj(attended));
 }
 
-struct KernelNames : spoolgrad::detail::LaunchObserver {
+struct KernelNames : spoolgrad::detail::Observer {
   void on_launch(const spoolgrad::detail::KernelCall& call) override {
     names.emplace_back(call.name);
     proceed(call);
   }
-  void on_host_access(const char* operation) override { names.emplace_back(operation); }
+  void on_host_access(const char* operation, spoolgrad::detail::Storage* /*storage*/) override {
+    names.emplace_back(operation);
+  }
 
   Names names;
 };

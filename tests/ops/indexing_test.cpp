@@ -20,10 +20,12 @@ Tensor counting(IntArrayRef sizes) {
 
 Tensor floats(const std::vector<float>& values) { return tensor(values); }
 
-class HostReads : public detail::LaunchObserver {
+class HostReads : public detail::Observer {
  public:
   void on_launch(const detail::KernelCall& call) override { call.run(); }
-  void on_host_access(const char* operation) override { operations.emplace_back(operation); }
+  void on_host_access(const char* operation, spoolgrad::detail::Storage* /*storage*/) override {
+    operations.emplace_back(operation);
+  }
 
   std::vector<std::string> operations;
 };

@@ -206,12 +206,14 @@ TEST_F(Seeded, EmptyTensorsDrawNothing) {
 }
 
 TEST_F(Seeded, AKernelCallThatRunsAgainDrawsFreshNumbers) {
-  struct RunsTwice : detail::LaunchObserver {
+  struct RunsTwice : detail::Observer {
     void on_launch(const detail::KernelCall& call) override {
       call.run();
       call.run();
     }
-    void on_host_access(const char* operation) override { ADD_FAILURE() << operation; }
+    void on_host_access(const char* operation, spoolgrad::detail::Storage* /*storage*/) override {
+      ADD_FAILURE() << operation;
+    }
   };
   const Tensor x = empty({3});
   {

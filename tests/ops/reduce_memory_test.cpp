@@ -11,13 +11,11 @@ namespace {
 TEST_ON_EACH_DEVICE(ReduceInPlace);
 
 /// While one lives, it adds up the bytes of the tensors that are made. No peak is higher.
-class AllocatedBytes : public detail::LaunchObserver {
+class AllocatedBytes : public detail::Observer {
  public:
   size_t total() const { return total_; }
 
-  void on_birth(const detail::Storage& storage) override { total_ += storage.bytes(); }
-  void on_launch(const detail::KernelCall& call) override { proceed(call); }
-  void on_host_access(const char* /*operation*/) override {}
+  void on_birth(detail::Storage& storage) override { total_ += storage.bytes(); }
 
  private:
   size_t total_ = 0;

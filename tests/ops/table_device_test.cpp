@@ -66,7 +66,7 @@ bool is_typical_on_gpu(const Case& c) {
 }
 
 // Fails if more than one number at a time is brought back from the GPU.
-class NoDownloads final : public spoolgrad::detail::LaunchObserver {
+class NoDownloads final : public spoolgrad::detail::Observer {
   void on_launch(const spoolgrad::detail::KernelCall& call) override {
     if (call.transfers && call.operands[0].storage->device().is_cpu()) {
       EXPECT_LE(call.operands[0].storage->bytes(), sizeof(std::complex<double>))
@@ -74,7 +74,6 @@ class NoDownloads final : public spoolgrad::detail::LaunchObserver {
     }
     proceed(call);
   }
-  void on_host_access(const char* /*operation*/) override {}
 };
 
 TEST_P(Table, GpuWorkStaysOnTheGpu) {

@@ -8,7 +8,7 @@
 namespace spoolgrad::test {
 
 /// While one lives, it notes the size of the largest storage that a kernel touches, scratch too.
-class LargestOperand : public detail::LaunchObserver {
+class LargestOperand : public detail::Observer {
  public:
   size_t bytes() const { return bytes_; }
 
@@ -18,7 +18,6 @@ class LargestOperand : public detail::LaunchObserver {
     }
     proceed(call);
   }
-  void on_host_access(const char* /*operation*/) override {}
 
  private:
   size_t bytes_ = 0;

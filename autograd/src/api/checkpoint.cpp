@@ -1,6 +1,6 @@
 #include <spoolgrad/autograd/checkpoint.h>
 
-#include <cstring>
+#include <algorithm>
 #include <mutex>
 #include <unordered_map>
 
@@ -8,7 +8,7 @@
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
 #include "core/src/generator_impl.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 #include "core/src/storage.h"
 #include "ops/src/require.h"
 
@@ -20,8 +20,35 @@ namespace spoolgrad::detail {
 namespace {
 
 using Function = std::function<std::vector<Tensor>(TensorList)>;
-using Saves = decltype(SaveLog::saves);
-using Save = Saves::value_type;
+// A saved tensor, as its entry and its number there.
+using Save = std::pair<Ref<autograd::Node>, size_t>;
+using SaveList = std::vector<Save>;
+
+// A generator, and a state that it can return to.
+struct Bookmark {
+  Generator generator;
+  Tensor state;
+};
+
+// Lists what a run of the function saves.
+struct SaveLog final : Observer {
+  void on_save(Entry& entry) override {
+    saves.emplace_back(Ref<autograd::Node>::share(&entry), entry.saved.size() - 1);
+  }
+
+  SaveList saves;
+};
+
+// Notes where each generator was before the run first drew from it.
+struct DrawLog final : Observer {
+  void on_generator_use(GeneratorImpl& used, Access access) override {
+    const auto is_it = [&](const Bookmark& mark) { return &mark.generator.impl() == &used; };
+    if (access == Access::kRead || std::ranges::any_of(starts, is_it)) return;
+    starts.push_back({Generator(Ref<GeneratorImpl>::share(&used)), used.save()});
+  }
+
+  std::vector<Bookmark> starts;
+};
 
 Entry& entry_at(const Save& save) { return static_cast<Entry&>(*save.first); }
 
@@ -40,14 +67,15 @@ Tensor fingerprint(const Tensor& tensor) {
 // Under capture_static the host cannot read a checksum, so a kernel throws instead.
 bool have_same_bits(const Tensor& first, const Tensor& second) {
   if (!first.defined() || !second.defined()) return first.defined() == second.defined();
-  if (recording() == nullptr) return first.item<int64_t>() == second.item<int64_t>();
+  if (!any_observer(&Observer::replays_kernels))
+    return first.item<int64_t>() == second.item<int64_t>();
   require("checkpoint", first.eq(second), "the function gave another result in backward");
   return true;
 }
 
 // Drops the saved tensors that the function made. Those that live on outside it, such as weights,
 // cost nothing to keep, and keeping them keeps their version check.
-void drop_own(const Saves& saves, TensorList results, const std::vector<Snapshot>& overwritten) {
+void drop_own(const SaveList& saves, TensorList results, const std::vector<Snapshot>& overwritten) {
   std::unordered_map<const Storage*, uint32_t> holders;
   for (const Save& save : saves) {
     if (const SavedTensor* saved = saved_at(save)) ++holders[saved->elements.impl().storage.get()];
@@ -92,7 +120,11 @@ class RandomReplay {
 // inputs.
 class CheckpointEntry final : public Entry {
  public:
-  explicit CheckpointEntry(Function rerun) : Entry("checkpoint"), function(std::move(rerun)) {}
+  static constexpr Op kOp{
+      "checkpoint", "", "y = the inputs, unchanged", "Each input gets the gradient of its result.",
+      "The entries inside the checkpoint saved nothing. Backward runs them again at this point."};
+
+  explicit CheckpointEntry(Function rerun) : Entry(kOp, kOp.name), function(std::move(rerun)) {}
 
   void backward(Step& step) override {
     if (!dropped.empty()) recompute();
@@ -112,7 +144,7 @@ class CheckpointEntry final : public Entry {
   /// What the function wrote over, such as running statistics.
   std::vector<Snapshot> overwritten;
   std::vector<Tensor> fingerprints;
-  Saves dropped;
+  SaveList dropped;
 
  private:
   // The second run starts from the tensors that the first found, and then its writes are undone.
@@ -133,7 +165,7 @@ class CheckpointEntry final : public Entry {
     std::vector<Tensor> arguments;
     for (size_t i = 0; i < saved.size(); ++i) arguments.push_back(load(i, true));
     const RandomReplay replay(random_starts);
-    const SaveLog log;
+    SaveLog log;
     const std::vector<Tensor> results = function(arguments);
 
     bool same = results.size() == fingerprints.size() && log.saves.size() == dropped.size();
@@ -141,7 +173,7 @@ class CheckpointEntry final : public Entry {
       same = have_same_bits(fingerprint(results[i]), fingerprints[i]);
     }
     for (size_t i = 0; same && i < dropped.size(); ++i) {
-      same = std::strcmp(entry_at(dropped[i]).operation, entry_at(log.saves[i]).operation) == 0;
+      same = entry_at(dropped[i]).op == entry_at(log.saves[i]).op;
     }
     SPOOLGRAD_REQUIRE(
         same, "checkpoint", "the function gave another result when backward ran it ",

@@ -1,5 +1,4 @@
 #include <spoolgrad/autograd/function.h>
-#include <spoolgrad/autograd/tape.h>
 
 #include <algorithm>
 #include <mutex>
@@ -9,7 +8,6 @@
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/write.h"
-#include "autograd/src/inspect/notes.h"
 #include "core/src/layout.h"
 #include "core/src/type_name.h"
 
@@ -50,8 +48,10 @@ bool shares_memory(TensorList list, const Tensor& tensor) {
 // A call of a custom Function on the tape. Its inputs are the tensor arguments.
 class FunctionEntry final : public Entry {
  public:
+  static constexpr Op kOp{.name = "Function", .kind = Op::kCustom};
+
   FunctionEntry(const char* name, FunctionCall::Backward rule)
-      : Entry(name), context(*this), rule_(std::move(rule)) {}
+      : Entry(kOp, name), context(*this), rule_(std::move(rule)) {}
 
   void backward(Step& step) override {
     for (const DataTensor& data : data_tensors_) data.kept.check_version(operation);
@@ -94,16 +94,14 @@ class FunctionEntry final : public Entry {
     });
   }
 
-  void describe(autograd::TapeEntry& shown) const override {
-    shown.is_custom = true;
+  std::vector<std::pair<std::string, Tensor>> other_saved() const override {
+    std::vector<std::pair<std::string, Tensor>> named;
     for (const auto& [key, kept] : context.saved_data) {
-      std::vector<Tensor> tensors;
-      if (kept.isTensor()) tensors = {kept.toTensor()};
-      if (kept.isTensorList()) tensors = kept.toTensorVector();
-      for (const Tensor& tensor : tensors) {
-        if (tensor.defined()) shown.saved.push_back({key, bytes_held(tensor), tensor.detach()});
-      }
+      if (kept.isTensor()) named.emplace_back(key, kept.toTensor());
+      if (!kept.isTensorList()) continue;
+      for (const Tensor& tensor : kept.toTensorVector()) named.emplace_back(key, tensor);
     }
+    return named;
   }
 
   /// Gives the tensors in saved_data the same protection as those of save_for_backward.
@@ -223,7 +221,9 @@ std::vector<Tensor> FunctionCall::finish(std::vector<Tensor> outputs) {
     // A tensor that forward wrote in place has been checked already, and its old values are gone.
     std::vector<Tensor> fresh = outputs;
     std::erase_if(fresh, [&](const Tensor& output) { return contains(ctx.dirty_, output); });
-    report_operation(call.operation, std::vector<TensorRef>(inputs_.begin(), inputs_.end()), fresh);
+    const std::vector<Input> inputs(inputs_.begin(), inputs_.end());
+    const Identity identity{FunctionEntry::kOp, call.operation};
+    ObservedOperation(identity, inputs).report(fresh);
   }
   if (std::count(call.needed.begin(), call.needed.end(), true) == 0) return outputs;
   for (const Tensor& tensor : ctx.to_save_) history_of(tensor);

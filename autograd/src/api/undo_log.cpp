@@ -21,9 +21,9 @@ Snapshot::Snapshot(Storage& original)
 
 void Snapshot::restore() const { copy_elements(all_bytes_of(storage), bytes); }
 
-void UndoLog::before_write(TensorImpl& tensor) {
+void UndoLog::on_tensor_use(TensorImpl& tensor, Access access) {
   Storage& storage = *tensor.storage;
-  if (younger_.contains(&storage)) return;
+  if (access == Access::kRead || younger_.contains(&storage)) return;
   TensorImpl& whole = tensor.base ? *tensor.base : tensor;
   histories_.try_emplace(
       &whole, History{Tensor(Ref<TensorImpl>::share(&whole)), {whole.entry, whole.output}});

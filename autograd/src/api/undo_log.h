@@ -21,7 +21,7 @@ struct Snapshot {
 };
 
 /// While one lives, it takes a snapshot of each older storage before its thread first writes to it.
-class UndoLog final : public LaunchObserver {
+class UndoLog final : public Observer {
  public:
   /// Tensors go first, since on_death() hears of it and needs the other members.
   ~UndoLog() override {
@@ -35,10 +35,8 @@ class UndoLog final : public LaunchObserver {
   std::vector<Snapshot> snapshots;
 
  private:
-  void on_launch(const KernelCall& call) override { proceed(call); }
-  void on_host_access(const char* /*operation*/) override {}
-  void before_write(TensorImpl& tensor) override;
-  void on_birth(const Storage& storage) override { younger_.insert(&storage); }
+  void on_tensor_use(TensorImpl& tensor, Access access) override;
+  void on_birth(Storage& storage) override { younger_.insert(&storage); }
   void on_death(const Storage& storage) noexcept override { younger_.erase(&storage); }
 
   struct History {

@@ -75,16 +75,16 @@ bool Plan::prepare(TensorList arguments) {
 bool Plan::fits_arguments(TensorList arguments) const {
   if (arguments.size() != trace_.arguments.size()) return false;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const Tensor& room = trace_.arguments[i];
-    if (room.defined() != arguments[i].defined()) return false;
-    if (!room.defined()) continue;
+    const Tensor& copy = trace_.arguments[i];
+    if (copy.defined() != arguments[i].defined()) return false;
+    if (!copy.defined()) continue;
     if (first_position(arguments, i) != trace_.first_positions[i]) return false;
     const TensorImpl& argument = arguments[i].impl();
-    if (room.dtype() != argument.dtype || room.device() != argument.device ||
-        room.sizes() != argument.sizes || room.strides() != argument.strides) {
+    if (copy.dtype() != argument.dtype || copy.device() != argument.device ||
+        copy.sizes() != argument.sizes || copy.strides() != argument.strides) {
       return false;
     }
-    // The step would write to it. A new recording says so.
+    // The step would write to it. A new trace says so.
     const auto shares_it = [&](const TensorImpl* it) { return it->storage == argument.storage; };
     if (std::any_of(rewritten_.begin(), rewritten_.end(), shares_it)) return false;
   }
@@ -101,7 +101,7 @@ bool Plan::fits_grad(const GradChange& change) const {
   const TensorImpl& grad = value.impl();
   if (!change.before->window.is_that_of(grad) || value.requires_grad()) return false;
   if (buffer.role == Buffer::kOutside) return grad.storage == buffer.storage;
-  return !graph_ || buffer.room || grad.storage->data() == buffer.address;
+  return !graph_ || buffer.grad_buffer || grad.storage->data() == buffer.address;
 }
 
 // A graph's addresses are fixed, so the gradient that it left last time must be nobody else's.
@@ -113,7 +113,7 @@ bool Plan::graph_can_write(const GradChange& change) const {
   if (!change.before) return false;
   const Buffer& old = trace_.buffers[change.before->buffer];
   return buffer.storage->owners() == 2 && value.use_count() == 1 &&
-         value.impl().storage == buffer.storage && (!old.used || old.room);
+         value.impl().storage == buffer.storage && (!old.used || old.grad_buffer);
 }
 
 void Plan::replay(TensorList arguments, StepResults& results) {
@@ -149,7 +149,7 @@ void Plan::take_grads() {
     if (buffer.role == Buffer::kIncomingGrad && buffer.used) {
       buffer.storage = value.impl().storage;
       if (kernels_) kernels_->bind(change.before->buffer, buffer.storage.get());
-      if (buffer.room) copy_argument(change.before->window.over(buffer.room), value);
+      if (buffer.grad_buffer) copy_argument(change.before->window.over(buffer.grad_buffer), value);
     }
   }
 }
@@ -160,9 +160,9 @@ void Plan::return_grads() {
   for (const GradChange& change : trace_.grads) {
     if (!change.before) continue;
     const Buffer& buffer = trace_.buffers[change.before->buffer];
-    if (!buffer.room || !buffer.written) continue;
+    if (!buffer.grad_buffer || !buffer.written) continue;
     if (change.after && trace_.buffers[change.after->buffer].storage == buffer.storage) continue;
-    copy_argument(change.grad->value, change.before->window.over(buffer.room));
+    copy_argument(change.grad->value, change.before->window.over(buffer.grad_buffer));
   }
 }
 
@@ -233,11 +233,11 @@ bool Plan::is_obsolete() const {
   });
 }
 
-bool Plan::lacks_room() const {
+bool Plan::lacks_grad_buffer() const {
   const auto lacks_it = [&](const GradChange& change) {
     if (!change.before || !change.after) return false;
     const Buffer& buffer = trace_.buffers[change.before->buffer];
-    return buffer.role == Buffer::kIncomingGrad && buffer.used && !buffer.room;
+    return buffer.role == Buffer::kIncomingGrad && buffer.used && !buffer.grad_buffer;
   };
   return graph_ && std::any_of(trace_.grads.begin(), trace_.grads.end(), lacks_it);
 }

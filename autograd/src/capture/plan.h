@@ -28,8 +28,8 @@ class Plan {
   bool is_obsolete() const;
   /// Whether it is a graph that renews a gradient after reading it at an address not its own. Then
   /// it cannot follow itself.
-  bool lacks_room() const;
-  /// The results of the last replay, or of the recording.
+  bool lacks_grad_buffer() const;
+  /// The results of the last replay, or of the tracing.
   void hand_out(StepResults& results) const;
   void print(std::ostream& out) const;
   const Trace& trace() const { return trace_; }

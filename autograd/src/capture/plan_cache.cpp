@@ -8,7 +8,7 @@
 
 #include "autograd/src/capture/compare.h"
 #include "autograd/src/capture/plan.h"
-#include "autograd/src/capture/recorder.h"
+#include "autograd/src/capture/tracer.h"
 #include "core/src/log.h"
 
 // Decides what a call under capture_static does: replay a plan, check one, trace a new one, or just
@@ -42,8 +42,8 @@ void run_in_full(const StepCall& call, const Tensor* arguments, StepResults& res
   }
 }
 
-void trace(Recorder& recorder, const StepCall& call, StepResults& results) {
-  recorder.listen_to([&](const Tensor* copies) -> TensorList {
+void trace(Tracer& tracer, const StepCall& call, StepResults& results) {
+  tracer.listen_to([&](const Tensor* copies) -> TensorList {
     run_in_full(call, copies, results);
     return results;
   });
@@ -88,8 +88,8 @@ class PlanCache::State {
 
   void call(const StepCall& call, StepResults& results) {
     check_arguments(call.tensors);
-    // Another recording, a profiler or the like must see the step itself.
-    if (recording() == nullptr && !is_launch_observed()) {
+    // Another tracer, a profiler or the like must see the step itself.
+    if (Observer::first() == nullptr) {
       const Turn turn(busy_);
       if (turn.is_ours && !is_promise_broken_) return use_plans(call, results);
     }
@@ -125,10 +125,8 @@ class PlanCache::State {
   };
 
   struct CachedPlan {
-    CachedPlan(Recorder& recorder, const StepCall& call, StaticCaptureOptions options)
-        : plan(recorder.take_trace(), recorder.take_graph()),
-          numbers(call.numbers),
-          checks(options) {}
+    CachedPlan(Tracer& tracer, const StepCall& call, StaticCaptureOptions options)
+        : plan(tracer.take_trace(), tracer.take_graph()), numbers(call.numbers), checks(options) {}
 
     Plan plan;
     StepCall::Numbers numbers;
@@ -153,12 +151,12 @@ class PlanCache::State {
 
   void check(CachedPlan& cached, const StepCall& call, StepResults& results) {
     const PointerWatch pointers(cached.plan.trace());
-    Recorder recorder(call.tensors, Recorder::kCheck);
-    trace(recorder, call, results);
-    std::string change = first_difference(cached.plan.trace(), recorder.take_trace());
+    Tracer tracer(call.tensors, Tracer::kCheck);
+    trace(tracer, call, results);
+    std::string change = first_difference(cached.plan.trace(), tracer.take_trace());
     if (change.empty()) change = pointers.first_write();
-    if (change.empty()) change = recorder.changed_setting();
-    if (change.empty() && !recorder.obstacle().empty()) change = "now " + recorder.obstacle();
+    if (change.empty()) change = tracer.changed_setting();
+    if (change.empty() && !tracer.obstacle().empty()) change = "now " + tracer.obstacle();
     if (change.empty()) {
       ++checks_;
       return cached.checks.count_check();
@@ -174,21 +172,21 @@ class PlanCache::State {
   void add_plan(const StepCall& call, StepResults& results) {
     plans_.remove_if([](const CachedPlan& cached) { return cached.plan.is_obsolete(); });
     const bool keeps = !skips_next_plan_;
-    Recorder recorder(call.tensors, keeps && obstacles_ < kPatienceWithObstacles
-                                        ? Recorder::kPlan
-                                        : Recorder::kPlanWithoutGraph);
-    trace(recorder, call, results);
+    Tracer tracer(call.tensors, keeps && obstacles_ < kPatienceWithObstacles
+                                    ? Tracer::kPlan
+                                    : Tracer::kPlanWithoutGraph);
+    trace(tracer, call, results);
     skips_next_plan_ = false;
     if (!keeps) return;
 
-    obstacle_ = recorder.obstacle();
+    obstacle_ = tracer.obstacle();
     obstacles_ = obstacle_.empty() ? 0 : obstacles_ + 1;
-    if (obstacle_.empty() && recorder.is_complete()) {
+    if (obstacle_.empty() && tracer.is_complete()) {
       if (plans_.size() == kMostPlans) plans_.pop_back();
-      const Plan& plan = plans_.emplace_front(recorder, call, options_).plan;
+      const Plan& plan = plans_.emplace_front(tracer, call, options_).plan;
       plan.hand_out(results);
       // A call without a graph leaves gradients whose memory the next plan can have for itself.
-      if (plan.lacks_room()) skips_next_plan_ = true;
+      if (plan.lacks_grad_buffer()) skips_next_plan_ = true;
     }
     ++misses_;
     warn_if_stuck();

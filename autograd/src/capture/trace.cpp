@@ -120,14 +120,14 @@ size_t first_position(TensorList arguments, size_t position) {
   return first;
 }
 
-Tensor room_for(const Tensor& argument) {
+Tensor buffer_like(const Tensor& argument) {
   if (!argument.defined()) return {};
   return make_tensor("capture", argument.sizes(), argument.strides(), argument.dtype(),
                      argument.device());
 }
 
-void copy_argument(const Tensor& room, const Tensor& argument) {
-  if (argument.defined()) copy_to_same_layout(room, argument);
+void copy_argument(const Tensor& copy, const Tensor& argument) {
+  if (argument.defined()) copy_to_same_layout(copy, argument);
 }
 
 void print_calls(std::ostream& out, const Trace& trace) {

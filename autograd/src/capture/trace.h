@@ -19,7 +19,7 @@
 #include "core/src/launch.h"
 
 // One call of a step, written down: its kernels, what they depend on, and what else it changed.
-// Recorder writes a Trace, and Plan does the same again.
+// Tracer writes a Trace, and Plan does the same again.
 
 namespace spoolgrad::detail {
 
@@ -56,7 +56,7 @@ struct Buffer {
 
   Role role;
   size_t bytes;
-  /// Null for a temporary. For an incoming gradient, too, once the recording is over.
+  /// Null for a temporary. For an incoming gradient, too, once the tracing is over.
   Ref<Storage> storage;
   /// Whether a kernel or a .grad() refers to it, and whether a kernel writes it.
   bool used = false;
@@ -64,10 +64,10 @@ struct Buffer {
   /// How far its version rose, and the operation that last raised it.
   uint64_t writes = 0;
   const char* writer = nullptr;
-  /// Where it lay during the recording.
+  /// Where it lay during the tracing.
   const std::byte* address = nullptr;
   /// For an incoming gradient of a graph, the memory at that address, if nobody else has it.
-  Ref<Storage> room = nullptr;
+  Ref<Storage> grad_buffer = nullptr;
   /// The generator whose stream this is, if any.
   std::shared_ptr<const Generator> generator = {};
   /// If it is the plan's copy of what the host wrote, as for tensor({1, 2}), the dtype of that.
@@ -181,8 +181,8 @@ std::vector<CallRange> uses_of_buffers(const Trace& trace);
 size_t first_position(TensorList arguments, size_t position);
 
 /// New memory with the layout of `argument`, so that kernels take the same paths as they would.
-Tensor room_for(const Tensor& argument);
-void copy_argument(const Tensor& room, const Tensor& argument);
+Tensor buffer_like(const Tensor& argument);
+void copy_argument(const Tensor& copy, const Tensor& argument);
 
 /// A line for each kernel: what it writes and what it reads.
 void print_calls(std::ostream& out, const Trace& trace);

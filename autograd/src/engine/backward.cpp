@@ -1,3 +1,5 @@
+#include "autograd/src/engine/backward.h"
+
 #include <spoolgrad/autograd/backward.h>
 
 #include <algorithm>
@@ -9,12 +11,17 @@
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/write.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad {
 namespace detail {
+
+// Tells the observers that an entry has been played, even if that threw.
+struct ObservedDerivative {
+  ~ObservedDerivative() { notify(&Observer::on_derivative_end, step); }
+  const Step& step;
+};
 
 // One run of the tape in reverse. An entry is recorded after its inputs, so by the time it is the
 // latest one waiting, all that used its outputs have been played and its gradients are complete.
@@ -32,8 +39,11 @@ class BackwardPass {
                       outputs.size(), " outputs but ", gradients.size(), " gradients for them");
     for (size_t i = 0; i < outputs.size(); ++i) {
       Tensor gradient = first_gradient(outputs[i], gradients.empty() ? Tensor() : gradients[i]);
-      send(roots_.emplace_back(history_of(outputs[i])), std::move(gradient));
+      seed(history_of(outputs[i]), std::move(gradient));
     }
+  }
+  void seed(Edge root, Tensor gradient) {
+    send(roots_.emplace_back(std::move(root)), std::move(gradient));
   }
 
   // Limits the pass to the entries that lead to `inputs`, whose gradients run() then returns.
@@ -56,7 +66,7 @@ class BackwardPass {
       const auto latest = waiting_.extract(waiting_.begin());
       auto& [entry, gradients, is_widened] = latest.mapped();
       if (is_widened) round_to_outputs(*entry, gradients);
-      if (entry->hooks) call_hooks(*entry, gradients);
+      if (entry->hooks && calls_hooks) call_hooks(*entry, gradients);
       if (!targets_.empty()) {
         for (auto [target, end] = targets_of_.equal_range(entry); target != end; ++target) {
           found[target->second] = gradients[targets_[target->second].input_nr];
@@ -68,6 +78,7 @@ class BackwardPass {
     return found;
   }
 
+  bool calls_hooks = true;
   // What run() has found for each .grad().
   Deliveries deliveries;
 
@@ -103,15 +114,16 @@ class BackwardPass {
     for (const Edge& edge : entry.inputs) {
       if (edge.is_valid()) __builtin_prefetch(&entry_of(edge)->outputs);
     }
-    Step step(entry, gradients, &deliveries);
+    Step step(entry, gradients, deliveries);
     if (!targets_.empty()) {
       for (size_t i = 0; i < entry.inputs.size(); ++i) {
         step.input_grads_[i].unwanted = !is_wanted(entry.inputs[i]);
       }
     }
-    const WatchedDerivative watched(entry, step);
+    const ObservedDerivative observed{step};
+    notify(&Observer::on_derivative_begin, step);
     entry.backward(step);
-    watched.report_gradients(step);
+    notify(&Observer::on_gradients, step);
     // Letting go first leaves more gradients unshared, and those can be added to in place.
     gradients.clear();
     if (!retain_graph_) entry.release();
@@ -125,9 +137,7 @@ class BackwardPass {
   void send(const Edge& edge, Tensor gradient) {
     Entry* entry = entry_of(edge);
     const Signature& wanted = entry->outputs[edge.input_nr];
-    if (!wanted.fits(gradient)) {
-      gradient = gradient.sum_to_size(wanted.sizes).to(wanted.device, wanted.dtype);
-    }
+    if (!wanted.fits(gradient)) gradient = wanted.fitted(gradient);
     Waiting& waiting = waiting_for(entry);
     Tensor& sum = waiting.gradients[edge.input_nr];
     if (!sum.defined()) {
@@ -222,6 +232,13 @@ class BackwardPass {
   std::unordered_multimap<const Entry*, size_t> targets_of_;
   std::unordered_set<const Entry*> to_play_;
 };
+
+void rehearse_backward(const Edge& root) {
+  BackwardPass pass("backward", /*retain_graph=*/true, /*create_graph=*/false);
+  pass.calls_hooks = false;
+  pass.seed(root, entry_of(root)->outputs[root.input_nr].zeros().fill_(1));
+  pass.run();
+}
 
 namespace {
 

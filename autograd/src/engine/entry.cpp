@@ -5,12 +5,10 @@
 #include <string_view>
 
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/names.h"
 #include "autograd/src/engine/view_history.h"
 #include "autograd/src/engine/write.h"
-#include "autograd/src/inspect/notes.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/layout.h"
-#include "core/src/module_call.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -19,8 +17,6 @@ namespace {
 // Each thread numbers its own entries. An entry whose input comes from a thread that has counted
 // further jumps past it, so an entry's number is always above those of its inputs.
 constinit thread_local int64_t last_sequence = 0;
-
-constinit thread_local SaveLog* save_log = nullptr;
 
 // A weight whose address was once taken, to load it or to look at it, is not worth a copy for each
 // use: it changes between steps. An input is often refilled before backward.
@@ -60,9 +56,8 @@ void SavedTensor::check_version(const char* operation) const {
                     "); write to a clone(), or use the form that returns a new tensor");
 }
 
-Entry::Entry(const char* operation_name) : operation(operation_name), sequence(++last_sequence) {
-  if (running_module != nullptr) module_call = call_of(*running_module);
-}
+Entry::Entry(const char* operation_name)
+    : operation(operation_name), sequence(++last_sequence), scope(current_scope()) {}
 Entry::~Entry() = default;
 
 // Destroying an entry drops its inputs, and they drop theirs. Those that die meanwhile wait in a
@@ -80,30 +75,24 @@ void destroy<autograd::Node>(Counted* object) noexcept {
 
 void Entry::add_input(const Tensor& input) {
   const Edge& edge = inputs.emplace_back(history_of(input));
-  if (!edge.is_valid()) return note_constant(input);
-  if (entry_of(edge)->sequence >= sequence) {
+  const size_t position = inputs.size() - 1;
+  if (edge.is_valid()) {
+    if (entry_of(edge)->sequence < sequence) return;
     sequence = entry_of(edge)->sequence + 1;
     last_sequence = std::max(last_sequence, sequence);
+  } else if (input.defined()) {
+    if (input.impl().grad) EntryNames::keep(*this, false, position, input.impl());
+    notify(&Observer::on_constant, *this, Input(input));
+  } else if (position < 32) {
+    absent_inputs |= 1U << position;
   }
-}
-
-void Entry::note_constant(Input constant) {
-  const size_t position = inputs.size() - 1;
-  if (const Tensor* tensor = constant.tensor) {
-    if (!tensor->defined()) {
-      if (position < 32) absent_inputs |= 1U << position;
-      return;
-    }
-    if (tensor->impl().grad) label_input(*this, position, tensor->impl());
-  }
-  if (is_any_thread_watched()) report_constant(*this, position, constant);
 }
 
 void Entry::add_output(const Tensor& output) {
   TensorImpl& tensor = output.impl();
   const auto number = static_cast<uint32_t>(outputs.size());
   outputs.emplace_back(tensor);
-  if (is_any_thread_watched()) report_output(*this, output);
+  notify(&Observer::on_output, *this, output);
   if (isIntegralType(tensor.dtype, true)) return;
 
   Edge edge{Ref<autograd::Node>::share(this), number};
@@ -125,9 +114,7 @@ SavedTensor& Entry::keep(const Tensor& tensor) {
   SavedTensor& kept = saved.emplace_back();
   if (!tensor.defined()) return kept;
   kept.take(tensor);
-  if (save_log != nullptr) {
-    save_log->saves.emplace_back(Ref<autograd::Node>::share(this), saved.size() - 1);
-  }
+  notify(&Observer::on_save, *this);
   return kept;
 }
 
@@ -201,18 +188,12 @@ void set_history(const Tensor& tensor, Edge edge) {
   TensorImpl& impl = tensor.impl();
   if (impl.grad) {
     move_retained_grad(impl, edge);
-    label_output(edge, impl);
+    if (edge.is_valid()) EntryNames::keep(*entry_of(edge), true, edge.input_nr, impl);
   }
-  impl.leaf = !edge.is_valid() || entry_of(edge)->sequence < 0;
+  impl.leaf = !edge.is_valid() || entry_of(edge)->is_leaf();
   impl.output = edge.input_nr;
   impl.entry = std::move(edge.function);
 }
-
-// For printing, which is in core and so cannot see a Node.
-std::string grad_fn_name(const Tensor& tensor) { return tensor.grad_fn()->name(); }
-
-SaveLog::SaveLog() : outer(std::exchange(save_log, this)) {}
-SaveLog::~SaveLog() { save_log = outer; }
 
 }  // namespace detail
 
@@ -220,7 +201,7 @@ namespace autograd {
 
 std::string Node::name() const {
   const auto& entry = static_cast<const detail::Entry&>(*this);
-  if (entry.sequence < 0) return "AccumulateGrad";
+  if (entry.is_leaf()) return "AccumulateGrad";
   std::string name;
   bool starts_word = true;
   for (const char letter : std::string_view(entry.operation)) {

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/autograd/node.h>
+#include <spoolgrad/core/module_path.h>
 #include <spoolgrad/core/tensor.h>
 
 #include <cstdint>
@@ -29,21 +30,27 @@
 // A rule written in public operations can be differentiated again. It captures sizes and options,
 // never a Tensor: save() checks the version, and lets backward free the memory.
 
-namespace spoolgrad::autograd {
-struct TapeEntry;
-}
-
 namespace spoolgrad::detail {
 
 using autograd::Edge;
 class Deliveries;
 class Step;
+struct EntryNames;
 struct Hooks;
-struct ModuleCall;
-struct Notes;
 
-/// Shows a finished operation, recorded or not, to the thread's watchers (inspect/watcher.h).
-void report_operation(const char* operation, TensorRefs inputs, TensorList results);
+/// Whatever a tool keeps on an entry. The engine only frees it.
+struct Annotation {
+  virtual ~Annotation() = default;
+};
+
+inline void report_operation(const char* operation, TensorRefs inputs,
+                             TensorList results) {  // TEMP
+  static constexpr Op op{"temp"};
+  SmallVector<Input, 8> arguments;
+  for (const Tensor& input : inputs) arguments.emplace_back(input);
+  const Identity identity{op, operation};
+  ObservedOperation(identity, arguments).report(results);
+}
 
 /// What a gradient must look like to be the gradient of some tensor.
 struct Signature {
@@ -51,6 +58,10 @@ struct Signature {
       : sizes(tensor.sizes), dtype(tensor.dtype), device(tensor.device) {}
 
   Tensor zeros() const;
+  /// A gradient summed over the dimensions that were broadcast, and converted.
+  Tensor fitted(const Tensor& gradient) const {
+    return gradient.sum_to_size(sizes).to(device, dtype);
+  }
   bool fits(const Tensor& tensor) const {
     return tensor.dtype() == dtype && tensor.device() == device && tensor.sizes() == sizes;
   }
@@ -94,7 +105,7 @@ class Entry : public autograd::Node, public Pooled {
   void add_input(const Tensor& input);
   void add_input(const Scalar& number) {
     inputs.emplace_back();
-    if (is_any_thread_watched()) note_constant(number);
+    notify(&Observer::on_constant, *this, Input(number));
   }
   /// Makes this entry the history of `output`, or of its base if that is a view that was written.
   void add_output(const Tensor& output);
@@ -102,6 +113,8 @@ class Entry : public autograd::Node, public Pooled {
   /// Both of those, for all inputs and outputs.
   void connect(Inputs from, TensorList to);
 
+  /// Leaves count down from -1, so that backward plays them last.
+  bool is_leaf() const { return sequence < 0; }
   /// Whether an input requires grad.
   bool tracks(size_t input) const { return input < inputs.size() && inputs[input].is_valid(); }
 
@@ -118,9 +131,10 @@ class Entry : public autograd::Node, public Pooled {
   Tensor load(size_t index, bool with_history);
   /// Frees what was saved, once backward has passed.
   virtual void release();
-  /// Adds to what tape_of shows anything that only this kind of entry knows.
-  virtual void describe(autograd::TapeEntry& /*shown*/) const {}
 
+  // For those who read the tape.
+  /// Tensors that it keeps besides `saved`, with their names.
+  virtual std::vector<std::pair<std::string, Tensor>> other_saved() const { return {}; }
   /// Adds the operation's attributes.
   virtual void list(Attributes& /*listed*/) const {}
   /// An input that is a number, if the derivative has kept it.
@@ -136,13 +150,12 @@ class Entry : public autograd::Node, public Pooled {
   SmallVector<SavedTensor, 2> saved;
   std::unique_ptr<Hooks> hooks;
   Entry* next_to_destroy = nullptr;
-  Ref<ModuleCall> module_call;
-  std::unique_ptr<Notes> notes;
+  Ref<Scope> scope;  // the call of a module in which it was recorded
+  std::unique_ptr<EntryNames> names;
+  std::unique_ptr<Annotation> annotation;
 
  private:
   SavedTensor& keep(const Tensor& tensor);
-  /// Notes what the last input is, as its blank edge cannot say.
-  void note_constant(Input constant);
 };
 
 inline Entry* entry_of(const Edge& edge) { return static_cast<Entry*>(edge.function.get()); }
@@ -152,7 +165,7 @@ class Step {
  public:
   using Grads = SmallVector<Tensor, 1>;
 
-  Step(Entry& entry, Grads& output_grads, Deliveries* deliveries = nullptr)
+  Step(Entry& entry, Grads& output_grads, Deliveries& deliveries)
       : entry_(entry),
         output_grads_(output_grads),
         input_grads_(entry.inputs.size()),
@@ -180,7 +193,7 @@ class Step {
   void give(size_t input, Tensor gradient) { input_grads_[input].value = std::move(gradient); }
   const Tensor& given(size_t input) const { return input_grads_[input].value; }
   /// For a leaf: what the pass will add to each .grad(), once nothing has failed.
-  Deliveries& deliveries() const { return *deliveries_; }
+  Deliveries& deliveries() const { return deliveries_; }
 
  private:
   friend class BackwardPass;
@@ -192,7 +205,7 @@ class Step {
   Entry& entry_;
   Grads& output_grads_;
   SmallVector<InputGrad, 4> input_grads_;
-  Deliveries* deliveries_;
+  Deliveries& deliveries_;
 };
 
 /// An entry whose derivative is a lambda. With a single input, the lambda may return the gradient.
@@ -260,16 +273,5 @@ void set_history(const Tensor& tensor, Edge edge);
 
 /// A copy that has no history, and the very strides of `tensor`.
 Tensor copy_with_strides(const Tensor& tensor);
-
-/// While one lives, it lists all that its thread saves: each as its entry and its number there.
-struct SaveLog {
-  SaveLog();
-  SaveLog(const SaveLog&) = delete;
-  SaveLog& operator=(const SaveLog&) = delete;
-  ~SaveLog();
-
-  std::vector<std::pair<Ref<autograd::Node>, size_t>> saves;
-  SaveLog* outer;
-};
 
 }  // namespace spoolgrad::detail

@@ -1,16 +1,12 @@
 #include "autograd/src/engine/leaf.h"
 
-#include <spoolgrad/autograd/tape.h>
-
 #include <atomic>
 #include <utility>
 
 #include "autograd/src/engine/view_history.h"
-#include "autograd/src/inspect/tape_gradients.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -19,9 +15,10 @@ namespace {
 // Where the tape ends: it puts the gradient in a leaf's .grad().
 class LeafEntry final : public Entry {
  public:
+  static constexpr Op kOp{"accumulate_grad"};
+
   LeafEntry(const TensorImpl& leaf, const std::shared_ptr<Grad>& grad)
-      : Entry("accumulate_grad"), grad_(grad) {
-    // Leaves count down from -1, so backward plays them last.
+      : Entry(kOp, kOp.name), grad_(grad) {
     static std::atomic<int64_t> last_leaf{0};
     sequence = --last_leaf;
     outputs.emplace_back(leaf);
@@ -34,14 +31,14 @@ class LeafEntry final : public Entry {
     if (grad && grad->wanted) step.deliveries().add(std::move(grad), step.take_grad());
   }
 
-  void describe(autograd::TapeEntry& shown) const override {
+  Tensor value() const {
     const std::shared_ptr<Grad> grad = grad_.lock();
-    if (!grad || released) return;
+    if (!grad || released) return {};
     const std::lock_guard lock(grad->mutex);
-    if (const TensorImpl* leaf = grad->tensor; leaf && leaf->entry.get() == this) {
-      shown.outputs[0].value = make_alias(leaf->storage, leaf->dtype, leaf->device, leaf->sizes,
-                                          leaf->strides, leaf->offset);
-    }
+    const TensorImpl* leaf = grad->tensor;
+    if (leaf == nullptr || leaf->entry.get() != this) return {};
+    return make_alias(leaf->storage, leaf->dtype, leaf->device, leaf->sizes, leaf->strides,
+                      leaf->offset);
   }
 
  private:
@@ -92,8 +89,10 @@ GradSlot& grad_slot(const Tensor& tensor) {
   return *slot;
 }
 
+Tensor value_of_leaf(const Entry& entry) { return static_cast<const LeafEntry&>(entry).value(); }
+
 void Grad::prepare(Tensor& gradient) {
-  if (Recording* listener = recording()) listener->on_grad_use(shared_from_this());
+  if (is_any_thread_watched()) notify(&Observer::on_grad_use, shared_from_this());
   const std::lock_guard lock(mutex);
   if (!value.defined()) {
     gradient = exclusive(std::move(gradient));
@@ -106,7 +105,6 @@ void Grad::prepare(Tensor& gradient) {
 
 void Grad::accumulate(Tensor gradient) {
   const std::lock_guard lock(mutex);
-  if (is_any_thread_watched()) report_grad_change(*this);
   const bool is_16_bit = compute_dtype(gradient.dtype()) != gradient.dtype();
   if (!value.defined()) {
     value = std::move(gradient);
@@ -128,10 +126,10 @@ void Grad::accumulate(Tensor gradient) {
   }
 }
 
-// It is kept as a Grad, so that a plan of capture_static follows it as it does any gradient.
+// It is kept as a Grad, so that observers follow it as they do any gradient.
 Tensor& Grad::unrounded_sum() {
   if (!unrounded) unrounded = std::make_shared<Grad>();
-  if (Recording* listener = recording()) listener->on_grad_use(unrounded);
+  notify(&Observer::on_grad_use, unrounded);
   return unrounded->value;
 }
 
@@ -231,10 +229,8 @@ const Tensor& Tensor::grad() const {
 
 Tensor& Tensor::mutable_grad() const {
   const std::shared_ptr<detail::Grad>& grad = detail::grad_slot(*this).grad;
-  if (detail::Recording* listener = detail::recording()) {
-    listener->on_tensor_use(*impl_);
-    listener->on_grad_use(grad);
-  }
+  detail::note_use(*impl_);
+  detail::notify(&detail::Observer::on_grad_use, grad);
   return grad->value;
 }
 

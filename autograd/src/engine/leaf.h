@@ -14,7 +14,7 @@
 
 namespace spoolgrad::detail {
 
-struct Label;
+struct Name;
 
 /// A tensor's .grad(). The tape points to it weakly, because a gradient made with create_graph
 /// points back to the tape.
@@ -61,10 +61,13 @@ class GradSlot : public Counted {
   bool retains = false;
   std::map<unsigned, std::weak_ptr<Hook>> hooks;
   unsigned hooks_made = 0;
-  std::shared_ptr<const Label> label;
+  std::shared_ptr<const Name> name;
 };
 
 GradSlot& grad_slot(const Tensor& tensor);
+
+/// The present elements of the leaf that an entry stands for; none if it has gone or changed.
+Tensor value_of_leaf(const Entry& entry);
 
 /// What watches the gradients of an entry's outputs.
 struct Hooks {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
@@ -79,7 +78,7 @@ Edge view_entry(const char* operation, const Tensor& view, const Tensor& source)
                            return mirror.gradient_of(from);
                          });
   entry_of(edge)->outputs.emplace_back(view.impl());
-  if (is_any_thread_watched()) report_output(*entry_of(edge), view);
+  notify(&Observer::on_output, *entry_of(edge), view);
   return edge;
 }
 
@@ -101,7 +100,7 @@ Edge wider_view_entry(const char* operation, const Tensor& view, const Tensor& s
         step.give(1, mirror.gradient_of(whole));
       });
   entry_of(edge)->outputs.emplace_back(view.impl());
-  if (is_any_thread_watched()) report_output(*entry_of(edge), view);
+  notify(&Observer::on_output, *entry_of(edge), view);
   return edge;
 }
 

@@ -4,7 +4,6 @@
 
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/view_history.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
 
@@ -36,7 +35,7 @@ void check_writable(const char* operation, Destination destination, TensorRefs i
   SPOOLGRAD_REQUIRE(!overlaps_itself(tensor), operation,
                     "cannot write to a tensor whose positions ", "share memory (shape ",
                     tensor.sizes(), ", strides ", tensor.strides(), "); clone() it first");
-  if (is_any_thread_watched()) report_write(tensor);
+  notify(&Observer::on_write, tensor);
   if (!GradMode::is_enabled()) return;
 
   SPOOLGRAD_REQUIRE(

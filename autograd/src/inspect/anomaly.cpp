@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <exception>
-#include <string_view>
 #include <utility>
 
 #include "autograd/src/engine/write.h"
 #include "autograd/src/inspect/anomaly_report.h"
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/stack_trace.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/log.h"
 
 // What counts as an anomaly. Forward, any NaN does, and an infinity that no input explains.
@@ -26,16 +24,6 @@ bool is_all_finite(const Tensor& tensor) {
 
 bool has_nan(const Tensor& tensor) { return tensor.defined() && tensor.isnan().any().item<bool>(); }
 
-// Printing and reading a tensor copy it, and must work on one that has gone wrong.
-bool only_copies(std::string_view operation) {
-  return operation == "to" || operation == "clone" || operation == "contiguous";
-}
-
-// These write a number that is not among their inputs.
-bool writes_a_number(std::string_view operation) {
-  return operation == "fill_" || operation == "constant_pad_nd";
-}
-
 std::string with_name(const std::string& role, const std::string& name) {
   return name.empty() ? role : str(role, " '", name, "'");
 }
@@ -44,13 +32,13 @@ std::string with_name(const std::string& role, const std::string& name) {
 class ResultCheck {
  public:
   // `overwritten` has the old elements of a result that was written in place.
-  ResultCheck(const char* operation, Inputs inputs, const Tensor& result, Tensor overwritten,
-              bool is_elementwise, const ModuleCall* earlier_call)
-      : operation_(operation),
-        inputs_(inputs),
+  ResultCheck(const OperationCall& call, const Tensor& result, Tensor overwritten,
+              const Scope* earlier_call)
+      : operation_(call.name),
+        kind_(call.op->kind),
+        inputs_(call.inputs),
         result_(result),
         overwritten_(std::move(overwritten)),
-        is_elementwise_(is_elementwise),
         earlier_call_(earlier_call) {}
 
   void run() const {
@@ -62,6 +50,9 @@ class ResultCheck {
   }
 
  private:
+  bool is_elementwise() const { return kind_ == Op::kElementwise; }
+
+  // A user's Function may return one too.
   bool is_view() const {
     return !overwritten_.defined() && std::ranges::any_of(inputs_, [&](const Input& input) {
       return input.tensor && input.tensor->defined() && input.tensor->is_alias_of(result_);
@@ -81,19 +72,20 @@ class ResultCheck {
   }
 
   Tensor new_nans() const {
-    if (only_copies(operation_)) return {};
+    // Printing and reading a tensor copy it, and must work on one that has gone wrong.
+    if (kind_ == Op::kCopies) return {};
     // A write to some elements leaves the others as they were, which may be uninitialised.
-    if (!overwritten_.defined() || is_elementwise_) return result_.isnan();
+    if (!overwritten_.defined() || is_elementwise()) return result_.isnan();
     return result_.isnan().logical_and(overwritten_.isnan().logical_not());
   }
 
   Tensor new_infinities() const {
-    if (writes_a_number(operation_)) return {};
+    if (kind_ == Op::kFills) return {};
     Tensor marks = result_.isinf();
     for (const Input& input : inputs_) {
       const Tensor value = value_of(input);
       if (is_all_finite(value)) continue;
-      if (!is_elementwise_) return {};
+      if (!is_elementwise()) return {};
       marks = marks.logical_and(value.isfinite());
     }
     return marks;
@@ -111,7 +103,7 @@ class ResultCheck {
         report.add_line(str("input ", i, ": the number ", *input.scalar));
       } else if (input.tensor->defined()) {
         report.add_tensor(with_name(str("input ", i), input.tensor->name()), value_of(input),
-                          is_elementwise_);
+                          is_elementwise());
       }
     }
     if (was_given_nan()) report.add_line("the NaN was in an input: this is where it is first used");
@@ -122,14 +114,14 @@ class ResultCheck {
   }
 
   const char* operation_;
+  Op::Kind kind_;
   Inputs inputs_;
   const Tensor& result_;
   Tensor overwritten_;
-  bool is_elementwise_;
-  const ModuleCall* earlier_call_;
+  const Scope* earlier_call_;
 };
 
-class AnomalyDetector final : public Watcher {
+class AnomalyDetector final : public Inspector {
  public:
   explicit AnomalyDetector(bool checks) : checks_(checks) {}
 
@@ -151,10 +143,21 @@ class AnomalyDetector final : public Watcher {
   };
 
   bool checks_values() const override { return checks_; }
-  bool checks_operations() const { return checks_ && !InnerSteps::are_running(); }
+
+  // Only an outermost operation counts. What it or a derivative calls is an inner step.
+  bool checks_operations() const {
+    return checks_ && depth_ <= 1 && playing_.empty() && !InnerSteps::are_running();
+  }
+  void on_operation_begin(const OperationCall& /*call*/) override {
+    if (++depth_ == 1) has_written_ = false;
+  }
+  void on_operation_end() noexcept override { --depth_; }
 
   void on_write(const Tensor& destination) override {
     if (!checks_operations() || isIntegralType(destination.dtype(), true)) return;
+    // Within an operation, the first write is its own.
+    if (depth_ == 1 && std::exchange(has_written_, true)) return;
+    const OwnWork own_work;
     const TensorImpl& impl = destination.impl();
     std::erase_if(writes_, [&](const OldElements& old) { return old.destination == &impl; });
     if (writes_.size() == kMostWrites) writes_.erase(writes_.begin());
@@ -173,43 +176,43 @@ class AnomalyDetector final : public Watcher {
     return is_same ? old.copy : Tensor();
   }
 
-  void on_operation(const char* operation, Inputs inputs, TensorList results,
-                    bool is_elementwise) override {
+  void on_results(const OperationCall& operation, TensorList results) override {
     if (!checks_operations()) return;
-    const Ref<ModuleCall> call = running_module ? call_of(*running_module) : nullptr;
-    const Ref<ModuleCall> earlier = last_call_by(call.get());
+    const OwnWork own_work;
+    const Ref<Scope> call = current_scope();
+    const Ref<Scope> earlier = last_call_by(call.get());
     if (!earlier) last_call_ = call;
     for (const Tensor& result : results) {
       if (!result.defined()) continue;
-      ResultCheck(operation, inputs, result, take_old_elements(result), is_elementwise,
-                  earlier.get())
-          .run();
+      ResultCheck(operation, result, take_old_elements(result), earlier.get()).run();
     }
   }
 
   void on_output(Entry& entry, const Tensor& /*output*/) override {
     if (entry.outputs.size() != 1) return;
     Notes::of(entry).stack = current_stack();
-    Notes::of(entry).earlier_call = last_call_by(entry.module_call.get());
+    Notes::of(entry).earlier_call = last_call_by(entry.scope.get());
   }
 
   // The last module that `caller` has called, if any. Null stands for the program itself.
-  Ref<ModuleCall> last_call_by(const ModuleCall* caller) const {
-    Ref<ModuleCall> call = last_call_;
-    while (call && call->outer.get() != caller) call = Ref<ModuleCall>(call->outer);
+  Ref<Scope> last_call_by(const Scope* caller) const {
+    Ref<Scope> call = last_call_;
+    while (call && call->outer.get() != caller) call = Ref<Scope>(call->outer);
     return call;
   }
 
-  void on_derivative_begin(const Entry& entry, const Step& step) override {
+  void on_derivative_begin(const Step& step) override {
+    const OwnWork own_work;
+    const Entry& entry = step.entry();
     // Holding the gradients also keeps the derivative from writing over them.
     Playing& playing = playing_.emplace_back(Playing{&entry, {}, std::uncaught_exceptions()});
     if (!checks_) return;
     for (size_t i = 0; i < entry.outputs.size(); ++i) playing.arrived.push_back(step.grad(i));
     for (const Tensor& gradient : playing.arrived) {
       if (is_all_finite(gradient)) continue;
-      const Note& note = output_note(entry, 0);
+      const std::string name = output_name(entry, 0);
       const std::string what =
-          note.label ? with_name("the gradient of", note.label->full_name()) : "its own gradient";
+          name.empty() ? "its own gradient" : with_name("the gradient of", name);
       AnomalyReport report = backward_report(entry, what, gradient);
       report.add_line(
           "a sum of gradients overflowed, or a hook or the caller of backward gave this");
@@ -217,7 +220,9 @@ class AnomalyDetector final : public Watcher {
     }
   }
 
-  void on_gradients(const Entry& entry, const Step& step) override {
+  void on_gradients(const Step& step) override {
+    const OwnWork own_work;
+    const Entry& entry = step.entry();
     if (!checks_ || !is_playing(entry)) return;
     for (size_t i = 0; i < entry.inputs.size(); ++i) {
       if (!step.needs(i) || is_all_finite(step.given(i))) continue;
@@ -235,7 +240,8 @@ class AnomalyDetector final : public Watcher {
     }
   }
 
-  void on_derivative_end(const Entry& entry) noexcept override {
+  void on_derivative_end(const Step& step) noexcept override {
+    const Entry& entry = step.entry();
     if (!is_playing(entry)) return;
     const Playing& playing = playing_.back();
     if (std::uncaught_exceptions() > playing.exceptions && !playing.has_failed_check) {
@@ -249,8 +255,7 @@ class AnomalyDetector final : public Watcher {
   }
 
   static std::string name_at(const Edge& edge) {
-    const Note& note = output_note(*entry_of(edge), edge.input_nr);
-    return note.label ? note.label->full_name() : "";
+    return output_name(*entry_of(edge), edge.input_nr);
   }
 
   static std::string role_of(const SavedTensor& saved, const Entry& entry) {
@@ -269,34 +274,35 @@ class AnomalyDetector final : public Watcher {
     autograd::Anomaly found;
     found.operation = entry.operation;
     found.in_backward = true;
-    found.module = path_of(entry.module_call.get());
+    found.module = path_of(entry.scope.get());
     return {std::move(found), what, gradient, gradient.isfinite().logical_not()};
   }
 
   [[noreturn]] void raise(AnomalyReport& report, const Entry& entry) {
     playing_.back().has_failed_check = true;
-    const std::vector<uintptr_t> stack =
-        entry.notes ? entry.notes->stack : std::vector<uintptr_t>();
-    if (stack.empty() && entry.sequence >= 0 && can_trace_stacks()) {
+    const Notes& notes = Notes::of(entry);
+    if (notes.stack.empty() && !entry.is_leaf() && can_trace_stacks()) {
       report.add_line("for the file and line, run the forward pass under the guard too");
     }
-    if (entry.notes) report.add_earlier_call(entry.notes->earlier_call.get());
-    report.raise(stack);
+    report.add_earlier_call(notes.earlier_call.get());
+    report.raise(notes.stack);
   }
 
   static void warn_of_failure(const Entry& entry) noexcept {
     try {
-      const auto lines = entry.notes ? users_lines(entry.notes->stack) : std::vector<SourceLine>();
+      const auto lines = users_lines(Notes::of(entry).stack);
       if (lines.empty()) return;
       warn(str("backward: the derivative that failed is that of ",
-               operation_in(entry.operation, path_of(entry.module_call.get())), ", called at ",
+               operation_in(entry.operation, path_of(entry.scope.get())), ", called at ",
                lines[0].file, ':', lines[0].line));
     } catch (...) {  // NOLINT(bugprone-empty-catch): the error that is under way matters more
     }
   }
 
   bool checks_;
-  Ref<ModuleCall> last_call_;
+  int depth_ = 0;
+  bool has_written_ = false;
+  Ref<Scope> last_call_;
   std::vector<OldElements> writes_;
   std::vector<Playing> playing_;  // a derivative may run a backward pass of its own
 };
@@ -305,10 +311,10 @@ class AnomalyDetector final : public Watcher {
 }  // namespace detail
 
 autograd::DetectAnomalyGuard::DetectAnomalyGuard(bool check_nan)
-    : watcher_(std::make_unique<detail::AnomalyDetector>(check_nan)) {}
+    : observer_(std::make_unique<detail::AnomalyDetector>(check_nan)) {}
 
 autograd::DetectAnomalyGuard::~DetectAnomalyGuard() {
-  detail::Watcher::dismiss(std::move(watcher_));
+  detail::Observer::dismiss(std::move(observer_));
 }
 
 }  // namespace spoolgrad

@@ -76,7 +76,7 @@ void AnomalyReport::add_tensor(const std::string& role, const Tensor& tensor, bo
 
 void AnomalyReport::add_line(const std::string& line) { text_ += "\n  " + line; }
 
-void AnomalyReport::add_earlier_call(const ModuleCall* call) {
+void AnomalyReport::add_earlier_call(const Scope* call) {
   const std::string path = path_of(call);
   const size_t below = found_.module.empty() ? 0 : found_.module.size() + 1;
   if (path.find('.', below) == std::string::npos) return;

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <spoolgrad/autograd/anomaly_mode.h>
+#include <spoolgrad/core/module_path.h>
 #include <spoolgrad/core/tensor.h>
 
 #include <cstdint>
 #include <string>
 #include <vector>
-
-#include "core/src/module_call.h"
 
 namespace spoolgrad::detail {
 
@@ -23,7 +22,7 @@ class AnomalyReport {
   void add_tensor(const std::string& role, const Tensor& tensor, bool broadcasts = false);
   void add_line(const std::string& line);
   /// Names the module that ran last, if the operation may be in one around it that was not seen.
-  void add_earlier_call(const ModuleCall* call);
+  void add_earlier_call(const Scope* call);
 
   /// Throws the AnomalyError. `stack` is that of the operation's call.
   [[noreturn]] void raise(const std::vector<uintptr_t>& stack);

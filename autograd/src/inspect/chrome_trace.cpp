@@ -36,8 +36,8 @@ class ChromeTrace {
   }
 
   void enter_modules_of(const ProfileEvent& event) {
-    std::vector<const ModuleCall*> calls;
-    for (const ModuleCall* call = event.call.get(); call != nullptr; call = call->outer.get()) {
+    std::vector<const Scope*> calls;
+    for (const Scope* call = event.call.get(); call != nullptr; call = call->outer.get()) {
       calls.insert(calls.begin(), call);
     }
     const bool turns = previous_ != nullptr && previous_->is_backward != event.is_backward;
@@ -65,7 +65,7 @@ class ChromeTrace {
   OutputFile file_;
   bool is_first_ = true;
   const ProfileEvent* previous_ = nullptr;
-  std::vector<const ModuleCall*> open_;
+  std::vector<const Scope*> open_;
 };
 
 }  // namespace

@@ -4,45 +4,45 @@
 #include <unordered_map>
 #include <utility>
 
+#include "autograd/src/engine/leaf.h"
 #include "autograd/src/inspect/notes.h"
-#include "autograd/src/inspect/watcher.h"
 
 namespace spoolgrad {
 namespace detail {
 namespace {
 
 // It keeps copies, because a later write in place would change the tensors themselves.
-class ValueKeeper final : public Watcher {
-  void on_constant(Entry& entry, size_t position, Input constant) override {
-    Note& note = Notes::at(Notes::of(entry).inputs, position);
+class ValueKeeper final : public Inspector {
+  void on_constant(Entry& entry, const Input& constant) override {
+    const OwnWork own_work;
+    Notes::KeptInput& kept = Notes::of(entry).inputs[entry.inputs.size() - 1];
     if (constant.scalar != nullptr) {
-      note.number = *constant.scalar;
+      kept.number = *constant.scalar;
     } else {
-      note.value = constant.tensor->clone();
-      note.storage = constant.tensor->impl().storage.get();
+      kept.value = constant.tensor->clone();
+      kept.storage = constant.tensor->impl().storage.get();
     }
   }
 
   void on_output(Entry& entry, const Tensor& output) override {
+    const OwnWork own_work;
     Notes& notes = Notes::of(entry);
-    Notes::at(notes.outputs, entry.outputs.size() - 1).value = output.clone();
+    notes.outputs[entry.outputs.size() - 1] = output.clone();
     // A constant that the operation wrote in place was copied too late.
-    for (Note& constant : notes.inputs) {
+    for (auto& [position, constant] : notes.inputs) {
       if (constant.storage == output.impl().storage.get()) constant.value = Tensor();
     }
     for (size_t i = 0; entry.outputs.size() == 1 && i < entry.inputs.size(); ++i) {
       const Edge& edge = entry.inputs[i];
-      if (edge.is_valid() && entry_of(edge)->sequence < 0) {
-        Notes::at(notes.inputs, i).value = copy_of_leaf(edge);
+      if (edge.is_valid() && entry_of(edge)->is_leaf()) {
+        notes.inputs[i].value = copy_of_leaf(edge);
       }
     }
   }
 
   // The uses of a leaf share one copy, until the leaf is written.
   Tensor copy_of_leaf(const Edge& edge) {
-    autograd::TapeEntry shown;
-    const Tensor& present = shown.outputs.emplace_back().value;
-    entry_of(edge)->describe(shown);
+    const Tensor present = value_of_leaf(*entry_of(edge));
     if (!present.defined()) return {};
 
     const auto [place, is_new] = leaves_.try_emplace(entry_of(edge));
@@ -70,7 +70,7 @@ class ValueKeeper final : public Watcher {
 }  // namespace
 }  // namespace detail
 
-autograd::KeepValuesGuard::KeepValuesGuard() : watcher_(std::make_unique<detail::ValueKeeper>()) {}
-autograd::KeepValuesGuard::~KeepValuesGuard() { detail::Watcher::dismiss(std::move(watcher_)); }
+autograd::KeepValuesGuard::KeepValuesGuard() : observer_(std::make_unique<detail::ValueKeeper>()) {}
+autograd::KeepValuesGuard::~KeepValuesGuard() { detail::Observer::dismiss(std::move(observer_)); }
 
 }  // namespace spoolgrad

@@ -1,72 +1,57 @@
 #pragma once
 
-#include <spoolgrad/autograd/tape.h>
+#include <spoolgrad/autograd/grad_mode.h>
 
 #include <cstdint>
-#include <memory>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "autograd/src/engine/entry.h"
-#include "core/src/module_call.h"
-
-// What an entry keeps for people, and not for its derivative. Most entries have none of it.
 
 namespace spoolgrad::detail {
 
-/// A tensor's name. That of a parameter follows its module, wherever that is registered.
-struct Label {
-  std::string full_name() const;
-
-  std::string name;
-  Ref<ModuleTag> owner;
-};
-
-/// About one input that is a constant or a leaf, or about one output.
-struct Note {
-  size_t position = 0;
-  std::shared_ptr<const Label> label;
-  /// A copy of its elements, or the number, under a KeepValuesGuard.
-  Tensor value;
-  std::optional<Scalar> number;
-  /// Only compared, to find the tensor among those that the entry saved.
-  const Storage* storage = nullptr;
-};
-
-struct Notes : Pooled {
-  using List = SmallVector<Note, 1>;
-
-  /// The notes of an entry, and the note about a position. Each is made if there is none.
+/// What the guards keep on an entry.
+struct Notes final : Annotation {
+  /// They are made if there are none.
   static Notes& of(Entry& entry);
-  static Note& at(List& list, size_t position);
+  /// Blank if there are none.
+  static const Notes& of(const Entry& entry);
 
-  List inputs;
-  List outputs;
-  /// Where the operation was called, under a DetectAnomalyGuard.
+  struct KeptInput {
+    Tensor value;
+    std::optional<Scalar> number;
+    /// Only compared, to notice that the operation wrote over it.
+    const Storage* storage = nullptr;
+  };
+
+  /// Under a KeepValuesGuard, copies by position: of constants and leaves, and of outputs.
+  std::map<size_t, KeptInput> inputs;
+  std::map<size_t, Tensor> outputs;
+  /// Under a DetectAnomalyGuard, where the operation was called, and the last module before it.
   std::vector<uintptr_t> stack;
-  /// Likewise, the last module that its caller had called.
-  Ref<ModuleCall> earlier_call;
+  Ref<Scope> earlier_call;
 };
 
-/// The note about an entry's input or its output; a blank one if there is none.
-const Note& input_note(const Entry& entry, size_t position);
-const Note& output_note(const Entry& entry, size_t position);
+/// An observer that the user has started. A replay could not start it again.
+struct Inspector : Observer {
+  Inspector() {
+    notify(&Observer::on_side_effect,
+           "it starts a profiler or a guard that inspects it; do that outside");
+  }
+};
 
-/// These pass on the name of a tensor that has a GradSlot, if it has a name.
-void label_input(Entry& entry, size_t position, const TensorImpl& constant);
-void label_output(const Edge& history, const TensorImpl& tensor);
+/// Until the end of the scope, what the thread computes is neither recorded nor observed.
+struct OwnWork {
+  NoGradGuard no_grad;
+  Unobserved unobserved;
+};
 
-/// Names a parameter or buffer, unless the user or a registered module has named it.
-void name_after_module(const Tensor& tensor, const ModuleNode& owner, const std::string& name);
-
-/// Makes `input` show a number.
-void show_number(autograd::TapeInput& input, const Scalar& number);
+/// The name of an entry's output; empty if it has none.
+std::string output_name(const Entry& entry, size_t output);
 
 /// The elements of a saved tensor, or none if they have been overwritten or dropped.
 Tensor intact_value(const SavedTensor& saved);
-
-/// The size of a tensor's elements. Those that it repeats, as after expand, count once.
-int64_t bytes_held(const Tensor& tensor);
 
 }  // namespace spoolgrad::detail

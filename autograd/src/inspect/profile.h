@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spoolgrad/autograd/profiler.h>
+#include <spoolgrad/core/module_path.h>
 
 #include <chrono>
 #include <cstdint>
@@ -8,15 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "core/src/module_call.h"
-
 namespace spoolgrad::detail {
 
 /// One operation, one derivative, or a kernel that belongs to neither. Times are in seconds.
 struct ProfileEvent {
   const char* name;
   bool is_backward;
-  Ref<ModuleCall> call;
+  Ref<Scope> call;
   double start;
   double end;
   /// What it allocated, and what all tensors of the profile held afterwards.

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "autograd/src/inspect/profile.h"
-#include "autograd/src/inspect/table.h"
+#include "core/src/text_table.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -27,7 +27,7 @@ void charge(ProfileRow& row, const ProfileEvent& event) {
 double total_seconds(const ProfileRow& row) { return row.forward_seconds + row.backward_seconds; }
 
 // The modules that a call is a part of: its callers, and those in which any of them is registered.
-std::set<std::string> modules_around(const ModuleCall* call) {
+std::set<std::string> modules_around(const Scope* call) {
   std::set<std::string> paths{""};
   for (; call != nullptr; call = call->outer.get()) {
     const std::string path = path_of(call);
@@ -82,15 +82,15 @@ std::vector<ProfileRow> rows_by_operation(const Profile& profile) {
 
 std::vector<ProfileRow> rows_by_module(const Profile& profile) {
   ProfileRows rows;
-  std::unordered_map<const ModuleCall*, std::set<std::string>> modules;
-  std::set<std::pair<const ModuleCall*, bool>> counted;
+  std::unordered_map<const Scope*, std::set<std::string>> modules;
+  std::set<std::pair<const Scope*, bool>> counted;
   for (const ProfileEvent& event : profile.events) {
     if (!event.call) continue;
     const auto [around, is_new] = modules.try_emplace(event.call.get());
     if (is_new) around->second = modules_around(event.call.get());
     for (const std::string& path : around->second) charge(row_named(rows, path), event);
 
-    for (const ModuleCall* call = event.call.get(); call != nullptr; call = call->outer.get()) {
+    for (const Scope* call = event.call.get(); call != nullptr; call = call->outer.get()) {
       if (!counted.emplace(call, event.is_backward).second) break;
       // A module that is registered nowhere has its caller's path, and is no call of that.
       const std::string path = path_of(call);

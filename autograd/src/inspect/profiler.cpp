@@ -2,22 +2,22 @@
 #include <spoolgrad/core/cuda.h>
 
 #include <algorithm>
-#include <string_view>
 #include <unordered_map>
 #include <utility>
 
+#include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/profile.h"
-#include "autograd/src/inspect/watcher.h"
+#include "core/src/launch.h"
 
 namespace spoolgrad {
 namespace detail {
 namespace {
 
-// Forward, each kernel is an event until the operation that launched it is reported and takes it
-// over. Backward, each entry is one event, with all that its derivative does.
-class ProfileRecorder final : public Watcher {
+// An outermost operation or derivative is one event, with all that it calls. A kernel outside both
+// is an event of its own.
+class ProfileObserver final : public Inspector {
  public:
-  explicit ProfileRecorder(std::shared_ptr<Profile> profile) : profile_(std::move(profile)) {}
+  explicit ProfileObserver(std::shared_ptr<Profile> profile) : profile_(std::move(profile)) {}
 
  private:
   struct Memory {
@@ -25,112 +25,55 @@ class ProfileRecorder final : public Watcher {
     bool is_charged = false;
   };
 
-  void on_launch(const KernelCall& call) override {
-    if (!is_listening()) return proceed(call);
-    if (playing_ != nullptr) {
-      run_to_end(call);
-    } else {
-      wait_for(call.device);
-      const double start = profile_->now();
-      run_to_end(call);
-      add_event(call.name, start, profile_->now());
-    }
-    for (const Operand& operand : call.operands) {
-      if (operand.storage == nullptr || operand.access == Access::kRead) continue;
-      if (playing_ == nullptr) first_writers_.try_emplace(operand.storage, events().size() - 1);
-      const auto memory = alive_.find(operand.storage);
-      if (memory != alive_.end() && !std::exchange(memory->second.is_charged, true)) {
-        events().back().bytes += memory->second.bytes;
-      }
-    }
+  void begin(const char* name, bool is_backward, Ref<Scope> call) {
+    if (++depth_ > 1) return;
+    const double now = profile_->now();
+    profile_->events.push_back({name, is_backward, std::move(call), now, now});
   }
 
-  void run_to_end(const KernelCall& call) const {
-    proceed(call);
-    wait_for(call.device);
+  void end() noexcept {
+    // It may have begun before the profiler did.
+    if (depth_ == 0 || --depth_ > 0) return;
+    profile_->events.back().end = profile_->now();
+    profile_->events.back().bytes_alive = bytes_alive_;
+  }
+
+  void on_operation_begin(const OperationCall& call) override {
+    begin(call.name, false, current_scope());
+  }
+  void on_operation_end() noexcept override { end(); }
+  void on_derivative_begin(const Step& step) override {
+    begin(step.entry().operation, true, step.entry().scope);
+  }
+  void on_derivative_end(const Step& /*step*/) noexcept override { end(); }
+
+  void on_launch(const KernelCall& call) override {
+    if (depth_ == 0) wait_for(call.device);
+    begin(call.name, false, current_scope());
+    try {
+      proceed(call);
+      wait_for(call.device);
+    } catch (...) {
+      end();
+      throw;
+    }
+    // Memory counts for the event that first writes it.
+    for (const Operand& operand : call.operands) {
+      const auto memory = alive_.find(operand.storage);
+      if (operand.access == Access::kRead || memory == alive_.end()) continue;
+      if (!std::exchange(memory->second.is_charged, true))
+        profile_->events.back().bytes += memory->second.bytes;
+    }
+    end();
   }
 
   static void wait_for(Device device) {
     if (!device.is_cuda()) return;
-    const Unwatched own_work;
+    const Unobserved own_work;
     cuda::synchronize(device.index());
   }
 
-  void on_write(const Tensor& /*destination*/) override {
-    first_writers_.clear();
-    is_writing_ = true;
-  }
-
-  void on_operation(const char* operation, Inputs inputs, TensorList results,
-                    bool /*is_elementwise*/) override {
-    if (playing_ != nullptr) return;
-    const Storage* made = new_memory_of(inputs, results);
-    // An operation may compute under its own name before it records itself, as embedding does.
-    if (std::exchange(last_made_, made) == made && made != nullptr && settled_ == events().size() &&
-        std::string_view(events().back().name) == operation) {
-      return;
-    }
-    // A view shows memory that an earlier kernel wrote.
-    if (!std::exchange(is_writing_, false)) {
-      for (const Input& input : inputs) {
-        if (input.tensor && input.tensor->defined())
-          first_writers_.erase(storage_of(*input.tensor));
-      }
-    }
-    size_t first = events().size();
-    for (const Tensor& result : results) {
-      const auto writer = first_writers_.find(result.defined() ? storage_of(result) : nullptr);
-      if (writer != first_writers_.end()) first = std::min(first, writer->second);
-    }
-    first_writers_.clear();
-    // Earlier kernels of its name prepared the result, as one that checks indices does.
-    while (first > settled_ && std::string_view(events()[first - 1].name) == operation) --first;
-    if (first == events().size()) {
-      const double now = profile_->now();
-      add_event(operation, now, now);
-    } else {
-      merge_events_from(first).name = operation;
-    }
-    settled_ = events().size();
-  }
-
-  // The memory of the first result, unless an input has it too.
-  static const Storage* new_memory_of(Inputs inputs, TensorList results) {
-    if (results.empty() || !results[0].defined()) return nullptr;
-    const auto shares_it = [&](const Input& input) {
-      return input.tensor && input.tensor->defined() && input.tensor->is_alias_of(results[0]);
-    };
-    return std::ranges::any_of(inputs, shares_it) ? nullptr : storage_of(results[0]);
-  }
-
-  ProfileEvent& merge_events_from(size_t first) {
-    for (; events().size() > first + 1; events().pop_back()) {
-      events()[first].end = std::max(events()[first].end, events().back().end);
-      events()[first].bytes += events().back().bytes;
-    }
-    events()[first].bytes_alive = bytes_alive_;
-    return events()[first];
-  }
-
-  void on_derivative_begin(const Entry& entry, const Step& /*step*/) override {
-    if (playing_ != nullptr) return;
-    first_writers_.clear();
-    const double now = profile_->now();
-    events().push_back({entry.operation, true, entry.module_call, now, now});
-    settled_ = events().size();
-    playing_ = &entry;
-  }
-
-  void on_derivative_end(const Entry& entry) noexcept override {
-    if (playing_ != &entry) return;
-    playing_ = nullptr;
-    is_writing_ = false;
-    events().back().end = profile_->now();
-    events().back().bytes_alive = bytes_alive_;
-  }
-
-  void on_birth(const Storage& storage) override {
-    if (!is_listening()) return;
+  void on_birth(Storage& storage) override {
     // Memory that another thread freed is noticed only when its address comes again.
     on_death(storage);
     const auto bytes = static_cast<int64_t>(storage.bytes());
@@ -140,27 +83,11 @@ class ProfileRecorder final : public Watcher {
   }
 
   void on_death(const Storage& storage) noexcept override {
-    first_writers_.erase(&storage);
-    if (last_made_ == &storage) last_made_ = nullptr;
     if (const auto gone = alive_.extract(&storage)) bytes_alive_ -= gone.mapped().bytes;
   }
 
-  void add_event(const char* name, double start, double end) {
-    Ref<ModuleCall> call = running_module ? call_of(*running_module) : nullptr;
-    events().push_back({name, false, std::move(call), start, end, 0, bytes_alive_});
-  }
-
-  std::vector<ProfileEvent>& events() { return profile_->events; }
-  static const Storage* storage_of(const Tensor& tensor) { return tensor.impl().storage.get(); }
-
   std::shared_ptr<Profile> profile_;
-  const Entry* playing_ = nullptr;
-  bool is_writing_ = false;
-  /// The events from this one on are kernels that no operation has taken over yet.
-  size_t settled_ = 0;
-  const Storage* last_made_ = nullptr;
-  /// For each storage written since the last operation, the event that wrote it first.
-  std::unordered_map<const Storage*, size_t> first_writers_;
+  int depth_ = 0;
   std::unordered_map<const Storage*, Memory> alive_;
   int64_t bytes_alive_ = 0;
 };
@@ -171,22 +98,22 @@ class ProfileRecorder final : public Watcher {
 class Profiler::State {
  public:
   std::shared_ptr<detail::Profile> profile = std::make_shared<detail::Profile>();
-  std::unique_ptr<detail::Watcher> recorder = std::make_unique<detail::ProfileRecorder>(profile);
+  std::unique_ptr<detail::Observer> observer = std::make_unique<detail::ProfileObserver>(profile);
   double end = 0;
 };
 
 Profiler::Profiler() : state_(std::make_unique<State>()) {}
-Profiler::~Profiler() { detail::Watcher::dismiss(std::move(state_->recorder)); }
+Profiler::~Profiler() { detail::Observer::dismiss(std::move(state_->observer)); }
 
 void Profiler::stop() {
-  if (!state_->recorder) return;
-  SPOOLGRAD_REQUIRE(state_->recorder->is_here(), "Profiler",
+  if (!state_->observer) return;
+  SPOOLGRAD_REQUIRE(state_->observer->is_on_this_thread(), "Profiler",
                     "stop() was called on another thread than the one that it measures");
   state_->end = state_->profile->now();
-  state_->recorder.reset();
+  state_->observer.reset();
 }
 
-double Profiler::seconds() const { return state_->recorder ? state_->profile->now() : state_->end; }
+double Profiler::seconds() const { return state_->observer ? state_->profile->now() : state_->end; }
 int64_t Profiler::peak_bytes() const { return state_->profile->peak_bytes; }
 
 std::vector<ProfileRow> Profiler::by_operation() const {

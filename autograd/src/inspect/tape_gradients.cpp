@@ -1,75 +1,66 @@
 #include "autograd/src/inspect/tape_gradients.h"
 
-#include <algorithm>
 #include <exception>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
+#include "autograd/src/engine/backward.h"
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/tape_reader.h"
-#include "autograd/src/inspect/watcher.h"
-#include "core/src/dtypes.h"
-
-// Backward at its plainest. backward.cpp does the same, and also frees, calls hooks and fills
-// .grad().
 
 namespace spoolgrad::detail {
 namespace {
 
-// A user's Function may run a backward pass of its own, which fills the .grad() of the weights that
-// it uses. This gives that pass copies to fill, and puts the originals back.
-class GradKeeper {
+// Notes the gradients that reach and leave each entry. Holding them keeps backward from writing
+// over them.
+class GradientCollector final : public Observer {
  public:
-  GradKeeper() : outer_(std::exchange(innermost, this)) {}
-  GradKeeper(const GradKeeper&) = delete;
-  GradKeeper& operator=(const GradKeeper&) = delete;
-  ~GradKeeper() {
-    innermost = outer_;
+  GradientCollector(const autograd::Tape& tape, TapeGradients& found) : found_(found) {
+    for (const auto& shown : tape) shown_[&TapeReader::entry_at(tape, shown.index)] = &shown;
+  }
+
+  ~GradientCollector() override {
     for (auto& [grad, original] : originals_) {
       const std::lock_guard lock(grad->mutex);
       std::swap(grad->value, original);
     }
   }
 
-  void keep(Grad& grad) {
-    const bool is_new = originals_.try_emplace(grad.shared_from_this(), grad.value).second;
-    if (is_new && grad.value.defined()) grad.value = grad.value.clone();
+ private:
+  void on_derivative_begin(const Step& step) override {
+    if (++depth_ > 1) return;
+    std::vector<Tensor>& arrived = found_.of_outputs[shown_.at(&step.entry())->index];
+    for (size_t i = 0; i < arrived.size(); ++i) arrived[i] = step.grad(i);
   }
 
-  static constinit inline thread_local GradKeeper* innermost = nullptr;
+  void on_gradients(const Step& step) override {
+    if (depth_ > 1) return;
+    const autograd::TapeEntry& shown = *shown_.at(&step.entry());
+    for (size_t i = 0; i < shown.inputs.size(); ++i) {
+      const size_t position = shown.inputs[i].position;
+      if (!step.needs(position) || !step.given(position).defined()) continue;
+      found_.to_inputs[shown.index][i] = step.input(position).fitted(step.given(position));
+    }
+  }
 
- private:
-  GradKeeper* outer_;
+  void on_derivative_end(const Step& /*step*/) noexcept override { --depth_; }
+
+  // A user's Function may run a backward pass of its own. That gets copies of .grad() to fill.
+  void on_grad_use(const std::shared_ptr<Grad>& grad) override {
+    const std::lock_guard lock(grad->mutex);
+    const bool is_new = originals_.try_emplace(grad, grad->value).second;
+    if (is_new && grad->value.defined()) grad->value = grad->value.clone();
+  }
+
+  TapeGradients& found_;
+  std::unordered_map<const Entry*, const autograd::TapeEntry*> shown_;
+  int depth_ = 0;
   std::map<std::shared_ptr<Grad>, Tensor> originals_;
 };
 
-void play_for_show(Entry& entry, const autograd::TapeEntry& shown, TapeGradients& gradients) {
-  auto& sums = gradients.of_outputs[shown.index];
-  for (size_t i = 0; i < sums.size(); ++i) {
-    if (sums[i].defined()) sums[i] = sums[i].to(entry.outputs[i].dtype);
-  }
-  if (shown.is_leaf || std::ranges::none_of(sums, &Tensor::defined)) return;
-  Step::Grads arrived = sums;
-  Step step(entry, arrived);
-  entry.backward(step);
-
-  for (size_t i = 0; i < shown.inputs.size(); ++i) {
-    const autograd::TapeInput& input = shown.inputs[i];
-    const Tensor& given = step.given(input.position);
-    if (!input.entry || !given.defined()) continue;
-    const Signature& wanted = step.input(input.position);
-    const Tensor part = given.sum_to_size(wanted.sizes).to(wanted.device, wanted.dtype);
-    Tensor& sum = gradients.of_outputs[*input.entry][input.output];
-    sum = sum.defined() ? sum.to(compute_dtype(wanted.dtype)).add(part) : part;
-    gradients.to_inputs[shown.index][i] = part;
-  }
-}
-
 }  // namespace
-
-void report_grad_change(Grad& grad) {
-  if (GradKeeper::innermost != nullptr) GradKeeper::innermost->keep(grad);
-}
 
 TapeGradients gradients_of(const autograd::Tape& tape) {
   TapeGradients gradients;
@@ -79,15 +70,10 @@ TapeGradients gradients_of(const autograd::Tape& tape) {
   }
   if (tape.empty()) return gradients;
 
-  const Unwatched own_work;
-  GradKeeper keeper;
-  const Edge& root = TapeReader::root_of(tape);
-  gradients.of_outputs.back()[root.input_nr] =
-      entry_of(root)->outputs[root.input_nr].zeros().fill_(1);
+  const OwnWork own_work;
   try {
-    for (size_t i = tape.size(); i-- > 0;) {
-      play_for_show(TapeReader::entry_at(tape, i), tape[i], gradients);
-    }
+    GradientCollector collector(tape, gradients);
+    rehearse_backward(TapeReader::root_of(tape));
   } catch (const std::exception& error) {
     gradients.problem = error.what();
   }

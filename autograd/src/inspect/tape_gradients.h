@@ -21,9 +21,4 @@ struct TapeGradients {
 /// no hook.
 TapeGradients gradients_of(const autograd::Tape& tape);
 
-struct Grad;
-
-/// A .grad() is about to change, and is locked. If gradients_of is the cause, it undoes that.
-void report_grad_change(Grad& grad);
-
 }  // namespace spoolgrad::detail

@@ -4,8 +4,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/names.h"
 #include "autograd/src/inspect/notes.h"
-#include "autograd/src/inspect/watcher.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -14,26 +15,47 @@ namespace {
 using autograd::TapeEntry;
 using autograd::TapeInput;
 
-bool is_leaf_entry(const Entry& entry) { return entry.sequence < 0; }
-
 std::vector<Entry*> operations_oldest_first(Entry& root) {
   std::vector<Entry*> entries{&root};
   std::unordered_set<const Entry*> seen;
   for (size_t next = 0; next < entries.size(); ++next) {
     for (const Edge& edge : entries[next]->inputs) {
       Entry* input = entry_of(edge);
-      if (input && !is_leaf_entry(*input) && seen.insert(input).second) entries.push_back(input);
+      if (input && !input->is_leaf() && seen.insert(input).second) entries.push_back(input);
     }
   }
   std::ranges::stable_sort(entries, {}, &Entry::sequence);
   return entries;
 }
 
-void describe_constant(const Note& note, TapeInput& input) {
-  if (note.number) return show_number(input, *note.number);
-  input.label = note.label ? note.label->full_name() : "";
+template <class Kept>
+Kept kept_at(const std::map<size_t, Kept>& all, size_t position) {
+  const auto found = all.find(position);
+  return found != all.end() ? found->second : Kept();
+}
+
+// Elements that the tensor repeats, as after expand, count once.
+int64_t bytes_held(const Tensor& tensor) {
+  const int64_t span = span_of("tape_of", tensor.sizes(), tensor.strides());
+  return std::min(span, tensor.numel()) * tensor.element_size();
+}
+
+// Its value is known if a KeepValuesGuard copied it, or the derivative saved it.
+void describe_constant(const Entry& entry, TapeInput& input) {
+  Notes::KeptInput kept = kept_at(Notes::of(entry).inputs, input.position);
+  if (const Scalar* number = entry.saved_number(input.position)) kept.number = *number;
+  if (kept.number) {
+    input.label = str(*kept.number);
+    input.value = make_tensor("tape_of", {}, kept.number->type(), kCPU).fill_(*kept.number);
+    return;
+  }
+  input.label = full_name(EntryNames::find(entry, false, input.position).name);
   if (input.label.empty()) input.label = "const";
-  input.value = note.value;
+  input.value = kept.value;
+  for (const SavedTensor& saved : entry.saved) {
+    if (std::cmp_equal(saved.input, input.position) && !input.value.defined())
+      input.value = intact_value(saved);
+  }
 }
 
 }  // namespace
@@ -43,18 +65,18 @@ autograd::Tape TapeReader::read(const Tensor& tensor) {
   const Edge root = history_of(tensor);
   if (!root.is_valid()) return {};
 
-  const Unwatched own_work;
+  const OwnWork own_work;
   TapeReader reader;
   for (Entry* entry : operations_oldest_first(*entry_of(root))) {
     for (size_t i = 0; i < entry->inputs.size(); ++i) {
       const Edge& edge = entry->inputs[i];
       // Older operations have been added, so an input that is new here is a leaf.
       if (!edge.is_valid() || reader.indices_.contains(entry_of(edge))) continue;
-      reader.add(*entry_of(edge), entry->module_call.get());
-      const Tensor& kept = input_note(*entry, i).value;
+      reader.add(*entry_of(edge), entry->scope.get());
+      const Tensor kept = kept_at(Notes::of(std::as_const(*entry)).inputs, i).value;
       if (kept.defined()) reader.output_at(edge).value = kept;
     }
-    reader.add(*entry, entry->module_call.get());
+    reader.add(*entry, entry->scope.get());
   }
   if (Tensor& value = reader.output_at(root).value; !value.defined()) value = tensor.detach();
 
@@ -74,34 +96,38 @@ autograd::Tape TapeReader::read(const Tensor& tensor) {
   return std::move(tape);
 }
 
-void TapeReader::add(Entry& entry, const ModuleCall* call) {
+void TapeReader::add(Entry& entry, const Scope* call) {
   TapeEntry shown;
   shown.index = tape_.size();
-  shown.is_leaf = is_leaf_entry(entry);
+  shown.is_leaf = entry.is_leaf();
+  shown.is_custom = entry.op && entry.op->kind == Op::kCustom;
   shown.is_freed = entry.released && !shown.is_leaf;
   shown.operation = shown.is_leaf ? "leaf" : entry.operation;
   add_calls(call, shown.calls);
   if (!shown.is_leaf && call != nullptr) shown.module = shown.calls.back().path;
 
   for (size_t i = 0; i < entry.outputs.size(); ++i) {
-    const Note& note = output_note(entry, i);
-    shown.outputs.push_back({note.label ? note.label->full_name() : "",
-                             IntArrayRef(entry.outputs[i].sizes).vec(), entry.outputs[i].dtype,
-                             note.value});
-    if (shown.is_leaf && note.label && note.label->owner) shown.module = note.label->owner->path();
+    const SharedName name = EntryNames::find(entry, true, i).name;
+    shown.outputs.push_back({full_name(name), IntArrayRef(entry.outputs[i].sizes).vec(),
+                             entry.outputs[i].dtype,
+                             shown.is_leaf ? value_of_leaf(entry)
+                                           : kept_at(Notes::of(std::as_const(entry)).outputs, i)});
+    if (shown.is_leaf && name) shown.module = path_of(name->owner.get());
   }
   add_inputs(entry, shown);
   add_saved(entry, shown);
-  const size_t known = shown.saved.size();
-  entry.describe(shown);
-  for (size_t i = known; i < shown.saved.size(); ++i) count_saved(shown.saved[i].value);
+  for (const auto& [label, tensor] : entry.other_saved()) {
+    if (!tensor.defined()) continue;
+    shown.saved.push_back({label, bytes_held(tensor), tensor.detach()});
+    count_saved(tensor);
+  }
 
   indices_.emplace(&entry, shown.index);
   tape_.nodes_.push_back(&entry);
   tape_.entries_.push_back(std::move(shown));
 }
 
-void TapeReader::add_calls(const ModuleCall* call, std::vector<autograd::TapeModuleCall>& calls) {
+void TapeReader::add_calls(const Scope* call, std::vector<autograd::TapeModuleCall>& calls) {
   if (call == nullptr) return;
   add_calls(call->outer.get(), calls);
   const auto [place, is_new] = calls_.try_emplace(call);
@@ -120,11 +146,7 @@ void TapeReader::add_inputs(const Entry& entry, TapeEntry& shown) const {
       input.output = edge.input_nr;
       input.label = label_of(edge);
     } else {
-      describe_constant(input_note(entry, i), input);
-      if (const Scalar* number = entry.saved_number(i)) show_number(input, *number);
-      for (const SavedTensor& saved : entry.saved) {
-        if (saved.input == int(i) && !input.value.defined()) input.value = intact_value(saved);
-      }
+      describe_constant(entry, input);
     }
   }
 }
@@ -142,8 +164,8 @@ void TapeReader::add_saved(const Entry& entry, TapeEntry& shown) {
     };
     if (std::any_of(entry.saved.begin(), &saved, is_twin)) continue;
     const auto is_source = [&](const TapeInput& input) {
-      const Note& note = input_note(entry, input.position);
-      return note.label && note.storage == elements.impl().storage.get();
+      return EntryNames::find(entry, false, input.position).storage ==
+             elements.impl().storage.get();
     };
     const auto constant = std::ranges::find_if(shown.inputs, is_source);
 

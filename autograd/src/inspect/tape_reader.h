@@ -22,8 +22,8 @@ class TapeReader {
   }
 
  private:
-  void add(Entry& entry, const ModuleCall* call);
-  void add_calls(const ModuleCall* call, std::vector<autograd::TapeModuleCall>& calls);
+  void add(Entry& entry, const Scope* call);
+  void add_calls(const Scope* call, std::vector<autograd::TapeModuleCall>& calls);
   void add_inputs(const Entry& entry, autograd::TapeEntry& shown) const;
   void add_saved(const Entry& entry, autograd::TapeEntry& shown);
   void count_saved(const Tensor& tensor);
@@ -32,7 +32,7 @@ class TapeReader {
 
   autograd::Tape tape_;
   std::unordered_map<const Entry*, size_t> indices_;
-  std::unordered_map<const ModuleCall*, autograd::TapeModuleCall> calls_;
+  std::unordered_map<const Scope*, autograd::TapeModuleCall> calls_;
   /// For each storage, the bytes that are saved from each offset.
   std::unordered_map<const Storage*, std::map<int64_t, int64_t>> saved_parts_;
 };

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <string>
 
-#include "autograd/src/inspect/table.h"
+#include "core/src/text_table.h"
 
 namespace spoolgrad::autograd {
 namespace {

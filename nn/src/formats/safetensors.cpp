@@ -22,7 +22,7 @@ constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr int kMaxJsonDepth = 16;
 
 /// One tensor in the header.
-struct Entry {
+struct HeaderEntry {
   std::string name;
   ScalarType dtype;
   std::vector<int64_t> shape;
@@ -32,7 +32,7 @@ struct Entry {
 };
 
 struct SafetensorsHeader {
-  std::vector<Entry> entries;
+  std::vector<HeaderEntry> entries;
   std::map<std::string, std::string> metadata;
 };
 
@@ -173,7 +173,7 @@ std::string dump_json_header(const char* operation, const SafetensorsHeader& hea
     append(metadata, key, value);
   }
   if (!metadata.empty()) append(root, std::string(kMetadataKey), std::move(metadata));
-  for (const Entry& entry : header.entries) {
+  for (const HeaderEntry& entry : header.entries) {
     SPOOLGRAD_REQUIRE(entry.name != kMetadataKey, operation, "safetensors keeps the name '",
                       kMetadataKey, "' for itself; rename that tensor");
     Json::object_t fields;
@@ -195,7 +195,7 @@ std::string complex_mark(const std::string& name) { return "spoolgrad.complex128
 
 /// The positions of the entries, sorted by a key.
 template <class Key>
-std::vector<size_t> sorted_by(const std::vector<Entry>& entries, const Key& key) {
+std::vector<size_t> sorted_by(const std::vector<HeaderEntry>& entries, const Key& key) {
   std::vector<size_t> order(entries.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
@@ -204,7 +204,7 @@ std::vector<size_t> sorted_by(const std::vector<Entry>& entries, const Key& key)
   return order;
 }
 
-void check_place(const ByteStream& file, const Entry& entry, uint64_t begin, uint64_t available) {
+void check_place(const ByteStream& file, const HeaderEntry& entry, uint64_t begin, uint64_t available) {
   if (entry.begin != begin) {
     file.reject("is corrupt: ", excerpt(entry.name), " starts at byte ", entry.begin,
                 " of the data, but what comes before it ends at ", begin);
@@ -221,7 +221,7 @@ void check_place(const ByteStream& file, const Entry& entry, uint64_t begin, uin
   }
 }
 
-void pairs_to_complex(const ByteStream& file, Entry& entry) {
+void pairs_to_complex(const ByteStream& file, HeaderEntry& entry) {
   if (entry.dtype != kFloat64 || entry.shape.empty() || entry.shape.back() != 2) {
     file.reject("is corrupt: ", excerpt(entry.name),
                 " is marked as complex128, but is not pairs of float64");
@@ -237,10 +237,10 @@ Safetensors read_safetensors(ByteStream& file) {
   file.read(&length, sizeof(length), "safetensors header's length");
   SafetensorsHeader header =
       parse_json_header(file, file.read_string(length, kMaxHeaderBytes, "safetensors header"));
-  std::vector<Entry>& entries = header.entries;
+  std::vector<HeaderEntry>& entries = header.entries;
 
   const std::vector<size_t> order =
-      sorted_by(entries, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
+      sorted_by(entries, [](const HeaderEntry& entry) { return std::pair(entry.begin, entry.end); });
   uint64_t end = 0;
   for (const size_t i : order) {
     check_place(file, entries[i], end, file.max_bytes() - sizeof(length) - length);
@@ -251,7 +251,7 @@ Safetensors read_safetensors(ByteStream& file) {
   }
 
   Safetensors content{{}, std::move(header.metadata)};
-  for (const Entry& entry : entries) content.tensors.insert(entry.name, Tensor());
+  for (const HeaderEntry& entry : entries) content.tensors.insert(entry.name, Tensor());
   for (const size_t i : order) {
     *content.tensors[i] =
         read_elements(file, entries[i].shape, entries[i].dtype, std::endian::little);
@@ -265,7 +265,7 @@ void write_safetensors(const char* operation, const std::function<void(std::stri
   SafetensorsHeader header{{}, content.metadata};
   for (const auto& item : content.tensors) {
     check_savable(operation, item.key(), *item);
-    Entry entry{item.key(), item->dtype(), item->sizes().vec()};
+    HeaderEntry entry{item.key(), item->dtype(), item->sizes().vec()};
     if (entry.dtype == kComplexDouble) {
       header.metadata[complex_mark(entry.name)] = "pairs";
       entry.dtype = kFloat64;
@@ -275,7 +275,7 @@ void write_safetensors(const char* operation, const std::function<void(std::stri
   }
 
   // With the widest elements first, every tensor is aligned for a reader that maps the file.
-  const std::vector<size_t> order = sorted_by(header.entries, [](const Entry& entry) {
+  const std::vector<size_t> order = sorted_by(header.entries, [](const HeaderEntry& entry) {
     return -static_cast<int>(elementSize(entry.dtype));
   });
   uint64_t end = 0;

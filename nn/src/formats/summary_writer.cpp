@@ -12,7 +12,7 @@
 
 #include "core/src/launch.h"
 #include "core/src/log.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 #include "nn/src/formats/byte_stream.h"
 #include "nn/src/formats/tensorboard_record.h"
 
@@ -135,9 +135,8 @@ void SummaryWriter::add_scalar(std::string_view tag, const Scalar& value, int64_
                     "the tag is not UTF-8 text, so TensorBoard could not read it");
   SPOOLGRAD_REQUIRE(!value.isComplex(), "add_scalar", "the value of '", tag,
                     "' is complex; add its real part or its abs()");
-  if (detail::Recording* listener = detail::recording()) {
-    listener->forbid_replay("it writes to a SummaryWriter; do that after each call instead");
-  }
+  detail::notify(&detail::Observer::on_side_effect,
+                 "it writes to a SummaryWriter; do that after each call instead");
   const auto rounded = static_cast<float>(value.toDouble());
   file("add_scalar")
       .append("add_scalar", detail::scalar_record(unix_seconds(), global_step, tag, rounded));

@@ -25,11 +25,11 @@ std::shared_ptr<Module> ModuleDictImpl::pop(const std::string& key) {
   return module;
 }
 
-ModuleDictImpl::Items ModuleDictImpl::items() const { return children_.pairs(); }
+ModuleDictImpl::Items ModuleDictImpl::items() const { return children_->pairs(); }
 
 std::shared_ptr<Module> ModuleDictImpl::operator[](const std::string& key) const {
   SPOOLGRAD_REQUIRE(contains(key), "ModuleDict", "there is no module '", key, "'");
-  return children_[key];
+  return (*children_)[key];
 }
 
 std::shared_ptr<Module> ModuleDictImpl::clone(const std::optional<Device>& device) const {

@@ -25,7 +25,7 @@ void SequentialImpl::check_can_remove_child(const char* operation) const {
 
 AnyValue SequentialImpl::forward_rest(AnyValue value) {
   for (size_t i = 1; i < size(); ++i) {
-    detail::running_module->position = i;
+    detail::ModuleFrame::select_child(i);
     value = modules_[i].any_forward(std::move(value));
   }
   return value;

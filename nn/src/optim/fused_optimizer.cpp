@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 #include "nn/src/optim/updater.h"
 
 namespace spoolgrad::optim {
@@ -59,11 +59,9 @@ Tensor FusedOptimizer::step(LossClosure closure) {
     throw;
   }
   updater_->run();
-  if (auto* listener = detail::recording()) {
-    listener->before_each_replay(replay_preparation());
-    // A replay takes the options as it finds them. That is wrong if the step sets them itself,
-    // which shows only once they have had other values.
-    listener->check_when(watch_options());
+  if (detail::any_observer(&detail::Observer::replays_kernels)) {
+    detail::notify(&detail::Observer::on_host_state,
+                   detail::HostState{replay_preparation(), watch_options()});
   }
   return loss;
 }

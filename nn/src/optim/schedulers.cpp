@@ -6,7 +6,7 @@
 #include <numbers>
 #include <utility>
 
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 #include "nn/src/optim/learning_rates.h"
 
 namespace spoolgrad::optim {
@@ -20,9 +20,8 @@ LRScheduler::LRScheduler(Optimizer& optimizer) : optimizer_(optimizer) {
 }
 
 void LRScheduler::step() {
-  if (detail::Recording* listener = detail::recording()) {
-    listener->forbid_replay("it steps a scheduler; do that after each call instead");
-  }
+  detail::notify(&detail::Observer::on_side_effect,
+                 "it steps a scheduler; do that after each call instead");
   detail::set_rates("LRScheduler::step", optimizer_, get_lrs());
   ++step_count_;
   // Keep the base rates, even if the user has set a rate since the last call.

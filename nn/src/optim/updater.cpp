@@ -3,15 +3,16 @@
 #include <spoolgrad/ops/creation.h>
 
 #include "autograd/src/engine/write.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
 #include "core/src/fields.h"
 #include "core/src/layout.h"
-#include "core/src/recording.h"
+#include "core/src/observed_operation.h"
 #include "ops/src/checks.h"
 
 namespace spoolgrad::detail {
 namespace {
+
+constexpr Op kUpdate{"update"};
 
 using kernels::ParameterList;
 
@@ -53,20 +54,18 @@ bool have_same_kernel(const UpdateRule& a, const UpdateRule& b) {
 
 }  // namespace
 
-// A replayed step must not keep this kernel, or each replay would bring back the old settings.
 void Updater::refresh_settings(Settings& settings, const UpdateRule& rule) {
   if (settings.stored == rule.settings) return;
   const auto before = std::exchange(settings.stored, rule.settings);
-  Recording* listener = recording();
-  if (listener == nullptr || !before) {
-    return store_settings(rule.name, settings.memory, rule.settings);
+  const auto store = [rule, memory = settings.memory] {
+    store_settings(rule.name, memory, rule.settings);
+  };
+  if (before && is_any_thread_watched()) {
+    const std::string change =
+        str(rule.name, ": ", Fields::of(*before).change_to(Fields::of(rule.settings)));
+    if (any_observer(&Observer::on_setting, *settings.memory.impl().storage, change, store)) return;
   }
-  if (listener->has_used(*settings.memory.impl().storage)) {
-    listener->forbid_replay("it changes an optimizer's options between two of its steps");
-  }
-  listener->store_setting(
-      str(rule.name, ": ", Fields::of(*before).change_to(Fields::of(rule.settings))),
-      [rule, memory = settings.memory] { store_settings(rule.name, memory, rule.settings); });
+  store();
 }
 
 Updater::Settings& Updater::settings_on(Device device, Group& group) {
@@ -239,10 +238,13 @@ void Updater::prepare_state(const UpdateRule& rule, State& state) {
 
 void Updater::run() {
   replaced_.clear();
+  // All these kernels are one operation, unless an observer must see each parameter's result.
+  std::optional<ObservedOperation> observed;
+  if (group_count_ > 0 && !any_observer(&Observer::checks_values)) {
+    observed.emplace(Identity{kUpdate, groups_[0].rule.name}, Inputs());
+  }
   for (size_t i = 0; i < group_count_; ++i) update_group(groups_[i]);
   staged_parameters_ = staged_gradients_ = {};
-  // To a profiler, all these kernels are one call.
-  if (is_any_thread_watched() && group_count_ > 0) report_operation(groups_[0].rule.name, {}, {});
 }
 
 void Updater::update_group(Group& group) {
@@ -250,14 +252,18 @@ void Updater::update_group(Group& group) {
   for (const State* state : group.members) {
     const Tensor& parameter = state->parameter;
     const Tensor& gradient = parameter.grad();
-    const bool is_checked = is_any_thread_watched() && are_values_checked();
-    if (is_checked) report_write(parameter);
+    const Input inputs[] = {parameter, gradient};
+    std::optional<ObservedOperation> observed;
+    if (any_observer(&Observer::checks_values)) {
+      observed.emplace(Identity{kUpdate, group.rule.name}, inputs);
+      notify(&Observer::on_write, parameter);
+    }
     if (suits_kernel(parameter, gradient)) {
       pending.add(parameter, gradient, *state);
     } else {
       update_through_copies(pending, group.rule.name, *state);
     }
-    if (!is_checked) continue;
+    if (!observed) continue;
     pending.flush();
     // A buffer that overflows can leave the parameter finite, and never move it again.
     std::vector<Tensor> results{parameter};
@@ -265,14 +271,13 @@ void Updater::update_group(Group& group) {
       const BufferRule& buffer = group.rule.buffers[k];
       if (buffer.is_used()) results.push_back(state->buffers[k].set_name(buffer.name));
     }
-    report_operation(group.rule.name, {parameter, gradient}, results);
+    observed->report(results);
   }
   pending.flush();
 }
 
 void Updater::update_through_copies(Launch& pending, const char* name, const State& state) {
   pending.flush();  // Earlier parameters may share memory with this one.
-  const InnerSteps of_the_update;
   const Tensor& parameter = state.parameter;
   const ScalarType dtype = parameter.dtype();
   const Tensor gradient = staged_gradients_.copy(parameter.grad(), compute_dtype(dtype));

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/src/observer.h"
 #include "core/src/parallel.h"
-#include "core/src/recording.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/panel.h"
@@ -141,7 +141,6 @@ bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat
 template <>
 void run(const kernels::Map& map, Pointers data) {
   if (detail::FlatLoop flat; as_flat_loop(map, data, flat)) {
-    if (detail::Recording* listener = detail::recording()) listener->on_flat_loop(flat);
     if (flat.count <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1) return flat.run();
   }
   run_plan(map, data);

@@ -1,10 +1,10 @@
 #include <spoolgrad/ops/compare.h>
 #include <spoolgrad/ops/operators.h>
 
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/dtypes.h"
 #include "core/src/launch.h"
 #include "core/src/layout.h"
+#include "core/src/observer.h"
 #include "ops/src/checks.h"
 
 namespace spoolgrad {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/src/log.h"
+#include "core/src/observer.h"
 #include "ops/src/reduce/reduction.h"
 
 // var, std and logsumexp. Each is two reductions, the first of which finds a shift for the second.

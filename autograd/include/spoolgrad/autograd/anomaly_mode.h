@@ -10,7 +10,7 @@
 
 namespace spoolgrad {
 namespace detail {
-class Watcher;
+class Observer;
 }
 
 namespace autograd {
@@ -53,7 +53,7 @@ class DetectAnomalyGuard {
   ~DetectAnomalyGuard();
 
  private:
-  std::unique_ptr<detail::Watcher> watcher_;
+  std::unique_ptr<detail::Observer> observer_;
 };
 
 }  // namespace autograd

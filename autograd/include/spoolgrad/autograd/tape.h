@@ -16,7 +16,7 @@
 namespace spoolgrad {
 namespace detail {
 class TapeReader;
-class Watcher;
+class Observer;
 }  // namespace detail
 
 namespace autograd {
@@ -129,7 +129,7 @@ class KeepValuesGuard {
   ~KeepValuesGuard();
 
  private:
-  std::unique_ptr<detail::Watcher> watcher_;
+  std::unique_ptr<detail::Observer> observer_;
 };
 
 }  // namespace autograd

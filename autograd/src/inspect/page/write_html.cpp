@@ -7,13 +7,13 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/page/module_levels.h"
 #include "autograd/src/inspect/page/page_template.h"
 #include "autograd/src/inspect/page/rules.h"
 #include "autograd/src/inspect/page/tensor_digest.h"
 #include "autograd/src/inspect/tape_gradients.h"
 #include "autograd/src/inspect/tape_reader.h"
-#include "autograd/src/inspect/watcher.h"
 #include "core/src/output_file.h"
 
 namespace spoolgrad {
@@ -162,7 +162,7 @@ void autograd::Tape::write_html(const std::string& path) const {
   constexpr std::string_view kMark = "{{tape}}";
   const std::string_view page = detail::page_template();
   const size_t mark = page.find(kMark);
-  const detail::Unwatched own_work;
+  const detail::OwnWork own_work;
   detail::OutputFile file("write_html", path);
   file.write(page.substr(0, mark));
   file.write(detail::as_script_text(detail::TapeDescriber(*this).describe()));

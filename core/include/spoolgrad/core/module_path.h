@@ -2,12 +2,7 @@
 
 #include <spoolgrad/core/detail/ref.h>
 
-#include <cstddef>
 #include <string>
-#include <vector>
-
-// Which module is running. A call only links a frame into a list of its thread; the path is worked
-// out from the links between modules when somebody asks for it.
 
 namespace spoolgrad {
 
@@ -17,64 +12,37 @@ std::string current_module_path();
 
 namespace detail {
 
-struct ModuleCall;
-struct ModuleTag;
+/// A named part of the program, such as a module or one call of it. Building its name would cost
+/// more than a small layer does, so that waits until somebody asks.
+struct Scope : Counted {
+  virtual ~Scope() = default;
+  virtual std::string path() const = 0;
 
-/// A module's place among the others. A shared module has several parents. A copy has the children
-/// of the original, and none of its parents.
-class ModuleNode {
- public:
-  ModuleNode();
-  ModuleNode(const ModuleNode& other);
-  ModuleNode(ModuleNode&& other) noexcept;
-  ModuleNode& operator=(const ModuleNode& other);
-  ModuleNode& operator=(ModuleNode&& other) noexcept;
-  ~ModuleNode();
-
-  void add_child(const std::string& name, ModuleNode& child);
-  void replace_child(const std::string& name, ModuleNode& child);
-  void remove_child(const std::string& name);
-  void remove_children();
-
-  /// Stands for the module in what may outlive it.
-  const Ref<ModuleTag>& tag() const { return tag_; }
-
- private:
-  friend class PathFinder;
-  struct Child {
-    std::string name;
-    ModuleNode* node;
-  };
-
-  void take_over(ModuleNode& other);
-  void forget_parent(const ModuleNode* parent);
-
-  std::vector<Child> children_;
-  std::vector<ModuleNode*> parents_;
-  Ref<ModuleTag> tag_;
+  /// The scope that was running when this one began.
+  Ref<Scope> outer;
 };
 
-struct ModuleFrame;
+struct ScopeFrame;
+extern constinit thread_local ScopeFrame* innermost_frame;
 
-/// The innermost frame of this thread, or null.
-extern constinit thread_local ModuleFrame* running_module;
+/// While one lives, its scope is running.
+struct ScopeFrame {
+  ScopeFrame() : outer(std::exchange(innermost_frame, this)) {}
+  ScopeFrame(const ScopeFrame&) = delete;
+  ScopeFrame& operator=(const ScopeFrame&) = delete;
 
-/// While one lives, its module is running.
-struct ModuleFrame {
-  explicit ModuleFrame(const ModuleNode& module) : node(&module), outer(running_module) {
-    running_module = this;
-  }
-  ModuleFrame(const ModuleFrame&) = delete;
-  ModuleFrame& operator=(const ModuleFrame&) = delete;
-  ~ModuleFrame() { running_module = outer; }
+  /// It can outlive the frame, and is made when first asked for.
+  virtual const Ref<Scope>& scope() = 0;
 
-  const ModuleNode* node;
-  ModuleFrame* outer;
-  /// Which child a container is calling. It tells apart the names of a child that it holds twice.
-  size_t position = 0;
-  /// What remains of the call afterwards. It is made when the tape first asks for it.
-  mutable Ref<ModuleCall> call;
+  ScopeFrame* const outer;
+
+ protected:
+  ~ScopeFrame() { innermost_frame = outer; }
 };
+
+/// Null outside any scope.
+inline Ref<Scope> current_scope() { return innermost_frame ? innermost_frame->scope() : nullptr; }
+inline std::string path_of(const Scope* scope) { return scope ? scope->path() : ""; }
 
 }  // namespace detail
 }  // namespace spoolgrad

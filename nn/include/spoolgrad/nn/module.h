@@ -5,6 +5,7 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/any_value.h>
 #include <spoolgrad/nn/detail/archives.h>
+#include <spoolgrad/nn/detail/module_tree.h>
 #include <spoolgrad/nn/detail/tensors_in.h>
 #include <spoolgrad/nn/detail/training_mode.h>
 
@@ -187,6 +188,7 @@ class Module : public std::enable_shared_from_this<Module> {
   template <class Derived>
   friend class Cloneable;
   friend class AnyModule;
+  friend class detail::ModuleTree;
   friend class ModuleDictImpl;
   friend class ModuleListImpl;
   friend class SequentialImpl;
@@ -204,6 +206,8 @@ class Module : public std::enable_shared_from_this<Module> {
   std::shared_ptr<Module> add_child(const std::string& name, std::shared_ptr<Module> child);
   void replace_child(const std::string& name, std::shared_ptr<Module> child);
   void set_child(const std::string& name, std::shared_ptr<Module> child);
+  /// A module that was copied has tensors that are still named after the original.
+  void claim_tensors() const;
   void check_child(const char* operation, const std::string& name, const Module* child) const;
   /// A container that keeps a list of its own refuses changes that the list would not follow.
   virtual void check_can_remove_child(const char* operation) const;
@@ -233,8 +237,7 @@ class Module : public std::enable_shared_from_this<Module> {
 
   OrderedDict<std::string, Tensor> buffers_;
   std::unordered_set<std::string> unsaved_buffers_;
-  OrderedDict<std::string, std::shared_ptr<Module>> children_;
-  detail::ModuleNode node_;
+  detail::ModuleTree children_;
   std::vector<Hook> hooks_;
   unsigned next_hook_id_ = 0;
   std::optional<std::string> name_;
@@ -243,10 +246,10 @@ class Module : public std::enable_shared_from_this<Module> {
 
 template <class Inputs, class Body>
 std::invoke_result_t<Body&> Module::run_forward(const Inputs& inputs, Body&& body) const {
-  const detail::ModuleFrame frame(node_);
+  detail::ModuleFrame frame(children_);
   try {
     // Where a holder calls a forward that comes here again, the hooks run for the outer call.
-    if (hooks_.empty() || (frame.outer != nullptr && frame.outer->node == &node_)) return body();
+    if (hooks_.empty() || frame.repeats_outer()) return body();
     const std::vector<Tensor> given = detail::tensors_in(inputs);
     if constexpr (std::is_void_v<std::invoke_result_t<Body&>>) {
       body();

@@ -24,14 +24,14 @@ class ModuleDictImpl : public Cloneable<ModuleDictImpl> {
   std::shared_ptr<Module> pop(const std::string& key);
 
   /// The names, the modules, or both, in the order in which they were added.
-  std::vector<std::string> keys() const { return children_.keys(); }
+  std::vector<std::string> keys() const { return children_->keys(); }
   std::vector<std::shared_ptr<Module>> values() const { return children(); }
   Items items() const;
 
   /// How many modules there are, and whether one has this name.
-  size_t size() const { return children_.size(); }
+  size_t size() const { return children_->size(); }
   bool empty() const { return size() == 0; }
-  bool contains(const std::string& key) const { return children_.contains(key); }
+  bool contains(const std::string& key) const { return children_->contains(key); }
 
   /// The module of this name. Throws if there is none.
   std::shared_ptr<Module> operator[](const std::string& key) const;

@@ -1,17 +1,17 @@
 #include <utility>
 
-#include "autograd/src/capture/recorder.h"
+#include "autograd/src/capture/tracer.h"
 
 // When the step has returned: what it left behind, and whether a replay could leave the same.
 
 namespace spoolgrad::detail {
 
-Place Recorder::place_of(const Tensor& tensor) {
+Place Tracer::place_of(const Tensor& tensor) {
   return {buffer_of(*tensor.impl().storage), Window(tensor.impl())};
 }
 
 // For a tensor that outlives the step.
-Place Recorder::keep(const Tensor& tensor) {
+Place Tracer::keep(const Tensor& tensor) {
   const Ref<Storage>& storage = tensor.impl().storage;
   const size_t number = use(*storage);
   if (notes_[number].is_plans_copy)
@@ -23,7 +23,7 @@ Place Recorder::keep(const Tensor& tensor) {
   return place_of(tensor);
 }
 
-void Recorder::finish(TensorList results) {
+void Tracer::finish(TensorList results) {
   for (const Tensor& result : results) {
     trace_.results.push_back(result.defined() ? std::optional(keep(result)) : std::nullopt);
   }
@@ -37,7 +37,7 @@ void Recorder::finish(TensorList results) {
 }
 
 // Views and other handles that the step made of outside memory are gone by now.
-void Recorder::finish_tensors() {
+void Tracer::finish_tensors() {
   std::vector<OutsideTensor> lasting;
   for (; !trace_.tensors.empty(); trace_.tensors.pop_back(), histories_.pop_back()) {
     OutsideTensor& seen = trace_.tensors.back();
@@ -54,7 +54,7 @@ void Recorder::finish_tensors() {
   trace_.tensors = std::move(lasting);
 }
 
-void Recorder::finish_grads() {
+void Tracer::finish_grads() {
   std::vector<int> handles(trace_.buffers.size());
   for (const OutsideTensor& seen : trace_.tensors) ++handles[buffer_of(*seen.storage)];
 
@@ -88,7 +88,7 @@ void Recorder::finish_grads() {
 }
 
 // A replay renews results and gradients, but no other handle to them or to an argument.
-void Recorder::forbid_kept_handles(TensorList results) {
+void Tracer::forbid_kept_handles(TensorList results) {
   std::unordered_map<const TensorImpl*, int64_t> handles;
   const auto count = [&](const Tensor& tensor) {
     if (!tensor.defined()) return;
@@ -117,7 +117,7 @@ void Recorder::forbid_kept_handles(TensorList results) {
   }
 }
 
-void Recorder::finish_buffers() {
+void Tracer::finish_buffers() {
   for (const auto& [storage, number] : living_) {
     if (trace_.buffers[number].role != Buffer::kTemporary) continue;
     return forbid_replay(
@@ -140,7 +140,7 @@ void Recorder::finish_buffers() {
   grads_.clear();
   for (Buffer& buffer : trace_.buffers) {
     if (buffer.role != Buffer::kIncomingGrad) continue;
-    if (graph_ && buffer.used && buffer.storage->owners() == 1) buffer.room = buffer.storage;
+    if (graph_ && buffer.used && buffer.storage->owners() == 1) buffer.grad_buffer = buffer.storage;
     buffer.storage = nullptr;
   }
 }

@@ -1,3 +1,4 @@
+#include <spoolgrad/autograd/node.h>
 #include <spoolgrad/core/print.h>
 #include <spoolgrad/core/tensor.h>
 
@@ -16,11 +17,6 @@
 // one format, and arrange them in brackets.
 
 namespace spoolgrad {
-
-namespace detail {
-/// The name of the entry that made a tensor, such as "MulBackward". Defined beside the tape.
-std::string grad_fn_name(const Tensor& tensor);
-}  // namespace detail
 
 namespace {
 
@@ -143,7 +139,7 @@ std::vector<std::string> notes_on(const Tensor& tensor, const PrintOptions& opti
   if (dtype != kFloat32 && (empty || !evident)) notes.push_back(str("dtype=", dtype));
 
   if (!tensor.is_leaf()) {
-    notes.push_back("grad_fn=<" + detail::grad_fn_name(tensor) + '>');
+    notes.push_back("grad_fn=<" + tensor.grad_fn()->name() + '>');
   } else if (tensor.requires_grad()) {
     notes.emplace_back("requires_grad=True");
   }

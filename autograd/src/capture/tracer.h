@@ -10,18 +10,18 @@
 
 #include "autograd/src/capture/trace.h"
 #include "core/src/device_graph.h"
-#include "core/src/recording.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad::detail {
 
 /// Listens to one call of a step, which has its full effect, and writes the Trace of it.
-class Recorder final : public Recording {
+class Tracer final : public Observer {
  public:
   /// What the trace is for. Only for kPlan do kernels on a GPU go into a graph; else they just run.
   enum Purpose : uint8_t { kPlan, kPlanWithoutGraph, kCheck };
 
   /// Copies the arguments.
-  Recorder(TensorList arguments, Purpose purpose);
+  Tracer(TensorList arguments, Purpose purpose);
 
   /// Calls `step` on the copies. It returns its results, each alone in its storage.
   void listen_to(const std::function<TensorList(const Tensor* arguments)>& step);
@@ -36,25 +36,25 @@ class Recorder final : public Recording {
   /// The kernels as a CUDA Graph, if they are on a GPU.
   std::unique_ptr<DeviceGraph> take_graph() { return std::move(graph_); }
 
+ private:
   void on_launch(const KernelCall& call) override;
   void on_host_access(const char* operation, Storage* storage) override;
   void on_device_use(Device device) override;
-  void on_tensor_use(TensorImpl& tensor) override;
+  void on_tensor_use(TensorImpl& tensor, Access access) override;
   void on_address_use(TensorImpl& tensor) override;
   void on_grad_use(const std::shared_ptr<Grad>& grad) override;
   void on_flag_use(const std::shared_ptr<bool>& flag) override;
-  void on_generator_use(GeneratorImpl& generator) override;
+  void on_generator_use(GeneratorImpl& generator, Access access) override;
   void on_flat_loop(const FlatLoop& loop) override;
-  void on_birth(Storage& storage) override;
-  void on_death(const Storage& storage) noexcept override;
-  bool has_used(const Storage& storage) const override;
-  void before_each_replay(std::function<bool()> prepare) override;
-  void check_when(std::function<bool()> is_in_doubt) override;
-  void store_setting(std::string change, std::function<void()> work) override;
-  void forbid_replay(std::string reason) override;
+  void on_birth(Storage& storage) override { add_buffer(storage, Buffer::kTemporary); }
+  void on_death(const Storage& storage) noexcept override { living_.erase(&storage); }
+  void on_host_state(const HostState& state) override;
+  bool on_setting(const Storage& memory, const std::string& change,
+                  const std::function<void()>& store) override;
+  void on_side_effect(const std::string& description) override { forbid_replay(description); }
+  bool replays_kernels() const override { return true; }
 
- private:
-  /// What matters about a buffer only while recording.
+  /// What matters about a buffer only while tracing.
   struct Notes {
     uint64_t first_version = 0;
     /// A copy of an argument or of a constant: the plan owns it, and nothing may write it.
@@ -80,6 +80,8 @@ class Recorder final : public Recording {
     return tensor.leaf ? nullptr : tensor.entry;
   }
 
+  void add_call(const KernelCall& call);
+  void forbid_replay(std::string reason);
   size_t add_buffer(Storage& storage, Buffer::Role role);
   size_t buffer_of(Storage& storage);
   size_t use(Storage& storage);
@@ -95,9 +97,10 @@ class Recorder final : public Recording {
   void forbid_kept_handles(TensorList results);
   void finish_buffers();
 
+  /// It comes first, since on_death() needs it while the other members free their tensors.
+  std::unordered_map<const Storage*, size_t> living_;
   Trace trace_;
   std::vector<Notes> notes_;
-  std::unordered_map<const Storage*, size_t> living_;
   std::unordered_set<const TensorImpl*> seen_tensors_;
   std::vector<Ref<autograd::Node>> histories_;
   std::unordered_map<const Grad*, size_t> grad_numbers_;

@@ -1,4 +1,4 @@
-#include "autograd/src/inspect/table.h"
+#include "core/src/text_table.h"
 
 #include <spoolgrad/core/error.h>
 

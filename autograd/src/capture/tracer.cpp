@@ -1,4 +1,4 @@
-#include "autograd/src/capture/recorder.h"
+#include "autograd/src/capture/tracer.h"
 
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/core/process.h>
@@ -28,20 +28,21 @@ std::pair<const TensorImpl*, const Storage*> identity_of(const Tensor& tensor) {
 
 }  // namespace
 
-Recorder::Recorder(TensorList arguments, Purpose purpose)
+Tracer::Tracer(TensorList arguments, Purpose purpose)
     : given_arguments_(arguments), purpose_(purpose) {
+  const Unobserved own_work;
   trace_.threads = get_num_threads();
   trace_.grad_mode = GradMode::is_enabled();
   trace_.inference_mode = InferenceMode::is_enabled();
   for (const Tensor& argument : arguments) {
     trace_.first_positions.push_back(first_position(arguments, trace_.arguments.size()));
-    const Tensor& copy = trace_.arguments.emplace_back(room_for(argument));
+    const Tensor& copy = trace_.arguments.emplace_back(buffer_like(argument));
     copy_argument(copy, argument);
     if (copy.defined()) notes_[buffer_of(*copy.impl().storage)].is_plans_copy = true;
   }
 }
 
-void Recorder::listen_to(const std::function<TensorList(const Tensor* arguments)>& step) {
+void Tracer::listen_to(const std::function<TensorList(const Tensor* arguments)>& step) {
   // Handles of their own, so that what the step does to them, such as requires_grad_, ends with it.
   std::vector<Tensor> arguments;
   for (const size_t first : trace_.first_positions) {
@@ -50,7 +51,6 @@ void Recorder::listen_to(const std::function<TensorList(const Tensor* arguments)
     arguments.push_back(is_new ? make_alias(copy) : copy.defined() ? arguments[first] : Tensor());
   }
   TensorList results;
-  const RecordingScope scope(this);
   try {
     for (const Tensor& argument : arguments) {
       if (argument.defined()) on_device_use(argument.device());
@@ -63,13 +63,26 @@ void Recorder::listen_to(const std::function<TensorList(const Tensor* arguments)
     }
   } catch (...) {
     launch_graph();  // the step got this far, and so must its tensors
+    silence();
     throw;
   }
   launch_graph();
   finish(results);
+  silence();
 }
 
-void Recorder::on_launch(const KernelCall& call) {
+void Tracer::on_launch(const KernelCall& call) {
+  add_call(call);
+  try {
+    proceed(call);
+  } catch (...) {
+    // This matters only if the step goes on to its end.
+    forbid_replay(str("it catches an error of ", call.name));
+    throw;
+  }
+}
+
+void Tracer::add_call(const KernelCall& call) {
   has_cpu_kernels_ |= call.device.is_cpu() || call.transfers;
   on_device_use(call.device);
   if (purpose_ != kCheck && !gpu_) note_new_grads();
@@ -95,7 +108,7 @@ void Recorder::on_launch(const KernelCall& call) {
 }
 
 // The host may fill a new tensor before any kernel sees it, as tensor({1, 2}) does.
-void Recorder::on_host_access(const char* operation, Storage* storage) {
+void Tracer::on_host_access(const char* operation, Storage* storage) {
   const auto is_untouched = [](const Buffer& it) {
     return it.role == Buffer::kTemporary && !it.used;
   };
@@ -107,7 +120,7 @@ void Recorder::on_host_access(const char* operation, Storage* storage) {
   notes_[buffer].filled_by_host = true;
 }
 
-void Recorder::on_device_use(Device device) {
+void Tracer::on_device_use(Device device) {
   const bool is_first_gpu = device.is_cuda() && !gpu_;
   if (is_first_gpu) gpu_ = device;
   if (gpu_ && (has_cpu_kernels_ || (device.is_cuda() && device != *gpu_))) {
@@ -118,11 +131,12 @@ void Recorder::on_device_use(Device device) {
   if (is_first_gpu && purpose_ == kPlan && obstacle_.empty()) {
     graph_ = DeviceGraph::begin(device);
     graph_is_open_ = true;
-    before_each_replay([tf32 = cuda::allow_tf32()] { return cuda::allow_tf32() == tf32; });
+    trace_.preparations.emplace_back(
+        [tf32 = cuda::allow_tf32()] { return cuda::allow_tf32() == tf32; });
   }
 }
 
-void Recorder::on_tensor_use(TensorImpl& tensor) {
+void Tracer::on_tensor_use(TensorImpl& tensor, Access /*access*/) {
   const size_t buffer = buffer_of(*tensor.storage);
   notes_[buffer].last_sizes = tensor.sizes;
   notes_[buffer].last_dtype = tensor.dtype;
@@ -132,38 +146,39 @@ void Recorder::on_tensor_use(TensorImpl& tensor) {
   histories_.push_back(history_unless_leaf(tensor));
 }
 
-void Recorder::on_address_use(TensorImpl& tensor) {
+void Tracer::on_address_use(TensorImpl& tensor) {
   on_device_use(tensor.device);
-  on_tensor_use(tensor);
+  on_tensor_use(tensor, Access::kRead);
   use(*tensor.storage);
 }
 
-void Recorder::on_grad_use(const std::shared_ptr<Grad>& grad) {
+void Tracer::on_grad_use(const std::shared_ptr<Grad>& grad) {
   const auto known = grad_numbers_.find(grad.get());
   if (known != grad_numbers_.end() && !grads_[known->second].grad.expired()) return;
   grad_numbers_[grad.get()] = grads_.size();
   const Tensor& value = grad->value;
   const bool is_shared = value.use_count() > 1;
   grads_.push_back({grad, value, is_shared, &value, identity_of(value)});
-  if (value.defined()) on_tensor_use(value.impl());
+  if (value.defined()) on_tensor_use(value.impl(), Access::kRead);
 }
 
-void Recorder::on_flag_use(const std::shared_ptr<bool>& flag) {
+void Tracer::on_flag_use(const std::shared_ptr<bool>& flag) {
   const auto is_it = [&](const FlagChange& change) { return change.flag == flag; };
   if (std::none_of(trace_.flags.begin(), trace_.flags.end(), is_it)) {
     trace_.flags.push_back({flag, *flag, *flag});
   }
 }
 
-void Recorder::on_generator_use(GeneratorImpl& generator) {
+void Tracer::on_generator_use(GeneratorImpl& generator, Access /*access*/) {
   Buffer& buffer = trace_.buffers[buffer_of(*generator.stream)];
   if (buffer.role != Buffer::kOutside || buffer.generator) return;
   buffer.generator = shared_handle(generator);
   // A program that has let go of it has put another in its place.
-  before_each_replay([handle = buffer.generator] { return handle->impl().owners() > 1; });
+  trace_.preparations.emplace_back(
+      [handle = buffer.generator] { return handle->impl().owners() > 1; });
 }
 
-void Recorder::on_flat_loop(const FlatLoop& loop) {
+void Tracer::on_flat_loop(const FlatLoop& loop) {
   TracedCall& traced = trace_.calls.back();
   traced.loop = loop;
   traced.arguments = std::vector<std::byte>();
@@ -174,37 +189,38 @@ void Recorder::on_flat_loop(const FlatLoop& loop) {
   }
 }
 
-void Recorder::on_birth(Storage& storage) { add_buffer(storage, Buffer::kTemporary); }
-void Recorder::on_death(const Storage& storage) noexcept { living_.erase(&storage); }
-
-bool Recorder::has_used(const Storage& storage) const {
-  const auto known = living_.find(&storage);
-  return known != living_.end() && trace_.buffers[known->second].used;
+void Tracer::on_host_state(const HostState& state) {
+  trace_.preparations.push_back(state.refresh);
+  // A replay takes the state as it finds it. That is wrong if the step sets it itself, which shows
+  // only once it has had another value.
+  trace_.doubts.push_back(state.is_new);
 }
 
-void Recorder::before_each_replay(std::function<bool()> prepare) {
-  trace_.preparations.push_back(std::move(prepare));
-}
-
-void Recorder::check_when(std::function<bool()> is_in_doubt) {
-  trace_.doubts.push_back(std::move(is_in_doubt));
-}
-
-void Recorder::store_setting(std::string change, std::function<void()> work) {
+// The plan must not keep the kernel that stores a setting, or each replay would bring that back.
+bool Tracer::on_setting(const Storage& memory, const std::string& change,
+                        const std::function<void()>& store) {
+  if (const auto known = living_.find(&memory);
+      known != living_.end() && trace_.buffers[known->second].used) {
+    forbid_replay("it changes an optimizer's options between two of its steps");
+  }
   // Before a check, the plan has stored all that was changed from outside.
-  if (changed_setting_.empty()) changed_setting_ = "it sets an option of " + std::move(change);
-  if (graph_is_open_) return before_graph_.push_back(std::move(work));
-  const RecordingScope unrecorded(nullptr);
-  work();
+  if (changed_setting_.empty()) changed_setting_ = "it sets an option of " + change;
+  if (graph_is_open_) {
+    before_graph_.push_back(store);
+  } else {
+    const Unobserved own_work;
+    store();
+  }
+  return true;
 }
 
-void Recorder::forbid_replay(std::string reason) {
+void Tracer::forbid_replay(std::string reason) {
   if (obstacle_.empty()) obstacle_ = std::move(reason);
   launch_graph();
 }
 
 // A .grad() is assigned through a reference, which tells nobody. So each kernel looks at them all.
-void Recorder::note_new_grads() {
+void Tracer::note_new_grads() {
   for (SeenGrad& seen : grads_) {
     if (seen.grad.expired() || identity_of(*seen.now) == seen.identity) continue;
     seen.identity = identity_of(*seen.now);
@@ -218,28 +234,28 @@ void Recorder::note_new_grads() {
 }
 
 // Kernels that go into a graph do not run. This ends the graph and runs it once.
-void Recorder::launch_graph() {
+void Tracer::launch_graph() {
   if (!std::exchange(graph_is_open_, false)) return;
   graph_->end();
-  const RecordingScope unrecorded(nullptr);
+  const Unobserved own_work;
   for (const auto& work : before_graph_) work();
   graph_->launch();
 }
 
 // Holding a temporary would change the step: backward adds in place only to what is not shared.
-size_t Recorder::add_buffer(Storage& storage, Buffer::Role role) {
+size_t Tracer::add_buffer(Storage& storage, Buffer::Role role) {
   trace_.buffers.push_back(
       {role, storage.bytes(), role == Buffer::kOutside ? Ref<Storage>::share(&storage) : nullptr});
   notes_.push_back({storage.version()});
   return living_[&storage] = notes_.size() - 1;
 }
 
-size_t Recorder::buffer_of(Storage& storage) {
+size_t Tracer::buffer_of(Storage& storage) {
   const auto known = living_.find(&storage);
   return known != living_.end() ? known->second : add_buffer(storage, Buffer::kOutside);
 }
 
-size_t Recorder::use(Storage& storage) {
+size_t Tracer::use(Storage& storage) {
   const size_t buffer = buffer_of(storage);
   trace_.buffers[buffer].used = true;
   if (std::exchange(notes_[buffer].filled_by_host, false)) keep_constant(buffer, storage);
@@ -247,8 +263,8 @@ size_t Recorder::use(Storage& storage) {
 }
 
 // What the host wrote into a new tensor becomes a kernel that copies it there.
-void Recorder::keep_constant(size_t buffer, const Storage& storage) {
-  const RecordingScope unrecorded(nullptr);
+void Tracer::keep_constant(size_t buffer, const Storage& storage) {
+  const Unobserved own_work;
   const size_t bytes = storage.bytes();
   const Ref<Storage> constant = Storage::make(bytes, kCPU);
   std::copy_n(storage.data(), bytes, constant->data());
