@@ -1,8 +1,11 @@
-# Most of a compiler's time goes into the headers that every file reads again. So a unity build
-# compiles a folder's files together, a few at a time. Names that are local to a file must
-# therefore differ within a folder; across folders they need not.
+# Most of a compiler's time goes into the headers that every file reads again. So a folder's files
+# are compiled together, a few at a time, unless CMAKE_UNITY_BUILD is turned off. Names that are
+# local to a file must therefore differ within a folder; across folders they need not.
 
 function(spoolgrad_join_by_folder target)
+  if(DEFINED CMAKE_UNITY_BUILD AND NOT CMAKE_UNITY_BUILD)
+    return()
+  endif()
   set(files_at_once 13)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")

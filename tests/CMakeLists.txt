@@ -30,10 +30,7 @@ function(spoolgrad_add_tests folder)
   endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support ${arg_LINK})
-  # The tests are joined unless that is turned off; the library only on request.
-  if(CMAKE_UNITY_BUILD OR NOT DEFINED CMAKE_UNITY_BUILD)
-    spoolgrad_join_by_folder(${folder}_tests)
-  endif()
+  spoolgrad_join_by_folder(${folder}_tests)
   if(arg_OPTIMIZE)
     # The sanitizer presets keep their -Og, which compiles far sooner with their checks.
     target_compile_options(${folder}_tests PRIVATE "$<$<NOT:$<CONFIG:Asan,Tsan>>:-O1>")

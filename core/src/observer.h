@@ -50,7 +50,8 @@ class Observer {
   // The tape: an entry has a new input that needs no gradient, a new output, a new saved tensor.
   virtual void on_constant(Entry& /*entry*/, const Input& /*constant*/) {}
   virtual void on_output(Entry& /*entry*/, const Tensor& /*output*/) {}
-  virtual void on_save(Entry& /*entry*/) {}
+  /// True keeps this one from the older observers.
+  virtual bool on_save(Entry& /*entry*/) { return false; }
 
   // Backward. If another observer throws, an end may come without a beginning.
   virtual void on_derivative_begin(const Step& /*step*/) {}
@@ -137,7 +138,7 @@ void notify_death(const Storage& storage) noexcept;
 
 /// The same until one returns true. Returns whether one did.
 template <class Question, class... Arguments>
-bool any_observer(Question question, const Arguments&... arguments) {
+bool any_observer(Question question, Arguments&&... arguments) {
   Observer* each = is_any_thread_watched() ? Observer::first() : nullptr;
   while (each != nullptr && !(each->*question)(arguments...)) each = each->next();
   return each != nullptr;

@@ -74,13 +74,14 @@ TEST(ModulePath, FollowsListsAndDirectCalls) {
 }
 
 TEST(ModulePath, IsGivenOnceWithTheShapes) {
-  const auto failing = [](const std::string& message) {
-    const nn::Functional fail([message](const Tensor&) -> Tensor { throw Error(message); });
+  const auto failing = [](const Error& error) {
+    const nn::Functional fail([error](const Tensor&) -> Tensor { throw error; });
     nn::Sequential inner({{"fail", fail}});
     return message_of([&] { nn::Sequential({{"a", nn::Identity()}, {"b", inner}})(ones({2, 3})); });
   };
-  EXPECT_EQ(failing("view: no"), "view (b.fail): no (the module was given [2, 3])");
-  EXPECT_EQ(failing("[2, 3] is odd"), "forward (b.fail): [2, 3] is odd");
+  EXPECT_EQ(failing(Error("view", "no")), "view (b.fail): no (the module was given [2, 3])");
+  EXPECT_EQ(failing(Error("[2, 3] is odd")), "forward (b.fail): [2, 3] is odd");
+  EXPECT_EQ(failing(Error("note: [2, 3] is odd")), "forward (b.fail): note: [2, 3] is odd");
 }
 
 TEST(ModulePath, LeavesDerivedErrorsTheirType) {

@@ -30,10 +30,11 @@ struct Bookmark {
   Tensor state;
 };
 
-// Lists what a run of the function saves.
+// Lists what a run of the function saves, apart from what a checkpoint inside it takes care of.
 struct SaveLog final : Observer {
-  void on_save(Entry& entry) override {
+  bool on_save(Entry& entry) override {
     saves.emplace_back(Ref<autograd::Node>::share(&entry), entry.saved.size() - 1);
+    return true;
   }
 
   SaveList saves;

@@ -114,7 +114,7 @@ SavedTensor& Entry::keep(const Tensor& tensor) {
   SavedTensor& kept = saved.emplace_back();
   if (!tensor.defined()) return kept;
   kept.take(tensor);
-  notify(&Observer::on_save, *this);
+  any_observer(&Observer::on_save, *this);
   return kept;
 }
 
