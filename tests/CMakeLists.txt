@@ -56,6 +56,12 @@ add_subdirectory(docs)
 add_subdirectory(guest)
 add_subdirectory(page)
 
+find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND AND CMAKE_NM)
+  add_test(NAME layers COMMAND_EXPAND_LISTS COMMAND Python3::Interpreter
+    "${CMAKE_CURRENT_SOURCE_DIR}/layers/check_layers.py" "${CMAKE_NM}" "$<TARGET_OBJECTS:spoolgrad>")
+endif()
+
 # Builds the sources of FOLDER, which may call CUDA and hold kernels, into the program NAME.
 function(spoolgrad_add_cuda_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")

@@ -3,32 +3,19 @@
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
-#include <cstring>
 #include <memory>
 #include <mutex>
 #include <random>
 #include <vector>
 
 #include "core/src/generator_impl.h"
-#include "core/src/layout.h"
-#include "core/src/random_stream.h"
 #include "core/src/thread_generators.h"
 
 namespace spoolgrad {
 
 using detail::GeneratorImpl;
-using detail::PhiloxStream;
-using detail::RandomStream;
 
 namespace {
-
-/// The stream that a state on the CPU holds.
-template <class Stream>
-Stream read_state(const char* operation, const Tensor& state) {
-  Stream stream{0};
-  std::memcpy(&stream, detail::host_access(operation, state), sizeof(stream));
-  return stream;
-}
 
 uint64_t unpredictable_seed() {
   std::random_device source;
@@ -73,38 +60,10 @@ void Generator::set_current_seed(uint64_t seed) {
   impl_->restart(seed);
 }
 
-uint64_t Generator::current_seed() const {
-  const Tensor state = get_state();
-  return device().is_cpu() ? read_state<RandomStream>("current_seed", state).seed
-                           : read_state<PhiloxStream>("current_seed", state).seed;
-}
-
 uint64_t Generator::seed() {
   const uint64_t chosen = unpredictable_seed();
   set_current_seed(chosen);
   return chosen;
-}
-
-Tensor Generator::get_state() const {
-  const std::lock_guard lock(impl().mutex);
-  if (impl_->stream) return impl_->save().cpu();
-  Tensor state = detail::make_tensor("get_state", {impl_->state_bytes()}, kUInt8, kCPU);
-  std::memcpy(detail::host_access("get_state", state), &impl_->waiting, sizeof(PhiloxStream));
-  return state;
-}
-
-void Generator::set_state(const Tensor& state) {
-  const int64_t size = impl().state_bytes();
-  SPOOLGRAD_REQUIRE(state.impl("set_state").dtype == kUInt8 && state.numel() == size, "set_state",
-                    "the state of a generator on ", device(), " is ", size,
-                    " bytes of uint8, but this is ", state.sizes(), " of ", state.dtype(),
-                    "; pass what get_state() returned");
-  const Tensor bytes = state.cpu().contiguous();
-  const std::lock_guard lock(impl_->mutex);
-  if (device().is_cuda()) return impl_->move_to(read_state<PhiloxStream>("set_state", bytes));
-  SPOOLGRAD_REQUIRE(read_state<RandomStream>("set_state", bytes).is_valid(), "set_state",
-                    "the state is corrupt; pass what get_state() returned");
-  impl_->restore(bytes);
 }
 
 Generator Generator::clone() const {

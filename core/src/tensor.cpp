@@ -1,6 +1,5 @@
 #include <spoolgrad/core/tensor.h>
 
-#include "core/src/dtypes.h"
 #include "core/src/launch.h"
 #include "core/src/layout.h"
 #include "core/src/observer.h"
@@ -24,13 +23,6 @@ int64_t Tensor::_version() const {
   return static_cast<int64_t>(impl("_version").storage->version());
 }
 
-Scalar Tensor::only_element(const char* operation) const {
-  SPOOLGRAD_REQUIRE(impl(operation).numel == 1, operation, "a tensor of shape ", sizes(), " has ",
-                    numel(), " elements, not one");
-  const Tensor on_host = is_cpu() ? *this : host_copy(operation, dtype());
-  return detail::from_element(detail::host_access(operation, on_host), dtype());
-}
-
 void* Tensor::data_ptr() const {
   void* address = const_cast<void*>(const_data_ptr());
   impl_->storage->expose();
@@ -47,11 +39,6 @@ const void* Tensor::const_data_ptr() const {
 void Tensor::check_dtype(const char* operation, ScalarType expected) const {
   SPOOLGRAD_REQUIRE(impl(operation).dtype == expected, operation, "asked for ", expected,
                     " elements of a ", dtype(), " tensor; convert it with to() first");
-}
-
-Tensor Tensor::host_copy(const char* operation, ScalarType type) const {
-  detail::note_host_access(operation, impl(operation).storage.get());
-  return detach().to(kCPU, type).contiguous();
 }
 
 }  // namespace spoolgrad

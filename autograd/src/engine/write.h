@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include "autograd/src/engine/borrowed.h"
 #include "autograd/src/engine/entry.h"
 
 // The one path of every write: in place, out=, by index, or by an optimizer.
@@ -37,13 +38,8 @@ void note_write(const char* operation, const Tensor& tensor);
 /// The part of that which concerns the tensor's views.
 void outdate_views(TensorImpl& tensor);
 
-/// Copies, broadcasts and converts elements, with no check, version or history. Like the methods of
-/// Tensor, it is defined in ops.
-void copy_elements(const Tensor& to, const Tensor& from);
-/// The same for tensors with equal strides, whose positions may overlap, as after expand.
+/// copy_elements() for tensors with equal strides, whose positions may overlap, as after expand.
 void copy_to_same_layout(const Tensor& to, const Tensor& from);
-/// The same, but adds. The two have one shape and dtype, and do not overlap.
-void add_elements(const Tensor& to, const Tensor& from);
 /// Copies a number. Throws, before it writes, if the dtype cannot hold that.
 void fill_elements(const char* operation, const Tensor& to, const Scalar& value);
 

@@ -1,0 +1,102 @@
+"""Hold the library's layers: what each folder includes, and what its object files call.
+
+usage: check_layers.py NM OBJECT...
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# A folder belongs to the first layer that has a prefix of it.
+FOLDERS = {
+    "core": ["core"],
+    "cuda": ["cuda"],
+    "kernels": ["ops/src/kernels", "ops/src/cpu", "ops/src/formulas", "ops/src/lane"],
+    "ops": ["ops"],
+    "engine": ["autograd/src/engine"],
+    "capture": ["autograd/src/capture"],
+    "inspect": ["autograd/src/inspect", "tape_page"],
+    "api": ["autograd"],
+    "formats": ["nn/src/formats"],
+    "nn": ["nn"],
+    "distributed": ["distributed"],
+}
+BELOW_TOOLS = {"core", "cuda", "kernels", "engine", "ops", "api"}
+USES = {
+    # core declares what a GPU's runtime must do, and cuda/ or core/src/no_cuda.cpp defines that.
+    "core": {"cuda"},
+    "cuda": {"core", "kernels"},
+    "kernels": {"core"},
+    "engine": {"core", "cuda"},
+    "ops": {"core", "cuda", "kernels", "engine"},
+    "api": {"core", "engine", "ops"},
+    "capture": {"core", "cuda", "engine", "ops"},
+    "inspect": {"core", "cuda", "engine", "ops"},
+    "formats": {"core", "engine", "ops"},
+    "nn": BELOW_TOOLS | {"formats"},
+    "distributed": BELOW_TOOLS | {"nn"},
+}
+# These reach operations as a user does, through the public headers.
+PUBLIC_OPERATIONS_ONLY = {"api", "capture", "inspect"}
+
+
+def upward_calls() -> dict[str, set[str]]:
+    """The functions that a layer may call although they are defined above it."""
+    borrowed = (ROOT / "autograd/src/engine/borrowed.h").read_text()
+    return {
+        # A tensor owns its history and its .grad(), so dropping it frees those.
+        "core": {"detail::destroy<autograd::Node>", "detail::destroy<detail::GradSlot>"},
+        "engine": set(re.findall(r"Tensor::\w+", borrowed))
+        | {f"detail::{name}" for name in re.findall(r"^void (\w+)\(", borrowed, re.MULTILINE)},
+    }
+
+
+def layer_of(path: str) -> str:
+    # A joined object has its folder in its name: Unity/unity_ops_src_cpu_0_cxx.cxx.o
+    words = re.sub(r"\W", "_", re.sub(r"^Unity/unity_", "", path))
+    for layer, folders in FOLDERS.items():
+        if words.startswith(tuple(folder.replace("/", "_") + "_" for folder in folders)):
+            return layer
+    sys.exit(f"{path} is in no layer")
+
+
+def include_faults() -> Iterator[str]:
+    parts = ["core", "autograd", "ops", "nn", "cuda", "distributed"]
+    for file in sorted(file for part in parts for file in (ROOT / part / "src").rglob("*.*")):
+        name = file.relative_to(ROOT).as_posix()
+        user = layer_of(name)
+        for header in re.findall(r'^#include "(\w+/src/.+)"', file.read_text("utf-8"), re.MULTILINE):
+            used = layer_of(header)
+            is_private = used == "ops" and user in PUBLIC_OPERATIONS_ONLY
+            if used != user and (used not in USES[user] or is_private):
+                yield f"{name} includes {header}"
+
+
+def link_faults(nm: str, objects: list[str]) -> Iterator[str]:
+    definers: dict[str, str] = {}
+    calls: set[tuple[str, str]] = set()
+    for file in objects:
+        layer = layer_of(file.rpartition("spoolgrad.dir/")[2])
+        listing = subprocess.check_output([nm, "--demangle", "--extern-only", file], text=True)
+        for kind, symbol in re.findall(r"^\w* +([TDBRU]) (.+)$", listing, re.MULTILINE):
+            if kind == "U":
+                calls.add((layer, symbol))
+            else:
+                definers[symbol] = layer
+    crossings = [(user, definers[name], name) for user, name in calls if name in definers]
+    if not any(user == "ops" and used == "engine" for user, used, _ in crossings):
+        sys.exit("nm shows no call from an operation to the engine, so its output was misread")
+    allowed = upward_calls()
+    for user, used, symbol in sorted(crossings):
+        function = re.sub(r"^void |spoolgrad::|\[abi:\w+]|\(.*", "", symbol)
+        if used != user and used not in USES[user] and function not in allowed.get(user, ()):
+            yield f"{user} calls {function}, of {used}"
+
+
+if __name__ == "__main__":
+    faults = [*include_faults(), *link_faults(sys.argv[1], sys.argv[2:])]
+    sys.exit("\n".join(faults) or None)
