@@ -21,8 +21,9 @@ void copy_bytes(const int64_t& count, Pointers data) {
 
 void copy_state(const char* operation, const GeneratorImpl& generator, Operand to, Operand from) {
   const int64_t bytes = generator.state_bytes();
-  if (generator.device.is_cpu()) return launch<copy_bytes>(operation, bytes, {to, from});
-  launch<cuda::copy_stream>(operation, bytes, {to, from}, generator.device);
+  if (generator.device.is_cpu())
+    return launch(kernel_call<copy_bytes>(operation, bytes, {to, from}));
+  launch(kernel_call<cuda::copy_stream>(operation, bytes, {to, from}, generator.device));
 }
 
 }  // namespace
@@ -44,7 +45,8 @@ int64_t GeneratorImpl::state_bytes() const {
 Operand GeneratorImpl::operand(Access access) {
   if (!stream) {
     Ref<Storage> made = Storage::make(state_bytes(), device);
-    launch<cuda::set_stream>("generator", waiting, {{made.get(), 0, Access::kWrite}}, device);
+    launch(kernel_call<cuda::set_stream>("generator", waiting, {{made.get(), 0, Access::kWrite}},
+                                         device));
     stream = std::move(made);
   }
   notify(&Observer::on_generator_use, *this, access);
@@ -53,12 +55,13 @@ Operand GeneratorImpl::operand(Access access) {
 
 void GeneratorImpl::restart(uint64_t seed) {
   if (device.is_cuda()) return move_to({seed});
-  launch<start_stream>("set_current_seed", seed, {operand(Access::kWrite)});
+  launch(kernel_call<start_stream>("set_current_seed", seed, {operand(Access::kWrite)}));
 }
 
 void GeneratorImpl::move_to(PhiloxStream state) {
   waiting = state;
-  if (stream) launch<cuda::set_stream>("set_state", state, {operand(Access::kWrite)}, device);
+  if (stream)
+    launch(kernel_call<cuda::set_stream>("set_state", state, {operand(Access::kWrite)}, device));
 }
 
 Tensor GeneratorImpl::save() {

@@ -48,6 +48,7 @@ class Pointers {
 };
 
 class Fields;
+struct FlatLoop;
 
 /// Each struct of arguments has this, as one line of ops/src/kernels/fields.cpp.
 template <class Arguments>
@@ -67,6 +68,8 @@ struct KernelCall {
   bool transfers = false;
   /// Lists the arguments by name. Their bytes cannot be compared, since some are never set.
   void (*describe)(const void* arguments, Fields& fields) = nullptr;
+  /// For an elementwise kernel: whether on the CPU the call is one plain loop, and if so which.
+  bool (*as_flat_loop)(const void* arguments, Pointers data, FlatLoop& loop) = nullptr;
 
   void run() const {
     if (device.is_cuda()) return cuda::run_call(*this);
@@ -77,19 +80,28 @@ struct KernelCall {
 /// Throws if an operand is on another device than the call.
 void launch(const KernelCall& call);
 
-/// Launches `kKernel(arguments, pointers)`.
 template <auto kKernel, class Arguments>
-void launch(const char* name, const Arguments& arguments, ArrayRef<Operand> operands,
-            Device device = kCPU, bool transfers = false) {
+void call_kernel(const void* arguments, Pointers data) {
+  kKernel(*static_cast<const Arguments*>(arguments), data);
+}
+
+/// A call of `kKernel(arguments, pointers)`. It points to `arguments` and `operands`.
+template <auto kKernel, class Arguments>
+KernelCall kernel_call(const char* name, const Arguments& arguments, ArrayRef<Operand> operands,
+                       Device device = kCPU, bool transfers = false) {
   static_assert(std::is_trivially_copyable_v<Arguments>);
-  const auto kernel = [](const void* bytes, Pointers data) {
-    kKernel(*static_cast<const Arguments*>(bytes), data);
-  };
-  const auto describe = [](const void* bytes, Fields& fields) {
+  KernelCall call{
+      name,     call_kernel<kKernel, Arguments>, &arguments, sizeof(Arguments), operands, device,
+      transfers};
+  call.describe = [](const void* bytes, Fields& fields) {
     list_fields(*static_cast<const Arguments*>(bytes), fields);
   };
-  launch(KernelCall{name, kernel, &arguments, sizeof(Arguments), operands, device, transfers,
-                    describe});
+  if constexpr (requires { &Arguments::as_flat_loop; }) {
+    call.as_flat_loop = [](const void* bytes, Pointers data, FlatLoop& loop) {
+      return static_cast<const Arguments*>(bytes)->as_flat_loop(data, loop);
+    };
+  }
+  return call;
 }
 
 /// Throws the Error for two tensors of one operation that are on different devices.

@@ -71,7 +71,6 @@ class Observer {
   virtual void on_address_use(TensorImpl& /*tensor*/) {}
   /// The host is about to depend on kernels' results; on those in `storage`, unless that is null.
   virtual void on_host_access(const char* /*operation*/, Storage* /*storage*/) {}
-  virtual void on_flat_loop(const struct FlatLoop& /*loop*/) {}  // TEMP
   virtual void on_birth(Storage& /*storage*/) {}
   /// This one arrives even under Unobserved, so that nobody keeps a dangling address.
   virtual void on_death(const Storage& /*storage*/) noexcept {}

@@ -1,6 +1,7 @@
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/nn/distributions.h>
 #include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/detail/require.h>
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/random.h>
 
@@ -11,7 +12,6 @@
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
-#include "ops/src/require.h"
 
 namespace spoolgrad::distributions {
 namespace {

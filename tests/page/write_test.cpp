@@ -3,7 +3,6 @@
 
 #include <locale>
 
-#include "autograd/src/inspect/page/rules.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
 
@@ -86,14 +85,10 @@ TEST(TapeFiles, SayWhyTheyCannotBeWritten) {
   EXPECT_TRUE(folder.names().empty());
 }
 
-// tests/ops/table_rules_test.cpp checks that no operation lacks one.
-TEST(DerivativeRules, AreFoundByWholeNames) {
-  EXPECT_STREQ(detail::find_derivative_rule("log", 1)->backward, "∇x = ∇y / x");
-  EXPECT_EQ(detail::find_derivative_rule("triu_", 1), detail::find_derivative_rule("tril", 1));
-  EXPECT_EQ(detail::find_derivative_rule("lo", 1), nullptr);
-  EXPECT_EQ(detail::find_derivative_rule("", 1), nullptr);
-  EXPECT_STREQ(detail::find_derivative_rule("angle", 1)->backward, "∇x = 0");
-  EXPECT_STREQ(detail::find_derivative_rule("angle", 2)->inputs, "im re");
+TEST(TapeFiles, ShowTheFormulaOfWhatRanAndNotOfItsName) {
+  const Tensor x = tensor({1.0, 2.0}, requires_grad());
+  EXPECT_THAT(both_files(x.div(2)), ::testing::HasSubstr("∇a = ∇y / b"));
+  EXPECT_THAT(both_files(x.div(2, "floor")), ::testing::Not(::testing::HasSubstr("∇a = ∇y / b")));
 }
 
 }  // namespace

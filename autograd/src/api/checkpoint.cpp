@@ -1,4 +1,5 @@
 #include <spoolgrad/autograd/checkpoint.h>
+#include <spoolgrad/ops/detail/require.h>
 
 #include <algorithm>
 #include <mutex>
@@ -10,7 +11,6 @@
 #include "core/src/generator_impl.h"
 #include "core/src/observer.h"
 #include "core/src/storage.h"
-#include "ops/src/require.h"
 
 // The function is recorded as usual, and then the tensors that its entries saved are dropped. One
 // more entry follows them on the tape, so backward plays it first: it runs the function again and

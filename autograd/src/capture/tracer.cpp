@@ -21,6 +21,22 @@ TracedCall copy_of(const KernelCall& call) {
   return {call, {bytes, bytes + call.argument_bytes}, Fields::of(call), {}};
 }
 
+// A plan calls a plain loop directly, and needs only the constants among its arguments.
+void keep_flat_loop(const KernelCall& call, TracedCall& traced) {
+  FlatLoop loop;
+  if (!call.device.is_cpu() || call.as_flat_loop == nullptr ||
+      !call.as_flat_loop(call.arguments, Pointers(call.operands.data()), loop)) {
+    return;
+  }
+  traced.loop = loop;
+  traced.arguments = std::vector<std::byte>();
+  for (size_t k = 0; k < traced.operands.size(); ++k) {
+    TracedOperand& operand = traced.operands[k];
+    if (operand.buffer != TracedOperand::kAbsent) continue;
+    operand.constant = *static_cast<const Element*>(loop.operands[k]);
+  }
+}
+
 std::pair<const TensorImpl*, const Storage*> identity_of(const Tensor& tensor) {
   if (!tensor.defined()) return {};
   return {&tensor.impl(), tensor.impl().storage.get()};
@@ -104,6 +120,7 @@ void Tracer::add_call(const KernelCall& call) {
                       "a tensor that shares its memory; write to a clone(), or use capture()");
     trace_.buffers[buffer].written = true;
   }
+  keep_flat_loop(call, traced);
   trace_.calls.push_back(std::move(traced));
 }
 
@@ -176,17 +193,6 @@ void Tracer::on_generator_use(GeneratorImpl& generator, Access /*access*/) {
   // A program that has let go of it has put another in its place.
   trace_.preparations.emplace_back(
       [handle = buffer.generator] { return handle->impl().owners() > 1; });
-}
-
-void Tracer::on_flat_loop(const FlatLoop& loop) {
-  TracedCall& traced = trace_.calls.back();
-  traced.loop = loop;
-  traced.arguments = std::vector<std::byte>();
-  for (size_t k = 0; k < traced.operands.size(); ++k) {
-    TracedOperand& operand = traced.operands[k];
-    if (operand.buffer != TracedOperand::kAbsent) continue;
-    operand.constant = *static_cast<const Element*>(loop.operands[k]);
-  }
 }
 
 void Tracer::on_host_state(const HostState& state) {

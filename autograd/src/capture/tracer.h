@@ -45,7 +45,6 @@ class Tracer final : public Observer {
   void on_grad_use(const std::shared_ptr<Grad>& grad) override;
   void on_flag_use(const std::shared_ptr<bool>& flag) override;
   void on_generator_use(GeneratorImpl& generator, Access access) override;
-  void on_flat_loop(const FlatLoop& loop) override;
   void on_birth(Storage& storage) override { add_buffer(storage, Buffer::kTemporary); }
   void on_death(const Storage& storage) noexcept override { living_.erase(&storage); }
   void on_host_state(const HostState& state) override;

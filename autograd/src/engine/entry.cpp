@@ -56,8 +56,8 @@ void SavedTensor::check_version(const char* operation) const {
                     "); write to a clone(), or use the form that returns a new tensor");
 }
 
-Entry::Entry(const char* operation_name)
-    : operation(operation_name), sequence(++last_sequence), scope(current_scope()) {}
+Entry::Entry(const Op& identity, const char* name)
+    : op(&identity), operation(name), sequence(++last_sequence), scope(current_scope()) {}
 Entry::~Entry() = default;
 
 // Destroying an entry drops its inputs, and they drop theirs. Those that die meanwhile wait in a

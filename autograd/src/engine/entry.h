@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -17,18 +16,7 @@
 
 // The tape. Each recorded operation is an Entry that points to the entries of its inputs, and a
 // tensor owns the entry that made it; so there is no list to clear, and a forward pass that is
-// dropped frees itself. An operation records itself after its kernel has run:
-//
-//   if (Entry* entry = record("mm", {a, b}, result, [](Step& step) {
-//         if (step.needs(0)) step.give(0, step.grad().mm(step.saved(1).t()));
-//         if (step.needs(1)) step.give(1, step.saved(0).t().mm(step.grad()));
-//       })) {
-//     entry->save(a, entry->tracks(1));
-//     entry->save(b, entry->tracks(0));
-//   }
-//
-// A rule written in public operations can be differentiated again. It captures sizes and options,
-// never a Tensor: save() checks the version, and lets backward free the memory.
+// dropped frees itself. run() in run.h makes the entries, and backward.cpp plays them.
 
 namespace spoolgrad::detail {
 
@@ -42,15 +30,6 @@ struct Hooks;
 struct Annotation {
   virtual ~Annotation() = default;
 };
-
-inline void report_operation(const char* operation, TensorRefs inputs,
-                             TensorList results) {  // TEMP
-  static constexpr Op op{"temp"};
-  SmallVector<Input, 8> arguments;
-  for (const Tensor& input : inputs) arguments.emplace_back(input);
-  const Identity identity{op, operation};
-  ObservedOperation(identity, arguments).report(results);
-}
 
 /// What a gradient must look like to be the gradient of some tensor.
 struct Signature {
@@ -93,9 +72,8 @@ struct SavedTensor {
 /// One recorded operation.
 class Entry : public autograd::Node, public Pooled {
  public:
-  /// `operation_name` must outlive the entry, as a string literal does.
-  explicit Entry(const char* operation_name);
-  Entry(const Op& identity, const char* operation_name) : Entry(operation_name) { op = &identity; }
+  /// `name` is what the user called. It must outlive the entry, as a string literal does.
+  Entry(const Op& identity, const char* name);
   virtual ~Entry();
 
   /// The derivative: from the gradients of the outputs to those of the inputs.
@@ -140,7 +118,7 @@ class Entry : public autograd::Node, public Pooled {
   /// An input that is a number, if the derivative has kept it.
   virtual const Scalar* saved_number(size_t /*input*/) const { return nullptr; }
 
-  const Op* op = nullptr;
+  const Op* op;
   const char* operation;
   int64_t sequence;
   bool released = false;
@@ -208,25 +186,6 @@ class Step {
   Deliveries& deliveries_;
 };
 
-/// An entry whose derivative is a lambda. With a single input, the lambda may return the gradient.
-template <class Rule>
-class RuleEntry final : public Entry {
- public:
-  RuleEntry(const char* operation_name, Rule rule)
-      : Entry(operation_name), rule_(std::move(rule)) {}
-
-  void backward(Step& step) override {
-    if constexpr (std::is_void_v<std::invoke_result_t<Rule&, Step&>>) {
-      rule_(step);
-    } else {
-      step.give(0, rule_(step));
-    }
-  }
-
- private:
-  Rule rule_;
-};
-
 /// Whether recording is on and any of `inputs` requires grad.
 bool is_recorded(TensorRefs inputs);
 /// The same, unless no result can have a gradient.
@@ -234,35 +193,6 @@ inline bool is_recorded(Inputs inputs, TensorList results) {
   const auto is_tracked = [](Input input) { return input.tensor && input.tensor->requires_grad(); };
   return std::any_of(inputs.begin(), inputs.end(), is_tracked) && GradMode::is_enabled() &&
          !results.empty() && !isIntegralType(results[0].dtype(), true);
-}
-
-/// A new entry with these inputs and, as yet, no output.
-template <class Rule>
-Edge make_entry(const char* operation, TensorRefs inputs, Rule rule) {
-  Edge edge{Ref<autograd::Node>::adopt(new RuleEntry<Rule>(operation, std::move(rule)))};
-  for (const Tensor& input : inputs) entry_of(edge)->add_input(input);
-  return edge;
-}
-
-/// Puts an operation on the tape and returns its entry, or null if there is nothing to record.
-/// `result` is a new tensor, or the destination of a write in place that is then an input too.
-template <class Rule>
-Entry* record(const char* operation, TensorRefs inputs, const Tensor& result, Rule rule) {
-  if (is_any_thread_watched()) report_operation(operation, inputs, result);
-  if (isIntegralType(result.dtype(), true) || !is_recorded(inputs)) return nullptr;
-  const Edge edge = make_entry(operation, inputs, std::move(rule));
-  entry_of(edge)->add_output(result);
-  return entry_of(edge);
-}
-
-/// The same for an operation with several new results.
-template <class Rule>
-Entry* record_all(const char* operation, TensorRefs inputs, TensorList results, Rule rule) {
-  if (is_any_thread_watched()) report_operation(operation, inputs, results);
-  if (results.empty() || !is_recorded(inputs)) return nullptr;
-  const Edge edge = make_entry(operation, inputs, std::move(rule));
-  for (const Tensor& result : results) entry_of(edge)->add_output(result);
-  return entry_of(edge)->owners() > 1 ? entry_of(edge) : nullptr;
 }
 
 /// Where the gradient of `tensor` goes at present; not valid if it needs none.

@@ -1,6 +1,7 @@
 #include "autograd/src/engine/view_history.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
@@ -40,7 +41,7 @@ class Mirror {
     const int64_t offset = (window.begin - origin_) / int64_t(elementSize(window.dtype));
     Tensor view = make_alias(memory.impl().storage, window.dtype, memory.device(), window.sizes,
                              window.strides, offset);
-    record_strided_view("as_strided", view, memory);
+    record_strided_view(view, memory);
     return view;
   }
 
@@ -69,40 +70,61 @@ class Mirror {
   int64_t origin_;
 };
 
-// An entry for a view that reads the elements of `source`.
-Edge view_entry(const char* operation, const Tensor& view, const Tensor& source) {
-  Edge edge = make_entry(operation, {source},
-                         [to = Window(view.impl()), from = Window(source.impl())](Step& step) {
-                           const Mirror mirror(to, from, step.grad().device());
-                           add_through_view(mirror.through(to), step.grad().to(to.dtype));
-                           return mirror.gradient_of(from);
-                         });
-  entry_of(edge)->outputs.emplace_back(view.impl());
-  notify(&Observer::on_output, *entry_of(edge), view);
-  return edge;
+// A view that reads the elements of its first input. If that is a view too, its base is the second
+// input: the new one may reach elements that only the base has.
+struct StridedViewEntry final : Entry {
+  StridedViewEntry(const Tensor& view, const Tensor& source)
+      : Entry(kAsStrided, kAsStrided.name), to(view.impl()), from(source.impl()) {
+    add_input(source);
+    if (const Tensor base(source.impl().base); base.defined()) {
+      whole.emplace(base.impl());
+      add_input(base);
+    }
+    outputs.emplace_back(view.impl());
+    notify(&Observer::on_output, *this, view);
+  }
+
+  void backward(Step& step) override {
+    Window reach = to;
+    if (whole) {
+      reach.begin = std::min(reach.begin, whole->begin);
+      reach.end = std::max(reach.end, whole->end);
+    }
+    Mirror mirror(reach, from, step.grad().device());
+    add_through_view(mirror.through(to), step.grad().to(to.dtype));
+    step.give(0, mirror.gradient_of(from));
+    if (!whole) return;
+    mirror.memory = mirror.memory.masked_fill(mirror.coverage(from).gt(0), 0);
+    step.give(1, mirror.gradient_of(*whole));
+  }
+
+  Window to, from;
+  std::optional<Window> whole;
+};
+
+Edge view_entry(const Tensor& view, const Tensor& source) {
+  return {Ref<autograd::Node>::adopt(new StridedViewEntry(view, source))};
 }
 
-// The same where `source` is a view too. The new one may then reach elements of the base that
-// `source` does not have, and their gradient goes straight to the base.
-Edge wider_view_entry(const char* operation, const Tensor& view, const Tensor& source) {
-  const Tensor base(source.impl().base);
-  Window whole(base.impl());
-  Window reach(view.impl());
-  reach.begin = std::min(reach.begin, whole.begin);
-  reach.end = std::max(reach.end, whole.end);
-  Edge edge = make_entry(
-      operation, {source, base},
-      [to = Window(view.impl()), from = Window(source.impl()), whole, reach](Step& step) {
-        Mirror mirror(reach, from, step.grad().device());
-        add_through_view(mirror.through(to), step.grad().to(to.dtype));
-        step.give(0, mirror.gradient_of(from));
-        mirror.memory = mirror.memory.masked_fill(mirror.coverage(from).gt(0), 0);
-        step.give(1, mirror.gradient_of(whole));
-      });
-  entry_of(edge)->outputs.emplace_back(view.impl());
-  notify(&Observer::on_output, *entry_of(edge), view);
-  return edge;
-}
+struct WriteThroughViewEntry final : Entry {
+  static constexpr Op kOp{"write_through_view", "x v", "y = x, then y[part] = v",
+                          "∇x = ∇y, then ∇x[part] = 0\n∇v = ∇y[part]",
+                          "A view of x was changed in place, so x has a new history."};
+
+  WriteThroughViewEntry(const Tensor& view, const Tensor& base)
+      : Entry(kOp, kOp.name), part(view.impl()), whole(base.impl()) {}
+
+  void backward(Step& step) override {
+    const Mirror mirror(part, whole, step.grad().device());
+    mirror.through(whole).copy_(step.grad());
+    if (step.needs(1)) step.give(1, mirror.through(part).clone());
+    if (!step.needs(0)) return;
+    mirror.through(part).zero_();
+    step.give(0, mirror.through(whole));
+  }
+
+  Window part, whole;
+};
 
 }  // namespace
 
@@ -115,10 +137,10 @@ void mark_as_view(const Tensor& view, const Tensor& source) {
   impl.cut_off = parent.cut_off || (source.requires_grad() && !impl.entry);
 }
 
-void record_strided_view(const char* operation, const Tensor& view, const Tensor& source) {
+void record_strided_view(const Tensor& view, const Tensor& source) {
   if (is_recorded({source})) {
     relink_if_stale(source);
-    set_history(view, (source.is_view() ? wider_view_entry : view_entry)(operation, view, source));
+    set_history(view, view_entry(view, source));
   }
   mark_as_view(view, source);
 }
@@ -149,7 +171,7 @@ void relink_if_stale(const Tensor& tensor) {
   SPOOLGRAD_REQUIRE(!base.requires_grad() || lies_within(tensor, base), "as_strided", "a view ",
                     tensor.sizes(), " reaches outside its base ", base.sizes(),
                     ", whose history has changed; make the view again");
-  set_history(tensor, base.requires_grad() ? view_entry("as_strided", tensor, base) : Edge());
+  set_history(tensor, base.requires_grad() ? view_entry(tensor, base) : Edge());
   view.rewrites = view.base->rewrites;
 }
 
@@ -158,18 +180,8 @@ void record_write_through_view(const Tensor& view, Edge written) {
   Tensor value = make_alias(view);
   set_history(value, written);
   set_history(view, std::move(written));
-  const Edge edge =
-      make_entry("write_through_view", {base, value},
-                 [part = Window(view.impl()), whole = Window(base.impl())](Step& step) {
-                   const Mirror mirror(part, whole, step.grad().device());
-                   mirror.through(whole).copy_(step.grad());
-                   if (step.needs(1)) step.give(1, mirror.through(part).clone());
-                   if (step.needs(0)) {
-                     mirror.through(part).zero_();
-                     step.give(0, mirror.through(whole));
-                   }
-                 });
-  entry_of(edge)->add_output(base);
+  const Edge edge{Ref<autograd::Node>::adopt(new WriteThroughViewEntry(view, base))};
+  entry_of(edge)->connect({base, value}, base);
 }
 
 }  // namespace spoolgrad::detail

@@ -10,12 +10,20 @@
 
 namespace spoolgrad::detail {
 
+inline constexpr Op kAsStrided{
+    "as_strided",
+    "x base",
+    "y = the memory of x, at other strides",
+    "∇x = Σ ∇y, over the elements of y that lie on each\n∇base = the same, outside x",
+    "A view shares its input's memory: nothing is copied.",
+    Op::kView};
+
 /// Marks `view`, a new alias of `source`, as a view of it. Record the view's own entry first.
 void mark_as_view(const Tensor& view, const Tensor& source);
 
 /// Records `view`, a new alias of `source` with any strides, and marks it. The derivative works
 /// from the two layouts alone, so it serves every view, at more cost than a rule of the view's own.
-void record_strided_view(const char* operation, const Tensor& view, const Tensor& source);
+void record_strided_view(const Tensor& view, const Tensor& source);
 
 /// Adds `values` to a view, also where several of its positions are one element.
 void add_through_view(const Tensor& view, const Tensor& values);

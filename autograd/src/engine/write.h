@@ -5,15 +5,15 @@
 #include "autograd/src/engine/borrowed.h"
 #include "autograd/src/engine/entry.h"
 
-// The one path of every write: in place, out=, by index, or by an optimizer.
+// The one path of every write: in place, out=, by index, or by an optimizer. In an operation's
+// forward it looks like this, and run() then records the operation.
 //
 //   Write write("flip", destination, {x}, x.sizes(), dtype, x.device());   // 1. refuse
 //   const Tensor source = write.unaliased(x);                              // 2. protect
 //   launch(..., {writes(write.target()), reads(source)});                  // 3. launch
-//   Tensor result = write.finish();                                        // 4. raise the version
-//   record("flip", {x}, result, ...);                                      // 5. history
+//   return write.finish();                                                 // 4. raise the version
 //
-// So f(x), x.f_() and f_out(out, x) are one function that is given three destinations.
+// So one function can serve f(x), x.f_() and f_out(out, x), with three destinations.
 
 namespace spoolgrad::detail {
 

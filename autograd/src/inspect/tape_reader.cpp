@@ -100,7 +100,7 @@ void TapeReader::add(Entry& entry, const Scope* call) {
   TapeEntry shown;
   shown.index = tape_.size();
   shown.is_leaf = entry.is_leaf();
-  shown.is_custom = entry.op && entry.op->kind == Op::kCustom;
+  shown.is_custom = entry.op->kind == Op::kCustom;
   shown.is_freed = entry.released && !shown.is_leaf;
   shown.operation = shown.is_leaf ? "leaf" : entry.operation;
   add_calls(call, shown.calls);

@@ -4,7 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "core/src/observer.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/loop.h"
@@ -161,3 +160,7 @@ void run(const kernels::CheckDivisor& kernel, Pointers data) {
 }
 
 }  // namespace spoolgrad::cpu
+
+bool spoolgrad::kernels::Map::as_flat_loop(detail::Pointers data, detail::FlatLoop& flat) const {
+  return cpu::as_flat_loop(*this, data, flat);
+}

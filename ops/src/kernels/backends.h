@@ -20,16 +20,18 @@ constexpr bool kHasCuda = false;
 template <class Kernel>
 void launch(const char* name, Device device, const Kernel& kernel, ArrayRef<Operand> operands) {
   if constexpr (kHasCuda) {
-    if (device.is_cuda()) return launch<&cuda::run<Kernel>>(name, kernel, operands, device);
+    if (device.is_cuda())
+      return launch(kernel_call<&cuda::run<Kernel>>(name, kernel, operands, device));
   }
-  launch<&cpu::run<Kernel>>(name, kernel, operands);
+  launch(kernel_call<&cpu::run<Kernel>>(name, kernel, operands));
 }
 
 /// Launches a kernel that moves data between `gpu` and another device.
 template <class Kernel>
 void launch_transfer(const char* name, Device gpu, const Kernel& kernel,
                      ArrayRef<Operand> operands) {
-  if constexpr (kHasCuda) launch<&cuda::run<Kernel>>(name, kernel, operands, gpu, true);
+  if constexpr (kHasCuda)
+    launch(kernel_call<&cuda::run<Kernel>>(name, kernel, operands, gpu, true));
 }
 
 }  // namespace spoolgrad::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/src/dtypes.h"
+#include "core/src/launch.h"
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/kernels/operation_name.h"
 
@@ -12,6 +13,10 @@ struct Map {
   static constexpr int kForward = -1;
 
   Map(int64_t count, int operands) : plan(count, operands) {}
+
+  /// Whether on the CPU this is one run over contiguous elements of one dtype. If so, fills in
+  /// `flat`.
+  bool as_flat_loop(detail::Pointers data, detail::FlatLoop& flat) const;
 
   LoopPlan plan;
   /// Its number in formulas/list.h.

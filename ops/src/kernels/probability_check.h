@@ -1,5 +1,6 @@
 #pragma once
 
+#include <spoolgrad/core/error.h>
 #include <spoolgrad/core/scalar_type.h>
 
 #include <cstdint>
@@ -20,7 +21,11 @@ constexpr bool is_probability(T value) {
 
 /// What that check found.
 struct BadProbability {
-  [[noreturn]] void fail() const;
+  [[noreturn]] void fail() const {
+    detail::fail_in("binary_cross_entropy", "the ", in_target ? "target" : "input",
+                    " must be from 0 to 1, but it holds ", value,
+                    in_target ? "" : "; for logits use binary_cross_entropy_with_logits");
+  }
 
   bool in_target;
   double value;

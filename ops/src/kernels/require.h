@@ -3,6 +3,7 @@
 #include <spoolgrad/core/error.h>
 
 #include <cstdint>
+#include <cstring>
 
 namespace spoolgrad::kernels {
 
@@ -10,9 +11,12 @@ namespace spoolgrad::kernels {
 struct Require {
   struct Unmet {
     [[noreturn]] void fail() const {
-      detail::fail(static_cast<const char*>(message), " (see element ", position, ")");
+      const char* operation = message;
+      detail::fail_in(operation, operation + std::strlen(operation) + 1, " (see element ", position,
+                      ")");
     }
 
+    /// The operation and the demand, each ended by a zero.
     char message[88];
     int64_t position;
   };

@@ -117,12 +117,6 @@ void check_probabilities(const Tensor& input, const Tensor& target, ScalarType d
 
 }  // namespace
 
-void kernels::BadProbability::fail() const {
-  detail::fail_in("binary_cross_entropy", "the ", in_target ? "target" : "input",
-                  " must be from 0 to 1, but it holds ", value,
-                  in_target ? "" : "; for logits use binary_cross_entropy_with_logits");
-}
-
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   const PointwiseLoss loss("mse_loss", self, target, reduction);
   if (reduction == Reduction::Mean) return loss.mean_squared_error();

@@ -52,15 +52,16 @@ Tensor solve_by_lu(const Tensor& a, const Tensor& b) {
   const Tensor lu = column_major(a.sizes(), wide).copy_(a);
   const Tensor rows = make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
   if (a.numel() > 0) {
-    launch<&cpu::run<kernels::LuFactor>>(kSolve, kernels::LuFactor{wide, n, a.numel() / (n * n)},
-                                         {updates(lu), writes(rows)});
+    launch(kernel_call<&cpu::run<kernels::LuFactor>>(
+        kSolve, kernels::LuFactor{wide, n, a.numel() / (n * n)}, {updates(lu), writes(rows)}));
   }
   if (x.numel() > 0) {
     const Tensor right = column_major(b.sizes(), wide).copy_(b);
     const LoopPlan batch(batch_layout(x).sizes, {batch_layout(x), batch_layout(lu),
                                                  batch_layout(rows, 1), batch_layout(right)});
-    launch<&cpu::run<kernels::LuSolve>>(kSolve, kernels::LuSolve{wide, n, b.size(-1), batch},
-                                        {writes(x), reads(lu), reads(rows), reads(right)});
+    launch(kernel_call<&cpu::run<kernels::LuSolve>>(
+        kSolve, kernels::LuSolve{wide, n, b.size(-1), batch},
+        {writes(x), reads(lu), reads(rows), reads(right)}));
   }
   return x.to(a.dtype());
 }

@@ -103,7 +103,7 @@ struct Unfold {
 
 /// Its derivative is the engine's, which works for any view from the two layouts alone.
 struct AsStrided {
-  static constexpr Op op{.name = "as_strided", .kind = Op::kView};
+  static constexpr const Op& op = kAsStrided;
 
   Tensor forward(const Tensor& x, IntArrayRef sizes, IntArrayRef strides, int64_t offset) const {
     return make_alias(x, sizes, strides, offset);
@@ -233,7 +233,7 @@ Tensor Tensor::as_strided(IntArrayRef size, IntArrayRef stride,
                     " with strides ", stride, " at offset ", offset,
                     " does not fit in a storage of ", capacity, " elements");
   Tensor view = run(detail::AsStrided{}, *this, size, stride, offset);
-  detail::record_strided_view("as_strided", view, *this);
+  detail::record_strided_view(view, *this);
   return view;
 }
 

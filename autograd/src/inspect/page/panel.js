@@ -2,9 +2,6 @@
 'use strict';
 
 const MOST_TENSORS = 12;
-const BROADCASTING = new Set(
-  'add sub mul div fmod remainder pow atan2 maximum minimum where lerp addcmul addcdiv'.split(' '),
-);
 
 // The result of an entry that an input is, or else the constant itself.
 const tensorOf = (input) => input.source?.outputs[input.output] ?? input;
@@ -31,8 +28,7 @@ function ruleOf(entry, rules) {
 function formulaLines(entry, rule, pass) {
   const roles = rule.inputs.split(' ');
   const inputNamed = (role) => entry.inputs.find(({position}) => roles[position] === role);
-  const text = inputNamed('α') ? rule[pass] : rule[pass].replaceAll('α · ', '');
-  return text.split('\n').flatMap((line) => {
+  return rule[pass].split('\n').flatMap((line) => {
     const role = /^∇([^ []+)/.exec(line)?.[1];
     const shown = line.replaceAll('{}', () => entry.operation.replace(/_$/, ''));
     if (!roles.includes(role) || inputNamed(role)?.source) return html('div', 'math', shown);
@@ -43,10 +39,9 @@ function formulaLines(entry, rule, pass) {
 function ruleNotes(entry, rule) {
   const tracked = entry.inputs.filter(({source}) => source).map(tensorOf);
   const shape = formatShape(entry.outputs[0].shape);
-  const isElementwise = BROADCASTING.has(entry.operation);
   return [
     rule.note,
-    isElementwise &&
+    rule.isElementwise &&
       tracked.some((tensor) => formatShape(tensor.shape) !== shape) &&
       'An input was broadcast, so its gradient is summed over the copies.',
     tracked.some(({dtype}) => dtype.startsWith('complex')) &&

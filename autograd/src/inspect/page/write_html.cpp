@@ -10,7 +10,6 @@
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/page/module_levels.h"
 #include "autograd/src/inspect/page/page_template.h"
-#include "autograd/src/inspect/page/rules.h"
 #include "autograd/src/inspect/page/tensor_digest.h"
 #include "autograd/src/inspect/tape_gradients.h"
 #include "autograd/src/inspect/tape_reader.h"
@@ -118,23 +117,14 @@ class TapeDescriber {
 
   // Entries share their rules, and find them by a key.
   void add_rule(Json& owner, const autograd::TapeEntry& entry) {
-    if (const Op* op = TapeReader::entry_at(tape_, entry.index).op; op && *op->forward) {
-      const std::string key = str(keys_.try_emplace(op, keys_.size()).first->second);
-      owner["rule"] = key;
-      rules_[key] = {{"inputs", op->inputs},
-                     {"forward", op->forward},
-                     {"backward", op->backward},
-                     {"note", op->note}};
-      return;
-    }
-    const DerivativeRule* rule = find_derivative_rule(entry.operation, entry.inputs.size());
-    if (rule == nullptr) return;
-    owner["rule"] = rule->operations;
-    Json& json = rules_[rule->operations];
-    json["inputs"] = rule->inputs;
-    json["forward"] = rule->forward;
-    json["backward"] = rule->backward;
-    json["note"] = rule->note;
+    const Op& op = *TapeReader::entry_at(tape_, entry.index).op;
+    const std::string key = str(keys_.try_emplace(&op, keys_.size()).first->second);
+    owner["rule"] = key;
+    rules_[key] = {{"inputs", op.inputs},
+                   {"forward", op.forward},
+                   {"backward", op.backward},
+                   {"note", op.note},
+                   {"isElementwise", op.kind == Op::kElementwise}};
   }
 
   const autograd::Tape& tape_;
