@@ -1,6 +1,8 @@
 // What write_html and write_dot do to the program that calls them, and to the disk.
 #include <spoolgrad/spoolgrad.h>
 
+#include <gmock/gmock.h>
+
 #include <locale>
 
 #include "tests/support/expect.h"
