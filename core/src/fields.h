@@ -38,6 +38,9 @@ class Fields {
   /// The first difference, as in "eps was 0.1 and is now 0.2". Empty if there is none.
   std::string change_to(const Fields& later) const;
 
+  /// For a kernel that serves many formulas, the number of this call's.
+  int formula = 0;
+
  private:
   struct Field {
     std::string_view name;

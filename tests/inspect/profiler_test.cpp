@@ -29,7 +29,7 @@ TEST(Profiler, CountsCallsAndMemoryByOperation) {
   EXPECT_GT(row_of(rows, "exp").backward_seconds, 0);
   EXPECT_EQ(row_of(rows, "clone").bytes, 4000);
   EXPECT_EQ(row_of(rows, "view").calls, 2);
-  EXPECT_EQ(row_of(rows, "view").forward_seconds, 0);
+  EXPECT_EQ(row_of(rows, "view").bytes, 0);
   EXPECT_EQ(row_of(rows, "zeros").bytes, 2000);
   EXPECT_EQ(row_of(rows, "add").bytes, 0);
 }

@@ -91,7 +91,8 @@ class Comparison {
   static constexpr size_t kUnpaired = ~size_t{0};
 
   std::string in_call(const TracedCall& before, const TracedCall& now) {
-    if (before.call.kernel != now.call.kernel || before.operands.size() != now.operands.size()) {
+    if (before.call.kernel != now.call.kernel || before.fields.formula != now.fields.formula ||
+        before.operands.size() != now.operands.size()) {
       return "an option, or a number such as an exponent, now calls for another formula";
     }
     const auto is_absent = [](const TracedOperand& it) { return it.buffer == it.kAbsent; };

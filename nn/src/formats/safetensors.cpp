@@ -204,7 +204,8 @@ std::vector<size_t> sorted_by(const std::vector<HeaderEntry>& entries, const Key
   return order;
 }
 
-void check_place(const ByteStream& file, const HeaderEntry& entry, uint64_t begin, uint64_t available) {
+void check_place(const ByteStream& file, const HeaderEntry& entry, uint64_t begin,
+                 uint64_t available) {
   if (entry.begin != begin) {
     file.reject("is corrupt: ", excerpt(entry.name), " starts at byte ", entry.begin,
                 " of the data, but what comes before it ends at ", begin);
@@ -239,8 +240,8 @@ Safetensors read_safetensors(ByteStream& file) {
       parse_json_header(file, file.read_string(length, kMaxHeaderBytes, "safetensors header"));
   std::vector<HeaderEntry>& entries = header.entries;
 
-  const std::vector<size_t> order =
-      sorted_by(entries, [](const HeaderEntry& entry) { return std::pair(entry.begin, entry.end); });
+  const std::vector<size_t> order = sorted_by(
+      entries, [](const HeaderEntry& entry) { return std::pair(entry.begin, entry.end); });
   uint64_t end = 0;
   for (const size_t i : order) {
     check_place(file, entries[i], end, file.max_bytes() - sizeof(length) - length);

@@ -42,7 +42,8 @@ void list_fields(const kernels::LoopPlan& arguments, Fields& fields) {
 template <>
 void list_fields(const kernels::Map& arguments, Fields& fields) {
   const auto& [plan, formula, part, compute, dtypes, constants] = arguments;
-  fields.add("plan, the formula, part, the dtype", plan, formula, part, compute);
+  fields.formula = formula;
+  fields.add("plan, part, the dtype", plan, part, compute);
   for (int k = 0; k < plan.operand_count; ++k) {
     fields.add("a dtype", dtypes[k]);
     if (!fields.has_operand(k)) fields.add_element("a number", constants[k], compute);
