@@ -156,7 +156,7 @@ void Module::check_holds_only_children(size_t count) const {
                     "clone", name(), " holds more than its list of modules; override clone()");
 }
 
-void Module::rerun_reset(const Module& original, const std::function<void()>& reset) {
+void Module::rerun_reset(const Module& original, void (*reset)(Module&)) {
   parameters_.clear();
   buffers_.clear();
   unsaved_buffers_.clear();
@@ -165,7 +165,7 @@ void Module::rerun_reset(const Module& original, const std::function<void()>& re
 
   const_cast<Module&>(original).update_buffers();
   Rerun scope(*this, original);
-  reset();
+  reset(*this);
   for (const auto& check : scope.checks) check();
   built_options_ = original.built_options_;
 }

@@ -24,9 +24,10 @@ class Cloneable : public Module {
     const detail::CloneScope scope;
     const auto& original = static_cast<const Derived&>(*this);
     // A plain copy shares its tensors. Calling reset() points its members at new ones.
-    const auto copy = std::make_shared<Derived>(original);
-    Cloneable& base = *copy;
-    base.rerun_reset(*this, [&] { base.reset(); });
+    // make_shared and std::function would be compiled again for each module that a program uses.
+    Cloneable& base = *new Derived(original);
+    std::shared_ptr<Module> copy(static_cast<Module*>(&base));
+    base.rerun_reset(*this, [](Module& module) { static_cast<Cloneable&>(module).reset(); });
     base.copy_state(*this, device);
     for (const char* member : {"weight", "bias"}) {
       if (const Tensor* given = assignable_member(member)) {

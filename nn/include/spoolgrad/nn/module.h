@@ -227,7 +227,7 @@ class Module : public std::enable_shared_from_this<Module> {
 
   // The steps of clone.
   void check_holds_only_children(size_t count) const;
-  void rerun_reset(const Module& original, const std::function<void()>& reset);
+  void rerun_reset(const Module& original, void (*reset)(Module&));
   Tensor tensor_to_register(OrderedDict<std::string, Tensor> Module::*kind, const std::string& name,
                             Tensor given) const;
   std::shared_ptr<Module> child_to_register(const std::string& name,

@@ -31,7 +31,7 @@ class ModuleHolder {
   ModuleHolder() {
     static_assert(std::is_default_constructible_v<Contained>,
                   "this module needs arguments; to assign it later, start it with {nullptr}");
-    impl_ = std::make_shared<Contained>();
+    impl_ = own(new Contained());
   }
   /// An empty holder, to be assigned later.
   ModuleHolder(std::nullptr_t /*none*/) {}
@@ -40,8 +40,7 @@ class ModuleHolder {
   /// Passes the arguments to the module's constructor.
   template <class First, class... Rest>
   requires(!kIsPointer<First, Rest...>) explicit ModuleHolder(First&& first, Rest&&... rest)
-      : impl_(
-            std::make_shared<Contained>(std::forward<First>(first), std::forward<Rest>(rest)...)) {}
+      : impl_(own(new Contained(std::forward<First>(first), std::forward<Rest>(rest)...))) {}
 
   /// Whether there is no module, and whether there is one.
   bool is_empty() const { return impl_ == nullptr; }
@@ -78,6 +77,12 @@ class ModuleHolder {
 
  protected:
   std::shared_ptr<Contained> impl_;
+
+ private:
+  /// Unlike make_shared, this compiles one control block for all types of module.
+  static std::shared_ptr<Contained> own(Contained* module) {
+    return {std::shared_ptr<Module>(static_cast<Module*>(module)), module};
+  }
 };
 
 }  // namespace spoolgrad::nn
