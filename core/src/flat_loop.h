@@ -7,7 +7,7 @@ namespace spoolgrad::detail {
 
 /// An elementwise kernel with nothing left to decide: one loop over contiguous elements.
 struct FlatLoop {
-  static constexpr int kMostOperands = 5;
+  static constexpr int kMaxOperands = 5;
   /// Up to this many elements, setting up threads or blocks would take longer than the loop.
   static constexpr int kShortRun = 1024;
 
@@ -26,7 +26,7 @@ struct FlatLoop {
   /// The work for one element, as parallel_for counts it.
   uint8_t cost;
   /// The result, then the arguments.
-  const void* operands[kMostOperands];
+  const void* operands[kMaxOperands];
 };
 
 }  // namespace spoolgrad::detail

@@ -13,7 +13,7 @@ namespace spoolgrad::detail {
 namespace {
 
 // Leaves room for the largest element, so that a count of bytes cannot overflow either.
-constexpr int64_t kMostElements = std::numeric_limits<int64_t>::max() / 32;
+constexpr int64_t kMaxElements = std::numeric_limits<int64_t>::max() / 32;
 
 [[gnu::always_inline]] inline Tensor new_tensor(Ref<Storage> storage, ScalarType dtype,
                                                 Device device) {
@@ -76,7 +76,7 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes) {
     SPOOLGRAD_REQUIRE(size >= 0, operation, "the shape ", sizes, " has a negative size");
     empty |= size == 0;
     const bool overflows = __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count);
-    SPOOLGRAD_REQUIRE(!overflows && count <= kMostElements, operation, "the shape ", sizes,
+    SPOOLGRAD_REQUIRE(!overflows && count <= kMaxElements, operation, "the shape ", sizes,
                       " has too many elements: their count overflows");
   }
   return empty ? 0 : count;
@@ -111,8 +111,8 @@ int64_t span_of(const char* operation, IntArrayRef sizes, IntArrayRef strides) {
     int64_t reach = 0;
     const bool overflows =
         __builtin_mul_overflow(std::max<int64_t>(sizes[dim], 1) - 1, strides[dim], &reach);
-    SPOOLGRAD_REQUIRE(!overflows && std::max(reach, strides[dim]) <= kMostElements - span,
-                      operation, "the shape ", sizes, " with the strides ", strides, " overflows");
+    SPOOLGRAD_REQUIRE(!overflows && std::max(reach, strides[dim]) <= kMaxElements - span, operation,
+                      "the shape ", sizes, " with the strides ", strides, " overflows");
     span += reach;
   }
   return checked_numel(operation, sizes) == 0 ? 0 : span;
@@ -208,14 +208,14 @@ void adopt_elements(TensorImpl& tensor, const TensorImpl& source) {
 }
 
 bool overlaps_itself(IntArrayRef sizes, IntArrayRef strides) {
-  constexpr int64_t kMostToEnumerate = int64_t{1} << 20;
+  constexpr int64_t kMaxToEnumerate = int64_t{1} << 20;
   const int64_t count = checked_numel("overlap", sizes);
   if (count == 0) return false;
   // If each dimension steps over all that the finer ones reach, no two positions can meet.
   int64_t reach = 0;
   for (const int64_t dim : dims_by_stride(sizes, strides)) {
     if (strides[dim] <= reach) {
-      return strides[dim] == 0 || count > kMostToEnumerate || has_repeated_offset(sizes, strides);
+      return strides[dim] == 0 || count > kMaxToEnumerate || has_repeated_offset(sizes, strides);
     }
     reach += (sizes[dim] - 1) * strides[dim];
   }

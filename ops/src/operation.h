@@ -5,10 +5,10 @@
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
-#include "ops/src/forwarders.h"
+#include "ops/src/forms.h"
 #include "ops/src/kernels/backends.h"
 
-// What the file of an operation needs: run(), the write path, checks, launch() and the forwarders.
+// What the file of an operation needs: run(), the write path, checks, launch() and the forms.
 
 namespace spoolgrad::detail {
 

@@ -29,6 +29,7 @@ using Texts = std::set<std::string>;
 // The operations whose texts are words or indices, which cannot be evaluated: both texts, or one.
 // clang-format off
 const Texts kProse = {
+    "as_strided", "write_through_view",
     "avg_pool", "avg_pool_backward", "cat", "constant_pad_nd", "conv", "conv_transpose",
     "conv_weight_gradient", "cross_entropy", "cumprod", "cumsum", "diagonal", "embedding", "flip",
     "gru", "lstm", "max_pool", "nll_loss", "nll_loss_backward", "permute", "put", "put_add",
@@ -38,8 +39,6 @@ const Texts kProse = {
 // clang-format on
 const Texts kProseForward = {"clone", "fill_", "view_as_complex", "view_as_real"};
 const Texts kProseBackward = {"amax", "amin", "max", "min", "prod"};
-
-const Texts kWithoutText = {"as_strided", "write_through_view", "checkpoint"};
 
 // One entry of a tape, with all that its formulas speak of.
 struct RecordedCall {
@@ -109,11 +108,6 @@ Tensor arranged(const Op& op, const RecordedCall& call, const std::string& name,
     if (name == "w" || name == "b") return x.reshape({groups, channels, 1});
     return is_one_of(op, {"layer_norm", "rms_norm"}) ? x.reshape({-1, 1, channels, 1})
                                                      : x.reshape({x.size(0), groups, channels, -1});
-  }
-  if (is_one_of(op, {"matmul", "mv", "vm"}) && x.dim() > 1 &&
-      ((name == "A" && call.attribute("transpose_a") != 0) ||
-       (name == "B" && call.attribute("transpose_b") != 0))) {
-    return x.mT();
   }
   // A vector is a column, except in linear.
   if (is_one_of(op, {"mv", "vm"}) && (name == "x" || name == "y")) return x.unsqueeze(-1);
@@ -294,8 +288,7 @@ void check_tape(const Tensors& results, Verdicts& verdicts) {
   for_each_call(results, [&](const Op* op, const RecordedCall& call) {
     const TapeEntry& entry = call.entry;
     SCOPED_TRACE(entry.operation);
-    const bool has_text = op != nullptr && *op->forward != '\0' && *op->backward != '\0';
-    if (!has_text && kWithoutText.contains(entry.operation)) return;
+    const bool has_text = *op->forward != '\0' && *op->backward != '\0';
     ASSERT_TRUE(has_text) << "has no text";
     verdicts.seen.insert(op);
     const size_t named = input_names(*op).size();

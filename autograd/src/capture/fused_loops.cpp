@@ -46,7 +46,7 @@ bool result_crosses(const Trace& trace, const TracedCall& writer, const TracedCa
 }
 
 bool can_join(const Trace& trace, CallRange range, const TracedCall& next) {
-  if (!is_long_loop(next) || range.end - range.begin == FusedLoops::kMostLoops) return false;
+  if (!is_long_loop(next) || range.end - range.begin == FusedLoops::kMaxLoops) return false;
   const auto agrees = [&](const TracedCall& member) {
     return is_long_loop(member) && member.loop->count == next.loop->count &&
            member.loop->element_bytes == next.loop->element_bytes &&
@@ -112,7 +112,7 @@ void FusedLoops::run() const {
 }
 
 void FusedLoops::run_blocks(int64_t begin, int64_t end) const {
-  alignas(64) std::byte scratch[kMostLoops * kBlockBytes];
+  alignas(64) std::byte scratch[kMaxLoops * kBlockBytes];
   for (int64_t first = begin; first < end; first += block_) {
     for (const Member& member : members_) {
       FlatLoop part = member.loop;

@@ -21,13 +21,13 @@ std::vector<CallRange> group_calls(const Trace& trace);
 class FusedLoops {
  public:
   static constexpr size_t kBlockBytes = 4096;
-  static constexpr size_t kMostLoops = 16;
+  static constexpr size_t kMaxLoops = 16;
   static constexpr size_t kInMemory = ~size_t{0};
 
   struct Member {
     FlatLoop loop;
     /// For an operand that only this range uses, where its block lies in the scratch space.
-    size_t scratch_offsets[FlatLoop::kMostOperands];
+    size_t scratch_offsets[FlatLoop::kMaxOperands];
   };
 
   /// `uses` has, for each buffer, the calls from the first that touches it to the last.

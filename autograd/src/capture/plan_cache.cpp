@@ -17,7 +17,7 @@
 namespace spoolgrad::detail {
 namespace {
 
-constexpr size_t kMostPlans = 8;
+constexpr size_t kMaxPlans = 8;
 // A warning follows this many calls in a row that cannot be replayed, or that find no plan.
 constexpr int kPatienceWithObstacles = 3;
 constexpr int kPatienceWithChanges = 32;
@@ -63,14 +63,14 @@ class CheckSchedule {
   void count_check() { --owed_; }
   void count_replay() {
     if (++replays_ < gap_) return;
-    owed_ = std::clamp<int64_t>(gap_ / kReplaysPerCheck, 1, kMostChecksInARow);
+    owed_ = std::clamp<int64_t>(gap_ / kReplaysPerCheck, 1, kMaxChecksInARow);
     replays_ = 0;
     gap_ *= 2;
   }
 
  private:
   static constexpr int64_t kReplaysPerCheck = 64;
-  static constexpr int64_t kMostChecksInARow = 64;
+  static constexpr int64_t kMaxChecksInARow = 64;
 
   int64_t owed_;
   int64_t gap_;
@@ -182,7 +182,7 @@ class PlanCache::State {
     obstacle_ = tracer.obstacle();
     obstacles_ = obstacle_.empty() ? 0 : obstacles_ + 1;
     if (obstacle_.empty() && tracer.is_complete()) {
-      if (plans_.size() == kMostPlans) plans_.pop_back();
+      if (plans_.size() == kMaxPlans) plans_.pop_back();
       const Plan& plan = plans_.emplace_front(tracer, call, options_).plan;
       plan.hand_out(results);
       // A call without a graph leaves gradients whose memory the next plan can have for itself.

@@ -127,7 +127,7 @@ class AnomalyDetector final : public Inspector {
 
  private:
   // A composed write may start others before it is reported, and an out= form is never reported.
-  static constexpr size_t kMostWrites = 4;
+  static constexpr size_t kMaxWrites = 4;
 
   struct OldElements {
     const TensorImpl* destination;
@@ -160,7 +160,7 @@ class AnomalyDetector final : public Inspector {
     const OwnWork own_work;
     const TensorImpl& impl = destination.impl();
     std::erase_if(writes_, [&](const OldElements& old) { return old.destination == &impl; });
-    if (writes_.size() == kMostWrites) writes_.erase(writes_.begin());
+    if (writes_.size() == kMaxWrites) writes_.erase(writes_.begin());
     writes_.push_back({&impl, impl.storage.get(), impl.storage->version(), destination.clone()});
   }
 

@@ -10,7 +10,7 @@
 namespace spoolgrad::detail {
 namespace {
 
-constexpr size_t kMostCallers = 4;
+constexpr size_t kMaxCallers = 4;
 
 std::vector<int64_t> first_marked(const Tensor& marks) {
   std::vector<int64_t> position(marks.dim());
@@ -86,7 +86,7 @@ void AnomalyReport::add_earlier_call(const Scope* call) {
 
 void AnomalyReport::raise(const std::vector<uintptr_t>& stack) {
   const std::vector<SourceLine> lines = users_lines(stack);
-  for (size_t i = 0; i < std::min(lines.size(), kMostCallers); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), kMaxCallers); ++i) {
     add_line(str(i == 0 ? "called at " : "from ", lines[i].file, ':', lines[i].line));
   }
   if (!lines.empty()) {

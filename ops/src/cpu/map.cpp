@@ -16,7 +16,7 @@ namespace spoolgrad::cpu {
 namespace {
 
 constexpr int kMaxOperands = LoopPlan::kMaxOperands;
-static_assert(kMaxOperands == detail::FlatLoop::kMostOperands);
+static_assert(kMaxOperands == detail::FlatLoop::kMaxOperands);
 constexpr int64_t kBufferBytes = 8192;
 
 const formulas::Kernels<LoopMaker>& loops_of(const kernels::Map& map) {

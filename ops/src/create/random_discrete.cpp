@@ -282,8 +282,9 @@ Tensor& bernoulli_out(Tensor& out, const Tensor& self, const Tensor& p,
   return out = draw_bernoulli(Factory::out("bernoulli", out, self.sizes(), {p}), p, generator);
 }
 
-SPOOLGRAD_FORMS(multinomial, draw_multinomial,
-                (int64_t num_samples, bool replacement, const OptionalGenerator& generator),
-                (num_samples, replacement, generator))
+SPOOLGRAD_NO_IN_PLACE(multinomial,
+                      (int64_t num_samples, bool replacement, const OptionalGenerator& generator),
+                      detail::draw_multinomial(called, to, self, num_samples, replacement,
+                                               generator))
 
 }  // namespace spoolgrad

@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/activation.h>
 
-#include "ops/src/elementwise/forms.h"
+#include "ops/src/elementwise/apply.h"
+#include "ops/src/forms.h"
 
 namespace spoolgrad {
 namespace {

@@ -1,7 +1,8 @@
 #include <spoolgrad/ops/binary.h>
 #include <spoolgrad/ops/operators.h>
 
-#include "ops/src/elementwise/forms.h"
+#include "ops/src/elementwise/apply.h"
+#include "ops/src/forms.h"
 
 namespace spoolgrad {
 namespace {

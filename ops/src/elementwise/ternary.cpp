@@ -1,7 +1,8 @@
 #include <spoolgrad/ops/ternary.h>
 
 #include "ops/src/checks.h"
-#include "ops/src/elementwise/forms.h"
+#include "ops/src/elementwise/apply.h"
+#include "ops/src/forms.h"
 
 namespace spoolgrad {
 namespace {

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/src/elementwise/forms.h"
+#include "ops/src/elementwise/apply.h"
+#include "ops/src/forms.h"
 
 namespace spoolgrad {
 namespace {

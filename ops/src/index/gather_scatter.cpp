@@ -116,24 +116,24 @@ std::vector<indexing::TensorIndex> subscript_along(const char* name, const Tenso
 }  // namespace
 }  // namespace detail
 
-SPOOLGRAD_FORMS(index_select, index_select_to, (int64_t dim, const Tensor& index), (dim, index))
-SPOOLGRAD_FORMS(gather, gather_to, (int64_t dim, const Tensor& index, bool sparse_grad),
-                (dim, index, sparse_grad))
-SPOOLGRAD_FORMS(masked_select, masked_select_to, (const Tensor& mask), (mask))
-SPOOLGRAD_FORMS(nonzero, find_nonzero, (), ())
-SPOOLGRAD_FORMS_AND_IN_PLACE(index_add, index_add_to,
-                             (int64_t dim, const Tensor& index, const Tensor& source,
-                              const Scalar& alpha),
-                             (dim, index, source, alpha))
-SPOOLGRAD_FORMS_AND_IN_PLACE(scatter, scatter_to<detail::PutMode::kReplace>,
-                             (int64_t dim, const Tensor& index, const Tensor& source),
-                             (dim, index, source))
-SPOOLGRAD_FORMS_AND_IN_PLACE(scatter, scatter_value_to,
-                             (int64_t dim, const Tensor& index, const Scalar& value),
-                             (dim, index, value))
-SPOOLGRAD_FORMS_AND_IN_PLACE(scatter_add, scatter_to<detail::PutMode::kAdd>,
-                             (int64_t dim, const Tensor& index, const Tensor& source),
-                             (dim, index, source))
+SPOOLGRAD_NO_IN_PLACE(index_select, (int64_t dim, const Tensor& index),
+                      detail::index_select_to(called, to, self, dim, index))
+SPOOLGRAD_NO_IN_PLACE(gather, (int64_t dim, const Tensor& index, bool sparse_grad),
+                      detail::gather_to(called, to, self, dim, index, sparse_grad))
+SPOOLGRAD_NO_IN_PLACE(masked_select, (const Tensor& mask),
+                      detail::masked_select_to(called, to, self, mask))
+SPOOLGRAD_NO_IN_PLACE(nonzero, (), detail::find_nonzero(called, to, self))
+SPOOLGRAD_THREE_FORMS(index_add,
+                      (int64_t dim, const Tensor& index, const Tensor& source, const Scalar& alpha),
+                      detail::index_add_to(called, to, self, dim, index, source, alpha))
+SPOOLGRAD_THREE_FORMS(scatter, (int64_t dim, const Tensor& index, const Tensor& source),
+                      detail::scatter_to<detail::PutMode::kReplace>(called, to, self, dim, index,
+                                                                    source))
+SPOOLGRAD_THREE_FORMS(scatter, (int64_t dim, const Tensor& index, const Scalar& value),
+                      detail::scatter_value_to(called, to, self, dim, index, value))
+SPOOLGRAD_THREE_FORMS(scatter_add, (int64_t dim, const Tensor& index, const Tensor& source),
+                      detail::scatter_to<detail::PutMode::kAdd>(called, to, self, dim, index,
+                                                                source))
 
 std::vector<Tensor> where(const Tensor& condition) {
   const Tensor mask = condition.impl("where").sizes.empty() ? condition.unsqueeze(0) : condition;

@@ -151,7 +151,8 @@ constexpr Op kFusedAttention{"attention", "Q K V mask padding",
                              "S = s · Q Kᵀ + mask,  P = softmax S\ny = P V",
                              "∇P = ∇y Vᵀ,  ∇S = P · (∇P − Σ ∇P · P)\n"
                              "so ∇Q = s · ∇S K,  ∇K = s · ∇Sᵀ Q\nand ∇V = Pᵀ ∇y\n∇mask = ∇S",
-                             "s is the scale."};
+                             "s is the scale. A key that is hidden, by a bool mask, padding or "
+                             "causality, has a score of −∞. Dropout is not shown."};
 constexpr Op kStackedAttention{
     "stacked_attention", "QKV K V mask padding", kFusedAttention.forward, kFusedAttention.backward,
     "s is the scale. The first input holds Q, K and V, stacked, and so does its gradient."};

@@ -75,6 +75,7 @@ Tensor cross_to(const char* name, Destination destination, const Tensor& a, cons
 }  // namespace
 }  // namespace detail
 
-SPOOLGRAD_FORMS(cross, cross_to, (const Tensor& other, std::optional<int64_t> dim), (other, dim))
+SPOOLGRAD_NO_IN_PLACE(cross, (const Tensor& other, std::optional<int64_t> dim),
+                      detail::cross_to(called, to, self, other, dim))
 
 }  // namespace spoolgrad

@@ -77,14 +77,15 @@ Tensor outer_column(const Tensor& a, const Tensor& b) {
 }  // namespace
 }  // namespace detail
 
-SPOOLGRAD_FORMS(matmul, product, (const Tensor& other), (other))
-SPOOLGRAD_FORMS(mm, mm_to, (const Tensor& mat2), (mat2))
-SPOOLGRAD_FORMS(bmm, bmm_to, (const Tensor& mat2), (mat2))
-SPOOLGRAD_FORMS(mv, mv_to, (const Tensor& vec), (vec))
-SPOOLGRAD_FORMS(dot, dot_to, (const Tensor& other), (other))
-SPOOLGRAD_FORMS(addmm, addmm_to,
-                (const Tensor& mat1, const Tensor& mat2, const Scalar& beta, const Scalar& alpha),
-                (mat1, mat2, beta, alpha))
+SPOOLGRAD_NO_IN_PLACE(matmul, (const Tensor& other), detail::product(called, to, self, other))
+SPOOLGRAD_NO_IN_PLACE(mm, (const Tensor& mat2), detail::mm_to(called, to, self, mat2))
+SPOOLGRAD_NO_IN_PLACE(bmm, (const Tensor& mat2), detail::bmm_to(called, to, self, mat2))
+SPOOLGRAD_NO_IN_PLACE(mv, (const Tensor& vec), detail::mv_to(called, to, self, vec))
+SPOOLGRAD_NO_IN_PLACE(dot, (const Tensor& other), detail::dot_to(called, to, self, other))
+SPOOLGRAD_NO_IN_PLACE(addmm,
+                      (const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+                       const Scalar& alpha),
+                      detail::addmm_to(called, to, self, mat1, mat2, beta, alpha))
 
 Tensor outer(const Tensor& self, const Tensor& vec2) {
   return mul(detail::outer_column(self, vec2), vec2);

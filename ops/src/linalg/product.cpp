@@ -137,11 +137,14 @@ Scalar conjugate(const Scalar& value) {
 Tensor as_rows(const Tensor& tensor) { return tensor.dim() > 2 ? tensor.flatten(0, -2) : tensor; }
 
 constexpr Op kMatmul{"matmul", "A B", "y = A B", "∇A = ∇y Bᵀ\n∇B = Aᵀ ∇y"};
-constexpr Op kMatrixVector{"mv", "A x", "y = A x", "∇A = ∇y xᵀ\n∇x = Aᵀ ∇y"};
-constexpr Op kVectorMatrix{"vm", "x B", "y = Bᵀ x", "∇x = B ∇y\n∇B = x ∇yᵀ"};
+/// By whether the matrix is transposed.
+constexpr Op kMatrixVector[] = {{"mv", "A x", "y = A x", "∇A = ∇y xᵀ\n∇x = Aᵀ ∇y"},
+                                {"mv", "A x", "y = Aᵀ x", "∇A = x ∇yᵀ\n∇x = A ∇y"}};
+constexpr Op kVectorMatrix[] = {{"vm", "x B", "y = Bᵀ x", "∇x = B ∇y\n∇B = x ∇yᵀ"},
+                                {"vm", "x B", "y = B x", "∇x = Bᵀ ∇y\n∇B = ∇y xᵀ"}};
 constexpr Op kDot{"dot", "a b", "y = Σ a · b", "∇a = ∇y · b\n∇b = ∇y · a"};
 
-/// The products that a derivative makes, by whether they transpose A and whether B.
+/// By whether A and B are transposed. A derivative makes these.
 constexpr Op kScaledProducts[2][2] = {
     {{"matmul_nn", "A B", "y = alpha · A B", "∇A = alpha · ∇y Bᵀ\n∇B = alpha · Aᵀ ∇y"},
      {"matmul_nt", "A B", "y = alpha · A Bᵀ", "∇A = alpha · ∇y B\n∇B = alpha · ∇yᵀ A"}},
@@ -149,8 +152,9 @@ constexpr Op kScaledProducts[2][2] = {
      {"matmul_tt", "A B", "y = alpha · Aᵀ Bᵀ", "∇A = alpha · Bᵀ ∇yᵀ\n∇B = alpha · ∇yᵀ Aᵀ"}}};
 
 const Op& plain_product(const Factor& a, const Factor& b) {
-  if (a.is_vector) return b.is_vector ? kDot : kVectorMatrix;
-  return b.is_vector ? kMatrixVector : kMatmul;
+  if (a.is_vector) return b.is_vector ? kDot : kVectorMatrix[b.transposed];
+  if (b.is_vector) return kMatrixVector[a.transposed];
+  return a.transposed || b.transposed ? kScaledProducts[a.transposed][b.transposed] : kMatmul;
 }
 
 struct Product {

@@ -71,7 +71,8 @@ Tensor norm_slope(const Tensor& x, double p, const ScaledNorm& norm, IntArrayRef
 
 constexpr Op kNorm{"norm", "x", "y = (Σ |x| ^ p) ^ (1 / p)",
                    "∇x = ∇y · sgn x · (|x| / y) ^ (p − 1)",
-                   "For p = 2 that is ∇y · x / y. Where y is 0, ∇x is 0."};
+                   "For p = 2 that is ∇y · x / y. Where y is 0, ∇x is 0. For p = ±∞, y is the "
+                   "largest or smallest |x|; for p = 0, the number that are not 0."};
 constexpr Op kScaledNorm{"scaled_norm", "x", "y = s · n,  n = (Σ |x| ^ p) ^ (1 / p)",
                          "∇x = ∇y · s · sgn x · (|x| / n) ^ (p − 1)",
                          "s is 1, unless n overflows or is denormal. Where n is 0, ∇x is 0."};

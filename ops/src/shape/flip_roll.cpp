@@ -107,7 +107,8 @@ Tensor roll_to(const char* name, Destination destination, const Tensor& self, In
 }  // namespace
 }  // namespace detail
 
-SPOOLGRAD_FORMS(flip, flip_to, (IntArrayRef dims), (dims))
-SPOOLGRAD_FORMS(roll, roll_to, (IntArrayRef shifts, IntArrayRef dims), (shifts, dims))
+SPOOLGRAD_NO_IN_PLACE(flip, (IntArrayRef dims), detail::flip_to(called, to, self, dims))
+SPOOLGRAD_NO_IN_PLACE(roll, (IntArrayRef shifts, IntArrayRef dims),
+                      detail::roll_to(called, to, self, shifts, dims))
 
 }  // namespace spoolgrad

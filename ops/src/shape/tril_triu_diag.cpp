@@ -64,7 +64,7 @@ Tensor diag(const Tensor& self, int64_t diagonal) {
 }
 
 SPOOLGRAD_METHOD_AND_OUT(diag, (int64_t diagonal), (diagonal))
-SPOOLGRAD_FORMS_AND_IN_PLACE(tril, Tril::to, (int64_t diagonal), (diagonal))
-SPOOLGRAD_FORMS_AND_IN_PLACE(triu, Triu::to, (int64_t diagonal), (diagonal))
+SPOOLGRAD_THREE_FORMS(tril, (int64_t diagonal), detail::Tril::to(called, to, self, diagonal))
+SPOOLGRAD_THREE_FORMS(triu, (int64_t diagonal), detail::Triu::to(called, to, self, diagonal))
 
 }  // namespace spoolgrad

@@ -82,12 +82,12 @@ Mismatch compare(const Numbers& actual, const Numbers& expected, ScalarType dtyp
   if (actual.size() != expected.size()) {
     return std::to_string(actual.size()) + " numbers, expected " + std::to_string(expected.size());
   }
-  constexpr int kMostReported = 6;
+  constexpr int kMaxReported = 6;
   const int64_t parts = parts_of(dtype);
   const bool as_a_whole = parts == 2 && tolerance.relative > 0;
   Mismatch mismatch;
   int reported = 0;
-  for (size_t i = 0; i < actual.size() && reported < kMostReported; i += parts) {
+  for (size_t i = 0; i < actual.size() && reported < kMaxReported; i += parts) {
     const size_t last = i + parts - 1;
     const bool same = as_a_whole ? agree_as_complex(&actual[i], &expected[i], tolerance)
                                  : agree(actual[i], expected[i], tolerance) &&

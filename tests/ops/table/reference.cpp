@@ -12,7 +12,7 @@
 namespace table {
 namespace {
 
-constexpr size_t kMostListed = 6;
+constexpr size_t kMaxListed = 6;
 constexpr size_t kLeading = 4;
 constexpr uint64_t kWeightStream = 1000;
 constexpr double kLargestWeight = 1000;
@@ -47,7 +47,7 @@ Summary summarize(const Tensor& tensor, const Answer& answer) {
     if (is_view_of(tensor, source)) summary.type += "&";
   }
   summary.listed = numbers_of(tensor);
-  if (answer.edges || summary.listed.size() <= kMostListed) return summary;
+  if (answer.edges || summary.listed.size() <= kMaxListed) return summary;
 
   double digest = 0;
   for (size_t i = 0; i < summary.listed.size(); ++i) {

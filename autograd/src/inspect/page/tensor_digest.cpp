@@ -99,7 +99,7 @@ TensorDigest::TensorDigest(const Tensor& tensor, int64_t side) {
   });
   statistics = {{"norm", nans > 0 ? "nan" : infinities > 0 ? "inf" : number_text(finite.norm())}};
 
-  if (flat.numel() <= kMostShownWhole) {
+  if (flat.numel() <= kMaxShownWhole) {
     for (const std::complex<double>& z : flat.to_vector<std::complex<double>>()) {
       real.push_back(number_text(z.real()));
       if (flat.is_complex()) imaginary.push_back(number_text(z.imag()));

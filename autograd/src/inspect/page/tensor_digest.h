@@ -12,7 +12,7 @@ namespace spoolgrad::detail {
 /// What the page is told of a tensor. Its size has a bound, however large the tensor is. Numbers
 /// are text, which can say "nan" and "inf"; statistics of complex numbers are of their magnitudes.
 struct TensorDigest {
-  static constexpr int64_t kMostShownWhole = 64;
+  static constexpr int64_t kMaxShownWhole = 64;
 
   /// A heat map gets at most `side` rows and `side` columns.
   TensorDigest(const Tensor& tensor, int64_t side);

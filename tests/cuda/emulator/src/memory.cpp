@@ -19,7 +19,7 @@ constexpr size_t kAddressesPerDevice = size_t{64} << 30;
 constexpr size_t kAlignment = 256;
 constexpr size_t kMargin = 256;
 /// Larger allocations give their pages back when they are freed.
-constexpr size_t kMostBytesKept = 4 << 20;
+constexpr size_t kMaxBytesKept = 4 << 20;
 constexpr size_t kChunkBytes = 128 << 10;
 
 /// Pages that hold one allocation at a time, as near to their end as alignment allows. A page that
@@ -149,7 +149,7 @@ bool release(void* pointer) {
   arena.bytes_in_use -= slot->bytes;
   arena.idle_slots[slot->capacity].push_back(slot);
   slot->in_use = false;
-  if (slot->bytes > kMostBytesKept) {
+  if (slot->bytes > kMaxBytesKept) {
     madvise(slot->end - slot->capacity, slot->capacity, MADV_DONTNEED);
     slot->bytes = 0;
   }

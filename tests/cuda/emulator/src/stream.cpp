@@ -34,9 +34,9 @@ cudaError_t enqueue(cudaStream_t stream, Work work) {
     return cudaSuccess;
   }
   // A real queue is bounded too.
-  constexpr int64_t kMostPending = 2048;
-  if (std::ssize(stream->pending) >= kMostPending) {
-    stream->run_until(stream->started + kMostPending / 2);
+  constexpr int64_t kMaxPending = 2048;
+  if (std::ssize(stream->pending) >= kMaxPending) {
+    stream->run_until(stream->started + kMaxPending / 2);
   }
   stream->pending.push_back(std::move(work));
   return cudaSuccess;

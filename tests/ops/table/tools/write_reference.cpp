@@ -60,10 +60,10 @@ void write_family(const Family& family, const std::string& folder) {
 }
 
 void print(const char* role, const Tensors& tensors) {
-  constexpr int64_t kMostPrinted = 300;
+  constexpr int64_t kMaxPrinted = 300;
   for (const Tensor& tensor : tensors) {
     std::cout << "  " << role << " " << type_of(tensor);
-    if (tensor.numel() <= kMostPrinted) {
+    if (tensor.numel() <= kMaxPrinted) {
       for (double number : numbers_of(tensor)) std::cout << " " << number;
     }
     std::cout << "\n";
