@@ -11,6 +11,21 @@ foreach(part IN LISTS spoolgrad_parts)
   target_sources(spoolgrad PRIVATE ${sources})
   list(APPEND spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/${part}/include")
 endforeach()
+
+# GCC limits how much a large file may grow by inlining, and a joined one reaches that limit before
+# its smallest functions are inlined. That would cost a small operation a tenth of its time.
+foreach(folder IN ITEMS core_src autograd_src_engine ops_src_elementwise ops_src_linalg)
+  set(joined_options_of_${folder} "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>")
+endforeach()
+# These are in no training loop, and compile much sooner without the last optimisations.
+foreach(folder IN ITEMS autograd_src_inspect autograd_src_inspect_page nn_src_serialize)
+  set(joined_options_of_${folder} "$<$<CONFIG:Release>:-O1>")
+endforeach()
+# The first two have definitions of their own. Optimizers refer to the third, and with its
+# neighbours it would link the file formats and their libraries into every program.
+set_source_files_properties(
+  core/src/build_info.cpp autograd/src/inspect/stack_trace.cpp nn/src/serialize/archive.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 spoolgrad_join_by_folder(spoolgrad)
 
 target_compile_features(spoolgrad PUBLIC cxx_std_20)

@@ -32,6 +32,8 @@ file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(example_common STATIC ${common_sources})
 target_include_directories(example_common PUBLIC "${PROJECT_SOURCE_DIR}" .)
 target_link_libraries(example_common PUBLIC spoolgrad::spoolgrad spoolgrad_warnings CLI11::CLI11)
+# Nearly all of its build time is the parser of flags.
+set(joined_options_of_examples_common "$<$<CONFIG:Release>:-O1>")
 spoolgrad_join_by_folder(example_common)
 
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)

@@ -2,28 +2,14 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <functional>
 #include <optional>
 
 #include "core/src/attributes.h"
+#include "core/src/inputs.h"
 #include "core/src/observer.h"
 #include "core/src/op.h"
 
 namespace spoolgrad::detail {
-
-/// A tensor argument, borrowed for the length of a call.
-using TensorRef = std::reference_wrapper<const Tensor>;
-using TensorRefs = ArrayRef<TensorRef>;
-
-/// An argument that may also be a number, which never becomes a tensor.
-struct Input {
-  Input(const Tensor& value) : tensor(&value) {}
-  Input(const Scalar& value) : scalar(&value) {}
-
-  const Tensor* tensor = nullptr;
-  const Scalar* scalar = nullptr;
-};
-using Inputs = ArrayRef<Input>;
 
 template <class Operation>
 const char* called_name(const Operation& operation) {

@@ -1,4 +1,4 @@
-#include "nn/src/formats/npy.h"
+#include "nn/src/formats/python/npy.h"
 
 #include "tests/fuzz/harness.h"
 

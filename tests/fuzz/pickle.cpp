@@ -2,7 +2,7 @@
 
 #include <spoolgrad/ops/creation.h>
 
-#include "nn/src/formats/torch_pickle.h"
+#include "nn/src/formats/python/torch_pickle.h"
 
 #include "tests/fuzz/harness.h"
 

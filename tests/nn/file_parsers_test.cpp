@@ -2,7 +2,7 @@
 #include <spoolgrad/ops/creation.h>
 
 #include "nn/src/formats/input_file.h"
-#include "nn/src/formats/torch_pickle.h"
+#include "nn/src/formats/python/torch_pickle.h"
 #include "tests/support/expect.h"
 
 // Files that no library would write, made by hand.

@@ -4,12 +4,10 @@
 
 namespace spoolgrad {
 namespace {
-constinit thread_local bool recording = true;
 constinit thread_local bool inferring = false;
 }  // namespace
 
-bool GradMode::is_enabled() { return recording; }
-void GradMode::set_enabled(bool enabled) { recording = enabled; }
+constinit thread_local bool detail::is_recording = true;
 
 InferenceMode::InferenceMode(bool enabled)
     : AutoGradMode(!enabled), was_inference_(std::exchange(inferring, enabled)) {}

@@ -108,26 +108,6 @@ class OperationEntry final : public Entry {
   }
 };
 
-/// The tensors among an operation's arguments. Anything else, such as a Destination, is no input.
-template <class First, class... Rest>
-auto inputs_among(const First& first, const Rest&... rest) {
-  if constexpr (std::is_same_v<First, Inputs>) {
-    return first;
-  } else {
-    SmallVector<Input, 8> inputs;
-    const auto add = [&]<class T>(const T& argument) {
-      if constexpr (std::is_same_v<T, Tensor>) {
-        inputs.emplace_back(argument);
-      } else if constexpr (std::is_same_v<T, TensorList> || std::is_same_v<T, TensorRefs>) {
-        for (const Tensor& tensor : argument) inputs.emplace_back(tensor);
-      }
-    };
-    add(first);
-    (add(rest), ...);
-    return inputs;
-  }
-}
-
 /// A 16-bit float tensor in float32, and any other argument as it is.
 template <class Argument>
 const Argument& widened(const Argument& argument) {
@@ -175,13 +155,14 @@ auto run(const Operation& operation, const Arguments&... arguments)
   // 3. Record, and save.
   if constexpr (requires { &Operation::backward; }) {
     Inputs on_tape = inputs;
-    if constexpr (requires { Operation::tape_inputs; })
+    if constexpr (requires { Operation::tape_inputs; }) {
       on_tape = inputs.slice(0, Operation::tape_inputs);
+    }
     if (is_recorded(on_tape, results)) {
       auto* entry = new OperationEntry<Operation>(operation);
       const auto owner = Ref<autograd::Node>::adopt(entry);
       entry->connect(on_tape, results);
-      if constexpr (requires { &Operation::save; }) {
+      if constexpr (requires { entry->attributes.save(*entry, inputs, outcome); }) {
         entry->attributes.save(*entry, inputs, outcome);
       } else {
         save_declared<Operation>(*entry, inputs, outcome);

@@ -23,7 +23,7 @@ ScalarType accepted_dtype(const Elementwise& operation, ScalarType dtype) {
   if ((operation.accepts & kind_of(dtype)) != 0) return dtype;
   const bool needs_floating =
       (operation.accepts & (formulas::kInteger | formulas::kFloating)) == formulas::kFloating;
-  SPOOLGRAD_REQUIRE(needs_floating && isIntegralType(dtype, true), operation.op.name, dtype,
+  SPOOLGRAD_REQUIRE(needs_floating && isIntegralType(dtype, true), operation.name, dtype,
                     " is not supported; convert the tensor with to()");
   return kFloat32;
 }
@@ -57,7 +57,7 @@ const TensorImpl* uniform_layout(const Elementwise& operation, Inputs inputs) {
       if (input.scalar->isComplex()) return nullptr;
       continue;
     }
-    const TensorImpl& tensor = input.tensor->impl(operation.op.name);
+    const TensorImpl& tensor = input.tensor->impl(operation.name);
     if (!tensor.contiguous) return nullptr;
     if (model == nullptr) {
       model = &tensor;
@@ -134,7 +134,7 @@ void launch_map(const Elementwise& operation, int part, ScalarType compute, cons
     ++k;
   }
   if (!flat) map.plan = strided_plan(written, arguments);
-  launch(operation.op.name, written.device, map, {operands, arguments.size() + 1});
+  launch(operation.name, written.device, map, {operands, arguments.size() + 1});
 }
 
 namespace {
@@ -153,7 +153,7 @@ Device working_device(const char* operation, TensorRefs tensors) {
 [[gnu::noinline]] Tensor apply_in_general(const Elementwise& operation, Inputs inputs,
                                           Destination destination,
                                           std::optional<ScalarType> dtype) {
-  const char* name = operation.op.name;
+  const char* name = operation.name;
   Tensors tensors;
   for (const Input& input : inputs) {
     if (input.tensor != nullptr) tensors.emplace_back(*input.tensor);
@@ -208,17 +208,15 @@ Device working_device(const char* operation, TensorRefs tensors) {
       arguments[i] = copies[i] = write.unaliased(*input);
     }
   }
-  MapOperation map(operation, compute);
-  map.overwritten = copies;
   const AutoGradMode recording(recorded);
-  return run(map, inputs, &write, Inputs(arguments));
+  return run(MapOperation(operation, compute), inputs, &write, Inputs(arguments)).result;
 }
 
 // Rounds the inputs to their common dtype first, if that is a 16-bit float.
 [[gnu::noinline]] Tensor apply_comparison(const Elementwise& operation, Inputs inputs,
                                           Destination destination,
                                           std::optional<ScalarType> dtype) {
-  const ScalarType common = dtype ? *dtype : promoted_dtype(operation.op.name, inputs);
+  const ScalarType common = dtype ? *dtype : promoted_dtype(operation.name, inputs);
   if (!is_16_bit_float(common)) return apply_in_general(operation, inputs, destination, dtype);
   Tensor tensors[kMaxInputs];
   Scalar scalars[kMaxInputs];

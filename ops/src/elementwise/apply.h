@@ -21,8 +21,7 @@
 namespace spoolgrad::detail {
 
 /// A formula as plain data, so that one function serves them all. formula.h explains the members.
-struct Elementwise {
-  Op op;
+struct Elementwise : Op {
   int number;  // in formulas/list.h
   int arity;   // any further input is shown on the tape, but not given to the kernel
   formulas::Kinds accepts;
@@ -36,12 +35,12 @@ struct Elementwise {
   /// The same formula for another operation that it serves, with another text or only another name.
   constexpr Elementwise named(const Op& other) const {
     Elementwise renamed = *this;
-    renamed.op = other;
-    renamed.op.kind = Op::kElementwise;
+    static_cast<Op&>(renamed) = other;
+    renamed.kind = Op::kElementwise;
     return renamed;
   }
-  constexpr Elementwise named(const char* name) const {
-    return named(Op{name, op.inputs, op.forward, op.backward, op.note});
+  constexpr Elementwise named(const char* other) const {
+    return named(Op{other, inputs, forward, backward, note});
   }
 };
 
@@ -62,15 +61,15 @@ Tensor derivative_of(int input, Tensor* arguments) {
 
 template <class F>
 inline constexpr Elementwise kElementwise = {
-    .op = {F::op.name, F::op.inputs, F::op.forward, F::op.backward, F::op.note, Op::kElementwise},
-    .number = formulas::kNumberOf<F>,
-    .arity = formulas::arity_of<F>(),
-    .accepts = F::accepts,
-    .gives = F::gives,
-    .divides = F::divides,
-    .compares = F::compares,
-    .saves = formulas::saves_of<F>(),
-    .derivative = derivative_of<F>};
+    {F::op.name, F::op.inputs, F::op.forward, F::op.backward, F::op.note, Op::kElementwise},
+    formulas::kNumberOf<F>,
+    formulas::arity_of<F>(),
+    F::accepts,
+    F::gives,
+    F::divides,
+    F::compares,
+    formulas::saves_of<F>(),
+    derivative_of<F>};
 
 inline ScalarType result_dtype(const Elementwise& operation, ScalarType dtype) {
   if (operation.gives == formulas::kBoolResult) return kBool;

@@ -33,21 +33,20 @@ void give_each(const Elementwise& formula, Step& step, const Derivative& derivat
 }  // namespace
 
 Tensor MapOperation::forward(Inputs inputs, const TensorImpl* model) const {
-  Tensor result = make_tensor(op.name, model->sizes, result_dtype(formula, compute), model->device);
-  launch_map(formula, kernels::Map::kForward, compute, result, inputs.slice(0, formula.arity));
+  Tensor result = make_tensor(op.name, model->sizes, result_dtype(op, compute), model->device);
+  launch_map(op, kernels::Map::kForward, compute, result, inputs.slice(0, op.arity));
   return result;
 }
 
-Tensor MapOperation::forward(Inputs /*inputs*/, Write* write, Inputs arguments) const {
-  launch_map(formula, kernels::Map::kForward, compute, write->target(),
-             arguments.slice(0, formula.arity));
-  return write->finish();
+MapOperation::Written MapOperation::forward(Inputs /*inputs*/, Write* write,
+                                            Inputs arguments) const {
+  launch_map(op, kernels::Map::kForward, compute, write->target(), arguments.slice(0, op.arity));
+  return {write->finish(), arguments};
 }
 
-void MapOperation::save(Entry& entry, Inputs inputs, const Tensor& result) {
-  const Tensor* copies = std::exchange(overwritten, nullptr);
+void MapOperation::keep(Entry& entry, Inputs inputs, Inputs arguments, const Tensor& result) {
   Saves saves = kNothing;
-  for (size_t i = 0; i < inputs.size(); ++i) saves |= entry.tracks(i) ? formula.saves[i] : 0;
+  for (size_t i = 0; i < inputs.size(); ++i) saves |= entry.tracks(i) ? op.saves[i] : 0;
   for (Saves rest = saves & (kEveryInput | kResult); rest != 0; rest &= rest - 1) {
     const int bit = std::countr_zero(rest);
     places[bit] = static_cast<int8_t>(entry.saved.size());
@@ -57,8 +56,8 @@ void MapOperation::save(Entry& entry, Inputs inputs, const Tensor& result) {
       numbers.push_back(*scalar);
       continue;
     }
-    if (copies != nullptr && copies[bit].defined()) {
-      entry.save_overwritten(bit, copies[bit]);
+    if (arguments[bit].tensor != inputs[bit].tensor) {
+      entry.save_overwritten(bit, *arguments[bit].tensor);
     } else {
       entry.save(*inputs[bit].tensor);
     }
@@ -68,10 +67,10 @@ void MapOperation::save(Entry& entry, Inputs inputs, const Tensor& result) {
 
 // The formula's derivative on tensors, so that each of its steps is recorded.
 void MapOperation::backward(Step& step) const {
-  give_each(formula, step, [&](int input, bool /*is_last*/) {
+  give_each(op, step, [&](int input, bool /*is_last*/) {
     SmallVector<Tensor, kMaxInputs> arguments;
     arguments.push_back(step.grad().to(compute));
-    for (Saves rest = formula.saves[input]; rest != 0; rest &= rest - 1) {
+    for (Saves rest = op.saves[input]; rest != 0; rest &= rest - 1) {
       const int place = places[std::countr_zero(rest)];
       if (place >= 0) {
         arguments.push_back(step.saved(place).to(compute));
@@ -81,17 +80,17 @@ void MapOperation::backward(Step& step) const {
         arguments.push_back(zero_dim.fill_(numbers[~place]).to(compute));
       }
     }
-    return formula.derivative(input, arguments.data());
+    return op.derivative(input, arguments.data());
   });
 }
 
 // The same in one kernel, which writes over the gradient if nothing else will read that.
 void MapOperation::fused_backward(Step& step) const {
-  give_each(formula, step, [&](int input, bool is_last) {
+  give_each(op, step, [&](int input, bool is_last) {
     const Tensor& grad = step.grad();
     SmallVector<Input, kMaxInputs> arguments;
     arguments.emplace_back(grad);
-    for (Saves rest = formula.saves[input]; rest != 0; rest &= rest - 1) {
+    for (Saves rest = op.saves[input]; rest != 0; rest &= rest - 1) {
       const int place = places[std::countr_zero(rest)];
       if (place < 0) {
         arguments.emplace_back(numbers[~place]);
@@ -100,11 +99,11 @@ void MapOperation::fused_backward(Step& step) const {
       }
     }
     if (is_last && grad.dtype() == compute && is_exclusive(grad)) {
-      launch_map(formula, input, compute, grad, arguments);
+      launch_map(op, input, compute, grad, arguments);
       return step.take_grad();
     }
     Tensor result = make_tensor(op.name, grad.sizes(), compute, grad.device());
-    launch_map(formula, input, compute, result, arguments);
+    launch_map(op, input, compute, result, arguments);
     return result;
   });
 }

@@ -55,7 +55,7 @@ Tensor bounded(Destination to, const Tensor& x, const Bounds&... bounds) {
   using Formula =
       std::conditional_t<(std::is_same_v<Bounds, Scalar> && ...), ForNumbers, ForTensors>;
   static constexpr auto kClamp = kElementwise<Formula>.named(ForNumbers::op.name);
-  return apply(kClamp, {x, bounds...}, to, dtype_holding(kClamp.op.name, {x, bounds...}));
+  return apply(kClamp, {x, bounds...}, to, dtype_holding(kClamp.name, {x, bounds...}));
 }
 
 Tensor at_least(Destination to, const Tensor& x, const auto& min) {

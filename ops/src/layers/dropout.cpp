@@ -27,7 +27,7 @@ Tensor make_mask(const char* name, const Tensor& x, bool whole_channels) {
 
 Tensor drop(Destination to, const Tensor& x, double p, bool train, bool whole_channels) {
   const detail::Elementwise& operation = whole_channels ? kFeatureDropout : kDropout;
-  const char* name = operation.op.name;
+  const char* name = operation.name;
   const ScalarType dtype = x.impl(name).dtype;
   SPOOLGRAD_REQUIRE(p >= 0 && p <= 1, name, "the probability is ", p, " but must lie in [0, 1]");
   if (!train || p == 0 || x.numel() == 0) return x;

@@ -1,6 +1,6 @@
 // From bytes to text, and from text to rows of cells.
 
-#include "nn/src/formats/csv_text.h"
+#include "nn/src/formats/csv/csv_text.h"
 
 #include <iconv.h>
 

@@ -1,6 +1,6 @@
 // Finds the separator, the title and the header, from the first rows of a text.
 
-#include "nn/src/formats/csv_layout.h"
+#include "nn/src/formats/csv/csv_layout.h"
 
 #include <algorithm>
 #include <functional>
@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "nn/src/formats/byte_stream.h"
-#include "nn/src/formats/csv_cell.h"
+#include "nn/src/formats/csv/csv_cell.h"
 
 namespace spoolgrad::detail::csv {
 namespace {

@@ -10,8 +10,8 @@
 #include <unordered_map>
 
 #include "core/src/launch.h"
-#include "nn/src/formats/csv_cell.h"
-#include "nn/src/formats/csv_layout.h"
+#include "nn/src/formats/csv/csv_cell.h"
+#include "nn/src/formats/csv/csv_layout.h"
 #include "nn/src/formats/input_file.h"
 
 namespace spoolgrad::detail::csv {

@@ -1,6 +1,6 @@
 // What one cell holds.
 
-#include "nn/src/formats/csv_cell.h"
+#include "nn/src/formats/csv/csv_cell.h"
 
 #include <algorithm>
 #include <cerrno>

@@ -1,4 +1,4 @@
-#include "nn/src/formats/zip_archive.h"
+#include "nn/src/formats/python/zip_archive.h"
 
 #include <zip.h>
 

@@ -6,10 +6,10 @@
 #include "core/src/output_file.h"
 #include "nn/src/formats/idx.h"
 #include "nn/src/formats/input_file.h"
-#include "nn/src/formats/npy.h"
+#include "nn/src/formats/python/npy.h"
+#include "nn/src/formats/python/torch_pickle.h"
+#include "nn/src/formats/python/zip_archive.h"
 #include "nn/src/formats/safetensors.h"
-#include "nn/src/formats/torch_pickle.h"
-#include "nn/src/formats/zip_archive.h"
 
 namespace spoolgrad {
 namespace {

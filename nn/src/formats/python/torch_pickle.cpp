@@ -1,4 +1,4 @@
-#include "nn/src/formats/torch_pickle.h"
+#include "nn/src/formats/python/torch_pickle.h"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "core/src/layout.h"
-#include "nn/src/formats/pickle.h"
+#include "nn/src/formats/python/pickle.h"
 
 namespace spoolgrad::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <spoolgrad/nn/data/csv.h>
 
-#include "nn/src/formats/csv_text.h"
+#include "nn/src/formats/csv/csv_text.h"
 
 namespace spoolgrad::detail::csv {
 

@@ -1,4 +1,4 @@
-#include "nn/src/formats/pickle.h"
+#include "nn/src/formats/python/pickle.h"
 
 #include <algorithm>
 #include <cstring>
