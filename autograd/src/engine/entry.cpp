@@ -104,12 +104,6 @@ void Entry::add_output(const Tensor& output) {
   }
 }
 
-void Entry::connect(Inputs from, TensorList to) {
-  for (const Input& input : from)
-    input.tensor ? add_input(*input.tensor) : add_input(*input.scalar);
-  for (const Tensor& output : to) add_output(output);
-}
-
 SavedTensor& Entry::keep(const Tensor& tensor) {
   SavedTensor& kept = saved.emplace_back();
   if (!tensor.defined()) return kept;
@@ -173,9 +167,8 @@ void Entry::release() {
 }
 
 bool is_recorded(TensorRefs inputs) {
-  return std::any_of(inputs.begin(), inputs.end(),
-                     [](const Tensor& input) { return input.requires_grad(); }) &&
-         GradMode::is_enabled();
+  return GradMode::is_enabled() &&
+         std::ranges::any_of(inputs, [](const Tensor& input) { return input.requires_grad(); });
 }
 
 Edge history_of(const Tensor& tensor) {

@@ -89,12 +89,16 @@ class Entry : public autograd::Node, public Pooled {
   void add_output(const Tensor& output);
 
   /// Both of those, for all inputs and outputs.
-  void connect(Inputs from, TensorList to);
+  void connect(Inputs from, TensorList to) {
+    for (const Input& input : from)
+      input.tensor ? add_input(*input.tensor) : add_input(*input.scalar);
+    for (const Tensor& output : to) add_output(output);
+  }
 
   /// Leaves count down from -1, so that backward plays them last.
   bool is_leaf() const { return sequence < 0; }
   /// Whether an input requires grad.
-  bool tracks(size_t input) const { return input < inputs.size() && inputs[input].is_valid(); }
+  bool tracks(size_t input) const { return inputs[input].is_valid(); }
 
   /// Keeps an input or a result for the derivative, under the next number. If it is not `needed`
   /// the number is still used up. Call this after any write that the operation makes.
@@ -190,9 +194,12 @@ class Step {
 bool is_recorded(TensorRefs inputs);
 /// The same, unless no result can have a gradient.
 inline bool is_recorded(Inputs inputs, TensorList results) {
-  const auto is_tracked = [](Input input) { return input.tensor && input.tensor->requires_grad(); };
-  return std::any_of(inputs.begin(), inputs.end(), is_tracked) && GradMode::is_enabled() &&
-         !results.empty() && !isIntegralType(results[0].dtype(), true);
+  if (!GradMode::is_enabled()) return false;
+  for (const Input& input : inputs) {
+    if (input.tensor == nullptr || !input.tensor->requires_grad()) continue;
+    return !results.empty() && !isIntegralType(results.data()->dtype(), true);
+  }
+  return false;
 }
 
 /// Where the gradient of `tensor` goes at present; not valid if it needs none.

@@ -120,7 +120,8 @@ inline Tensor widened(const Tensor& tensor) {
 template <class Operation, class Outcome>
 void save_declared(Entry& entry, Inputs inputs, const Outcome& outcome) {
   constexpr Saves kAll = saves_of<Operation>();
-  const Saves needed = saves_of<Operation>(entry.tracks(0), entry.tracks(1));
+  const Saves needed =
+      saves_of<Operation>(entry.tracks(0), entry.inputs.size() > 1 && entry.tracks(1));
   for (size_t i = 0; (kAll & kEveryInput) >> i != 0 && i < inputs.size(); ++i) {
     if (kAll >> i & 1U) entry.save(*inputs[i].tensor, needed >> i & 1U);
   }

@@ -100,7 +100,8 @@ class Operands {
 };
 
 // Fills in `flat`, if the call is one run that needs no staging.
-bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat) {
+[[gnu::always_inline]] inline bool as_flat_loop(const kernels::Map& map, Pointers data,
+                                                detail::FlatLoop& flat) {
   if (map.plan.dims > 1 || map.plan.numel > std::numeric_limits<int32_t>::max()) return false;
   unsigned repeated = 0;
   for (int k = 0; k < map.plan.operand_count; ++k) {
@@ -110,8 +111,6 @@ bool as_flat_loop(const kernels::Map& map, Pointers data, detail::FlatLoop& flat
     flat.operands[k] = data.get(k) != nullptr ? data.get(k) : map.constants[k].bytes;
   }
   flat.function = loops_of(map).find(map.part, map.compute);
-  flat.element_bytes = elementSize(map.compute);
-  flat.cost = element_cost(map);
   flat.count = static_cast<int32_t>(map.plan.numel);
   flat.repeated = repeated >> 1;
   flat.operand_count = map.plan.operand_count;
@@ -162,5 +161,7 @@ void run(const kernels::CheckDivisor& kernel, Pointers data) {
 }  // namespace spoolgrad::cpu
 
 bool spoolgrad::kernels::Map::as_flat_loop(detail::Pointers data, detail::FlatLoop& flat) const {
+  flat.element_bytes = elementSize(compute);
+  flat.cost = cpu::element_cost(*this);
   return cpu::as_flat_loop(*this, data, flat);
 }
