@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "autograd/src/api/number_format.h"
 #include "core/src/dtypes.h"
 #include "core/src/launch.h"
-#include "core/src/number_format.h"
 
 // Printing in Python's layout, in three steps: read the elements that will be shown, give them all
 // one format, and arrange them in brackets.

@@ -2,18 +2,29 @@
 
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "autograd/src/engine/entry.h"
+#include "autograd/src/engine/write.h"
 #include "core/src/launch.h"
 
 namespace spoolgrad::detail {
 
 /// A copy of all the bytes in a storage, and the version that they had.
 struct Snapshot {
-  explicit Snapshot(Storage& original);
+  explicit Snapshot(Storage& original)
+      : storage(Ref<Storage>::share(&original)),
+        bytes(all_bytes_of(storage).clone()),
+        version(original.version()) {}
+
   /// Writes the bytes back, and leaves the version alone.
-  void restore() const;
+  void restore() const { copy_elements(all_bytes_of(storage), bytes); }
+
+  static Tensor all_bytes_of(const Ref<Storage>& storage) {
+    const auto count = static_cast<int64_t>(storage->bytes());
+    return make_alias(storage, kUInt8, storage->device(), {count}, {1}, 0);
+  }
 
   Ref<Storage> storage;
   Tensor bytes;
@@ -30,12 +41,33 @@ class UndoLog final : public Observer {
   }
 
   /// Puts back the bytes, the versions, and the histories of the tensors that were written.
-  void undo();
+  void undo() {
+    for (const Snapshot& snapshot : snapshots) {
+      snapshot.restore();
+      snapshot.storage->restore_version(snapshot.version);
+    }
+    for (const auto& [impl, history] : histories_) {
+      if (impl->entry == history.edge.function) continue;
+      set_history(history.tensor, history.edge);
+      ++history.tensor.impl().rewrites;
+    }
+  }
 
   std::vector<Snapshot> snapshots;
 
  private:
-  void on_tensor_use(TensorImpl& tensor, Access access) override;
+  void on_tensor_use(TensorImpl& tensor, Access access) override {
+    Storage& storage = *tensor.storage;
+    if (access == Access::kRead || younger_.contains(&storage)) return;
+    TensorImpl& whole = tensor.base ? *tensor.base : tensor;
+    histories_.try_emplace(
+        &whole, History{Tensor(Ref<TensorImpl>::share(&whole)), {whole.entry, whole.output}});
+    // Borrowed memory may be gone by the time that it would be restored.
+    if (storage.is_borrowed() || !copied_.insert(&storage).second) return;
+    Snapshot snapshot(storage);
+    snapshots.push_back(std::move(snapshot));
+  }
+
   void on_birth(Storage& storage) override { younger_.insert(&storage); }
   void on_death(const Storage& storage) noexcept override { younger_.erase(&storage); }
 

@@ -49,7 +49,6 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossFunc
 }
 
 Tensor kl_div(const Tensor& input, const Tensor& target, const KLDivFuncOptions& options) {
-  namespace detail = spoolgrad::detail;
   if (options.reduction() != kBatchMean || input.impl("kl_div").sizes.empty()) {
     return spoolgrad::kl_div(input, target, reduction_of(options), options.log_target());
   }

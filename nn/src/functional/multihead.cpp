@@ -215,7 +215,7 @@ namespace spoolgrad::nn::functional {
 std::tuple<Tensor, Tensor> multi_head_attention_forward(
     const Tensor& query, const Tensor& key, const Tensor& value,
     const MultiheadAttentionForwardFuncOptions& options) {
-  const auto [joined, weights] = spoolgrad::detail::attend_in_heads(query, key, value, options);
+  const auto [joined, weights] = detail::attend_in_heads(query, key, value, options);
   return {spoolgrad::linear(joined, options.out_proj_weight(), options.out_proj_bias()), weights};
 }
 

@@ -8,16 +8,15 @@
 namespace spoolgrad::nn::functional {
 
 Tensor normalize(const Tensor& input, const NormalizeFuncOptions& options) {
-  const int64_t dim = spoolgrad::detail::wrap_dim("normalize", options.dim(), input);
-  SPOOLGRAD_REQUIRE(spoolgrad::detail::is_differentiable(input.dtype()), "normalize", input.dtype(),
+  const int64_t dim = detail::wrap_dim("normalize", options.dim(), input);
+  SPOOLGRAD_REQUIRE(detail::is_differentiable(input.dtype()), "normalize", input.dtype(),
                     " is not a floating dtype; convert the input with to()");
   // In a half dtype, eps would round to 0.
-  const Tensor x = input.to(spoolgrad::detail::compute_dtype(input.dtype()));
-  Tensor result =
-      spoolgrad::detail::unit_vectors(x, options.p(), dim, options.eps()).to(input.dtype());
+  const Tensor x = input.to(detail::compute_dtype(input.dtype()));
+  Tensor result = detail::unit_vectors(x, options.p(), dim, options.eps()).to(input.dtype());
   if (!options.out()) return result;
   Tensor out = *options.out();
-  return spoolgrad::detail::deliver("normalize", out, result);
+  return detail::deliver("normalize", out, result);
 }
 
 }  // namespace spoolgrad::nn::functional

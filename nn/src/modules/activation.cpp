@@ -9,8 +9,7 @@ namespace spoolgrad::nn {
 namespace {
 
 auto fixed_options(const PReLUOptions& options) {
-  return std::to_array<FixedOption>(
-      {{"num_parameters", options.num_parameters()}, {"init", options.init()}});
+  return std::array{SPOOLGRAD_FIXED(num_parameters), SPOOLGRAD_FIXED(init)};
 }
 
 }  // namespace

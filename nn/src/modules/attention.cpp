@@ -12,11 +12,8 @@ namespace spoolgrad::nn {
 namespace {
 
 auto fixed_options(const MultiheadAttentionOptions& options) {
-  return std::to_array<FixedOption>({{"embed_dim", options.embed_dim()},
-                                     {"bias", options.bias()},
-                                     {"add_bias_kv", options.add_bias_kv()},
-                                     {"kdim", options.kdim()},
-                                     {"vdim", options.vdim()}});
+  return std::array{SPOOLGRAD_FIXED(embed_dim), SPOOLGRAD_FIXED(bias), SPOOLGRAD_FIXED(add_bias_kv),
+                    SPOOLGRAD_FIXED(kdim), SPOOLGRAD_FIXED(vdim)};
 }
 
 }  // namespace
@@ -48,15 +45,15 @@ std::tuple<Tensor, Tensor> MultiheadAttentionImpl::forward(
         .is_causal(is_causal)
         .need_weights(need_weights)
         .average_attn_weights(average_attn_weights);
-    const auto [joined, weights] = spoolgrad::detail::attend_in_heads(query, key, value, call);
+    const auto [joined, weights] = detail::attend_in_heads(query, key, value, call);
     return std::tuple(out_proj(joined), weights);
   });
 }
 
 void MultiheadAttentionImpl::reset() {
   const int64_t width = options.embed_dim();
-  spoolgrad::detail::check_heads("MultiheadAttention", width, options.num_heads());
-  spoolgrad::detail::check_attention_dropout("MultiheadAttention", options.dropout());
+  detail::check_heads("MultiheadAttention", width, options.num_heads());
+  detail::check_attention_dropout("MultiheadAttention", options.dropout());
   SPOOLGRAD_REQUIRE(options.kdim() > 0 && options.vdim() > 0, "MultiheadAttention",
                     "kdim and vdim must be positive, but they are ", options.kdim(), " and ",
                     options.vdim());

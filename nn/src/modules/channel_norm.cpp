@@ -39,8 +39,7 @@ struct Kind {
 
 template <class Options>
 auto fixed_norm_options(const Options& options) {
-  return std::to_array<FixedOption>(
-      {{"affine", options.affine()}, {"track_running_stats", options.track_running_stats()}});
+  return std::array{SPOOLGRAD_FIXED(affine), SPOOLGRAD_FIXED(track_running_stats)};
 }
 
 }  // namespace
@@ -61,12 +60,12 @@ Tensor NormImplBase<kSpatialDims, Derived, Options>::forward(const Tensor& input
              (running_mean.defined() || !options.track_running_stats());
     });
     const bool unbatched = kKind.check_input(input, options.num_features());
-    spoolgrad::detail::RunningStatistics running;
+    detail::RunningStatistics running;
     if (options.track_running_stats()) {
       running = {running_mean, running_var, options.momentum(),
                  kKind.batch ? num_batches_tracked : Tensor()};
     }
-    const Tensor result = spoolgrad::detail::normalise_channels(
+    const Tensor result = detail::normalise_channels(
         {kKind.batch ? "batch_norm" : "instance_norm", unbatched ? input.unsqueeze(0) : input,
          weight, bias, options.eps()},
         kKind.batch, this->is_training() || !options.track_running_stats(), running);
@@ -96,7 +95,7 @@ void NormImplBase<kSpatialDims, Derived, Options>::reset() {
 // In 16 bits, the small updates of a running average would be rounded away.
 template <int kSpatialDims, class Derived, class Options>
 ScalarType NormImplBase<kSpatialDims, Derived, Options>::buffer_dtype(ScalarType dtype) const {
-  return spoolgrad::detail::compute_dtype(dtype);
+  return detail::compute_dtype(dtype);
 }
 
 template <int kSpatialDims, class Derived, class Options>

@@ -18,7 +18,7 @@ Tensor as_images(const Tensor& condition, int64_t channels, const Tensor& images
   Tensor batch = unbatched ? condition.unsqueeze(0) : condition;
   if (batch.dim() == 2) batch = batch.unsqueeze(2).unsqueeze(3);
   const bool fits = batch.dim() == 4 && batch.size(1) == channels &&
-                    spoolgrad::detail::broadcasts_to(
+                    detail::broadcasts_to(
                         batch.sizes(), {images.size(0), channels, images.size(2), images.size(3)});
   const auto expected = [&](const std::string& spatial) {
     return str("[", unbatched ? "" : str(images.size(0), ", "), channels, spatial, "]");
@@ -30,8 +30,7 @@ Tensor as_images(const Tensor& condition, int64_t channels, const Tensor& images
 }
 
 auto fixed_options(const ConditionalInstanceNorm2dOptions& options) {
-  return std::to_array<FixedOption>({{"num_features", options.num_features()},
-                                     {"condition_features", options.condition_features()}});
+  return std::array{SPOOLGRAD_FIXED(num_features), SPOOLGRAD_FIXED(condition_features)};
 }
 
 }  // namespace

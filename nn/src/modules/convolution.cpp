@@ -149,14 +149,17 @@ ExpandingArray<D> output_padding_for(const ConvTransposeOptions<D>& options, con
 }
 
 template <class Function, class Layer>
-Tensor convolve_transposed(Function function, const Layer& layer, const Tensor& input,
-                           const std::optional<IntArrayRef>& output_size) {
-  const auto& options = layer.options;
-  if (options.padding_mode() != kZeros) check_options(options);
-  return function(
-      input, layer.weight, layer.bias, options.stride(), options.padding(),
-      output_size ? output_padding_for(options, input, *output_size) : options.output_padding(),
-      options.groups(), options.dilation());
+Tensor convolve_transposed(Function function, const Layer& layer, const std::vector<double>& built,
+                           const Tensor& input, const std::optional<IntArrayRef>& output_size) {
+  return layer.run_forward(input, [&] {
+    check_as_built(layer, built);
+    const auto& options = layer.options;
+    if (options.padding_mode() != kZeros) check_options(options);
+    return function(
+        input, layer.weight, layer.bias, options.stride(), options.padding(),
+        output_size ? output_padding_for(options, input, *output_size) : options.output_padding(),
+        options.groups(), options.dilation());
+  });
 }
 
 }  // namespace
@@ -223,17 +226,11 @@ Tensor Conv2dImpl::_conv_forward(const Tensor& input, const Tensor& other_weight
 
 Tensor ConvTranspose1dImpl::forward(const Tensor& input,
                                     const std::optional<IntArrayRef>& output_size) {
-  return run_forward(input, [&] {
-    check_as_built(*this, built_options_);
-    return convolve_transposed(conv_transpose1d, *this, input, output_size);
-  });
+  return convolve_transposed(conv_transpose1d, *this, built_options_, input, output_size);
 }
 Tensor ConvTranspose2dImpl::forward(const Tensor& input,
                                     const std::optional<IntArrayRef>& output_size) {
-  return run_forward(input, [&] {
-    check_as_built(*this, built_options_);
-    return convolve_transposed(conv_transpose2d, *this, input, output_size);
-  });
+  return convolve_transposed(conv_transpose2d, *this, built_options_, input, output_size);
 }
 
 }  // namespace spoolgrad::nn

@@ -33,6 +33,9 @@ struct FixedOption {
   enum : uint8_t { kNumber, kFlag, kObject } kind = kNumber;
 };
 
+/// The option `name` of the variable `options`.
+#define SPOOLGRAD_FIXED(name) ::spoolgrad::nn::FixedOption(#name, options.name())
+
 template <size_t N>
 std::vector<double> values_of(const std::array<FixedOption, N>& options) {
   std::vector<double> values;

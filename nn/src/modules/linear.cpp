@@ -11,9 +11,8 @@ namespace spoolgrad::nn {
 namespace {
 
 auto fixed_options(const LinearOptions& options) {
-  return std::to_array<FixedOption>({{"in_features", options.in_features()},
-                                     {"out_features", options.out_features()},
-                                     {"bias", options.bias()}});
+  return std::array{SPOOLGRAD_FIXED(in_features), SPOOLGRAD_FIXED(out_features),
+                    SPOOLGRAD_FIXED(bias)};
 }
 
 }  // namespace

@@ -16,17 +16,14 @@ void check_shape(const char* module, IntArrayRef sizes) {
 }
 
 auto fixed_options(const LayerNormOptions& options) {
-  return std::to_array<FixedOption>(
-      {{"elementwise_affine", options.elementwise_affine()}, {"bias", options.bias()}});
+  return std::array{SPOOLGRAD_FIXED(elementwise_affine), SPOOLGRAD_FIXED(bias)};
 }
 
 auto fixed_options(const RMSNormOptions& options) {
-  return std::to_array<FixedOption>({{"elementwise_affine", options.elementwise_affine()}});
+  return std::array{SPOOLGRAD_FIXED(elementwise_affine)};
 }
 
-auto fixed_options(const GroupNormOptions& options) {
-  return std::to_array<FixedOption>({{"affine", options.affine()}});
-}
+auto fixed_options(const GroupNormOptions& options) { return std::array{SPOOLGRAD_FIXED(affine)}; }
 
 }  // namespace
 

@@ -11,8 +11,7 @@ namespace spoolgrad::nn {
 namespace {
 
 auto fixed_options(const PositionalEncodingOptions& options) {
-  return std::to_array<FixedOption>(
-      {{"d_model", options.d_model()}, {"max_len", options.max_len()}});
+  return std::array{SPOOLGRAD_FIXED(d_model), SPOOLGRAD_FIXED(max_len)};
 }
 
 }  // namespace

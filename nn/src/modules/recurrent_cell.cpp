@@ -21,9 +21,8 @@ Recurrence kind_of(const Options& options) {
 }
 
 auto fixed_cell_options(const auto& options) {
-  return std::to_array<nn::FixedOption>({{"input_size", options.input_size()},
-                                         {"hidden_size", options.hidden_size()},
-                                         {"bias", options.bias()}});
+  return std::array{SPOOLGRAD_FIXED(input_size), SPOOLGRAD_FIXED(hidden_size),
+                    SPOOLGRAD_FIXED(bias)};
 }
 
 }  // namespace

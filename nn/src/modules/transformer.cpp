@@ -25,12 +25,9 @@ TransformerEncoderLayerImpl& as_layer(Module& module) {
 }
 
 auto fixed_options(const TransformerEncoderLayerOptions& options) {
-  return std::to_array<FixedOption>({{"d_model", options.d_model()},
-                                     {"nhead", options.nhead()},
-                                     {"dim_feedforward", options.dim_feedforward()},
-                                     {"dropout", options.dropout()},
-                                     {"layer_norm_eps", options.layer_norm_eps()},
-                                     {"batch_first", options.batch_first()}});
+  return std::array{SPOOLGRAD_FIXED(d_model),         SPOOLGRAD_FIXED(nhead),
+                    SPOOLGRAD_FIXED(dim_feedforward), SPOOLGRAD_FIXED(dropout),
+                    SPOOLGRAD_FIXED(layer_norm_eps),  SPOOLGRAD_FIXED(batch_first)};
 }
 
 auto fixed_options(const TransformerEncoderOptions& options) {

@@ -122,12 +122,8 @@ Tensor pad_with_copies(Sources::Kind kind, Tensor input, Dims widths) {
 }  // namespace
 }  // namespace detail
 
-Tensor constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value) {
-  return detail::pad_with_constant({}, self, pad, value);
-}
-Tensor& constant_pad_nd_out(Tensor& out, const Tensor& self, IntArrayRef pad, const Scalar& value) {
-  return out = detail::pad_with_constant(Destination::out(out), self, pad, value);
-}
+SPOOLGRAD_FUNCTION_AND_OUT(constant_pad_nd, (IntArrayRef pad, const Scalar& value),
+                           detail::pad_with_constant(to, self, pad, value))
 
 Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
            std::optional<double> value) {

@@ -118,67 +118,39 @@ struct AnyOrAll {
 }  // namespace
 }  // namespace detail
 
-using detail::extreme;
-using detail::Fold;
+/// All forms of max, amax and argmax; or of min, amin and argmin.
+#define SPOOLGRAD_EXTREME_FORMS(name, fold)                                                 \
+  Tensor name(const Tensor& self) { return detail::extreme<fold>(#name, self, {}, false); } \
+  std::tuple<Tensor, Tensor> name(const Tensor& self, int64_t dim, bool keepdim) {          \
+    return detail::extreme_along<fold>(self, dim, keepdim);                                 \
+  }                                                                                         \
+  Tensor a##name(const Tensor& self, IntArrayRef dim, bool keepdim) {                       \
+    return detail::extreme<fold>("a" #name, self, dim, keepdim);                            \
+  }                                                                                         \
+  Tensor arg##name(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {          \
+    return run(detail::ArgExtreme<fold>(self, dim, keepdim), self);                         \
+  }                                                                                         \
+  SPOOLGRAD_METHOD_AND_OUT(name, (), ())                                                    \
+  SPOOLGRAD_METHOD_AND_OUT_WITH_INDICES(name, (int64_t dim, bool keepdim), (dim, keepdim))  \
+  SPOOLGRAD_METHOD_AND_OUT(a##name, (IntArrayRef dim, bool keepdim), (dim, keepdim))        \
+  SPOOLGRAD_METHOD_AND_OUT(arg##name, (std::optional<int64_t> dim, bool keepdim), (dim, keepdim))
 
-Tensor max(const Tensor& self) { return extreme<Fold::kMax>("max", self, {}, false); }
-Tensor amax(const Tensor& self, IntArrayRef dim, bool keepdim) {
-  return extreme<Fold::kMax>("amax", self, dim, keepdim);
-}
-std::tuple<Tensor, Tensor> max(const Tensor& self, int64_t dim, bool keepdim) {
-  return detail::extreme_along<Fold::kMax>(self, dim, keepdim);
-}
-std::tuple<Tensor&, Tensor&> max_out(Tensor& values, Tensor& indices, const Tensor& self,
-                                     int64_t dim, bool keepdim) {
-  return deliver("max", values, indices, max(self, dim, keepdim));
-}
-Tensor argmax(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {
-  return run(detail::ArgExtreme<Fold::kMax>(self, dim, keepdim), self);
-}
-SPOOLGRAD_METHOD_AND_OUT(max, (), ())
-SPOOLGRAD_METHOD(max, (int64_t dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(amax, (IntArrayRef dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(argmax, (std::optional<int64_t> dim, bool keepdim), (dim, keepdim))
+SPOOLGRAD_EXTREME_FORMS(max, detail::Fold::kMax)
+SPOOLGRAD_EXTREME_FORMS(min, detail::Fold::kMin)
 
-Tensor min(const Tensor& self) { return extreme<Fold::kMin>("min", self, {}, false); }
-Tensor amin(const Tensor& self, IntArrayRef dim, bool keepdim) {
-  return extreme<Fold::kMin>("amin", self, dim, keepdim);
-}
-std::tuple<Tensor, Tensor> min(const Tensor& self, int64_t dim, bool keepdim) {
-  return detail::extreme_along<Fold::kMin>(self, dim, keepdim);
-}
-std::tuple<Tensor&, Tensor&> min_out(Tensor& values, Tensor& indices, const Tensor& self,
-                                     int64_t dim, bool keepdim) {
-  return deliver("min", values, indices, min(self, dim, keepdim));
-}
-Tensor argmin(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {
-  return run(detail::ArgExtreme<Fold::kMin>(self, dim, keepdim), self);
-}
-SPOOLGRAD_METHOD_AND_OUT(min, (), ())
-SPOOLGRAD_METHOD(min, (int64_t dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(amin, (IntArrayRef dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(argmin, (std::optional<int64_t> dim, bool keepdim), (dim, keepdim))
+#define SPOOLGRAD_ANY_OR_ALL_FORMS(name, fold)                                            \
+  Tensor name(const Tensor& self, OptionalIntArrayRef dim, bool keepdim) {                \
+    return run(detail::AnyOrAll<fold>{{#name, self, dim, keepdim}}, self);                \
+  }                                                                                       \
+  Tensor name(const Tensor& self, int64_t dim, bool keepdim) {                            \
+    return name(self, IntArrayRef(dim), keepdim);                                         \
+  }                                                                                       \
+  Tensor name(const Tensor& self) { return name(self, nullopt); }                         \
+  SPOOLGRAD_METHOD_AND_OUT(name, (OptionalIntArrayRef dim, bool keepdim), (dim, keepdim)) \
+  SPOOLGRAD_METHOD_AND_OUT(name, (int64_t dim, bool keepdim), (dim, keepdim))             \
+  SPOOLGRAD_METHOD_AND_OUT(name, (), ())
 
-Tensor any(const Tensor& self, OptionalIntArrayRef dim, bool keepdim) {
-  return run(detail::AnyOrAll<Fold::kMax>{{"any", self, dim, keepdim}}, self);
-}
-Tensor any(const Tensor& self, int64_t dim, bool keepdim) {
-  return any(self, IntArrayRef(dim), keepdim);
-}
-Tensor any(const Tensor& self) { return any(self, nullopt); }
-SPOOLGRAD_METHOD_AND_OUT(any, (OptionalIntArrayRef dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(any, (int64_t dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(any, (), ())
-
-Tensor all(const Tensor& self, OptionalIntArrayRef dim, bool keepdim) {
-  return run(detail::AnyOrAll<Fold::kMin>{{"all", self, dim, keepdim}}, self);
-}
-Tensor all(const Tensor& self, int64_t dim, bool keepdim) {
-  return all(self, IntArrayRef(dim), keepdim);
-}
-Tensor all(const Tensor& self) { return all(self, nullopt); }
-SPOOLGRAD_METHOD_AND_OUT(all, (OptionalIntArrayRef dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(all, (int64_t dim, bool keepdim), (dim, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(all, (), ())
+SPOOLGRAD_ANY_OR_ALL_FORMS(any, detail::Fold::kMax)
+SPOOLGRAD_ANY_OR_ALL_FORMS(all, detail::Fold::kMin)
 
 }  // namespace spoolgrad

@@ -60,6 +60,14 @@ inline std::tuple<Tensor, Tensor> as_tuple(Selected selected) {
   return {std::move(selected.result), std::move(selected.saved[0])};
 }
 
+/// x.name(...) and name_out(values, indices, x, ...), from a name(x, ...) that returns both.
+#define SPOOLGRAD_METHOD_AND_OUT_WITH_INDICES(name, parameters, arguments)                      \
+  SPOOLGRAD_METHOD(name, parameters, arguments)                                                 \
+  std::tuple<Tensor&, Tensor&> name##_out(Tensor& values, Tensor& indices,                      \
+                                          const Tensor& self SPOOLGRAD_AFTER_SELF parameters) { \
+    return detail::deliver(#name, values, indices, name(self SPOOLGRAD_AFTER_SELF arguments));  \
+  }
+
 /// The derivative of values that were selected along `dim`, each at most once.
 Tensor gradient_of_selected(const Step& step, int64_t dim);
 

@@ -52,7 +52,6 @@ std::tuple<Tensor, Tensor> sorted_prefix(const char* name, const Tensor& self,
 using detail::sorted_prefix;
 
 using Pair = std::tuple<Tensor, Tensor>;
-using OutPair = std::tuple<Tensor&, Tensor&>;
 
 Pair sort(const Tensor& self, int64_t dim, bool descending) {
   return sorted_prefix("sort", self, nullopt, dim, descending);
@@ -73,27 +72,14 @@ Tensor argsort(const Tensor& self, bool /*stable*/, int64_t dim, bool descending
   return argsort(self, dim, descending);
 }
 
-OutPair sort_out(Tensor& values, Tensor& indices, const Tensor& self, int64_t dim,
-                 bool descending) {
-  return deliver("sort", values, indices, sort(self, dim, descending));
-}
-OutPair sort_out(Tensor& values, Tensor& indices, const Tensor& self, std::optional<bool> stable,
-                 int64_t dim, bool descending) {
-  return deliver("sort", values, indices, sort(self, stable, dim, descending));
-}
-OutPair topk_out(Tensor& values, Tensor& indices, const Tensor& self, int64_t k, int64_t dim,
-                 bool largest, bool sorted) {
-  return deliver("topk", values, indices, topk(self, k, dim, largest, sorted));
-}
-
-SPOOLGRAD_METHOD(sort, (int64_t dim, bool descending), (dim, descending))
-SPOOLGRAD_METHOD(sort, (optional<bool> stable, int64_t dim, bool descending),
-                 (stable, dim, descending))
+SPOOLGRAD_METHOD_AND_OUT_WITH_INDICES(sort, (int64_t dim, bool descending), (dim, descending))
+SPOOLGRAD_METHOD_AND_OUT_WITH_INDICES(sort, (optional<bool> stable, int64_t dim, bool descending),
+                                      (stable, dim, descending))
 SPOOLGRAD_METHOD(argsort, (int64_t dim, bool descending), (dim, descending))
 SPOOLGRAD_METHOD_AND_OUT(argsort, (bool stable, int64_t dim, bool descending),
                          (stable, dim, descending))
-SPOOLGRAD_METHOD(topk, (int64_t k, int64_t dim, bool largest, bool sorted),
-                 (k, dim, largest, sorted))
+SPOOLGRAD_METHOD_AND_OUT_WITH_INDICES(topk, (int64_t k, int64_t dim, bool largest, bool sorted),
+                                      (k, dim, largest, sorted))
 
 // Medians.
 

@@ -112,37 +112,25 @@ struct LogSumExp {
 
 using OptionalScalar = std::optional<Scalar>;
 
-Tensor var(const Tensor& self, OptionalIntArrayRef dim, const OptionalScalar& correction,
-           bool keepdim) {
-  return detail::var_or_std<false>(self, dim, correction, keepdim);
-}
-Tensor var(const Tensor& self, OptionalIntArrayRef dim, bool unbiased, bool keepdim) {
-  return var(self, dim, Scalar(unbiased ? 1 : 0), keepdim);
-}
-Tensor var(const Tensor& self, bool unbiased) { return var(self, nullopt, unbiased); }
-Tensor var(const Tensor& self, int dim) { return var(self, IntArrayRef{dim}); }
-SPOOLGRAD_METHOD_AND_OUT(var,
-                         (OptionalIntArrayRef dim, const OptionalScalar& correction, bool keepdim),
-                         (dim, correction, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(var, (OptionalIntArrayRef dim, bool unbiased, bool keepdim),
-                         (dim, unbiased, keepdim))
-SPOOLGRAD_METHOD(var, (bool unbiased), (unbiased))
+#define SPOOLGRAD_VARIANCE_FORMS(name, takes_root)                                           \
+  Tensor name(const Tensor& self, OptionalIntArrayRef dim, const OptionalScalar& correction, \
+              bool keepdim) {                                                                \
+    return detail::var_or_std<takes_root>(self, dim, correction, keepdim);                   \
+  }                                                                                          \
+  Tensor name(const Tensor& self, OptionalIntArrayRef dim, bool unbiased, bool keepdim) {    \
+    return name(self, dim, Scalar(unbiased ? 1 : 0), keepdim);                               \
+  }                                                                                          \
+  Tensor name(const Tensor& self, bool unbiased) { return name(self, nullopt, unbiased); }   \
+  Tensor name(const Tensor& self, int dim) { return name(self, IntArrayRef{dim}); }          \
+  SPOOLGRAD_METHOD_AND_OUT(                                                                  \
+      name, (OptionalIntArrayRef dim, const OptionalScalar& correction, bool keepdim),       \
+      (dim, correction, keepdim))                                                            \
+  SPOOLGRAD_METHOD_AND_OUT(name, (OptionalIntArrayRef dim, bool unbiased, bool keepdim),     \
+                           (dim, unbiased, keepdim))                                         \
+  SPOOLGRAD_METHOD(name, (bool unbiased), (unbiased))
 
-Tensor std(const Tensor& self, OptionalIntArrayRef dim, const OptionalScalar& correction,
-           bool keepdim) {
-  return detail::var_or_std<true>(self, dim, correction, keepdim);
-}
-Tensor std(const Tensor& self, OptionalIntArrayRef dim, bool unbiased, bool keepdim) {
-  return std(self, dim, Scalar(unbiased ? 1 : 0), keepdim);
-}
-Tensor std(const Tensor& self, bool unbiased) { return std(self, nullopt, unbiased); }
-Tensor std(const Tensor& self, int dim) { return std(self, IntArrayRef{dim}); }
-SPOOLGRAD_METHOD_AND_OUT(std,
-                         (OptionalIntArrayRef dim, const OptionalScalar& correction, bool keepdim),
-                         (dim, correction, keepdim))
-SPOOLGRAD_METHOD_AND_OUT(std, (OptionalIntArrayRef dim, bool unbiased, bool keepdim),
-                         (dim, unbiased, keepdim))
-SPOOLGRAD_METHOD(std, (bool unbiased), (unbiased))
+SPOOLGRAD_VARIANCE_FORMS(var, /*takes_root=*/false)
+SPOOLGRAD_VARIANCE_FORMS(std, /*takes_root=*/true)
 
 Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const detail::ReducedShape shape("logsumexp", self, dim, keepdim);

@@ -36,7 +36,9 @@ struct FiniteSums {
   long double squared_distances = 0;
 };
 
-/// Lays a coarse grid over a matrix that arrives in row-major order.
+/// A heat map of a tensor, seen as a matrix whose columns are its last dimension longer than 1.
+/// Each letter stands for the element of a block that is farthest from zero: "a" to "z" if it is
+/// positive, "A" to "Z" if negative, "0", "?" for NaN and "!" for an infinity.
 class HeatGrid {
  public:
   HeatGrid(const Tensor& tensor, int64_t side) {
@@ -87,32 +89,38 @@ void for_each_number(const Tensor& flat, const Visit& visit) {
 
 }  // namespace
 
-TensorDigest::TensorDigest(const Tensor& tensor, int64_t side) {
+nlohmann::json digest_of(const Tensor& tensor, int64_t side) {
+  constexpr int64_t kMaxShownWhole = 64;
   const Tensor flat = tensor.detach().reshape({tensor.numel()});
   FiniteSums finite;
   HeatGrid grid(tensor, side);
+  int64_t nans = 0, infinities = 0;
   for_each_number(flat, [&](int64_t index, double x) {
     grid.add(index, x);
     nans += std::isnan(x) ? 1 : 0;
     infinities += std::isinf(x) ? 1 : 0;
     if (std::isfinite(x)) finite.add(x);
   });
-  statistics = {{"norm", nans > 0 ? "nan" : infinities > 0 ? "inf" : number_text(finite.norm())}};
+  nlohmann::json json;
+  json["norm"] = nans > 0 ? "nan" : infinities > 0 ? "inf" : number_text(finite.norm());
+  if (nans > 0) json["nans"] = nans;
+  if (infinities > 0) json["infinities"] = infinities;
 
   if (flat.numel() <= kMaxShownWhole) {
+    json["real"] = nlohmann::json::array();
     for (const std::complex<double>& z : flat.to_vector<std::complex<double>>()) {
-      real.push_back(number_text(z.real()));
-      if (flat.is_complex()) imaginary.push_back(number_text(z.imag()));
+      json["real"].push_back(number_text(z.real()));
+      if (flat.is_complex()) json["imaginary"].push_back(number_text(z.imag()));
     }
-    return;
+    return json;
   }
-  heat = grid.letters(std::max(-finite.min, finite.max));
-  if (finite.count == 0) return;
-  statistics.emplace_back("min", number_text(finite.min));
-  statistics.emplace_back("max", number_text(finite.max));
-  statistics.emplace_back("mean", number_text(finite.mean()));
-  const int64_t freedom = std::max<int64_t>(finite.count - 1, 1);
-  statistics.emplace_back("std", number_text(std::sqrt(finite.spread() / freedom)));
+  json["heat"] = grid.letters(std::max(-finite.min, finite.max));
+  if (finite.count == 0) return json;
+  json["min"] = number_text(finite.min);
+  json["max"] = number_text(finite.max);
+  json["mean"] = number_text(finite.mean());
+  json["std"] = number_text(std::sqrt(finite.spread() / std::max<int64_t>(finite.count - 1, 1)));
+  return json;
 }
 
 }  // namespace spoolgrad::detail

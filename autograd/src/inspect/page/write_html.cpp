@@ -101,18 +101,7 @@ class TapeDescriber {
   }
 
   void add_digest(Json& owner, const char* key, const Tensor& tensor) const {
-    if (!tensor.defined()) return;
-    const TensorDigest digest(tensor, side_);
-    Json& json = owner[key];
-    for (const auto& [name, number] : digest.statistics) json[name] = number;
-    if (digest.nans > 0) json["nans"] = digest.nans;
-    if (digest.infinities > 0) json["infinities"] = digest.infinities;
-    if (!digest.imaginary.empty()) json["imaginary"] = digest.imaginary;
-    if (digest.heat.empty()) {
-      json["real"] = digest.real;
-    } else {
-      json["heat"] = digest.heat;
-    }
+    if (tensor.defined()) owner[key] = digest_of(tensor, side_);
   }
 
   // Entries share their rules, and find them by a key.

@@ -55,17 +55,14 @@ class LossModule : public nn::Cloneable<Derived> {
   }
 
   void update_buffers() override {
-    if constexpr (kHasWeight) {
-      if (!options.weight().is_same(taken_weight_)) {
-        weight = this->replace_buffer("weight", take(options.weight(), taken_weight_));
-      }
-    }
-    if constexpr (kHasPosWeight) {
-      if (!options.pos_weight().is_same(taken_pos_weight_)) {
-        pos_weight =
-            this->replace_buffer("pos_weight", take(options.pos_weight(), taken_pos_weight_));
-      }
-    }
+    if constexpr (kHasWeight) follow("weight", options.weight(), taken_weight_, weight);
+    if constexpr (kHasPosWeight)
+      follow("pos_weight", options.pos_weight(), taken_pos_weight_, pos_weight);
+  }
+
+  /// Replaces the buffer if the option has been set to another tensor.
+  void follow(const char* role, const Tensor& given, Tensor& taken, Tensor& buffer) {
+    if (!given.is_same(taken)) buffer = this->replace_buffer(role, take(given, taken));
   }
 
   /// The options that the weights were made from.
