@@ -2,9 +2,6 @@
 
 #include <spoolgrad/core/generator.h>
 
-#include <cstdint>
-#include <vector>
-
 #include "core/src/generator_impl.h"
 
 namespace spoolgrad::detail {

@@ -2,7 +2,6 @@
 
 #include <ostream>
 #include <string_view>
-#include <utility>
 
 #include "core/src/log.h"
 #include "core/src/type_name.h"

@@ -4,7 +4,6 @@
 #include <spoolgrad/nn/module.h>
 
 #include <utility>
-#include <vector>
 
 #include "core/src/cuda_backend.h"
 #include "core/src/dtypes.h"

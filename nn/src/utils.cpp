@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
-#include <vector>
 
 #include "autograd/src/engine/write.h"
 #include "core/src/dtypes.h"

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <mutex>
 #include <ostream>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "autograd/src/api/number_format.h"
 #include "core/src/dtypes.h"

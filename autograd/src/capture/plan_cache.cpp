@@ -4,7 +4,6 @@
 #include <atomic>
 #include <list>
 #include <ostream>
-#include <string>
 
 #include "autograd/src/capture/compare.h"
 #include "autograd/src/capture/plan.h"

@@ -6,10 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "autograd/src/inspect/stack_trace.h"
 #include "core/src/layout.h"

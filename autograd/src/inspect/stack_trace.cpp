@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <set>
-#include <string>
 #include <string_view>
 
 namespace spoolgrad::detail {

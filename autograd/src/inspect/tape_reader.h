@@ -4,7 +4,6 @@
 
 #include <map>
 #include <unordered_map>
-#include <vector>
 
 #include "autograd/src/engine/entry.h"
 

@@ -1,7 +1,6 @@
 #include <spoolgrad/autograd/tape.h>
 
 #include <ostream>
-#include <string>
 
 #include "core/src/text_table.h"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include "nn/src/data/saved_order.h"
 

@@ -1,7 +1,5 @@
 #include <spoolgrad/nn/data/loader.h>
 
-#include <string>
-
 namespace spoolgrad::data {
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include <spoolgrad/nn/data/loader_pass.h>
 
-#include <cstdint>
 #include <map>
 #include <memory>
 

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
-#include <vector>
 
 #include "core/src/output_file.h"
 

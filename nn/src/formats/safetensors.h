@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <string>
 #include <string_view>
 
 #include "nn/src/formats/tensor_bytes.h"

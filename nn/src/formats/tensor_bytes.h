@@ -4,7 +4,6 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <bit>
-#include <optional>
 #include <string_view>
 
 #include "nn/src/formats/byte_stream.h"

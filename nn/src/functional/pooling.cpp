@@ -1,8 +1,6 @@
 #include <spoolgrad/nn/functional/pooling.h>
 #include <spoolgrad/ops/pooling.h>
 
-#include <array>
-
 namespace spoolgrad::nn::functional {
 namespace {
 

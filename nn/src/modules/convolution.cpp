@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <ostream>
-#include <string>
-#include <vector>
 
 #include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"

@@ -1,7 +1,6 @@
 #include <spoolgrad/nn/modules/module_list.h>
 
 #include <ostream>
-#include <string>
 
 namespace spoolgrad::nn {
 

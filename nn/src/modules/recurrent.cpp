@@ -5,7 +5,6 @@
 #include <spoolgrad/ops/join.h>
 
 #include <ostream>
-#include <string>
 
 #include "core/src/log.h"
 #include "nn/src/modules/fixed_options.h"

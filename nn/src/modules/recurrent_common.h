@@ -2,7 +2,6 @@
 
 #include <spoolgrad/nn/options.h>
 
-#include <cstdint>
 #include <limits>
 
 #include "ops/src/layers/recurrent.h"

@@ -2,9 +2,7 @@
 
 #include <spoolgrad/nn/optim/optimizer.h>
 
-#include <cstdint>
 #include <unordered_map>
-#include <vector>
 
 namespace spoolgrad::detail {
 

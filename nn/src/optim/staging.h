@@ -3,7 +3,6 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "core/src/layout.h"
 

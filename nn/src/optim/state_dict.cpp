@@ -2,7 +2,6 @@
 #include <spoolgrad/ops/creation.h>
 
 #include <cmath>
-#include <optional>
 
 #include "core/src/dtypes.h"
 #include "nn/src/optim/numbering.h"

@@ -4,7 +4,6 @@
 #include <spoolgrad/ops/creation.h>
 
 #include <algorithm>
-#include <set>
 
 namespace spoolgrad {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <cstdint>
 #include <utility>
 
 #include "autograd/src/engine/write.h"

@@ -2,9 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <cstdint>
-#include <optional>
-
 #include "autograd/src/engine/run.h"
 #include "ops/src/kernels/norm.h"
 

@@ -3,8 +3,6 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <array>
-#include <cstdint>
-#include <vector>
 
 #include "ops/src/kernels/recurrent.h"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 
 #include "ops/src/kernels/resample.h"
 #include "ops/src/operation.h"

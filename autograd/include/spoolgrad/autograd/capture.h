@@ -5,10 +5,8 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <concepts>
-#include <cstdint>
 #include <memory>
 #include <ostream>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 

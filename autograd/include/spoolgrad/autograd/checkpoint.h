@@ -2,11 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <cstddef>
 #include <functional>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad {
 namespace detail {

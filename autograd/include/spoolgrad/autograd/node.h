@@ -2,10 +2,7 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <cstdint>
 #include <iosfwd>
-#include <string>
-#include <vector>
 
 namespace spoolgrad::autograd {
 

@@ -3,10 +3,7 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <any>
-#include <cstdint>
-#include <string>
 #include <type_traits>
-#include <vector>
 
 namespace spoolgrad {
 

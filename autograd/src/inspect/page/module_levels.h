@@ -3,10 +3,7 @@
 #include <spoolgrad/autograd/tape.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <string>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad::detail {
 

@@ -6,7 +6,6 @@
 
 #include <concepts>
 #include <memory>
-#include <optional>
 
 namespace spoolgrad::nn {
 

@@ -3,10 +3,8 @@
 #include <spoolgrad/core/error.h>
 #include <spoolgrad/nn/module.h>
 
-#include <cstddef>
 #include <memory>
 #include <ostream>
-#include <tuple>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>

@@ -2,9 +2,6 @@
 
 #include <spoolgrad/nn/data/csv.h>
 
-#include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 
 namespace spoolgrad::detail::csv {

@@ -2,7 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <optional>
 #include <string_view>
 
 // Elementwise functions of two operands, which are broadcast to one shape and promoted to one

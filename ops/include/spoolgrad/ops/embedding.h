@@ -2,8 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <cstdint>
-
 namespace spoolgrad {
 
 /// Replaces each index by that row of `weight`. The row `padding_idx` gets no gradient. With

@@ -2,8 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <optional>
-
 // Products of vectors and matrices. Both factors must have one dtype, except in outer().
 
 namespace spoolgrad {

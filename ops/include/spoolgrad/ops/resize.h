@@ -2,7 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <optional>
 #include <string_view>
 
 // Larger or smaller signals and images.

@@ -2,8 +2,6 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <optional>
-
 // Elementwise functions of three operands.
 
 namespace spoolgrad {

@@ -6,7 +6,6 @@
 #include <spoolgrad/core/device.h>
 #include <spoolgrad/core/scalar_type.h>
 
-#include <cstddef>
 #include <cstdint>
 
 namespace spoolgrad::autograd {

@@ -5,10 +5,7 @@
 #include <spoolgrad/nn/data/example.h>
 #include <spoolgrad/nn/options.h>
 
-#include <cstdint>
 #include <memory>
-#include <optional>
-#include <string>
 
 namespace spoolgrad::data {
 

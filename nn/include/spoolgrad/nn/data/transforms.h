@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad::detail {
 

@@ -3,7 +3,6 @@
 #include <spoolgrad/nn/module.h>
 
 #include <memory>
-#include <optional>
 
 namespace spoolgrad::detail {
 

@@ -2,11 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
-#include <optional>
-#include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad::detail {
 

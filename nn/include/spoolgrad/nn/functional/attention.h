@@ -4,8 +4,6 @@
 #include <spoolgrad/nn/options.h>
 #include <spoolgrad/ops/attention.h>
 
-#include <cstdint>
-#include <tuple>
 #include <utility>
 
 namespace spoolgrad::nn {

@@ -3,9 +3,6 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
-#include <cstdint>
-#include <optional>
-
 namespace spoolgrad::nn::functional {
 
 /// A row that gets no gradient, counted from the end if negative; a limit on the `norm_type`-norm

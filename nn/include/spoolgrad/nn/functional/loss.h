@@ -4,8 +4,6 @@
 #include <spoolgrad/nn/options.h>
 
 #include <concepts>
-#include <cstdint>
-#include <optional>
 
 namespace spoolgrad::nn {
 

@@ -3,10 +3,7 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
-#include <cstdint>
-#include <optional>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad::nn::functional {
 

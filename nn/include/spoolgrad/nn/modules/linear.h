@@ -2,9 +2,7 @@
 
 #include <spoolgrad/nn/modules/stateless.h>
 
-#include <cstdint>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad::nn {
 

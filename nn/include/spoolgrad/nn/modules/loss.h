@@ -4,7 +4,6 @@
 #include <spoolgrad/nn/modules/stateless.h>
 
 #include <iosfwd>
-#include <tuple>
 #include <utility>
 
 namespace spoolgrad::detail {

@@ -3,9 +3,7 @@
 #include <spoolgrad/nn/cloneable.h>
 
 #include <memory>
-#include <string>
 #include <utility>
-#include <vector>
 
 namespace spoolgrad::nn {
 

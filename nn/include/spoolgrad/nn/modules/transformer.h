@@ -8,7 +8,6 @@
 #include <spoolgrad/nn/modules/module_list.h>
 #include <spoolgrad/nn/modules/normalization.h>
 
-#include <cstdint>
 #include <functional>
 #include <variant>
 

@@ -2,8 +2,6 @@
 
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 
-#include <vector>
-
 namespace spoolgrad::optim {
 
 /// The options of Adagrad. A learning rate converts to them.

@@ -4,8 +4,6 @@
 #include <spoolgrad/nn/optim/optimizer.h>
 
 #include <memory>
-#include <string>
-#include <vector>
 
 namespace spoolgrad::detail {
 struct UpdateRule;

@@ -4,12 +4,9 @@
 #include <spoolgrad/nn/detail/archives.h>
 #include <spoolgrad/nn/optim/options.h>
 
-#include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <unordered_map>
-#include <vector>
 
 namespace spoolgrad::optim {
 

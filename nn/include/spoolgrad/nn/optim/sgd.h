@@ -2,8 +2,6 @@
 
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 
-#include <vector>
-
 namespace spoolgrad::optim {
 
 /// The options of SGD. A learning rate converts to them.
