@@ -34,7 +34,7 @@ size_t bytes_of(size_t size_class) {
          << (size_class / kClassesPerDoubling);
 }
 
-/// What stands before the bytes of a large block. The cached blocks of a class form a ring.
+/// The header before a large block. The cached blocks of a size class form a circular list.
 struct alignas(kAlignment) BlockHeader {
   bool is_alone() const { return older == this; }
   void unlink() const {
@@ -53,7 +53,7 @@ class SharedCache {
   // Never destroyed, since tensors with static lifetime may be freed after it would be.
   static SharedCache& instance() {
     static SharedCache* const cache = [] {
-      // Or the child of a fork could find it locked by a thread that the child does not have.
+      // Hold the lock across a fork, or the child could inherit it locked by a thread it lacks.
       const auto unlock = [] { instance().mutex_.unlock(); };
       pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
       return new SharedCache;
@@ -61,7 +61,7 @@ class SharedCache {
     return *cache;
   }
 
-  /// The newest block of the smallest class that fits, unless it is over twice too large.
+  /// The newest block of the smallest class that fits, unless it is over twice the size.
   BlockHeader* take(size_t wanted) {
     const std::lock_guard lock(mutex_);
     for (size_t size_class = wanted; size_class <= wanted + kClassesPerDoubling; ++size_class) {
@@ -71,7 +71,7 @@ class SharedCache {
       note_use(wanted, size_class);
       return block;
     }
-    // A new block is needed. Old ones make way, until all come to 1.5 times the greatest need.
+    // A new block is needed. Evict old ones until the total is within 1.5 times the peak use.
     const size_t need = std::max(peak_need_, need_ + bytes_of(wanted));
     const size_t limit = need + need / 2 + kSlackBytes;
     trim_to(limit - std::min(limit, in_use_ + bytes_of(wanted)));
@@ -132,7 +132,7 @@ class SharedCache {
   }
 
   std::mutex mutex_;
-  /// Each ring starts at a header with no block. Next to it lie the newest block and the oldest.
+  /// Each circular list starts at a sentinel, whose neighbours are its newest and oldest blocks.
   std::array<BlockHeader, (kLargestBlockBits + 1) * kClassesPerDoubling> rings_;
   uint64_t clock_ = 0;
   size_t cached_ = 0;

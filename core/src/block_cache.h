@@ -3,7 +3,7 @@
 #include <cstddef>
 
 // Where the allocator's blocks come from: the system, and for large ones a cache that all threads
-// share. The cache holds no more than the program has shown a use for.
+// share. The cache's size is bounded by the program's peak use.
 
 namespace spoolgrad::detail {
 

@@ -11,7 +11,8 @@ namespace spoolgrad::detail {
 class DeviceGraph {
  public:
   /// Until end(), what this thread sends to `device` is collected and does not run, and the memory
-  /// that it asks for comes from a pool that belongs to the graph. Other threads wait their turn.
+  /// that it asks for comes from a pool that belongs to the graph. Other threads that use the GPU
+  /// block until then.
   static std::unique_ptr<DeviceGraph> begin(Device device);
 
   virtual ~DeviceGraph() = default;

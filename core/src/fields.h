@@ -47,7 +47,7 @@ class Fields {
   };
 
   static std::string_view take_name(std::string_view& names);
-  /// With as many digits as tell it from any other.
+  /// The shortest text that reads back as the same number.
   static std::string show_real(float number);
   static std::string show_real(double number);
 

@@ -5,7 +5,7 @@
 
 namespace spoolgrad::detail {
 
-/// An elementwise kernel with nothing left to decide: one loop over contiguous elements.
+/// An elementwise kernel after all dispatch: one loop over contiguous elements.
 struct FlatLoop {
   static constexpr int kMaxOperands = 5;
   /// Up to this many elements, setting up threads or blocks would take longer than the loop.

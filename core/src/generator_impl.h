@@ -12,8 +12,8 @@
 namespace spoolgrad::detail {
 
 /// A generator's state is a RandomStream on the CPU and a PhiloxStream on a GPU. It lives in a
-/// Storage, like a tensor's elements, and reaches a kernel as an operand. So a kernel call that is
-/// kept and run again draws fresh numbers. No method reads it on the host.
+/// Storage, like a tensor's elements, and reaches a kernel as an operand. So a replayed kernel call
+/// draws fresh numbers. No method reads it on the host.
 struct GeneratorImpl : Counted {
   explicit GeneratorImpl(Device where);
 
@@ -23,13 +23,13 @@ struct GeneratorImpl : Counted {
   void restart(uint64_t seed);
   /// For a generator on a GPU.
   void move_to(PhiloxStream state);
-  /// A copy of the state on the generator's device, and the way back to it.
+  /// Copies the state to a tensor on the generator's device, and restores it from one.
   Tensor save();
   void restore(const Tensor& state);
 
   const Device device;
   /// On a GPU it is made at the first draw, and until then the state waits on the host. So seeding
-  /// every GPU starts none, which would take time and memory on each.
+  /// every GPU initialises none of them, which would take time and memory on each.
   Ref<Storage> stream;
   PhiloxStream waiting{0};
   std::recursive_mutex own_mutex;

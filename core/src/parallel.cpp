@@ -70,9 +70,9 @@ int get_num_threads() {
 
 std::atomic<int64_t> detail::parallel_grain{32768};
 
-void detail::run_on_threads(int64_t count, int64_t most_threads, RangeBody body,
+void detail::run_on_threads(int64_t count, int64_t max_threads, RangeBody body,
                             const void* closure) {
-  const auto threads = static_cast<int>(std::min<int64_t>(most_threads, get_num_threads()));
+  const auto threads = static_cast<int>(std::min<int64_t>(max_threads, get_num_threads()));
   if (threads < 2 || is_in_share) return body(closure, 0, count);
   SharedLoop loop{body, closure, count, threads};
   run_shares(threads, SharedLoop::run_share, &loop);

@@ -13,7 +13,7 @@ extern std::atomic<int64_t> parallel_grain;
 inline int64_t set_parallel_grain(int64_t grain) { return parallel_grain.exchange(grain); }
 
 using RangeBody = void (*)(const void* closure, int64_t begin, int64_t end);
-void run_on_threads(int64_t count, int64_t most_threads, RangeBody body, const void* closure);
+void run_on_threads(int64_t count, int64_t max_threads, RangeBody body, const void* closure);
 
 /// Calls `body(begin, end)` on ranges that together cover [0, count), on several threads.
 /// `cost` is the work of one item. The ranges depend on the thread count, so no result may.

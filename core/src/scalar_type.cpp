@@ -6,7 +6,8 @@
 namespace spoolgrad {
 
 ScalarType promoteTypes(ScalarType a, ScalarType b) {
-  // The enumeration is in order of width, but for three pairs of which neither holds the other.
+  // The enumeration is in order of width, except for three pairs in which neither type can
+  // represent the other.
   const auto [narrow, wide] = std::minmax(a, b);
   if (narrow == kUInt8 && wide == kInt8) return kInt16;
   if (narrow == kFloat16 && wide == kBFloat16) return kFloat32;

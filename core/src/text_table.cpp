@@ -10,7 +10,7 @@
 namespace spoolgrad::detail {
 namespace {
 
-// The further bytes of a UTF-8 character take no room.
+// The further bytes of a UTF-8 character take no column.
 size_t printed_width(const std::string& text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
 }
@@ -22,7 +22,7 @@ TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns))
 }
 
 void TextTable::add_row(std::vector<std::string> cells) {
-  // A name must not break its row, or steer the terminal.
+  // A name must not break its row, or send escape codes to the terminal.
   const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
   for (std::string& cell : cells) std::ranges::replace_if(cell, is_control, '?');
   rows_.push_back(std::move(cells));

@@ -48,7 +48,7 @@ void relax() {
 #endif
 }
 
-/// A thread, and the one share that it has been offered. It has its cache lines to itself.
+/// A thread, and the one share that it has been offered. It is aligned to avoid false sharing.
 class alignas(128) Worker {
  public:
   Worker() : thread_([this] { serve(); }) {}
@@ -99,7 +99,7 @@ class alignas(128) Worker {
     changed_.notify_all();
   }
 
-  /// Spins, giving way to any thread that wants the core, and then sleeps. A thread that wakes too
+  /// Spins, yielding to any thread that wants the core, and then sleeps. A thread that wakes too
   /// late for its share spins again, so as to be there for the next.
   template <class Test>
   State await(Test is_awaited) {

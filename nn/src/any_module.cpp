@@ -41,7 +41,7 @@ AnyModule AnyModule::clone(const std::optional<Device>& device) const {
   if (is_empty()) return copy;
   const Module& original = *module_;
   copy.module_ = detail::CloneScope().clone(original, device);
-  // call_ takes the module's type for granted.
+  // call_ assumes that the clone has the same type.
   const Module& result = copy.checked();
   SPOOLGRAD_REQUIRE(typeid(result) == typeid(original), "clone", original.name(),
                     " inherits a clone() that makes a ", result.name(), "; override it");

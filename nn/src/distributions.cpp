@@ -149,7 +149,7 @@ Tensor Categorical::log_prob(const Tensor& value) const {
   return logits().expand(sizes).gather(-1, index).squeeze(-1);
 }
 
-// A choice that is ruled out adds nothing, where 0 * -inf would be NaN, forward and backward.
+// Mask the choices of probability 0, since 0 * -inf would give NaN in forward and backward.
 Tensor Categorical::entropy() const {
   const Tensor logs = logits();
   return -(probs() * logs.masked_fill(logs == -kInfinity, 0)).sum(-1);

@@ -3,7 +3,7 @@
 #include <typeinfo>
 #include <utility>
 
-// What happens around a module's forward: its hooks run, and an error learns where it came from.
+// What happens around a module's forward: its hooks run, and an error gets the module's path.
 
 namespace spoolgrad::nn {
 namespace {

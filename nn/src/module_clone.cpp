@@ -14,7 +14,8 @@
 namespace spoolgrad {
 namespace detail {
 
-/// The clone of each original. It holds the originals too, so that no address is used again.
+/// The clone of each original. It keeps the originals alive, so that their addresses are not
+/// reused.
 struct CloneMemo {
   template <class Handle>
   struct Entry {
@@ -41,7 +42,7 @@ struct Rerun;
 constinit thread_local detail::CloneMemo* clone_memo = nullptr;
 constinit thread_local Rerun* rerun = nullptr;
 
-/// A clone's reset() in progress. What that clones for itself is no part of the memo.
+/// A clone's reset() in progress. Modules that reset() itself clones do not go into the memo.
 struct Rerun {
   Rerun(const nn::Module& made, const nn::Module& model)
       : copy(made),
@@ -55,8 +56,8 @@ struct Rerun {
     rerun = outer;
   }
 
-  /// Notes that `used` is about to be registered in place of `given`. It has `others` holders
-  /// that will last.
+  /// Schedules a check that reset() stores `used`, which is registered in place of `given`.
+  /// `others` counts the references to `used` that already exist and will remain.
   template <class Handle>
   void note_substitute(const std::string& name, const Handle& given, const Handle& used,
                        size_t others) {
@@ -176,7 +177,7 @@ Tensor Module::tensor_to_register(StateDict Module::*kind, const std::string& na
   const Tensor* source = (rerun->original.*kind).find(name);
   if (source == nullptr || !source->defined()) return given;
 
-  // reset() may write to it, so until copy_state it has elements that nobody else needs.
+  // reset() may write to it, so until copy_state it must not share memory with the original.
   Tensor own = given.is_same(*source) ? given.detach().clone() : given;
   auto& entry = rerun->memo.tensors[&source->impl()];
   if (!entry.clone.defined()) {

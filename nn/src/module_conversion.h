@@ -4,7 +4,7 @@
 
 namespace spoolgrad::detail {
 
-/// Runs `work`. If that throws, each tensor that Module::to has converted in it is as it was.
+/// Runs `work`. If that throws, every conversion that Module::to made during it is rolled back.
 void convert_all_or_none(const std::function<void()>& work);
 
 }  // namespace spoolgrad::detail

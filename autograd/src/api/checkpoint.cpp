@@ -74,8 +74,8 @@ bool have_same_bits(const Tensor& first, const Tensor& second) {
   return true;
 }
 
-// Drops the saved tensors that the function made. Those that live on outside it, such as weights,
-// cost nothing to keep, and keeping them keeps their version check.
+// Frees the saved tensors that the function made. Those that exist outside it, such as weights,
+// stay saved: they cost no memory, and so their versions are still checked.
 void drop_own(const SaveList& saves, TensorList results, const std::vector<Snapshot>& overwritten) {
   std::unordered_map<const Storage*, uint32_t> holders;
   for (const Save& save : saves) {
@@ -94,7 +94,7 @@ void drop_own(const SaveList& saves, TensorList results, const std::vector<Snaps
   }
 }
 
-// Takes generators back to their bookmarks until the end of the scope.
+// Rewinds generators to their saved states until the end of the scope.
 class RandomReplay {
  public:
   explicit RandomReplay(const std::vector<Bookmark>& starts) {

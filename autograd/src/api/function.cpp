@@ -15,7 +15,7 @@ namespace spoolgrad {
 namespace detail {
 namespace {
 
-// The name of the user's struct. Entries and storages point to it, so it is kept for ever.
+// The name of the user's struct. Entries and storages point to it, so it is never freed.
 const char* name_of(const std::type_info& type) {
   static std::mutex mutex;
   static auto* names = new std::unordered_map<std::type_index, std::string>;
@@ -29,7 +29,7 @@ const char* name_of(const std::type_info& type) {
   return name.c_str();
 }
 
-// The position of this very handle in a list, or the list's size.
+// The position of this same tensor in a list, or the list's size.
 size_t position(TensorList list, const Tensor& tensor) {
   const auto is_it = [&](const Tensor& other) { return other.is_same(tensor); };
   return std::find_if(list.begin(), list.end(), is_it) - list.begin();
@@ -204,8 +204,9 @@ void FunctionCall::check_writes(const std::vector<Tensor>& outputs) const {
   }
 }
 
-// A result gets a handle of its own, since forward may have kept the one that it returned. If it
-// shows memory that has another history it is copied, or a later write would miss one of the two.
+// A result gets a new handle, since forward may still hold the one that it returned. If it aliases
+// a tensor with another history it is copied, because a later in-place write would update only one
+// of the two histories.
 Tensor FunctionCall::own_handle(const Tensor& output, TensorList earlier) const {
   const bool shared = output.requires_grad() || output.impl().cut_off ||
                       shares_memory(inputs_, output) || shares_memory(earlier, output);

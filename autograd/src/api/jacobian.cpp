@@ -5,7 +5,8 @@
 namespace spoolgrad::autograd {
 namespace {
 
-// A tensor to differentiate by. It stays linked to `input` only if the result is to be.
+// The tensor to differentiate with respect to. It is detached from `input` unless the result must
+// be differentiable too.
 Tensor variable_for(const char* operation, const Tensor& input, bool create_graph) {
   SPOOLGRAD_REQUIRE(isFloatingType(input.impl(operation).dtype), operation,
                     "the input must be real and floating, not ", input.dtype());

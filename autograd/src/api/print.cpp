@@ -92,8 +92,8 @@ class Brackets {
     }
     // A row wraps when it is full. Each further dimension gets one more line between its items.
     const int64_t inner_dims = tensor_.dim() - 1 - dim;
-    const int64_t room = (options_.line_width - kIndent - dim) / (cell_width_ + 2);
-    const int64_t per_line = inner_dims == 0 ? std::max<int64_t>(room, 1) : 1;
+    const int64_t fitting = (options_.line_width - kIndent - dim) / (cell_width_ + 2);
+    const int64_t per_line = inner_dims == 0 ? std::max<int64_t>(fitting, 1) : 1;
     const std::string new_line = ',' + std::string(std::max<int64_t>(inner_dims, 1), '\n') +
                                  std::string(kIndent + dim + 1, ' ');
     text_ += '[';
@@ -121,7 +121,7 @@ class Brackets {
   std::string text_;
 };
 
-/// What the elements alone do not tell.
+/// The suffixes, such as the dtype and grad_fn.
 std::vector<std::string> notes_on(const Tensor& tensor, const PrintOptions& options) {
   std::vector<std::string> notes;
   if (!tensor.is_cpu()) notes.push_back(str("device='", tensor.device(), "'"));
@@ -150,7 +150,7 @@ std::string describe(const Tensor& tensor, const PrintOptions& options) {
   if (tensor.is_cuda() && tensor.numel() != 0) detail::note_host_access("print");
   text += tensor.numel() == 0 ? "[]" : Brackets(tensor.detach().cpu(), options).text();
 
-  // Python reckons this first line two characters longer than it is.
+  // PyTorch counts this first line as two characters longer than it is.
   auto column = static_cast<int64_t>(text.size() - text.rfind('\n') + 1);
   for (const std::string& note : notes_on(tensor, options)) {
     const bool fits = column + 2 + std::ssize(note) <= options.line_width;

@@ -33,7 +33,7 @@ struct Snapshot {
 /// While one lives, it takes a snapshot of each older storage before its thread first writes to it.
 class UndoLog final : public Observer {
  public:
-  /// Tensors go first, since on_death() hears of it and needs the other members.
+  /// Frees the tensors first, since that calls on_death(), which uses the other members.
   ~UndoLog() override {
     snapshots.clear();
     histories_.clear();

@@ -66,7 +66,7 @@ class Gaps {
 }  // namespace
 
 ArenaLayout lay_out_arena(const std::vector<Lifetime>& lifetimes) {
-  // At one kernel, all that begins comes before all that ends: its result must not lie on an input.
+  // At each kernel, allocate before freeing, so that its result never overlaps an input.
   std::vector<std::tuple<size_t, bool, size_t>> events;
   for (size_t i = 0; i < lifetimes.size(); ++i) {
     events.emplace_back(lifetimes[i].first, false, i);

@@ -27,8 +27,8 @@ bool may_share_memory(const Buffer& a, const Buffer& b) {
   return below(a.address, b.address + b.bytes) && below(b.address, a.address + a.bytes);
 }
 
-// Whether `other` could meet an element of `result` at another position than its own. Then it
-// matters that one loop ends before the other begins.
+// Whether `other` could alias an element of `result` at a different index. Then the loops cannot be
+// fused: one must end before the other begins.
 bool crosses(const Trace& trace, const TracedOperand& result, Touch other) {
   if (other.operand.buffer == TracedOperand::kAbsent) return false;
   if (other.operand.buffer == result.buffer) {

@@ -4,7 +4,7 @@
 
 // A chain of long elementwise kernels spends its time on memory: each one writes a whole tensor,
 // which the next reads back. So a plan runs all of them on one small block of elements, then all on
-// the next. Each kernel is the loop that it always was, so every rounding stays.
+// the next. Each kernel runs its unchanged loop, so the results are the same bit for bit.
 
 namespace spoolgrad::detail {
 

@@ -76,7 +76,8 @@ void KernelList::add_call(const Trace& trace, size_t number) {
 }
 
 // A temporary needs its memory from its first kernel to its last; then another can have it. Fused
-// loops take turns, so they count as one kernel, and what they keep to themselves has no users.
+// loops are interleaved, so they count as one kernel. A temporary that only they use lives in their
+// scratch space, and needs no place here.
 void KernelList::place_temporaries(const Trace& trace, const std::vector<CallRange>& ranges) {
   std::vector<size_t> lifetime_of(trace.buffers.size(), kUnused);
   std::vector<Lifetime> lifetimes;

@@ -84,7 +84,7 @@ bool Plan::fits_arguments(TensorList arguments) const {
         copy.sizes() != argument.sizes || copy.strides() != argument.strides) {
       return false;
     }
-    // The step would write to it. A new trace says so.
+    // The step would write to this argument. Tracing again reports that error.
     const auto shares_it = [&](const TensorImpl* it) { return it->storage == argument.storage; };
     if (std::any_of(rewritten_.begin(), rewritten_.end(), shares_it)) return false;
   }
@@ -104,7 +104,8 @@ bool Plan::fits_grad(const GradChange& change) const {
   return !graph_ || buffer.grad_buffer || grad.storage->data() == buffer.address;
 }
 
-// A graph's addresses are fixed, so the gradient that it left last time must be nobody else's.
+// A graph's addresses are fixed, so nothing else may still refer to the gradient that it wrote last
+// time.
 bool Plan::graph_can_write(const GradChange& change) const {
   if (!change.after) return true;
   const Buffer& buffer = trace_.buffers[change.after->buffer];

@@ -17,15 +17,16 @@ class Plan {
   /// With no graph, the trace's kernels are all on the CPU.
   Plan(Trace trace, std::unique_ptr<DeviceGraph> graph);
 
-  /// Whether a call with these arguments would launch the very kernels of the trace. If so, the
+  /// Whether a call with these arguments would launch exactly the kernels of the trace. If so, the
   /// plan is ready for replay().
   bool prepare(TensorList arguments);
   void replay(TensorList arguments, StepResults& results);
 
-  /// Whether it rests on tensors that are gone, and so only holds on to memory.
+  /// Whether it depends on tensors that have been freed, so that it can never be replayed again.
   bool is_obsolete() const;
-  /// Whether it is a graph that renews a gradient after reading it at an address not its own. Then
-  /// it cannot follow itself.
+  /// Whether it is a CUDA Graph that reads a gradient from memory it does not own, and then
+  /// replaces that gradient. The address has changed by the next call, so it cannot be replayed
+  /// twice.
   bool lacks_grad_buffer() const;
   /// The results of the last replay, or of the tracing.
   void hand_out(StepResults& results) const;
@@ -33,12 +34,14 @@ class Plan {
   const Trace& trace() const { return trace_; }
 
  private:
-  /// A result or a new .grad(). The program may keep it, so a replay writes one that is free.
+  /// A result or a new .grad(). The program may still hold the last one, so a replay writes to a
+  /// storage that nothing else refers to.
   struct Output {
     static constexpr size_t kSpares = 2;
 
     size_t buffer;
-    /// A .grad() that the step drops, unread, before it writes this buffer. Its memory will do.
+    /// A .grad() that the step drops, unread, before it writes this buffer. Its memory can be
+    /// reused.
     const Tensor* successor_of = nullptr;
     Ref<Storage> spares[kSpares] = {};
   };

@@ -49,9 +49,9 @@ void trace(Tracer& tracer, const StepCall& call, StepResults& results) {
 }
 
 /// When a plan is compared with the step: at its first uses, and then after 2, 4, 8 and so on
-/// replays. So the distance from check to check is odd, and what a step does at every fourth or
-/// eighth call cannot stay between them. A long gap ends in several checks, which see longer
-/// cycles, and let a counter in the step go on, as no replay does.
+/// replays. Checks are thus an odd number of calls apart, so they eventually catch something that a
+/// step does only at every fourth or eighth call. A long gap ends in several checks in a row, which
+/// catch longer cycles and advance any counter in the step's C++.
 class CheckSchedule {
  public:
   explicit CheckSchedule(StaticCaptureOptions options)
@@ -184,7 +184,7 @@ class PlanCache::State {
       if (plans_.size() == kMaxPlans) plans_.pop_back();
       const Plan& plan = plans_.emplace_front(tracer, call, options_).plan;
       plan.hand_out(results);
-      // A call without a graph leaves gradients whose memory the next plan can have for itself.
+      // Run once without a graph. That leaves gradients whose memory the next plan can own.
       if (plan.lacks_grad_buffer()) skips_next_plan_ = true;
     }
     ++misses_;

@@ -14,12 +14,12 @@
 #include "core/src/flat_loop.h"
 #include "core/src/launch.h"
 
-// One call of a step, written down: its kernels, what they depend on, and what else it changed.
-// Tracer writes a Trace, and Plan does the same again.
+// The trace of one call of a step: its kernels, what they depend on, and what else it changed.
+// Tracer writes a Trace, and Plan replays it.
 
 namespace spoolgrad::detail {
 
-/// How a tensor lies over its storage.
+/// A tensor's layout in its storage: sizes, strides and offset.
 struct Window {
   explicit Window(const TensorImpl& tensor);
 
@@ -60,7 +60,7 @@ struct Buffer {
   /// How far its version rose, and the operation that last raised it.
   uint64_t writes = 0;
   const char* writer = nullptr;
-  /// Where it lay during the tracing.
+  /// Its address during tracing.
   const std::byte* address = nullptr;
   /// For an incoming gradient of a graph, the memory at that address, if nobody else has it.
   Ref<Storage> grad_buffer = nullptr;
@@ -83,7 +83,7 @@ struct TracedOperand {
 };
 
 struct TracedCall {
-  /// Its own `arguments` and `operands` dangle: those below are copies.
+  /// Its `arguments` and `operands` are dangling pointers; use the copies below.
   KernelCall call;
   std::vector<std::byte> arguments;
   Fields fields;
@@ -98,11 +98,11 @@ struct Place {
   Window window;
 };
 
-/// A tensor from before the step, and all about it that the kernels took for granted.
+/// A tensor from before the step, and the properties that a replay assumes it still has.
 struct OutsideTensor {
   explicit OutsideTensor(TensorImpl& tensor);
 
-  /// Whether the program has let go of it, and so has put another in its place.
+  /// Whether the program has dropped its last handle, so the step now uses some other tensor.
   bool is_gone() const { return handle->use_count() == 1; }
   bool has_same_elements() const;
   bool is_unchanged() const;
@@ -114,7 +114,7 @@ struct OutsideTensor {
   bool requires_grad;
   bool has_grad;
   bool is_exposed;
-  /// Where its gradient goes: the number of its entry, and how many hooks it has up to which.
+  /// Where its gradient goes: its entry's sequence number, and its hooks' count and latest id.
   std::optional<int64_t> history;
   std::pair<size_t, unsigned> hooks;
 };
@@ -126,7 +126,7 @@ std::shared_ptr<const Generator> shared_handle(GeneratorImpl& generator);
 struct GradChange {
   std::shared_ptr<Grad> grad;
   std::optional<Place> before;
-  /// Whether it ends as another tensor than it began, or as none.
+  /// Whether the step assigned another tensor to it, or reset it.
   bool rebound = false;
   std::optional<Place> after = {};
 
@@ -173,7 +173,7 @@ struct CallRange {
 /// For each buffer, the calls from the first that touches it to the last.
 std::vector<CallRange> uses_of_buffers(const Trace& trace);
 
-/// The first position at which `arguments` has the very tensor that it has at `position`.
+/// The first position at which `arguments` holds the same tensor as at `position`.
 size_t first_position(TensorList arguments, size_t position);
 
 /// New memory with the layout of `argument`, so that kernels take the same paths as they would.

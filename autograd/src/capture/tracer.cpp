@@ -59,7 +59,7 @@ Tracer::Tracer(TensorList arguments, Purpose purpose)
 }
 
 void Tracer::listen_to(const std::function<TensorList(const Tensor* arguments)>& step) {
-  // Handles of their own, so that what the step does to them, such as requires_grad_, ends with it.
+  // Separate handles, so that a change such as requires_grad_ does not outlast the step.
   std::vector<Tensor> arguments;
   for (const size_t first : trace_.first_positions) {
     const Tensor& copy = trace_.arguments[first];
@@ -190,15 +190,15 @@ void Tracer::on_generator_use(GeneratorImpl& generator, Access /*access*/) {
   Buffer& buffer = trace_.buffers[buffer_of(*generator.stream)];
   if (buffer.role != Buffer::kOutside || buffer.generator) return;
   buffer.generator = shared_handle(generator);
-  // A program that has let go of it has put another in its place.
+  // If the program drops its last handle, the step must be using another generator.
   trace_.preparations.emplace_back(
       [handle = buffer.generator] { return handle->impl().owners() > 1; });
 }
 
 void Tracer::on_host_state(const HostState& state) {
   trace_.preparations.push_back(state.refresh);
-  // A replay takes the state as it finds it. That is wrong if the step sets it itself, which shows
-  // only once it has had another value.
+  // A replay uses the current state. That is wrong if the step itself sets the state, so a new
+  // value triggers a check.
   trace_.doubts.push_back(state.is_new);
 }
 
@@ -225,7 +225,8 @@ void Tracer::forbid_replay(std::string reason) {
   launch_graph();
 }
 
-// A .grad() is assigned through a reference, which tells nobody. So each kernel looks at them all.
+// A .grad() is assigned through a reference, which notifies no observer. So look at every .grad()
+// before each kernel.
 void Tracer::note_new_grads() {
   for (SeenGrad& seen : grads_) {
     if (seen.grad.expired() || identity_of(*seen.now) == seen.identity) continue;

@@ -11,7 +11,7 @@
 
 namespace spoolgrad::detail {
 
-/// Listens to one call of a step, which has its full effect, and writes the Trace of it.
+/// Observes one ordinary call of a step, and writes its Trace.
 class Tracer final : public Observer {
  public:
   /// What the trace is for. Only for kPlan do kernels on a GPU go into a graph; else they just run.

@@ -70,7 +70,7 @@ void Tracer::finish_grads() {
     change.moments = seen.moments;
     trace_.grads.push_back(std::move(change));
   }
-  // Elements that the step reached through one .grad() alone need not be the same ones next time.
+  // Memory that the step reached only through one .grad() may be different at the next call.
   auto change = trace_.grads.begin();
   for (const SeenGrad& seen : grads_) {
     if (seen.grad.expired()) continue;
@@ -87,7 +87,8 @@ void Tracer::finish_grads() {
   });
 }
 
-// A replay renews results and gradients, but no other handle to them or to an argument.
+// A replay refreshes the results and gradients, but not any other handle that the step stored to
+// them or to an argument.
 void Tracer::forbid_kept_handles(TensorList results) {
   std::unordered_map<const TensorImpl*, int64_t> handles;
   const auto count = [&](const Tensor& tensor) {

@@ -11,7 +11,7 @@
 #include "core/src/log.h"
 
 // What counts as an anomaly. Forward, any NaN does, and an infinity that no input explains.
-// Backward, any gradient that is not finite does, as nobody wants one.
+// Backward, any gradient that is not finite does.
 
 namespace spoolgrad {
 namespace detail {
@@ -155,7 +155,7 @@ class AnomalyDetector final : public Inspector {
 
   void on_write(const Tensor& destination) override {
     if (!checks_operations() || isIntegralType(destination.dtype(), true)) return;
-    // Within an operation, the first write is its own.
+    // Within an operation, only the first write is to its result.
     if (depth_ == 1 && std::exchange(has_written_, true)) return;
     const OwnWork own_work;
     const TensorImpl& impl = destination.impl();
@@ -170,7 +170,7 @@ class AnomalyDetector final : public Inspector {
     if (place == writes_.end()) return {};
     const OldElements old = std::move(*place);
     writes_.erase(place);
-    // The address alone may be that of a tensor which has gone.
+    // The address alone is not enough: a freed tensor's address may have been reused.
     const bool is_same = old.storage == impl.storage.get() &&
                          old.version < impl.storage->version() && Signature(impl).fits(old.copy);
     return is_same ? old.copy : Tensor();

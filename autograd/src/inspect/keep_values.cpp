@@ -51,7 +51,7 @@ class ValueKeeper final : public Inspector {
     if (leaf.storage != storage || leaf.version != storage->version()) {
       leaf = {edge.function, storage, storage->version(), present.clone()};
     }
-    // Now and then, forget the leaves that nothing else knows.
+    // Each time the map doubles, drop the leaves that nothing else refers to.
     if (is_new && std::has_single_bit(leaves_.size())) {
       std::erase_if(leaves_, [](const auto& known) { return known.second.entry->owners() == 1; });
     }

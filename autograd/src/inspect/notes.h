@@ -8,11 +8,11 @@
 
 namespace spoolgrad::detail {
 
-/// What the guards keep on an entry.
+/// The annotation that the guards attach to a tape entry.
 struct Notes final : Annotation {
-  /// They are made if there are none.
+  /// The entry's notes, created on first use.
   static Notes& of(Entry& entry);
-  /// Blank if there are none.
+  /// The entry's notes, or empty ones.
   static const Notes& of(const Entry& entry);
 
   struct KeptInput {

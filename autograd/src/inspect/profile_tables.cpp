@@ -92,7 +92,7 @@ std::vector<ProfileRow> rows_by_module(const Profile& profile) {
 
     for (const Scope* call = event.call.get(); call != nullptr; call = call->outer.get()) {
       if (!counted.emplace(call, event.is_backward).second) break;
-      // A module that is registered nowhere has its caller's path, and is no call of that.
+      // An unregistered module has its caller's path, but must not count as a call of its caller.
       const std::string path = path_of(call);
       if (call->outer && path == path_of(call->outer.get())) continue;
       ++(event.is_backward ? rows[path].backward_calls : rows[path].calls);

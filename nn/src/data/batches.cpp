@@ -16,12 +16,12 @@ struct Batches::Pass {
   int64_t rows_given = 0;
   bool is_over = false;
   bool is_loop = false;
-  /// How many places had been loaded when it began.
+  /// How many times load_state_dict had been called when it began.
   int64_t loads = 0;
 };
 
 /// Loops may nest, as when a model is tested on its training data in the midst of an epoch. The
-/// place to save is that of the outermost one.
+/// position to save is that of the outermost one.
 struct Batches::Place {
   /// The outermost running pass, or else one that was left early, or else none.
   Pass current() const {
@@ -77,7 +77,7 @@ void Batches::Iterator::start() {
   Place& place = *source_->place_;
   Pass pass = place.resumes ? place.loaded : Pass();
   if (!pass.order.defined()) {
-    // Drawn where the generator is, which by default is the CPU: a seed gives one order on all
+    // Drawn on the generator's device, which by default is the CPU: a seed gives one order on all
     // devices.
     const Generator generator = source_->own_generator();
     const Device device = generator.defined() ? generator.device() : kCPU;

@@ -24,7 +24,7 @@ WorkerException::WorkerException(std::exception_ptr original)
 }
 
 FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
-  // A negative argument arrives as a huge one.
+  // A negative argument wraps around to a huge unsigned one.
   const auto positive = [](const char* option, size_t value) {
     const auto given = static_cast<int64_t>(value);
     SPOOLGRAD_REQUIRE(given > 0, "DataLoader", option, " must be positive, but it is ", given);

@@ -17,8 +17,8 @@ int64_t draw_seed(const Generator& generator) {
 }
 
 /// A pass takes its workers' seed from a copy of the default generator, so a dataset that draws
-/// nothing leaves the stream as libtorch does. Passes that start together would get one seed, and
-/// one augmentation. This keeps those of running passes apart.
+/// nothing leaves the stream as libtorch does. Passes that start together would then get the same
+/// seed, and the same augmentation. This class gives each running pass a different one.
 class RunningSeeds {
  public:
   /// Never destroyed, as a static loader may outlive it.
@@ -143,7 +143,7 @@ void LoaderPass::fetch() {
   if (loader.workers) RunningSeeds::get().release(&loader);
 }
 
-// A loaded place may have jobs that the sampler has given already.
+// A loaded position may include jobs that the sampler has given already.
 const BatchJob* LoaderPass::next_job() {
   LoaderPlace& place = loader_->place;
   auto found = place.unused.lower_bound(next_job_);

@@ -7,8 +7,8 @@
 #include "nn/src/data/loader_state.h"
 #include "nn/src/state_reader.h"
 
-// A loader's place as named tensors. Workers fetch ahead, so the sampler is further on than the
-// loop. The indices of each batch between the two are saved as "unused.NUMBER".
+// A loader's position in the data, as named tensors. Workers fetch ahead, so the sampler is further
+// on than the loop. The indices of each batch between the two are saved as "unused.NUMBER".
 
 namespace spoolgrad::detail {
 namespace {

@@ -9,7 +9,7 @@
 
 namespace spoolgrad::detail {
 
-/// How far a pass has come, apart from the sampler's place.
+/// The progress of a pass, apart from the sampler's state.
 struct LoaderPlace {
   bool is_in_pass = false;
   /// A worker's random numbers for job n start from this plus n.

@@ -16,7 +16,7 @@ void spoolgrad::detail::fail_sampler(const char* operation) {
 namespace spoolgrad::data::samplers {
 namespace {
 
-/// A negative argument arrives as a huge one.
+/// A negative argument wraps around to a huge unsigned one.
 size_t checked_size(const char* sampler, size_t size) {
   SPOOLGRAD_REQUIRE(static_cast<int64_t>(size) >= 0, sampler,
                     "the size cannot be negative, but it is ", static_cast<int64_t>(size));

@@ -4,11 +4,11 @@
 
 #include "nn/src/state_reader.h"
 
-// What batches and samplers read from a saved place.
+// What batches and samplers read from a saved position in the data.
 
 namespace spoolgrad::detail {
 
-/// A place means nothing in data of another size.
+/// A position means nothing in data of another size.
 inline void read_data_size(StateReader& reader, int64_t size) {
   const int64_t saved = reader.count("size");
   if (saved != size)

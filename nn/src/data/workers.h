@@ -100,7 +100,7 @@ class Workers {
     decltype(BatchJob::fetch) fetch;
     uint64_t seed = 0;
     bool grad_mode = true;
-    // The worker's until it sets is_done, which it does under the mutex.
+    // Only the worker touches it until it sets is_done, which it does under the mutex.
     Result result;
     bool is_done = false;
   };

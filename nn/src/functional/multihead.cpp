@@ -100,7 +100,8 @@ std::vector<Tensor> project_apart(TensorRefs inputs, const HeadLayout& layout,
   return parts;
 }
 
-/// A key or a value as it is attended to: replaced if it is `given`, and with what is appended.
+/// The final keys or values: `given` (static_k or static_v) if defined, followed by `learned`
+/// (bias_k or bias_v) and by zeros for add_zero_attn.
 Tensor completed(Tensor heads, const Tensor& given, const Tensor& learned, const HeadLayout& layout,
                  const Options& options) {
   const int64_t head_width = heads.size(3);

@@ -68,7 +68,7 @@ void LRScheduler::load_state_dict(const OrderedDict<std::string, Tensor>& saved)
 
 StepLR::StepLR(Optimizer& optimizer, unsigned step_size, double gamma)
     : LRScheduler(optimizer), step_size_(step_size), gamma_(gamma) {
-  // A negative argument arrives as a huge one.
+  // A negative argument wraps around to a huge unsigned one.
   SPOOLGRAD_REQUIRE(static_cast<int>(step_size) > 0, "StepLR",
                     "step_size must be positive, but it is ", static_cast<int>(step_size));
   detail::check_not_negative("StepLR", "gamma", gamma);
@@ -88,8 +88,8 @@ CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t T_max, double
   detail::check_not_negative("CosineAnnealingLR", "eta_min", eta_min);
 }
 
-// As in Python, a rate follows from the one before, so that other changes to it last. Only from the
-// bottom of the curve, where nothing is left to scale, does it start again from the first rate.
+// As in Python, a rate follows from the one before, so that other changes to it persist. At the
+// minimum of the cosine that would divide by zero, so there it starts again from the base rate.
 std::vector<double> CosineAnnealingLR::get_lrs() {
   const auto height = [&](int64_t calls) {
     const double turns = static_cast<double>(calls) / static_cast<double>(half_period_);

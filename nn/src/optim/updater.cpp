@@ -27,7 +27,7 @@ void check_update(const char* name, const Tensor& parameter, const Tensor& gradi
   check_writable(name, Destination::in_place(parameter), {});
 }
 
-/// Whether the kernel can work on these very tensors, and needs no copies.
+/// Whether the kernel can work on these tensors directly, without copies.
 bool suits_kernel(const Tensor& parameter, const Tensor& gradient) {
   return parameter.is_contiguous() && gradient.is_contiguous() && !has_master_weight(parameter) &&
          !may_share_memory(parameter, gradient);
@@ -223,7 +223,8 @@ void Updater::prepare_state(const UpdateRule& rule, State& state) {
     if (master.defined()) replace(master, Tensor());
     return;
   }
-  // Weights that are tied by set_data share one, or each would drop the other's small updates.
+  // Weights that are tied by set_data share one master weight, or each would overwrite the other's
+  // small updates.
   const State& first = *first_users_.try_emplace(elements_key(parameter), &state).first->second;
   const bool is_tied = &first != &state && same_elements(first.parameter, parameter);
   if (is_tied) {
@@ -296,7 +297,7 @@ OrderedDict<std::string, Tensor> Updater::state_of(const Tensor& parameter) cons
   OrderedDict<std::string, Tensor> named("State");
   const auto found = states_.find(&parameter.impl("state_of"));
   if (found == states_.end()) return named;
-  // New handles, so that nobody can give the kernel's own another layout.
+  // New handles, so that the caller cannot change the layout of the tensors that the kernel uses.
   const State& state = found->second;
   if (state.step.defined()) named.insert("step", state.step.detach());
   for (int k = 0; k < kBuffers; ++k) {

@@ -23,7 +23,7 @@ bool has_master_weight(const Tensor& parameter);
 /// A buffer for `parameter` as it is before the first step.
 Tensor make_buffer(const BufferRule& rule, const Tensor& parameter);
 
-/// What is remembered about one parameter, under the names of Updater::state_of().
+/// One parameter's optimizer state, under the names of Updater::state_of().
 struct SavedState {
   UpdateRule rule;
   Tensor parameter;
@@ -32,14 +32,14 @@ struct SavedState {
 
 /// The state of a fused optimizer, and the code that launches its kernel for each group. A step is
 /// start(), add_group() for each group, and run(). All checks and allocations come before run(), so
-/// after an error undo() leaves no trace. The lists are reused, so a warm float32 step allocates
-/// nothing.
+/// after an error undo() restores everything. The lists are reused, so a warm float32 step
+/// allocates nothing.
 class Updater {
  public:
   void start();
   void add_group(const UpdateRule& rule, TensorList parameters);
   void run();
-  /// Takes back the state that was made or converted since start().
+  /// Rolls back the state that was made or converted since start().
   void undo() noexcept;
 
   /// Brings the settings of a group into memory. False if a step that was traced with the rule

@@ -97,7 +97,7 @@ class ParameterNames {
 
   static std::string_view part_of(std::string_view key) { return key.substr(0, key.find('.')); }
 
-  /// "state.3.step" with the new number for 3. Any other key stays, for the optimizer to judge.
+  /// "state.3.step" with the new number for 3. Any other key is left for the optimizer to check.
   static std::string renumbered_key(const std::string& key, const std::vector<int64_t>& numbers) {
     if (!key.starts_with(kStatePrefix)) return key;
     size_t old = 0;

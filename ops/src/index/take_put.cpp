@@ -50,7 +50,7 @@ void check_indices(const char* operation, const Tensor& tensor, const Pattern& p
   }
 }
 
-/// One index tensor that does the work of all in a
+/// A single index tensor that stands for all those of a Selection.
 struct FlatIndex {
   Tensor indices;
   kernels::IndexedAxis axis;

@@ -4,7 +4,7 @@
 #include "ops/src/layers/norm.h"
 #include "ops/src/operation.h"
 
-// Batch and instance norm: the two that keep running statistics.
+// Batch and instance norm: the two that track running statistics.
 
 namespace spoolgrad {
 namespace detail {

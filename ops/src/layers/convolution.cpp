@@ -57,7 +57,7 @@ struct Convolve {
                  IntArrayRef sizes) const {
     const Device device = first.device();
     Tensor y = make_tensor(name, sizes, shape.dtype, device);
-    // Sums of no terms. Where such a result is not empty, it has no bias.
+    // With an empty factor every sum is 0. If y has elements it is a gradient, so there is no bias.
     if (first.numel() == 0 || second.numel() == 0) return y.zero_();
 
     const Tensor dense[] = {row_major(first), row_major(second)};
@@ -72,7 +72,8 @@ struct Convolve {
     return y;
   }
 
-  /// The gradient takes the place of the result, and the part that it flows to is computed.
+  /// Each gradient is the same kernel with the roles swapped: `grad` stands in for the result, and
+  /// the input that needs a gradient is the part to compute.
   void backward(Step& step) const {
     const std::array<Part, 2> factors = factors_of(shape.computed);
     const Tensor grad = step.grad().contiguous();

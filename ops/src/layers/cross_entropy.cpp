@@ -149,7 +149,7 @@ Tensor uniform_loss(const NllLoss& kernel, const Tensor& log_probs, const Tensor
   if (kernel.reduction == Reduction::Sum) return losses.sum();
   // The quotient of two means, since the sum of the losses may overflow.
   if (!weight.defined()) return losses.mean() / (~ignored).mean(kernel.dtype);
-  // An ignored label becomes one class more, which weighs nothing.
+  // Map ignored labels to an extra class of weight 0.
   const Tensor classes = labels.masked_fill(ignored, kernel.axis.length).flatten();
   return losses.mean() /
          constant_pad_nd(weight, {0, 1}).index_select(0, classes).mean(kernel.dtype);

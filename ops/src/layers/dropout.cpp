@@ -12,7 +12,8 @@ using detail::Destination;
 constexpr auto kDropout = detail::kElementwise<formulas::Dropout>;
 constexpr auto kFeatureDropout = kDropout.named("feature_dropout");
 
-/// One byte for each decision. The layout says which element gets which draw, so it is PyTorch's.
+/// The dropout mask. Its layout decides which element gets which random number, so it must match
+/// PyTorch's.
 Tensor make_mask(const char* name, const Tensor& x, bool whole_channels) {
   if (!whole_channels) {
     const detail::Dims strides = detail::dense_strides_like(x.sizes(), x.strides());

@@ -26,7 +26,7 @@ struct Heads {
   Tensor query, key, value;
 };
 
-/// One number from the device's generator, which decides all that dropout drops in a call.
+/// One seed from the device's generator, which determines the call's whole dropout mask.
 Tensor draw_seed(const Tensor& query, const Attending& how) {
   return how.dropout > 0 ? query.new_empty({1}, kInt64).random_() : Tensor();
 }
@@ -213,8 +213,9 @@ struct FusedAttention {
   }
 };
 
-/// As when text is generated token by token. The CPU's tiles lay their lanes along the queries, and
-/// would be nearly empty; and so few scores take little memory.
+/// Whether plain products beat the fused kernel, as when decoding token by token. The CPU kernel
+/// vectorises over the queries, so its SIMD lanes would be mostly empty, and with few queries the
+/// matrix of scores is small.
 bool has_few_queries(const Heads& inputs, const Attending& how) {
   return inputs.query.is_cpu() && !how.causal && inputs.key.defined() &&
          inputs.query.size(2) <= 10 && inputs.key.size(2) >= 2 * inputs.query.size(2);

@@ -38,8 +38,8 @@ void composed_norm_backward(Step& step, const kernels::Norm& norm) {
     return step.saved(kSavedStatistics).select(0, row).view({-1, shape.groups, 1, 1});
   };
 
-  // A constant shift and factor change no z, if eps is scaled too. Those that forward found leave
-  // numbers near 1, which lose no digits and cannot overflow.
+  // z is invariant to shifting and scaling x, if eps is scaled too. Reuse forward's shift and
+  // scale, which bring x near 1 and so avoid cancellation and overflow.
   const Tensor factor = statistic(kernels::kScaleRow);
   const Tensor halves =
       arranged(step.saved(kSavedInput)).mul(0.5).sub(statistic(kernels::kCenterRow), 0.5);

@@ -37,12 +37,12 @@ struct RunningStatistics {
   Tensor variance;
   /// With none, all batches count alike, and `batches` must be given.
   std::optional<double> momentum;
-  /// A 0-dim count, which each batch that is measured raises.
+  /// num_batches_tracked: a 0-dim count of the batches that have updated the statistics.
   Tensor batches;
 };
 
-/// Batch norm if `across_samples`, else instance norm. It `measures` the input and updates the
-/// running statistics, or else uses those.
+/// Batch norm if `across_samples`, else instance norm. With `measures` (training) it uses the
+/// input's statistics and updates the running ones; otherwise it uses the running ones.
 Tensor normalise_channels(const NormCall& call, bool across_samples, bool measures,
                           const RunningStatistics& running);
 

@@ -26,7 +26,7 @@ struct ConstantPad {
   Scalar value;
   SPOOLGRAD_ATTRIBUTES(pad, value)
 
-  /// `kept` is the shape of the part of x that is not cut off.
+  /// `kept` is the shape of x after negative padding has cropped it.
   Tensor forward(const Tensor& x, IntArrayRef kept, Write* write) const {
     const Tensor source = write->unaliased(x);
     const Tensor& y = write->target();

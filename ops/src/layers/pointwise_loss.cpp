@@ -10,7 +10,7 @@ namespace {
 
 using detail::Input;
 
-/// The mean of the squares, which may fit where one of the squares does not.
+/// The mean of the squares. It is right even if a single square would overflow.
 struct MeanSquare {
   static constexpr detail::Op op{"sum_of_squares", "x", "y = Σ x² / n", "∇x = ∇y · 2x / n",
                                  "x has n elements."};

@@ -101,7 +101,7 @@ struct ArgExtreme {
   }
 };
 
-/// Of truth values, any is the maximum and all the minimum.
+/// On bools, any is max and all is min.
 template <Fold kFold>
 struct AnyOrAll {
   static constexpr Op op{kFold == Fold::kMax ? "any" : "all", "x", "y = {}(x)"};

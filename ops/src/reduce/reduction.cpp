@@ -12,7 +12,8 @@ namespace {
 kernels::Reduce reduce_kernel(const Tensor& input, const ReducedShape& shape,
                               const kernels::Folding& folding) {
   const TensorImpl& source = input.impl();
-  // Folding the rows of a plain matrix, as for the gradient of a bias, needs no search for loops.
+  // Reducing the rows of a contiguous matrix, as for the gradient of a bias, needs no search for
+  // loops.
   int64_t columns = 1;
   for (size_t d = shape.kept.size(); d-- > 0 && shape.kept[d] != 1;) columns *= shape.kept[d];
   if (source.contiguous && shape.count > 1 && shape.count * columns == source.numel) {

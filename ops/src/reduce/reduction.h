@@ -34,12 +34,13 @@ struct PerResult {
   Tensor a{}, b{}, scales{};
 };
 
-/// Folds a tensor of any dtype and strides, with no copy of it. Records nothing. kMax and kMin need
-/// at least one element per result.
+/// Reduces a tensor of any dtype and strides, without copying it. Records nothing. kMax and kMin
+/// need at least one element per result.
 Tensor reduce(const char* operation, const Tensor& input, const ReducedShape& shape,
               const kernels::Folding& folding, const PerResult& numbers = {});
 
-/// A recorded sum in `dtype`. Only the quotient has to fit.
+/// sum / divisor in `dtype`, recorded on the tape. It is right even if the sum alone would
+/// overflow.
 Tensor divided_sum(const char* operation, const Tensor& self, const ReducedShape& shape,
                    ScalarType dtype, int64_t divisor);
 

@@ -27,9 +27,8 @@ Tensor first_elements(const Tensor& x, IntArrayRef kept) {
 
 /// The variance or standard deviation of a real tensor, in float64.
 ///
-/// A shift changes neither. Taking away each group's first element leaves small numbers, whose mean
-/// loses no digits to rounding however far the data lies from zero. Differences are halved, so that
-/// they cannot overflow.
+/// Both are invariant to a shift. Subtracting each group's first element avoids cancellation when
+/// the data lies far from zero. Differences are halved, so that they cannot overflow.
 template <bool kTakesRoot>
 struct Variance {
   static constexpr const Op& op = kTakesRoot ? kStd : kVar;

@@ -31,8 +31,8 @@ ScalarType widest_of_kind(ScalarType dtype) {
 }
 
 /// The derivative of cumprod in public operations, which can be differentiated again. It is the
-/// product before each element, times sums[i] = grad[i] + x[i + 1] sums[i + 1]. Each round doubles
-/// the reach of those sums.
+/// product before each element, times sums[i] = grad[i] + x[i + 1] sums[i + 1]. Those sums are a
+/// parallel scan, whose reach doubles in each round.
 Tensor composed_cumprod_backward(const Tensor& x, const Tensor& grad, int64_t dim) {
   const Tensor factors = x.conj();
   Tensor sums = grad;

@@ -17,7 +17,7 @@ template <class Step>
 class Captured {
  public:
   explicit Captured(Step step) : step_(std::make_shared<Step>(std::move(step))) {}
-  // Moving copies, so that there is no empty state.
+  // A move makes a copy, so there is no moved-from state.
   Captured(const Captured&) = default;
   Captured& operator=(const Captured&) = default;
 
@@ -28,7 +28,7 @@ class Captured {
     return (*step_)(std::forward<Arguments>(arguments)...);
   }
 
-  /// How many calls have skipped the step's C++, which is none.
+  /// Always 0: every call runs the step's C++.
   int64_t replays() const { return 0; }
 
   friend std::ostream& operator<<(std::ostream& out, const Captured& /*captured*/) {
@@ -52,7 +52,7 @@ class StaticCaptured {
  public:
   explicit StaticCaptured(Step step, StaticCaptureOptions options = {})
       : shared_(std::make_shared<Shared>(std::move(step), options)) {}
-  // Moving copies, so that there is no empty state.
+  // A move makes a copy, so there is no moved-from state.
   StaticCaptured(const StaticCaptured&) = default;
   StaticCaptured& operator=(const StaticCaptured&) = default;
 

@@ -27,7 +27,7 @@ class AutogradContext {
   /// Numbers, sizes, text and tensors. Backward throws if such a tensor has been overwritten.
   std::map<std::string, IValue> saved_data;
 
-  /// Keeps tensors for get_saved_variables. Backward throws if one has been overwritten since.
+  /// Saves tensors for get_saved_variables. Backward throws if one has been overwritten since.
   void save_for_backward(variable_list tensors) { to_save_ = std::move(tensors); }
   /// The tensors that were given to save_for_backward.
   variable_list get_saved_variables() const;

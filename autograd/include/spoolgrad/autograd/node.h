@@ -33,7 +33,7 @@ class Node : public detail::Counted {
   uint32_t num_inputs() const;
   uint32_t num_outputs() const { return static_cast<uint32_t>(next_edges().size()); }
 
-  /// Grows in the order of recording. Leaves have negative numbers.
+  /// The sequence number: it grows in the order of recording, and is negative for a leaf.
   int64_t sequence_nr() const;
 
  protected:

@@ -39,7 +39,7 @@ class Profiler {
   std::vector<ProfileRow> by_module() const;
   /// How long the measurement has lasted.
   double seconds() const;
-  /// The most memory that the tensors made during it held at one time.
+  /// The peak memory of the tensors that were made during it.
   int64_t peak_bytes() const;
 
   /// Writes a timeline for Perfetto or chrome://tracing.

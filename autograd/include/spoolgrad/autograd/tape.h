@@ -22,7 +22,8 @@ struct TapeOutput {
   std::string name;
   std::vector<int64_t> sizes;
   ScalarType dtype = kFloat32;
-  /// Its elements, as detach() gives them. Undefined if nothing kept them; see KeepValuesGuard.
+  /// Its elements, as detach() gives them. Undefined unless something saved them; see
+  /// KeepValuesGuard.
   Tensor value;
 };
 
@@ -39,7 +40,7 @@ struct TapeInput {
   Tensor value;
 };
 
-/// A tensor that an entry keeps for its derivative.
+/// A tensor that an entry has saved for backward.
 struct TapeSaved {
   /// The label of an input, "result", or else its dtype and shape.
   std::string label;
@@ -91,7 +92,7 @@ class Tape {
   size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
 
-  /// The memory that is kept for backward. What several entries share counts once.
+  /// The bytes of the tensors that are saved for backward. What several entries share counts once.
   int64_t saved_bytes() const { return saved_bytes_; }
 
   /// Writes the graph for Graphviz.

@@ -12,8 +12,8 @@ namespace {
 
 std::string number_text(long double x) { return fmt::format("{:.7g}", static_cast<double>(x)); }
 
-/// Sums over the finite numbers. They are taken from the first, so that a large mean costs the
-/// spread no digits.
+/// Sums over the finite numbers. Each is shifted by the first, so that a large mean causes no
+/// cancellation in the variance.
 struct FiniteSums {
   void add(double x) {
     if (count++ == 0) first = x;

@@ -74,7 +74,7 @@ class TapeDescriber {
     if (input.entry) {
       json["entry"] = *input.entry;
       json["output"] = input.output;
-      // With one use, what is handed over is the whole gradient, and that is there already.
+      // With one use, this contribution is the whole gradient, which the page already has.
       if (uses_[{*input.entry, input.output}] > 1) {
         add_digest(json, "share", gradients_.to_inputs[entry.index][index]);
       }

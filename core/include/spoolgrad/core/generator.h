@@ -50,7 +50,7 @@ class Generator {
   detail::Ref<detail::GeneratorImpl> impl_;
 };
 
-/// A generator of one's own, for the `generator` argument of the random functions.
+/// A separate generator, for the `generator` argument of the random functions.
 Generator make_generator(uint64_t seed, Device device = kCPU);
 
 /// The generator that random functions use on `device` when they are given none.

@@ -102,7 +102,7 @@ class OrderedDict {
     items_.clear();
     positions_.clear();
   }
-  /// Makes room for `count` items.
+  /// Reserves capacity for `count` items.
   void reserve(size_t count) {
     items_.reserve(count);
     positions_.reserve(count);

@@ -59,7 +59,7 @@ class Tensor {
   Tensor& operator=(const Tensor& source) &&;
   Tensor& operator=(const Scalar& value) &&;
 
-  /// Whether the handle points to a tensor; reset() lets go of it.
+  /// Whether the handle points to a tensor; reset() makes it undefined.
   bool defined() const { return static_cast<bool>(impl_); }
   void reset() { impl_ = nullptr; }
 

@@ -9,8 +9,8 @@
 
 namespace spoolgrad::nn {
 
-/// Gives `Derived` a clone(). It registers all that it owns in reset(), which its constructor
-/// calls, and keeps what the registrations return.
+/// Gives `Derived` a clone(). `Derived` registers its parameters, buffers and children in reset(),
+/// which its constructor calls, and stores what the registrations return.
 template <class Derived>
 class Cloneable : public Module {
  public:

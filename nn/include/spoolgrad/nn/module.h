@@ -24,7 +24,7 @@ class ModuleHolder;
 /// A model's tensors under Python's names, such as "encoder.layers.0.linear1.weight".
 using StateDict = OrderedDict<std::string, Tensor>;
 
-/// The keys that load_state_dict passed over.
+/// The keys that load_state_dict skipped.
 struct IncompatibleKeys {
   /// In the module alone.
   std::vector<std::string> missing_keys;
@@ -100,7 +100,7 @@ class Module : public std::enable_shared_from_this<Module> {
   /// the keys that fit, of which there must be one, and returns the others.
   IncompatibleKeys load_state_dict(const StateDict& state, bool strict = true);
 
-  /// The same through an archive, whose other keys load() passes over.
+  /// The same through an archive, whose other keys load() ignores.
   void save(serialize::OutputArchive& archive) const;
   void load(const serialize::InputArchive& archive);
 
@@ -178,7 +178,7 @@ class Module : public std::enable_shared_from_this<Module> {
   Tensor& replace_buffer(const std::string& name, Tensor tensor);
 
   OrderedDict<std::string, Tensor> parameters_;
-  /// For a built-in module, the options that its reset() has used up.
+  /// For a built-in module, the values of the options that reset() built it from.
   std::vector<double> built_options_;
 
  private:
@@ -197,7 +197,7 @@ class Module : public std::enable_shared_from_this<Module> {
 
   virtual DefaultArguments default_arguments();
   void run_hooks(TensorList inputs, TensorList outputs) const;
-  /// Returns if there is nothing to add to the error.
+  /// Throws the error again with the module's path added; returns if there is none to add.
   static void throw_with_path(const Error& error, TensorList inputs);
 
   std::shared_ptr<Module> add_child(const std::string& name, std::shared_ptr<Module> child);
@@ -206,7 +206,7 @@ class Module : public std::enable_shared_from_this<Module> {
   /// A module that was copied has tensors that are still named after the original.
   void claim_tensors() const;
   void check_child(const char* operation, const std::string& name, const Module* child) const;
-  /// A container that keeps a list of its own refuses changes that the list would not follow.
+  /// A container with a separate list of its children throws, since that list would go stale.
   virtual void check_can_remove_child(const char* operation) const;
   std::shared_ptr<Module> shared_self() const;
   void convert_own_tensors(TensorOptions options);
@@ -216,7 +216,7 @@ class Module : public std::enable_shared_from_this<Module> {
   virtual void update_buffers();
   /// The member `weight` or `bias`, to which the program may have assigned another tensor; or null.
   virtual const Tensor* assignable_member(const std::string& name) const;
-  /// What forward reads in place of a registered parameter, if that is another tensor like it.
+  /// The tensor that the program assigned to the member in place of a registered parameter, if any.
   const Tensor* assigned_in_place_of(const std::string& name, const Tensor& parameter) const;
   OrderedDict<std::string, Tensor> collect_state(bool as_assigned) const;
   OrderedDict<std::string, Tensor> named_tensors(OrderedDict<std::string, Tensor> Module::*kind,

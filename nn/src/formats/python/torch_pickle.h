@@ -11,7 +11,7 @@ using StorageReader =
     std::function<Tensor(const std::string& key, ScalarType dtype, int64_t count)>;
 
 /// The tensors in a pickle that Python's torch.save wrote, named by the keys and positions that
-/// lead to them. Plain values are passed over, and any other object is an error of `source`.
+/// lead to them. Plain values are skipped, and any other object is an error of `source`.
 NamedTensors read_torch_pickle(const ByteStream& source, std::string_view bytes,
                                const StorageReader& read_storage);
 

@@ -74,7 +74,7 @@ class StepCall {
   void run(const Tensor* others, StepResults& results) const { run_(step_, others, results); }
 
   SmallVector<Tensor, 4> tensors;
-  /// All else about the arguments, as bits. A plan serves one such list.
+  /// The arguments that are not tensors, as bits. They are part of a plan's cache key.
   Numbers numbers;
 
  private:

@@ -7,7 +7,7 @@
 
 namespace spoolgrad::detail {
 
-/// The base of an object that counts its own owners. It starts with one.
+/// The base of an object with an intrusive reference count, which starts at 1.
 class Counted {
  public:
   Counted() = default;
@@ -17,8 +17,8 @@ class Counted {
   uint32_t owners() const { return owners_.load(std::memory_order_acquire); }
   void add_owner() { owners_.fetch_add(1, std::memory_order_relaxed); }
 
-  /// True if that was the last. A sole owner has nobody to race with, so it skips the slow
-  /// atomic write; most temporaries end that way.
+  /// True if that was the last. A sole owner cannot race with another, so it skips the slow atomic
+  /// write. That is the usual case for a temporary.
   bool drop_owner() {
     return owners() == 1 || owners_.fetch_sub(1, std::memory_order_acq_rel) == 1;
   }
@@ -32,7 +32,7 @@ class Counted {
 template <class T>
 void destroy(Counted* object) noexcept;
 
-/// A shared pointer to a Counted object: one word wide, with no block of its own.
+/// A shared pointer to a Counted object: one word wide, with no control block.
 template <class T>
 class Ref {
  public:

@@ -39,7 +39,7 @@ struct TensorImpl : Counted {
   bool leaf = true;
 
   /// For a view, the tensor at the root of its chain of views. A change to the base's history
-  /// raises its `rewrites`; a view whose own count lags must link to it again.
+  /// increments its `rewrites`; a view with a lower count must rebuild its grad_fn.
   Ref<TensorImpl> base;
   uint64_t rewrites = 0;
   /// A view of a tracked tensor that was made while recording was off. It reads as a constant.

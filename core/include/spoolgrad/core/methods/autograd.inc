@@ -17,7 +17,7 @@ int64_t output_nr() const;
 /// Adds the gradient of this tensor to the .grad() of every leaf behind it, or of `inputs` alone.
 void backward(const Tensor& gradient = {}, std::optional<bool> retain_graph = std::nullopt,
               bool create_graph = false, std::optional<TensorList> inputs = std::nullopt) const;
-/// The gradient gathered so far; undefined before the first.
+/// The gradient accumulated so far; undefined before the first.
 const Tensor& grad() const;
 Tensor& mutable_grad() const;
 /// Makes backward fill this tensor's .grad() although it is no leaf.

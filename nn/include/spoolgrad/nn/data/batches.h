@@ -59,12 +59,12 @@ class Batches {
   /// The number of batches in a pass.
   int64_t size() const;
 
-  /// The place in the data: the order of an unfinished pass, how many rows the loop has been given,
-  /// and the generator in the options. Copies of a Batches share their place.
+  /// The position in the data: the order of an unfinished pass, how many rows the loop has been
+  /// given, and the generator in the options. Copies of a Batches share their place.
   OrderedDict<std::string, Tensor> state_dict() const;
   /// The next begin(), or a running loop, goes on from there. If it throws, nothing has changed.
   void load_state_dict(const OrderedDict<std::string, Tensor>& saved) const;
-  /// For the library's own use: whether a loaded place is waiting for a loop.
+  /// For the library's own use: whether the next loop resumes from a loaded position.
   bool& resume_flag() const;
 
  private:

@@ -79,13 +79,13 @@ class StatelessDataLoader {
   /// The options, with the defaults worked out.
   const FullDataLoaderOptions& options() const { return options_; }
 
-  /// The place in the data: the sampler's, and the batches that are fetched ahead of the loop.
+  /// The position in the data: the sampler's, and the batches that are fetched ahead of the loop.
   OrderedDict<std::string, Tensor> state_dict() const { return detail::save_place(*state_); }
   /// The next begin(), or a running loop, goes on from there. If it throws, nothing has changed.
   void load_state_dict(const OrderedDict<std::string, Tensor>& saved) {
     detail::load_place(*state_, saved);
   }
-  /// For the library's own use: whether a loaded place is waiting for a loop.
+  /// For the library's own use: whether the next loop resumes from a loaded position.
   bool& resume_flag() { return detail::resume_flag_of(*state_); }
 
  private:

@@ -27,7 +27,7 @@ class JobSource {
   /// Has no `fetch` once the pass is over.
   virtual BatchJob next_job() = 0;
 
-  // These throw unless the sampler gives lists of indices, and can save its place.
+  // These throw unless the sampler gives lists of indices, and can save its position.
   virtual BatchJob job_for(const std::vector<size_t>& indices) = 0;
   virtual void save(serialize::OutputArchive& archive) const = 0;
   virtual void load(serialize::InputArchive& archive) = 0;

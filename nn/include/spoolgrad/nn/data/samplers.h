@@ -29,8 +29,8 @@ class Sampler {
   /// The next indices, at most `batch_size` of them; nothing once the pass is over.
   virtual std::optional<BatchRequest> next(size_t batch_size) = 0;
 
-  /// The place in the pass, for a loader's state. A sampler of one's own overrides these, which
-  /// throw.
+  /// The position in the pass, for a loader's state. These throw unless a custom sampler overrides
+  /// them.
   virtual void save(serialize::OutputArchive& /*archive*/) const { detail::fail_sampler("save"); }
   virtual void load(serialize::InputArchive& /*archive*/) { detail::fail_sampler("load"); }
 };
@@ -60,7 +60,7 @@ class RandomSampler : public Sampler<> {
  public:
   /// The indices must fit `index_dtype`.
   explicit RandomSampler(int64_t size, ScalarType index_dtype = kInt64);
-  /// With a generator of its own, the order does not depend on what else is drawn.
+  /// With a separate generator, the order does not depend on what else is drawn.
   RandomSampler(int64_t size, Generator generator);
 
   void reset(std::optional<size_t> new_size = std::nullopt) override;

@@ -4,8 +4,8 @@
 
 namespace spoolgrad::detail {
 
-/// A module's training flag. It lies apart, so that a replayed step can check it for as long as it
-/// likes.
+/// A module's training flag. It is in a shared_ptr, so that a captured step can still check it
+/// after the module has moved or been destroyed.
 class TrainingMode {
  public:
   TrainingMode();

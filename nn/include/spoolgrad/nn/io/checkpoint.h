@@ -74,7 +74,7 @@ class Checkpoint {
   /// Adds a variable that holds a tensor. It is loaded in place, so it must have the saved shape.
   Checkpoint& add(std::string name, Tensor& tensor);
 
-  /// Adds a generator of one's own.
+  /// Adds a generator from make_generator.
   Checkpoint& add(std::string name, const Generator& generator);
 
   /// Adds the default generators of the CPU and of every GPU, which dropout and shuffling draw

@@ -41,7 +41,7 @@ class LossModule : public nn::Cloneable<Derived> {
   static constexpr bool kHasWeight = requires(Options all) { all.weight(); };
   static constexpr bool kHasPosWeight = requires(Options all) { all.pos_weight(); };
 
-  /// A constant gets a handle of its own, so that to() leaves the caller's alone.
+  /// A constant gets a new handle, so that to() does not convert the caller's tensor.
   static Tensor take(const Tensor& given, Tensor& taken) {
     taken = given;
     return given.defined() && !given.requires_grad() ? given.detach() : given;

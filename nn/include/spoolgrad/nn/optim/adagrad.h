@@ -19,7 +19,7 @@ struct AdagradOptions : OptimizerCloneableOptions<AdagradOptions> {
   SPOOLGRAD_GROUP_OPTION(double, eps, 1e-10);
 };
 
-/// Steps along the gradient, divided by the root of the sum of all its squares so far.
+/// Divides the gradient by the square root of the sum of its past squares.
 class Adagrad : public FusedOptimizer {
  public:
   explicit Adagrad(std::vector<Tensor> params, const AdagradOptions& defaults = {});

@@ -21,7 +21,7 @@ struct AdamOptions : OptimizerCloneableOptions<AdamOptions> {
   SPOOLGRAD_GROUP_OPTION(bool, amsgrad, false);
 };
 
-/// Steps along the running mean of the gradient, divided by the root of its running mean square.
+/// Divides the gradient's first moment (its running mean) by the square root of its second.
 class Adam : public FusedOptimizer {
  public:
   explicit Adam(std::vector<Tensor> params, const AdamOptions& defaults = {});
@@ -48,7 +48,7 @@ struct AdamWOptions : OptimizerCloneableOptions<AdamWOptions> {
   SPOOLGRAD_GROUP_OPTION(bool, amsgrad, false);
 };
 
-/// Adam whose weight decay shrinks the parameter itself, and stays out of the running means.
+/// Adam with decoupled weight decay, which shrinks the parameter and stays out of the moments.
 class AdamW : public FusedOptimizer {
  public:
   explicit AdamW(std::vector<Tensor> params, const AdamWOptions& defaults = {});

@@ -22,9 +22,9 @@ class FusedOptimizer : public Optimizer {
 
   Tensor step(LossClosure closure = nullptr) override;
 
-  /// What is remembered about a parameter, under PyTorch's names: "step", "exp_avg" and so on,
-  /// and "master_weight", the float32 value of a 16-bit parameter.
-  /// These share the state's memory. There are none before the parameter's first update.
+  /// A parameter's optimizer state, under PyTorch's names: "step", "exp_avg" and so on, and
+  /// "master_weight", the float32 value of a 16-bit parameter. These share the state's memory.
+  /// There are none before the parameter's first update.
   OrderedDict<std::string, Tensor> state_of(const Tensor& parameter) const;
 
   /// A copy of all state and options, under keys like "state.0.exp_avg" and "param_groups.0.lr".
@@ -52,7 +52,7 @@ class FusedOptimizer : public Optimizer {
 
   /// What a replayed step calls before each replay of step().
   std::function<bool()> replay_preparation();
-  /// True once for each option, when it first differs from its present value.
+  /// Returns a function that is true the first time that each option differs from its value now.
   std::function<bool()> watch_options() const;
 
   std::unique_ptr<detail::Updater> updater_;

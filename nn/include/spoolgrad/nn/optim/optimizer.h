@@ -48,7 +48,7 @@ class OptimizerParamGroup {
   bool is_at_start_ = false;
 };
 
-/// The base of what an optimizer of one's own remembers about a parameter.
+/// The base of a custom optimizer's state for one parameter.
 class OptimizerParamState {
  public:
   OptimizerParamState() = default;
@@ -108,11 +108,11 @@ class Optimizer {
   std::vector<Tensor> parameters() const;
   size_t size() const { return parameters().size(); }
 
-  /// Where an optimizer of one's own keeps its state. The built-in ones have state_of() instead.
+  /// A custom optimizer's state. The built-in ones have state_of() instead.
   virtual const StateMap& state() const { return state_; }
   StateMap& state();
 
-  /// What save() and load() call. An optimizer of one's own overrides these, which throw.
+  /// What save() and load() call. These throw unless a custom optimizer overrides them.
   virtual void save(serialize::OutputArchive& archive) const;
   virtual void load(serialize::InputArchive& archive);
 

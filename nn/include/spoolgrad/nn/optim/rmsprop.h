@@ -20,7 +20,7 @@ struct RMSpropOptions : OptimizerCloneableOptions<RMSpropOptions> {
   SPOOLGRAD_GROUP_OPTION(bool, centered, false);
 };
 
-/// Steps along the gradient, divided by the root of its running mean square or, centered, variance.
+/// Divides the gradient by the square root of its running mean square, or if centered its variance.
 class RMSprop : public FusedOptimizer {
  public:
   explicit RMSprop(std::vector<Tensor> params, const RMSpropOptions& defaults = {});
