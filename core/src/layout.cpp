@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "core/src/allocator.h"
@@ -21,12 +22,22 @@ constexpr int64_t kMaxElements = std::numeric_limits<int64_t>::max() / 32;
   return Tensor(Ref<TensorImpl>::adopt(new (block) TensorImpl(std::move(storage), dtype, device)));
 }
 
-Ref<Storage> new_storage(const char* operation, IntArrayRef sizes, int64_t count, ScalarType dtype,
-                         Device device) {
+[[gnu::always_inline]] inline Ref<Storage> new_storage(const char* operation,
+                                                       const IntArrayRef& sizes, int64_t count,
+                                                       ScalarType dtype, Device device) {
   try {
     return Storage::make(count * elementSize(dtype), device);
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(str(operation, ": ", error.what(), " for a ", dtype, " tensor ", sizes));
+  }
+}
+
+// Replaces each size with its row-major stride.
+void turn_into_strides(Dims& sizes) {
+  int64_t stride = 1, inner_size = 1;
+  for (size_t dim = sizes.size(); dim-- > 0;) {
+    stride *= std::max<int64_t>(inner_size, 1);
+    inner_size = std::exchange(sizes[dim], stride);
   }
 }
 
@@ -47,6 +58,11 @@ const std::byte* end_of(const TensorImpl& tensor) {
          span_of("overlap", tensor.sizes, tensor.strides) * elementSize(tensor.dtype);
 }
 
+[[gnu::noinline]] bool ranges_meet(const TensorImpl& a, const TensorImpl& b) {
+  const std::less<> before;
+  return before(address_of(a), end_of(b)) && before(address_of(b), end_of(a));
+}
+
 bool has_repeated_offset(IntArrayRef sizes, IntArrayRef strides) {
   std::vector<int64_t> offsets{0};
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
@@ -61,8 +77,9 @@ bool has_repeated_offset(IntArrayRef sizes, IntArrayRef strides) {
 
 }  // namespace
 
+// Inlined into itself to free a view's base, it would be slower for every tensor.
 template <>
-void destroy<TensorImpl>(Counted* object) noexcept {
+[[gnu::noinline]] void destroy<TensorImpl>(Counted* object) noexcept {
   auto* tensor = static_cast<TensorImpl*>(object);
   tensor->~TensorImpl();
   deallocate(tensor, sizeof(TensorImpl));
@@ -74,8 +91,8 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes) {
   bool empty = false;
   for (const int64_t size : sizes) {
     SPOOLGRAD_REQUIRE(size >= 0, operation, "the shape ", sizes, " has a negative size");
-    empty |= size == 0;
-    const bool overflows = __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count);
+    if (size == 0) empty = true;
+    const bool overflows = size > 0 && __builtin_mul_overflow(count, size, &count);
     SPOOLGRAD_REQUIRE(!overflows && count <= kMaxElements, operation, "the shape ", sizes,
                       " has too many elements: their count overflows");
   }
@@ -83,10 +100,8 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes) {
 }
 
 Dims contiguous_strides(IntArrayRef sizes) {
-  Dims strides(sizes.size(), 1);
-  for (size_t dim = sizes.size(); dim-- > 1;) {
-    strides[dim - 1] = strides[dim] * std::max<int64_t>(sizes[dim], 1);
-  }
+  Dims strides = sizes;
+  turn_into_strides(strides);
   return strides;
 }
 
@@ -145,10 +160,8 @@ Tensor make_tensor(const char* operation, IntArrayRef sizes, ScalarType dtype, D
   TensorImpl& impl = tensor.impl();
   impl.numel = count;
   impl.sizes.append(sizes);
-  impl.strides.resize(sizes.size(), 1);
-  for (size_t dim = sizes.size(); dim-- > 1;) {
-    impl.strides[dim - 1] = impl.strides[dim] * std::max<int64_t>(impl.sizes[dim], 1);
-  }
+  impl.strides.append(sizes);
+  turn_into_strides(impl.strides);
   return tensor;
 }
 
@@ -168,8 +181,8 @@ Tensor make_alias(Ref<Storage> storage, ScalarType dtype, Device device, IntArra
   impl.sizes.append(sizes);
   impl.strides.append(strides);
   for (size_t dim = sizes.size(); dim-- > 0;) {
-    impl.contiguous &= impl.sizes[dim] == 1 || impl.strides[dim] == impl.numel;
-    impl.numel *= impl.sizes[dim];
+    if (sizes[dim] != 1 && strides[dim] != impl.numel) impl.contiguous = false;
+    impl.numel *= sizes[dim];
   }
   impl.contiguous |= impl.numel == 0;
   return tensor;
@@ -243,8 +256,7 @@ bool may_share_memory(const Tensor& a, const Tensor& b) {
   const TensorImpl& second = b.impl();
   const bool borrowed = first.storage->is_borrowed() || second.storage->is_borrowed();
   if (first.storage != second.storage && (!borrowed || first.device != second.device)) return false;
-  const std::less<> before;
-  return before(address_of(first), end_of(second)) && before(address_of(second), end_of(first));
+  return ranges_meet(first, second);
 }
 
 bool lies_within(const Tensor& part, const Tensor& whole) {

@@ -7,6 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <new>
+
+#include "core/src/allocator.h"
+#include "core/src/observer.h"
 
 namespace spoolgrad::detail {
 
@@ -16,7 +20,14 @@ class Storage : public Counted {
   using Deleter = std::function<void(void*)>;
 
   /// New, uninitialised memory. The index of a GPU must be given.
-  static Ref<Storage> make(size_t bytes, Device device);
+  static Ref<Storage> make(size_t bytes, Device device) {
+    if (device.is_cuda()) return make_on_gpu(bytes, device);
+    auto* block = static_cast<std::byte*>(allocate(kHeaderBytes + bytes));
+    auto storage =
+        Ref<Storage>::adopt(new (block) Storage(block + kHeaderBytes, bytes, kCPU, nullptr));
+    storage->note_birth();
+    return storage;
+  }
   /// Somebody else's memory. `deleter`, if not empty, is called with `data` after the last use.
   static Ref<Storage> borrow(void* data, size_t bytes, Deleter deleter, Device device = kCPU);
 
@@ -41,10 +52,18 @@ class Storage : public Counted {
   void restore_version(uint64_t version) { version_ = version; }
 
  private:
+  // On the CPU, a storage and its bytes are one block, with the storage in the first cache line.
+  static constexpr size_t kHeaderBytes = kAlignment;
+
   friend void destroy<Storage>(Counted* object) noexcept;
   Storage(void* data, size_t bytes, Device device, Deleter* deleter)
       : device_(device), data_(static_cast<std::byte*>(data)), bytes_(bytes), deleter_(deleter) {}
   static Ref<Storage> make_on_gpu(size_t bytes, Device device);
+  void note_birth() {
+    ++allocator_counts().storages;
+    notify(&Observer::on_birth, *this);
+  }
+  void free_borrowed_or_on_gpu() noexcept;
 
   Device device_;
   std::atomic<bool> is_exposed_ = false;
