@@ -17,9 +17,7 @@ using kernels::MatrixProduct;
 /// A tensor seen as a batch of matrices. A dimension that it lacks counts as having size 1.
 struct Matrices {
   Matrices() = default;
-  explicit Matrices(const Tensor& tensor, bool has_rows = true, bool has_columns = true) {
-    if (!tensor.defined()) return;
-    const TensorImpl& impl = tensor.impl();
+  explicit Matrices(const TensorImpl& impl, bool has_rows = true, bool has_columns = true) {
     size_t rank = impl.sizes.size();
     const auto take_last = [&](int64_t& size, int64_t& stride) {
       if (rank == 0) return;
@@ -40,7 +38,7 @@ struct Matrices {
 /// A factor of the product. A vector is one row, so on the right it must be `transposed`.
 struct Factor : Matrices {
   Factor(const Tensor& elements, bool transpose)
-      : Matrices(elements),
+      : Matrices(elements.impl()),
         tensor(elements),
         is_vector(elements.dim() == 1),
         transposed(transpose) {
@@ -97,8 +95,9 @@ void fold_batch_into_rows(MatrixProduct& kernel) {
 void launch_product(const char* operation, const Tensor& out, const Factor& a, const Factor& b,
                     const Tensor& addend, const Scalar& alpha, const Scalar& beta,
                     bool overwrites) {
-  const Matrices result(out, !a.is_vector, !b.is_vector);
-  const Matrices added(addend, !a.is_vector, !b.is_vector);
+  const Matrices result(out.impl(), !a.is_vector, !b.is_vector);
+  const Matrices added =
+      addend.defined() ? Matrices(addend.impl(), !a.is_vector, !b.is_vector) : Matrices();
   // As in BLAS, an alpha of 0 means that the factors are not read, whatever they hold.
   const bool reads_factors = a.columns > 0 && !alpha.equal(0);
   static constexpr Matrices kUnread;
@@ -132,9 +131,6 @@ void launch_product(const char* operation, const Tensor& out, const Factor& a, c
 Scalar conjugate(const Scalar& value) {
   return value.isComplex() ? Scalar(std::conj(value.toComplexDouble())) : value;
 }
-
-/// All but the last dimension as the rows of one matrix.
-Tensor as_rows(const Tensor& tensor) { return tensor.dim() > 2 ? tensor.flatten(0, -2) : tensor; }
 
 constexpr Op kMatmul{"matmul", "A B", "y = A B", "∇A = ∇y Bᵀ\n∇B = Aᵀ ∇y"};
 /// By whether the matrix is transposed.
@@ -200,9 +196,9 @@ struct Product {
     if (step.needs(1)) {
       Tensor a = saved_matrix(step, 0);
       // One b that served a whole batch, as a weight does, gets the sum from one long product.
-      if (step.input(1).sizes.size() <= 2 && !transpose_a) {
-        a = as_rows(a);
-        grad = as_rows(grad);
+      if (a.dim() > 2 && step.input(1).sizes.size() <= 2 && !transpose_a) {
+        a = a.flatten(0, -2);
+        grad = grad.flatten(0, -2);
       }
       step.give(
           1, transpose_b ? times(grad, true, a, transpose_a) : times(a, !transpose_a, grad, false));
@@ -236,8 +232,11 @@ Tensor deliver_as(const char* operation, Destination destination, const Tensor& 
 
 Tensor product(const char* operation, Destination destination, const Tensor& a, const Tensor& b,
                const Tensor& addend, const ProductForm& form) {
-  const Device device = addend.defined() ? common_device(operation, {a, b, addend})
-                                         : common_device(operation, {a, b});
+  const Device device = a.impl(operation).device;
+  if (b.impl(operation).device != device) fail_mixed_devices(operation, device, b.device());
+  if (addend.defined() && addend.device() != device) {
+    fail_mixed_devices(operation, device, addend.device());
+  }
   const Factor left(a, form.transpose_a && a.dim() > 1);
   const Factor right(b, form.transpose_b || b.dim() == 1);
   const Dims sizes = result_sizes(operation, left, right);

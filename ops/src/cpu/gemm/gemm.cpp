@@ -127,13 +127,16 @@ void multiply_block(const Product<T>& p) {
   // The elements of a strip that lie far apart would evict each other from the cache.
   const bool pack_strips = p.a.row_stride == 1 && p.n > kColumns &&
                            p.k * p.a.column_stride * kSize<T> > kFirstCacheBytes;
+  Tile<T> tile{0, p.k, p.out, p.a, p.b, p.addend};
   for (int64_t i = 0; i < p.m; i += kRows) {
     const int64_t rows = std::min(kRows, p.m - i);
-    const Matrix<const T> a = pack_strips && rows == kRows ? packed_strip(p, i) : p.a.from(i, 0);
+    tile.a = pack_strips && rows == kRows ? packed_strip(p, i) : p.a.from(i, 0);
     for (int64_t j = 0; j < p.n; j += kColumns) {
-      const int64_t columns = std::min(kColumns, p.n - j);
-      const Matrix<const T> b = j < first_packed ? p.b.from(0, j) : panel(j).read_only();
-      multiply_tile<T>(rows, {columns, p.k, p.out.from(i, j), a, b, p.addend.from(i, j)});
+      tile.columns = std::min(kColumns, p.n - j);
+      tile.out.data = p.out.at(i, 0) + j;
+      tile.b = j < first_packed ? p.b.from(0, j) : panel(j).read_only();
+      tile.addend.data = p.addend.at(i, j);
+      multiply_tile<T>(rows, tile);
     }
   }
 }
@@ -154,11 +157,15 @@ void multiply_by_dots(const Product<T>& p) {
       pack(a, rows, p.k, packed);
       a = packed.read_only();
     }
+    Tile<T> tile{0, p.k, p.out, a, p.b, p.addend};
     for (int64_t j = 0; j < p.n; j += kLanes<T>) {
+      tile.columns = std::min(kLanes<T>, p.n - j);
+      tile.b.data = p.b.at(0, j);
       for (int64_t i = 0; i < rows; i += kVersions.size()) {
-        kVersions[std::min<int64_t>(kVersions.size(), rows - i) - 1](
-            {std::min(kLanes<T>, p.n - j), p.k, p.out.from(first + i, j), a.from(i, 0),
-             p.b.from(0, j), p.addend.from(first + i, j)});
+        tile.out.data = p.out.at(first + i, 0) + j;
+        tile.a.data = a.at(i, 0);
+        tile.addend.data = p.addend.at(first + i, j);
+        kVersions[std::min<int64_t>(kVersions.size(), rows - i) - 1](tile);
       }
     }
   }

@@ -178,7 +178,7 @@ template <std::floating_point T, int kRows>
       for (int i = 0; i < kRows; ++i) factors[i] = in_register(at.load(a_rows[i]));
 #pragma GCC unroll 4
       for (int j = 0; j < kAtOnce; ++j) {
-        const V column = in_register(at.load(b_columns[j]));
+        const V column = kRows > 1 ? in_register(at.load(b_columns[j])) : at.load(b_columns[j]);
 #pragma GCC unroll 4
         for (int i = 0; i < kRows; ++i) sums[i][j] = fma(factors[i], column, sums[i][j]);
       }
