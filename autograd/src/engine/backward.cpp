@@ -169,7 +169,7 @@ class BackwardPass {
       if (place->second.entry == entry) return place->second;
     }
     Waiting& added = waiting_.emplace_hint(place, entry->sequence, entry)->second;
-    added.gradients.resize(entry->outputs.size());
+    while (added.gradients.size() < entry->outputs.size()) added.gradients.emplace_back();
     return added;
   }
 

@@ -104,7 +104,7 @@ void Entry::add_output(const Tensor& output) {
   }
 }
 
-SavedTensor& Entry::keep(const Tensor& tensor) {
+inline SavedTensor& Entry::keep(const Tensor& tensor) {
   SavedTensor& kept = saved.emplace_back();
   if (!tensor.defined()) return kept;
   kept.take(tensor);

@@ -224,7 +224,9 @@ const Tensor& Tensor::grad() const {
   static const Tensor kNone;
   detail::TensorImpl& tensor = impl("grad");
   detail::note_use(tensor);
-  return tensor.grad ? mutable_grad() : kNone;
+  if (!tensor.grad) return kNone;
+  detail::notify(&detail::Observer::on_grad_use, tensor.grad->grad);
+  return tensor.grad->grad->value;
 }
 
 Tensor& Tensor::mutable_grad() const {

@@ -122,9 +122,12 @@ void launch_map(const Elementwise& operation, int part, ScalarType compute, cons
   for (const Input& argument : arguments) {
     if (argument.tensor != nullptr) {
       const TensorImpl& tensor = argument.tensor->impl();
-      flat = flat && tensor.contiguous && (tensor.numel == written.numel || tensor.numel == 1);
       operands[k] = reads(*argument.tensor);
-      map.plan.strides[0][k] = tensor.numel == 1 ? 0 : 1;
+      if (tensor.numel == 1) {
+        map.plan.strides[0][k] = 0;
+      } else if (tensor.numel != written.numel || !tensor.contiguous) {
+        flat = false;
+      }
       map.dtypes[k] = tensor.dtype;
     } else {
       map.constants[k] = to_element(*argument.scalar, compute);
