@@ -158,9 +158,9 @@ std::string npy_header(const char* operation, const std::string& name, const Ten
   }
   text += tensor.dim() == 1 ? ",), }" : "), }";
   // NumPy pads so that the first size can grow, and aligns the elements.
-  constexpr size_t kGrowthDigits = 21, kAlignment = 64, kBytesBeforeText = 10;
+  constexpr size_t kGrowthDigits = 21, kHeaderUnit = 64, kBytesBeforeText = 10;
   if (tensor.dim() > 0) text.append(kGrowthDigits - str(tensor.size(0)).size(), ' ');
-  text.append(kAlignment - (kBytesBeforeText + text.size() + 1) % kAlignment, ' ');
+  text.append(kHeaderUnit - (kBytesBeforeText + text.size() + 1) % kHeaderUnit, ' ');
   text += '\n';
   return str(kNpyMagic, '\1', '\0', static_cast<char>(text.size() & 0xff),
              static_cast<char>(text.size() >> 8), text);
