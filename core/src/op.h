@@ -11,6 +11,7 @@ struct Op {
     kElementwise,  // each element of the result comes from the same position of the inputs
     kCopies,       // the result has the input's values
     kFills,        // it writes a number that is not among its inputs
+    kLayer,        // its forward calls other operations, whose overflow its result could hide
     kCustom,       // a user's Function
     kView,         // the result shares the memory of the first input
   };

@@ -140,7 +140,11 @@ void ModuleTree::set(const std::string& name, std::shared_ptr<nn::Module> child)
   }
   const auto lock = lock_links();
   if (!place.is_registered()) place.links.clear();
-  place.links.push_back({place_, name, position});
+  // Of several names in one parent, the first is the usual one.
+  const auto is_later = [&](const Place::Link& link) {
+    return link.parent == place_ && link.position > position;
+  };
+  place.links.insert(std::ranges::find_if(place.links, is_later), {place_, name, position});
 }
 
 void ModuleTree::erase(const std::string& name) {

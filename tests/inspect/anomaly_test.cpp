@@ -39,6 +39,12 @@ void expect_line(const Caught& caught, int line) {
   EXPECT_THAT(caught.message, HasSubstr(str("called at ", caught.file, ':', line)));
 }
 
+TEST(Anomaly, IsAnOverflowThatALayersGatesWouldHide) {
+  const nn::LSTM lstm(2, 2);
+  lstm->parameters()[0].detach().fill_(3e38);
+  EXPECT_EQ(anomaly_in([&] { lstm(full({1, 1, 2}, 10.0)); }).operation, "linear");
+}
+
 // A transformer layer, and then a step that a test can spoil.
 struct FragileBlockImpl : nn::Module {
   Tensor forward(const Tensor& x, const Tensor& mask) {

@@ -49,6 +49,18 @@ TEST(Tape, PrintsAsATable) {
             "5 entries, 24 B saved for backward\n");
 }
 
+TEST(Tape, WidensSixteenBitInputsInTheirOrder) {
+  const auto leaf = [](const char* name) {
+    return ones({2}, kHalf).requires_grad_().set_name(name);
+  };
+  const Tensor x = leaf("x"), weight = leaf("weight"), bias = leaf("bias");
+  std::vector<std::string> leaves;
+  for (const auto& entry : autograd::tape_of(layer_norm(x, {2}, weight, bias))) {
+    if (entry.is_leaf) leaves.push_back(entry.outputs[0].name);
+  }
+  EXPECT_THAT(leaves, ::testing::ElementsAre("x", "weight", "bias"));
+}
+
 TEST(Tape, ListsOnlyWhatLeadsToTheTensorInRecordingOrder) {
   const Tensor a = tracked({1});
   const Tensor first = a.sin();

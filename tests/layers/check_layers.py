@@ -25,6 +25,16 @@ FOLDERS = {
     "nn": ["nn"],
     "distributed": ["distributed"],
 }
+# A public header belongs to its part, unless it is listed here.
+PUBLIC_HEADERS = {
+    **{f"autograd/{name}": "engine" for name in ["backward", "grad_mode", "node"]},
+    **{f"autograd/{name}": "capture" for name in ["capture", "detail/plan_cache"]},
+    **{f"autograd/{name}": "inspect" for name in ["anomaly_mode", "profiler", "tape"]},
+    **{
+        f"nn/{name}": "formats"
+        for name in ["data/csv", "data/sources", "io/image", "io/summary_writer", "io/tensor_files"]
+    },
+}
 BELOW_TOOLS = {"core", "cuda", "kernels", "engine", "ops", "api"}
 USES = {
     # core declares what a GPU's runtime must do, and cuda/ or core/src/no_cuda.cpp defines that.
@@ -64,14 +74,22 @@ def layer_of(path: str) -> str:
     sys.exit(f"{path} is in no layer")
 
 
+def included_layers(text: str) -> Iterator[tuple[str, str]]:
+    """Each header of the library that a file includes, with its layer."""
+    for header in re.findall(r'^#include "(\w+/src/.+)"', text, re.MULTILINE):
+        yield header, layer_of(header)
+    for part, name in re.findall(r"^#include <spoolgrad/(\w+)/(.+)\.h>", text, re.MULTILINE):
+        public = f"spoolgrad/{part}/{name}.h"
+        yield public, PUBLIC_HEADERS.get(f"{part}/{name}") or layer_of(f"{part}/include")
+
+
 def include_faults() -> Iterator[str]:
     parts = ["core", "autograd", "ops", "nn", "cuda", "distributed"]
     for file in sorted(file for part in parts for file in (ROOT / part / "src").rglob("*.*")):
         name = file.relative_to(ROOT).as_posix()
         user = layer_of(name)
-        for header in re.findall(r'^#include "(\w+/src/.+)"', file.read_text("utf-8"), re.MULTILINE):
-            used = layer_of(header)
-            is_private = used == "ops" and user in PUBLIC_OPERATIONS_ONLY
+        for header, used in included_layers(file.read_text("utf-8")):
+            is_private = used == "ops" and "/src/" in header and user in PUBLIC_OPERATIONS_ONLY
             if used != user and (used not in USES[user] or is_private):
                 yield f"{name} includes {header}"
 

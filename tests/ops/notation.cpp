@@ -65,10 +65,9 @@ Tensor mean_of(const Tensor& x, const Scope& scope) {
 
 // clang-format off
 const std::map<std::string, Function> kFunctions = {
-    METHOD(exp), METHOD(log), METHOD(sin), METHOD(cos), METHOD(tan), METHOD(asin), METHOD(acos),
-    METHOD(atan), METHOD(sinh), METHOD(cosh), METHOD(tanh), METHOD(atanh), METHOD(erf),
-    METHOD(sigmoid), METHOD(sgn), METHOD(conj), METHOD(floor), METHOD(ceil), METHOD(round),
-    METHOD(trunc), METHOD(isnan),
+#define SPOOLGRAD_UNARY(name, Formula) METHOD(name),
+#include <spoolgrad/core/elementwise_list.inc>
+    METHOD(conj), METHOD(isnan),
     FUNCTION("log₂", x[0].log() / std::numbers::ln2),
     FUNCTION("log₁₀", x[0].log() / std::numbers::ln10),
     FUNCTION("Φ", (1 + erf(x[0] / std::numbers::sqrt2)) / 2),

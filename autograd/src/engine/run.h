@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -141,7 +142,10 @@ auto run(const Operation& operation, const Arguments&... arguments)
   // 1. Widen.
   if constexpr (requires { Operation::widens; }) {
     if (const ScalarType dtype = inputs[0].tensor->dtype(); is_16_bit_float(dtype)) {
-      auto wide = run(operation, widened(arguments)...);
+      // Braces fix the order in which the conversions reach the tape.
+      const std::tuple<decltype(widened(arguments))...> converted{widened(arguments)...};
+      auto wide =
+          std::apply([&](const auto&... each) { return run(operation, each...); }, converted);
       result_of(wide) = result_of(wide).to(dtype);
       return wide;
     }

@@ -144,19 +144,26 @@ class AnomalyDetector final : public Inspector {
 
   bool checks_values() const override { return checks_; }
 
-  // Only an outermost operation counts. What it or a derivative calls is an inner step.
+  // What an operation or a derivative calls is an inner step, and only the outer result counts. The
+  // steps of a layer count too.
   bool checks_operations() const {
-    return checks_ && depth_ <= 1 && playing_.empty() && !InnerSteps::are_running();
+    return checks_ && depth() <= 1 && playing_.empty() && !InnerSteps::are_running();
   }
-  void on_operation_begin(const OperationCall& /*call*/) override {
-    if (++depth_ == 1) has_written_ = false;
+  ptrdiff_t depth() const {
+    return std::ssize(running_) - std::ranges::count(running_, Op::kLayer);
   }
-  void on_operation_end() noexcept override { --depth_; }
+  void on_operation_begin(const OperationCall& call) override {
+    running_.push_back(call.op->kind);
+    if (depth() == 1) has_written_ = false;
+  }
+  void on_operation_end() noexcept override {
+    if (!running_.empty()) running_.pop_back();
+  }
 
   void on_write(const Tensor& destination) override {
     if (!checks_operations() || isIntegralType(destination.dtype(), true)) return;
     // Within an operation, only the first write is to its result.
-    if (depth_ == 1 && std::exchange(has_written_, true)) return;
+    if (depth() == 1 && std::exchange(has_written_, true)) return;
     const OwnWork own_work;
     const TensorImpl& impl = destination.impl();
     std::erase_if(writes_, [&](const OldElements& old) { return old.destination == &impl; });
@@ -300,7 +307,7 @@ class AnomalyDetector final : public Inspector {
   }
 
   bool checks_;
-  int depth_ = 0;
+  std::vector<Op::Kind> running_;
   bool has_written_ = false;
   Ref<Scope> last_call_;
   std::vector<OldElements> writes_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <spoolgrad/core/error.h>
+#include <spoolgrad/core/reduction.h>
 #include <spoolgrad/core/scalar_type.h>
-#include <spoolgrad/ops/loss.h>
 
 #include <cmath>
 #include <cstdint>

@@ -45,10 +45,13 @@ void check_arguments(const Recurrence& recurrence, const R::Arguments& arguments
 }
 
 constexpr Op recurrent_op(const char* name, const char* forward, const char* note) {
-  return {name, "x h₀ c₀ W U b d P", forward,
+  return {name,
+          "x h₀ c₀ W U b d P",
+          forward,
           "∇x = ∇sₜ W, at each time\n∇h₀ = ∇s₁ U, and what the cell passes straight on\n"
           "∇W = Σₜ ∇sₜᵀ xₜ\n∇U = Σₜ ∇sₜᵀ hₜ₋₁\n∇b = Σₜ ∇sₜ\n∇d = Σₜ ∇sₜ",
-          note};
+          note,
+          Op::kLayer};
 }
 constexpr const char* kWholeSequence =
     "One entry stands for all times. Backward walks from the last to the first, and finds ∇sₜ by "

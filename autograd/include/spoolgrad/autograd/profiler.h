@@ -15,7 +15,7 @@ struct ProfileRow {
   /// How often it ran forward, and how often backward.
   int64_t calls = 0;
   int64_t backward_calls = 0;
-  /// The time in its kernels, and in its derivatives.
+  /// The time in its calls, and in its derivatives.
   double forward_seconds = 0;
   double backward_seconds = 0;
   /// The memory of the tensors that it made, in both directions.

@@ -18,8 +18,7 @@ entries.forEach((entry, index) => {
   }
   // As for the anomaly guard, an infinity that was given, such as a mask, is no trouble.
   const isGiven = (input) => isNotFinite((input.source ? tensorOf(input) : input).value);
-  const mayBeInfinite =
-    ['fill_', 'constant_pad_nd'].includes(entry.operation) || entry.inputs.some(isGiven);
+  const mayBeInfinite = tape.rules[entry.rule]?.fills || entry.inputs.some(isGiven);
   entry.hasBadValue = entry.outputs.some(
     ({value}) => value?.nans || (value?.infinities && !mayBeInfinite),
   );

@@ -113,6 +113,7 @@ class TapeDescriber {
                    {"forward", op.forward},
                    {"backward", op.backward},
                    {"note", op.note},
+                   {"fills", op.kind == Op::kFills},
                    {"isElementwise", op.kind == Op::kElementwise}};
   }
 

@@ -29,7 +29,7 @@ class ModuleHolder {
   ModuleHolder() {
     static_assert(std::is_default_constructible_v<Contained>,
                   "this module needs arguments; to assign it later, start it with {nullptr}");
-    impl_ = own(new Contained());
+    if constexpr (std::is_default_constructible_v<Contained>) impl_ = own(new Contained());
   }
   /// An empty holder, to be assigned later.
   ModuleHolder(std::nullptr_t /*none*/) {}
@@ -79,7 +79,8 @@ class ModuleHolder {
  private:
   /// Unlike make_shared, this compiles one control block for all types of module.
   static std::shared_ptr<Contained> own(Contained* module) {
-    return {std::shared_ptr<Module>(static_cast<Module*>(module)), module};
+    using Owned = std::conditional_t<std::is_convertible_v<Contained*, Module*>, Module, Contained>;
+    return {std::shared_ptr<Owned>(static_cast<Owned*>(module)), module};
   }
 };
 

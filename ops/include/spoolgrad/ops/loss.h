@@ -1,5 +1,6 @@
 #pragma once
 
+#include <spoolgrad/core/reduction.h>
 #include <spoolgrad/core/tensor.h>
 
 // Losses for classification. The input is [classes], [batch, classes] or [batch, classes, ...], and
@@ -7,11 +8,6 @@
 // A label equal to `ignore_index` counts for nothing, also in the mean.
 
 namespace spoolgrad {
-
-/// How a loss combines its samples: not at all, by their weighted mean, or by their sum.
-namespace Reduction {
-enum Reduction { None, Mean, Sum };
-}
 
 /// Minus the log-probability that the input gives to each label, for one or two dimensions.
 Tensor nll_loss(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight = {},
