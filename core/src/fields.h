@@ -2,9 +2,12 @@
 
 #include <spoolgrad/core/error.h>
 
+#include <cstdint>
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "core/src/dtypes.h"
 #include "core/src/launch.h"

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <random>
+#include <vector>
 
 #include "core/src/generator_impl.h"
 #include "core/src/thread_generators.h"

@@ -3,6 +3,7 @@
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
 #include <mutex>
 
 #include "core/src/launch.h"

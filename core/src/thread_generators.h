@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/generator.h>
 
+#include <cstdint>
+#include <vector>
+
 #include "core/src/generator_impl.h"
 
 namespace spoolgrad::detail {

@@ -2,6 +2,7 @@
 
 #include <ostream>
 #include <string_view>
+#include <utility>
 
 #include "core/src/log.h"
 #include "core/src/type_name.h"

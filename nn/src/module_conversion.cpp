@@ -4,6 +4,7 @@
 #include <spoolgrad/nn/module.h>
 
 #include <utility>
+#include <vector>
 
 #include "core/src/cuda_backend.h"
 #include "core/src/dtypes.h"

@@ -3,7 +3,10 @@
 #include <spoolgrad/core/ordered_dict.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <string>
 #include <unordered_set>
+#include <vector>
 
 namespace spoolgrad::detail {
 

@@ -2,7 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "core/src/layout.h"

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
+#include <vector>
 
 #include "autograd/src/engine/write.h"
 #include "core/src/dtypes.h"

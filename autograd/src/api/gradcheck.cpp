@@ -5,6 +5,7 @@
 #include <cmath>
 #include <complex>
 #include <iomanip>
+#include <string>
 
 // Both sides of the check are matrices over real numbers: a complex element counts as two.
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <mutex>
 #include <ostream>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "autograd/src/api/number_format.h"
 #include "core/src/dtypes.h"

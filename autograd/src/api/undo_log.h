@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/write.h"

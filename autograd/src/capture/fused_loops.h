@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
 #include "autograd/src/capture/trace.h"
 
 // A chain of long elementwise kernels spends its time on memory: each one writes a whole tensor,

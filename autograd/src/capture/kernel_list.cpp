@@ -1,5 +1,7 @@
 #include "autograd/src/capture/kernel_list.h"
 
+#include <algorithm>
+
 #include "autograd/src/capture/arena.h"
 #include "core/src/generator_impl.h"
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <deque>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "autograd/src/capture/fused_loops.h"
 #include "autograd/src/capture/trace.h"

@@ -4,6 +4,8 @@
 
 #include <iosfwd>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "autograd/src/capture/kernel_list.h"
 #include "autograd/src/capture/trace.h"

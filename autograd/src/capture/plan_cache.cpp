@@ -4,6 +4,7 @@
 #include <atomic>
 #include <list>
 #include <ostream>
+#include <string>
 
 #include "autograd/src/capture/compare.h"
 #include "autograd/src/capture/plan.h"

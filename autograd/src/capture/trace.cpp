@@ -4,7 +4,9 @@
 #include <iomanip>
 #include <mutex>
 #include <ostream>
+#include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "autograd/src/engine/write.h"
 #include "core/src/generator_impl.h"

@@ -3,10 +3,14 @@
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "autograd/src/engine/leaf.h"
 #include "core/src/dtypes.h"

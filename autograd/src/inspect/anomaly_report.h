@@ -6,7 +6,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "autograd/src/inspect/stack_trace.h"
 #include "core/src/layout.h"

@@ -2,7 +2,11 @@
 
 #include <spoolgrad/autograd/grad_mode.h>
 
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "autograd/src/engine/entry.h"
 

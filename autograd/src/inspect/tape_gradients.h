@@ -2,6 +2,9 @@
 
 #include <spoolgrad/autograd/tape.h>
 
+#include <string>
+#include <vector>
+
 namespace spoolgrad::detail {
 
 /// What backward would compute at each entry of a tape. A gradient that never arrives is undefined.

@@ -1,6 +1,7 @@
 #include <spoolgrad/autograd/tape.h>
 
 #include <ostream>
+#include <string>
 
 #include "core/src/text_table.h"
 

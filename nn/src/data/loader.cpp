@@ -1,5 +1,7 @@
 #include <spoolgrad/nn/data/loader.h>
 
+#include <string>
+
 namespace spoolgrad::data {
 namespace {
 

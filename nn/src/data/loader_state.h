@@ -2,6 +2,7 @@
 
 #include <spoolgrad/nn/data/loader_pass.h>
 
+#include <cstdint>
 #include <map>
 #include <memory>
 

@@ -2,6 +2,10 @@
 
 #include <spoolgrad/core/generator.h>
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "nn/src/state_reader.h"
 
 // What batches and samplers read from a saved position in the data.

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <string>
 #include <string_view>
 
 #include "nn/src/formats/tensor_bytes.h"

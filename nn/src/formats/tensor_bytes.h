@@ -4,6 +4,7 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <bit>
+#include <optional>
 #include <string_view>
 
 #include "nn/src/formats/byte_stream.h"

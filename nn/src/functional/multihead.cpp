@@ -5,6 +5,7 @@
 #include <spoolgrad/ops/matrix.h>
 
 #include <cmath>
+#include <vector>
 
 #include "ops/src/checks.h"
 #include "ops/src/layers/fused_attention.h"

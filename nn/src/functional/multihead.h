@@ -2,6 +2,9 @@
 
 #include <spoolgrad/nn/functional/attention.h>
 
+#include <cstdint>
+#include <tuple>
+
 namespace spoolgrad::detail {
 
 /// All of multi_head_attention_forward but the output projection, which the module leaves to its

@@ -1,6 +1,8 @@
 #include <spoolgrad/nn/functional/pooling.h>
 #include <spoolgrad/ops/pooling.h>
 
+#include <array>
+
 namespace spoolgrad::nn::functional {
 namespace {
 

@@ -2,6 +2,7 @@
 #include <spoolgrad/nn/modules/conditional_norm.h>
 
 #include <ostream>
+#include <tuple>
 
 #include "core/src/layout.h"
 #include "nn/src/modules/fixed_options.h"

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <ostream>
+#include <string>
+#include <vector>
 
 #include "nn/src/modules/fixed_options.h"
 #include "nn/src/modules/parameters.h"

@@ -4,6 +4,10 @@
 
 #include <array>
 #include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
 
 // Some options decide what reset() builds, and forward never reads them. So reset() keeps their
 // values, and forward throws if one has changed since.

@@ -1,6 +1,7 @@
 #include <spoolgrad/nn/modules/module_list.h>
 
 #include <ostream>
+#include <string>
 
 namespace spoolgrad::nn {
 

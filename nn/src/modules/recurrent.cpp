@@ -5,6 +5,7 @@
 #include <spoolgrad/ops/join.h>
 
 #include <ostream>
+#include <string>
 
 #include "core/src/log.h"
 #include "nn/src/modules/fixed_options.h"

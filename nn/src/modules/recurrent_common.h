@@ -2,6 +2,7 @@
 
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
 #include <limits>
 
 #include "ops/src/layers/recurrent.h"

@@ -3,6 +3,7 @@
 #include <spoolgrad/nn/modules/stateless.h>
 #include <spoolgrad/nn/modules/upsample.h>
 
+#include <string>
 #include <utility>
 
 #include "core/src/type_name.h"

@@ -3,6 +3,9 @@
 #include <spoolgrad/nn/optim/optimizer.h>
 
 #include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "nn/src/optim/option_tools.h"
 #include "nn/src/state_reader.h"

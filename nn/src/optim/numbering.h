@@ -2,7 +2,9 @@
 
 #include <spoolgrad/nn/optim/optimizer.h>
 
+#include <cstdint>
 #include <unordered_map>
+#include <vector>
 
 namespace spoolgrad::detail {
 

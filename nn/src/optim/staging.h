@@ -3,6 +3,7 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "core/src/layout.h"
 

@@ -2,6 +2,7 @@
 #include <spoolgrad/ops/creation.h>
 
 #include <cmath>
+#include <optional>
 
 #include "core/src/dtypes.h"
 #include "nn/src/optim/numbering.h"

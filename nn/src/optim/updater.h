@@ -4,9 +4,13 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <array>
+#include <cstdint>
 #include <map>
+#include <optional>
+#include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "nn/src/optim/staging.h"
 #include "nn/src/optim/update_rule.h"

@@ -4,6 +4,7 @@
 #include <spoolgrad/ops/creation.h>
 
 #include <algorithm>
+#include <set>
 
 namespace spoolgrad {
 namespace {

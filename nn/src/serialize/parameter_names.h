@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "nn/src/optim/numbering.h"
 #include "nn/src/tied_elements.h"

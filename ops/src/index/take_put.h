@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
 #include <utility>
 
 #include "autograd/src/engine/write.h"

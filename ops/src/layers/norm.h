@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+
 #include "autograd/src/engine/run.h"
 #include "ops/src/kernels/norm.h"
 

@@ -3,6 +3,8 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <array>
+#include <cstdint>
+#include <vector>
 
 #include "ops/src/kernels/recurrent.h"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "ops/src/kernels/resample.h"
 #include "ops/src/operation.h"

@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+
 // Norms for callers that divide by them. x / norm may be finite even if the norm overflows.
 
 namespace spoolgrad::detail {

@@ -3,6 +3,8 @@
 #include <spoolgrad/autograd/node.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 namespace spoolgrad::autograd {
 
 /// Adds the gradient of `tensors`, weighted by `grad_tensors`, to the .grad() of every leaf behind

@@ -5,8 +5,10 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <ostream>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 

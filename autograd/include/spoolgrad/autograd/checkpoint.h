@@ -2,9 +2,11 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstddef>
 #include <functional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad {
 namespace detail {

@@ -5,10 +5,14 @@
 #include <spoolgrad/autograd/saved_value.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
+#include <string>
 #include <type_traits>
 #include <typeinfo>
+#include <vector>
 
 namespace spoolgrad {
 namespace detail {

@@ -3,6 +3,7 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <functional>
+#include <tuple>
 
 // Derivatives of a function as a whole. None of these changes a .grad(). With `create_graph` the
 // result can be differentiated again.

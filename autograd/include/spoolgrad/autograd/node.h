@@ -2,7 +2,10 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
 #include <iosfwd>
+#include <string>
+#include <vector>
 
 namespace spoolgrad::autograd {
 

@@ -3,7 +3,10 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <any>
+#include <cstdint>
+#include <string>
 #include <type_traits>
+#include <vector>
 
 namespace spoolgrad {
 

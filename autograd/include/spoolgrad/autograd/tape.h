@@ -3,8 +3,13 @@
 #include <spoolgrad/autograd/node.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 // A look at the tape. Looking changes no .grad(), frees nothing and calls no hook.
 

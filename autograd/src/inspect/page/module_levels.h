@@ -3,7 +3,10 @@
 #include <spoolgrad/autograd/tape.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <string>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::detail {
 

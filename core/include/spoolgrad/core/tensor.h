@@ -7,10 +7,7 @@
 #include <spoolgrad/core/scalar.h>
 #include <spoolgrad/core/tensor_options.h>
 
-// Tensor's signatures use sized integers, optional, string, tuple and vector, so a file that
-// includes this header has those too.
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <iosfwd>

@@ -5,10 +5,14 @@
 #include <spoolgrad/nn/module_holder.h>
 
 #include <concepts>
+#include <cstddef>
 #include <memory>
+#include <string>
+#include <tuple>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::detail {
 

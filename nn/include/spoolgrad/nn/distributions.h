@@ -3,6 +3,10 @@
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+#include <vector>
+
 // Batches of probability distributions, as in Python's torch.distributions. A sample has the shape
 // `sample_shape` followed by batch_shape(). Gradients reach the parameters from all but sample().
 

@@ -3,6 +3,9 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <tuple>
+
 // Ways to give a parameter its first values. Each writes in place, records nothing, and returns the
 // tensor. A weight is [outputs, inputs, ...].
 

@@ -3,8 +3,10 @@
 #include <spoolgrad/core/error.h>
 #include <spoolgrad/nn/module.h>
 
+#include <cstddef>
 #include <memory>
 #include <ostream>
+#include <tuple>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>

@@ -2,9 +2,13 @@
 
 #include <spoolgrad/nn/module.h>
 
+#include <cstdint>
 #include <functional>
 #include <iosfwd>
+#include <string>
+#include <tuple>
 #include <type_traits>
+#include <vector>
 
 namespace spoolgrad {
 namespace nn {

@@ -2,6 +2,9 @@
 
 #include <spoolgrad/nn/data/csv.h>
 
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace spoolgrad::detail::csv {

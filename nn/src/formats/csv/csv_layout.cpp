@@ -3,6 +3,7 @@
 #include "nn/src/formats/csv/csv_layout.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <span>
 #include <utility>

@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+
 namespace spoolgrad {
 
 /// `softmax(query @ key.mT() * scale + attn_mask) @ value`, in memory that grows linearly with the

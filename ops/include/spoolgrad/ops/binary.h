@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
 #include <string_view>
 
 // Elementwise functions of two operands, which are broadcast to one shape and promoted to one

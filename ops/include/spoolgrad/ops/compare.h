@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 namespace spoolgrad {
 
 /// Whether two tensors have the same shape and the same values. NaN equals nothing.

@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 // Convolutions of signals [N, C, L] and images [N, C, H, W]. N may be left out. A stride, padding

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <string_view>
+#include <vector>
 
 // New tensors. Unless the options say otherwise they are float32, on the CPU, and need no gradient.
 

@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+
 namespace spoolgrad {
 
 /// The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.

@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+
 namespace spoolgrad {
 
 /// Replaces each index by that row of `weight`. The row `padding_idx` gets no gradient. With

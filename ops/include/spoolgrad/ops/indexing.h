@@ -3,6 +3,9 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/ops/tensor_index.h>
 
+#include <cstdint>
+#include <vector>
+
 // Reading and writing the elements that indices name. Every index is checked before anything is
 // written. Values sent to one position arrive in row-major order: they are added in that order, or
 // the last one stays and it alone gets the gradient.

@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+
 // New tensors that hold the elements of others in another arrangement. None of them is a view.
 
 namespace spoolgrad {

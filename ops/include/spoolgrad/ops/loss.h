@@ -3,6 +3,9 @@
 #include <spoolgrad/core/reduction.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+
 // Losses for classification. The input is [classes], [batch, classes] or [batch, classes, ...], and
 // a target of labels has the input's shape without the classes. `weight` has one number per class.
 // A label equal to `ignore_index` counts for nothing, also in the mean.

@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 // Products of vectors and matrices. Both factors must have one dtype, except in outer().
 
 namespace spoolgrad {

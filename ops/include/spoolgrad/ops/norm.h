@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+
 // The normalisation layers. Each gives (x - mean) / sqrt(variance + eps) * weight + bias; they
 // differ in which elements share a mean and a variance. The flags for cuDNN, which spoolgrad does
 // not use, are there for libtorch's signatures.

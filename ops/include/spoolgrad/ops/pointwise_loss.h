@@ -3,6 +3,9 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/ops/loss.h>
 
+#include <cstdint>
+#include <optional>
+
 // Losses that compare each element with one of the target. Shapes that differ are broadcast, with a
 // warning: [N, 1] against [N] compares every pair, which is rarely meant.
 

@@ -2,6 +2,10 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+#include <tuple>
+
 // Pooling of signals [N, C, L] and images [N, C, H, W]. N may be left out. The stride defaults to
 // the kernel's size. With `ceil_mode`, a last window may hang over the end.
 

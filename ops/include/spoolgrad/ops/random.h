@@ -3,6 +3,8 @@
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 // Random tensors. On the CPU, after the same seed, they hold the numbers that PyTorch gives. Each
 // function draws from `generator`, or from the device's default generator if it is given none.
 

@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+#include <tuple>
+
 // Reductions. Each removes the dimensions named in `dim`, or all if it names none; `keepdim` leaves
 // them with size 1. A `dtype` converts the input first. The `_out` forms write into `out`.
 

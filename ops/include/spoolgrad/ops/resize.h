@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
 #include <string_view>
 
 // Larger or smaller signals and images.

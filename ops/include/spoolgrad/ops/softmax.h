@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 namespace spoolgrad {
 
 /// exp(self), scaled to sum to 1 along `dim`. An element of -inf gives exactly 0.

@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+#include <tuple>
+
 // Ordering. NaN counts as the largest number, and equal elements always keep their order.
 
 namespace spoolgrad {

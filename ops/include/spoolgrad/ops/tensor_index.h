@@ -3,8 +3,10 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <concepts>
+#include <cstdint>
 #include <iosfwd>
 #include <limits>
+#include <optional>
 #include <utility>
 
 // What stands between Python's square brackets: `x[1, 2:, None, ..., mask]` is

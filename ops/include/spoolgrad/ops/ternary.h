@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 // Elementwise functions of three operands.
 
 namespace spoolgrad {

@@ -2,6 +2,8 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+
 // Elementwise functions of one tensor. f(x) returns a new tensor, f_(x) overwrites x, and
 // f_out(out, x) writes to `out`. A function that needs floating numbers makes float32 of integers.
 

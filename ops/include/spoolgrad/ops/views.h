@@ -2,6 +2,9 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+#include <vector>
+
 // Views: tensors that share the elements of another. A write through one is seen through all.
 
 namespace spoolgrad {

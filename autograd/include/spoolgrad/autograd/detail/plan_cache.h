@@ -4,10 +4,14 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <bit>
+#include <cstddef>
+#include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 // How capture_static() hands a step of any type to the library: as flat lists.
 

@@ -6,6 +6,7 @@
 #include <spoolgrad/core/device.h>
 #include <spoolgrad/core/scalar_type.h>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace spoolgrad::autograd {

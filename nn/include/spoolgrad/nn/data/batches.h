@@ -5,7 +5,10 @@
 #include <spoolgrad/nn/data/example.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 
 namespace spoolgrad::data {
 

@@ -3,7 +3,11 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace spoolgrad::data {
 

@@ -3,8 +3,13 @@
 #include <spoolgrad/nn/data/example.h>
 #include <spoolgrad/nn/detail/results_of.h>
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::data::datasets {
 

@@ -5,11 +5,15 @@
 #include <spoolgrad/nn/data/loader_pass.h>
 #include <spoolgrad/nn/data/samplers.h>
 
+#include <cstddef>
 #include <exception>
 #include <iterator>
 #include <memory>
+#include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::data {
 

@@ -5,8 +5,12 @@
 #include <spoolgrad/nn/data/loader_options.h>
 #include <spoolgrad/nn/detail/archives.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 // The type-erased part of a loader, so that its threads stay out of the headers.
 

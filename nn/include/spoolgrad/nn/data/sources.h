@@ -3,6 +3,10 @@
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/nn/data/example.h>
 
+#include <cstdint>
+#include <optional>
+#include <string>
+
 namespace spoolgrad::data {
 
 /// Two interleaved half circles, in random order: float32 points [count, 2] and their int64 labels,

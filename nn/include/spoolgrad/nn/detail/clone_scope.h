@@ -3,6 +3,7 @@
 #include <spoolgrad/nn/module.h>
 
 #include <memory>
+#include <optional>
 
 namespace spoolgrad::detail {
 

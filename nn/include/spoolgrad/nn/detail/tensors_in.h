@@ -2,8 +2,11 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <optional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::detail {
 

@@ -5,6 +5,10 @@
 #include <spoolgrad/ops/activation.h>
 #include <spoolgrad/ops/softmax.h>
 
+#include <cstdint>
+#include <optional>
+#include <string>
+
 namespace spoolgrad::nn {
 
 /// With `inplace`, relu overwrites its input.

@@ -4,6 +4,8 @@
 #include <spoolgrad/nn/options.h>
 #include <spoolgrad/ops/attention.h>
 
+#include <cstdint>
+#include <tuple>
 #include <utility>
 
 namespace spoolgrad::nn {

@@ -4,6 +4,8 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <variant>
 

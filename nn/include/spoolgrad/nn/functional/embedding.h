@@ -3,6 +3,9 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
+
 namespace spoolgrad::nn::functional {
 
 /// A row that gets no gradient, counted from the end if negative; a limit on the `norm_type`-norm

@@ -4,6 +4,8 @@
 #include <spoolgrad/nn/options.h>
 
 #include <concepts>
+#include <cstdint>
+#include <optional>
 
 namespace spoolgrad::nn {
 

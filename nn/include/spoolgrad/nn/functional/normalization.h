@@ -5,7 +5,10 @@
 #include <spoolgrad/ops/distance.h>
 #include <spoolgrad/ops/norm.h>
 
+#include <cstdint>
+#include <optional>
 #include <utility>
+#include <vector>
 
 // The norms of <spoolgrad/ops/norm.h>, with their arguments gathered into options. A tensor that is
 // left undefined is not used.

@@ -6,8 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <ostream>
+#include <string>
+#include <tuple>
+#include <vector>
 
 namespace spoolgrad::nn {
 

@@ -2,6 +2,10 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
+#include <optional>
+#include <tuple>
+
 // The recurrent layers as plain functions. As in libtorch, they are not in nn::functional.
 
 namespace spoolgrad {

@@ -3,7 +3,10 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::nn::functional {
 

@@ -7,7 +7,11 @@
 #include <concepts>
 #include <iosfwd>
 #include <map>
+#include <optional>
 #include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
 // libtorch's way to put several things into one file. An archive is a dictionary of tensors, and
 // one that is nested under "model" gives its keys the prefix "model.". In new code, prefer

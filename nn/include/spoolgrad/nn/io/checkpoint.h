@@ -6,10 +6,13 @@
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad {
 namespace detail {

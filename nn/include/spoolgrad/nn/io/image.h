@@ -3,6 +3,9 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <string>
+
 namespace spoolgrad {
 
 /// The options of save_image, as in torchvision.

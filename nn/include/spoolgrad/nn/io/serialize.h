@@ -6,7 +6,11 @@
 #include <spoolgrad/nn/optim/optimizer.h>
 
 #include <concepts>
+#include <iosfwd>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 // save() and load() take a path or a binary stream. The format is safetensors, whatever the
 // extension. A path is replaced atomically, a stream is read to its end, and a load that throws

@@ -3,7 +3,9 @@
 #include <spoolgrad/core/scalar.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 namespace spoolgrad {

@@ -3,6 +3,9 @@
 #include <spoolgrad/core/ordered_dict.h>
 #include <spoolgrad/core/tensor.h>
 
+#include <cstddef>
+#include <string>
+
 namespace spoolgrad {
 
 /// The tensors in a file, on the CPU: `model->load_state_dict(load_tensors("model.pt"))`.

@@ -4,6 +4,9 @@
 #include <spoolgrad/nn/functional/attention.h>
 #include <spoolgrad/nn/modules/linear.h>
 
+#include <cstdint>
+#include <tuple>
+
 namespace spoolgrad::nn {
 
 /// The width, which the heads share equally; the dropout of the weights; whether the projections

@@ -3,6 +3,9 @@
 #include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
+
 // The norms that can keep running statistics of each channel, and use those in evaluation.
 
 namespace spoolgrad::nn {

@@ -4,6 +4,8 @@
 #include <spoolgrad/nn/modules/convolution.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+
 namespace spoolgrad::nn {
 
 /// The channels of the input, and those of the condition.

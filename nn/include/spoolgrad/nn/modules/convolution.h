@@ -3,6 +3,10 @@
 #include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/functional/convolution.h>
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
 namespace spoolgrad::nn {
 
 /// What a convolution's padding is filled with.

@@ -3,6 +3,9 @@
 #include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/functional/embedding.h>
 
+#include <cstdint>
+#include <optional>
+
 namespace spoolgrad::nn {
 
 /// The size of the table, the options of functional::embedding, and a table to use as it is.

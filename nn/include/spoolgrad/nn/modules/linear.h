@@ -2,7 +2,9 @@
 
 #include <spoolgrad/nn/modules/stateless.h>
 
+#include <cstdint>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::nn {
 

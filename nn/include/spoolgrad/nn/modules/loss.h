@@ -4,6 +4,7 @@
 #include <spoolgrad/nn/modules/stateless.h>
 
 #include <iosfwd>
+#include <tuple>
 #include <utility>
 
 namespace spoolgrad::detail {

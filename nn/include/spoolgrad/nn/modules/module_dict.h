@@ -3,7 +3,9 @@
 #include <spoolgrad/nn/cloneable.h>
 
 #include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::nn {
 

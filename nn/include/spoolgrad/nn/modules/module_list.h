@@ -2,8 +2,11 @@
 
 #include <spoolgrad/nn/cloneable.h>
 
+#include <concepts>
+#include <cstddef>
 #include <memory>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::nn {
 

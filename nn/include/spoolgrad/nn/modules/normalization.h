@@ -3,7 +3,10 @@
 #include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
 #include <utility>
+#include <vector>
 
 // The norms that do the same in training and in evaluation. Weights start at 1 and biases at 0; one
 // that the options leave out is undefined.

@@ -4,6 +4,8 @@
 #include <spoolgrad/nn/functional/resize.h>
 #include <spoolgrad/nn/modules/stateless.h>
 
+#include <cstddef>
+
 namespace spoolgrad::nn {
 
 /// The widths of a border around D dimensions: left, right, top and bottom, or one for all.

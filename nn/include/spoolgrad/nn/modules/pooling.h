@@ -3,6 +3,9 @@
 #include <spoolgrad/nn/functional/pooling.h>
 #include <spoolgrad/nn/modules/stateless.h>
 
+#include <cstddef>
+#include <tuple>
+
 // Pooling of signals [N, C, L] and images [N, C, H, W]. N may be left out.
 
 namespace spoolgrad::detail {

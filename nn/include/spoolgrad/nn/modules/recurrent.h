@@ -3,6 +3,11 @@
 #include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <vector>
+
 // Layers that run through a sequence [time, batch, features], [batch, time, features] with
 // `batch_first`, or [time, features]. They return the last layer's hidden state at every time, laid
 // out likewise, and the final state [layers * directions, batch, size]. An initial state has that

@@ -3,6 +3,10 @@
 #include <spoolgrad/nn/cloneable.h>
 #include <spoolgrad/nn/options.h>
 
+#include <cstdint>
+#include <optional>
+#include <tuple>
+
 // One step of a recurrent layer: from an input [batch, features] or [features], and a state that is
 // zeros if it is left out, to the next state.
 

@@ -6,7 +6,10 @@
 #include <concepts>
 #include <initializer_list>
 #include <memory>
+#include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 namespace spoolgrad::nn {
 

@@ -8,6 +8,7 @@
 #include <spoolgrad/nn/modules/module_list.h>
 #include <spoolgrad/nn/modules/normalization.h>
 
+#include <cstdint>
 #include <functional>
 #include <variant>
 

@@ -3,6 +3,10 @@
 #include <spoolgrad/nn/functional/resize.h>
 #include <spoolgrad/nn/modules/stateless.h>
 
+#include <cstdint>
+#include <optional>
+#include <vector>
+
 namespace spoolgrad::nn {
 
 /// Either the new spatial sizes or the factors that give them. `align_corners` is for the linear

@@ -2,6 +2,9 @@
 
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 
+#include <tuple>
+#include <vector>
+
 namespace spoolgrad::optim {
 
 /// The options of Adam. A learning rate converts to them.

@@ -4,6 +4,8 @@
 #include <spoolgrad/nn/optim/optimizer.h>
 
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace spoolgrad::detail {
 struct UpdateRule;

@@ -4,9 +4,12 @@
 #include <spoolgrad/nn/detail/archives.h>
 #include <spoolgrad/nn/optim/options.h>
 
+#include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <unordered_map>
+#include <vector>
 
 namespace spoolgrad::optim {
 

@@ -3,6 +3,10 @@
 #include <spoolgrad/core/ordered_dict.h>
 #include <spoolgrad/nn/optim/optimizer.h>
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 namespace spoolgrad::optim {
 
 /// Multiplies the learning rates by `factor` when a metric has not improved for more than

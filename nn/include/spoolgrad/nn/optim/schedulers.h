@@ -3,7 +3,10 @@
 #include <spoolgrad/core/ordered_dict.h>
 #include <spoolgrad/nn/optim/optimizer.h>
 
+#include <cstdint>
 #include <functional>
+#include <string>
+#include <vector>
 
 namespace spoolgrad::optim {
 

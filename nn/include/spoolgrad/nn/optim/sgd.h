@@ -2,6 +2,8 @@
 
 #include <spoolgrad/nn/optim/fused_optimizer.h>
 
+#include <vector>
+
 namespace spoolgrad::optim {
 
 /// The options of SGD. A learning rate converts to them.
