@@ -25,7 +25,7 @@ void empty_thread_cache() {
   for (size_t lines = 0; lines < std::size(thread_cache.lists); ++lines) {
     for (auto& list = thread_cache.lists[lines]; list != nullptr;) {
       system_free(std::exchange(list, list->next));
-      thread_cache.room += lines * kAlignment;
+      thread_cache.spare_bytes += lines * kAlignment;
     }
   }
 }
@@ -33,7 +33,7 @@ void empty_thread_cache() {
 struct ThreadExit {
   ~ThreadExit() {
     empty_thread_cache();
-    thread_cache.room = 0;
+    thread_cache.spare_bytes = 0;
     left_by_ended_threads += thread_cache.counts.allocated - thread_cache.counts.freed;
   }
 };
@@ -42,7 +42,7 @@ void start_thread_cache() {
   static constinit thread_local bool started = false;
   if (std::exchange(started, true)) return;
   static thread_local const ThreadExit on_exit;
-  thread_cache.room = kPoolIsOn ? kThreadCacheBytes : 0;
+  thread_cache.spare_bytes = kPoolIsOn ? kThreadCacheBytes : 0;
 }
 
 bool is_large(size_t bytes) { return kPoolIsOn && bytes > kLargestSmallBlock; }

@@ -47,7 +47,8 @@ struct ThreadCache {
   };
 
   AllocatorCounts counts;
-  size_t room = 0;  // 0 until the thread has arranged to empty its cache, and once it has done so
+  size_t spare_bytes =
+      0;  // 0 until the thread has arranged to empty its cache, and once it has done so
   FreeBlock* lists[kLargestSmallBlock / kAlignment + 1] = {};
 };
 extern constinit thread_local ThreadCache thread_cache;
@@ -65,7 +66,7 @@ inline void* allocate(size_t bytes) {
   if (bytes > kLargestSmallBlock || cache.lists[lines] == nullptr) return allocate_slowly(bytes);
   ThreadCache::FreeBlock* block = cache.lists[lines];
   cache.lists[lines] = block->next;
-  cache.room += lines * kAlignment;
+  cache.spare_bytes += lines * kAlignment;
   __builtin_prefetch(block->next, 1);
   return block;
 }
@@ -75,10 +76,10 @@ inline void deallocate(void* block, size_t bytes) noexcept {
   ThreadCache& cache = thread_cache;
   ++cache.counts.freed;
   const size_t lines = (bytes + kAlignment - 1) / kAlignment;
-  if (bytes == 0 || bytes > kLargestSmallBlock || lines * kAlignment > cache.room) {
+  if (bytes == 0 || bytes > kLargestSmallBlock || lines * kAlignment > cache.spare_bytes) {
     return deallocate_slowly(block, bytes);
   }
-  cache.room -= lines * kAlignment;
+  cache.spare_bytes -= lines * kAlignment;
   cache.lists[lines] = new (block) ThreadCache::FreeBlock{cache.lists[lines]};
 }
 

@@ -16,7 +16,9 @@ void launch(const KernelCall& call) {
   }
 #endif
   Observer* observer = is_any_thread_watched() ? Observer::first() : nullptr;
-  observer ? observer->on_launch(call) : call.run();
+  if (observer != nullptr) return observer->on_launch(call);
+  if (call.device.is_cuda()) return cuda::run_call(call);
+  call.kernel(call.arguments, Pointers(call.operands.data()));
 }
 
 std::byte* host_access(const char* operation, const Tensor& tensor) {

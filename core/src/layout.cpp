@@ -33,7 +33,7 @@ constexpr int64_t kMaxElements = std::numeric_limits<int64_t>::max() / 32;
 }
 
 // Replaces each size with its row-major stride.
-void turn_into_strides(Dims& sizes) {
+void sizes_to_strides(Dims& sizes) {
   int64_t stride = 1, inner_size = 1;
   for (size_t dim = sizes.size(); dim-- > 0;) {
     stride *= std::max<int64_t>(inner_size, 1);
@@ -101,7 +101,7 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes) {
 
 Dims contiguous_strides(IntArrayRef sizes) {
   Dims strides = sizes;
-  turn_into_strides(strides);
+  sizes_to_strides(strides);
   return strides;
 }
 
@@ -161,7 +161,7 @@ Tensor make_tensor(const char* operation, IntArrayRef sizes, ScalarType dtype, D
   impl.numel = count;
   impl.sizes.append(sizes);
   impl.strides.append(sizes);
-  turn_into_strides(impl.strides);
+  sizes_to_strides(impl.strides);
   return tensor;
 }
 

@@ -138,10 +138,10 @@ class Operands {
 
 template <>
 void run(const kernels::Map& map, Pointers data) {
-  if (detail::FlatLoop flat; as_flat_loop(map, data, flat)) {
-    if (flat.count <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1) return flat.run();
-  }
-  run_plan(map, data);
+  detail::FlatLoop flat;
+  const bool is_short = map.plan.numel <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1;
+  if (!is_short || !as_flat_loop(map, data, flat)) return run_plan(map, data);
+  flat.function(data.get(0), flat.operands + 1, flat.repeated, flat.count);
 }
 
 template <>

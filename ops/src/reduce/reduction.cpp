@@ -16,13 +16,13 @@ kernels::Reduce reduce_kernel(const Tensor& input, const ReducedShape& shape,
   // loops.
   int64_t columns = 1;
   for (size_t d = shape.kept.size(); d-- > 0 && shape.kept[d] != 1;) columns *= shape.kept[d];
-  if (source.contiguous && shape.count > 1 && shape.count * columns == source.numel) {
-    kernels::Reduce kernel{{columns, 2}, {shape.count, 1}, source.dtype, folding};
-    kernel.reduced.strides[0][0] = columns;
-    return kernel;
-  }
-  return {shape.kept_loops(input), shape.reduced_loops(input, LoopPlan::kAnyOrder), source.dtype,
-          folding};
+  const bool rows = source.contiguous && shape.count > 1 && shape.count * columns == source.numel;
+  kernels::Reduce kernel{
+      rows ? LoopPlan(columns, 2) : shape.kept_loops(input),
+      rows ? LoopPlan(shape.count, 1) : shape.reduced_loops(input, LoopPlan::kAnyOrder),
+      source.dtype, folding};
+  if (rows) kernel.reduced.strides[0][0] = columns;
+  return kernel;
 }
 
 }  // namespace
