@@ -44,9 +44,9 @@ int64_t count_packs(const kernels::Map& map, Pointers data, int lanes) {
 }
 
 template <>
-void run(const kernels::Map& map, Pointers data) {
-  const auto& maps = formulas::kernels_of<kMaps0, kMaps1, kMaps2, kMaps3>(map.formula);
-  maps.find(map.part, map.compute)(map, data);
+void run(const kernels::Map& kernel, Pointers data) {
+  const auto& maps = formulas::kernels_of<kMaps0, kMaps1, kMaps2, kMaps3>(kernel.formula);
+  maps.find(kernel.part, kernel.compute)(kernel, data);
 }
 
 template <>

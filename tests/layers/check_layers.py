@@ -67,7 +67,7 @@ def upward_calls() -> dict[str, set[str]]:
 
 def layer_of(path: str) -> str:
     # A joined object has its folder in its name: joined/ops_src_cpu_0.cpp.o
-    words = re.sub(r"\W", "_", re.sub(r"^joined/", "", path))
+    words = re.sub(r"\W", "_", re.sub(r"^(\./)?(joined/)?", "", path))
     for layer, folders in FOLDERS.items():
         if words.startswith(tuple(folder.replace("/", "_") + "_" for folder in folders)):
             return layer

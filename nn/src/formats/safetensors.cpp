@@ -57,17 +57,17 @@ class HeaderReader {
 
   /// Returns whether the tree keeps what was parsed.
   bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
-    if (event == key) return on_key(depth, parsed.get_ref<const std::string&>());
-    if (event == value) return on_value(depth, parsed);
-    if (event == array_end) return true;
-    if (event == object_end) {
+    using Event = Json::parse_event_t;
+    if (event == Event::key) return on_key(depth, parsed.get_ref<const std::string&>());
+    if (event == Event::value) return on_value(depth, parsed);
+    if (event == Event::array_end) return true;
+    if (event == Event::object_end) {
       if (depth == 1 && !in_metadata()) add_entry(parsed);
       return false;
     }
-    if (event == object_start ? depth < 2 : depth == 2 && in_list()) return true;
+    if (event == Event::object_start ? depth < 2 : depth == 2 && in_list()) return true;
     if (depth >= kMaxJsonDepth) corrupt("its nesting is over the limit of ", kMaxJsonDepth);
-    return skip(depth, event == object_start ? "an object" : "a list");
+    return skip(depth, event == Event::object_start ? "an object" : "a list");
   }
 
   template <class... Pieces>

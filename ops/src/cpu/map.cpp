@@ -137,10 +137,11 @@ class Operands {
 }  // namespace
 
 template <>
-void run(const kernels::Map& map, Pointers data) {
+void run(const kernels::Map& kernel, Pointers data) {
   detail::FlatLoop flat;
-  const bool is_short = map.plan.numel <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1;
-  if (!is_short || !as_flat_loop(map, data, flat)) return run_plan(map, data);
+  const bool is_short =
+      kernel.plan.numel <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1;
+  if (!is_short || !as_flat_loop(kernel, data, flat)) return run_plan(kernel, data);
   flat.function(data.get(0), flat.operands + 1, flat.repeated, flat.count);
 }
 

@@ -71,7 +71,7 @@ void MapOperation::backward(Step& step) const {
     SmallVector<Tensor, kMaxInputs> arguments;
     arguments.push_back(step.grad().to(compute));
     for (Saves rest = op.saves[input]; rest != 0; rest &= rest - 1) {
-      const int place = places[std::countr_zero(rest)];
+      const int8_t place = places[std::countr_zero(rest)];
       if (place >= 0) {
         arguments.push_back(step.saved(place).to(compute));
       } else {
@@ -91,7 +91,7 @@ void MapOperation::fused_backward(Step& step) const {
     SmallVector<Input, kMaxInputs> arguments;
     arguments.emplace_back(grad);
     for (Saves rest = op.saves[input]; rest != 0; rest &= rest - 1) {
-      const int place = places[std::countr_zero(rest)];
+      const int8_t place = places[std::countr_zero(rest)];
       if (place < 0) {
         arguments.emplace_back(numbers[~place]);
       } else {

@@ -131,8 +131,8 @@ Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optiona
                       detail::select_along(kInterleave, source, along, index));
 }
 
-Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> output_size) {
-  return detail::list_repeats(repeats, output_size).to(repeats.dtype());
+Tensor repeat_interleave(const Tensor& self, std::optional<int64_t> output_size) {
+  return detail::list_repeats(self, output_size).to(self.dtype());
 }
 
 Tensor tile(const Tensor& self, IntArrayRef dims) {

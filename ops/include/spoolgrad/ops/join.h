@@ -39,9 +39,9 @@ Tensor repeat_interleave(const Tensor& self, int64_t repeats,
 Tensor repeat_interleave(const Tensor& self, const Tensor& repeats,
                          std::optional<int64_t> dim = std::nullopt,
                          std::optional<int64_t> output_size = std::nullopt);
-/// Each number i, `repeats[i]` times.
-Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> output_size = std::nullopt);
-Tensor& repeat_interleave_out(Tensor& out, const Tensor& repeats,
+/// Each number i, `self[i]` times.
+Tensor repeat_interleave(const Tensor& self, std::optional<int64_t> output_size = std::nullopt);
+Tensor& repeat_interleave_out(Tensor& out, const Tensor& self,
                               std::optional<int64_t> output_size = std::nullopt);
 
 /// The order reversed along each of `dims`.

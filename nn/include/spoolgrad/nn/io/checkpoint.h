@@ -60,7 +60,7 @@ class Checkpoint {
 
   /// Adds a variable, such as the step or the best loss so far.
   template <class Number>
-  requires std::is_arithmetic_v<Number> Checkpoint& add(std::string name, Number& number) {
+  requires std::is_arithmetic_v<Number> Checkpoint& add(const std::string& name, Number& number) {
     using Stored = std::conditional_t<std::is_integral_v<Number>, int64_t, double>;
     const auto get = [&number] { return Scalar(static_cast<Stored>(number)); };
     const auto set = [&number](const Scalar& saved) {
@@ -71,7 +71,7 @@ class Checkpoint {
       }
       number = static_cast<Number>(value);
     };
-    return add_number(std::move(name), get, set);
+    return add_number(name, get, set);
   }
 
   /// Adds a variable that holds a tensor. It is loaded in place, so it must have the saved shape.
