@@ -51,7 +51,7 @@ TYPED_TEST(Activation, GeluKeepsItsDigitsInTheTail) {
   const bool is_wider =
       std::numeric_limits<long double>::digits > std::numeric_limits<TypeParam>::digits;
   const double end = sizeof(TypeParam) == 4 ? -12.5 : -37;
-  EXPECT_LE(worst_ulp<TypeParam>(ours, exact, end, -1), fuses && is_wider ? 6 : end * end * 2);
+  EXPECT_LE(worst_ulp<TypeParam>(ours, exact, end, -1), fuses && is_wider ? 5 : end * end * 2);
 }
 
 TYPED_TEST(Activation, TanhGeluDoesNotCancelInTheTail) {

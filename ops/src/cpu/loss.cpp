@@ -78,8 +78,9 @@ void subtract_labels(const NllLoss& kernel, T* result, T grad, const int64_t* la
       axis.lines() - std::count(labels, labels + axis.lines(), kernel.ignore_index);
   const T share = kernel.reduction == Reduction::Mean ? grad / static_cast<T>(counted) : grad;
   detail::parallel_for(axis.lines() * axis.length, 4, [=](int64_t begin, int64_t end) {
-    for_chunks<T>(begin, end - begin,
-                  [=](Chunk<T> at) { at.store(result, exp(at.load(log_probs)) * share); });
+    for_chunks<T>(begin, end - begin, [=](Chunk<T> at) {
+      at.store(result, exp_of_negative(at.load(log_probs)) * share);
+    });
   });
   for_each_label<T>(
       kernel, labels, nullptr,

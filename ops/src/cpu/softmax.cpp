@@ -120,8 +120,9 @@ struct LogSoftmaxBackward {
   template <class Walk, class T>
   [[gnu::flatten]] static void apply(Walk walk, T* result, const T* y, const T* grad) {
     const Vec<T> total = sum_of(walk, [&](Chunk<T> at) { return at.load(grad); });
-    for_each_chunk(
-        walk, [&](Chunk<T> at) { at.store(result, fma(exp(at.load(y)), -total, at.load(grad))); });
+    for_each_chunk(walk, [&](Chunk<T> at) {
+      at.store(result, fma(exp_of_negative(at.load(y)), -total, at.load(grad)));
+    });
   }
 };
 
@@ -156,7 +157,7 @@ class Tile {
     V block[kLanes];
 #pragma GCC unroll 16
     for (int64_t i = 0; i < kLanes; ++i) {
-      block[i] = V::load_partial(rows + std::min(i, count - 1) * length + first, width);
+      block[i] = Chunk<T>{first, width}.load(rows + std::min(i, count - 1) * length);
     }
     transpose(block);
 #pragma GCC unroll 16
@@ -173,7 +174,7 @@ class Tile {
     transpose(block);
 #pragma GCC unroll 16
     for (int i = 0; i < kLanes; ++i) {
-      if (i < count) block[i].store_partial(rows + i * length + first, width);
+      if (i < count) Chunk<T>{first, width}.store(rows + i * length, block[i]);
     }
   }
 

@@ -45,19 +45,18 @@ inline constexpr auto kErfPolynomial = by_precision<T>(
                -1.492473690741966e-05, 1.6447424703317362e-06, -1.6208483801871705e-07,
                1.3720064546777686e-08, -7.795898827002142e-10});
 
-// log(1 - erf(1 + u)) on [0, kErfEnd - 1].
+// log(1 - erf(1 + u)) on [0, kErfEnd - 1]. These are minimax fits of the relative error of erf,
+// which needs ever fewer digits of this as u grows.
 template <class T>
 inline constexpr auto kErfTailPolynomial = by_precision<T>(
-    std::array{-1.8496058F, -2.63895345F, -0.843204141F, -0.0413113348F, 0.0097325379F,
-               -0.00180944882F, 0.000224030489F, -1.32723617e-05F},
-    std::array{-1.8496055099332485,     -2.6389675142347313,    -0.8431072563607669,
-               -0.0415610980121353,     0.010033825160920953,   -0.0019779016975242304,
-               0.0002373204631306626,   2.6279862858634217e-05, -2.7156334221864213e-05,
-               9.595006509513527e-06,   -2.033159780146731e-06, 1.1028561509522453e-07,
-               1.2585035591399704e-07,  -7.014356561785236e-08, 2.3570812642171107e-08,
-               -5.9695484096523654e-09, 1.1993313226526883e-09, -1.9306769041530837e-10,
-               2.470337254501987e-11,   -2.459764005017919e-12, 1.837898289962346e-13,
-               -9.691465054328285e-15,  3.213950386575977e-16,  -5.038175090820216e-18});
+    std::array{-1.84960552F, -2.63896688F, -0.843117621F, -0.0415033775F, 0.00989515974F,
+               -0.00182910128F, 0.000186292496F},
+    std::array{-1.8496055099332485, -2.6389675142347317, -0.8431072563618611, -0.04156109797255158,
+               0.010033824604233842, -0.001977897510833576, 0.00023730112807632806,
+               2.6339125004203518e-05, -2.728290172493359e-05, 9.789507481633389e-06,
+               -2.252884494965453e-06, 2.9532691486469085e-07, 8.677180857932083e-09,
+               -1.4082504603793136e-08, 3.246820060276466e-09, -3.680710687356652e-10,
+               1.767794488351847e-11});
 
 // ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 template <class T>
@@ -90,14 +89,43 @@ struct Split {
   Vec<T> fraction;
 };
 
+// exp(x - n ln 2) - 1, for the whole number n that is nearest to x / ln 2.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> exp_fraction(Vec<T> x, Vec<T> n) {
+  const Vec<T> r = fma(n, -kLn2Low<T>, fma(n, -kLn2High<T>, x));
+  return fma(r * r, polynomial(r, kExpPolynomial<T>), r);
+}
+
 // Writes x = n ln 2 + r with a whole n and |r| <= ln 2 / 2. Then exp(x) = 2^n * exp(r), and r is
 // small enough for a short polynomial.
 template <class T>
 [[gnu::always_inline]] inline Split<T> split_exp(Vec<T> x) {
   const Vec<T> n = round_product(x, kernels::kLog2E<T>);
-  const Vec<T> r = fma(n, -kLn2Low<T>, fma(n, -kLn2High<T>, x));
-  return {n, fma(r * r, polynomial(r, kExpPolynomial<T>), r)};
+  return {n, exp_fraction(x, n)};
 }
+
+// The number scale * (1 + fraction), where scale is a power of two.
+template <class T>
+struct Scaled {
+  Vec<T> value() const { return fma(scale, fraction, scale); }
+
+  Vec<T> scale;
+  Vec<T> fraction;
+};
+
+// 2^kShift * exp(x), if that is a normal float. One addition both rounds n and leaves the field of
+// its exponent in the last bits.
+template <int kShift, class T>
+[[gnu::always_inline]] inline Scaled<T> scaled_exp(Vec<T> x) {
+  constexpr T kRounder = T{1.5} * kUnitSpacing<T> + kBias<T> + kShift;
+  const Vec<T> rounded = fma(x, kernels::kLog2E<T>, kRounder);
+  return {std::bit_cast<Vec<T>>(bits_of(rounded) << kFractionBits<T>),
+          exp_fraction(x, rounded - kRounder)};
+}
+
+// A factor that keeps exp(x) clear of the denormals, for any x from kExpLowest on.
+inline constexpr int kLiftBits = 96;
+inline constexpr double kLift = 0x1p96;
 
 // `power`, unless exp(x) is out of range.
 template <class T>
@@ -147,11 +175,12 @@ template <std::floating_point T>
   return simd_detail::with_exp_edges(x, simd_detail::ldexp(1 + fraction, n));
 }
 
-// The same bits as exp, for an x that is known not to be positive.
+// A quicker exp, for an x that is known not to be positive.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> exp_of_negative(Vec<T> x) {
-  const auto [n, fraction] = simd_detail::split_exp(x);
-  return where(x < simd_detail::kExpLowest<T>, 0, simd_detail::ldexp(1 + fraction, n));
+  using simd_detail::kLift, simd_detail::kLiftBits;
+  const Vec<T> power = simd_detail::scaled_exp<kLiftBits>(x).value() * (1 / kLift);
+  return where(x < simd_detail::kExpLowest<T>, 0, power);
 }
 
 // exp(x) - 1 = 2^n (fraction + 1 - 2^-n), which for n = 0 is the fraction with all its digits.
@@ -163,19 +192,21 @@ inline Vec<T> expm1(Vec<T> x) {
   return copysign(simd_detail::ldexp(fraction + offset, n), x);
 }
 
-// 1 / (1 + exp(-x)), arranged so that exp cannot overflow.
+// 1 / (1 + exp(-x)), with both sides of the fraction scaled down so that exp cannot overflow.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> sigmoid(Vec<T> x) {
-  const Vec<T> power = exp_of_negative(copysign(x, -1));
-  return where(x < 0, power, 1) / (1 + power);
+  constexpr T kOne = 0x1p-64;
+  const auto [scale, fraction] = simd_detail::scaled_exp<-64>(
+      minimum(maximum(-x, simd_detail::kExpNegligible), -simd_detail::kExpLowest<T>));
+  return kOne / fma(scale, fraction, kOne + scale);
 }
 
 // (1 - p) / (1 + p) with p = exp(-2 |x|). As in expm1, 1 and 2^n are combined first, exactly.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Vec<T> tanh(Vec<T> x) {
-  const auto [n, fraction] =
-      simd_detail::split_exp(maximum(-2 * abs(x), simd_detail::kExpNegligible));
-  const Vec<T> scale = simd_detail::power_of_two(n);
+  const Vec<T> negative = copysign(x + x, -1);
+  const auto [scale, fraction] =
+      simd_detail::scaled_exp<0>(maximum(negative, simd_detail::kExpNegligible));
   return copysign(fma(-scale, fraction, 1 - scale) / fma(scale, fraction, 1 + scale), x);
 }
 
@@ -224,8 +255,9 @@ template <std::floating_point T>
   const Vec<T> size = minimum(abs(x), simd_detail::kErfEnd<T>);
   const Vec<T> near =
       fma(size, simd_detail::polynomial(size * size, simd_detail::kErfPolynomial<T>), size);
-  const Vec<T> far =
-      1 - exp_of_negative(simd_detail::polynomial(size - 1, simd_detail::kErfTailPolynomial<T>));
+  const Vec<T> log_of_rest = simd_detail::polynomial(size - 1, simd_detail::kErfTailPolynomial<T>);
+  const auto [scale, fraction] = simd_detail::scaled_exp<0>(log_of_rest);
+  const Vec<T> far = fma(-scale, fraction, 1 - scale);
   return copysign(where(size < 1, near, far), x);
 }
 
