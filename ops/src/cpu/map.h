@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -41,12 +42,67 @@ void map_loop(void* result, const void* const* arguments, unsigned repeated, int
   }
 }
 
+/// Runs `loop` on the elements [first, count), which are fewer than fill a register, through padded
+/// copies of them.
+template <class T>
+[[gnu::noinline]] void map_padded(MapLoop loop, T* result, const void* const* arguments,
+                                  size_t argument_count, unsigned repeated, int64_t first,
+                                  int64_t count) {
+  constexpr int kLanes = Vec<T>::kLanes;
+  T padded[detail::FlatLoop::kMaxOperands][kLanes];
+  const void* places[detail::FlatLoop::kMaxOperands];
+  for (size_t k = 0; k < argument_count; ++k) {
+    const T* from = static_cast<const T*>(arguments[k]);
+    const bool is_repeated = (repeated >> k & 1U) != 0;
+    for (int64_t i = 0; i < kLanes; ++i) {
+      padded[k][i] = is_repeated ? *from : first + i < count ? from[first + i] : T(1);
+    }
+    places[k] = padded[k];
+  }
+  loop(padded[argument_count], places, 0, kLanes);
+  std::copy_n(padded[argument_count], count - first, result + first);
+}
+
+/// `argument`, or if that is one repeated element, a register's worth of `copies` of it.
+template <class T>
+[[gnu::noinline]] const T* whole_register_of(const T* argument, bool is_repeated, T* copies) {
+  if (!is_repeated) return argument;
+  std::fill_n(copies, Vec<T>::kLanes, *argument);
+  return copies;
+}
+
+// A complex formula is long, and a second copy of it for the tail would be slow to compile.
+template <class Part, class T, size_t... K>
+void complex_map_loop(void* result, const void* const* arguments, unsigned repeated,
+                      int64_t count) {
+  using V = Vec<T>;
+  T* out = static_cast<T*>(result);
+  T copies[sizeof...(K)][V::kLanes];
+  const T* from[] = {
+      whole_register_of(static_cast<const T*>(arguments[K]), repeated >> K & 1U, copies[K])...};
+  const int64_t moves[] = {static_cast<int64_t>(repeated >> K & 1U) - 1 ...};
+  const int64_t whole = count / V::kLanes * V::kLanes;
+  for (int64_t i = 0; i < whole; i += V::kLanes) {
+    Part::template apply<V>(V::load_shuffled(from[K] + (i & moves[K]))...).store_shuffled(out + i);
+  }
+  if (whole < count) {
+    map_padded(complex_map_loop<Part, T, K...>, out, arguments, sizeof...(K), repeated, whole,
+               count);
+  }
+}
+
 struct LoopMaker {
   using Function = MapLoop;
 
   template <class Part, class T>
   static constexpr MapLoop make() {
-    return []<size_t... K>(std::index_sequence<K...>) { return MapLoop(map_loop<Part, T, K...>); }
+    return []<size_t... K>(std::index_sequence<K...>) {
+      if constexpr (kernels::ComplexNumber<T>) {
+        return MapLoop(complex_map_loop<Part, T, K...>);
+      } else {
+        return MapLoop(map_loop<Part, T, K...>);
+      }
+    }
     (std::make_index_sequence<Part::kArguments>());
   }
 };

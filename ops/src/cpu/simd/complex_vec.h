@@ -31,12 +31,24 @@ class Vec<kernels::Complex<T>> {
 
   static Vec load(const Element* source) {
     const T* parts = reinterpret_cast<const T*>(source);
-    return separate(Part::load(parts), Part::load(parts + kLanes), Indices());
+    return separate<kLanes>(Part::load(parts), Part::load(parts + kLanes), Indices());
   }
   void store(Element* destination) const {
     T* parts = reinterpret_cast<T*>(destination);
     interleave<0>(Indices()).store(parts);
-    interleave<kLanes / 2>(Indices()).store(parts + kLanes);
+    interleave<1>(Indices()).store(parts + kLanes);
+  }
+
+  // The same with the lanes in another order, which is quicker: no part leaves its 16 bytes of the
+  // register. For work that treats all lanes alike.
+  static Vec load_shuffled(const Element* source) {
+    const T* parts = reinterpret_cast<const T*>(source);
+    return separate<kBlock>(Part::load(parts), Part::load(parts + kLanes), Indices());
+  }
+  void store_shuffled(Element* destination) const {
+    T* parts = reinterpret_cast<T*>(destination);
+    interleave<0, kBlock>(Indices()).store(parts);
+    interleave<1, kBlock>(Indices()).store(parts + kLanes);
   }
 
   static Vec load_partial(const Element* source, int64_t n, Element fill = 0) {
@@ -55,7 +67,7 @@ class Vec<kernels::Complex<T>> {
     T* parts = reinterpret_cast<T*>(destination);
     interleave<0>(Indices()).store_partial(parts, std::min<int64_t>(2 * n, kLanes));
     if (2 * n > kLanes) {
-      interleave<kLanes / 2>(Indices()).store_partial(parts + kLanes, 2 * n - kLanes);
+      interleave<1>(Indices()).store_partial(parts + kLanes, 2 * n - kLanes);
     }
   }
 
@@ -64,8 +76,9 @@ class Vec<kernels::Complex<T>> {
   friend Vec operator-(Vec a, Vec b) { return {a.re_ - b.re_, a.im_ - b.im_}; }
   friend Vec operator*(Vec a, Vec b) {
     const Vec product(a.re_ * b.re_ - a.im_ * b.im_, a.re_ * b.im_ + a.im_ * b.re_);
+    // One test serves both parts. A lane whose sum alone overflows is redone to the same bits.
     return redo_lanes(
-        ~isfinite(product), product, [](auto x, auto y) { return x * y; }, a, b);
+        ~isfinite(product.re_ + product.im_), product, [](auto x, auto y) { return x * y; }, a, b);
   }
   // Smith's method. Multiplying both sides by -i first makes b's real part the larger one.
   friend Vec operator/(Vec a, Vec b) {
@@ -120,16 +133,24 @@ class Vec<kernels::Complex<T>> {
  private:
   using Indices = std::make_index_sequence<kLanes>;
 
-  // Memory alternates real and imaginary parts: these two convert from and to that order.
-  template <size_t... kLane>
+  static constexpr int kBlock = 16 / sizeof(T);
+
+  // Memory alternates real and imaginary parts: these two convert from and to that order, for each
+  // kGroup lanes by themselves. The first half of a group belongs to `low`, the second to `high`.
+  template <int kGroup, size_t... kLane>
   static Vec separate(Part low, Part high, std::index_sequence<kLane...> /*lanes*/) {
-    return {Part(__builtin_shufflevector(low.lanes(), high.lanes(), (2 * kLane)...)),
-            Part(__builtin_shufflevector(low.lanes(), high.lanes(), (2 * kLane + 1)...))};
+    constexpr auto kPlace = [](size_t lane) {
+      return lane / kGroup * kGroup + 2 * lane % kGroup + lane % kGroup / (kGroup / 2) * kLanes;
+    };
+    return {Part(__builtin_shufflevector(low.lanes(), high.lanes(), kPlace(kLane)...)),
+            Part(__builtin_shufflevector(low.lanes(), high.lanes(), (kPlace(kLane) + 1)...))};
   }
-  template <int kFirst, size_t... kLane>
+  template <int kHalf, int kGroup = kLanes, size_t... kLane>
   Part interleave(std::index_sequence<kLane...> /*lanes*/) const {
-    return Part(__builtin_shufflevector(re_.lanes(), im_.lanes(),
-                                        (kFirst + kLane / 2 + kLane % 2 * kLanes)...));
+    constexpr auto kPlace = [](size_t lane) {
+      return lane / kGroup * kGroup + (kHalf * kGroup + lane % kGroup) / 2 + lane % 2 * kLanes;
+    };
+    return Part(__builtin_shufflevector(re_.lanes(), im_.lanes(), kPlace(kLane)...));
   }
 
   Part squared_length() const { return fma(re_, re_, im_ * im_); }
