@@ -74,8 +74,29 @@ void copy_transposed(const Panel& to, const Panel& from, int64_t rows, int64_t c
   copy_edge(whole_rows, 0, rows - whole_rows);
 }
 
+// Fills each row with copies of its one element. A row is at least a register long, and its last
+// register overlaps the one before.
+template <class T>
+void copy_repeated(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
+  using V = Vec<T>;
+  constexpr int64_t kBlock = 64;
+  const ConvertRun convert = converter(to.dtype, from.dtype);
+  const int64_t stride = to.row_stride, last = columns - V::kLanes;
+  for (int64_t first = 0; first < rows; first += kBlock) {
+    T elements[kBlock];
+    const int64_t count = std::min(kBlock, rows - first);
+    convert(elements, 1, corner_at(from, first, 0).first, from.row_stride, count);
+    T* row = reinterpret_cast<T*>(corner_at(to, first, 0).first);
+    for (int64_t i = 0; i < count; ++i) {
+      const V copies = elements[i];
+      for (int64_t at = 0; at < last; at += V::kLanes) copies.store(row + i * stride + at);
+      copies.store(row + i * stride + last);
+    }
+  }
+}
+
 // Starting a run costs about as much as moving kPanelSide elements one by one, which a panel does
-// for each operand whose rows neither follow nor repeat each other.
+// for each operand whose rows neither follow nor repeat each other, nor repeat one element.
 bool has_many_short_runs(const LoopPlan& plan) {
   constexpr int64_t kFarApart = 64;  // going down a column would then miss the cache at each step
   const int64_t columns = plan.sizes[0];
@@ -84,6 +105,7 @@ bool has_many_short_runs(const LoopPlan& plan) {
   for (int k = 0; k < plan.operand_count; ++k) {
     const int64_t row_stride = plan.strides[1][k];
     if (std::abs(row_stride) > kFarApart) return false;
+    if (plan.strides[0][k] == 0 && columns >= kPanelSide) continue;
     if (row_stride != 0 && (plan.strides[0][k] != 1 || row_stride != columns)) moves += columns;
   }
   return moves < kPanelSide;
@@ -98,6 +120,10 @@ void copy_panel(const Panel& to, const Panel& from, int64_t rows, int64_t column
     const size_t bytes = elementSize(to.dtype);
     if (bytes == sizeof(float)) return copy_transposed<float>(to, from, rows, columns);
     if (bytes == sizeof(double)) return copy_transposed<double>(to, from, rows, columns);
+  }
+  if (to.column_stride == 1 && from.column_stride == 0 && columns >= kPanelSide) {
+    if (to.dtype == kFloat32) return copy_repeated<float>(to, from, rows, columns);
+    if (to.dtype == kFloat64) return copy_repeated<double>(to, from, rows, columns);
   }
   copy_lines(to, from, rows, columns);
 }
