@@ -2,10 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <random>
 #include <vector>
 
+#include "ops/src/cpu/gemm/lanes.h"
 #include "ops/src/lane/complex.h"
 
 namespace spoolgrad::cpu {
@@ -82,7 +85,8 @@ void check_product(std::mt19937& random, int64_t m, int64_t n, int64_t k) {
 
 template <class T>
 class ProductKernel : public ::testing::Test {};
-using Types = ::testing::Types<float, double, int64_t, kernels::Complex<float>>;
+using Types =
+    ::testing::Types<float, double, int64_t, kernels::Complex<float>, kernels::Complex<double>>;
 TYPED_TEST_SUITE(ProductKernel, Types, );
 
 TYPED_TEST(ProductKernel, MatchesTheDefinitionAtEveryTileSize) {
@@ -93,12 +97,35 @@ TYPED_TEST(ProductKernel, MatchesTheDefinitionAtEveryTileSize) {
 }
 
 TYPED_TEST(ProductKernel, MatchesTheDefinitionAcrossCacheBlocks) {
-  const int64_t shapes[][3] = {{13, 530, 257}, {70, 67, 300}, {1, 1, 9000}, {5, 2, 4100},
-                               {2, 700, 260},  {700, 2, 260}, {19, 18, 1},  {131, 1, 77},
-                               {141, 150, 90}, {300, 131, 33}};
+  const int64_t shapes[][3] = {{13, 530, 257}, {70, 67, 300},  {1, 1, 9000},   {5, 2, 4100},
+                               {2, 700, 260},  {700, 2, 260},  {19, 18, 1},    {131, 1, 77},
+                               {141, 150, 90}, {300, 131, 33}, {1, 1100, 150}, {140, 35, 130}};
   std::mt19937 random(2);
   for (const auto& [m, n, k] : shapes) {
     for (int layout = 0; layout < 12; ++layout) check_product<TypeParam>(random, m, n, k);
+  }
+}
+
+template <class T>
+class SixteenBitLanes : public ::testing::Test {};
+using SixteenBitTypes = ::testing::Types<Half, BFloat16>;
+TYPED_TEST_SUITE(SixteenBitLanes, SixteenBitTypes, );
+
+bool same_number(float a, float b) {
+  return std::isnan(a) ? std::isnan(b) : std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b);
+}
+
+TYPED_TEST(SixteenBitLanes, ConvertEveryValueAsOneElementDoes) {
+  for (uint32_t bits = 0; bits < 0x10000; ++bits) {
+    const auto element = std::bit_cast<TypeParam>(static_cast<uint16_t>(bits));
+    ASSERT_TRUE(same_number(load_lanes(&element, 1)[0], element)) << bits;
+    // Ties of both formats, and their neighbours.
+    for (const uint32_t low : {0x0000, 0x0FFF, 0x1000, 0x1001, 0x3000, 0x7FFF, 0x8000, 0x8001}) {
+      const auto wide = std::bit_cast<float>(bits << 16 | low);
+      TypeParam rounded;
+      store_lanes(Vec<float>(wide), &rounded, 1);
+      ASSERT_TRUE(same_number(rounded, TypeParam(wide))) << bits << ", " << low;
+    }
   }
 }
 

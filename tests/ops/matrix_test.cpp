@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "autograd/src/engine/entry.h"
 #include "core/src/allocator.h"
@@ -28,10 +29,13 @@ constexpr std::array<int64_t, 3> kAwkwardShapes[] = {{131, 5, 33},  {7, 150, 270
                                                      {3, 2, 13001}, {1, 1, 30011}, {97, 1, 300}};
 
 TEST(Matmul, ThreadsShareAwkwardSizesWithoutChangingABit) {
+  const std::pair<int64_t, ScalarType> kinds[] = {{1, kFloat32},  {2, kFloat32},
+                                                  {9, kFloat32},  {1, kFloat16},
+                                                  {2, kBFloat16}, {1, kComplexFloat}};
   for (const auto& [m, n, k] : kAwkwardShapes) {
-    for (const int64_t batch : {1, 2, 9}) {
-      const Tensor a = randn({batch, m, k});
-      const Tensor b = randn({batch, k, n});
+    for (const auto& [batch, dtype] : kinds) {
+      const Tensor a = randn({batch, m, k}, dtype);
+      const Tensor b = randn({batch, k, n}, dtype);
       const auto products = [&] {
         return stack({a.bmm(b), a.bmm(column_major(b)), column_major(a).bmm(b), a.matmul(b[0])});
       };
@@ -39,7 +43,7 @@ TEST(Matmul, ThreadsShareAwkwardSizesWithoutChangingABit) {
       const Tensor expected = products();
       for (const int count : {2, 3, 4}) {
         const test::Threads threads(count);
-        EXPECT_SAME_BITS(products(), expected) << m << " x " << n << " x " << k;
+        EXPECT_SAME_BITS(products(), expected) << dtype << ", " << m << " x " << n << " x " << k;
       }
     }
   }

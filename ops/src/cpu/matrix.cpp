@@ -94,28 +94,25 @@ template <class T>
 void multiply_in_slices(const Product<T>& p) {
   const int64_t slices = std::min(kMaxSlices, p.k / kSliceDepth);
   const int64_t results = p.m * p.n;
+  using W = Wide<T>;
   // The thread keeps this, so that a warm call neither allocates nor locks.
-  struct Partials : std::vector<T> {};
+  struct Partials : std::vector<W> {};
   auto& kept = detail::per_thread<Partials>();
-  kept.resize(std::max<size_t>(kept.size(), slices * results));
-  T* const partial = kept.data();
+  kept.resize(std::max<size_t>(kept.size(), (slices + 1) * results));
+  W* const partial = kept.data();
 
   parallel_for_each(slices, cost_of(p) / slices, [&](int64_t slice) {
     const int64_t first = cut(p.k, slice, slices);
     const int64_t depth = cut(p.k, slice + 1, slices) - first;
-    const Matrix<T> out{&partial[slice * results], p.n, 1};
-    multiply<T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)});
+    const Matrix<W> out{&partial[slice * results], p.n, 1};
+    multiply<W, T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)});
   });
 
   // To add up the slices is to multiply them by a row of ones.
-  const T one = 1;
-  for (int64_t i = 0; i < p.m; ++i) {
-    Product<T> row = p.block(i, 0, 1, p.n);
-    row.k = slices;
-    row.a = {&one, 0, 0};
-    row.b = {&partial[i * p.n], results, 1};
-    multiply(row);
-  }
+  const W one = 1;
+  W* const sums = &partial[slices * results];
+  multiply<W>({1, results, slices, {sums, 0, 1}, {&one, 0, 0}, {partial, results, 1}});
+  write_sums(p, {sums, p.n, 1});
 }
 
 template <class T>
@@ -138,8 +135,8 @@ void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
   const Matrix<T> out{data.get<T>(0), kernel.strides[0].row, kernel.strides[0].column};
   Product<T> first{kernel.m, kernel.n, kernel.k, out, input(1), input(2), input(3)};
   if (kernel.scaled) {
-    std::memcpy(&first.alpha, kernel.alpha.bytes, sizeof(T));
-    std::memcpy(&first.beta, kernel.beta.bytes, sizeof(T));
+    std::memcpy(&first.alpha, kernel.alpha.bytes, sizeof(Wide<T>));
+    std::memcpy(&first.beta, kernel.beta.bytes, sizeof(Wide<T>));
   }
   const ProductMethod method = choose_method(first);
   const int64_t count = kernel.batch.numel;
@@ -183,6 +180,8 @@ void cross_vectors(const kernels::Cross& kernel, Pointers data) {
 
 template <>
 void run(const kernels::MatrixProduct& kernel, Pointers data) {
+  if (kernel.dtype == kFloat16) return multiply_batch<Half>(kernel, data);
+  if (kernel.dtype == kBFloat16) return multiply_batch<BFloat16>(kernel, data);
   detail::dispatch_compute("matmul", kernel.dtype, [&]<class T>(std::type_identity<T>) {
     multiply_batch<T>(kernel, data);
   });

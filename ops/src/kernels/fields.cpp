@@ -64,8 +64,9 @@ void list_fields(const kernels::MatrixProduct& arguments, Fields& fields) {
   const auto& [dtype, m, n, k, strides, batch, scaled, alpha, beta, overwrites] = arguments;
   fields.add("dtype, m, n, k, strides, batch, overwrites", dtype, m, n, k, strides, batch,
              overwrites);
-  fields.add_element("alpha", scaled ? alpha : to_element(1, dtype), dtype);
-  fields.add_element("beta", scaled ? beta : to_element(1, dtype), dtype);
+  const ScalarType wide = compute_dtype(dtype);
+  fields.add_element("alpha", scaled ? alpha : to_element(1, wide), wide);
+  fields.add_element("beta", scaled ? beta : to_element(1, wide), wide);
 }
 
 template <>

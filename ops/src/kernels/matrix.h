@@ -18,11 +18,12 @@ struct MatrixProduct {
     int64_t column;
   };
 
+  /// A compute dtype, or on the CPU a 16-bit float.
   ScalarType dtype;
   int64_t m, n, k;
   Strides strides[4];
   LoopPlan batch{1, 4};
-  /// If not, alpha and beta count as 1.
+  /// If not, alpha and beta count as 1. They are of the compute dtype.
   bool scaled = false;
   detail::Element alpha = {}, beta = {};
   /// Whether `out` is a tensor that existed before the operation.

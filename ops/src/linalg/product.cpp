@@ -116,8 +116,8 @@ void launch_product(const char* operation, const Tensor& out, const Factor& a, c
   kernel.strides[3] = added.strides;
   if (!alpha.equal(1) || !beta.equal(1)) {
     kernel.scaled = true;
-    kernel.alpha = to_element(reads_factors ? alpha : 1, kernel.dtype);
-    kernel.beta = to_element(beta, kernel.dtype);
+    kernel.alpha = to_element(reads_factors ? alpha : 1, compute_dtype(kernel.dtype));
+    kernel.beta = to_element(beta, compute_dtype(kernel.dtype));
   }
   if (!result.batch.sizes.empty()) {
     kernel.batch =
@@ -126,6 +126,27 @@ void launch_product(const char* operation, const Tensor& out, const Factor& a, c
   }
   launch(operation, out.device(), kernel,
          {writes(out), reads(a.tensor), reads(b.tensor), reads(addend)});
+}
+
+/// A copy in float32, which is not recorded.
+Tensor wide_copy(const char* operation, const Tensor& tensor) {
+  if (!tensor.defined()) return tensor;
+  Tensor copy =
+      make_tensor(operation, tensor.sizes(), dense_strides_like(tensor.sizes(), tensor.strides()),
+                  kFloat32, tensor.device());
+  copy_elements(copy, tensor);
+  return copy;
+}
+
+/// Makes the batch dimensions of `x` and `y` that are 1 in `wanted` part of the inner dimension,
+/// so that their product sums over those too.
+void fold_batch_into_sum(Tensor& x, Tensor& y, IntArrayRef wanted) {
+  const auto rank = static_cast<int64_t>(wanted.size());
+  for (int64_t dim = -3; dim >= -std::min(x.dim(), y.dim()); --dim) {
+    if (x.size(dim) == 1 || (-dim <= rank && wanted[rank + dim] != 1)) continue;
+    x = x.movedim(dim, -2).flatten(-2).unsqueeze(dim);
+    y = y.movedim(dim, -3).flatten(-3, -2).unsqueeze(dim);
+  }
 }
 
 Scalar conjugate(const Scalar& value) {
@@ -167,9 +188,17 @@ struct Product {
     const Tensor& out = write->target();
     const Tensor none;
     const Tensor& added = beta.equal(0) ? none : addend;
-    if (out.numel() > 0 && !overwrites) {
+    if (out.numel() == 0) return write->finish();
+    if (is_16_bit_float(out.dtype()) && !out.is_cpu()) {
+      // Only the CPU's kernel widens as it reads. These copies last for this call alone.
+      const Tensor wide = make_tensor(name, out.sizes(), kFloat32, out.device());
+      launch_product(name, wide, {wide_copy(name, a), left.transposed},
+                     {wide_copy(name, b), right.transposed}, wide_copy(name, added), alpha, beta,
+                     false);
+      copy_elements(out, wide);
+    } else if (!overwrites) {
       launch_product(name, out, left, right, added, alpha, beta, false);
-    } else if (out.numel() > 0) {
+    } else {
       // The kernel reads each element of the addend before it writes that of the result.
       const bool addend_is_safe = !added.defined() || same_elements(added, out);
       launch_product(name, out, {write->unaliased(a), transpose_a},
@@ -182,7 +211,9 @@ struct Product {
   /// For C = A B the gradients are G Bᴴ and Aᴴ G. A factor that was used transposed gets the
   /// transpose of that. The engine then sums over whatever was broadcast.
   void backward(Step& step) const {
-    if (step.needs(2)) step.give(2, beta.equal(1) ? step.grad() : step.grad().mul(conjugate(beta)));
+    if (step.needs(2)) {
+      step.give(2, beta.equal(1) ? step.grad() : widened(step.grad()).mul(conjugate(beta)));
+    }
 
     Tensor grad = step.grad();
     if (b_is_vector) grad = grad.unsqueeze(-1);
@@ -190,18 +221,20 @@ struct Product {
 
     if (step.needs(0)) {
       const Tensor b = saved_matrix(step, 1);
-      step.give(
-          0, transpose_a ? times(b, transpose_b, grad, true) : times(grad, false, b, !transpose_b));
+      const IntArrayRef sizes = step.input(0).sizes;
+      step.give(0, transpose_a ? times(b, transpose_b, grad, true, sizes)
+                               : times(grad, false, b, !transpose_b, sizes));
     }
     if (step.needs(1)) {
       Tensor a = saved_matrix(step, 0);
+      const IntArrayRef sizes = step.input(1).sizes;
       // One b that served a whole batch, as a weight does, gets the sum from one long product.
-      if (a.dim() > 2 && step.input(1).sizes.size() <= 2 && !transpose_a) {
+      if (a.dim() > 2 && sizes.size() <= 2 && !transpose_a) {
         a = a.flatten(0, -2);
         grad = grad.flatten(0, -2);
       }
-      step.give(
-          1, transpose_b ? times(grad, true, a, transpose_a) : times(a, !transpose_a, grad, false));
+      step.give(1, transpose_b ? times(grad, true, a, transpose_a, sizes)
+                               : times(a, !transpose_a, grad, false, sizes));
     }
   }
 
@@ -212,7 +245,21 @@ struct Product {
     return factor.dim() == 1 ? factor.unsqueeze(0) : std::move(factor);
   }
 
-  Tensor times(const Tensor& x, bool transpose_x, const Tensor& y, bool transpose_y) const {
+  /// The gradient of a factor that has these `sizes`.
+  Tensor times(const Tensor& x, bool transpose_x, const Tensor& y, bool transpose_y,
+               IntArrayRef sizes) const {
+    // In 16 bits, a sum that is left to the engine would have each of its terms rounded.
+    if (is_16_bit_float(x.dtype()) && x.dim() > 2 && y.dim() > 2) {
+      Tensor left = transpose_x ? x.mT() : x;
+      Tensor right = transpose_y ? y.mT() : y;
+      fold_batch_into_sum(left, right, sizes);
+      return scaled_product(left, false, right, false);
+    }
+    return scaled_product(x, transpose_x, y, transpose_y);
+  }
+
+  Tensor scaled_product(const Tensor& x, bool transpose_x, const Tensor& y,
+                        bool transpose_y) const {
     const Op& formulas = kScaledProducts[transpose_x][transpose_y];
     return product("matmul", {}, x, y, {},
                    {transpose_x, transpose_y, conjugate(alpha), 1, &formulas});
@@ -250,7 +297,7 @@ Tensor product(const char* operation, Destination destination, const Tensor& a, 
                       "; it must broadcast to that shape");
   }
 
-  if (const ScalarType wide = compute_dtype(dtype); wide != dtype) {
+  if (const ScalarType wide = compute_dtype(dtype); wide != dtype && !is_16_bit_float(dtype)) {
     const Tensor wide_addend = addend.defined() ? addend.to(wide) : addend;
     const Tensor result = product(operation, {}, a.to(wide), b.to(wide), wide_addend, form);
     return deliver_as(operation, destination, result, dtype);

@@ -7,34 +7,37 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/src/dtypes.h"
 #include "core/src/per_thread.h"
+#include "ops/src/cpu/gemm/complex.h"
 #include "ops/src/cpu/gemm/pack.h"
 #include "ops/src/cpu/gemm/tile.h"
 
 // Feeds the register tiles from the caches. A block of b is copied ("packed") into panels as wide
 // as a tile, in the order in which they are read, and stays in the second-level cache. A strip of
 // a, as high as a tile, stays in the first-level cache while it meets each panel in turn.
+//
+// T is the type of the sums, and F that of the factors. They differ only for 16-bit floats.
 
 namespace spoolgrad::cpu {
 namespace {
 
 using detail::per_thread;
 
-// Measured on cores with 32 KB and 1 MB of cache. Half or twice these costs a few percent.
+// A block takes half of the second-level cache, which is 1 MB or more on cores with AVX-512 and
+// often 512 KB on others. Half or twice any of these sizes costs a few percent.
 constexpr int64_t kFirstCacheBytes = 32 * 1024;
-constexpr int64_t kBlockBytes = 512 * 1024;
+constexpr int64_t kBlockBytes = (packet::kBytes == 64 ? 512 : 256) * 1024;
 constexpr int64_t kSumsBytes = 128 * 1024;
 constexpr int64_t kMaxDepth = 256;
 constexpr int64_t kStreamedDepth = 16;
 constexpr int64_t kDotDepth = 4096;
-constexpr int64_t kBandBytes = 192;  // whole strips of any type, and whole cache lines
+constexpr int64_t kBandRows = 48;  // whole strips, and whole vectors
 
 template <class T>
 constexpr int64_t kSize = sizeof(T);
 template <class T>
 constexpr int64_t kBlockColumns = kBlockBytes / kMaxDepth / kSize<T>;
-template <class T>
-constexpr int64_t kBandRows = kBandBytes / kSize<T>;
 
 /// Up to this many rows of a, packing b costs more than it saves. A tile that is several cache
 /// lines wide loses little by reading rows that lie far apart.
@@ -45,7 +48,7 @@ constexpr int64_t kMaxRowsInPlace = packet::kBytes* kTileVectors<T> >= 256 ? 128
 /// pages that small products never touch cost nothing.
 struct Workspace {
   alignas(64) std::byte panels[kBlockBytes];
-  alignas(64) std::byte band[kMaxDepth * kBandBytes];
+  alignas(64) std::byte band[kMaxDepth * kBandRows * sizeof(float)];
   alignas(64) std::byte sums[kSumsBytes];
 };
 
@@ -54,23 +57,13 @@ bool is_one(T value) {
   return all(kernels::Lane<T>(value) == 1);
 }
 
-/// Packs a band of whole strips of a, each as [column, row]. To take one strip at a time from
-/// contiguous columns would fetch each cache line several times.
-template <class T>
-void pack_band(Matrix<const T> a, int64_t strips, int64_t depth, T* band) {
-  constexpr int64_t kRows = kTileRows<T>;
-  for (int64_t p = 0; p < depth; ++p) {
-    for (int64_t strip = 0; strip < strips; ++strip) {
-      std::memcpy(band + (strip * depth + p) * kRows, a.at(0, p) + strip * kRows,
-                  kRows * sizeof(T));
-    }
-  }
-}
-
-/// Packs the columns of b from `first` on, `at_once` rows at a time, into `panel(column)`.
-template <class T, class Panel>
-void pack_panels(const Product<T>& p, int64_t first, int64_t at_once, const Panel& panel) {
-  for (int64_t top = 0; top < p.k; top += at_once) {
+/// Packs the columns of b from `first` on into `panel(column)`.
+template <class T, class F, class Panel>
+void pack_panels(const Product<T, F>& p, int64_t first, const Panel& panel) {
+  // Memory delivers long runs far faster than short ones, so contiguous rows go a few at a time.
+  const bool by_rows = p.b.column_stride == 1 && p.k * p.b.row_stride * kSize<F> > kFirstCacheBytes;
+  const int64_t at_once = by_rows ? 1024 / (kTileColumns<T> * kSize<T>) : p.k;
+  for (int64_t top = 0; first < p.n && top < p.k; top += at_once) {
     const int64_t ahead = top + 2 * at_once;
     for (int64_t j = first; j < p.n; j += kTileColumns<T>) {
       const int64_t columns = std::min<int64_t>(kTileColumns<T>, p.n - j);
@@ -82,82 +75,164 @@ void pack_panels(const Product<T>& p, int64_t first, int64_t at_once, const Pane
   }
 }
 
-/// The whole strip of a that starts at `row`, from the band. The first strip of a band packs it,
-/// and each prefetches a share of the next band.
-template <class T>
-Matrix<const T> packed_strip(const Product<T>& p, int64_t row) {
-  constexpr int64_t kRows = kTileRows<T>;
-  constexpr int64_t kBand = kBandRows<T>;
-  static_assert(kBand % kRows == 0);
-  T* const band = reinterpret_cast<T*>(per_thread<Workspace>().band);
-  const int64_t in_band = row % kBand;
-  if (in_band == 0) pack_band(p.a.from(row, 0), std::min(kBand, p.m - row) / kRows, p.k, band);
-  if (const int64_t next = row - in_band + kBand; next < p.m) {
-    for (int64_t q = in_band * p.k / kBand; q < (in_band + kRows) * p.k / kBand; ++q) {
-      prefetch(p.a.at(next, q), std::min(kBand, p.m - next));
-    }
+/// A tile's side job: packs a run of kCount elements at each step. It also prefetches the next
+/// cache line, which later tiles will pack.
+template <class T, int kCount>
+struct PackRuns {
+  void operator()(int64_t step) const {
+    const T* run = from + step * stride;
+    prefetch(run + std::max<int64_t>(kCount, 64 / kSize<T>), kCount);
+    std::memcpy(to + step * kCount, run, kCount * sizeof(T));
   }
-  return {band + in_band * p.k, 1, kRows};
+  const T* from;
+  int64_t stride;
+  T* to;
+};
+
+/// The strip of a that starts at `row`. In 16 bits, the first strip of a band widens the band.
+template <class T, class F>
+Matrix<const T> strip(const Product<T, F>& p, int64_t row) {
+  if constexpr (SixteenBitFloat<F>) {
+    const Matrix<T> band{reinterpret_cast<T*>(per_thread<Workspace>().band),
+                         round_up(p.k, kLanes<T>), 1};
+    const int64_t in_band = row % kBandRows;
+    if (in_band == 0) pack(p.a.from(row, 0), std::min(kBandRows, p.m - row), p.k, band);
+    return band.from(in_band, 0).read_only();
+  } else {
+    return p.a.from(row, 0);
+  }
 }
 
-/// A plain product whose b fits the workspace.
-template <class T>
-void multiply_block(const Product<T>& p) {
-  constexpr int64_t kRows = kTileRows<T>;
-  constexpr int64_t kColumns = kTileColumns<T>;
+/// The height of that strip. At the end, two middling strips are faster than a full and a thin one.
+template <class T, class F>
+int64_t strip_rows(const Product<T, F>& p, int64_t row) {
+  const int64_t left = p.m - row;
+  const bool halves =
+      std::floating_point<F> && row > 0 && left > kTileRows<T> && left <= kTileRows<T> + 2;
+  return halves ? left / 2 : std::min<int64_t>(kTileRows<T>, left);
+}
 
-  // Tiles can read b where it lies if its rows are contiguous, and should if it is small or is
-  // read only a few times. A ragged last panel is always packed, since they read whole vectors.
-  const bool b_is_small = p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes;
-  const bool read_in_place = p.b.column_stride == 1 && (b_is_small || p.m <= kMaxRowsInPlace<T>);
-  const int64_t whole_columns = p.n % kLanes<T> == 0 ? p.n : p.n - p.n % kColumns;
-  const int64_t first_packed = read_in_place ? whole_columns : 0;
+/// Whether the elements of a strip lie so far apart that they would evict each other from the
+/// cache.
+template <class T, class F>
+bool should_pack_strips(const Product<T, F>& p) {
+  return p.a.row_stride == 1 && p.m >= kTileRows<T> && p.n > kTileColumns<T> &&
+         p.k * p.a.column_stride * kSize<F> > kFirstCacheBytes;
+}
 
-  T* const panels =
-      first_packed < p.n ? reinterpret_cast<T*>(per_thread<Workspace>().panels) : nullptr;
-  const auto panel = [&](int64_t column) {
-    const int64_t width = std::min(kColumns, round_up(p.n - column, kLanes<T>));
-    return Matrix<T>{panels + column * round_up(p.k, kLanes<T>), width, 1};
+/// Computes the first `columns` columns with tiles that read b where it lies.
+template <class T, class F>
+void multiply_in_place(const Product<T, F>& p, int64_t columns) {
+  Tile<T, Matrix<const T>, Matrix<const F>> tile{0, p.k, p.out, {}, p.b, p.addend};
+  const auto aim = [&](int64_t i, int64_t j, int64_t width) {
+    tile.columns = std::min(width, columns - j);
+    tile.out.data = p.out.at(i, 0) + j;
+    tile.b.data = p.b.data + j;
+    tile.addend.data = p.addend.at(i, j);
   };
-  // Memory delivers long runs far faster than short ones, so contiguous rows go a few at a time.
-  const int64_t at_once =
-      p.b.column_stride == 1 && !b_is_small ? 1024 / (kColumns * kSize<T>) : p.k;
-  if (first_packed < p.n) pack_panels(p, first_packed, at_once, panel);
-
-  // The elements of a strip that lie far apart would evict each other from the cache.
-  const bool pack_strips = p.a.row_stride == 1 && p.n > kColumns &&
-                           p.k * p.a.column_stride * kSize<T> > kFirstCacheBytes;
-  Tile<T> tile{0, p.k, p.out, p.a, p.b, p.addend};
-  for (int64_t i = 0; i < p.m; i += kRows) {
-    const int64_t rows = std::min(kRows, p.m - i);
-    tile.a = pack_strips && rows == kRows ? packed_strip(p, i) : p.a.from(i, 0);
-    for (int64_t j = 0; j < p.n; j += kColumns) {
-      tile.columns = std::min(kColumns, p.n - j);
-      tile.out.data = p.out.at(i, 0) + j;
-      tile.b = j < first_packed ? p.b.from(0, j) : panel(j).read_only();
-      tile.addend.data = p.addend.at(i, j);
+  for (int64_t i = 0; i < p.m; i += strip_rows(p, i)) {
+    tile.a = strip(p, i);
+    int64_t j = 0;
+    if constexpr (std::floating_point<T>) {
+      // One row needs a wider tile, or each multiply-add would wait for the one before.
+      constexpr int kWide = 8;
+      for (; p.m == 1 && j + kWide * kLanes<T> <= columns; j += kWide * kLanes<T>) {
+        aim(i, j, kWide * kLanes<T>);
+        multiply_tile<T, 1, kWide>(tile);
+      }
+    }
+    for (const int64_t rows = strip_rows(p, i); j < columns; j += kTileColumns<T>) {
+      aim(i, j, kTileColumns<T>);
       multiply_tile<T>(rows, tile);
     }
   }
 }
 
+/// Computes the columns from `first` on, with b packed. Where it can, the first tile that needs a
+/// panel or a strip packs it on the way.
+template <class T, class F>
+void multiply_packed(const Product<T, F>& p, int64_t first) {
+  constexpr int kRows = kTileRows<T>;
+  constexpr int64_t kColumns = kTileColumns<T>;
+  auto& workspace = per_thread<Workspace>();
+  const auto panel = [&](int64_t column) {
+    const int64_t width = std::min(kColumns, round_up(p.n - column, kLanes<T>));
+    return Matrix<T>{reinterpret_cast<T*>(workspace.panels) + column * round_up(p.k, kLanes<T>),
+                     width, 1};
+  };
+  const bool tiles_pack = !SixteenBitFloat<F> && p.b.column_stride == 1 && p.m >= kRows;
+  const int64_t packed_by_tiles = tiles_pack ? p.n - p.n % kColumns : first;
+  pack_panels(p, packed_by_tiles, panel);
+
+  const bool packs_strips = should_pack_strips(p);
+  Tile<T> tile{0, p.k, p.out, {}, {}, p.addend};
+  for (int64_t i = 0; i < p.m; i += strip_rows(p, i)) {
+    const int64_t rows = strip_rows(p, i);
+    tile.a = strip(p, i);
+    for (int64_t j = first; j < p.n; j += kColumns) {
+      tile.columns = std::min(kColumns, p.n - j);
+      tile.out.data = p.out.at(i, 0) + j;
+      tile.b = panel(j).read_only();
+      tile.addend.data = p.addend.at(i, j);
+      if constexpr (!SixteenBitFloat<F>) {
+        if (i == 0 && j < packed_by_tiles) {
+          tile.b = p.b.from(0, j);
+          multiply_tile<T, kRows, kTileVectors<T>>(
+              tile, PackRuns<T, kColumns>{tile.b.data, tile.b.row_stride, panel(j).data});
+          continue;
+        }
+        if (j == 0 && packs_strips && rows == kRows) {
+          T* const packed = reinterpret_cast<T*>(workspace.band);
+          multiply_tile<T, kRows, kTileVectors<T>>(
+              tile, PackRuns<T, kRows>{tile.a.data, tile.a.column_stride, packed});
+          tile.a = {packed, 1, kRows};
+          continue;
+        }
+      }
+      multiply_tile<T>(rows, tile);
+    }
+  }
+}
+
+/// How many columns of b to read where they lie. Tiles can if the rows are contiguous, and should
+/// if b is small or is read only a few times. They read whole vectors, so a ragged end is packed.
+template <class T, class F>
+int64_t columns_in_place(const Product<T, F>& p) {
+  if (p.b.column_stride != 1) return 0;
+  const int64_t full_panels = p.n - p.n % kTileColumns<T>;
+  if (SixteenBitFloat<F>) return p.m <= kTileRows<T> ? full_panels : 0;  // each read widens anew
+  if (should_pack_strips(p)) return 0;
+  const bool is_ragged = p.n % kLanes<T> != 0;
+  if (p.m <= kMaxRowsInPlace<T>) return is_ragged ? full_panels : p.n;
+  return !is_ragged && p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes ? p.n : 0;
+}
+
+/// A plain product whose b fits the workspace.
+template <class T, class F>
+void multiply_block(const Product<T, F>& p) {
+  const int64_t in_place = columns_in_place(p);
+  if (in_place > 0) multiply_in_place(p, in_place);
+  if (in_place < p.n) multiply_packed(p, in_place);
+}
+
 /// Each result as a dot product, for so few rows that packing b would cost more than the sums. The
 /// columns of b are contiguous.
-template <std::floating_point T>
-void multiply_by_dots(const Product<T>& p) {
-  static constexpr std::array kVersions = {multiply_dots<T, 1>, multiply_dots<T, 2>,
-                                           multiply_dots<T, 3>};
+template <std::floating_point T, class F>
+void multiply_by_dots(const Product<T, F>& p) {
+  static constexpr std::array kVersions = {multiply_dots<T, 1, F>, multiply_dots<T, 2, F>,
+                                           multiply_dots<T, 3, F>};
   static_assert(kDotDepth * packet::kBytes <= kBlockBytes);
   for (int64_t first = 0; first < p.m; first += kLanes<T>) {
     const int64_t rows = std::min(kLanes<T>, p.m - first);
-    Matrix<const T> a = p.a.from(first, 0);
+    Matrix<const T> a;
+    if constexpr (!SixteenBitFloat<F>) a = p.a.from(first, 0);
     if (a.column_stride != 1) {
       const Matrix<T> packed{reinterpret_cast<T*>(per_thread<Workspace>().panels),
                              round_up(p.k, kLanes<T>), 1};
-      pack(a, rows, p.k, packed);
+      pack(p.a.from(first, 0), rows, p.k, packed);
       a = packed.read_only();
     }
-    Tile<T> tile{0, p.k, p.out, a, p.b, p.addend};
+    Tile<T, Matrix<const T>, Matrix<const F>> tile{0, p.k, p.out, a, p.b, p.addend};
     for (int64_t j = 0; j < p.n; j += kLanes<T>) {
       tile.columns = std::min(kLanes<T>, p.n - j);
       tile.b.data = p.b.at(0, j);
@@ -171,10 +246,16 @@ void multiply_by_dots(const Product<T>& p) {
   }
 }
 
-/// A plain product whose k is at most the method's depth.
 template <class T>
-void multiply_layer(const Product<T>& p, const ProductMethod& method) {
-  if constexpr (std::floating_point<T>) {
+void multiply_by_dots(const Product<kernels::Complex<T>>& p) {
+  static_assert(4 * kDotDepth * sizeof(T) <= kBlockBytes);
+  multiply_by_complex_dots(p, reinterpret_cast<T*>(per_thread<Workspace>().panels));
+}
+
+/// A plain product whose k is at most the method's depth.
+template <class T, class F>
+void multiply_layer(const Product<T, F>& p, const ProductMethod& method) {
+  if constexpr (!std::integral<T>) {
     if (method.by_dots) return multiply_by_dots(p);
   }
   if (p.n <= kBlockColumns<T>) return multiply_block(p);
@@ -184,10 +265,10 @@ void multiply_layer(const Product<T>& p, const ProductMethod& method) {
 }
 
 /// Cuts k into layers. Summing each apart also keeps the rounding error of a long sum small.
-template <class T>
-void multiply_in_layers(const Product<T>& whole, const ProductMethod& method) {
+template <class T, class F>
+void multiply_in_layers(const Product<T, F>& whole, const ProductMethod& method) {
   if (whole.k <= method.depth) return multiply_layer(whole, method);
-  Product<T> layer = whole;
+  Product<T, F> layer = whole;
   for (int64_t first = 0; first < whole.k; first += method.depth) {
     layer.k = std::min<int64_t>(method.depth, whole.k - first);
     layer.a = whole.a.from(0, first);
@@ -197,68 +278,30 @@ void multiply_in_layers(const Product<T>& whole, const ProductMethod& method) {
   }
 }
 
-/// Completes a product whose sums are known.
-template <class T>
-void write_sums(const Product<T> p, const Matrix<const T> sums) {
-  const bool adds = p.addend.data != nullptr;
-  const bool scales = !is_one(p.alpha);
-  const bool scales_addend = !is_one(p.beta);
-  const auto finish = [&]<class V>(V sum, const auto& addend) {
-    if (scales) sum = V(p.alpha) * sum;
-    return adds ? sum + (scales_addend ? V(p.beta) * addend() : addend()) : sum;
-  };
-  if constexpr (std::floating_point<T>) {
-    // `count` results from (i, j) on, along which the addend has a stride of 0 or 1.
-    const auto put = [&](Vec<T> lanes, int64_t i, int64_t j, int64_t count, int64_t stride) {
-      const auto addend = [&] {
-        return stride == 0 ? Vec<T>(*p.addend.at(i, j)) : load_lanes(p.addend.at(i, j), count);
-      };
-      store_lanes(finish(lanes, addend), p.out.at(i, j), count);
-    };
-    if (p.out.column_stride == 1 && p.addend.column_stride <= 1) {
-      for (int64_t i = 0; i < p.m; ++i) {
-        for (int64_t j = 0; j < p.n; j += kLanes<T>) {
-          put(load_lanes(sums.at(i, 0) + j, p.n - j), i, j, p.n - j, p.addend.column_stride);
-        }
-      }
-      return;
-    }
-    if (p.out.row_stride == 1 && p.addend.row_stride <= 1) {
-      return for_each_column(sums, p.m, p.n, [&](int64_t j, int64_t i, Vec<T> lanes) {
-        put(lanes, i, j, p.m - i, p.addend.row_stride);
-      });
-    }
-  }
-  using Lane = kernels::Lane<T>;
-  for (int64_t i = 0; i < p.m; ++i) {
-    for (int64_t j = 0; j < p.n; ++j) {
-      const auto addend = [&] { return Lane(*p.addend.at(i, j)); };
-      *p.out.at(i, j) = finish(Lane(*sums.at(i, j)), addend).value();
-    }
-  }
-}
-
 /// For a result that tiles cannot write. It sums a block at a time in the workspace.
-template <class T>
-void multiply_through_sums(const Product<T>& p, const ProductMethod& method) {
-  constexpr int64_t kCapacity = kSumsBytes / kSize<T>;
+template <class T, class F>
+void multiply_through_sums(const Product<T, F>& p, const ProductMethod& method) {
+  using W = Wide<T>;
+  constexpr int64_t kCapacity = kSumsBytes / kSize<W>;
   const int64_t widest =
-      kCapacity / std::clamp<int64_t>(p.m, 1, 256) / kTileColumns<T> * kTileColumns<T>;
-  const int64_t width = std::min(round_up(p.n, kLanes<T>), widest);
+      kCapacity / std::clamp<int64_t>(p.m, 1, 256) / kTileColumns<W> * kTileColumns<W>;
+  const int64_t width = std::min(round_up(p.n, kLanes<W>), widest);
   const int64_t height = kCapacity / std::max<int64_t>(width, 1);
-  const Matrix<T> sums{reinterpret_cast<T*>(per_thread<Workspace>().sums), width, 1};
+  const Matrix<W> sums{reinterpret_cast<W*>(per_thread<Workspace>().sums), width, 1};
   for (int64_t i = 0; i < p.m; i += height) {
     for (int64_t j = 0; j < p.n; j += width) {
-      const Product<T> block = p.block(i, j, std::min(height, p.m - i), std::min(width, p.n - j));
-      multiply_in_layers<T>({block.m, block.n, p.k, sums, block.a, block.b}, method);
-      write_sums(block, sums.read_only());
+      const auto [m, n, k, out, a, b, addend, alpha, beta] =
+          p.block(i, j, std::min(height, p.m - i), std::min(width, p.n - j));
+      multiply_in_layers<W, F>({m, n, k, sums, a, b}, method);
+      write_sums<T>({m, n, k, out, {}, {}, addend, alpha, beta}, sums.read_only());
     }
   }
 }
 
 /// Whether tiles can write the result themselves.
-template <class T>
-bool is_plain(const Product<T>& p) {
+template <class T, class F>
+bool is_plain(const Product<T, F>& p) {
+  if (SixteenBitFloat<T>) return false;
   const bool plain_addend =
       p.addend.data == nullptr || (is_contiguous(p.n, p.addend.column_stride) && is_one(p.beta));
   return plain_addend && is_contiguous(p.n, p.out.column_stride) && is_one(p.alpha);
@@ -266,6 +309,7 @@ bool is_plain(const Product<T>& p) {
 
 // Rough costs, in units of one vector multiply-add. They only have to rank the methods.
 constexpr double kTransposeCost = 8;  // for each vector
+constexpr double kWideningCost = 4;   // for each vector of a
 constexpr double kElementCost = 3;    // of handling one element alone
 constexpr double kFoldCost = 3;       // of summing the lanes of a vector, among many
 constexpr double kDotStepCost = 1.3;  // as it waits for its loads
@@ -275,7 +319,7 @@ template <class T>
 inline double cost_of_packing(Matrix<const T> from, int64_t rows, int64_t columns) {
   if (is_contiguous(columns, from.column_stride)) return 0;
   if (from.row_stride != 1) return kElementCost * rows * columns;
-  return kTransposeCost * round_up(rows, kLanes<T>) * divide_up(columns, kLanes<T>);
+  return kTransposeCost * round_up(rows, kLanes<Wide<T>>) * divide_up(columns, kLanes<Wide<T>>);
 }
 
 struct Candidate {
@@ -284,14 +328,18 @@ struct Candidate {
 };
 
 /// The better of tiles and dots, for the product as it stands.
-template <class T>
-[[gnu::always_inline]] inline Candidate best_candidate(const Product<T>& p, bool transposed) {
+template <class Result, class F>
+[[gnu::always_inline]] inline Candidate best_candidate(const Product<Result, F>& p,
+                                                       bool transposed) {
+  using T = Wide<F>;
   const bool plain = is_plain(p);
   const double writing = plain ? 0 : kNegligibleCost + cost_of_packing(p.out.read_only(), p.m, p.n);
   const double vectors = static_cast<double>(p.m) * divide_up(p.n, kLanes<T>);
-  const double tiles = vectors * p.k + cost_of_packing(p.b, p.k, p.n) + writing;
+  double tiles = vectors * p.k + cost_of_packing(p.b, p.k, p.n) + writing;
+  if (SixteenBitFloat<F>)
+    tiles += kWideningCost * p.m * divide_up(p.k, kLanes<T>) + cost_of_packing(p.a, p.m, p.k);
 
-  if (std::floating_point<T> && p.b.row_stride == 1) {
+  if (!std::integral<T> && p.b.row_stride == 1) {
     const double each = kDotStepCost * divide_up(p.k, kLanes<T>) + kFoldCost;
     const double dots = each * p.m * round_up(p.n, 4) + cost_of_packing(p.a, p.m, p.k) + writing;
     if (dots < tiles) return {dots, {transposed, plain, true, kDotDepth}};
@@ -299,7 +347,7 @@ template <class T>
 
   // One strip reads a large b once, from memory, and the processor prefetches only so many rows.
   if (p.m <= kTileRows<T> && p.n > 2 * kTileColumns<T> && p.b.column_stride == 1 &&
-      static_cast<double>(p.k) * p.n * sizeof(T) > kBlockBytes) {
+      static_cast<double>(p.k) * p.n * sizeof(F) > kBlockBytes) {
     return {tiles, {transposed, plain, false, kStreamedDepth}};
   }
   const int64_t layers = divide_up(p.k, kMaxDepth);
@@ -310,30 +358,83 @@ template <class T>
 }  // namespace
 
 template <class T>
-ProductMethod choose_method(const Product<T>& product) {
+void write_sums(const Product<T> p, const Matrix<const Wide<T>> sums) {
+  using W = Wide<T>;
+  const bool adds = p.addend.data != nullptr;
+  const bool scales = !is_one(p.alpha);
+  const bool scales_addend = !is_one(p.beta);
+  const auto finish = [&]<class V>(V sum, const auto& addend) {
+    if (scales) sum = V(p.alpha) * sum;
+    return adds ? sum + (scales_addend ? V(p.beta) * addend() : addend()) : sum;
+  };
+  if constexpr (std::floating_point<W>) {
+    // `count` results from (i, j) on, along which the addend has a stride of 0 or 1.
+    const auto put = [&](Vec<W> lanes, int64_t i, int64_t j, int64_t count, int64_t stride) {
+      const auto addend = [&] {
+        return stride == 0 ? Vec<W>(detail::convert<W>(*p.addend.at(i, j)))
+                           : load_lanes(p.addend.at(i, j), count);
+      };
+      store_lanes(finish(lanes, addend), p.out.at(i, j), count);
+    };
+    if (p.out.column_stride == 1 && p.addend.column_stride <= 1) {
+      for (int64_t i = 0; i < p.m; ++i) {
+        for (int64_t j = 0; j < p.n; j += kLanes<W>) {
+          put(load_lanes(sums.at(i, 0) + j, p.n - j), i, j, p.n - j, p.addend.column_stride);
+        }
+      }
+      return;
+    }
+    if (p.out.row_stride == 1 && p.addend.row_stride <= 1) {
+      return for_each_column(sums, p.m, p.n, [&](int64_t j, int64_t i, Vec<W> lanes) {
+        put(lanes, i, j, p.m - i, p.addend.row_stride);
+      });
+    }
+  }
+  using Lane = kernels::Lane<W>;
+  for (int64_t i = 0; i < p.m; ++i) {
+    for (int64_t j = 0; j < p.n; ++j) {
+      const auto addend = [&] { return Lane(detail::convert<W>(*p.addend.at(i, j))); };
+      *p.out.at(i, j) = detail::convert<T>(finish(Lane(*sums.at(i, j)), addend).value());
+    }
+  }
+}
+
+template <class T, class Factor>
+ProductMethod choose_method(const Product<T, Factor>& product) {
   const Candidate upright = best_candidate(product, false);
-  const double lower_bound = static_cast<double>(product.m) * product.n * product.k / kLanes<T>;
+  const double lower_bound =
+      static_cast<double>(product.m) * product.n * product.k / kLanes<Wide<T>>;
   if (upright.cost < lower_bound + kNegligibleCost) return upright.method;
   const Candidate transposed = best_candidate(product.transposed(), true);
   if (transposed.cost < upright.cost) return transposed.method;
   return upright.method;
 }
 
-template <class T>
-void multiply(const Product<T>& product, const ProductMethod& method) {
-  const auto compute = method.plain ? multiply_in_layers<T> : multiply_through_sums<T>;
+template <class T, class Factor>
+void multiply(const Product<T, Factor>& product, const ProductMethod& method) {
+  auto compute = multiply_through_sums<T, Factor>;
+  if constexpr (!SixteenBitFloat<T>) {
+    if (method.plain) compute = multiply_in_layers<T, Factor>;
+  }
   method.transposed ? compute(product.transposed(), method) : compute(product, method);
 }
 
-#define SPOOLGRAD_INSTANTIATE(T)                           \
-  template ProductMethod choose_method(const Product<T>&); \
-  template void multiply(const Product<T>&, const ProductMethod&)
+#define SPOOLGRAD_INSTANTIATE(T)                                   \
+  template ProductMethod choose_method(const Product<T>&);         \
+  template void multiply(const Product<T>&, const ProductMethod&); \
+  template void write_sums(Product<T>, Matrix<const Wide<T>>)
 SPOOLGRAD_INSTANTIATE(float);
 SPOOLGRAD_INSTANTIATE(double);
 SPOOLGRAD_INSTANTIATE(int32_t);
 SPOOLGRAD_INSTANTIATE(int64_t);
 SPOOLGRAD_INSTANTIATE(kernels::Complex<float>);
 SPOOLGRAD_INSTANTIATE(kernels::Complex<double>);
+SPOOLGRAD_INSTANTIATE(Half);
+SPOOLGRAD_INSTANTIATE(BFloat16);
 #undef SPOOLGRAD_INSTANTIATE
+template ProductMethod choose_method(const Product<float, Half>&);
+template ProductMethod choose_method(const Product<float, BFloat16>&);
+template void multiply(const Product<float, Half>&, const ProductMethod&);
+template void multiply(const Product<float, BFloat16>&, const ProductMethod&);
 
 }  // namespace spoolgrad::cpu

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <spoolgrad/core/half.h>
+
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 // The matrix product on one thread, for any kernel that needs one. T is float, double, int32_t,
-// int64_t or a kernels::Complex.
+// int64_t, a kernels::Complex, Half or BFloat16.
 
 namespace spoolgrad::cpu {
+
+template <class T>
+concept SixteenBitFloat = std::same_as<T, Half> || std::same_as<T, BFloat16>;
+
+/// The type in which elements of type T are multiplied and summed.
+template <class T>
+using Wide = std::conditional_t<SixteenBitFloat<T>, float, T>;
 
 /// Elements at any strides. The sizes are in Product.
 template <class T>
@@ -28,15 +39,16 @@ struct Matrix {
 /// out = alpha * a b + beta * addend, where a is m by k and b is k by n.
 ///
 /// The addend may be left out. With a stride of 0 it is a bias, and as `out` itself it makes the
-/// product accumulate. Apart from that, `out` must not overlap an input.
-template <class T>
+/// product accumulate. Apart from that, `out` must not overlap an input. Factors of 16 bits
+/// give a result of their own type, rounded once, or of float.
+template <class T, class Factor = T>
 struct Product {
   int64_t m, n, k;
   Matrix<T> out;
-  Matrix<const T> a, b;
+  Matrix<const Factor> a, b;
   Matrix<const T> addend = {};
-  T alpha = 1;
-  T beta = 1;
+  Wide<T> alpha = 1;
+  Wide<T> beta = 1;
 
   /// The part of the work that gives `rows` by `columns` results, starting at this position.
   Product block(int64_t row, int64_t column, int64_t rows, int64_t columns) const {
@@ -67,16 +79,20 @@ struct ProductMethod {
 };
 
 /// The method that should be fastest for these sizes and strides.
-template <class T>
-ProductMethod choose_method(const Product<T>& product);
+template <class T, class Factor = T>
+ProductMethod choose_method(const Product<T, Factor>& product);
 
 /// Computes a product, or a block of the one that `method` was chosen for.
-template <class T>
-void multiply(const Product<T>& product, const ProductMethod& method);
+template <class T, class Factor = T>
+void multiply(const Product<T, Factor>& product, const ProductMethod& method);
 
-template <class T>
-void multiply(const Product<T>& product) {
+template <class T, class Factor = T>
+void multiply(const Product<T, Factor>& product) {
   multiply(product, choose_method(product));
 }
+
+/// Completes a product, given a b in contiguous rows.
+template <class T>
+void write_sums(Product<T> product, Matrix<const Wide<T>> sums);
 
 }  // namespace spoolgrad::cpu

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "core/src/dtypes.h"
 #include "ops/src/cpu/gemm/tile.h"
 #include "ops/src/kernels/divide_up.h"
 
@@ -28,8 +29,9 @@ template <class T>
 
 /// Copies a matrix to contiguous rows, each filled up with zeros to a whole number of vectors.
 /// From contiguous columns it also adds rows of zeros, up to a multiple of the lanes.
-template <class T>
-void pack(Matrix<const T> from, int64_t rows, int64_t columns, Matrix<T> to) {
+/// It widens 16-bit floats.
+template <class T, class From = T>
+void pack(Matrix<const From> from, int64_t rows, int64_t columns, Matrix<T> to) {
   if (is_contiguous(columns, from.column_stride)) {
     for (int64_t i = 0; i < rows; ++i) {
       for (int64_t j = 0; j < columns; j += kLanes<T>) {
@@ -50,7 +52,7 @@ void pack(Matrix<const T> from, int64_t rows, int64_t columns, Matrix<T> to) {
   }
   for (int64_t i = 0; i < rows; ++i) {
     Vec<T>(0).store(to.at(i, round_up(columns, kLanes<T>) - kLanes<T>));
-    for (int64_t j = 0; j < columns; ++j) to.at(i, 0)[j] = *from.at(i, j);
+    for (int64_t j = 0; j < columns; ++j) to.at(i, 0)[j] = detail::convert<T>(*from.at(i, j));
   }
 }
 

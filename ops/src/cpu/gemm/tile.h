@@ -9,6 +9,7 @@
 #include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/cpu/gemm/lanes.h"
 #include "ops/src/cpu/simd/vec.h"
 
 // The innermost loops of the matrix product: those that keep their work in SIMD registers.
@@ -25,8 +26,8 @@ inline constexpr int kSimdRegisters = 32;
 inline constexpr int kSimdRegisters = 16;
 #endif
 
-/// The largest tile. Beside it the registers must hold one row of b and one number of a. The
-/// rarer types get a small one, which compiles quickly.
+/// The largest tile. Beside it the registers must hold one row of b and one number of a. Integers
+/// get a small one, which compiles quickly.
 template <class T>
 inline constexpr int kTileRows = std::floating_point<T> ? 6 : 2;
 template <class T>
@@ -34,22 +35,11 @@ inline constexpr int kTileVectors = std::floating_point<T>
                                         ? (kSimdRegisters - 1) / (kTileRows<T> + 1)
                                         : 1;
 template <class T>
+inline constexpr int kTileRows<kernels::Complex<T>> = kTileRows<T> / 2;
+template <class T>
+inline constexpr int kTileVectors<kernels::Complex<T>> = kTileVectors<T> / 2;
+template <class T>
 inline constexpr int kTileColumns = kTileVectors<T>* Vec<T>::kLanes;
-
-/// The first `count` lanes from contiguous memory, and zeros in any others.
-template <class T>
-[[gnu::always_inline]] inline Vec<T> load_lanes(const T* source, int64_t count) {
-  return count >= Vec<T>::kLanes ? Vec<T>::load(source) : Vec<T>::load_partial(source, count);
-}
-
-template <class T>
-[[gnu::always_inline]] inline void store_lanes(Vec<T> lanes, T* destination, int64_t count) {
-  if (count >= Vec<T>::kLanes) {
-    lanes.store(destination);
-  } else {
-    lanes.store_partial(destination, count);
-  }
-}
 
 /// For a vector that is loaded once and used a few times. GCC would load it again for each use.
 template <class T>
@@ -64,17 +54,6 @@ template <class T>
   return x;
 }
 
-template <class T>
-[[gnu::always_inline]] inline Vec<T> multiply_add(Vec<T> a, Vec<T> b, Vec<T> sum) {
-  if constexpr (kernels::ComplexNumber<T>) {
-    // The textbook formula, as in BLAS. Vec's own guards against overflow, at many times the cost.
-    return {fma(a.re(), b.re(), fma(-a.im(), b.im(), sum.re())),
-            fma(a.re(), b.im(), fma(a.im(), b.re(), sum.im()))};
-  } else {
-    return fma(a, b, sum);
-  }
-}
-
 /// One tile's work: out = a b + addend. All but `a` have contiguous rows, and those of `b` can be
 /// read up to a whole number of vectors. A and B need no more than Matrix's at().
 template <class T, class A = Matrix<const T>, class B = Matrix<const T>>
@@ -87,8 +66,10 @@ struct Tile {
   Matrix<const T> addend;
 };
 
-template <class T, int kRows, int kVectors, class A = Matrix<const T>, class B = Matrix<const T>>
-void multiply_tile(const Tile<T, A, B>& tile) {
+/// Calls any `side_job(p)` at each step p along k. The multiply-adds hide the time that it takes.
+template <kernels::Literal T, int kRows, int kVectors, class A = Matrix<const T>,
+          class B = Matrix<const T>, class... SideJob>
+void multiply_tile(const Tile<T, A, B>& tile, const SideJob... side_job) {
   using V = Vec<T>;
   V sums[kRows][kVectors];
 #pragma GCC unroll 8
@@ -97,21 +78,24 @@ void multiply_tile(const Tile<T, A, B>& tile) {
     for (int j = 0; j < kVectors; ++j) sums[i][j] = 0;
   }
 
-  for (int64_t p = 0; p < tile.depth; ++p) {
+  // Copies, here and below, because the compiler must assume that each store changes `tile`.
+  const A a = tile.a;
+  const B b = tile.b;
+  for (int64_t p = 0, depth = tile.depth; p < depth; ++p) {
+    (side_job(p), ...);
     V b_row[kVectors];
 #pragma GCC unroll 8
     for (int j = 0; j < kVectors; ++j) {
-      b_row[j] = in_register(V::load(tile.b.at(p, 0) + j * V::kLanes));
+      b_row[j] = in_register(load_vector(b.at(p, 0) + j * V::kLanes));
     }
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i) {
-      const V a_element = *tile.a.at(i, p);
+      const V a_element = *a.at(i, p);
 #pragma GCC unroll 8
-      for (int j = 0; j < kVectors; ++j) sums[i][j] = multiply_add(a_element, b_row[j], sums[i][j]);
+      for (int j = 0; j < kVectors; ++j) sums[i][j] = fma(a_element, b_row[j], sums[i][j]);
     }
   }
 
-  // Copies, because the compiler must assume that each store changes `tile`.
   const Matrix<T> out = tile.out;
   const Matrix<const T> addend = tile.addend;
   const int64_t last_lanes = tile.columns - (kVectors - 1) * V::kLanes;
@@ -134,15 +118,32 @@ void multiply_tile(const Tile<T, A, B>& tile) {
   }
 }
 
+/// The version for complex numbers, which complex.h defines.
+template <kernels::ComplexNumber T, int kRows, int kVectors, class A = Matrix<const T>,
+          class... SideJob>
+void multiply_tile(const Tile<T, A>& tile, SideJob... side_job);
+
 /// Runs the version of multiply_tile that has this many rows and enough vectors.
 template <class T, class A = Matrix<const T>>
 void multiply_tile(int64_t rows, const Tile<T, A>& tile) {
   constexpr int kVectors = kTileVectors<T>;
   static constexpr auto kVersions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{&multiply_tile<T, kIndex / kVectors + 1, kIndex % kVectors + 1, A>...};
+    return std::array<void (*)(const Tile<T, A>&), sizeof...(kIndex)>{
+        &multiply_tile<T, kIndex / kVectors + 1, kIndex % kVectors + 1, A>...};
   }
   (std::make_integer_sequence<int, kTileRows<T> * kVectors>());
   kVersions[(rows - 1) * kVectors + (tile.columns - 1) / Vec<T>::kLanes](tile);
+}
+
+/// The same for a b of 16-bit floats, which must fill the widest tile.
+template <std::floating_point T, SixteenBitFloat Factor>
+void multiply_tile(int64_t rows, const Tile<T, Matrix<const T>, Matrix<const Factor>>& tile) {
+  static constexpr auto kVersions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array<void (*)(decltype(tile)), sizeof...(kIndex)>{
+        &multiply_tile<T, kIndex + 1, kTileVectors<T>>...};
+  }
+  (std::make_integer_sequence<int, kTileRows<T>>());
+  kVersions[rows - 1](tile);
 }
 
 /// Adds neighbouring lanes of kCount vectors until one vector is left. Of as many vectors as lanes,
@@ -160,15 +161,16 @@ template <int kCount, class T>
 
 /// A tile of one vector's width whose results are dot products, with the lanes along k. It needs
 /// contiguous rows in a, and contiguous columns in b.
-template <std::floating_point T, int kRows>
-[[gnu::flatten]] void multiply_dots(const Tile<T>& tile) {
+template <std::floating_point T, int kRows, class Factor>
+[[gnu::flatten]] void multiply_dots(const Tile<T, Matrix<const T>, Matrix<const Factor>>& tile) {
   using V = Vec<T>;
   constexpr int kAtOnce = std::min(4, V::kLanes);
   const auto [columns, depth, out, a, b, addend] = tile;
+  const int64_t to_next_columns = kAtOnce * b.column_stride;
   V groups[kRows][V::kLanes / kAtOnce] = {};
   for (int64_t first = 0; first < columns; first += kAtOnce) {
     const T* a_rows[kRows];
-    const T* b_columns[kAtOnce];
+    const Factor* b_columns[kAtOnce];
     for (int i = 0; i < kRows; ++i) a_rows[i] = a.at(i, 0);
     for (int j = 0; j < kAtOnce; ++j) b_columns[j] = b.at(0, std::min(first + j, columns - 1));
     V sums[kRows][kAtOnce] = {};
@@ -178,7 +180,10 @@ template <std::floating_point T, int kRows>
       for (int i = 0; i < kRows; ++i) factors[i] = in_register(at.load(a_rows[i]));
 #pragma GCC unroll 4
       for (int j = 0; j < kAtOnce; ++j) {
-        const V column = kRows > 1 ? in_register(at.load(b_columns[j])) : at.load(b_columns[j]);
+        // The processor would not foresee the jump to the next columns.
+        __builtin_prefetch(b_columns[j] + to_next_columns + at.offset);
+        V column = load_lanes(b_columns[j] + at.offset, at.count);
+        if (kRows > 1) column = in_register(column);
 #pragma GCC unroll 4
         for (int i = 0; i < kRows; ++i) sums[i][j] = fma(factors[i], column, sums[i][j]);
       }
@@ -216,14 +221,14 @@ inline void for_each_column(Matrix<const T> from, int64_t rows, int64_t columns,
 
 /// Copies a block of at most kLanes by kLanes from contiguous columns to contiguous rows. It
 /// writes a whole square, filled up with zeros.
-template <std::floating_point T>
-void transpose_block(const Matrix<const T>& from, int64_t rows, int64_t columns,
+template <std::floating_point T, class From = T>
+void transpose_block(const Matrix<const From>& from, int64_t rows, int64_t columns,
                      const Matrix<T>& to) {
   using V = Vec<T>;
   V block[V::kLanes];
   if (rows >= V::kLanes && columns >= V::kLanes) {
 #pragma GCC unroll 16
-    for (int j = 0; j < V::kLanes; ++j) block[j] = V::load(from.at(0, j));
+    for (int j = 0; j < V::kLanes; ++j) block[j] = load_vector(from.at(0, j));
   } else {
 #pragma GCC unroll 16
     for (int j = 0; j < V::kLanes; ++j) {
