@@ -3,8 +3,10 @@
 
 #include <limits>
 #include <tuple>
+#include <type_traits>
 #include <vector>
 
+#include "core/src/observer.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad {
@@ -62,6 +64,71 @@ TEST(Recurrent, EqualsItsCellStepByStepAtLargerSizes) {
   for (size_t i = 0; i < fused.size(); ++i) EXPECT_TRUE(allclose(fused[i], composed[i], 0, 1e-12));
 }
 
+/// A layer's results, and the gradients of its arguments and weights, as one tensor.
+template <class Model>
+Tensor all_results(const Model& model, const Tensor& x, std::vector<Tensor> states, bool composed) {
+  std::vector<Tensor> results;
+  if constexpr (std::is_same_v<Model, nn::LSTM>) {
+    const auto [output, last] = model(x, std::tuple(states[0], states[1]));
+    results = {output, std::get<0>(last), std::get<1>(last)};
+  } else {
+    const auto [output, last] = model(x, states[0]);
+    results = {output, last};
+  }
+  EXPECT_TRUE(results[0].is_contiguous());
+  for (Tensor& result : results) result = result.flatten();
+  const Tensor values = cat(results);
+  states.push_back(x);
+  for (const Tensor& parameter : model->parameters()) states.push_back(parameter);
+  // With create_graph, the layer runs again in public operations.
+  const Tensor loss = (values * arange(values.numel(), kFloat64).sin()).sum();
+  for (const Tensor& grad : autograd::grad({loss}, states, {}, true, composed)) {
+    results.push_back(grad.flatten());
+  }
+  return cat(results).detach();
+}
+
+TEST(Recurrent, KeepsGroupsOfSamplesApartAtAnyThreadCount) {
+  const auto draw = [](IntArrayRef sizes) { return randn(sizes, kFloat64).requires_grad_(); };
+  const auto check = [&](const auto& model, const std::vector<Tensor>& states) {
+    model->to(kFloat64);
+    const Tensor x = draw({24, states[0].size(1), 3});
+    const Tensor fused = all_results(model, x, states, false);
+    EXPECT_TRUE(allclose(fused, all_results(model, x, states, true), 0, 1e-11));
+    for (const int count : {1, 2, 5}) {
+      const test::Threads threads(count);
+      EXPECT_SAME_BITS(all_results(model, x, states, false), fused);
+    }
+    // A sample by itself is in no group.
+    Tensor output = std::get<0>(model(x)).select(1, -1);
+    EXPECT_TRUE(allclose(output, std::get<0>(model(x.select(1, -1))), 0, 1e-12));
+  };
+  for (const int64_t batch : {13, 21}) {  // one group, and three
+    check(nn::GRU(3, 9), {draw({1, batch, 9})});
+    check(nn::RNN(nn::RNNOptions(3, 5).bidirectional(true)), {draw({2, batch, 5})});
+    check(nn::LSTM(nn::LSTMOptions(3, 9).proj_size(4).bidirectional(true)),
+          {draw({2, batch, 4}), draw({2, batch, 9})});
+  }
+}
+
+TEST(Recurrent, LaunchesNoMoreKernelsForALongerSequence) {
+  struct Counter : detail::Observer {
+    void on_launch(const detail::KernelCall& call) override {
+      ++kernels;
+      proceed(call);
+    }
+    int kernels = 0;
+  };
+  const nn::GRU model(3, 8);
+  const auto kernels_for = [&](int64_t length) {
+    const Tensor x = ones({length, 2, 3});
+    Counter counter;
+    autograd::grad({std::get<0>(model(x)).sum()}, model->parameters());
+    return counter.kernels;
+  };
+  EXPECT_EQ(kernels_for(50), kernels_for(5));
+}
+
 TEST(Recurrent, LetsResultsAndTheInitialStateBeOverwritten) {
   const nn::GRU model(2, 3);
   const Tensor x = randn({4, 2, 2}).requires_grad_();
@@ -74,7 +141,7 @@ TEST(Recurrent, LetsResultsAndTheInitialStateBeOverwritten) {
 }
 
 template <class Model>
-void expect_replay_equals_plain(const Model& model) {
+void expect_replay_equals_plain(const Model& model, int64_t length, int64_t batch) {
   const auto step = [&](const Tensor& x, const Tensor& y) {
     model->zero_grad();
     mse_loss(std::get<0>(model(x)), y).backward();
@@ -84,17 +151,21 @@ void expect_replay_equals_plain(const Model& model) {
   };
   auto captured = capture_static(step);
   for (int i = 0; i < 7; ++i) {
-    const Tensor x = randn({5, 3, 2});
-    const Tensor y = randn({5, 3, 4});
+    const Tensor x = randn({length, batch, 2});
+    const Tensor y = randn({length, batch, 4});
     const Tensor replayed = captured(x, y);
     EXPECT_SAME_BITS(replayed, step(x, y));
   }
 }
 
 TEST(Recurrent, CanBeCaptured) {
-  expect_replay_equals_plain(
-      nn::LSTM(nn::LSTMOptions(2, 3).num_layers(2).bidirectional(true).proj_size(2)));
-  expect_replay_equals_plain(nn::GRU(2, 4));
+  // Step by step, in one kernel, and in groups.
+  for (const auto& [length, batch] : {std::pair{3, 3}, {5, 3}, {24, 12}}) {
+    expect_replay_equals_plain(
+        nn::LSTM(nn::LSTMOptions(2, 3).num_layers(2).bidirectional(true).proj_size(2)), length,
+        batch);
+    expect_replay_equals_plain(nn::GRU(2, 4), length, batch);
+  }
 }
 
 TEST(Recurrent, DropsOnlyWhileTraining) {

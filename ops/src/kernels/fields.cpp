@@ -137,6 +137,8 @@ SPOOLGRAD_FIELDS(kernels::NormShape, samples, groups, channels, positions, acros
 SPOOLGRAD_FIELDS(kernels::Norm, shape, centered, eps, dtype)
 SPOOLGRAD_FIELDS(kernels::NormBackward, forward)
 SPOOLGRAD_FIELDS(kernels::CellStep, cell, is_backward, dtype, batch, width)
+SPOOLGRAD_FIELDS(kernels::CellLoop, cell, length, groups, product_count, products_before_cell,
+                 products, step_strides, group_strides)
 SPOOLGRAD_FIELDS(kernels::NllLoss, axis, ignore_index, reduction, caller, dtype)
 SPOOLGRAD_FIELDS(kernels::NllLossBackward, forward)
 SPOOLGRAD_FIELDS(kernels::CrossEntropyBackward, forward)

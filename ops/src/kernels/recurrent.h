@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "ops/src/kernels/matrix.h"
+
 namespace spoolgrad::kernels {
 
 /// The rule by which a recurrent layer finds its next state.
@@ -39,6 +41,36 @@ struct CellStep {
   ScalarType dtype;
   int64_t batch;
   int64_t width;
+};
+
+/// `length` steps of a layer on the CPU, for `groups` equal groups of samples. A step of a group is
+/// a CellStep and a product or two, with a row for each sample. Operands: those of the cell, then
+/// those of each product, as they are at the first step of the first group.
+struct CellLoop {
+  static constexpr int kMaxProducts = 2;
+  static constexpr int kProductOperands = 4;
+  static constexpr int kOperands = CellStep::kParts + kMaxProducts * kProductOperands;
+  static constexpr int first_operand(int product) {
+    return CellStep::kParts + product * kProductOperands;
+  }
+
+  /// Goes through the kernels of one step.
+  template <class OnProduct, class OnCell>
+  void in_order(const OnProduct& on_product, const OnCell& on_cell) const {
+    for (int i = 0; i < products_before_cell; ++i) on_product(i);
+    on_cell();
+    for (int i = products_before_cell; i < product_count; ++i) on_product(i);
+  }
+
+  CellStep cell;
+  int64_t length;
+  int64_t groups;
+  int product_count = 0;
+  int products_before_cell = 0;
+  MatrixProduct products[kMaxProducts] = {};
+  /// How many elements each operand moves by, from one step or group to the next.
+  int64_t step_strides[kOperands] = {};
+  int64_t group_strides[kOperands] = {};
 };
 
 }  // namespace spoolgrad::kernels

@@ -2,26 +2,32 @@
 
 #include <spoolgrad/ops/matrix.h>
 
-#include "ops/src/kernels/matrix.h"
+#include <algorithm>
+
 #include "ops/src/layers/recurrent.h"
+#include "ops/src/layers/time_loop.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
 
 /// A walk through time with fused kernels, forward or backward. Each step is a product with the
 /// hidden weight and a CellStep. All other products are done once, for all times together.
+///
+/// Its own tensors are [group, slot, sample, width]: the batch is cut into equal groups, each with
+/// all its times together. Threads that take different samples then work far apart in memory. Side
+/// by side, their prefetchers would take cache lines from each other at every step.
 class RecurrentSweep {
  public:
   using CellStep = kernels::CellStep;
   using R = Recurrence;
 
-  /// What forward leaves for backward. A state has one slot more than there are times, so that the
-  /// first state lies next to those that follow it.
+  /// What forward leaves for backward. There is a slot for each time. A state has one more, so that
+  /// the first state lies next to those that follow it.
   struct Activations {
-    Tensor gates;        // [time, batch, gates * width]
-    Tensor hiddens;      // [time + 1, batch, the hidden state's size]
-    Tensor kept;         // [time + 1, batch, width], for an LSTM or a GRU
-    Tensor unprojected;  // [time, batch, width], if there is a projection
+    Tensor gates;
+    Tensor hiddens;      // a state
+    Tensor kept;         // a state, for an LSTM or a GRU
+    Tensor unprojected;  // if there is a projection
   };
 
   /// The arguments are checked, and are float32 or float64. Nothing may be recording.
@@ -33,41 +39,24 @@ class RecurrentSweep {
         is_gru_(recurrence.cell == kernels::Cell::kGru),
         length_(input_.size(0)),
         batch_(input_.size(1)),
-        width_(arguments[R::kHiddenWeight].size(0) / kernels::gates_of(recurrence.cell)) {}
+        width_(arguments[R::kHiddenWeight].size(0) / kernels::gates_of(recurrence.cell)),
+        is_one_kernel_(suits_one_kernel()),
+        groups_(is_one_kernel_ ? count_groups() : 1) {}
 
   /// Fills `states`. The results share no memory with it.
   R::Results forward(Activations& states) const {
     const auto& [input, first_hidden, first_cell, w_ih, w_hh, b_ih, b_hh, w_hr] = arguments_;
-    states.gates = linear(input.contiguous(), w_ih, b_ih);
+    states.gates = linear(grouped(input).contiguous(), w_ih, b_ih);
     states.hiddens = make(length_ + 1, w_hh.size(1));
-    copy_or_zero(states.hiddens.select(0, first_slot()), first_hidden);
+    copy_or_zero(states.hiddens.select(1, first_slot()), first_hidden);
     if (is_lstm_ || is_gru_) states.kept = make(length_ + 1, width_);
-    if (is_lstm_) copy_or_zero(states.kept.select(0, first_slot()), first_cell);
+    if (is_lstm_) copy_or_zero(states.kept.select(1, first_slot()), first_cell);
     if (w_hr.defined()) states.unprojected = make(length_, width_);
+    walk_forward(states);
 
-    const Tensor weight = transposed(w_hh);
-    const Tensor projection = w_hr.defined() ? transposed(w_hr) : w_hr;
-    const Tensor bias = b_hh.defined() ? b_hh.contiguous() : b_hh;
-    const Tensor from_hidden = make(1, w_hh.size(0));
-
-    for (int64_t step = 0; step < length_; ++step) {
-      const int64_t time = recurrence_.time_of(step, length_);
-      const Operand hidden = slot(states.hiddens, after(time), Access::kWrite);
-      multiply(writes(from_hidden), slot(states.hiddens, before(time)), weight, reads(bias));
-      Operand parts[CellStep::kParts];
-      parts[CellStep::kGates] = slot(states.gates, time, Access::kReadWrite);
-      parts[CellStep::kFromHidden] = reads(from_hidden);
-      parts[CellStep::kBefore] = state_before(states, time);
-      parts[CellStep::kKept] = slot(states.kept, after(time), Access::kWrite);
-      parts[CellStep::kHidden] =
-          w_hr.defined() ? slot(states.unprojected, time, Access::kWrite) : hidden;
-      launch_step(false, parts);
-      if (w_hr.defined()) multiply(hidden, slot(states.unprojected, time), projection);
-    }
-
-    R::Results results = {states.hiddens.narrow(0, after(0), length_).clone(),
-                          states.hiddens.select(0, last_slot()).clone()};
-    if (is_lstm_) results.push_back(states.kept.select(0, last_slot()).clone());
+    R::Results results = {ungrouped(states.hiddens.narrow(1, after(0), length_)),
+                          ungrouped(states.hiddens.select(1, last_slot()))};
+    if (is_lstm_) results.push_back(ungrouped(states.kept.select(1, last_slot())));
     return results;
   }
 
@@ -75,32 +64,28 @@ class RecurrentSweep {
   /// arguments.
   void backward(const Activations& states, Step& step) const {
     const Gradients grads = starting_gradients(states, step);
-    const Tensor& weight = arguments_[R::kHiddenWeight];
-    for (int64_t index = length_ - 1; index >= 0; --index) {
-      const int64_t time = recurrence_.time_of(index, length_);
-      step_back(states, grads, time);
-      if (index == 0 && !step.needs(R::kHidden)) break;
-      multiply(slot(grads.hiddens, before(time), Access::kReadWrite), slot(grads.from_hidden, time),
-               weight, slot(grads.hiddens, before(time)), weight.size(1));
-    }
+    walk_back(states, grads, step.needs(R::kHidden));
 
     const auto give = [&](R::Argument argument, const auto& gradient) {
       if (step.needs(argument)) step.give(argument, gradient());
     };
-    give(R::kInput, [&] { return grads.gates.matmul(arguments_[R::kInputWeight]); });
-    give(R::kHidden, [&] { return grads.hiddens.select(0, first_slot()).clone(); });
-    give(R::kCell, [&] { return grads.cell.squeeze(0); });
-    give(R::kInputWeight, [&] { return weight_gradient(grads.gates, input_); });
+    give(R::kInput, [&] {
+      const Tensor grad = grads.gates.matmul(arguments_[R::kInputWeight]);
+      return groups_ == 1 ? grad.squeeze(0) : ungrouped(grad);
+    });
+    give(R::kHidden, [&] { return ungrouped(grads.hiddens.select(1, first_slot())); });
+    give(R::kCell, [&] { return ungrouped(grads.cell.select(1, 0)); });
+    give(R::kInputWeight, [&] { return weight_gradient(grads.gates, grouped(input_)); });
     give(R::kHiddenWeight, [&] {
-      return weight_gradient(grads.from_hidden, states.hiddens.narrow(0, before(0), length_));
+      return weight_gradient(grads.from_hidden, states.hiddens.narrow(1, before(0), length_));
     });
     give(R::kProjection, [&] {
-      return weight_gradient(grads.hiddens.narrow(0, after(0), length_), states.unprojected);
+      return weight_gradient(grads.hiddens.narrow(1, after(0), length_), states.unprojected);
     });
     Tensor of_bias;
-    give(R::kInputBias, [&] { return of_bias = grads.gates.sum({0, 1}); });
+    give(R::kInputBias, [&] { return of_bias = grads.gates.sum({0, 1, 2}); });
     give(R::kHiddenBias, [&] {
-      return of_bias.defined() && !is_gru_ ? of_bias : grads.from_hidden.sum({0, 1});
+      return of_bias.defined() && !is_gru_ ? of_bias : grads.from_hidden.sum({0, 1, 2});
     });
   }
 
@@ -114,41 +99,125 @@ class RecurrentSweep {
     Tensor unprojected;  // one slot
   };
 
+  /// The order in which a loop visits the times.
+  struct Walk {
+    int64_t first_time;
+    int64_t direction;
+
+    /// A tensor's slots from `slot` on, at less cost than views.
+    Moving from(const Tensor& tensor, int64_t slot, Access access = Access::kRead) const {
+      if (!tensor.defined()) return {};
+      Operand first = operand(tensor, access);
+      first.byte_offset += slot * tensor.stride(1) * tensor.itemsize();
+      return {first, direction * tensor.stride(1), tensor.stride(0)};
+    }
+  };
+  /// A tensor's first slot, at every time.
+  static Moving staying(const Tensor& tensor, Access access = Access::kRead) {
+    return Walk{0, 0}.from(tensor, 0, access);
+  }
+
+  void walk_forward(const Activations& states) const {
+    const auto& [input, first_hidden, first_cell, w_ih, w_hh, b_ih, b_hh, w_hr] = arguments_;
+    const Tensor weight = transposed(w_hh);
+    const Tensor projection = w_hr.defined() ? transposed(w_hr) : w_hr;
+    const Tensor bias = b_hh.defined() ? b_hh.contiguous() : b_hh;
+    const Tensor from_hidden = make_one_slot(w_hh.size(0));
+
+    const Walk walk = recurrence_.reversed ? Walk{length_ - 1, -1} : Walk{0, 1};
+    const int64_t time = walk.first_time;
+    const Moving hidden = walk.from(states.hiddens, after(time), Access::kWrite);
+    TimeLoop loop = make_loop(/*is_backward=*/false);
+    loop.add_product(staying(from_hidden, Access::kWrite), walk.from(states.hiddens, before(time)),
+                     weight, {reads(bias)});
+    Moving parts[CellStep::kParts];
+    parts[CellStep::kGates] = walk.from(states.gates, time, Access::kReadWrite);
+    parts[CellStep::kFromHidden] = staying(from_hidden);
+    parts[CellStep::kBefore] = walk.from(is_gru_ ? states.hiddens : states.kept, before(time));
+    parts[CellStep::kKept] = walk.from(states.kept, after(time), Access::kWrite);
+    parts[CellStep::kHidden] =
+        w_hr.defined() ? walk.from(states.unprojected, time, Access::kWrite) : hidden;
+    loop.add_cell(parts);
+    if (w_hr.defined()) loop.add_product(hidden, walk.from(states.unprojected, time), projection);
+    run(loop);
+  }
+
   Gradients starting_gradients(const Activations& states, const Step& step) const {
     Gradients grads;
-    grads.gates = make(length_, states.gates.size(2));
-    grads.from_hidden = is_gru_ ? make(length_, states.gates.size(2)) : grads.gates;
-    grads.hiddens = make(length_ + 1, states.hiddens.size(2));
-    copy_or_zero(grads.hiddens.narrow(0, after(0), length_), step.grad(R::kOutput));
-    grads.hiddens.select(0, first_slot()).zero_();
+    grads.gates = make(length_, states.gates.size(3));
+    grads.from_hidden = is_gru_ ? make(length_, states.gates.size(3)) : grads.gates;
+    grads.hiddens = make(length_ + 1, states.hiddens.size(3));
+    copy_or_zero(grads.hiddens.narrow(1, after(0), length_), step.grad(R::kOutput));
+    grads.hiddens.select(1, first_slot()).zero_();
     if (const Tensor& last = step.grad(R::kLastHidden); last.defined()) {
-      grads.hiddens.select(0, last_slot()).add_(last);
+      grads.hiddens.select(1, last_slot()).add_(grouped(last));
     }
     if (is_lstm_) {
-      grads.cell = make(1, width_);
-      copy_or_zero(grads.cell, step.grad(R::kLastCell));
+      grads.cell = make_one_slot(width_);
+      copy_or_zero(grads.cell.select(1, 0), step.grad(R::kLastCell));
     }
-    if (states.unprojected.defined()) grads.unprojected = make(1, width_);
+    if (states.unprojected.defined()) grads.unprojected = make_one_slot(width_);
     return grads;
   }
 
-  void step_back(const Activations& states, const Gradients& grads, int64_t time) const {
-    Operand parts[CellStep::kParts];
-    parts[CellStep::kGradHidden] = slot(grads.hiddens, after(time));
+  void walk_back(const Activations& states, const Gradients& grads, bool to_first_state) const {
+    const Walk walk = recurrence_.reversed ? Walk{0, 1} : Walk{length_ - 1, -1};
+    const int64_t time = walk.first_time;
+    const Moving grad_before = walk.from(grads.hiddens, before(time), Access::kReadWrite);
+    TimeLoop loop = make_loop(/*is_backward=*/true);
+    Moving parts[CellStep::kParts];
+    parts[CellStep::kGradHidden] = walk.from(grads.hiddens, after(time));
     if (grads.unprojected.defined()) {
-      multiply(writes(grads.unprojected), parts[CellStep::kGradHidden], arguments_[R::kProjection]);
-      parts[CellStep::kGradHidden] = reads(grads.unprojected);
+      loop.add_product(staying(grads.unprojected, Access::kWrite), parts[CellStep::kGradHidden],
+                       arguments_[R::kProjection]);
+      parts[CellStep::kGradHidden] = staying(grads.unprojected);
     }
-    parts[CellStep::kGates] = slot(states.gates, time);
-    parts[CellStep::kBefore] = state_before(states, time);
-    parts[CellStep::kKept] = slot(states.kept, after(time));
-    parts[CellStep::kGradGates] = slot(grads.gates, time, Access::kWrite);
-    parts[CellStep::kGradState] = updates(grads.cell);
+    parts[CellStep::kGates] = walk.from(states.gates, time);
+    parts[CellStep::kBefore] = walk.from(is_gru_ ? states.hiddens : states.kept, before(time));
+    parts[CellStep::kKept] = walk.from(states.kept, after(time));
+    parts[CellStep::kGradGates] = walk.from(grads.gates, time, Access::kWrite);
+    parts[CellStep::kGradState] = staying(grads.cell, Access::kReadWrite);
     if (is_gru_) {
-      parts[CellStep::kGradFromHidden] = slot(grads.from_hidden, time, Access::kWrite);
-      parts[CellStep::kGradState] = slot(grads.hiddens, before(time), Access::kReadWrite);
+      parts[CellStep::kGradFromHidden] = walk.from(grads.from_hidden, time, Access::kWrite);
+      parts[CellStep::kGradState] = grad_before;
     }
-    launch_step(true, parts);
+    loop.add_cell(parts);
+    const Tensor& weight = arguments_[R::kHiddenWeight];
+    if (length_ > 1 || to_first_state) {
+      loop.add_product(grad_before, walk.from(grads.from_hidden, time), weight,
+                       walk.from(grads.hiddens, before(time)), weight.size(1));
+    }
+    run(loop);
+  }
+
+  /// In one kernel, each thread reads the whole hidden weight at every step. So that must stay in
+  /// the second-level cache, and there must be enough rows to repay a transposed copy of it.
+  bool suits_one_kernel() const {
+    constexpr int64_t kMaxBytes = 256 * 1024;
+    constexpr int64_t kBytesPerRow = 2048;
+    const auto bytes = static_cast<int64_t>(arguments_[R::kHiddenWeight].nbytes());
+    return input_.is_cpu() && length_ >= 4 &&
+           bytes <= std::min(kMaxBytes, length_ * batch_ * kBytesPerRow);
+  }
+  /// This decides how a weight's gradient is summed, so it depends on the shape alone. Each group
+  /// has a gradient of its own, and must have enough rows to repay adding that to the others.
+  int64_t count_groups() const {
+    constexpr int64_t kMaxGroups = 16, kMinSamples = 6, kMinRows = 128;
+    const int64_t wanted = std::min(batch_ / kMinSamples, batch_ * length_ / kMinRows);
+    int64_t groups = std::clamp<int64_t>(wanted, 1, kMaxGroups);
+    while (batch_ % groups != 0) --groups;
+    return groups;
+  }
+  TimeLoop make_loop(bool is_backward) const {
+    return {{recurrence_.cell, is_backward, input_.dtype(), batch_ / groups_, width_},
+            length_,
+            groups_};
+  }
+  void run(const TimeLoop& loop) const {
+    is_one_kernel_ ? loop.launch_whole() : loop.launch_steps(input_.device());
+  }
+  Tensor transposed(const Tensor& weight) const {
+    return is_one_kernel_ ? weight.t().contiguous() : weight.t();
   }
 
   /// The slots of the state that a time starts from, and of the one that it makes.
@@ -157,54 +226,36 @@ class RecurrentSweep {
   int64_t first_slot() const { return recurrence_.reversed ? length_ : 0; }
   int64_t last_slot() const { return length_ - first_slot(); }
 
-  /// An uninitialised tensor [slots, batch, width].
+  Tensor allocate(IntArrayRef sizes) const {
+    return make_tensor(recurrence_.name, sizes, input_.dtype(), input_.device());
+  }
   Tensor make(int64_t slots, int64_t width) const {
-    return make_tensor(recurrence_.name, {slots, batch_, width}, input_.dtype(), input_.device());
+    return allocate({groups_, slots, batch_ / groups_, width});
   }
-  // With a transposed view as the weight, each product has to transpose it or its own result. One
-  // transposed copy is quicker, by measurement, only if it stays in the first-level cache.
-  Tensor transposed(const Tensor& weight) const {
-    constexpr size_t kFirstCacheBytes = 32 * 1024;
-    const bool copy_pays = weight.nbytes() <= kFirstCacheBytes && length_ >= 4;
-    return copy_pays ? weight.t().contiguous() : weight.t();
-  }
-  /// The state that a step's rule reads, apart from the product.
-  Operand state_before(const Activations& states, int64_t time) const {
-    return slot(is_gru_ ? states.hiddens : states.kept, before(time));
-  }
-  /// out = a b + addend, for contiguous matrices with a row for each sample.
-  void multiply(Operand out, Operand a, const Tensor& b, Operand addend = {},
-                int64_t addend_row_stride = 0) const {
-    if (batch_ == 0) return;
-    kernels::MatrixProduct kernel;
-    kernel.dtype = b.dtype();
-    kernel.m = batch_;
-    kernel.k = b.size(0);
-    kernel.n = b.size(1);
-    kernel.strides[0] = {kernel.n, 1};
-    kernel.strides[1] = {kernel.k, 1};
-    kernel.strides[2] = {b.stride(0), b.stride(1)};
-    kernel.strides[3] = {addend_row_stride, addend.storage != nullptr ? 1 : 0};
-    launch("matmul", b.device(), kernel, {out, a, reads(b), addend});
-  }
-  void launch_step(bool is_backward, ArrayRef<Operand> parts) const {
-    if (batch_ == 0) return;
-    launch(is_backward ? "cell_backward" : "cell", input_.device(),
-           CellStep{recurrence_.cell, is_backward, input_.dtype(), batch_, width_}, parts);
-  }
+  /// A second slot, which is never used, keeps the groups apart.
+  Tensor make_one_slot(int64_t width) const { return make(groups_ > 1 ? 2 : 1, width); }
 
-  /// One slot of a tensor [slots, batch, width], at less cost than a view.
-  static Operand slot(const Tensor& tensor, int64_t index, Access access = Access::kRead) {
-    Operand whole = operand(tensor, access);
-    if (tensor.defined()) whole.byte_offset += index * tensor.stride(0) * tensor.itemsize();
-    return whole;
+  /// Views [time, batch, width] or [batch, width] with the groups first.
+  Tensor grouped(const Tensor& tensor) const {
+    if (groups_ == 1) return tensor.unsqueeze(0);
+    return tensor.unflatten(-2, {groups_, batch_ / groups_}).transpose(0, -3);
   }
-  static void copy_or_zero(const Tensor& to, const Tensor& from) {
-    from.defined() ? to.copy_(from) : to.zero_();
+  /// The reverse, as a copy.
+  Tensor ungrouped(const Tensor& tensor) const {
+    const int64_t width = tensor.size(-1);
+    Tensor result =
+        tensor.dim() == 4 ? allocate({length_, batch_, width}) : allocate({batch_, width});
+    grouped(result).copy_(tensor);
+    return result;
+  }
+  void copy_or_zero(const Tensor& to, const Tensor& from) const {
+    from.defined() ? to.copy_(grouped(from)) : to.zero_();
   }
   /// The gradient of a weight that took each row of `inputs` to a row with the gradient in `grads`.
-  static Tensor weight_gradient(const Tensor& grads, const Tensor& inputs) {
-    return grads.flatten(0, 1).t().mm(inputs.flatten(0, 1));
+  /// With a product for each group, a thread reads the rows that it has just written.
+  Tensor weight_gradient(const Tensor& grads, const Tensor& inputs) const {
+    if (groups_ == 1) return grads.flatten(0, 2).t().mm(inputs.flatten(0, 2));
+    return grads.flatten(1, 2).transpose(1, 2).bmm(inputs.flatten(1, 2)).sum(0);
   }
 
   const Recurrence& recurrence_;
@@ -212,6 +263,8 @@ class RecurrentSweep {
   const Tensor& input_;
   bool is_lstm_, is_gru_;
   int64_t length_, batch_, width_;
+  bool is_one_kernel_;
+  int64_t groups_;
 };
 
 }  // namespace spoolgrad::detail
