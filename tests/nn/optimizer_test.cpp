@@ -144,6 +144,31 @@ TEST(Optimizer, UpdatesManyParametersOfMixedDtypes) {
   for (size_t i = 0; i < alone.size(); ++i) EXPECT_SAME_BITS(together[i], alone[i]);
 }
 
+TEST(Optimizer, ThreadsMayDivideAListOfParametersAnywhere) {
+  for (const int count : {1, 2, 3, 7}) {
+    const test::Threads threads(count);
+    Tensors together, alone;
+    for (const int64_t size : {130, 0, 1, 64, 300, 65}) {
+      together.push_back(randn({size}).requires_grad_());
+      alone.push_back(together.back().detach().clone().requires_grad_());
+    }
+    Adam optimizer(together, 0.1);
+    std::vector<std::unique_ptr<Adam>> singles;
+    for (const Tensor& each : alone) singles.push_back(std::make_unique<Adam>(Tensors{each}, 0.1));
+    for (size_t step = 0; step < 4; ++step) {
+      for (size_t i = 0; i < alone.size(); ++i) {
+        // Those that miss a step fall behind the others in their count.
+        const Tensor grad = i == step ? Tensor() : randn_like(alone[i]);
+        together[i].mutable_grad() = grad;
+        alone[i].mutable_grad() = grad;
+        singles[i]->step();
+      }
+      optimizer.step();
+    }
+    for (size_t i = 0; i < alone.size(); ++i) EXPECT_SAME_BITS(together[i], alone[i]) << count;
+  }
+}
+
 TEST(Optimizer, TakesAnyLayout) {
   const Tensor values = randn({4, 6});
   const Tensor gradient = randn({6}).expand({4, 6});

@@ -9,6 +9,7 @@
 #include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/simd/vec.h"
+#include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/optimizer_formulas.h"
 #include "ops/src/kernels/run.h"
 
@@ -46,27 +47,38 @@ template <class T, class Formula>
   for_chunks<T>(begin, end - begin, [&](Chunk<T> chunk) { formula(Position<T>{arrays, chunk}); });
 }
 
+/// The blocks of all the parameters form one loop, so that threads share the small ones too.
 template <class T, class Formula>
 void update_parameters(const ParameterList& parameters, Pointers data) {
-  const auto& settings = *data.get<const OptimizerSettings>(0);
-  // Parameters are nearly always at the same step, and then share one formula and its powers.
-  std::optional<Formula> formula;
-  int64_t formula_step = 0;
-
+  const auto operand = [](int parameter, int part) {
+    return 1 + parameter * ParameterList::kOperands + part;
+  };
+  int64_t steps[ParameterList::kCapacity];
+  int64_t first_block[ParameterList::kCapacity + 1] = {};
   for (int i = 0; i < parameters.count; ++i) {
-    const int first = 1 + i * ParameterList::kOperands;
-    auto* counter = data.get<int64_t>(first + ParameterList::kStep);
-    const int64_t step = counter != nullptr ? ++*counter : 1;
-    if (!formula || step != formula_step) formula.emplace(settings, formula_step = step);
-
-    Arrays<T> arrays;
-    for (size_t k = 0; k < arrays.size(); ++k) arrays[k] = data.get<T>(first + k);
-    const int64_t numel = parameters.numel[i];
-    const int64_t blocks = (numel + kUpdateBlock - 1) / kUpdateBlock;
-    detail::parallel_for(blocks, kUpdateBlock * kCostPerElement, [&](int64_t begin, int64_t end) {
-      update_range<T>(*formula, arrays, begin * kUpdateBlock, std::min(end * kUpdateBlock, numel));
-    });
+    auto* counter = data.get<int64_t>(operand(i, ParameterList::kStep));
+    steps[i] = counter != nullptr ? ++*counter : 1;
+    first_block[i + 1] = first_block[i] + divide_up(parameters.numel[i], kUpdateBlock);
   }
+
+  const auto update_blocks = [&](int64_t begin, int64_t end) {
+    // Parameters are nearly always at the same step, and then share one formula and its powers.
+    std::optional<Formula> formula;
+    int64_t formula_step = 0;
+    for (int i = 0; i < parameters.count; ++i) {
+      const int64_t from = std::max<int64_t>(begin - first_block[i], 0) * kUpdateBlock;
+      const int64_t to = std::min((end - first_block[i]) * kUpdateBlock, parameters.numel[i]);
+      if (from >= to) continue;
+      if (!formula || steps[i] != formula_step) {
+        formula.emplace(*data.get<const OptimizerSettings>(0), formula_step = steps[i]);
+      }
+      Arrays<T> arrays;
+      for (size_t k = 0; k < arrays.size(); ++k) arrays[k] = data.get<T>(operand(i, k));
+      update_range<T>(*formula, arrays, from, to);
+    }
+  };
+  detail::parallel_for(first_block[parameters.count], kUpdateBlock * kCostPerElement,
+                       update_blocks);
 }
 
 template <template <class> class Formula>
