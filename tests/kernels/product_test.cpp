@@ -99,7 +99,7 @@ TYPED_TEST(ProductKernel, MatchesTheDefinitionAtEveryTileSize) {
 TYPED_TEST(ProductKernel, MatchesTheDefinitionAcrossCacheBlocks) {
   const int64_t shapes[][3] = {{13, 530, 257}, {70, 67, 300},  {1, 1, 9000},   {5, 2, 4100},
                                {2, 700, 260},  {700, 2, 260},  {19, 18, 1},    {131, 1, 77},
-                               {141, 150, 90}, {300, 131, 33}, {1, 1100, 150}, {140, 35, 130}};
+                               {141, 150, 90}, {300, 131, 33}, {3, 11000, 20}, {140, 35, 130}};
   std::mt19937 random(2);
   for (const auto& [m, n, k] : shapes) {
     for (int layout = 0; layout < 12; ++layout) check_product<TypeParam>(random, m, n, k);

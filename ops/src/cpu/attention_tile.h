@@ -24,9 +24,7 @@ using kernels::Attention;
 template <class T>
 [[gnu::always_inline]] inline Vec<T> exp_of_gap(Vec<T> x) {
   constexpr T kNegligible = simd_detail::by_precision<T>(-70, -600);
-  const auto [n, fraction] = simd_detail::split_exp(x);
-  const Vec<T> power = simd_detail::power_of_two(n);
-  return where(x < kNegligible, 0, fma(power, fraction, power));
+  return where(x < kNegligible, 0, simd_detail::scaled_exp<0>(x).value());
 }
 
 /// Packs rows side by side. Those of a head often lie a power of two apart, where they would evict

@@ -28,7 +28,8 @@ using detail::per_thread;
 // often 512 KB on others. Half or twice any of these sizes costs a few percent.
 constexpr int64_t kFirstCacheBytes = 32 * 1024;
 constexpr int64_t kBlockBytes = (packet::kBytes == 64 ? 512 : 256) * 1024;
-constexpr int64_t kSumsBytes = 128 * 1024;
+constexpr int64_t kSumsBytes = 512 * 1024;
+constexpr int64_t kSumsRows = 512;
 constexpr int64_t kMaxDepth = 256;
 constexpr int64_t kStreamedDepth = 16;
 constexpr int64_t kDotDepth = 4096;
@@ -124,25 +125,14 @@ bool should_pack_strips(const Product<T, F>& p) {
 template <class T, class F>
 void multiply_in_place(const Product<T, F>& p, int64_t columns) {
   Tile<T, Matrix<const T>, Matrix<const F>> tile{0, p.k, p.out, {}, p.b, p.addend};
-  const auto aim = [&](int64_t i, int64_t j, int64_t width) {
-    tile.columns = std::min(width, columns - j);
-    tile.out.data = p.out.at(i, 0) + j;
-    tile.b.data = p.b.data + j;
-    tile.addend.data = p.addend.at(i, j);
-  };
-  for (int64_t i = 0; i < p.m; i += strip_rows(p, i)) {
+  for (int64_t i = 0, rows = 0; i < p.m; i += rows) {
+    rows = strip_rows(p, i);
     tile.a = strip(p, i);
-    int64_t j = 0;
-    if constexpr (std::floating_point<T>) {
-      // One row needs a wider tile, or each multiply-add would wait for the one before.
-      constexpr int kWide = 8;
-      for (; p.m == 1 && j + kWide * kLanes<T> <= columns; j += kWide * kLanes<T>) {
-        aim(i, j, kWide * kLanes<T>);
-        multiply_tile<T, 1, kWide>(tile);
-      }
-    }
-    for (const int64_t rows = strip_rows(p, i); j < columns; j += kTileColumns<T>) {
-      aim(i, j, kTileColumns<T>);
+    for (int64_t j = 0; j < columns; j += kTileColumns<T>) {
+      tile.columns = std::min<int64_t>(kTileColumns<T>, columns - j);
+      tile.out.data = p.out.at(i, 0) + j;
+      tile.b.data = p.b.data + j;
+      tile.addend.data = p.addend.at(i, j);
       multiply_tile<T>(rows, tile);
     }
   }
@@ -166,8 +156,8 @@ void multiply_packed(const Product<T, F>& p, int64_t first) {
 
   const bool packs_strips = should_pack_strips(p);
   Tile<T> tile{0, p.k, p.out, {}, {}, p.addend};
-  for (int64_t i = 0; i < p.m; i += strip_rows(p, i)) {
-    const int64_t rows = strip_rows(p, i);
+  for (int64_t i = 0, rows = 0; i < p.m; i += rows) {
+    rows = strip_rows(p, i);
     tile.a = strip(p, i);
     for (int64_t j = first; j < p.n; j += kColumns) {
       tile.columns = std::min(kColumns, p.n - j);
@@ -282,16 +272,14 @@ void multiply_in_layers(const Product<T, F>& whole, const ProductMethod& method)
 template <class T, class F>
 void multiply_through_sums(const Product<T, F>& p, const ProductMethod& method) {
   using W = Wide<T>;
-  constexpr int64_t kCapacity = kSumsBytes / kSize<W>;
-  const int64_t widest =
-      kCapacity / std::clamp<int64_t>(p.m, 1, 256) / kTileColumns<W> * kTileColumns<W>;
-  const int64_t width = std::min(round_up(p.n, kLanes<W>), widest);
-  const int64_t height = kCapacity / std::max<int64_t>(width, 1);
+  // Few rows take wider blocks, but leave room in the cache for the b that streams past them.
+  const int64_t widest = kSumsBytes / kSize<W> / std::clamp<int64_t>(4 * p.m, 1, kSumsRows);
+  const int64_t width = std::min(round_up(p.n, kLanes<W>), widest - widest % kTileColumns<W>);
   const Matrix<W> sums{reinterpret_cast<W*>(per_thread<Workspace>().sums), width, 1};
-  for (int64_t i = 0; i < p.m; i += height) {
+  for (int64_t i = 0; i < p.m; i += kSumsRows) {
     for (int64_t j = 0; j < p.n; j += width) {
       const auto [m, n, k, out, a, b, addend, alpha, beta] =
-          p.block(i, j, std::min(height, p.m - i), std::min(width, p.n - j));
+          p.block(i, j, std::min(kSumsRows, p.m - i), std::min(width, p.n - j));
       multiply_in_layers<W, F>({m, n, k, sums, a, b}, method);
       write_sums<T>({m, n, k, out, {}, {}, addend, alpha, beta}, sums.read_only());
     }

@@ -166,6 +166,8 @@ template <std::floating_point T, int kRows, class Factor>
   using V = Vec<T>;
   constexpr int kAtOnce = std::min(4, V::kLanes);
   const auto [columns, depth, out, a, b, addend] = tile;
+  // A processor does not foresee the jump from long columns to the next ones.
+  const bool prefetches = depth * sizeof(Factor) > 512;
   const int64_t to_next_columns = kAtOnce * b.column_stride;
   V groups[kRows][V::kLanes / kAtOnce] = {};
   for (int64_t first = 0; first < columns; first += kAtOnce) {
@@ -180,8 +182,7 @@ template <std::floating_point T, int kRows, class Factor>
       for (int i = 0; i < kRows; ++i) factors[i] = in_register(at.load(a_rows[i]));
 #pragma GCC unroll 4
       for (int j = 0; j < kAtOnce; ++j) {
-        // The processor would not foresee the jump to the next columns.
-        __builtin_prefetch(b_columns[j] + to_next_columns + at.offset);
+        if (prefetches) __builtin_prefetch(b_columns[j] + to_next_columns + at.offset);
         V column = load_lanes(b_columns[j] + at.offset, at.count);
         if (kRows > 1) column = in_register(column);
 #pragma GCC unroll 4
