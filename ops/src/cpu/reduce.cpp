@@ -1,11 +1,11 @@
 #include "ops/src/kernels/reduce.h"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 
 #include "core/src/parallel.h"
 #include "ops/src/cpu/chunk.h"
+#include "ops/src/cpu/folds.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/cpu/terms.h"
@@ -31,61 +31,6 @@ namespace {
 
 using kernels::Reduce;
 
-// A fold says what an element contributes, how two totals combine, and which value changes nothing.
-template <class T>
-struct Sum {
-  static constexpr T kNeutral = 0;
-  static Vec<T> term(Vec<T> x) { return x; }
-  static Vec<T> combine(Vec<T> a, Vec<T> b) { return a + b; }
-  static T combine_lanes(Vec<T> x) { return horizontal_sum(x); }
-};
-
-template <class T>
-struct SumOfSquares : Sum<T> {
-  static Vec<T> term(Vec<T> x) { return x * x; }
-};
-
-template <class T>
-struct Prod {
-  static constexpr T kNeutral = 1;
-  static Vec<T> term(Vec<T> x) { return x; }
-  // A denormal product has lost digits. As 0 it marks the result, which is then done again.
-  static Vec<T> combine(Vec<T> a, Vec<T> b) {
-    const Vec<T> product = a * b;
-    if constexpr (std::integral<T>) {
-      return product;
-    } else if constexpr (std::floating_point<T>) {
-      return where(abs(product) < kernels::kSmallestNormal<T>, 0, product);
-    } else {
-      const auto size = abs(product.re()) + abs(product.im());
-      return where(size < kernels::kSmallestNormal<kernels::RealOf<T>>, 0, product);
-    }
-  }
-  static T combine_lanes(Vec<T> x) {
-    Vec<T> product = x[0];
-    for (int lane = 1; lane < Vec<T>::kLanes; ++lane) product = combine(product, x[lane]);
-    return product[0];
-  }
-};
-
-template <class T>
-struct Max {
-  using Limits = std::numeric_limits<T>;
-  static constexpr T kNeutral = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  static Vec<T> term(Vec<T> x) { return x; }
-  static Vec<T> combine(Vec<T> a, Vec<T> b) { return maximum(a, b); }
-  static T combine_lanes(Vec<T> x) { return horizontal_max(x); }
-};
-
-template <class T>
-struct Min {
-  using Limits = std::numeric_limits<T>;
-  static constexpr T kNeutral = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  static Vec<T> term(Vec<T> x) { return x; }
-  static Vec<T> combine(Vec<T> a, Vec<T> b) { return minimum(a, b); }
-  static T combine_lanes(Vec<T> x) { return horizontal_min(x); }
-};
-
 // Wide matrices are folded in strips of columns, whose totals stay in the first-level cache.
 constexpr int64_t kStripBytes = 4096;
 // The halving stops at rows that fit that cache too. Each row of a wide matrix is a stream of its
@@ -107,11 +52,13 @@ struct ResultStrip {
   int64_t count;
 };
 
-template <class T, class Fold>
+template <class T>
 class Reducer {
  public:
-  Reducer(const Reduce& kernel, Pointers data, double scale = 1)
-      : kernel_(kernel),
+  [[gnu::noinline]] Reducer(const FoldLoops<T>& loops, const Reduce& kernel, Pointers data,
+                            double scale = 1)
+      : loops_(loops),
+        kernel_(kernel),
         data_(data),
         input_(data.get<T>(Reduce::kInput)),
         length_(kernel.reduced.numel) {
@@ -139,7 +86,7 @@ class Reducer {
                 length_ >= kParts * leaf_rows_;
   }
 
-  void run() const {
+  [[gnu::noinline]] void run() const {
     const LoopPlan& kept = kernel_.kept;
     const auto fold_range = [&](int64_t begin, int64_t end) {
       for_each_run(kept, begin, end, [&](const int64_t* offsets, int64_t count) {
@@ -160,10 +107,12 @@ class Reducer {
   using V = Vec<T>;
   static constexpr int64_t kLanes = V::kLanes;
   static constexpr int64_t kStrip = kStripBytes / sizeof(T);
-  static constexpr bool kAdds = std::derived_from<Fold, Sum<T>>;
-  static constexpr bool kSquares = std::same_as<Fold, SumOfSquares<T>>;
-  static constexpr bool kMultiplies = std::same_as<Fold, Prod<T>>;
-  static constexpr auto kLoadWhole = [](const T* at) { return V::load(at); };
+
+  bool multiplies() const { return kernel_.folding.fold == kernels::Fold::kProduct; }
+  bool orders() const {
+    return kernel_.folding.fold == kernels::Fold::kMax ||
+           kernel_.folding.fold == kernels::Fold::kMin;
+  }
 
   ResultStrip part_of(const ResultStrip& strip, int64_t first, int64_t count) const {
     const int64_t* strides = kernel_.kept.strides[0];
@@ -171,15 +120,17 @@ class Reducer {
             strip.result + first * strides[Reduce::kResult], count};
   }
 
-  void write_strip(const ResultStrip& strip) const {
+  [[gnu::noinline]] void write_strip(const ResultStrip& strip) const {
     const int64_t stride = kernel_.kept.strides[0][Reduce::kResult];
     alignas(V) T totals[kStrip];
     fold_strip(strip, totals);
-    if constexpr (!std::integral<T> && (kAdds || kMultiplies)) {
+    if constexpr (!std::integral<T>) {
       if (T* scales = data_.get<T>(Reduce::kScales)) {
         for (int64_t i = 0; i < strip.count; ++i) scales[strip.result + i * stride] = 1;
       }
-      if (!finish(totals, strip.count)) redo(strip, totals);
+      if (!orders() && !finish(totals, strip.count)) {
+        multiplies() ? redo_product(strip, totals) : redo_sum(strip, totals);
+      }
     }
     const kernels::Folding& folding = kernel_.folding;
     if (folding.result == folding.dtype) {
@@ -194,30 +145,33 @@ class Reducer {
   // Turns totals into results, and returns whether all of them can be trusted.
   bool finish(T* totals, int64_t count) const {
     const kernels::Folding folding = kernel_.folding;
+    const bool is_product = multiplies(),
+               squares = !is_product && folding.fold != kernels::Fold::kSum;
     auto doubtful = V(0) != 0;
-    for_chunks<T>(0, count, [&](Chunk<T> at) {
-      V result = at.load(totals, 1);
+    for (int64_t i = 0; i < count; i += kLanes) {
+      V result = Chunk<T>{i, std::min(kLanes, count - i)}.load(totals, 1);
       if (folding.divisor != 1) result /= folding.divisor;
-      if constexpr (kSquares) {
+      if constexpr (std::floating_point<T>) {
         if (folding.fold == kernels::Fold::kNorm) result = sqrt(result);
-        doubtful = doubtful | (result < kernels::smallest_safe_result<T>(folding.fold));
+        if (squares)
+          doubtful = doubtful | (result < kernels::smallest_safe_result<T>(folding.fold));
       }
-      if constexpr (kMultiplies) doubtful = doubtful | (result == 0);
+      if (is_product) doubtful = doubtful | (result == 0);
       doubtful = doubtful | ~isfinite(result);
-      if (kSquares || folding.divisor != 1) at.store(totals, result);
-    });
+      if (squares || folding.divisor != 1) result.store(totals + i);
+    }
     return !any(doubtful);
   }
 
   // Adds scaled terms for the results that need it. Columns are folded together or not at all.
-  [[gnu::noinline]] void redo(const ResultStrip& strip, T* results) const requires kAdds {
+  [[gnu::noinline]] void redo_sum(const ResultStrip& strip, T* results) const {
     using Real = kernels::RealOf<T>;
     const kernels::Folding& folding = kernel_.folding;
     Real needed[kStrip];
     for (int64_t i = 0; i < strip.count; ++i) needed[i] = scale_for(folding.fold, results[i]);
     T* scales = data_.get<T>(Reduce::kScales);
     for (const Real scale : {kernels::kScaleDown<Real>, kernels::kScaleUp<Real>}) {
-      Reducer scaled(kernel_, data_, scale);
+      Reducer scaled(loops_, kernel_, data_, scale);
       scaled.in_parts_ = scaled.in_parts_ && in_parts_;
       const int64_t together = scaled.is_along_ ? 1 : strip.count;
       for (int64_t first = 0; first < strip.count; first += together) {
@@ -234,7 +188,7 @@ class Reducer {
   }
 
   // Multiplies WideFloat numbers for the results that need it.
-  [[gnu::noinline]] void redo(const ResultStrip& strip, T* results) const requires kMultiplies {
+  [[gnu::noinline]] void redo_product(const ResultStrip& strip, T* results) const {
     const TermReader reader(kernel_, data_, 1);
     for (int64_t i = 0; i < strip.count; ++i) {
       const kernels::Lane<T> quick = results[i];
@@ -251,7 +205,7 @@ class Reducer {
     }
   }
 
-  void fold_strip(const ResultStrip& strip, T* totals) const {
+  [[gnu::noinline]] void fold_strip(const ResultStrip& strip, T* totals) const {
     if (is_along_) return fold_adjacent(strip, totals);
     if (is_thin_) return fold_thin(strip, totals);
     fold_matrix(strip, length_, strip.count, totals);
@@ -260,33 +214,18 @@ class Reducer {
   void fold_adjacent(const ResultStrip& strip, T* totals) const {
     const int64_t spacing = kernel_.kept.strides[0][Reduce::kInput];
     const T* input = reader_ ? nullptr : input_ + strip.input;
-    const int64_t length = length_;
     const bool is_one_run = !reader_ && !in_runs_;
-    if (is_one_run && length <= kLanes) {
-      for (int64_t i = 0, count = strip.count; i < count; ++i) {
-        const V elements = V::load_partial(input + i * spacing, length, Fold::kNeutral);
-        totals[i] = Fold::combine_lanes(add(Fold::kNeutral, elements));
-      }
-      return;
-    }
     // In the other cases, the last leaf sees to a row that is not full.
-    const int64_t rows = is_one_run ? length / kLanes : divide_up(length, kLanes);
-    const int64_t rest = length - rows * kLanes;
-    const bool is_leaf = is_one_run && rows <= leaf_rows_;
+    const int64_t rows = is_one_run ? length_ / kLanes : divide_up(length_, kLanes);
+    const int64_t rest = length_ - rows * kLanes;
+    if (is_one_run && rows <= leaf_rows_) {
+      return loops_.fold_lines(input, strip.count, spacing, length_, totals);
+    }
     for (int64_t i = 0; i < strip.count; ++i) {
-      V total;
-      if (is_leaf) {
-        total = fold_column(input + i * spacing, rows, kLanes, kLoadWhole);
-      } else {
-        alignas(V) T lanes[kLanes];
-        fold_matrix(part_of(strip, i, 1), rows, kLanes, lanes);
-        total = V::load(lanes);
-      }
-      if (rest > 0) {
-        const T* last = input + i * spacing + rows * kLanes;
-        total = add(total, V::load_partial(last, rest, Fold::kNeutral));
-      }
-      totals[i] = Fold::combine_lanes(total);
+      alignas(V) T lanes[kLanes];
+      fold_matrix(part_of(strip, i, 1), rows, kLanes, lanes);
+      if (rest > 0) loops_.add_run(lanes, input + i * spacing + rows * kLanes, rest);
+      totals[i] = loops_.combine_lanes(lanes);
     }
   }
 
@@ -297,13 +236,13 @@ class Reducer {
     const int64_t width = kLanes * columns;
     const int64_t rows = length_ / kLanes;
     fold_matrix(strip, rows, width, totals);
-    for_chunks<T>(0, length_ % kLanes * columns, [&](Chunk<T> at) {
-      at.store(totals, add(at.load(totals), at.load(input_ + strip.input + rows * width)));
-    });
+    alignas(V) T last[kLanes * kLanes / 2];
+    const int64_t rest = length_ % kLanes * columns;
+    loops_.fold_rows(input_ + strip.input + rows * width, 1, 0, rest, last);
+    loops_.merge(totals, last, rest);
+    V(loops_.neutral).store(totals + width);  // a half may end inside a register
     for (int64_t half = width / 2; half >= columns; half /= 2) {
-      for_chunks<T>(0, half, [&](Chunk<T> at) {
-        at.store(totals, Fold::combine(at.load(totals), at.load(totals + half)));
-      });
+      loops_.merge(totals, totals + half, half);
     }
   }
 
@@ -325,7 +264,9 @@ class Reducer {
       }
     });
     for (int64_t half = kParts / 2; half > 0; half /= 2) {
-      for (int64_t part = 0; part < half; ++part) merge(parts[part], parts[part + half], width);
+      for (int64_t part = 0; part < half; ++part) {
+        loops_.merge(parts[part], parts[part + half], width);
+      }
     }
     std::copy_n(parts[0], width, totals);
   }
@@ -337,28 +278,23 @@ class Reducer {
     const int64_t half = (rows / 2 + kWideLeafRows - 1) / kWideLeafRows * kWideLeafRows;
     fold_halves(strip, first, half, width, totals);
     fold_halves(strip, first + half, rows - half, width, second);
-    merge(totals, second, width);
+    loops_.merge(totals, second, width);
   }
 
   void fold_leaf(const ResultStrip& strip, int64_t first, int64_t rows, int64_t width,
                  T* totals) const {
     if (reader_) return read_and_fold(strip, first, rows, width, totals);
-    if (in_runs_) return fold_runs(strip, first * kLanes, rows * kLanes).store(totals);
-    fold_rows(input_ + strip.input + first * row_stride_, rows, row_stride_, width, totals);
+    if (in_runs_) return fold_runs(strip, first * kLanes, rows * kLanes, totals);
+    loops_.fold_rows(input_ + strip.input + first * row_stride_, rows, row_stride_, width, totals);
   }
 
-  [[gnu::noinline]] V fold_runs(const ResultStrip& strip, int64_t begin, int64_t count) const {
-    V total = Fold::kNeutral;
+  [[gnu::noinline]] void fold_runs(const ResultStrip& strip, int64_t begin, int64_t count,
+                                   T* totals) const {
+    V(loops_.neutral).store(totals);
     for_each_run(kernel_.reduced, begin, std::min(begin + count, length_),
                  [&](const int64_t* offsets, int64_t length) {
-                   const T* run = input_ + strip.input + offsets[0];
-                   const int64_t rest = length % kLanes;
-                   total =
-                       Fold::combine(total, fold_column(run, length / kLanes, kLanes, kLoadWhole));
-                   if (rest > 0)
-                     total = add(total, V::load_partial(run + length - rest, rest, Fold::kNeutral));
+                   loops_.add_run(totals, input_ + strip.input + offsets[0], length);
                  });
-    return total;
   }
 
   [[gnu::noinline]] void read_and_fold(const ResultStrip& strip, int64_t first, int64_t rows,
@@ -368,49 +304,14 @@ class Reducer {
       const int64_t begin = first * kLanes;
       const int64_t count = std::min(rows * kLanes, length_ - begin);
       reader_->read_along(terms, strip.input, strip.result, begin, begin + count);
-      std::fill(terms + count, terms + rows * kLanes, Fold::kNeutral);
+      std::fill(terms + count, terms + rows * kLanes, loops_.neutral);
     } else {
       reader_->read_across(terms, strip.input, strip.result, first, first + rows, width);
     }
-    fold_rows(terms, rows, width, width, totals);
+    loops_.fold_rows(terms, rows, width, width, totals);
   }
 
-  [[gnu::noinline]] static void fold_rows(const T* input, int64_t rows, int64_t stride,
-                                          int64_t width, T* totals) {
-    int64_t column = 0;
-    for (; column + kLanes <= width; column += kLanes) {
-      fold_column(input + column, rows, stride, kLoadWhole).store(totals + column);
-    }
-    if (const int64_t rest = width - column; rest > 0) {
-      const auto load = [rest](const T* at) { return V::load_partial(at, rest, Fold::kNeutral); };
-      fold_column(input + column, rows, stride, load).store(totals + column);
-    }
-  }
-
-  // Four totals take turns, so that no addition waits for the one before.
-  template <class Load>
-  static V fold_column(const T* input, int64_t rows, int64_t stride, Load load) {
-    const auto row = [&](int64_t i) { return load(input + i * stride); };
-    V a = Fold::kNeutral, b = a, c = a, d = a;
-    int64_t i = 0;
-    for (; i + 4 <= rows; i += 4) {
-      a = add(a, row(i));
-      b = add(b, row(i + 1));
-      c = add(c, row(i + 2));
-      d = add(d, row(i + 3));
-    }
-    for (; i < rows; ++i) a = add(a, row(i));
-    return Fold::combine(Fold::combine(a, b), Fold::combine(c, d));
-  }
-
-  static V add(V total, V elements) { return Fold::combine(total, Fold::term(elements)); }
-
-  static void merge(T* totals, const T* others, int64_t width) {
-    for (int64_t i = 0; i < width; i += kLanes) {
-      Fold::combine(V::load(totals + i), V::load(others + i)).store(totals + i);
-    }
-  }
-
+  const FoldLoops<T>& loops_;
   const Reduce& kernel_;
   Pointers data_;
   const T* input_;  // of use only without a reader
@@ -429,7 +330,7 @@ class Reducer {
 template <template <class> class Fold, class... Types>
 void run_fold(const Reduce& kernel, Pointers data) {
   detail::dispatch<Types...>("reduce", kernel.folding.dtype, [&]<class T>(std::type_identity<T>) {
-    Reducer<T, Fold<T>>(kernel, data).run();
+    Reducer<T>(LoopsOfFold<T, Fold<T>>::kLoops, kernel, data).run();
   });
 }
 
