@@ -13,7 +13,7 @@ namespace {
 using BatchSizes = std::array<int64_t, 3>;
 
 constexpr BatchSizes kPanelledSizes[] = {{1, 700, 2}, {2, 16, 3},   {3, 101, 7}, {2, 90, 15},
-                                         {2, 3, 500}, {2, 35, 150}, {1, 64, 32}};
+                                         {2, 3, 500}, {2, 35, 150}, {1, 64, 32}, {2, 130, 21}};
 
 /// Reads a 3-d float64, float32 or int16 tensor by its strides, with no kernel.
 std::vector<double> read_by_strides(const Tensor& x) {

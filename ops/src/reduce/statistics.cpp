@@ -7,6 +7,7 @@
 
 #include "core/src/log.h"
 #include "core/src/observer.h"
+#include "ops/src/elementwise/apply.h"
 #include "ops/src/reduce/reduction.h"
 
 // var, std and logsumexp. Each is two reductions, the first of which finds a shift for the second.
@@ -19,6 +20,8 @@ constexpr Op kVar{"var", "x", "y = Σ (x − mean(x))² / n", "∇x = ∇y · 2(
                   "n is the number of terms, less the correction."};
 constexpr Op kStd{"std", "x", "y = √(Σ (x − mean(x))² / n)", "∇x = ∇y · (x − mean(x)) / (n · y)",
                   kVar.note};
+
+constexpr Elementwise kSquaredError = kElementwise<formulas::MseLoss>.named("var_backward");
 
 /// The first element of each group that is reduced.
 Tensor first_elements(const Tensor& x, IntArrayRef kept) {
@@ -53,11 +56,28 @@ struct Variance {
     const Tensor halves = shifted - shifted.mean(IntArrayRef(dims), true);
     const Tensor grad = with_kept_dims(step.grad(), kept);
     if (!kTakesRoot) return halves * (grad * (4 / freedom));
-    // Where all elements are equal, the root has no derivative, and the gradient is 0.
+    return over_deviation(step, halves) * where_uneven(step, grad * (2 / freedom));
+  }
+  // Narrower numbers need no shift in float64. What is left is the gradient of a squared error from
+  // the mean, which takes one pass and no float64 copy.
+  Tensor fused_backward(Step& step) const {
+    const Tensor x = step.saved(0);
+    if (x.numel() == 0 || x.dtype() == kFloat64) return backward(step);
+    Tensor share = with_kept_dims(step.grad(), kept) * ((kTakesRoot ? 0.5 : 1) / freedom);
+    if (kTakesRoot) share = where_uneven(step, over_deviation(step, share));
+    Tensor result = make_tensor(op.name, x.sizes(), x.dtype(), x.device());
+    launch_map(kSquaredError, 0, kFloat64, result,
+               {share, x, x.mean(IntArrayRef(dims), true, kFloat64)});
+    return result;
+  }
+
+  // Where all elements are equal, the root has no derivative, and the gradient is 0.
+  Tensor over_deviation(const Step& step, const Tensor& values) const {
     const Tensor deviation = with_kept_dims(step.saved(1), kept);
-    const Tensor is_flat = deviation == 0;
-    return halves / deviation.masked_fill(is_flat, 1) *
-           (grad * (2 / freedom)).masked_fill(is_flat, 0);
+    return values / deviation.masked_fill(deviation == 0, 1);
+  }
+  Tensor where_uneven(const Step& step, const Tensor& values) const {
+    return values.masked_fill(with_kept_dims(step.saved(1), kept) == 0, 0);
   }
 };
 
