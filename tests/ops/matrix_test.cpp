@@ -183,6 +183,32 @@ TEST(LinalgSolve, PivotsAndSolvesALargeSystem) {
   EXPECT_TRUE(linalg_solve(a, x.mT().matmul(a), false).allclose(x.mT(), 0, 1e-12));
 }
 
+TEST(LinalgSolve, EverySizeSolvesAndItsFactorsServeBackward) {
+  manual_seed(0);
+  for (const ScalarType dtype : {kFloat64, kComplexDouble}) {
+    for (const int64_t n : {1, 2, 3, 5, 16, 17, 33, 70}) {
+      for (const int64_t columns : {1, 6}) {
+        SCOPED_TRACE(str(dtype, " ", n, " ", columns));
+        const Tensor a = randn({3, n, n}, dtype).requires_grad_();
+        const Tensor b = randn({n, columns}, dtype).unsqueeze(0).requires_grad_();
+        const Tensor x = linalg_solve(a, b), upstream = randn_like(x);
+        EXPECT_TRUE(a.matmul(x).allclose(b, 0, 1e-10));
+        const auto quick = autograd::grad({x}, {a, b}, {upstream}, true);
+        const auto composed = autograd::grad({x}, {a, b}, {upstream}, true, true);
+        for (const int i : {0, 1}) EXPECT_TRUE(quick[i].allclose(composed[i], 1e-8, 1e-8));
+      }
+    }
+  }
+}
+
+TEST(LinalgSolve, ProportionalRowsAreSingular) {
+  const Tensor a = tensor({{3.0, 6.0}, {1.0, 2.0}}, kFloat64);
+  EXPECT_ERROR(linalg_solve(a, ones({2}, kFloat64)), "singular", "pivot 1");
+  Tensor large = randn({40, 40});
+  large.select(1, 20).zero_();
+  EXPECT_ERROR(linalg_solve(large, ones({40})), "singular", "pivot 20");
+}
+
 TEST(LinalgSolve, ASingularMatrixIsNamedAndOutIsLeftAlone) {
   Tensor out = full({2, 3}, 7.0);
   EXPECT_ERROR(linalg_solve_out(out, stack({eye(3), ones({3, 3})}), ones({2, 3})), "linalg_solve",

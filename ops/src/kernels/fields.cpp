@@ -3,6 +3,7 @@
 #include "ops/src/kernels/attention.h"
 #include "ops/src/kernels/convolution.h"
 #include "ops/src/kernels/copy.h"
+#include "ops/src/kernels/distance.h"
 #include "ops/src/kernels/indexing.h"
 #include "ops/src/kernels/join.h"
 #include "ops/src/kernels/linalg.h"
@@ -123,7 +124,9 @@ SPOOLGRAD_FIELDS(kernels::Sort, axis, count, descending, dtype)
 
 SPOOLGRAD_FIELDS(kernels::Cross, dtype, strides, vectors)
 SPOOLGRAD_FIELDS(kernels::LuFactor, dtype, n, count)
-SPOOLGRAD_FIELDS(kernels::LuSolve, dtype, n, columns, batch)
+SPOOLGRAD_FIELDS(kernels::LuSolve, dtype, n, columns, transposed, batch)
+SPOOLGRAD_FIELDS(kernels::Distances, dtype, is_euclidean, count, rows, others, width)
+SPOOLGRAD_FIELDS(kernels::DistancesBackward, forward, transposed)
 
 SPOOLGRAD_FIELDS(kernels::Folding, fold, read_as, dtype, result, term, divisor, exponent)
 SPOOLGRAD_FIELDS(kernels::Reduce, kept, reduced, input, folding)

@@ -6,24 +6,26 @@
 
 #include "ops/src/kernels/loop_plan.h"
 
-// Each matrix here is float64 or complex128, and is stored column by column with no gaps.
+// Each matrix here is float64 or complex128, and is stored row by row with no gaps.
 // These kernels exist for the CPU alone.
 
 namespace spoolgrad::kernels {
 
 /// Factors `count` n by n matrices as P A = L U, and throws if one is singular.
-/// Operands: the matrices, which become L and U; for each of their rows, where P moves it (int32).
+/// Operands: the matrices, which become L and U; for each step, the row swapped in (int32).
 struct LuFactor {
   ScalarType dtype;
   int64_t n;
   int64_t count;
 };
 
-/// Solves A X = B for each matrix of a batch. Operands: X, the two results of LuFactor, B.
+/// Solves A X = B, or Aᵀ X = B, for each matrix of a batch.
+/// Operands: B, which becomes X; the two results of LuFactor.
 struct LuSolve {
   ScalarType dtype;
   int64_t n;
   int64_t columns;
+  bool transposed;
   LoopPlan batch;
 };
 

@@ -23,58 +23,60 @@ LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank = 2) {
   return {tensor.sizes().slice(0, count), tensor.strides().slice(0, count)};
 }
 
-/// New matrices that are stored column by column, as the kernels want them.
-Tensor column_major(IntArrayRef sizes, ScalarType dtype) {
-  checked_numel(kSolve, sizes);
-  Dims strides = contiguous_strides(sizes);
-  strides[strides.size() - 2] = 1;
-  strides[strides.size() - 1] = sizes[sizes.size() - 2];
-  return make_tensor(kSolve, sizes, strides, dtype, kCPU);
-}
-
-/// The X for which A X = B, with no history. Single precision is solved in double: the kernels
-/// need a copy anyway, and Eigen's solvers are slow to compile for each further type.
-Tensor solve_by_lu(const Tensor& a, const Tensor& b) {
-  const NoGradGuard no_grad;
-  if (!a.device().is_cpu()) {
+/// A row-major copy on the CPU for a kernel to work in, with no history. Single precision is solved
+/// in double: the copy is needed anyway, and the kernels are compiled for half as many types.
+Tensor working_copy(const Tensor& source, IntArrayRef sizes) {
+  if (!source.device().is_cpu()) {
     note_host_access(kSolve);
     static std::once_flag said;
     std::call_once(said, warn,
                    "linalg_solve runs on the CPU, so it copies its operands and waits for the GPU");
-    return solve_by_lu(a.to(kCPU), b.to(kCPU)).to(a.device());
   }
-  const ScalarType wide = a.is_complex() ? kComplexDouble : kFloat64;
-  const int64_t n = a.size(-1);
-  Dims sizes = broadcast_sizes(kSolve, batch_layout(a).sizes, batch_layout(b).sizes);
-  sizes.append(b.sizes().slice(b.dim() - 2));
-  const Tensor x = column_major(sizes, wide);
+  const ScalarType wide = source.is_complex() ? kComplexDouble : kFloat64;
+  return make_tensor(kSolve, sizes, wide, kCPU).copy_(make_alias(source).to(kCPU));
+}
 
-  const Tensor lu = column_major(a.sizes(), wide).copy_(a);
-  const Tensor rows = make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
-  if (a.numel() > 0) {
-    launch(kernel_call<&cpu::run<kernels::LuFactor>>(
-        kSolve, kernels::LuFactor{wide, n, a.numel() / (n * n)}, {updates(lu), writes(rows)}));
-  }
+/// The X for which A X = B, or Aᵀ X = B, from the factors of A.
+Tensor solve_with_factors(const Tensor& lu, const Tensor& swaps, const Tensor& b, bool transposed) {
+  Dims sizes = broadcast_sizes(kSolve, batch_layout(lu).sizes, batch_layout(b).sizes);
+  sizes.append(b.sizes().slice(b.dim() - 2));
+  const Tensor x = working_copy(b, sizes);
   if (x.numel() > 0) {
-    const Tensor right = column_major(b.sizes(), wide).copy_(b);
-    const LoopPlan batch(batch_layout(x).sizes, {batch_layout(x), batch_layout(lu),
-                                                 batch_layout(rows, 1), batch_layout(right)});
+    const LoopPlan batch(batch_layout(x).sizes,
+                         {batch_layout(x), batch_layout(lu), batch_layout(swaps, 1)});
     launch(kernel_call<&cpu::run<kernels::LuSolve>>(
-        kSolve, kernels::LuSolve{wide, n, b.size(-1), batch},
-        {writes(x), reads(lu), reads(rows), reads(right)}));
+        kSolve, kernels::LuSolve{x.dtype(), lu.size(-1), b.size(-1), transposed, batch},
+        {updates(x), reads(lu), reads(swaps)}));
   }
-  return x.to(a.dtype());
+  return x.to(b.dtype()).to(b.device());
 }
 
 struct Solve {
   static constexpr Op op{kSolve, "A B", "y = A⁻¹ B", "∇A = −A⁻ᵀ ∇y yᵀ\n∇B = A⁻ᵀ ∇y"};
   static constexpr Saves saves = kFirst, saves_first = kResult;
+  enum Saved : uint8_t { kA, kLu, kSwaps, kX };
 
-  Tensor forward(const Tensor& a, const Tensor& b) const { return solve_by_lu(a, b); }
+  WithSaved<2> forward(const Tensor& a, const Tensor& b) const {
+    const int64_t n = a.size(-1);
+    const Tensor lu = working_copy(a, a.sizes());
+    const Tensor swaps = make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
+    if (a.numel() > 0) {
+      launch(kernel_call<&cpu::run<kernels::LuFactor>>(
+          kSolve, kernels::LuFactor{lu.dtype(), n, a.numel() / (n * n)},
+          {updates(lu), writes(swaps)}));
+    }
+    return {solve_with_factors(lu, swaps, b, false), {lu, swaps}};
+  }
   void backward(Step& step) const {
-    // From A dX = dB - dA X.
-    const Tensor grad_b = run(*this, step.saved(0).mT().conj(), step.grad());
-    if (step.needs(0)) step.give(0, grad_b.matmul(step.saved(1).mT().conj()).neg());
+    give(step, run(*this, step.saved(kA).mT().conj(), step.grad()).result);
+  }
+  void fused_backward(Step& step) const {
+    give(step,
+         solve_with_factors(step.saved(kLu), step.saved(kSwaps), step.grad().conj(), true).conj());
+  }
+  // From A dX = dB - dA X.
+  static void give(Step& step, const Tensor& grad_b) {
+    if (step.needs(0)) step.give(0, grad_b.neg().matmul(step.saved(kX).mT().conj()));
     if (step.needs(1)) step.give(1, grad_b);
   }
 };
@@ -101,8 +103,8 @@ Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
                     " needs ", A.size(-1), left ? " rows" : " columns", ", not ", length);
 
   const detail::Solve solve;
-  if (vectors) return run(solve, A, B.unsqueeze(-1)).squeeze(-1);
-  return left ? run(solve, A, B) : run(solve, A.mT(), B.mT()).mT();
+  if (vectors) return run(solve, A, B.unsqueeze(-1)).result.squeeze(-1);
+  return left ? run(solve, A, B).result : run(solve, A.mT(), B.mT()).result.mT();
 }
 
 Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool left) {
