@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <spoolgrad/spoolgrad.h>
 
+#include <array>
 #include <limits>
 #include <vector>
 
@@ -89,6 +90,54 @@ TEST(Cdist, OfManyRowsEqualsTheNormsOfTheirDifferences) {
   const double infinite = std::numeric_limits<double>::infinity();
   EXPECT_SAME_BITS(cdist(empty({2, 0}), empty({3, 0}), infinite), zeros({2, 3}));
   EXPECT_SAME_BITS(cdist(empty({30, 0}), empty({3, 0})), zeros({30, 3}));
+}
+
+TEST(Cdist, AgreesWithDifferencesAtEveryEdgeOfItsBlocks) {
+  manual_seed(0);
+  using Shape = std::array<int64_t, 3>;
+  for (const auto& [rows, others, width] :
+       {Shape{1, 1, 1}, {261, 35, 3}, {19, 300, 9}, {6, 17, 270}}) {
+    for (const ScalarType dtype : {kFloat32, kFloat64}) {
+      for (const double p : {1.0, 2.0}) {
+        SCOPED_TRACE(str(rows, " ", others, " ", width, " ", dtype, " ", p));
+        const Tensor a = randn({2, 1, rows, width}, dtype).requires_grad_();
+        const Tensor b = randn({2, width, others}, dtype).mT().requires_grad_();
+        const Tensor actual = cdist(a, b, p), upstream = randn_like(actual);
+        const Tensor expected = (a.to(kFloat64).unsqueeze(-2) - b.unsqueeze(-3)).norm(p, -1);
+        const double tolerance = dtype == kFloat32 ? 5e-7 : 2e-15;
+        EXPECT_TRUE(allclose(actual.to(kFloat64), expected, tolerance, 0));
+        const auto wanted = autograd::grad({expected}, {a, b}, {upstream.to(kFloat64)});
+        for (const bool create_graph : {false, true}) {
+          const auto got = autograd::grad({actual}, {a, b}, {upstream}, true, create_graph);
+          for (const int i : {0, 1}) EXPECT_TRUE(allclose(got[i], wanted[i], 0, 200 * tolerance));
+        }
+      }
+    }
+  }
+}
+
+TEST(Cdist, NearPointsFarFromTheOriginKeepTheirDigits) {
+  const Tensor a = full({30, 64}, 1e7), b = a + eye(30, 64);
+  EXPECT_SAME_BITS(cdist(a, b), ones({30, 30}));
+}
+
+TEST(Cdist, AGradientThatFitsIsNotLostToItsQuotientWithTheDistance) {
+  for (const auto& [size, grad] : {std::pair{0x1p-140F, 0x1p20F}, {0x1p100F, 0x1p-60F}}) {
+    const Tensor a = (tensor({{3.0F, 4.0F}}) * size).requires_grad_();
+    cdist(a, zeros({2, 2})).backward(full({1, 2}, grad));
+    EXPECT_CLOSE(a.grad() / grad, tensor({{1.2F, 1.6F}}));
+  }
+}
+
+TEST(Cdist, HasTheSameBitsOnAnyNumberOfThreads) {
+  const Tensor a = randn({270, 130}, requires_grad()), b = randn({140, 130}, requires_grad());
+  const auto on = [&](int count) {
+    const test::Threads threads(count);
+    const Tensor y = cdist(a, b);
+    const auto gradients = autograd::grad({y}, {a, b}, {y});
+    return cat({y.flatten(), gradients[0].flatten(), gradients[1].flatten()});
+  };
+  EXPECT_SAME_BITS(on(1), on(3));
 }
 
 TEST(Cdist, OfManyRowsKeepsNoDifferencesForBackward) {

@@ -109,6 +109,7 @@ Tensor arranged(const Op& op, const RecordedCall& call, const std::string& name,
     return is_one_of(op, {"layer_norm", "rms_norm"}) ? x.reshape({-1, 1, channels, 1})
                                                      : x.reshape({x.size(0), groups, channels, -1});
   }
+  if (is_one_of(op, {"cdist"})) return x.unsqueeze(name == "a" ? -2 : name == "b" ? -3 : -1);
   // A vector is a column, except in linear.
   if (is_one_of(op, {"mv", "vm"}) && (name == "x" || name == "y")) return x.unsqueeze(-1);
   if (is_one_of(op, {"linalg_solve"}) && name != "A") {
@@ -126,7 +127,7 @@ std::vector<int64_t> summed_dims(const Op& op, const RecordedCall& call) {
     return is_one_of(op, {"batch_norm"}) ? std::vector<int64_t>{0, 2, 3}
                                          : std::vector<int64_t>{2, 3};
   }
-  if (is_one_of(op, {"attention", "dot"})) return {-1};
+  if (is_one_of(op, {"attention", "cdist", "dot"})) return {-1};
   if (call.attributes.values.contains("dim")) return {static_cast<int64_t>(call.attribute("dim"))};
   const auto kept = call.attributes.values.find("kept");
   std::vector<int64_t> dims;

@@ -1,3 +1,5 @@
+#include "ops/src/kernels/distance.h"
+
 #include <spoolgrad/ops/distance.h>
 #include <spoolgrad/ops/join.h>
 
@@ -8,6 +10,7 @@
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
 #include "ops/src/elementwise/promotion.h"
+#include "ops/src/operation.h"
 #include "ops/src/reduce/vector_norm.h"
 
 namespace spoolgrad {
@@ -48,6 +51,74 @@ Tensor distances_from_differences(const Tensor& rows, const Tensor& others, doub
   return cat(parts, -2);
 }
 
+using detail::kernel_call, detail::make_tensor, detail::reads, detail::row_major, detail::writes;
+
+/// cdist on the CPU, for a p of 1 or 2 and operands with elements, of one dtype and batch shape.
+struct Cdist {
+  static constexpr detail::Op kEuclidean{"cdist", "a b", "y = √(Σ (a − b)²)",
+                                         "∇a = Σ ∇y · (a − b) / y\n∇b = Σ ∇y · (b − a) / y",
+                                         "Each row of a meets each row of b."};
+  static constexpr detail::Op kManhattan{"cdist", "a b", "y = Σ |a − b|",
+                                         "∇a = Σ ∇y · sgn(a − b)\n∇b = Σ ∇y · sgn(b − a)",
+                                         kEuclidean.note};
+  static constexpr detail::Saves saves = detail::kFirst | detail::kSecond | detail::kResult;
+  const detail::Op& op;
+
+  bool is_euclidean() const { return &op == &kEuclidean; }
+  kernels::Distances kernel_for(const Tensor& a, const Tensor& b) const {
+    const int64_t rows = a.size(-2), width = a.size(-1);
+    return {a.dtype(), is_euclidean(), a.numel() / (rows * width), rows, b.size(-2), width};
+  }
+
+  Tensor forward(const Tensor& a, const Tensor& b) const {
+    Dims sizes = a.sizes();
+    sizes.back() = b.size(-2);
+    Tensor y = make_tensor(op.name, sizes, a.dtype(), kCPU);
+    launch(kernel_call<&cpu::run<kernels::Distances>>(
+        op.name, kernel_for(a, b), {writes(y), reads(row_major(a)), reads(row_major(b))}));
+    return y;
+  }
+
+  void backward(detail::Step& step) const {
+    const Tensor a = step.saved(0), b = step.saved(1), y = step.saved(2);
+    if (step.needs(0)) step.give(0, gradient(a, b, y, step.grad()));
+    if (step.needs(1)) step.give(1, gradient(b, a, y.mT(), step.grad().mT()));
+  }
+  Tensor gradient(const Tensor& a, const Tensor& b, const Tensor& y, const Tensor& grad) const {
+    const auto differences = [&] { return a.unsqueeze(-2).sub(b.unsqueeze(-3)); };
+    if (!is_euclidean()) return differences().sign().mul(grad.unsqueeze(-1)).sum(-2);
+    // The root has no slope at 0.
+    const Tensor coincide = y.eq(0);
+    const Tensor lengths = y.masked_fill(coincide, 1), kept = grad.masked_fill(coincide, 0);
+    if (a.dtype() == kFloat64) {
+      return differences().div(lengths.unsqueeze(-1)).mul(kept.unsqueeze(-1)).sum(-2);
+    }
+    // In float64, a product has digits enough to cancel, and needs far less memory.
+    const Tensor weights = kept.to(kFloat64).div(lengths);
+    return weights.sum(-1, true).mul(a).sub(weights.matmul(b.to(kFloat64)));
+  }
+
+  void fused_backward(detail::Step& step) const {
+    const Tensor grad = row_major(step.grad());
+    for (const size_t input : {0, 1}) {
+      if (!step.needs(input)) continue;
+      const Tensor own = step.saved(input), other = step.saved(1 - input);
+      const Tensor result = make_tensor("cdist_backward", own.sizes(), own.dtype(), kCPU);
+      launch(kernel_call<&cpu::run<kernels::DistancesBackward>>(
+          "cdist_backward", kernels::DistancesBackward{kernel_for(own, other), input == 1},
+          {writes(result), reads(row_major(own)), reads(row_major(other.mT())),
+           reads(step.saved(2)), reads(grad)}));
+      step.give(input, result);
+    }
+  }
+};
+
+/// `x` in `dtype`, with its matrices repeated to fill a batch.
+Tensor as_batch(const Tensor& x, ScalarType dtype, Dims batch) {
+  batch.append(x.sizes().slice(x.dim() - 2));
+  return x.sizes() == IntArrayRef(batch) ? x.to(dtype) : x.to(dtype).expand(batch);
+}
+
 }  // namespace
 
 Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
@@ -75,12 +146,17 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p) {
   SPOOLGRAD_REQUIRE(x1.dim() >= 2 && x2.dim() >= 2 && x1.size(-1) == x2.size(-1), "cdist",
                     x1.sizes(), " and ", x2.sizes(), " must be matrices with rows of one length");
   SPOOLGRAD_REQUIRE(p >= 0, "cdist", "p is ", p, " but must be 0 or more");
-  const Tensor rows = x1.to(detail::compute_dtype(dtype)).unsqueeze(-2), others = x2.unsqueeze(-3);
-  detail::broadcast_sizes("cdist", rows.sizes(), others.sizes());
+  const ScalarType wide = detail::compute_dtype(dtype);
+  const Dims batch = detail::broadcast_sizes("cdist", x1.sizes().slice(0, x1.dim() - 2),
+                                             x2.sizes().slice(0, x2.dim() - 2));
+  if (x1.device().is_cpu() && (p == 1 || p == 2) && x1.numel() > 0 && x2.numel() > 0) {
+    const Tensor a = as_batch(x1, wide, batch), b = as_batch(x2, wide, batch);
+    return run(Cdist{p == 2 ? Cdist::kEuclidean : Cdist::kManhattan}, a, b).to(dtype);
+  }
   const bool multiplies =
       p == 2 && dtype != kFloat64 && std::max(x1.size(-2), x2.size(-2)) > kFewRows;
-  return (multiplies ? distances_from_product(x1, x2) : distances_from_differences(rows, others, p))
-      .to(dtype);
+  if (multiplies) return distances_from_product(x1, x2).to(dtype);
+  return distances_from_differences(x1.to(wide).unsqueeze(-2), x2.unsqueeze(-3), p).to(dtype);
 }
 
 }  // namespace spoolgrad
