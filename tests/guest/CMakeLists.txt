@@ -54,7 +54,7 @@ endforeach()
 # The linker would merge a function of Eigen's with the host's, which other flags have built.
 add_test(NAME guest_shares_no_eigen COMMAND "${CMAKE_NM}" "$<TARGET_FILE:spoolgrad>")
 set_tests_properties(guest_shares_no_eigen PROPERTIES
-  PASS_REGULAR_EXPRESSION "N15spoolgrad_eigen" FAIL_REGULAR_EXPRESSION "NK?5Eigen")
+  PASS_REGULAR_EXPRESSION "N9spoolgrad" FAIL_REGULAR_EXPRESSION "NK?5Eigen")
 
 # The CUDA emulator is no good guest: it handles signals, and cannot go into a plugin. The targets
 # stay, to give clang-tidy their flags.

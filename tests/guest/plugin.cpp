@@ -70,7 +70,7 @@ extern "C" const std::string* guest_work(const char* folder) {
   train(report, folder);
   use_files(report, folder);
   misbehave(report);
-  // Large enough for Eigen to cut into blocks, by what it knows of the caches.
+  // Large enough to be cut into blocks, whose sizes must not follow the host's Eigen.
   const std::string solution = std::string(folder) + "/solution.npy";
   save(linalg_solve(randn({150, 150}), ones({150, 40})), solution);
   report << bytes_of(solution);
