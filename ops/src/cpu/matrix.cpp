@@ -35,52 +35,68 @@ int64_t cost_of(const Product<T>& p) {
       std::min(std::max(m * n * k / 8 + elements / 2, elements) + 64, 1e15));
 }
 
-/// How many threads that much work can keep busy.
+/// How many threads that much work can keep busy. The smallest products that could be shared are
+/// not, since their operands would take longer to pass between the cores.
 int64_t threads_for(int64_t cost) {
   const int64_t grain = detail::parallel_grain.load(std::memory_order_relaxed);
-  return cost < 2 * grain ? 1 : std::min<int64_t>(get_num_threads(), cost / grain);
+  return cost < 3 * grain ? 1 : std::min<int64_t>(get_num_threads(), cost / grain);
 }
+
+/// A range that is cut into `count` pieces, at multiples of `unit`.
+struct Cuts {
+  int64_t start(int64_t piece) const {
+    return std::min(size, divide_up(size, unit) * piece / count * unit);
+  }
+  int64_t length(int64_t piece) const { return start(piece + 1) - start(piece); }
+  int64_t longest() const { return std::min(size, divide_up(size, unit * count) * unit); }
+
+  int64_t size;
+  int64_t count;
+  int64_t unit = 16;  // whole vectors and cache lines
+};
 
 /// A grid of blocks over a result.
 struct Grid {
-  int64_t rows = 1;
-  int64_t columns = 1;
+  Cuts rows, columns;
 };
 
-/// Cuts fall between whole vectors and cache lines.
-constexpr int64_t kCutUnit = 16;
-
-/// The grid of `count` blocks that should be fastest. Square blocks would read the least, but wide
-/// ones are better: threads that write parts of the same rows take cache lines from each other.
-Grid choose_grid(int64_t m, int64_t n, int64_t count) {
-  const auto outline = [&](Grid grid) {
-    return 8 * std::max(m / grid.rows, kCutUnit) + std::max(n / grid.columns, kCutUnit);
+/// The grid of at most `count` blocks whose largest should be done soonest. Each block reads its
+/// own part of a and packs its own part of b, so flat ones repeat much work. But whole rows stay in
+/// the cache of one core, where the next kernel will look for them.
+Grid choose_grid(int64_t m, int64_t n, int64_t k, const ProductMethod& method, int64_t count) {
+  // For each element, in multiply-adds.
+  constexpr double kReadCost = 6, kPackCost = 16, kMoveCost = 8;
+  const auto time = [&](const Grid& grid) {
+    const auto rows = static_cast<double>(grid.rows.longest());
+    const auto columns = static_cast<double>(grid.columns.longest());
+    const double operands = method.transposed ? kPackCost * rows + kReadCost * columns
+                                              : kReadCost * rows + kPackCost * columns;
+    return k * (rows * columns + operands) +
+           (grid.columns.count > 1 ? kMoveCost * rows * columns : 0);
   };
-  Grid best{1, count};
+  const auto with_rows = [&](int64_t rows) {
+    Grid grid{{m, rows}, {n, count / rows}};
+    if (!method.transposed) grid.rows.unit = 2;  // no vector runs down a column
+    return grid;
+  };
+  Grid best = with_rows(1);
   for (int64_t rows = 2; rows <= count; ++rows) {
-    const Grid grid{rows, count / rows};
-    if (count % rows == 0 && outline(grid) < outline(best)) best = grid;
+    if (time(with_rows(rows)) < time(best)) best = with_rows(rows);
   }
   return best;
 }
 
-/// Where piece `index` of `count` starts.
-int64_t cut(int64_t size, int64_t index, int64_t count) {
-  return std::min(size, divide_up(size, kCutUnit) * index / count * kCutUnit);
-}
-
 /// Gives each thread a block of the result. No sum is split, so the bits stay the same.
 template <class T>
-void multiply_in_blocks(const Product<T>& p, const ProductMethod& method, int64_t count) {
-  const Grid grid = choose_grid(p.m, p.n, count);
-  parallel_for_each(count, cost_of(p) / count, [&](int64_t block) {
-    const int64_t i = block / grid.columns;
-    const int64_t j = block % grid.columns;
-    const int64_t top = cut(p.m, i, grid.rows);
-    const int64_t left = cut(p.n, j, grid.columns);
-    const int64_t rows = cut(p.m, i + 1, grid.rows) - top;
-    const int64_t columns = cut(p.n, j + 1, grid.columns) - left;
-    if (rows > 0 && columns > 0) multiply(p.block(top, left, rows, columns), method);
+void multiply_in_blocks(const Product<T>& p, const ProductMethod& method, int64_t threads) {
+  const Grid grid = choose_grid(p.m, p.n, p.k, method, threads);
+  const int64_t count = grid.rows.count * grid.columns.count;
+  parallel_for_each(count, cost_of(p) / count, [&](int64_t index) {
+    const int64_t i = index / grid.columns.count;
+    const int64_t j = index % grid.columns.count;
+    const Product<T> block = p.block(grid.rows.start(i), grid.columns.start(j), grid.rows.length(i),
+                                     grid.columns.length(j));
+    if (block.m > 0 && block.n > 0) multiply(block, method);
   });
 }
 
@@ -102,10 +118,10 @@ void multiply_in_slices(const Product<T>& p) {
   W* const partial = kept.data();
 
   parallel_for_each(slices, cost_of(p) / slices, [&](int64_t slice) {
-    const int64_t first = cut(p.k, slice, slices);
-    const int64_t depth = cut(p.k, slice + 1, slices) - first;
+    const Cuts cuts{p.k, slices};
+    const int64_t first = cuts.start(slice);
     const Matrix<W> out{&partial[slice * results], p.n, 1};
-    multiply<W, T>({p.m, p.n, depth, out, p.a.from(0, first), p.b.from(first, 0)});
+    multiply<W, T>({p.m, p.n, cuts.length(slice), out, p.a.from(0, first), p.b.from(first, 0)});
   });
 
   // To add up the slices is to multiply them by a row of ones.
