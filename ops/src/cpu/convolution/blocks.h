@@ -29,11 +29,43 @@ struct Planes {
   int64_t strides[4];
 };
 
-/// Computes features. The weight is found at `weight.at(output, input, row, column)` plus
-/// `group_stride` for each group.
 template <class T>
-void correlate(const kernels::Convolution& shape, const T* image, const Planes<const T>& weight,
-               int64_t group_stride, const T* bias, const Planes<T>& features, T* scratch);
+Planes<T> image_planes(const kernels::Convolution& shape, T* image) {
+  return Planes<T>::row_major(image, shape.groups * shape.inputs, shape.rows.input,
+                              shape.columns.input);
+}
+
+template <class T>
+Planes<T> feature_planes(const kernels::Convolution& shape, T* features) {
+  return Planes<T>::row_major(features, shape.groups * shape.outputs, shape.rows.output,
+                              shape.columns.output);
+}
+
+/// The operands of a forward pass.
+template <class T>
+struct Correlated {
+  /// The weight from this output on.
+  Planes<const T> weight_from(int64_t group, int64_t output) const {
+    Planes<const T> part = weight;
+    part.data = weight.at(output, 0, 0, 0) + group * group_stride;
+    return part;
+  }
+
+  /// Writes sums of [channel, pixel], plus the bias, to a box of the features. The pixels of the
+  /// sums have these pitches.
+  void write(const Box& pixels, int64_t first_channel, int64_t channels, Matrix<const T> sums,
+             int64_t image_pitch, int64_t row_pitch) const;
+
+  const T* image;
+  Planes<const T> weight;  // of the first group
+  int64_t group_stride;
+  const T* bias;
+  Planes<T> features;
+};
+
+/// Computes features.
+template <class T>
+void correlate(const kernels::Convolution& shape, const Correlated<T>& operands, T* scratch);
 template <class T>
 int64_t correlation_scratch(const kernels::Convolution& shape);
 
@@ -43,6 +75,34 @@ void weight_gradient(const kernels::Convolution& shape, const T* image, const T*
                      T* weight, T* scratch);
 template <class T>
 int64_t weight_gradient_scratch(const kernels::Convolution& shape);
+
+/// Packs some taps of the first `outputs` outputs, as [tap, output].
+template <class T>
+void pack_panel(const Planes<const T>& weight, const Box& taps, int64_t outputs,
+                const Matrix<T>& panel);
+
+// The weight's gradient is a small result, and a long sum over all pixels. So that threads can
+// share that sum, it is cut into slices, by the shapes alone. Each has a weight in the scratch.
+inline constexpr int64_t kWantedPieces = 32;
+
+inline int64_t weight_size(const kernels::Convolution& shape) {
+  return shape.groups * shape.outputs * shape.depth();
+}
+
+inline int64_t scratch_for_slices(const kernels::Convolution& shape, int64_t slices) {
+  return slices > 1 ? slices * weight_size(shape) : 0;
+}
+
+/// Does nothing for a single slice, which goes straight to the weight.
+template <class T>
+void add_slices(const kernels::Convolution& shape, int64_t slices, const T* scratch, T* weight);
+
+/// How many of the `left` rows of a product the next register tile takes. The last two share their
+/// rows, since a very low tile cannot keep the processor busy.
+template <class T>
+int64_t next_strip(int64_t left) {
+  return left <= kTileRows<T> ? left : std::min<int64_t>(left / 2, kTileRows<T>);
+}
 
 /// One piece of work covers at most this many output channels.
 inline constexpr int64_t kMaxChannels = 128;
@@ -63,10 +123,10 @@ inline kernels::Convolution as_shared_out(kernels::Convolution shape, Lanes lane
 /// How many channels a piece of work covers, if there are `pieces` for each such block. No sum runs
 /// across them, so this may depend on the threads.
 template <class T>
-int64_t channels_per_block(int64_t channels, int64_t pieces) {
+int64_t channels_per_block(int64_t channels, int64_t pieces, int64_t limit = kMaxChannels) {
   const int64_t threads = get_num_threads();
   const int64_t wanted = threads > 1 ? divide_up(4 * threads, pieces) : 1;
-  const int64_t blocks = std::max(wanted, divide_up(channels, kMaxChannels));
+  const int64_t blocks = std::max(wanted, divide_up(channels, limit));
   return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>));
 }
 

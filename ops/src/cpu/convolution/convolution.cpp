@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <concepts>
 #include <numeric>
 #include <utility>
 
 #include "core/src/dtypes.h"
 #include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/winograd.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
@@ -69,6 +71,39 @@ void for_each_phase(const Convolution& shape, const Body& body) {
 }
 
 template <class T>
+void compute_features(const Convolution& shape, const Correlated<T>& operands, T* scratch) {
+  if constexpr (std::same_as<T, float>) {
+    const auto* algorithm = winograd::Algorithm::choose(shape);
+    if (algorithm && winograd::correlate(*algorithm, shape, operands, scratch)) return;
+  }
+  correlate(shape, operands, scratch);
+}
+
+template <class T>
+int64_t scratch_for_features(const Convolution& shape) {
+  const auto* algorithm = winograd::Algorithm::choose(shape);
+  return std::max(correlation_scratch<T>(shape),
+                  algorithm ? winograd::correlation_scratch(*algorithm, shape) : 0);
+}
+
+template <class T>
+void compute_weight(const Convolution& shape, const T* image, const T* features, T* weight,
+                    T* scratch) {
+  if constexpr (std::same_as<T, float>) {
+    const auto* algorithm = winograd::Algorithm::choose(shape);
+    if (algorithm && winograd::weight_gradient(*algorithm, shape, image, features, weight, scratch)) return;
+  }
+  weight_gradient(shape, image, features, weight, scratch);
+}
+
+template <class T>
+int64_t scratch_for_weight(const Convolution& shape) {
+  const auto* algorithm = winograd::Algorithm::choose(shape);
+  return std::max(weight_gradient_scratch<T>(shape),
+                  algorithm ? winograd::weight_gradient_scratch(*algorithm, shape) : 0);
+}
+
+template <class T>
 void fill_with_bias(const Convolution& shape, const T* bias, T* image) {
   const int64_t channels = shape.groups * shape.inputs;
   const int64_t pixels = shape.image_pixels();
@@ -85,8 +120,7 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
   if (Phase::count(rows) < rows.stride || Phase::count(columns) < columns.stride) {
     fill_with_bias(shape, bias, image);
   }
-  const auto whole =
-      Planes<T>::row_major(image, shape.groups * shape.inputs, rows.input, columns.input);
+  const Planes<T> whole = image_planes(shape, image);
   for_each_phase(shape, [&](const Convolution& part, const Phase& y, const Phase& x) {
     const Planes<const T> mirrored{
         weight.at(0, 0, y.last_tap, x.last_tap),
@@ -94,7 +128,7 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
     const Planes<T> phase{
         whole.at(0, 0, y.first, x.first),
         {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
-    correlate(part, features, mirrored, shape.outputs * shape.depth(), bias, phase, scratch);
+    compute_features(part, {features, mirrored, shape.outputs * shape.depth(), bias, phase}, scratch);
   });
 }
 
@@ -110,12 +144,9 @@ void convolve(const Convolution& shape, Pointers data) {
     case Convolution::kImage:
       return compute_image(shape, image, weight, features, bias, scratch);
     case Convolution::kWeight:
-      return weight_gradient(shape, image, features, data.get<T>(1), scratch);
+      return compute_weight(shape, image, features, data.get<T>(1), scratch);
     case Convolution::kFeatures:
-      return correlate(shape, image, weight, shape.outputs * shape.depth(), bias,
-                       Planes<T>::row_major(features, shape.groups * shape.outputs,
-                                            shape.rows.output, shape.columns.output),
-                       scratch);
+      return compute_features(shape, {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)}, scratch);
   }
 }
 
@@ -125,11 +156,11 @@ int64_t scratch_size(const Convolution& convolution) {
   const Convolution shape = with_long_rows(convolution);
   return detail::dispatch<float, double>(
       "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
-        if (shape.computed == Convolution::kWeight) return weight_gradient_scratch<T>(shape);
-        if (shape.computed == Convolution::kFeatures) return correlation_scratch<T>(shape);
+        if (shape.computed == Convolution::kWeight) return scratch_for_weight<T>(shape);
+        if (shape.computed == Convolution::kFeatures) return scratch_for_features<T>(shape);
         int64_t largest = 0;
         for_each_phase(shape, [&](const Convolution& part, const Phase&, const Phase&) {
-          largest = std::max(largest, correlation_scratch<T>(part));
+          largest = std::max(largest, scratch_for_features<T>(part));
         });
         return largest;
       });

@@ -58,24 +58,6 @@ struct Panels {
   int64_t per_group, width, size;
 };
 
-/// Packs some taps of the first `outputs` outputs.
-template <class T>
-void pack_panel(const Planes<const T>& weight, const Box& taps, int64_t outputs,
-                const Matrix<T>& panel) {
-  const auto [output_stride, input_stride, row_stride, column_stride] = weight.strides;
-  const auto [inputs, rows, columns] = taps.sizes;
-  const T* corner = weight.at(0, taps.first[0], taps.first[1], taps.first[2]);
-  if (column_stride == 1 && row_stride == columns && input_stride == rows * columns) {
-    return pack<T>({corner, 1, output_stride}, taps.volume(), outputs, panel);
-  }
-  for (int64_t i = 0; i < inputs; ++i) {
-    for (int64_t y = 0; y < rows; ++y) {
-      pack<T>({corner + i * input_stride + y * row_stride, column_stride, output_stride}, columns,
-              outputs, panel.from((i * rows + y) * columns, 0));
-    }
-  }
-}
-
 /// The rows of an unfolded image whose pixels are neighbours.
 template <class T>
 struct UnfoldedRows {
@@ -112,8 +94,7 @@ void multiply_strip(const Matrix<const T>& weights, const UnfoldedRows<T>& unfol
 template <class T>
 class Correlation {
  public:
-  Correlation(const Convolution& shape, const T* image, const Planes<const T>& weight,
-              int64_t group_stride, const T* bias, const Planes<T>& features, T* packed)
+  Correlation(const Convolution& shape, const Correlated<T>& operands, T* packed)
       : lanes_(choose_lanes<T>(shape)),
         shape_(as_shared_out(shape, lanes_)),
         panels_(shape_),
@@ -122,13 +103,9 @@ class Correlation {
                    ? channels_per_block<T>(shape.outputs, patches_.pixels.count() * shape.groups)
                    : channels_per_patch(shape, lanes_)),
         blocks_(divide_up(shape_.outputs, block_)),
-        image_(image),
-        weight_(weight),
-        group_stride_(group_stride),
-        packed_(lanes_ == Lanes::kChannels && patches_.pixels.count() == 1 ? nullptr : packed),
-        bias_(bias),
-        features_(features) {
-    if (lanes_ == Lanes::kGroups) weight_.strides[0] = group_stride;
+        operands_(operands),
+        packed_(lanes_ == Lanes::kChannels && patches_.pixels.count() == 1 ? nullptr : packed) {
+    if (lanes_ == Lanes::kGroups) operands_.weight.strides[0] = operands.group_stride;
     if (suits_stencil<T>(shape)) stencil_.emplace(patches_);
     if (packed_ != nullptr) pack_whole_weight();
   }
@@ -160,19 +137,13 @@ class Correlation {
     return lanes == Lanes::kGroups ? kLanes<T> : std::min<int64_t>(shape.outputs, kTileColumns<T>);
   }
 
-  Planes<const T> weight_from(int64_t group, int64_t output) const {
-    Planes<const T> part = weight_;
-    part.data = weight_.at(output, 0, 0, 0) + group * group_stride_;
-    return part;
-  }
-
   void pack_whole_weight() const {
     const Box taps{{}, {shape_.inputs, shape_.rows.taps, shape_.columns.taps}, 0};
     const int64_t count = shape_.groups * panels_.per_group;
     parallel_for_each(count, panels_.size, [&](int64_t i) {
       const int64_t group = i / panels_.per_group;
       const int64_t output = i % panels_.per_group * kTileColumns<T>;
-      pack_panel(weight_from(group, output), taps,
+      pack_panel(operands_.weight_from(group, output), taps,
                  std::min<int64_t>(kTileColumns<T>, shape_.outputs - output),
                  panels_.of(packed_, group, output));
     });
@@ -181,7 +152,7 @@ class Correlation {
   Matrix<T> panel_of(int64_t group, int64_t output, int64_t outputs, const Box& taps) const {
     if (packed_ != nullptr) return panels_.of(packed_, group, output).from(taps.position, 0);
     const Matrix<T> panel{detail::per_thread<BlockBuffers<T>>().panel, panels_.width, 1};
-    pack_panel(weight_from(group, output), taps, outputs, panel);
+    pack_panel(operands_.weight_from(group, output), taps, outputs, panel);
     return panel;
   }
 
@@ -193,7 +164,7 @@ class Correlation {
     const int64_t layers = patches_.taps.count();
     for (int64_t layer = 0; layer < layers; ++layer) {
       const Box taps = patches_.taps[layer];
-      patches_.stage(image_, by_groups ? piece.first_output : piece.group, taps, piece.pixels,
+      patches_.stage(operands_.image, by_groups ? piece.first_output : piece.group, taps, piece.pixels,
                      buffers.staged);
       const Unfolded<T> unfolded{buffers.staged, pixels, taps.volume(), patches_.pixel_offsets,
                                  patches_.tap_offsets};
@@ -229,7 +200,7 @@ class Correlation {
 
     for (int64_t layer = 0; layer < patches_.taps.count(); ++layer) {
       const Box taps = patches_.taps[layer];
-      patches_.stage(image_, piece.group, taps, piece.pixels, buffers.staged);
+      patches_.stage(operands_.image, piece.group, taps, piece.pixels, buffers.staged);
       for (int64_t i = 0; i < piece.outputs; i += height) {
         kStrips[std::min(height, piece.outputs - i) - 1](
             weights.from(i, taps.position).read_only(), {buffers.staged, patches_.tap_offsets},
@@ -241,25 +212,22 @@ class Correlation {
 
   void by_stencil(const Piece& piece) const {
     T* const staged = detail::per_thread<BlockBuffers<T>>().staged;
-    patches_.stage(image_, piece.group, patches_.taps.largest(), piece.pixels, staged);
+    patches_.stage(operands_.image, piece.group, patches_.taps.largest(), piece.pixels, staged);
     const auto [image, row, column] = piece.pixels.first;
     const auto [images, rows, columns] = piece.pixels.sizes;
+    const T bias = operands_.bias != nullptr ? operands_.bias[piece.group] : 0;
+    const Planes<T>& features = operands_.features;
     for (int64_t n = 0; n < images; ++n) {
       stencil_->apply(staged + n * patches_.image_pitch(),
-                      panels_.of(packed_, piece.group, 0).read_only(),
-                      bias_ != nullptr ? bias_[piece.group] : 0, rows, columns,
-                      {features_.at(image + n, piece.group, row, column), features_.strides[2],
-                       features_.strides[3]});
+                      panels_.of(packed_, piece.group, 0).read_only(), bias, rows, columns,
+                      {features.at(image + n, piece.group, row, column), features.strides[2],
+                       features.strides[3]});
     }
   }
 
   void write(const Piece& piece, Matrix<T> sums, int64_t image_pitch, int64_t row_pitch) const {
-    const int64_t channel = piece.group * shape_.outputs + piece.first_output;
-    const T* bias = bias_ != nullptr ? bias_ + channel : nullptr;
-    for_each_pixel_run(piece.pixels, features_, channel, image_pitch, row_pitch,
-                       [&](int64_t offset, Matrix<T> to, int64_t count) {
-                         place(sums.from(0, offset).read_only(), piece.outputs, count, bias, to);
-                       });
+    operands_.write(piece.pixels, piece.group * shape_.outputs + piece.first_output, piece.outputs,
+                    sums.read_only(), image_pitch, row_pitch);
   }
 
   Lanes lanes_;
@@ -268,12 +236,8 @@ class Correlation {
   Patches patches_;
   std::optional<Stencil<T>> stencil_;
   int64_t block_, blocks_;
-  const T* image_;
-  Planes<const T> weight_;
-  int64_t group_stride_;
+  Correlated<T> operands_;
   T* packed_;  // null if each panel is used once: then it is packed when needed, in the cache
-  const T* bias_;
-  Planes<T> features_;
 };
 
 }  // namespace
@@ -286,20 +250,16 @@ int64_t correlation_scratch(const Convolution& shape) {
 }
 
 template <class T>
-void correlate(const Convolution& shape, const T* image, const Planes<const T>& weight,
-               int64_t group_stride, const T* bias, const Planes<T>& features, T* scratch) {
-  const Correlation<T> correlation(shape, image, weight, group_stride, bias, features, scratch);
+void correlate(const Convolution& shape, const Correlated<T>& operands, T* scratch) {
+  const Correlation<T> correlation(shape, operands, scratch);
   const int64_t pieces = correlation.pieces();
   parallel_for_each(pieces, cost_of_piece(shape, pieces),
                     [&](int64_t i) { correlation.compute(i); });
 }
 
-#define SPOOLGRAD_INSTANTIATE(T)                                                                   \
-  template int64_t correlation_scratch<T>(const Convolution&);                                     \
-  template void correlate(const Convolution&, const T*, const Planes<const T>&, int64_t, const T*, \
-                          const Planes<T>&, T*)
-SPOOLGRAD_INSTANTIATE(float);
-SPOOLGRAD_INSTANTIATE(double);
-#undef SPOOLGRAD_INSTANTIATE
+template int64_t correlation_scratch<float>(const Convolution&);
+template int64_t correlation_scratch<double>(const Convolution&);
+template void correlate(const Convolution&, const Correlated<float>&, float*);
+template void correlate(const Convolution&, const Correlated<double>&, double*);
 
 }  // namespace spoolgrad::cpu

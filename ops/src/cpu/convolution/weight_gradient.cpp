@@ -1,20 +1,16 @@
 #include <algorithm>
 
-#include "core/src/parallel.h"
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/unfolded.h"
 #include "ops/src/cpu/loop.h"
 
-// The gradient of a convolution's weight: a small result, and a long sum over all pixels. So that
-// threads can share that sum, it is cut into slices, by the shapes alone, and those are added up.
+// The gradient of a convolution's weight: the unfolded image times the features.
 
 namespace spoolgrad::cpu {
 namespace {
 
 using kernels::Convolution;
-
-constexpr int64_t kWantedPieces = 32;
 
 Lanes choose_lanes(const Convolution& shape) {
   return shape.outputs == 1 && shape.groups > 1 ? Lanes::kGroups : Lanes::kChannels;
@@ -45,8 +41,7 @@ class WeightGradient {
                                                   slices * shape.groups * patches_.taps.count())),
         blocks_(divide_up(shape_.outputs, block_)),
         image_(image),
-        features_(Planes<const T>::row_major(features, shape.groups * shape.outputs,
-                                             shape.rows.output, shape.columns.output)),
+        features_(feature_planes(shape, features)),
         weights_{weights, shape.depth(), 1} {}
 
   int64_t pieces() const { return slices_ * shape_.groups * patches_.taps.count() * blocks_; }
@@ -100,16 +95,11 @@ class WeightGradient {
   Matrix<T> weights_;  // a row for each slice and channel
 };
 
-int64_t weight_size(const Convolution& shape) {
-  return shape.groups * shape.outputs * shape.depth();
-}
-
 }  // namespace
 
 template <class T>
 int64_t weight_gradient_scratch(const Convolution& shape) {
-  const int64_t slices = count_slices<T>(shape);
-  return slices > 1 ? slices * weight_size(shape) : 0;
+  return scratch_for_slices(shape, count_slices<T>(shape));
 }
 
 template <class T>
@@ -119,16 +109,7 @@ void weight_gradient(const Convolution& shape, const T* image, const T* features
   const WeightGradient<T> gradient(shape, slices, image, features, slices > 1 ? scratch : weight);
   const int64_t pieces = gradient.pieces();
   parallel_for_each(pieces, cost_of_piece(shape, pieces), [&](int64_t i) { gradient.compute(i); });
-  if (slices == 1) return;
-
-  const int64_t size = weight_size(shape);
-  detail::parallel_for(size, slices / 2, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; i += kLanes<T>) {
-      Vec<T> sum = 0;
-      for (int64_t s = 0; s < slices; ++s) sum += load_lanes(scratch + s * size + i, end - i);
-      store_lanes(sum, weight + i, end - i);
-    }
-  });
+  add_slices(shape, slices, scratch, weight);
 }
 
 template int64_t weight_gradient_scratch<float>(const Convolution&);

@@ -1,0 +1,42 @@
+#include "ops/src/cpu/convolution/winograd.h"
+
+namespace spoolgrad::cpu::winograd {
+
+[[gnu::flatten]] void TilePatch::load(const Planes<const float>& planes, int64_t first_channel,
+                                      int64_t rows, int64_t columns, int64_t top_padding,
+                                      int64_t left_padding) const {
+  const int64_t top = tiles_.first[1] * step_ - top_padding;
+  const int64_t left = tiles_.first[2] * step_ - left_padding;
+  const auto [begin, end] = kernels::steps_inside(left, 1, columns_, columns);
+  const auto clear = [&](float* from, const float* to) {
+    for (; from < to; from += kLanes<float>) Vec<float>(0).store(from);
+  };
+  // A transposed block may run past its row, so go in the order of the addresses.
+  for (int64_t n = 0; n < tiles_.sizes[0]; ++n) {
+    for (int64_t y = 0; y < rows_; ++y) {
+      if (top + y < 0 || top + y >= rows || begin >= end) {
+        clear(at(n, y, 0), at(n, y, columns_));
+        continue;
+      }
+      const Matrix<const float> from{
+          planes.at(tiles_.first[0] + n, first_channel, top + y, left + begin), 1,
+          planes.strides[1]};
+      const Matrix<float> to{at(n, y, begin), width_, 1};
+      for (int64_t c = 0; c < channels_; c += kLanes<float>) {
+        for (int64_t x = 0; x < end - begin; x += kLanes<float>) {
+          transpose_block(from.from(x, c), end - begin - x, channels_ - c, to.from(x, c));
+        }
+      }
+      clear(at(n, y, 0), at(n, y, begin));
+      clear(at(n, y, end), at(n, y, columns_));
+    }
+  }
+}
+
+bool are_finite(const float* numbers, int64_t count) {
+  auto is_finite = isfinite(Vec<float>(0));
+  for_chunks<float>(0, count, [&](Chunk<float> at) { is_finite = is_finite & isfinite(at.load(numbers)); });
+  return all(is_finite);
+}
+
+}  // namespace spoolgrad::cpu::winograd

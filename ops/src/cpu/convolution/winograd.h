@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/winograd_transforms.h"
+
+// Convolution with fewer multiplications; winograd_transforms.h has the idea. The SIMD lanes run
+// along the channels, so that no size of image leaves any empty.
+//
+// The transforms would turn an infinity into a NaN, can overflow by themselves, and could carry a
+// NaN to a tap of the weight's gradient that never meets it. So both functions return false if a
+// result is not finite, and the direct kernel then does all the work again.
+
+namespace spoolgrad::cpu::winograd {
+
+bool correlate(const Algorithm& algorithm, const kernels::Convolution& shape,
+               const Correlated<float>& operands, float* scratch);
+int64_t correlation_scratch(const Algorithm& algorithm, const kernels::Convolution& shape);
+
+bool weight_gradient(const Algorithm& algorithm, const kernels::Convolution& shape,
+                     const float* image, const float* features, float* weight, float* scratch);
+int64_t weight_gradient_scratch(const Algorithm& algorithm, const kernels::Convolution& shape);
+
+inline constexpr int64_t kPanel = kTileColumns<float>;
+
+/// How the work is cut, so that a block of the transformed weight stays in the second-level cache.
+/// It is for a "layer" of inputs and at most kMaxOutputs outputs.
+struct Blocking {
+  static constexpr int64_t kMaxOutputs = 64;
+  /// Limits on the inputs of a layer times the points, and on the tiles of a box.
+  static constexpr int64_t kMaxRows = 1152;
+  static constexpr int64_t kMaxTiles = 64;
+
+  Blocking(const Algorithm& algorithm, const kernels::Convolution& shape)
+      : layers(divide_up(shape.inputs, algorithm.points() <= 16 ? 64 : 32)),
+        layer(round_up(divide_up(shape.inputs, layers), kLanes<float>)),
+        tiles({shape.batch, divide_up(shape.rows.output, kTileSide),
+               divide_up(shape.columns.output, kTileSide)},
+              kMaxTiles) {}
+
+  int64_t layers, layer;
+  Boxes tiles;
+};
+
+/// From one point's matrix to the next: an odd number of cache lines, or they would evict each other.
+constexpr int64_t point_pitch(int64_t size) { return round_up(size, 16) | 16; }
+
+struct Buffers {
+  static constexpr int64_t kMaxPoints = 36;
+  static constexpr int64_t kSlack = kMaxPoints * 32;  // for odd pitches, and whole transposed blocks
+  static constexpr int64_t kMaxOutputs = Blocking::kMaxOutputs;
+  static constexpr int64_t kMaxTiles = Blocking::kMaxTiles;
+  static constexpr int64_t kMaxRows = Blocking::kMaxRows;
+
+  alignas(64) float image[kMaxTiles * kMaxRows + kSlack];
+  alignas(64) float features[kMaxTiles * kTileSide * kTileSide * kMaxOutputs + kSlack];
+  alignas(64) float weight[kMaxRows * kPanel + kSlack];
+  alignas(64) float image_points[kMaxTiles * kMaxRows + kSlack];
+  alignas(64) float feature_points[kMaxTiles * kMaxPoints * kMaxOutputs + kSlack];
+  alignas(64) float weight_points[kMaxRows * kMaxOutputs + kMaxOutputs / kPanel * kSlack];
+};
+
+/// The pixels under a box of tiles, as [image, row, column, channel].
+class TilePatch {
+ public:
+  /// Tiles are `step` pixels apart, and each covers `span` along a side.
+  TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span, int64_t channels)
+      : data_(buffer),
+        tiles_(tiles),
+        step_(step),
+        rows_((tiles.sizes[1] - 1) * step + span),
+        columns_((tiles.sizes[2] - 1) * step + span),
+        channels_(channels),
+        width_(round_up(channels, kLanes<float>)) {}
+
+  /// Copies from planes of `rows` by `columns`, which have this much padding before them.
+  void load(const Planes<const float>& planes, int64_t first_channel, int64_t rows, int64_t columns,
+            int64_t top_padding, int64_t left_padding) const;
+
+  /// Calls `body(squares, index, count)` for each row of tiles among those from `first` on.
+  template <class Body>
+  void for_each_row(int64_t first, int64_t count, const Body& body) const {
+    const auto [images, rows, columns] = tiles_.sizes;
+    for (int64_t index = 0; index < count;) {
+      const int64_t row = (first + index) / columns;
+      const int64_t column = (first + index) % columns;
+      const int64_t run = std::min(count - index, columns - column);
+      float* const corner = at(row / rows, row % rows * step_, column * step_);
+      body(Squares{corner, step_ * width_, columns_ * width_, width_}, index, run);
+      index += run;
+    }
+  }
+
+  float* at(int64_t image, int64_t row, int64_t column) const {
+    return data_ + ((image * rows_ + row) * columns_ + column) * width_;
+  }
+  /// The channels, filled up to whole vectors.
+  int64_t width() const { return width_; }
+
+ private:
+  float* data_;
+  Box tiles_;
+  int64_t step_, rows_, columns_, channels_, width_;
+};
+
+bool are_finite(const float* numbers, int64_t count);
+
+}  // namespace spoolgrad::cpu::winograd

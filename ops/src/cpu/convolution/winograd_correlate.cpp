@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <utility>
+
+#include "core/src/per_thread.h"
+#include "ops/src/cpu/convolution/winograd.h"
+#include "ops/src/cpu/loop.h"
+
+// The forward pass. It takes a strip of tiles at a time, as high as the register tile of a product,
+// so that their points never leave the first-level cache.
+
+namespace spoolgrad::cpu::winograd {
+namespace {
+
+using kernels::Convolution;
+
+constexpr int64_t kStrip = kTileRows<float>;
+
+/// For each point, [tile, output] = [tile, input] [input, output].
+struct PointProducts {
+  int64_t points, inputs;
+  const float* image;  // [tile, point, input]
+  int64_t layer, tile_pitch;
+  const float* weight;  // [point, input, output of a panel]
+  int64_t weight_pitch;
+  float* features;  // [point, tile, output of a panel]
+};
+
+template <int kRows, int kVectors>
+[[gnu::flatten]] void multiply_points(const PointProducts p) {
+  for (int64_t point = 0; point < p.points; ++point) {
+    multiply_tile<float, kRows, kVectors>(Tile<float>{kVectors * kLanes<float>,
+                                                      p.inputs,
+                                                      {p.features + point * kStrip * kPanel, kPanel, 1},
+                                                      {p.image + point * p.layer, p.tile_pitch, 1},
+                                                      {p.weight + point * p.weight_pitch, kPanel, 1},
+                                                      {}});
+  }
+}
+
+void multiply_points(int64_t tiles, int64_t outputs, const PointProducts& products) {
+  constexpr int kVectors = kTileVectors<float>;
+  static constexpr auto kVersions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&multiply_points<kIndex / kVectors + 1, kIndex % kVectors + 1>...};
+  }
+  (std::make_integer_sequence<int, kStrip * kVectors>());
+  kVersions[(tiles - 1) * kVectors + (outputs - 1) / kLanes<float>](products);
+}
+
+/// The transformed weight, as [group, layer, panel, point, input, output].
+struct WeightLayout {
+  WeightLayout(const Algorithm& algorithm, const Convolution& shape, const Blocking& blocking)
+      : pitch(point_pitch(blocking.layer * kPanel)),
+        panel_size(algorithm.points() * pitch),
+        panels(divide_up(shape.outputs, kPanel)),
+        // With one box of tiles each panel is used once: it is made when needed, in the cache.
+        kept(blocking.tiles.count() > 1 ? shape.groups * blocking.layers * panels : 0) {}
+
+  int64_t pitch, panel_size;
+  int64_t panels;  // of one layer
+  int64_t kept;    // how many panels lie in the scratch
+};
+
+/// One convolution, cut into pieces of work. Each gives a block of outputs for a box of tiles.
+class TiledCorrelation {
+ public:
+  TiledCorrelation(const Algorithm& algorithm, const Convolution& shape,
+                   const Correlated<float>& operands, float* scratch)
+      : algorithm_(algorithm),
+        shape_(shape),
+        operands_(operands),
+        blocking_(algorithm, shape),
+        layout_(algorithm, shape, blocking_),
+        block_(channels_per_block<float>(shape.outputs, blocking_.tiles.count() * shape.groups,
+                                         Blocking::kMaxOutputs)),
+        blocks_(divide_up(shape.outputs, block_)),
+        scratch_(scratch) {
+    parallel_for_each(layout_.kept, 2 * layout_.panel_size, [&](int64_t i) {
+      const int64_t layer = i / layout_.panels;
+      transform_panel(layer / blocking_.layers, layer % blocking_.layers,
+                      i % layout_.panels * kPanel, scratch + i * layout_.panel_size);
+    });
+  }
+
+  int64_t pieces() const { return shape_.groups * blocks_ * blocking_.tiles.count(); }
+
+  bool compute(int64_t index) const {
+    const Box tiles = blocking_.tiles[index % blocking_.tiles.count()];
+    index /= blocking_.tiles.count();
+    const int64_t group = index / blocks_;
+    const int64_t first = index % blocks_ * block_;
+    const int64_t outputs = std::min(block_, shape_.outputs - first);
+
+    auto& buffers = detail::per_thread<Buffers>();
+    const TilePatch sums(buffers.features, tiles, kTileSide, kTileSide, outputs);
+    for (int64_t layer = 0; layer < blocking_.layers; ++layer) {
+      add_layer(tiles, group, layer, first, outputs, sums);
+    }
+    write(tiles, group * shape_.outputs + first, outputs, sums);
+    return are_finite(buffers.features, tiles.volume() * kTileSide * kTileSide * sums.width());
+  }
+
+ private:
+  int64_t inputs_of(int64_t layer) const {
+    return std::min(blocking_.layer, shape_.inputs - layer * blocking_.layer);
+  }
+
+  void transform_panel(int64_t group, int64_t layer, int64_t first, float* points) const {
+    float* const packed = detail::per_thread<Buffers>().weight;
+    const int64_t taps = algorithm_.taps;
+    const int64_t outputs = std::min(kPanel, shape_.outputs - first);
+    const Box box{{layer * blocking_.layer, 0, 0}, {inputs_of(layer), taps, taps}, 0};
+    pack_panel(operands_.weight_from(group, first), box, outputs, {packed, kPanel, 1});
+    algorithm_.from_weight({packed, taps * taps * kPanel, taps * kPanel, kPanel},
+                           {points, kPanel, algorithm_.side * layout_.pitch, layout_.pitch},
+                           inputs_of(layer), round_up(outputs, kLanes<float>));
+  }
+
+  const float* panels_of(int64_t group, int64_t layer, int64_t first, int64_t outputs) const {
+    if (layout_.kept > 0) {
+      const int64_t panel = (group * blocking_.layers + layer) * layout_.panels + first / kPanel;
+      return scratch_ + panel * layout_.panel_size;
+    }
+    float* const points = detail::per_thread<Buffers>().weight_points;
+    for (int64_t j = 0; j < outputs; j += kPanel) {
+      transform_panel(group, layer, first + j, points + j / kPanel * layout_.panel_size);
+    }
+    return points;
+  }
+
+  void add_layer(const Box& tiles, int64_t group, int64_t layer, int64_t first, int64_t outputs,
+                 const TilePatch& sums) const {
+    auto& buffers = detail::per_thread<Buffers>();
+    const float* const panels = panels_of(group, layer, first, outputs);
+    const TilePatch patch(buffers.image, tiles, kTileSide * algorithm_.stride, algorithm_.span(),
+                          inputs_of(layer));
+    patch.load(image_planes(shape_, operands_.image),
+               group * shape_.inputs + layer * blocking_.layer, shape_.rows.input,
+               shape_.columns.input, shape_.rows.padding, shape_.columns.padding);
+
+    const int64_t side = algorithm_.side;
+    const int64_t width = patch.width();
+    const int64_t tile_pitch = point_pitch(algorithm_.points() * width);
+    const Transform finish = layer == 0 ? algorithm_.to_features : algorithm_.add_to_features;
+    for (int64_t tile = 0; tile < tiles.volume();) {
+      const int64_t count = next_strip<float>(tiles.volume() - tile);
+      patch.for_each_row(tile, count, [&](const Squares& pixels, int64_t i, int64_t run) {
+        algorithm_.from_image(
+            pixels, {buffers.image_points + i * tile_pitch, tile_pitch, side * width, width}, run,
+            width);
+      });
+      for (int64_t j = 0; j < outputs; j += kPanel) {
+        const int64_t columns = std::min(kPanel, sums.width() - j);
+        multiply_points(count, columns,
+                        {algorithm_.points(), inputs_of(layer), buffers.image_points, width,
+                         tile_pitch, panels + j / kPanel * layout_.panel_size, layout_.pitch,
+                         buffers.feature_points});
+        sums.for_each_row(tile, count, [&](Squares pixels, int64_t i, int64_t run) {
+          constexpr int64_t kPitch = kStrip * kPanel;
+          pixels.data += j;
+          finish({buffers.feature_points + i * kPanel, kPanel, side * kPitch, kPitch}, pixels, run,
+                 columns);
+        });
+      }
+      tile += count;
+    }
+  }
+
+  void write(const Box& tiles, int64_t channel, int64_t outputs, const TilePatch& sums) const {
+    Box pixels = tiles;
+    for (const int d : {1, 2}) {
+      pixels.first[d] *= kTileSide;
+      const int64_t size = d == 1 ? shape_.rows.output : shape_.columns.output;
+      pixels.sizes[d] = std::min(tiles.sizes[d] * kTileSide, size - pixels.first[d]);
+    }
+    const int64_t row_pitch = tiles.sizes[2] * kTileSide;
+    operands_.write(pixels, channel, outputs, {sums.at(0, 0, 0), 1, sums.width()},
+                    tiles.sizes[1] * kTileSide * row_pitch, row_pitch);
+  }
+
+  const Algorithm& algorithm_;
+  const Convolution& shape_;
+  const Correlated<float>& operands_;
+  Blocking blocking_;
+  WeightLayout layout_;
+  int64_t block_, blocks_;
+  const float* scratch_;
+};
+
+}  // namespace
+
+int64_t correlation_scratch(const Algorithm& algorithm, const Convolution& shape) {
+  const WeightLayout layout(algorithm, shape, Blocking(algorithm, shape));
+  return layout.kept * layout.panel_size;
+}
+
+bool correlate(const Algorithm& algorithm, const Convolution& shape,
+               const Correlated<float>& operands, float* scratch) {
+  const TiledCorrelation correlation(algorithm, shape, operands, scratch);
+  const int64_t pieces = correlation.pieces();
+  std::atomic<bool> is_finite = true;
+  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2, [&](int64_t i) {
+    if (is_finite && !correlation.compute(i)) is_finite = false;
+  });
+  return is_finite;
+}
+
+}  // namespace spoolgrad::cpu::winograd

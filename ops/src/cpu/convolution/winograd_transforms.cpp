@@ -1,0 +1,152 @@
+#include "ops/src/cpu/convolution/winograd_transforms.h"
+
+#include <iterator>
+
+#include "ops/src/cpu/gemm/pack.h"
+
+namespace spoolgrad::cpu::winograd {
+namespace {
+
+// Each matrix has a row for each point. With I, W and F for the three,
+//
+//   features = Fᵀ (I image · W weight)      and      ∇weight = Wᵀ (I image · F ∇features).
+
+struct ThreeTaps {
+  static constexpr int64_t kStride = 1;
+  static constexpr float kImage[4][4] = {
+      {1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}};
+  static constexpr float kWeight[4][3] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
+  static constexpr float kFeatures[4][2] = {{1, 0}, {1, 1}, {1, -1}, {0, -1}};
+};
+
+/// Also each phase of a transposed convolution with four taps and a stride of 2.
+struct TwoTaps {
+  static constexpr int64_t kStride = 1;
+  static constexpr float kImage[3][3] = {{1, -1, 0}, {0, 1, 0}, {0, -1, 1}};
+  static constexpr float kWeight[3][2] = {{1, 0}, {1, 1}, {0, 1}};
+  static constexpr float kFeatures[3][2] = {{1, 0}, {1, 1}, {0, 1}};
+};
+
+/// TwoTaps on the even pixels, and the middle tap directly on the odd ones.
+struct ThreeTapsStrided {
+  static constexpr int64_t kStride = 2;
+  static constexpr float kImage[5][5] = {
+      {1, 0, -1, 0, 0}, {0, 0, 1, 0, 0}, {0, 0, -1, 0, 1}, {0, 1, 0, 0, 0}, {0, 0, 0, 1, 0}};
+  static constexpr float kWeight[5][3] = {{1, 0, 0}, {1, 0, 1}, {0, 0, 1}, {0, 1, 0}, {0, 1, 0}};
+  static constexpr float kFeatures[5][2] = {{1, 0}, {1, 1}, {0, 1}, {1, 0}, {0, 1}};
+};
+
+/// TwoTaps on the even pixels, and again on the odd ones.
+struct FourTapsStrided {
+  static constexpr int64_t kStride = 2;
+  static constexpr float kImage[6][6] = {{1, 0, -1, 0, 0, 0}, {0, 0, 1, 0, 0, 0},
+                                         {0, 0, -1, 0, 1, 0}, {0, 1, 0, -1, 0, 0},
+                                         {0, 0, 0, 1, 0, 0},  {0, 0, 0, -1, 0, 1}};
+  static constexpr float kWeight[6][4] = {{1, 0, 0, 0}, {1, 0, 1, 0}, {0, 0, 1, 0},
+                                          {0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}};
+  static constexpr float kFeatures[6][2] = {{1, 0}, {1, 1}, {0, 1}, {1, 0}, {1, 1}, {0, 1}};
+};
+
+/// One of those matrices, or its transpose.
+template <const auto& kMatrix, bool kTransposed = false>
+struct Factors {
+  static constexpr int kRows = kTransposed ? std::size(kMatrix[0]) : std::size(kMatrix);
+  static constexpr int kColumns = kTransposed ? std::size(kMatrix) : std::size(kMatrix[0]);
+
+  /// The compiler unrolls this, and leaves only the additions.
+  [[gnu::always_inline]] static Vec<float> row_times(int row, const Vec<float> (&x)[kColumns]) {
+    Vec<float> sum = -0.0F;  // adding to it changes nothing, not even a -0
+#pragma GCC unroll 8
+    for (int i = 0; i < kColumns; ++i) {
+      const float factor = kTransposed ? kMatrix[i][row] : kMatrix[row][i];
+      if (factor == 1) {
+        sum += x[i];
+      } else if (factor == -1) {
+        sum -= x[i];
+      } else if (factor != 0) {
+        sum = fma(x[i], factor, sum);
+      }
+    }
+    return sum;
+  }
+};
+
+/// to = M from Mᵀ, or to += that.
+template <class M, bool kAdds = false>
+void transform(const Squares& from, const Squares& to, int64_t count, int64_t channels) {
+  using V = Vec<float>;
+  // Copies, because the compiler must assume that each store changes the arguments.
+  const Squares in = from;
+  const Squares out = to;
+  for (int64_t square = 0; square < count; ++square) {
+    for (int64_t channel = 0; channel < channels; channel += V::kLanes) {
+      V halfway[M::kColumns][M::kColumns];
+      V columns[M::kRows][M::kColumns];
+      const float* source = in.data + square * in.step + channel;
+#pragma GCC unroll 8
+      for (int i = 0; i < M::kColumns; ++i, source += in.row_stride) {
+#pragma GCC unroll 8
+        for (int j = 0; j < M::kColumns; ++j) halfway[i][j] = V::load(source + j * in.column_stride);
+#pragma GCC unroll 8
+        for (int j = 0; j < M::kRows; ++j) columns[j][i] = M::row_times(j, halfway[i]);
+      }
+      float* target = out.data + square * out.step + channel;
+#pragma GCC unroll 8
+      for (int j = 0; j < M::kRows; ++j, target += out.column_stride) {
+#pragma GCC unroll 8
+        for (int i = 0; i < M::kRows; ++i) {
+          float* const place = target + i * out.row_stride;
+          const V result = M::row_times(i, columns[j]);
+          (kAdds ? result + V::load(place) : result).store(place);
+        }
+      }
+    }
+  }
+}
+
+template <class Matrices>
+constexpr Algorithm algorithm_of() {
+  return {.taps = std::size(Matrices::kWeight[0]),
+          .stride = Matrices::kStride,
+          .side = std::size(Matrices::kWeight),
+          .from_image = transform<Factors<Matrices::kImage>>,
+          .from_weight = transform<Factors<Matrices::kWeight>>,
+          .from_features = transform<Factors<Matrices::kFeatures>>,
+          .to_weight = transform<Factors<Matrices::kWeight, true>>,
+          .to_features = transform<Factors<Matrices::kFeatures, true>>,
+          .add_to_features = transform<Factors<Matrices::kFeatures, true>, true>};
+}
+
+constexpr Algorithm kAlgorithms[] = {algorithm_of<ThreeTaps>(), algorithm_of<TwoTaps>(),
+                                     algorithm_of<ThreeTapsStrided>(),
+                                     algorithm_of<FourTapsStrided>()};
+
+/// In units of one vector multiply-add. The factors are measured, and only have to rank the two.
+bool pays(const Algorithm& algorithm, const kernels::Convolution& shape) {
+  if (const char* e = getenv("WINO")) return *e == '1';
+  const auto inputs = static_cast<double>(divide_up(shape.inputs, kLanes<float>));
+  const auto outputs = static_cast<double>(divide_up(shape.outputs, kLanes<float>));
+  const double products = outputs * shape.inputs;
+  const double tiles = static_cast<double>(shape.batch) * divide_up(shape.rows.output, kTileSide) *
+                       divide_up(shape.columns.output, kTileSide);
+  const double of_tile = products + 4 * (inputs + outputs);
+  const double direct = outputs * shape.depth() * shape.batch * shape.feature_pixels();
+  return algorithm.points() * (tiles * of_tile + 4 * products) < 0.9 * direct;
+}
+
+}  // namespace
+
+const Algorithm* Algorithm::choose(const kernels::Convolution& shape) {
+  // Who asks for float64 wants its accuracy.
+  if (shape.dtype != kFloat32) return nullptr;
+  for (const Algorithm& algorithm : kAlgorithms) {
+    const auto fits = [&](const kernels::Slide& slide) {
+      return slide.taps == algorithm.taps && slide.stride == algorithm.stride &&
+             slide.dilation == 1;
+    };
+    if (fits(shape.rows) && fits(shape.columns) && pays(algorithm, shape)) return &algorithm;
+  }
+  return nullptr;
+}
+
+}  // namespace spoolgrad::cpu::winograd

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/src/kernels/convolution.h"
+
+// Winograd's minimal filtering. Two neighbouring outputs of a window of three taps take six
+// multiplications, but four are enough:
+//
+//   m0 = (d0 - d2) g0                   y0 = m0 + m1 + m2
+//   m1 = (d1 + d2) (g0 + g1 + g2) / 2   y1 = m1 - m2 - m3
+//   m2 = (d2 - d1) (g0 - g1 + g2) / 2
+//   m3 = (d1 - d3) g2
+//
+// Along both axes, a "tile" of 2 by 2 outputs takes 16 such products ("points") instead of 36. The
+// additions are made once for each channel, and the products for each pair of channels, so with
+// many channels only the products count: one matrix product for each point.
+//
+// Larger tiles would save more, but lose a digit, and let a pixel's rounding error into outputs
+// whose windows do not hold it. Above, y0 never meets d3, nor y1 d0.
+
+namespace spoolgrad::cpu::winograd {
+
+/// The outputs along one side of a tile.
+inline constexpr int64_t kTileSide = 2;
+
+/// A row of equally spaced squares. Each element of a square is a run of channels.
+struct Squares {
+  float* data;
+  int64_t step;  // from one square to the next
+  int64_t row_stride, column_stride;
+};
+
+/// Transforms `count` squares, whose elements are `channels` long: a whole number of vectors.
+using Transform = void (*)(const Squares& from, const Squares& to, int64_t count, int64_t channels);
+
+/// The algorithm for one size of window and one stride, the same along both axes.
+struct Algorithm {
+  /// Null if there is none, or if the direct kernel should be faster. It looks at the shape alone.
+  static const Algorithm* choose(const kernels::Convolution& shape);
+
+  int64_t points() const { return side * side; }
+  /// How many pixels of the image a tile draws on, along one side.
+  int64_t span() const { return (kTileSide - 1) * stride + taps; }
+
+  int64_t taps, stride;
+  int64_t side;  // of the square of points
+  Transform from_image, from_weight, from_features;
+  Transform to_weight, to_features, add_to_features;
+};
+
+}  // namespace spoolgrad::cpu::winograd

@@ -1,0 +1,149 @@
+#include <algorithm>
+
+#include "core/src/per_thread.h"
+#include "ops/src/cpu/convolution/winograd.h"
+#include "ops/src/cpu/loop.h"
+
+// The weight's gradient. For each point, a matrix product sums the transformed image times the
+// transformed features over all tiles. Only those sums are transformed back.
+
+namespace spoolgrad::cpu::winograd {
+namespace {
+
+using kernels::Convolution;
+
+/// Each slice ends with a transform of the whole weight, so it should have many tiles.
+int64_t count_slices(const Convolution& shape, const Blocking& blocking) {
+  constexpr int64_t kMinBoxes = 2;
+  const int64_t blocks =
+      shape.groups * blocking.layers * divide_up(shape.outputs, Blocking::kMaxOutputs);
+  return std::clamp<int64_t>(blocking.tiles.count() / kMinBoxes, 1,
+                             divide_up(kWantedPieces, blocks));
+}
+
+/// One convolution, cut into pieces of work. Each gives a block of the weight of one slice.
+class TiledWeightGradient {
+ public:
+  TiledWeightGradient(const Algorithm& algorithm, const Convolution& shape, const float* image,
+                      const float* features)
+      : algorithm_(algorithm),
+        shape_(shape),
+        blocking_(algorithm, shape),
+        slices_(count_slices(shape, blocking_)),
+        block_(channels_per_block<float>(shape.outputs, slices_ * shape.groups * blocking_.layers,
+                                         Blocking::kMaxOutputs)),
+        blocks_(divide_up(shape.outputs, block_)),
+        image_(image_planes(shape, image)),
+        features_(feature_planes(shape, features)) {}
+
+  int64_t slices() const { return slices_; }
+  int64_t pieces() const { return slices_ * shape_.groups * blocking_.layers * blocks_; }
+
+  /// `weights` has a row for each slice and output.
+  void compute(int64_t index, Matrix<float> weights) const {
+    const int64_t output = index % blocks_ * block_;
+    const int64_t input = index / blocks_ % blocking_.layers * blocking_.layer;
+    index /= blocks_ * blocking_.layers;
+    const int64_t group = index % shape_.groups;
+    const int64_t slice = index / shape_.groups;
+    const Block block{group * shape_.inputs + input, std::min(blocking_.layer, shape_.inputs - input),
+                      group * shape_.outputs + output, std::min(block_, shape_.outputs - output)};
+
+    const int64_t begin = blocking_.tiles.count() * slice / slices_;
+    const int64_t end = blocking_.tiles.count() * (slice + 1) / slices_;
+    for (int64_t i = begin; i < end; ++i) add_box(block, blocking_.tiles[i], i > begin);
+    write(block, weights.from(index * shape_.outputs + output,
+                              input * algorithm_.taps * algorithm_.taps));
+  }
+
+ private:
+  /// Its sums are [point, input, output].
+  struct Block {
+    int64_t width() const { return round_up(outputs, kLanes<float>); }
+    int64_t pitch() const { return point_pitch(inputs * width()); }
+
+    int64_t first_input, inputs;
+    int64_t first_output, outputs;
+  };
+
+  /// Gives the points of all tiles as [point, tile, channel], and returns their pitch.
+  int64_t transform_all(Transform transform, const TilePatch& patch, int64_t tiles,
+                        float* points) const {
+    const int64_t width = patch.width();
+    const int64_t pitch = point_pitch(tiles * width);
+    patch.for_each_row(0, tiles, [&](const Squares& pixels, int64_t i, int64_t run) {
+      transform(pixels, {points + i * width, width, algorithm_.side * pitch, pitch}, run, width);
+    });
+    return pitch;
+  }
+
+  void add_box(const Block& block, const Box& tiles, bool accumulate) const {
+    auto& buffers = detail::per_thread<Buffers>();
+    const TilePatch image(buffers.image, tiles, kTileSide * algorithm_.stride, algorithm_.span(),
+                          block.inputs);
+    image.load(image_, block.first_input, shape_.rows.input, shape_.columns.input,
+               shape_.rows.padding, shape_.columns.padding);
+    const int64_t image_pitch =
+        transform_all(algorithm_.from_image, image, tiles.volume(), buffers.image_points);
+
+    const TilePatch features(buffers.features, tiles, kTileSide, kTileSide, block.outputs);
+    features.load(features_, block.first_output, shape_.rows.output, shape_.columns.output, 0, 0);
+    const int64_t feature_pitch =
+        transform_all(algorithm_.from_features, features, tiles.volume(), buffers.feature_points);
+
+    const int64_t width = block.width();
+    for (int64_t point = 0; point < algorithm_.points(); ++point) {
+      const Matrix<const float> a{buffers.image_points + point * image_pitch, 1, image.width()};
+      const Matrix<const float> b{buffers.feature_points + point * feature_pitch, width, 1};
+      const Matrix<float> sums{buffers.weight_points + point * block.pitch(), width, 1};
+      for (int64_t j = 0; j < width; j += kPanel) {
+        for (int64_t i = 0; i < block.inputs;) {
+          const int64_t rows = next_strip<float>(block.inputs - i);
+          const Matrix<float> out = sums.from(i, j);
+          multiply_tile<float>(rows, Tile<float>{std::min(kPanel, width - j), tiles.volume(), out,
+                                                 a.from(i, 0), b.from(0, j),
+                                                 accumulate ? out.read_only() : Matrix<const float>{}});
+          i += rows;
+        }
+      }
+    }
+  }
+
+  void write(const Block& block, Matrix<float> weights) const {
+    auto& buffers = detail::per_thread<Buffers>();
+    const int64_t taps = algorithm_.taps;
+    for (int64_t j = 0; j < block.outputs; j += kPanel) {
+      algorithm_.to_weight(
+          {buffers.weight_points + j, block.width(), algorithm_.side * block.pitch(), block.pitch()},
+          {buffers.weight, taps * taps * kPanel, taps * kPanel, kPanel}, block.inputs,
+          std::min(kPanel, block.width() - j));
+      place<float>({buffers.weight, 1, kPanel}, std::min(kPanel, block.outputs - j),
+                   block.inputs * taps * taps, nullptr, weights.from(j, 0));
+    }
+  }
+
+  const Algorithm& algorithm_;
+  const Convolution& shape_;
+  Blocking blocking_;
+  int64_t slices_, block_, blocks_;
+  Planes<const float> image_, features_;
+};
+
+}  // namespace
+
+int64_t weight_gradient_scratch(const Algorithm& algorithm, const Convolution& shape) {
+  return scratch_for_slices(shape, count_slices(shape, Blocking(algorithm, shape)));
+}
+
+bool weight_gradient(const Algorithm& algorithm, const Convolution& shape, const float* image,
+                     const float* features, float* weight, float* scratch) {
+  const TiledWeightGradient gradient(algorithm, shape, image, features);
+  const Matrix<float> weights{gradient.slices() > 1 ? scratch : weight, shape.depth(), 1};
+  const int64_t pieces = gradient.pieces();
+  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2,
+                    [&](int64_t i) { gradient.compute(i, weights); });
+  add_slices(shape, gradient.slices(), scratch, weight);
+  return are_finite(weight, weight_size(shape));
+}
+
+}  // namespace spoolgrad::cpu::winograd
