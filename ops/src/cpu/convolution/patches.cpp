@@ -61,16 +61,6 @@ void interleave_rows(RowCopy copy, const T* from, int64_t groups, int64_t group_
   }
 }
 
-template <class Body>
-void for_each_position(const Box& box, const Body& body) {
-  int64_t index = 0;
-  for (int64_t i = 0; i < box.sizes[0]; ++i) {
-    for (int64_t j = 0; j < box.sizes[1]; ++j) {
-      for (int64_t k = 0; k < box.sizes[2]; ++k) body(index++, i, j, k);
-    }
-  }
-}
-
 }  // namespace
 
 Boxes::Boxes(std::array<int64_t, 3> whole, int64_t limit) : whole_(whole) {

@@ -26,6 +26,17 @@ struct Box {
   int64_t volume() const { return sizes[0] * sizes[1] * sizes[2]; }
 };
 
+/// Calls `body(index, i, j, k)` for each position, counted from the corner of the box.
+template <class Body>
+void for_each_position(const Box& box, const Body& body) {
+  int64_t index = 0;
+  for (int64_t i = 0; i < box.sizes[0]; ++i) {
+    for (int64_t j = 0; j < box.sizes[1]; ++j) {
+      for (int64_t k = 0; k < box.sizes[2]; ++k) body(index++, i, j, k);
+    }
+  }
+}
+
 /// Cuts an array into boxes of about equal size, with at most `limit` positions each.
 class Boxes {
  public:

@@ -2,6 +2,19 @@
 
 namespace spoolgrad::cpu::winograd {
 
+TilePatch::TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span, int64_t channels)
+    : data_(buffer),
+      tiles_(tiles),
+      step_(step),
+      rows_((tiles.sizes[1] - 1) * step + span),
+      columns_((tiles.sizes[2] - 1) * step + span),
+      channels_(channels),
+      width_(round_up(channels, kLanes<float>)) {
+  for_each_position(tiles, [&](int64_t tile, int64_t image, int64_t row, int64_t column) {
+    corners_[tile] = static_cast<int32_t>((image * rows_ + row * step) * columns_ + column * step);
+  });
+}
+
 [[gnu::flatten]] void TilePatch::load(const Planes<const float>& planes, int64_t first_channel,
                                       int64_t rows, int64_t columns, int64_t top_padding,
                                       int64_t left_padding) const {

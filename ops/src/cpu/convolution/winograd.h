@@ -66,31 +66,15 @@ struct Buffers {
 class TilePatch {
  public:
   /// Tiles are `step` pixels apart, and each covers `span` along a side.
-  TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span, int64_t channels)
-      : data_(buffer),
-        tiles_(tiles),
-        step_(step),
-        rows_((tiles.sizes[1] - 1) * step + span),
-        columns_((tiles.sizes[2] - 1) * step + span),
-        channels_(channels),
-        width_(round_up(channels, kLanes<float>)) {}
+  TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span, int64_t channels);
 
   /// Copies from planes of `rows` by `columns`, which have this much padding before them.
   void load(const Planes<const float>& planes, int64_t first_channel, int64_t rows, int64_t columns,
             int64_t top_padding, int64_t left_padding) const;
 
-  /// Calls `body(squares, index, count)` for each row of tiles among those from `first` on.
-  template <class Body>
-  void for_each_row(int64_t first, int64_t count, const Body& body) const {
-    const auto [images, rows, columns] = tiles_.sizes;
-    for (int64_t index = 0; index < count;) {
-      const int64_t row = (first + index) / columns;
-      const int64_t column = (first + index) % columns;
-      const int64_t run = std::min(count - index, columns - column);
-      float* const corner = at(row / rows, row % rows * step_, column * step_);
-      body(Squares{corner, step_ * width_, columns_ * width_, width_}, index, run);
-      index += run;
-    }
+  /// The tiles and the channels from these on.
+  Squares from(int64_t tile, int64_t channel) const {
+    return {data_ + channel, width_, columns_ * width_, width_, corners_ + tile};
   }
 
   float* at(int64_t image, int64_t row, int64_t column) const {
@@ -103,6 +87,7 @@ class TilePatch {
   float* data_;
   Box tiles_;
   int64_t step_, rows_, columns_, channels_, width_;
+  int32_t corners_[Blocking::kMaxTiles];
 };
 
 bool are_finite(const float* numbers, int64_t count);

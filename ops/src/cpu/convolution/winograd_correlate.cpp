@@ -145,23 +145,14 @@ class TiledCorrelation {
     const Transform finish = layer == 0 ? algorithm_.to_features : algorithm_.add_to_features;
     for (int64_t tile = 0; tile < tiles.volume();) {
       const int64_t count = next_strip<float>(tiles.volume() - tile);
-      patch.for_each_row(tile, count, [&](const Squares& pixels, int64_t i, int64_t run) {
-        algorithm_.from_image(
-            pixels, {buffers.image_points + i * tile_pitch, tile_pitch, side * width, width}, run,
-            width);
-      });
+      algorithm_.from_image(patch.from(tile, 0), {buffers.image_points, tile_pitch, side * width, width}, count, width);
       for (int64_t j = 0; j < outputs; j += kPanel) {
         const int64_t columns = std::min(kPanel, sums.width() - j);
         multiply_points(count, columns,
                         {algorithm_.points(), inputs_of(layer), buffers.image_points, width,
                          tile_pitch, panels + j / kPanel * layout_.panel_size, layout_.pitch,
                          buffers.feature_points});
-        sums.for_each_row(tile, count, [&](Squares pixels, int64_t i, int64_t run) {
-          constexpr int64_t kPitch = kStrip * kPanel;
-          pixels.data += j;
-          finish({buffers.feature_points + i * kPanel, kPanel, side * kPitch, kPitch}, pixels, run,
-                 columns);
-        });
+        finish({buffers.feature_points, kPanel, side * kStrip * kPanel, kStrip * kPanel}, sums.from(tile, j), count, columns);
       }
       tile += count;
     }

@@ -78,28 +78,32 @@ void transform(const Squares& from, const Squares& to, int64_t count, int64_t ch
   // Copies, because the compiler must assume that each store changes the arguments.
   const Squares in = from;
   const Squares out = to;
-  for (int64_t square = 0; square < count; ++square) {
-    for (int64_t channel = 0; channel < channels; channel += V::kLanes) {
-      V halfway[M::kColumns][M::kColumns];
-      V columns[M::kRows][M::kColumns];
-      const float* source = in.data + square * in.step + channel;
+  // One loop, since there may be only a vector or two of channels.
+  for (int64_t square = 0, channel = 0; square < count;) {
+    V columns[M::kRows][M::kColumns];
+    const float* source = in.corner(square) + channel;
 #pragma GCC unroll 8
-      for (int i = 0; i < M::kColumns; ++i, source += in.row_stride) {
+    for (int i = 0; i < M::kColumns; ++i, source += in.row_stride) {
+      V row[M::kColumns];
 #pragma GCC unroll 8
-        for (int j = 0; j < M::kColumns; ++j) halfway[i][j] = V::load(source + j * in.column_stride);
+      for (int j = 0; j < M::kColumns; ++j) row[j] = in_register(V::load(source + j * in.column_stride));
 #pragma GCC unroll 8
-        for (int j = 0; j < M::kRows; ++j) columns[j][i] = M::row_times(j, halfway[i]);
+      for (int j = 0; j < M::kRows; ++j) columns[j][i] = M::row_times(j, row);
+    }
+    float* target = out.corner(square) + channel;
+#pragma GCC unroll 8
+    for (int j = 0; j < M::kRows; ++j, target += out.column_stride) {
+#pragma GCC unroll 8
+      for (int i = 0; i < M::kRows; ++i) {
+        float* const element = target + i * out.row_stride;
+        const V result = M::row_times(i, columns[j]);
+        (kAdds ? result + V::load(element) : result).store(element);
       }
-      float* target = out.data + square * out.step + channel;
-#pragma GCC unroll 8
-      for (int j = 0; j < M::kRows; ++j, target += out.column_stride) {
-#pragma GCC unroll 8
-        for (int i = 0; i < M::kRows; ++i) {
-          float* const place = target + i * out.row_stride;
-          const V result = M::row_times(i, columns[j]);
-          (kAdds ? result + V::load(place) : result).store(place);
-        }
-      }
+    }
+    channel += V::kLanes;
+    if (channel == channels) {
+      channel = 0;
+      ++square;
     }
   }
 }

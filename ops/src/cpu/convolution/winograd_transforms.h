@@ -24,11 +24,14 @@ namespace spoolgrad::cpu::winograd {
 /// The outputs along one side of a tile.
 inline constexpr int64_t kTileSide = 2;
 
-/// A row of equally spaced squares. Each element of a square is a run of channels.
+/// Squares whose elements are runs of channels. Square i starts at `step` times `positions[i]`, or
+/// without those at `step` times i.
 struct Squares {
+  float* corner(int64_t i) const { return data + step * (positions != nullptr ? positions[i] : i); }
+
   float* data;
-  int64_t step;  // from one square to the next
-  int64_t row_stride, column_stride;
+  int64_t step, row_stride, column_stride;
+  const int32_t* positions = nullptr;
 };
 
 /// Transforms `count` squares, whose elements are `channels` long: a whole number of vectors.

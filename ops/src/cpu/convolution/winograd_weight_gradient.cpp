@@ -71,9 +71,7 @@ class TiledWeightGradient {
                         float* points) const {
     const int64_t width = patch.width();
     const int64_t pitch = point_pitch(tiles * width);
-    patch.for_each_row(0, tiles, [&](const Squares& pixels, int64_t i, int64_t run) {
-      transform(pixels, {points + i * width, width, algorithm_.side * pitch, pitch}, run, width);
-    });
+    transform(patch.from(0, 0), {points, width, algorithm_.side * pitch, pitch}, tiles, width);
     return pitch;
   }
 
