@@ -1,6 +1,27 @@
 #include "ops/src/cpu/convolution/winograd.h"
 
+#include <array>
+#include <utility>
+
 namespace spoolgrad::cpu::winograd {
+namespace {
+
+template <int kVectors>
+[[gnu::flatten]] void multiply_strips(Strips s) {
+  for (int64_t i = 0; i < s.count; ++i, s.a.data += s.a_step, s.b += s.b_step, s.out += kStrip * kPanel) {
+    multiply_tile<float, kStrip, kVectors>(Tile<float>{kVectors * kLanes<float>, s.depth, {s.out, kPanel, 1}, s.a, {s.b, kPanel, 1}, {s.accumulates ? s.out : nullptr, kPanel, 1}});
+  }
+}
+
+}  // namespace
+
+void multiply(const Strips& strips) {
+  static constexpr auto kVersions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&multiply_strips<kIndex + 1>...};
+  }
+  (std::make_integer_sequence<int, kTileVectors<float>>());
+  kVersions[strips.columns / kLanes<float> - 1](strips);
+}
 
 TilePatch::TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span, int64_t channels)
     : data_(buffer),

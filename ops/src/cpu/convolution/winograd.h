@@ -58,7 +58,7 @@ struct Buffers {
   alignas(64) float features[kMaxTiles * kTileSide * kTileSide * kMaxOutputs + kSlack];
   alignas(64) float weight[kMaxRows * kPanel + kSlack];
   alignas(64) float image_points[kMaxTiles * kMaxRows + kSlack];
-  alignas(64) float feature_points[kMaxTiles * kMaxPoints * kMaxOutputs + kSlack];
+  alignas(64) float feature_points[kMaxTiles * kMaxPoints * kPanel + kSlack];
   alignas(64) float weight_points[kMaxRows * kMaxOutputs + kMaxOutputs / kPanel * kSlack];
 };
 
@@ -89,6 +89,22 @@ class TilePatch {
   int64_t step_, rows_, columns_, channels_, width_;
   int32_t corners_[Blocking::kMaxTiles];
 };
+
+/// The rows of a register tile. With more, its operands would outgrow the first-level cache.
+inline constexpr int64_t kStrip = 4;
+
+/// A series of small products, out (+)= a b. Each a has kStrip rows. The rows of b and of the
+/// results are kPanel apart, and the results lie side by side.
+struct Strips {
+  int64_t count, depth, columns;
+  Matrix<const float> a;
+  int64_t a_step;  // from one product to the next
+  const float* b;
+  int64_t b_step;
+  float* out;
+  bool accumulates;
+};
+void multiply(const Strips& strips);
 
 bool are_finite(const float* numbers, int64_t count);
 

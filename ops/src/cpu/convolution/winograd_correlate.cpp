@@ -1,52 +1,16 @@
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <utility>
 
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/winograd.h"
 #include "ops/src/cpu/loop.h"
 
-// The forward pass. It takes a strip of tiles at a time, as high as the register tile of a product,
-// so that their points never leave the first-level cache.
+// The forward pass. It takes a few tiles at a time, so that their points never leave the first-level cache.
 
 namespace spoolgrad::cpu::winograd {
 namespace {
 
 using kernels::Convolution;
-
-constexpr int64_t kStrip = kTileRows<float>;
-
-/// For each point, [tile, output] = [tile, input] [input, output].
-struct PointProducts {
-  int64_t points, inputs;
-  const float* image;  // [tile, point, input]
-  int64_t layer, tile_pitch;
-  const float* weight;  // [point, input, output of a panel]
-  int64_t weight_pitch;
-  float* features;  // [point, tile, output of a panel]
-};
-
-template <int kRows, int kVectors>
-[[gnu::flatten]] void multiply_points(const PointProducts p) {
-  for (int64_t point = 0; point < p.points; ++point) {
-    multiply_tile<float, kRows, kVectors>(Tile<float>{kVectors * kLanes<float>,
-                                                      p.inputs,
-                                                      {p.features + point * kStrip * kPanel, kPanel, 1},
-                                                      {p.image + point * p.layer, p.tile_pitch, 1},
-                                                      {p.weight + point * p.weight_pitch, kPanel, 1},
-                                                      {}});
-  }
-}
-
-void multiply_points(int64_t tiles, int64_t outputs, const PointProducts& products) {
-  constexpr int kVectors = kTileVectors<float>;
-  static constexpr auto kVersions = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{&multiply_points<kIndex / kVectors + 1, kIndex % kVectors + 1>...};
-  }
-  (std::make_integer_sequence<int, kStrip * kVectors>());
-  kVersions[(tiles - 1) * kVectors + (outputs - 1) / kLanes<float>](products);
-}
 
 /// The transformed weight, as [group, layer, panel, point, input, output].
 struct WeightLayout {
@@ -143,18 +107,19 @@ class TiledCorrelation {
     const int64_t width = patch.width();
     const int64_t tile_pitch = point_pitch(algorithm_.points() * width);
     const Transform finish = layer == 0 ? algorithm_.to_features : algorithm_.add_to_features;
-    for (int64_t tile = 0; tile < tiles.volume();) {
-      const int64_t count = next_strip<float>(tiles.volume() - tile);
+    constexpr int64_t kPitch = kStrip * kPanel;
+    for (int64_t tile = 0; tile < tiles.volume(); tile += kStrip) {
+      const int64_t count = std::min(kStrip, tiles.volume() - tile);
       algorithm_.from_image(patch.from(tile, 0), {buffers.image_points, tile_pitch, side * width, width}, count, width);
       for (int64_t j = 0; j < outputs; j += kPanel) {
         const int64_t columns = std::min(kPanel, sums.width() - j);
-        multiply_points(count, columns,
-                        {algorithm_.points(), inputs_of(layer), buffers.image_points, width,
-                         tile_pitch, panels + j / kPanel * layout_.panel_size, layout_.pitch,
-                         buffers.feature_points});
-        finish({buffers.feature_points, kPanel, side * kStrip * kPanel, kStrip * kPanel}, sums.from(tile, j), count, columns);
+        // For each point, [tile, output] = [tile, input] [input, output].
+        multiply({.count = algorithm_.points(), .depth = inputs_of(layer), .columns = columns,
+                  .a = {buffers.image_points, tile_pitch, 1}, .a_step = width,
+                  .b = panels + j / kPanel * layout_.panel_size, .b_step = layout_.pitch,
+                  .out = buffers.feature_points, .accumulates = false});
+        finish({buffers.feature_points, kPanel, side * kPitch, kPitch}, sums.from(tile, j), count, columns);
       }
-      tile += count;
     }
   }
 

@@ -57,65 +57,56 @@ class TiledWeightGradient {
   }
 
  private:
-  /// Its sums are [point, input, output].
+  /// Its sums are [panel, point, input, output].
   struct Block {
-    int64_t width() const { return round_up(outputs, kLanes<float>); }
-    int64_t pitch() const { return point_pitch(inputs * width()); }
+    int64_t pitch() const { return point_pitch(round_up(inputs, kStrip) * kPanel); }
+    int64_t columns_from(int64_t output) const {
+      return std::min(kPanel, round_up(outputs - output, kLanes<float>));
+    }
 
     int64_t first_input, inputs;
     int64_t first_output, outputs;
   };
 
-  /// Gives the points of all tiles as [point, tile, channel], and returns their pitch.
-  int64_t transform_all(Transform transform, const TilePatch& patch, int64_t tiles,
-                        float* points) const {
-    const int64_t width = patch.width();
-    const int64_t pitch = point_pitch(tiles * width);
-    transform(patch.from(0, 0), {points, width, algorithm_.side * pitch, pitch}, tiles, width);
-    return pitch;
+  float* sums_from(const Block& block, int64_t output) const {
+    return detail::per_thread<Buffers>().weight_points + output / kPanel * algorithm_.points() * block.pitch();
   }
 
-  void add_box(const Block& block, const Box& tiles, bool accumulate) const {
+  void add_box(const Block& block, const Box& tiles, bool accumulates) const {
     auto& buffers = detail::per_thread<Buffers>();
+    const int64_t side = algorithm_.side;
+    const int64_t count = tiles.volume();
     const TilePatch image(buffers.image, tiles, kTileSide * algorithm_.stride, algorithm_.span(),
                           block.inputs);
     image.load(image_, block.first_input, shape_.rows.input, shape_.columns.input,
                shape_.rows.padding, shape_.columns.padding);
-    const int64_t image_pitch =
-        transform_all(algorithm_.from_image, image, tiles.volume(), buffers.image_points);
+    const int64_t width = image.width();
+    const int64_t image_pitch = point_pitch(count * width);
+    algorithm_.from_image(image.from(0, 0), {buffers.image_points, width, side * image_pitch, image_pitch}, count, width);
 
     const TilePatch features(buffers.features, tiles, kTileSide, kTileSide, block.outputs);
     features.load(features_, block.first_output, shape_.rows.output, shape_.columns.output, 0, 0);
-    const int64_t feature_pitch =
-        transform_all(algorithm_.from_features, features, tiles.volume(), buffers.feature_points);
-
-    const int64_t width = block.width();
-    for (int64_t point = 0; point < algorithm_.points(); ++point) {
-      const Matrix<const float> a{buffers.image_points + point * image_pitch, 1, image.width()};
-      const Matrix<const float> b{buffers.feature_points + point * feature_pitch, width, 1};
-      const Matrix<float> sums{buffers.weight_points + point * block.pitch(), width, 1};
-      for (int64_t j = 0; j < width; j += kPanel) {
-        for (int64_t i = 0; i < block.inputs;) {
-          const int64_t rows = next_strip<float>(block.inputs - i);
-          const Matrix<float> out = sums.from(i, j);
-          multiply_tile<float>(rows, Tile<float>{std::min(kPanel, width - j), tiles.volume(), out,
-                                                 a.from(i, 0), b.from(0, j),
-                                                 accumulate ? out.read_only() : Matrix<const float>{}});
-          i += rows;
-        }
+    const int64_t pitch = point_pitch(count * kPanel);
+    for (int64_t j = 0; j < block.outputs; j += kPanel) {
+      const int64_t columns = block.columns_from(j);
+      algorithm_.from_features(features.from(0, j), {buffers.feature_points, kPanel, side * pitch, pitch}, count, columns);
+      for (int64_t point = 0; point < algorithm_.points(); ++point) {
+        // [input, output] += [input, tile] [tile, output].
+        multiply({.count = divide_up(block.inputs, kStrip), .depth = count, .columns = columns,
+                  .a = {buffers.image_points + point * image_pitch, 1, width}, .a_step = kStrip,
+                  .b = buffers.feature_points + point * pitch, .b_step = 0,
+                  .out = sums_from(block, j) + point * block.pitch(), .accumulates = accumulates});
       }
     }
   }
 
   void write(const Block& block, Matrix<float> weights) const {
-    auto& buffers = detail::per_thread<Buffers>();
+    float* const packed = detail::per_thread<Buffers>().weight;
     const int64_t taps = algorithm_.taps;
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
-      algorithm_.to_weight(
-          {buffers.weight_points + j, block.width(), algorithm_.side * block.pitch(), block.pitch()},
-          {buffers.weight, taps * taps * kPanel, taps * kPanel, kPanel}, block.inputs,
-          std::min(kPanel, block.width() - j));
-      place<float>({buffers.weight, 1, kPanel}, std::min(kPanel, block.outputs - j),
+      algorithm_.to_weight({sums_from(block, j), kPanel, algorithm_.side * block.pitch(), block.pitch()},
+          {packed, taps * taps * kPanel, taps * kPanel, kPanel}, block.inputs, block.columns_from(j));
+      place<float>({packed, 1, kPanel}, std::min(kPanel, block.outputs - j),
                    block.inputs * taps * taps, nullptr, weights.from(j, 0));
     }
   }
