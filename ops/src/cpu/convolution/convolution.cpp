@@ -5,6 +5,7 @@
 
 #include "core/src/dtypes.h"
 #include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/pointwise.h"
 #include "ops/src/cpu/convolution/winograd.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
@@ -72,6 +73,7 @@ void for_each_phase(const Convolution& shape, const Body& body) {
 
 template <class T>
 void compute_features(const Convolution& shape, const Correlated<T>& operands, T* scratch) {
+  if (pointwise::suits<T>(shape)) return pointwise::correlate(shape, operands);
   if constexpr (std::same_as<T, float>) {
     const auto* algorithm = winograd::Algorithm::choose(shape);
     if (algorithm && winograd::correlate(*algorithm, shape, operands, scratch)) return;
@@ -81,6 +83,7 @@ void compute_features(const Convolution& shape, const Correlated<T>& operands, T
 
 template <class T>
 int64_t scratch_for_features(const Convolution& shape) {
+  if (pointwise::suits<T>(shape)) return 0;
   const auto* algorithm = winograd::Algorithm::choose(shape);
   return std::max(correlation_scratch<T>(shape),
                   algorithm ? winograd::correlation_scratch(*algorithm, shape) : 0);
@@ -89,6 +92,7 @@ int64_t scratch_for_features(const Convolution& shape) {
 template <class T>
 void compute_weight(const Convolution& shape, const T* image, const T* features, T* weight,
                     T* scratch) {
+  if (pointwise::suits<T>(shape)) return pointwise::weight_gradient(shape, image, features, weight, scratch);
   if constexpr (std::same_as<T, float>) {
     const auto* algorithm = winograd::Algorithm::choose(shape);
     if (algorithm && winograd::weight_gradient(*algorithm, shape, image, features, weight, scratch)) return;
@@ -98,6 +102,7 @@ void compute_weight(const Convolution& shape, const T* image, const T* features,
 
 template <class T>
 int64_t scratch_for_weight(const Convolution& shape) {
+  if (pointwise::suits<T>(shape)) return scratch_for_slices(shape, pointwise::count_slices<T>(shape));
   const auto* algorithm = winograd::Algorithm::choose(shape);
   return std::max(weight_gradient_scratch<T>(shape),
                   algorithm ? winograd::weight_gradient_scratch(*algorithm, shape) : 0);
