@@ -16,6 +16,16 @@ template <int kFirst, class T>
   (std::make_index_sequence<Vec<T>::kLanes>());
 }
 
+/// The reverse: half kHalf of the lanes of `even` and `odd` in turn.
+template <int kHalf, class T>
+[[gnu::always_inline]] inline Vec<T> interleave(Vec<T> even, Vec<T> odd) {
+  constexpr size_t kCount = Vec<T>::kLanes;
+  return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
+    return Vec<T>(__builtin_shufflevector(even.lanes(), odd.lanes(), (kLane % 2 * kCount + (kHalf * kCount + kLane) / 2)...));
+  }
+  (std::make_index_sequence<kCount>());
+}
+
 /// A store with a stride of 2. It reads the elements in between and writes them back.
 template <class T>
 [[gnu::always_inline]] inline void store_every_other(Vec<T> x, T* to) {

@@ -157,16 +157,19 @@ void for_each_pixel_run(const Box& box, const Planes<T>& planes, int64_t channel
   }
 }
 
-/// Writes `from`, plus a bias for each row if there is one, to exactly `rows` by `columns`
-/// elements. A last vector overlaps the one before it, as masked stores are slow on some machines.
+/// Calls `body(start)` for runs of `length` that cover `count`, which is no less. The last overlaps
+/// the one before it, as masked stores are slow on some machines.
+template <class Body>
+[[gnu::always_inline]] inline void for_overlapping(int64_t count, int64_t length, const Body& body) {
+  for (int64_t start = 0; start < count; start += length) body(std::min(start, count - length));
+}
+
+/// Writes `from`, plus a bias for each row if there is one, to exactly `rows` by `columns` elements.
 template <class T>
 [[gnu::always_inline]] inline void place(Matrix<const T> from, int64_t rows, int64_t columns,
                                          const T* bias, Matrix<T> to) {
   using V = Vec<T>;
   const auto bias_of = [&](int64_t row) { return bias != nullptr ? bias[row] : T(0); };
-  const auto each_vector = [](int64_t count, const auto& body) {
-    for (int64_t j = 0; j < count; j += kLanes<T>) body(std::min(j, count - kLanes<T>));
-  };
   const auto put = [&](V x, int64_t i, int64_t j) {
     if (to.column_stride == 1) return x.store(to.at(i, 0) + j);
     store_every_other(x, to.at(i, j));
@@ -175,12 +178,12 @@ template <class T>
   if (by_vectors && from.column_stride == 1) {
     for (int64_t i = 0; i < rows; ++i) {
       const V shift = bias_of(i);
-      each_vector(columns, [&](int64_t j) { put(V::load(from.at(i, 0) + j) + shift, i, j); });
+      for_overlapping(columns, kLanes<T>, [&](int64_t j) { put(V::load(from.at(i, 0) + j) + shift, i, j); });
     }
   } else if (by_vectors && rows >= kLanes<T>) {
-    each_vector(rows, [&](int64_t i) {
+    for_overlapping(rows, kLanes<T>, [&](int64_t i) {
       const V shift = bias != nullptr ? V::load(bias + i) : V(0);
-      each_vector(columns, [&](int64_t j) {
+      for_overlapping(columns, kLanes<T>, [&](int64_t j) {
         V block[kLanes<T>];
 #pragma GCC unroll 16
         for (int k = 0; k < kLanes<T>; ++k) block[k] = V::load(from.at(0, j + k) + i) + shift;

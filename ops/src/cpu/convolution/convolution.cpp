@@ -5,6 +5,7 @@
 
 #include "core/src/dtypes.h"
 #include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/convolution/depthwise.h"
 #include "ops/src/cpu/convolution/pointwise.h"
 #include "ops/src/cpu/convolution/winograd.h"
 #include "ops/src/cpu/loop.h"
@@ -92,6 +93,7 @@ int64_t scratch_for_features(const Convolution& shape) {
 template <class T>
 void compute_weight(const Convolution& shape, const T* image, const T* features, T* weight,
                     T* scratch) {
+  if (depthwise::suits<T>(shape)) return depthwise::weight_gradient(shape, image, features, weight, scratch);
   if (pointwise::suits<T>(shape)) return pointwise::weight_gradient(shape, image, features, weight, scratch);
   if constexpr (std::same_as<T, float>) {
     const auto* algorithm = winograd::Algorithm::choose(shape);
@@ -102,6 +104,7 @@ void compute_weight(const Convolution& shape, const T* image, const T* features,
 
 template <class T>
 int64_t scratch_for_weight(const Convolution& shape) {
+  if (depthwise::suits<T>(shape)) return scratch_for_slices(shape, depthwise::count_slices(shape));
   if (pointwise::suits<T>(shape)) return scratch_for_slices(shape, pointwise::count_slices<T>(shape));
   const auto* algorithm = winograd::Algorithm::choose(shape);
   return std::max(weight_gradient_scratch<T>(shape),
@@ -147,10 +150,12 @@ void convolve(const Convolution& shape, Pointers data) {
       Planes<const T>::row_major(data.get<T>(1), shape.inputs, shape.rows.taps, shape.columns.taps);
   switch (shape.computed) {
     case Convolution::kImage:
+      if (depthwise::suits<T>(shape)) return depthwise::filter(shape, features, weight.data, bias, image);
       return compute_image(shape, image, weight, features, bias, scratch);
     case Convolution::kWeight:
       return compute_weight(shape, image, features, data.get<T>(1), scratch);
     case Convolution::kFeatures:
+      if (depthwise::suits<T>(shape)) return depthwise::filter(shape, image, weight.data, bias, features);
       return compute_features(shape, {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)}, scratch);
   }
 }
@@ -162,6 +167,7 @@ int64_t scratch_size(const Convolution& convolution) {
   return detail::dispatch<float, double>(
       "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
         if (shape.computed == Convolution::kWeight) return scratch_for_weight<T>(shape);
+        if (depthwise::suits<T>(shape)) return int64_t{0};
         if (shape.computed == Convolution::kFeatures) return scratch_for_features<T>(shape);
         int64_t largest = 0;
         for_each_phase(shape, [&](const Convolution& part, const Phase&, const Phase&) {

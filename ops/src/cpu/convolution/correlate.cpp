@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <utility>
 
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/blocks.h"
-#include "ops/src/cpu/convolution/stencil.h"
 #include "ops/src/cpu/convolution/unfolded.h"
 #include "ops/src/cpu/loop.h"
 
@@ -17,17 +15,9 @@ namespace {
 
 using kernels::Convolution;
 
-template <class T>
-bool suits_stencil(const Convolution& shape) {
-  return shape.outputs == 1 && shape.depth() <= Patches::kMaxTaps &&
-         2 * shape.columns.output > kLanes<T> &&
-         Patches::cut_pixels(shape, Lanes::kPixels, 1).largest().sizes[1] >= Stencil<T>::kRows;
-}
-
 /// The lanes that waste the least. The factors are measured, and only have to rank the two.
 template <class T>
 Lanes choose_lanes(const Convolution& shape) {
-  if (suits_stencil<T>(shape)) return Lanes::kPixels;
   const bool long_rows = shape.columns.stride == 1 && shape.columns.output >= 6 * kLanes<T>;
   if (shape.outputs == 1 && shape.groups >= kLanes<T> && !long_rows) return Lanes::kGroups;
   const auto outputs = static_cast<double>(shape.outputs);
@@ -106,7 +96,6 @@ class Correlation {
         operands_(operands),
         packed_(lanes_ == Lanes::kChannels && patches_.pixels.count() == 1 ? nullptr : packed) {
     if (lanes_ == Lanes::kGroups) operands_.weight.strides[0] = operands.group_stride;
-    if (suits_stencil<T>(shape)) stencil_.emplace(patches_);
     if (packed_ != nullptr) pack_whole_weight();
   }
 
@@ -117,9 +106,7 @@ class Correlation {
     const Piece piece{patches_.pixels[index / blocks_ / shape_.groups],
                       index / blocks_ % shape_.groups, first,
                       std::min(block_, shape_.outputs - first)};
-    if (stencil_) {
-      by_stencil(piece);
-    } else if (lanes_ == Lanes::kPixels) {
+    if (lanes_ == Lanes::kPixels) {
       along_pixels(piece);
     } else {
       along_channels(piece);
@@ -210,21 +197,6 @@ class Correlation {
     write(piece, sums, patches_.image_pitch(), patches_.row_pitch());
   }
 
-  void by_stencil(const Piece& piece) const {
-    T* const staged = detail::per_thread<BlockBuffers<T>>().staged;
-    patches_.stage(operands_.image, piece.group, patches_.taps.largest(), piece.pixels, staged);
-    const auto [image, row, column] = piece.pixels.first;
-    const auto [images, rows, columns] = piece.pixels.sizes;
-    const T bias = operands_.bias != nullptr ? operands_.bias[piece.group] : 0;
-    const Planes<T>& features = operands_.features;
-    for (int64_t n = 0; n < images; ++n) {
-      stencil_->apply(staged + n * patches_.image_pitch(),
-                      panels_.of(packed_, piece.group, 0).read_only(), bias, rows, columns,
-                      {features.at(image + n, piece.group, row, column), features.strides[2],
-                       features.strides[3]});
-    }
-  }
-
   void write(const Piece& piece, Matrix<T> sums, int64_t image_pitch, int64_t row_pitch) const {
     operands_.write(piece.pixels, piece.group * shape_.outputs + piece.first_output, piece.outputs,
                     sums.read_only(), image_pitch, row_pitch);
@@ -234,7 +206,6 @@ class Correlation {
   Convolution shape_;
   Panels<T> panels_;
   Patches patches_;
-  std::optional<Stencil<T>> stencil_;
   int64_t block_, blocks_;
   Correlated<T> operands_;
   T* packed_;  // null if each panel is used once: then it is packed when needed, in the cache

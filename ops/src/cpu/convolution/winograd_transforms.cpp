@@ -128,13 +128,14 @@ constexpr Algorithm kAlgorithms[] = {algorithm_of<ThreeTaps>(), algorithm_of<Two
 /// In units of one vector multiply-add. The factors are measured, and only have to rank the two.
 bool pays(const Algorithm& algorithm, const kernels::Convolution& shape) {
   if (const char* e = getenv("WINO")) return *e == '1';
-  const auto inputs = static_cast<double>(divide_up(shape.inputs, kLanes<float>));
-  const auto outputs = static_cast<double>(divide_up(shape.outputs, kLanes<float>));
+  const double inputs = divide_up(shape.inputs, kLanes<float>);
+  // A register tile of one vector's width waits for each multiply-add, as long as for two.
+  const double outputs = std::max<int64_t>(divide_up(shape.outputs, kLanes<float>), 2);
   const double products = outputs * shape.inputs;
   const double tiles = static_cast<double>(shape.batch) * divide_up(shape.rows.output, kTileSide) *
                        divide_up(shape.columns.output, kTileSide);
   const double of_tile = products + 4 * (inputs + outputs);
-  const double direct = outputs * shape.depth() * shape.batch * shape.feature_pixels();
+  const double direct = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() * shape.batch * shape.feature_pixels();
   return algorithm.points() * (tiles * of_tile + 4 * products) < 0.9 * direct;
 }
 
