@@ -21,7 +21,8 @@ template <int kHalf, class T>
 [[gnu::always_inline]] inline Vec<T> interleave(Vec<T> even, Vec<T> odd) {
   constexpr size_t kCount = Vec<T>::kLanes;
   return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
-    return Vec<T>(__builtin_shufflevector(even.lanes(), odd.lanes(), (kLane % 2 * kCount + (kHalf * kCount + kLane) / 2)...));
+    return Vec<T>(__builtin_shufflevector(even.lanes(), odd.lanes(),
+                                          (kLane % 2 * kCount + (kHalf * kCount + kLane) / 2)...));
   }
   (std::make_index_sequence<kCount>());
 }

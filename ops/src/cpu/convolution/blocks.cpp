@@ -44,8 +44,8 @@ void add_slices(const kernels::Convolution& shape, int64_t slices, const T* scra
   });
 }
 
-#define SPOOLGRAD_INSTANTIATE(T) \
-  template struct Correlated<T>; \
+#define SPOOLGRAD_INSTANTIATE(T)                                                           \
+  template struct Correlated<T>;                                                           \
   template void pack_panel(const Planes<const T>&, const Box&, int64_t, const Matrix<T>&); \
   template void add_slices(const kernels::Convolution&, int64_t, const T*, T*)
 SPOOLGRAD_INSTANTIATE(float);

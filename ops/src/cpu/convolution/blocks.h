@@ -160,11 +160,13 @@ void for_each_pixel_run(const Box& box, const Planes<T>& planes, int64_t channel
 /// Calls `body(start)` for runs of `length` that cover `count`, which is no less. The last overlaps
 /// the one before it, as masked stores are slow on some machines.
 template <class Body>
-[[gnu::always_inline]] inline void for_overlapping(int64_t count, int64_t length, const Body& body) {
+[[gnu::always_inline]] inline void for_overlapping(int64_t count, int64_t length,
+                                                   const Body& body) {
   for (int64_t start = 0; start < count; start += length) body(std::min(start, count - length));
 }
 
-/// Writes `from`, plus a bias for each row if there is one, to exactly `rows` by `columns` elements.
+/// Writes `from`, plus a bias for each row if there is one, to exactly `rows` by `columns`
+/// elements.
 template <class T>
 [[gnu::always_inline]] inline void place(Matrix<const T> from, int64_t rows, int64_t columns,
                                          const T* bias, Matrix<T> to) {
@@ -178,7 +180,8 @@ template <class T>
   if (by_vectors && from.column_stride == 1) {
     for (int64_t i = 0; i < rows; ++i) {
       const V shift = bias_of(i);
-      for_overlapping(columns, kLanes<T>, [&](int64_t j) { put(V::load(from.at(i, 0) + j) + shift, i, j); });
+      for_overlapping(columns, kLanes<T>,
+                      [&](int64_t j) { put(V::load(from.at(i, 0) + j) + shift, i, j); });
     }
   } else if (by_vectors && rows >= kLanes<T>) {
     for_overlapping(rows, kLanes<T>, [&](int64_t i) {

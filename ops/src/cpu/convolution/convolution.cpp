@@ -93,11 +93,14 @@ int64_t scratch_for_features(const Convolution& shape) {
 template <class T>
 void compute_weight(const Convolution& shape, const T* image, const T* features, T* weight,
                     T* scratch) {
-  if (depthwise::suits<T>(shape)) return depthwise::weight_gradient(shape, image, features, weight, scratch);
-  if (pointwise::suits<T>(shape)) return pointwise::weight_gradient(shape, image, features, weight, scratch);
+  if (depthwise::suits<T>(shape))
+    return depthwise::weight_gradient(shape, image, features, weight, scratch);
+  if (pointwise::suits<T>(shape))
+    return pointwise::weight_gradient(shape, image, features, weight, scratch);
   if constexpr (std::same_as<T, float>) {
     const auto* algorithm = winograd::Algorithm::choose(shape);
-    if (algorithm && winograd::weight_gradient(*algorithm, shape, image, features, weight, scratch)) return;
+    if (algorithm && winograd::weight_gradient(*algorithm, shape, image, features, weight, scratch))
+      return;
   }
   weight_gradient(shape, image, features, weight, scratch);
 }
@@ -105,7 +108,8 @@ void compute_weight(const Convolution& shape, const T* image, const T* features,
 template <class T>
 int64_t scratch_for_weight(const Convolution& shape) {
   if (depthwise::suits<T>(shape)) return scratch_for_slices(shape, depthwise::count_slices(shape));
-  if (pointwise::suits<T>(shape)) return scratch_for_slices(shape, pointwise::count_slices<T>(shape));
+  if (pointwise::suits<T>(shape))
+    return scratch_for_slices(shape, pointwise::count_slices<T>(shape));
   const auto* algorithm = winograd::Algorithm::choose(shape);
   return std::max(weight_gradient_scratch<T>(shape),
                   algorithm ? winograd::weight_gradient_scratch(*algorithm, shape) : 0);
@@ -136,7 +140,8 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
     const Planes<T> phase{
         whole.at(0, 0, y.first, x.first),
         {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
-    compute_features(part, {features, mirrored, shape.outputs * shape.depth(), bias, phase}, scratch);
+    compute_features(part, {features, mirrored, shape.outputs * shape.depth(), bias, phase},
+                     scratch);
   });
 }
 
@@ -150,13 +155,18 @@ void convolve(const Convolution& shape, Pointers data) {
       Planes<const T>::row_major(data.get<T>(1), shape.inputs, shape.rows.taps, shape.columns.taps);
   switch (shape.computed) {
     case Convolution::kImage:
-      if (depthwise::suits<T>(shape)) return depthwise::filter(shape, features, weight.data, bias, image);
+      if (depthwise::suits<T>(shape))
+        return depthwise::filter(shape, features, weight.data, bias, image);
       return compute_image(shape, image, weight, features, bias, scratch);
     case Convolution::kWeight:
       return compute_weight(shape, image, features, data.get<T>(1), scratch);
     case Convolution::kFeatures:
-      if (depthwise::suits<T>(shape)) return depthwise::filter(shape, image, weight.data, bias, features);
-      return compute_features(shape, {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)}, scratch);
+      if (depthwise::suits<T>(shape))
+        return depthwise::filter(shape, image, weight.data, bias, features);
+      return compute_features(
+          shape,
+          {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)},
+          scratch);
   }
 }
 

@@ -151,8 +151,8 @@ class Correlation {
     const int64_t layers = patches_.taps.count();
     for (int64_t layer = 0; layer < layers; ++layer) {
       const Box taps = patches_.taps[layer];
-      patches_.stage(operands_.image, by_groups ? piece.first_output : piece.group, taps, piece.pixels,
-                     buffers.staged);
+      patches_.stage(operands_.image, by_groups ? piece.first_output : piece.group, taps,
+                     piece.pixels, buffers.staged);
       const Unfolded<T> unfolded{buffers.staged, pixels, taps.volume(), patches_.pixel_offsets,
                                  patches_.tap_offsets};
       for (int64_t j = 0; j < piece.outputs; j += kTileColumns<T>) {

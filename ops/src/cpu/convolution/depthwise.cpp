@@ -41,8 +41,10 @@ struct Axis {
 
   /// The length of the padded source, if results are computed `unit` at a time.
   int64_t padded(int64_t unit) const {
-    const int64_t reach = before + (transposed ? (slide.padding + phases - 1) / phases + 1 : slide.reach() - slide.padding);
-    return std::max(before + source, (round_up(divide_up(result, phases), unit) - 1) * step + reach);
+    const int64_t reach = before + (transposed ? (slide.padding + phases - 1) / phases + 1
+                                               : slide.reach() - slide.padding);
+    return std::max(before + source,
+                    (round_up(divide_up(result, phases), unit) - 1) * step + reach);
   }
 
   Slide slide;
@@ -86,7 +88,8 @@ template <int kHeight, class T, class Body>
   }
 }
 
-/// A padded copy of one plane. With a step of 2, a row holds its even columns and then its odd ones.
+/// A padded copy of one plane. With a step of 2, a row holds its even columns and then its odd
+/// ones.
 template <class T>
 class PaddedPlane {
  public:
@@ -130,7 +133,8 @@ class PaddedPlane {
     T* row = data_ + rows.before * pitch;
     if (columns.step == 1) {
       for (row += columns.before; plane < end; plane += width, row += pitch) {
-        for (int64_t x = 0; x < width - kLanes<T>; x += kLanes<T>) V::load(plane + x).store(row + x);
+        for (int64_t x = 0; x < width - kLanes<T>; x += kLanes<T>)
+          V::load(plane + x).store(row + x);
         V::load(plane + width - kLanes<T>).store(row + width - kLanes<T>);
       }
       return;
@@ -142,9 +146,11 @@ class PaddedPlane {
       every_other<1>(low, high).store(odd);
     };
     const int64_t last = width - 2 * kLanes<T>;
-    const int64_t places[] = {place_of(columns.before), place_of(columns.before + 1), place_of(columns.before + last), place_of(columns.before + last + 1)};
+    const int64_t places[] = {place_of(columns.before), place_of(columns.before + 1),
+                              place_of(columns.before + last), place_of(columns.before + last + 1)};
     for (; plane < end; plane += width, row += pitch) {
-      for (int64_t x = 0; 2 * x < last; x += kLanes<T>) split(plane + 2 * x, row + places[0] + x, row + places[1] + x);
+      for (int64_t x = 0; 2 * x < last; x += kLanes<T>)
+        split(plane + 2 * x, row + places[0] + x, row + places[1] + x);
       split(plane + last, row + places[2], row + places[3]);
     }
   }
@@ -180,9 +186,10 @@ template <class T>
     stack.with_height([&]<int kHeight>(Height<kHeight>) {
       Vec<T> factors[kHeight];
       for (int level = 0; level < kHeight; ++level) factors[level] = weight[stack.taps[level]];
-      for_each_term<kHeight>(corner + stack.offset, row_step, [&](int row, int level, Vec<T> pixels) {
-        sums[row] = fma(pixels, factors[level], sums[row]);
-      });
+      for_each_term<kHeight>(corner + stack.offset, row_step,
+                             [&](int row, int level, Vec<T> pixels) {
+                               sums[row] = fma(pixels, factors[level], sums[row]);
+                             });
     });
   }
 #pragma GCC unroll 8
@@ -190,7 +197,8 @@ template <class T>
 }
 
 template <class T>
-[[gnu::flatten, gnu::noinline]] void filter_plane(const PaddedPlane<T>& plane, const T* weight, T bias, T* result) {
+[[gnu::flatten, gnu::noinline]] void filter_plane(const PaddedPlane<T>& plane, const T* weight,
+                                                  T bias, T* result) {
   const int64_t width = plane.columns.result;
   const int64_t pitch = plane.rows.phases * width;
   for (int64_t phase = 0; phase < plane.rows.phases; ++phase) {
@@ -223,7 +231,8 @@ template <class T>
 
 /// Adds the plane times the features to each tap's total, lane by lane.
 template <class T>
-[[gnu::flatten, gnu::noinline]] void add_products(const PaddedPlane<T>& plane, const T* features, Vec<T>* totals) {
+[[gnu::flatten, gnu::noinline]] void add_products(const PaddedPlane<T>& plane, const T* features,
+                                                  Vec<T>* totals) {
   using V = Vec<T>;
   static constexpr T kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const int64_t width = plane.columns.result;
@@ -240,12 +249,18 @@ template <class T>
           V sums[kHeight];
 #pragma GCC unroll 4
           for (V& sum : sums) sum = 0;
-          const auto add = [&](int row, int level, V pixels) { sums[level] = fma(pixels, factors[row], sums[level]); };
-          const auto add_new = [&](int row, int level, V pixels) { if (row >= first_new) add(row, level, pixels); };
+          const auto add = [&](int row, int level, V pixels) {
+            sums[level] = fma(pixels, factors[row], sums[level]);
+          };
+          const auto add_new = [&](int row, int level, V pixels) {
+            if (row >= first_new) add(row, level, pixels);
+          };
           const T* const top = plane.at(y, x) + stack.offset;
-          first_new == 0 ? for_each_term<kHeight>(top, row_step, add) : for_each_term<kHeight>(top, row_step, add_new);
+          first_new == 0 ? for_each_term<kHeight>(top, row_step, add)
+                         : for_each_term<kHeight>(top, row_step, add_new);
 #pragma GCC unroll 4
-          for (int level = 0; level < kHeight; ++level) totals[stack.taps[level]] += where(is_new, sums[level], 0);
+          for (int level = 0; level < kHeight; ++level)
+            totals[stack.taps[level]] += where(is_new, sums[level], 0);
         });
       }
     });
@@ -264,7 +279,8 @@ bool suits(const Convolution& shape) {
       std::max(shape.rows.stride, shape.columns.stride) > kMaxStride) {
     return false;
   }
-  if (shape.computed == Convolution::kWeight && shape.groups >= kLanes<T> && shape.image_pixels() < 32 * kLanes<T>) {
+  if (shape.computed == Convolution::kWeight && shape.groups >= kLanes<T> &&
+      shape.image_pixels() < 32 * kLanes<T>) {
     return false;
   }
   const PaddedPlane<T> plane(shape);
@@ -275,16 +291,17 @@ bool suits(const Convolution& shape) {
 
 template <class T>
 void filter(const Convolution& shape, const T* source, const T* weight, const T* bias, T* result) {
-  detail::parallel_for(shape.batch * shape.groups, cost_of_planes(shape, 1), [&](int64_t begin, int64_t end) {
-    PaddedPlane<T> plane(shape);
-    plane.prepare();
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t channel = i % shape.groups;
-      plane.load(source + i * plane.rows.source * plane.columns.source);
-      filter_plane(plane, weight + channel * shape.depth(), bias != nullptr ? bias[channel] : 0,
-                   result + i * plane.rows.result * plane.columns.result);
-    }
-  });
+  detail::parallel_for(
+      shape.batch * shape.groups, cost_of_planes(shape, 1), [&](int64_t begin, int64_t end) {
+        PaddedPlane<T> plane(shape);
+        plane.prepare();
+        for (int64_t i = begin; i < end; ++i) {
+          const int64_t channel = i % shape.groups;
+          plane.load(source + i * plane.rows.source * plane.columns.source);
+          filter_plane(plane, weight + channel * shape.depth(), bias != nullptr ? bias[channel] : 0,
+                       result + i * plane.rows.result * plane.columns.result);
+        }
+      });
 }
 
 int64_t count_slices(const Convolution& shape) {
@@ -296,26 +313,29 @@ void weight_gradient(const Convolution& shape, const T* image, const T* features
                      T* scratch) {
   const int64_t slices = count_slices(shape);
   T* const weights = slices > 1 ? scratch : weight;
-  detail::parallel_for(slices * shape.groups, cost_of_planes(shape, shape.batch / slices), [&](int64_t begin, int64_t end) {
-    PaddedPlane<T> plane(shape);
-    plane.prepare();
-    Vec<T> totals[Patches::kMaxTaps];
-    for (int64_t piece = begin; piece < end; ++piece) {
-      const int64_t slice = piece / shape.groups;
-      std::fill_n(totals, shape.depth(), 0);
-      for (int64_t n = shape.batch * slice / slices; n < shape.batch * (slice + 1) / slices; ++n) {
-        const int64_t i = n * shape.groups + piece % shape.groups;
-        plane.load(image + i * shape.image_pixels());
-        add_products(plane, features + i * shape.feature_pixels(), totals);
-      }
-      std::transform(totals, totals + shape.depth(), weights + piece * shape.depth(), horizontal_sum<T>);
-    }
-  });
+  detail::parallel_for(slices * shape.groups, cost_of_planes(shape, shape.batch / slices),
+                       [&](int64_t begin, int64_t end) {
+                         PaddedPlane<T> plane(shape);
+                         plane.prepare();
+                         Vec<T> totals[Patches::kMaxTaps];
+                         for (int64_t piece = begin; piece < end; ++piece) {
+                           const int64_t slice = piece / shape.groups;
+                           std::fill_n(totals, shape.depth(), 0);
+                           for (int64_t n = shape.batch * slice / slices;
+                                n < shape.batch * (slice + 1) / slices; ++n) {
+                             const int64_t i = n * shape.groups + piece % shape.groups;
+                             plane.load(image + i * shape.image_pixels());
+                             add_products(plane, features + i * shape.feature_pixels(), totals);
+                           }
+                           std::transform(totals, totals + shape.depth(),
+                                          weights + piece * shape.depth(), horizontal_sum<T>);
+                         }
+                       });
   add_slices(shape, slices, scratch, weight);
 }
 
-#define SPOOLGRAD_INSTANTIATE(T) \
-  template bool suits<T>(const Convolution&); \
+#define SPOOLGRAD_INSTANTIATE(T)                                              \
+  template bool suits<T>(const Convolution&);                                 \
   template void filter(const Convolution&, const T*, const T*, const T*, T*); \
   template void weight_gradient(const Convolution&, const T*, const T*, T*, T*)
 SPOOLGRAD_INSTANTIATE(float);

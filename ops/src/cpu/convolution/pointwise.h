@@ -43,14 +43,18 @@ void correlate(const kernels::Convolution& shape, const Correlated<T>& operands)
     const int64_t channel = group * shape.outputs;
     const Planes<const T> weight = operands.weight_from(group, 0);
     const Planes<T>& features = operands.features;
-    return {shape.outputs, runs.size(run), shape.inputs,
+    return {shape.outputs,
+            runs.size(run),
+            shape.inputs,
             {features.at(n, channel, 0, runs.first(run)), features.strides[1], features.strides[3]},
             {weight.data, weight.strides[0], weight.strides[1]},
             {image.at(n, group * shape.inputs, 0, runs.first(run)), runs.pixels, 1},
-            operands.bias != nullptr ? Matrix<const T>{operands.bias + channel, 1, 0} : Matrix<const T>{}};
+            operands.bias != nullptr ? Matrix<const T>{operands.bias + channel, 1, 0}
+                                     : Matrix<const T>{}};
   };
   const ProductMethod method = choose_method(product_of(0, 0));
-  const int64_t block = channels_per_block<T>(shape.outputs, runs.count * shape.groups, shape.outputs);
+  const int64_t block =
+      channels_per_block<T>(shape.outputs, runs.count * shape.groups, shape.outputs);
   const int64_t blocks = divide_up(shape.outputs, block);
   const int64_t pieces = runs.count * shape.groups * blocks;
   parallel_for_each(pieces, cost_of_piece(shape, pieces), [&](int64_t i) {
@@ -77,9 +81,12 @@ void weight_gradient(const kernels::Convolution& shape, const T* image, const T*
   const Matrix<T> weights{slices > 1 ? scratch : weight, shape.inputs, 1};
   const auto product_of = [&](int64_t slice, int64_t run, int64_t group) -> Product<T> {
     const auto rows_of = [&](const Planes<const T>& planes, int64_t channels) {
-      return Matrix<const T>{planes.at(runs.image(run), group * channels, 0, runs.first(run)), runs.pixels, 1};
+      return Matrix<const T>{planes.at(runs.image(run), group * channels, 0, runs.first(run)),
+                             runs.pixels, 1};
     };
-    return {shape.outputs, shape.inputs, runs.size(run),
+    return {shape.outputs,
+            shape.inputs,
+            runs.size(run),
             weights.from((slice * shape.groups + group) * shape.outputs, 0),
             rows_of(feature_planes(shape, features), shape.outputs),
             rows_of(image_planes(shape, image), shape.inputs).transposed()};

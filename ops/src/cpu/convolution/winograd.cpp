@@ -8,8 +8,15 @@ namespace {
 
 template <int kVectors>
 [[gnu::flatten]] void multiply_strips(Strips s) {
-  for (int64_t i = 0; i < s.count; ++i, s.a.data += s.a_step, s.b += s.b_step, s.out += kStrip * kPanel) {
-    multiply_tile<float, kStrip, kVectors>(Tile<float>{kVectors * kLanes<float>, s.depth, {s.out, kPanel, 1}, s.a, {s.b, kPanel, 1}, {s.accumulates ? s.out : nullptr, kPanel, 1}});
+  for (int64_t i = 0; i < s.count;
+       ++i, s.a.data += s.a_step, s.b += s.b_step, s.out += kStrip * kPanel) {
+    multiply_tile<float, kStrip, kVectors>(
+        Tile<float>{kVectors * kLanes<float>,
+                    s.depth,
+                    {s.out, kPanel, 1},
+                    s.a,
+                    {s.b, kPanel, 1},
+                    {s.accumulates ? s.out : nullptr, kPanel, 1}});
   }
 }
 
@@ -69,7 +76,8 @@ TilePatch::TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span
 
 bool are_finite(const float* numbers, int64_t count) {
   auto is_finite = isfinite(Vec<float>(0));
-  for_chunks<float>(0, count, [&](Chunk<float> at) { is_finite = is_finite & isfinite(at.load(numbers)); });
+  for_chunks<float>(0, count,
+                    [&](Chunk<float> at) { is_finite = is_finite & isfinite(at.load(numbers)); });
   return all(is_finite);
 }
 

@@ -44,12 +44,14 @@ struct Blocking {
   Boxes tiles;
 };
 
-/// From one point's matrix to the next: an odd number of cache lines, or they would evict each other.
+/// From one point's matrix to the next: an odd number of cache lines, or they would evict each
+/// other.
 constexpr int64_t point_pitch(int64_t size) { return round_up(size, 16) | 16; }
 
 struct Buffers {
   static constexpr int64_t kMaxPoints = 36;
-  static constexpr int64_t kSlack = kMaxPoints * 32;  // for odd pitches, and whole transposed blocks
+  static constexpr int64_t kSlack =
+      kMaxPoints * 32;  // for odd pitches, and whole transposed blocks
   static constexpr int64_t kMaxOutputs = Blocking::kMaxOutputs;
   static constexpr int64_t kMaxTiles = Blocking::kMaxTiles;
   static constexpr int64_t kMaxRows = Blocking::kMaxRows;

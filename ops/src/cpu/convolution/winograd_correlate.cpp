@@ -5,7 +5,8 @@
 #include "ops/src/cpu/convolution/winograd.h"
 #include "ops/src/cpu/loop.h"
 
-// The forward pass. It takes a few tiles at a time, so that their points never leave the first-level cache.
+// The forward pass. It takes a few tiles at a time, so that their points never leave the
+// first-level cache.
 
 namespace spoolgrad::cpu::winograd {
 namespace {
@@ -110,15 +111,22 @@ class TiledCorrelation {
     constexpr int64_t kPitch = kStrip * kPanel;
     for (int64_t tile = 0; tile < tiles.volume(); tile += kStrip) {
       const int64_t count = std::min(kStrip, tiles.volume() - tile);
-      algorithm_.from_image(patch.from(tile, 0), {buffers.image_points, tile_pitch, side * width, width}, count, width);
+      algorithm_.from_image(patch.from(tile, 0),
+                            {buffers.image_points, tile_pitch, side * width, width}, count, width);
       for (int64_t j = 0; j < outputs; j += kPanel) {
         const int64_t columns = std::min(kPanel, sums.width() - j);
         // For each point, [tile, output] = [tile, input] [input, output].
-        multiply({.count = algorithm_.points(), .depth = inputs_of(layer), .columns = columns,
-                  .a = {buffers.image_points, tile_pitch, 1}, .a_step = width,
-                  .b = panels + j / kPanel * layout_.panel_size, .b_step = layout_.pitch,
-                  .out = buffers.feature_points, .accumulates = false});
-        finish({buffers.feature_points, kPanel, side * kPitch, kPitch}, sums.from(tile, j), count, columns);
+        multiply({.count = algorithm_.points(),
+                  .depth = inputs_of(layer),
+                  .columns = columns,
+                  .a = {buffers.image_points, tile_pitch, 1},
+                  .a_step = width,
+                  .b = panels + j / kPanel * layout_.panel_size,
+                  .b_step = layout_.pitch,
+                  .out = buffers.feature_points,
+                  .accumulates = false});
+        finish({buffers.feature_points, kPanel, side * kPitch, kPitch}, sums.from(tile, j), count,
+               columns);
       }
     }
   }

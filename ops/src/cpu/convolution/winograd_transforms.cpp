@@ -13,8 +13,7 @@ namespace {
 
 struct ThreeTaps {
   static constexpr int64_t kStride = 1;
-  static constexpr float kImage[4][4] = {
-      {1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}};
+  static constexpr float kImage[4][4] = {{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}};
   static constexpr float kWeight[4][3] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
   static constexpr float kFeatures[4][2] = {{1, 0}, {1, 1}, {1, -1}, {0, -1}};
 };
@@ -86,7 +85,8 @@ void transform(const Squares& from, const Squares& to, int64_t count, int64_t ch
     for (int i = 0; i < M::kColumns; ++i, source += in.row_stride) {
       V row[M::kColumns];
 #pragma GCC unroll 8
-      for (int j = 0; j < M::kColumns; ++j) row[j] = in_register(V::load(source + j * in.column_stride));
+      for (int j = 0; j < M::kColumns; ++j)
+        row[j] = in_register(V::load(source + j * in.column_stride));
 #pragma GCC unroll 8
       for (int j = 0; j < M::kRows; ++j) columns[j][i] = M::row_times(j, row);
     }
@@ -135,7 +135,8 @@ bool pays(const Algorithm& algorithm, const kernels::Convolution& shape) {
   const double tiles = static_cast<double>(shape.batch) * divide_up(shape.rows.output, kTileSide) *
                        divide_up(shape.columns.output, kTileSide);
   const double of_tile = products + 4 * (inputs + outputs);
-  const double direct = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() * shape.batch * shape.feature_pixels();
+  const double direct = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() *
+                        shape.batch * shape.feature_pixels();
   return algorithm.points() * (tiles * of_tile + 4 * products) < 0.9 * direct;
 }
 

@@ -46,14 +46,15 @@ class TiledWeightGradient {
     index /= blocks_ * blocking_.layers;
     const int64_t group = index % shape_.groups;
     const int64_t slice = index / shape_.groups;
-    const Block block{group * shape_.inputs + input, std::min(blocking_.layer, shape_.inputs - input),
+    const Block block{group * shape_.inputs + input,
+                      std::min(blocking_.layer, shape_.inputs - input),
                       group * shape_.outputs + output, std::min(block_, shape_.outputs - output)};
 
     const int64_t begin = blocking_.tiles.count() * slice / slices_;
     const int64_t end = blocking_.tiles.count() * (slice + 1) / slices_;
     for (int64_t i = begin; i < end; ++i) add_box(block, blocking_.tiles[i], i > begin);
-    write(block, weights.from(index * shape_.outputs + output,
-                              input * algorithm_.taps * algorithm_.taps));
+    write(block,
+          weights.from(index * shape_.outputs + output, input * algorithm_.taps * algorithm_.taps));
   }
 
  private:
@@ -69,7 +70,8 @@ class TiledWeightGradient {
   };
 
   float* sums_from(const Block& block, int64_t output) const {
-    return detail::per_thread<Buffers>().weight_points + output / kPanel * algorithm_.points() * block.pitch();
+    return detail::per_thread<Buffers>().weight_points +
+           output / kPanel * algorithm_.points() * block.pitch();
   }
 
   void add_box(const Block& block, const Box& tiles, bool accumulates) const {
@@ -82,20 +84,29 @@ class TiledWeightGradient {
                shape_.rows.padding, shape_.columns.padding);
     const int64_t width = image.width();
     const int64_t image_pitch = point_pitch(count * width);
-    algorithm_.from_image(image.from(0, 0), {buffers.image_points, width, side * image_pitch, image_pitch}, count, width);
+    algorithm_.from_image(image.from(0, 0),
+                          {buffers.image_points, width, side * image_pitch, image_pitch}, count,
+                          width);
 
     const TilePatch features(buffers.features, tiles, kTileSide, kTileSide, block.outputs);
     features.load(features_, block.first_output, shape_.rows.output, shape_.columns.output, 0, 0);
     const int64_t pitch = point_pitch(count * kPanel);
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
       const int64_t columns = block.columns_from(j);
-      algorithm_.from_features(features.from(0, j), {buffers.feature_points, kPanel, side * pitch, pitch}, count, columns);
+      algorithm_.from_features(features.from(0, j),
+                               {buffers.feature_points, kPanel, side * pitch, pitch}, count,
+                               columns);
       for (int64_t point = 0; point < algorithm_.points(); ++point) {
         // [input, output] += [input, tile] [tile, output].
-        multiply({.count = divide_up(block.inputs, kStrip), .depth = count, .columns = columns,
-                  .a = {buffers.image_points + point * image_pitch, 1, width}, .a_step = kStrip,
-                  .b = buffers.feature_points + point * pitch, .b_step = 0,
-                  .out = sums_from(block, j) + point * block.pitch(), .accumulates = accumulates});
+        multiply({.count = divide_up(block.inputs, kStrip),
+                  .depth = count,
+                  .columns = columns,
+                  .a = {buffers.image_points + point * image_pitch, 1, width},
+                  .a_step = kStrip,
+                  .b = buffers.feature_points + point * pitch,
+                  .b_step = 0,
+                  .out = sums_from(block, j) + point * block.pitch(),
+                  .accumulates = accumulates});
       }
     }
   }
@@ -104,8 +115,10 @@ class TiledWeightGradient {
     float* const packed = detail::per_thread<Buffers>().weight;
     const int64_t taps = algorithm_.taps;
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
-      algorithm_.to_weight({sums_from(block, j), kPanel, algorithm_.side * block.pitch(), block.pitch()},
-          {packed, taps * taps * kPanel, taps * kPanel, kPanel}, block.inputs, block.columns_from(j));
+      algorithm_.to_weight(
+          {sums_from(block, j), kPanel, algorithm_.side * block.pitch(), block.pitch()},
+          {packed, taps * taps * kPanel, taps * kPanel, kPanel}, block.inputs,
+          block.columns_from(j));
       place<float>({packed, 1, kPanel}, std::min(kPanel, block.outputs - j),
                    block.inputs * taps * taps, nullptr, weights.from(j, 0));
     }
