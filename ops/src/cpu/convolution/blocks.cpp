@@ -23,9 +23,10 @@ void pack_panel(const Planes<const T>& weight, const Box& taps, int64_t outputs,
   if (column_stride == 1 && row_stride == columns && input_stride == rows * columns) {
     return pack<T>({corner, 1, output_stride}, taps.volume(), outputs, panel);
   }
+  const int64_t rows_at_once = row_stride == columns * column_stride ? rows : 1;
   for (int64_t i = 0; i < inputs; ++i) {
-    for (int64_t y = 0; y < rows; ++y) {
-      pack<T>({corner + i * input_stride + y * row_stride, column_stride, output_stride}, columns,
+    for (int64_t y = 0; y < rows; y += rows_at_once) {
+      pack<T>({corner + i * input_stride + y * row_stride, column_stride, output_stride}, rows_at_once * columns,
               outputs, panel.from((i * rows + y) * columns, 0));
     }
   }

@@ -129,10 +129,17 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
                    const T* features, const T* bias, T* scratch) {
   const Slide& rows = shape.rows;
   const Slide& columns = shape.columns;
+  const Planes<T> whole = image_planes(shape, image);
+  const int64_t group_stride = shape.outputs * shape.depth();
+  if constexpr (std::same_as<T, float>) {
+    const auto forward = winograd::transposed(shape);
+    const auto* algorithm = forward ? winograd::Algorithm::choose(*forward, true) : nullptr;
+    const Planes<const T> swapped{weight.data, {weight.strides[1], weight.strides[0], columns.taps, 1}};
+    if (algorithm && winograd::correlate(*algorithm, *forward, {features, swapped, group_stride, bias, whole}, scratch)) return;
+  }
   if (Phase::count(rows) < rows.stride || Phase::count(columns) < columns.stride) {
     fill_with_bias(shape, bias, image);
   }
-  const Planes<T> whole = image_planes(shape, image);
   for_each_phase(shape, [&](const Convolution& part, const Phase& y, const Phase& x) {
     const Planes<const T> mirrored{
         weight.at(0, 0, y.last_tap, x.last_tap),
@@ -140,7 +147,7 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
     const Planes<T> phase{
         whole.at(0, 0, y.first, x.first),
         {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
-    compute_features(part, {features, mirrored, shape.outputs * shape.depth(), bias, phase},
+    compute_features(part, {features, mirrored, group_stride, bias, phase},
                      scratch);
   });
 }
@@ -179,7 +186,9 @@ int64_t scratch_size(const Convolution& convolution) {
         if (shape.computed == Convolution::kWeight) return scratch_for_weight<T>(shape);
         if (depthwise::suits<T>(shape)) return int64_t{0};
         if (shape.computed == Convolution::kFeatures) return scratch_for_features<T>(shape);
-        int64_t largest = 0;
+        const auto forward = winograd::transposed(shape);
+        const auto* algorithm = forward ? winograd::Algorithm::choose(*forward, true) : nullptr;
+        int64_t largest = algorithm ? winograd::correlation_scratch(*algorithm, *forward) : 0;
         for_each_phase(shape, [&](const Convolution& part, const Phase&, const Phase&) {
           largest = std::max(largest, scratch_for_features<T>(part));
         });

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/winograd_transforms.h"
+#include "ops/src/cpu/loop.h"
 
 // Convolution with fewer multiplications; winograd_transforms.h has the idea. The SIMD lanes run
 // along the channels, so that no size of image leaves any empty.
@@ -18,6 +21,9 @@ namespace spoolgrad::cpu::winograd {
 bool correlate(const Algorithm& algorithm, const kernels::Convolution& shape,
                const Correlated<float>& operands, float* scratch);
 int64_t correlation_scratch(const Algorithm& algorithm, const kernels::Convolution& shape);
+
+/// The image's gradient as a forward pass of a transposed algorithm, if the padding allows one.
+std::optional<kernels::Convolution> transposed(const kernels::Convolution& shape);
 
 bool weight_gradient(const Algorithm& algorithm, const kernels::Convolution& shape,
                      const float* image, const float* features, float* weight, float* scratch);
@@ -36,9 +42,7 @@ struct Blocking {
   Blocking(const Algorithm& algorithm, const kernels::Convolution& shape)
       : layers(divide_up(shape.inputs, algorithm.points() <= 16 ? 64 : 32)),
         layer(round_up(divide_up(shape.inputs, layers), kLanes<float>)),
-        tiles({shape.batch, divide_up(shape.rows.output, kTileSide),
-               divide_up(shape.columns.output, kTileSide)},
-              kMaxTiles) {}
+        tiles({shape.batch, algorithm.tiles_along(shape.rows), algorithm.tiles_along(shape.columns)}, kMaxTiles) {}
 
   int64_t layers, layer;
   Boxes tiles;
@@ -50,6 +54,7 @@ constexpr int64_t point_pitch(int64_t size) { return round_up(size, 16) | 16; }
 
 struct Buffers {
   static constexpr int64_t kMaxPoints = 36;
+  static constexpr int64_t kMaxTileArea = 16;
   static constexpr int64_t kSlack =
       kMaxPoints * 32;  // for odd pitches, and whole transposed blocks
   static constexpr int64_t kMaxOutputs = Blocking::kMaxOutputs;
@@ -57,7 +62,7 @@ struct Buffers {
   static constexpr int64_t kMaxRows = Blocking::kMaxRows;
 
   alignas(64) float image[kMaxTiles * kMaxRows + kSlack];
-  alignas(64) float features[kMaxTiles * kTileSide * kTileSide * kMaxOutputs + kSlack];
+  alignas(64) float features[kMaxTiles * kMaxTileArea * kMaxOutputs + kSlack];
   alignas(64) float weight[kMaxRows * kPanel + kSlack];
   alignas(64) float image_points[kMaxTiles * kMaxRows + kSlack];
   alignas(64) float feature_points[kMaxTiles * kMaxPoints * kPanel + kSlack];
@@ -109,5 +114,15 @@ struct Strips {
 void multiply(const Strips& strips);
 
 bool are_finite(const float* numbers, int64_t count);
+
+/// Calls `compute(i)` for each piece of work, on any thread, until one has a result that is not finite.
+template <class Compute>
+bool compute_all(const kernels::Convolution& shape, int64_t pieces, const Compute& compute) {
+  std::atomic<bool> is_finite = true;
+  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2, [&](int64_t i) {
+    if (is_finite && !compute(i)) is_finite = false;
+  });
+  return is_finite;
+}
 
 }  // namespace spoolgrad::cpu::winograd

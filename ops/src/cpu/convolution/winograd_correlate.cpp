@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <atomic>
 
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/winograd.h"
@@ -58,12 +57,13 @@ class TiledCorrelation {
     const int64_t outputs = std::min(block_, shape_.outputs - first);
 
     auto& buffers = detail::per_thread<Buffers>();
-    const TilePatch sums(buffers.features, tiles, kTileSide, kTileSide, outputs);
+    const int64_t side = algorithm_.tile_side;
+    const TilePatch sums(buffers.features, tiles, side, side, outputs);
     for (int64_t layer = 0; layer < blocking_.layers; ++layer) {
       add_layer(tiles, group, layer, first, outputs, sums);
     }
     write(tiles, group * shape_.outputs + first, outputs, sums);
-    return are_finite(buffers.features, tiles.volume() * kTileSide * kTileSide * sums.width());
+    return are_finite(buffers.features, tiles.volume() * side * side * sums.width());
   }
 
  private:
@@ -98,7 +98,7 @@ class TiledCorrelation {
                  const TilePatch& sums) const {
     auto& buffers = detail::per_thread<Buffers>();
     const float* const panels = panels_of(group, layer, first, outputs);
-    const TilePatch patch(buffers.image, tiles, kTileSide * algorithm_.stride, algorithm_.span(),
+    const TilePatch patch(buffers.image, tiles, algorithm_.step(), algorithm_.span,
                           inputs_of(layer));
     patch.load(image_planes(shape_, operands_.image),
                group * shape_.inputs + layer * blocking_.layer, shape_.rows.input,
@@ -132,15 +132,16 @@ class TiledCorrelation {
   }
 
   void write(const Box& tiles, int64_t channel, int64_t outputs, const TilePatch& sums) const {
+    const int64_t side = algorithm_.tile_side;
     Box pixels = tiles;
     for (const int d : {1, 2}) {
-      pixels.first[d] *= kTileSide;
+      pixels.first[d] *= side;
       const int64_t size = d == 1 ? shape_.rows.output : shape_.columns.output;
-      pixels.sizes[d] = std::min(tiles.sizes[d] * kTileSide, size - pixels.first[d]);
+      pixels.sizes[d] = std::min(tiles.sizes[d] * side, size - pixels.first[d]);
     }
-    const int64_t row_pitch = tiles.sizes[2] * kTileSide;
+    const int64_t row_pitch = tiles.sizes[2] * side;
     operands_.write(pixels, channel, outputs, {sums.at(0, 0, 0), 1, sums.width()},
-                    tiles.sizes[1] * kTileSide * row_pitch, row_pitch);
+                    tiles.sizes[1] * side * row_pitch, row_pitch);
   }
 
   const Algorithm& algorithm_;
@@ -162,12 +163,7 @@ int64_t correlation_scratch(const Algorithm& algorithm, const Convolution& shape
 bool correlate(const Algorithm& algorithm, const Convolution& shape,
                const Correlated<float>& operands, float* scratch) {
   const TiledCorrelation correlation(algorithm, shape, operands, scratch);
-  const int64_t pieces = correlation.pieces();
-  std::atomic<bool> is_finite = true;
-  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2, [&](int64_t i) {
-    if (is_finite && !correlation.compute(i)) is_finite = false;
-  });
-  return is_finite;
+  return compute_all(shape, correlation.pieces(), [&](int64_t i) { return correlation.compute(i); });
 }
 
 }  // namespace spoolgrad::cpu::winograd

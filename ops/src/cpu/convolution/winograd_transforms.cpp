@@ -18,7 +18,6 @@ struct ThreeTaps {
   static constexpr float kFeatures[4][2] = {{1, 0}, {1, 1}, {1, -1}, {0, -1}};
 };
 
-/// Also each phase of a transposed convolution with four taps and a stride of 2.
 struct TwoTaps {
   static constexpr int64_t kStride = 1;
   static constexpr float kImage[3][3] = {{1, -1, 0}, {0, 1, 0}, {0, -1, 1}};
@@ -44,6 +43,23 @@ struct FourTapsStrided {
   static constexpr float kWeight[6][4] = {{1, 0, 0, 0}, {1, 0, 1, 0}, {0, 0, 1, 0},
                                           {0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}};
   static constexpr float kFeatures[6][2] = {{1, 0}, {1, 1}, {0, 1}, {1, 0}, {1, 1}, {0, 1}};
+};
+
+// With a stride of 2 and an odd padding, a transposed convolution gives four outputs at a time.
+// The odd ones are TwoTaps with the even taps, and the even ones come from the odd taps.
+
+struct ThreeTapsTransposed {
+  static constexpr int64_t kStride = 2;
+  static constexpr float kImage[5][3] = {{1, -1, 0}, {0, 1, 0}, {0, -1, 1}, {1, 0, 0}, {0, 1, 0}};
+  static constexpr float kWeight[5][3] = {{0, 0, 1}, {1, 0, 1}, {1, 0, 0}, {0, 1, 0}, {0, 1, 0}};
+  static constexpr float kFeatures[5][4] = {{0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 0}, {0, 0, 1, 0}};
+};
+
+struct FourTapsTransposed {
+  static constexpr int64_t kStride = 2;
+  static constexpr float kImage[6][4] = {{0, 1, -1, 0}, {0, 0, 1, 0}, {0, 0, -1, 1}, {1, -1, 0, 0}, {0, 1, 0, 0}, {0, -1, 1, 0}};
+  static constexpr float kWeight[6][4] = {{0, 0, 1, 0}, {1, 0, 1, 0}, {1, 0, 0, 0}, {0, 0, 0, 1}, {0, 1, 0, 1}, {0, 1, 0, 0}};
+  static constexpr float kFeatures[6][4] = {{0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 0}, {1, 0, 1, 0}, {0, 0, 1, 0}};
 };
 
 /// One of those matrices, or its transpose.
@@ -108,22 +124,29 @@ void transform(const Squares& from, const Squares& to, int64_t count, int64_t ch
   }
 }
 
-template <class Matrices>
+template <class Matrices, bool kTransposed = false>
 constexpr Algorithm algorithm_of() {
-  return {.taps = std::size(Matrices::kWeight[0]),
+  Algorithm algorithm{.taps = std::size(Matrices::kWeight[0]),
           .stride = Matrices::kStride,
+          .transposed = kTransposed,
+          .tile_side = std::size(Matrices::kFeatures[0]),
+          .span = std::size(Matrices::kImage[0]),
           .side = std::size(Matrices::kWeight),
           .from_image = transform<Factors<Matrices::kImage>>,
           .from_weight = transform<Factors<Matrices::kWeight>>,
-          .from_features = transform<Factors<Matrices::kFeatures>>,
-          .to_weight = transform<Factors<Matrices::kWeight, true>>,
           .to_features = transform<Factors<Matrices::kFeatures, true>>,
           .add_to_features = transform<Factors<Matrices::kFeatures, true>, true>};
+  if constexpr (!kTransposed) {
+    algorithm.from_features = transform<Factors<Matrices::kFeatures>>;
+    algorithm.to_weight = transform<Factors<Matrices::kWeight, true>>;
+  }
+  return algorithm;
 }
 
 constexpr Algorithm kAlgorithms[] = {algorithm_of<ThreeTaps>(), algorithm_of<TwoTaps>(),
                                      algorithm_of<ThreeTapsStrided>(),
-                                     algorithm_of<FourTapsStrided>()};
+                                     algorithm_of<FourTapsStrided>(),
+    algorithm_of<ThreeTapsTransposed, true>(), algorithm_of<FourTapsTransposed, true>()};
 
 /// In units of one vector multiply-add. The factors are measured, and only have to rank the two.
 bool pays(const Algorithm& algorithm, const kernels::Convolution& shape) {
@@ -132,17 +155,18 @@ bool pays(const Algorithm& algorithm, const kernels::Convolution& shape) {
   // A register tile of one vector's width waits for each multiply-add, as long as for two.
   const double outputs = std::max<int64_t>(divide_up(shape.outputs, kLanes<float>), 2);
   const double products = outputs * shape.inputs;
-  const double tiles = static_cast<double>(shape.batch) * divide_up(shape.rows.output, kTileSide) *
-                       divide_up(shape.columns.output, kTileSide);
-  const double of_tile = products + 4 * (inputs + outputs);
-  const double direct = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() *
-                        shape.batch * shape.feature_pixels();
-  return algorithm.points() * (tiles * of_tile + 4 * products) < 0.9 * direct;
+  const double tiles = static_cast<double>(shape.batch) * algorithm.tiles_along(shape.rows) * algorithm.tiles_along(shape.columns);
+  const double by_tiles = algorithm.points() * (tiles * (products + 3 * (inputs + outputs)) + 8 * products);
+
+  // With few outputs, the direct kernel lays its lanes along the pixels.
+  const double terms = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() * shape.batch * shape.feature_pixels();
+  // Transposed, it meets a quarter of the taps, but goes through the image four times.
+  return by_tiles < (algorithm.transposed ? 0.36 * terms : terms);
 }
 
 }  // namespace
 
-const Algorithm* Algorithm::choose(const kernels::Convolution& shape) {
+const Algorithm* Algorithm::choose(const kernels::Convolution& shape, bool transposed) {
   // Who asks for float64 wants its accuracy.
   if (shape.dtype != kFloat32) return nullptr;
   for (const Algorithm& algorithm : kAlgorithms) {
@@ -150,7 +174,8 @@ const Algorithm* Algorithm::choose(const kernels::Convolution& shape) {
       return slide.taps == algorithm.taps && slide.stride == algorithm.stride &&
              slide.dilation == 1;
     };
-    if (fits(shape.rows) && fits(shape.columns) && pays(algorithm, shape)) return &algorithm;
+    if (algorithm.transposed != transposed || !fits(shape.rows) || !fits(shape.columns)) continue;
+    return pays(algorithm, shape) ? &algorithm : nullptr;
   }
   return nullptr;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "ops/src/kernels/convolution.h"
+#include "ops/src/kernels/divide_up.h"
 
 // Winograd's minimal filtering. Two neighbouring outputs of a window of three taps take six
 // multiplications, but four are enough:
@@ -21,9 +22,6 @@
 
 namespace spoolgrad::cpu::winograd {
 
-/// The outputs along one side of a tile.
-inline constexpr int64_t kTileSide = 2;
-
 /// Squares whose elements are runs of channels. Square i starts at `step` times `positions[i]`, or
 /// without those at `step` times i.
 struct Squares {
@@ -40,16 +38,19 @@ using Transform = void (*)(const Squares& from, const Squares& to, int64_t count
 /// The algorithm for one size of window and one stride, the same along both axes.
 struct Algorithm {
   /// Null if there is none, or if the direct kernel should be faster. It looks at the shape alone.
-  static const Algorithm* choose(const kernels::Convolution& shape);
+  static const Algorithm* choose(const kernels::Convolution& shape, bool transposed = false);
 
   int64_t points() const { return side * side; }
-  /// How many pixels of the image a tile draws on, along one side.
-  int64_t span() const { return (kTileSide - 1) * stride + taps; }
+  /// From one tile to the next, in pixels of the image.
+  int64_t step() const { return transposed ? tile_side / stride : tile_side * stride; }
+  int64_t tiles_along(const kernels::Slide& slide) const { return divide_up(slide.output, tile_side); }
 
   int64_t taps, stride;
-  int64_t side;  // of the square of points
-  Transform from_image, from_weight, from_features;
-  Transform to_weight, to_features, add_to_features;
+  bool transposed;
+  // The sides of three squares: a tile's outputs, the pixels that they draw on, and its points.
+  int64_t tile_side, span, side;
+  Transform from_image, from_weight, to_features, add_to_features;
+  Transform from_features = nullptr, to_weight = nullptr;  // for the weight's gradient
 };
 
 }  // namespace spoolgrad::cpu::winograd

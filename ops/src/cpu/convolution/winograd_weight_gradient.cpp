@@ -2,7 +2,6 @@
 
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/winograd.h"
-#include "ops/src/cpu/loop.h"
 
 // The weight's gradient. For each point, a matrix product sums the transformed image times the
 // transformed features over all tiles. Only those sums are transformed back.
@@ -40,7 +39,7 @@ class TiledWeightGradient {
   int64_t pieces() const { return slices_ * shape_.groups * blocking_.layers * blocks_; }
 
   /// `weights` has a row for each slice and output.
-  void compute(int64_t index, Matrix<float> weights) const {
+  bool compute(int64_t index, Matrix<float> weights) const {
     const int64_t output = index % blocks_ * block_;
     const int64_t input = index / blocks_ % blocking_.layers * blocking_.layer;
     index /= blocks_ * blocking_.layers;
@@ -53,7 +52,7 @@ class TiledWeightGradient {
     const int64_t begin = blocking_.tiles.count() * slice / slices_;
     const int64_t end = blocking_.tiles.count() * (slice + 1) / slices_;
     for (int64_t i = begin; i < end; ++i) add_box(block, blocking_.tiles[i], i > begin);
-    write(block,
+    return write(block,
           weights.from(index * shape_.outputs + output, input * algorithm_.taps * algorithm_.taps));
   }
 
@@ -78,7 +77,7 @@ class TiledWeightGradient {
     auto& buffers = detail::per_thread<Buffers>();
     const int64_t side = algorithm_.side;
     const int64_t count = tiles.volume();
-    const TilePatch image(buffers.image, tiles, kTileSide * algorithm_.stride, algorithm_.span(),
+    const TilePatch image(buffers.image, tiles, algorithm_.step(), algorithm_.span,
                           block.inputs);
     image.load(image_, block.first_input, shape_.rows.input, shape_.columns.input,
                shape_.rows.padding, shape_.columns.padding);
@@ -88,7 +87,7 @@ class TiledWeightGradient {
                           {buffers.image_points, width, side * image_pitch, image_pitch}, count,
                           width);
 
-    const TilePatch features(buffers.features, tiles, kTileSide, kTileSide, block.outputs);
+    const TilePatch features(buffers.features, tiles, algorithm_.tile_side, algorithm_.tile_side, block.outputs);
     features.load(features_, block.first_output, shape_.rows.output, shape_.columns.output, 0, 0);
     const int64_t pitch = point_pitch(count * kPanel);
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
@@ -111,7 +110,7 @@ class TiledWeightGradient {
     }
   }
 
-  void write(const Block& block, Matrix<float> weights) const {
+  bool write(const Block& block, Matrix<float> weights) const {
     float* const packed = detail::per_thread<Buffers>().weight;
     const int64_t taps = algorithm_.taps;
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
@@ -122,6 +121,10 @@ class TiledWeightGradient {
       place<float>({packed, 1, kPanel}, std::min(kPanel, block.outputs - j),
                    block.inputs * taps * taps, nullptr, weights.from(j, 0));
     }
+    for (int64_t j = 0; j < block.outputs; ++j) {
+      if (!are_finite(weights.at(j, 0), block.inputs * taps * taps)) return false;
+    }
+    return true;
   }
 
   const Algorithm& algorithm_;
@@ -141,11 +144,9 @@ bool weight_gradient(const Algorithm& algorithm, const Convolution& shape, const
                      const float* features, float* weight, float* scratch) {
   const TiledWeightGradient gradient(algorithm, shape, image, features);
   const Matrix<float> weights{gradient.slices() > 1 ? scratch : weight, shape.depth(), 1};
-  const int64_t pieces = gradient.pieces();
-  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2,
-                    [&](int64_t i) { gradient.compute(i, weights); });
-  add_slices(shape, gradient.slices(), scratch, weight);
-  return are_finite(weight, weight_size(shape));
+  const bool is_finite = compute_all(shape, gradient.pieces(), [&](int64_t i) { return gradient.compute(i, weights); });
+  if (is_finite) add_slices(shape, gradient.slices(), scratch, weight);
+  return is_finite;
 }
 
 }  // namespace spoolgrad::cpu::winograd
