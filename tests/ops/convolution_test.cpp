@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 #include <spoolgrad/spoolgrad.h>
 
+#include <array>
 #include <limits>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -65,8 +67,14 @@ const Shape kLargeShapes[] = {
     {3, 5, 1, 1, {70, 45}, {5, 5}, {2, 2}, {2, 2}},     // depthwise, with few groups
     {3, 37, 1, 1, {40, 45}, {3, 3}, {2, 2}, {1, 1}},    // and with many
     {1, 33, 1, 1, {3, 200}, {3, 3}, {2, 2}, {1, 1}},    // whose gradient takes other lanes
-    {3, 4, 2, 1, {61, 37}, {7, 4}, {1, 1}, {3, 1}},     // a stencil, whose last patch is low
-    {5, 3, 1, 1, {27, 75}, {5, 3}, {3, 3}, {2, 1}},     // and one that writes with a stride
+    {3, 4, 2, 1, {61, 37}, {7, 4}, {1, 1}, {3, 1}},     // groups of two inputs and one output
+    {5, 3, 1, 1, {27, 75}, {5, 3}, {3, 3}, {2, 1}},     // depthwise, with a stride of 3
+    {2, 2, 1, 1, {300, 290}, {3, 3}, {1, 1}, {1, 1}},   // and too large for the cache
+    {3, 2, 37, 150, {41, 39}, {1, 1}},                  // pointwise, in runs, slices and blocks
+    {2, 1, 5, 9, {1, 700}, {1, 1}, {1, 2}},             // whose input gradient has a stride
+    {3, 2, 70, 75, {19, 21}, {3, 3}, {1, 1}, {1, 1}},   // Winograd, in boxes, layers and blocks
+    {1, 1, 40, 48, {5, 301}, {3, 3}},                   // whose row of tiles is cut
+    {9, 1, 72, 70, {17, 14}, {4, 4}, {2, 2}, {1, 3}},   // and with the most points
     {1, 1, 70, 80, {5, 6}, {3, 3}, {1, 1}, {1, 1}},     // a weight that is packed as it is used
     {2, 17, 2, 1, {19, 40}, {17, 18}, {1, 1}, {3, 0}},  // in layers
     {1, 1, 2, 9, {700, 1}, {3, 1}, {2, 1}, {1, 0}},     // a signal that runs down a column
@@ -77,6 +85,40 @@ TEST(Convolution, FollowsItsDefinitionOnRandomShapes) {
   std::mt19937 random(1);
   for (int i = 0; i < 250; ++i) {
     expect_definition(test::random_shape(random, 24, 24), i % 3 == 0 ? kFloat64 : kFloat32);
+  }
+}
+
+TEST(Convolution, FollowsItsDefinitionWithManyChannels) {
+  std::mt19937 random(2);
+  const auto between = [&](int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(random() % (most - least + 1));
+  };
+  for (int i = 0; i < 80; ++i) {
+    const int64_t stride = between(1, 2);
+    const int64_t taps = i % 8 == 0 ? 1 : between(3, 2 + stride);
+    expect_definition({between(1, 4),
+                       between(1, 2),
+                       between(12, 70),
+                       between(12, 70),
+                       {between(4, 19), between(4, 19)},
+                       {taps, taps},
+                       {stride, stride},
+                       {between(0, 3), i % 2 == 0 ? 1 : between(0, 3)}},
+                      kFloat32);
+  }
+}
+
+TEST(Convolution, FollowsItsDefinitionDepthwise) {
+  std::mt19937 random(3);
+  for (int i = 0; i < 120; ++i) {
+    Shape s = test::random_shape(random, 1, 1);
+    s.groups *= i % 5 == 0 ? 9 : 1;
+    s.inputs = s.outputs = 1;
+    for (const int d : {0, 1}) {
+      s.stride[d] = 1 + static_cast<int64_t>(random() % 2);
+      s.image[d] += static_cast<int64_t>(random() % 70);
+    }
+    expect_definition(s, i % 3 == 0 ? kFloat64 : kFloat32);
   }
 }
 
@@ -113,6 +155,21 @@ TEST(Convolution, KeepsAnInfinityToTheWindowsThatHoldIt) {
     y.sum().backward();
     EXPECT_EQ(y.isfinite().logical_not().sum().item<int64_t>(), outputs);
     EXPECT_EQ(weight.grad().isfinite().logical_not().sum().item<int64_t>(), outputs);
+  }
+}
+
+TEST(Convolution, TransposedAddsItsBiasOnEveryPath) {
+  for (const auto& [inputs, outputs, groups] : {std::array{48, 40, 1}, {6, 1, 6}, {3, 5, 1}}) {
+    const Tensor x = randint(-3, 4, {2, inputs, 17, 18}).to(kFloat32);
+    const Tensor bias = arange(outputs * groups, kFloat32);
+    for (const int64_t taps : {1, 3, 4}) {
+      const Tensor weight = randint(-3, 4, {inputs, outputs, taps, taps}).to(kFloat32);
+      const auto with = [&, groups = groups](const std::optional<Tensor>& shift) {
+        return conv_transpose2d(x, weight, shift, taps == 1 ? 1 : 2, taps / 3, taps == 3 ? 1 : 0,
+                                groups);
+      };
+      EXPECT_TRUE(equal(with(bias), with({}) + bias.view({-1, 1, 1}))) << inputs << " " << taps;
+    }
   }
 }
 

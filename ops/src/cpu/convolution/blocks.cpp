@@ -26,8 +26,8 @@ void pack_panel(const Planes<const T>& weight, const Box& taps, int64_t outputs,
   const int64_t rows_at_once = row_stride == columns * column_stride ? rows : 1;
   for (int64_t i = 0; i < inputs; ++i) {
     for (int64_t y = 0; y < rows; y += rows_at_once) {
-      pack<T>({corner + i * input_stride + y * row_stride, column_stride, output_stride}, rows_at_once * columns,
-              outputs, panel.from((i * rows + y) * columns, 0));
+      pack<T>({corner + i * input_stride + y * row_stride, column_stride, output_stride},
+              rows_at_once * columns, outputs, panel.from((i * rows + y) * columns, 0));
     }
   }
 }
@@ -36,7 +36,7 @@ template <class T>
 void add_slices(const kernels::Convolution& shape, int64_t slices, const T* scratch, T* weight) {
   if (slices == 1) return;
   const int64_t size = weight_size(shape);
-  detail::parallel_for(size, slices / 2, [&](int64_t begin, int64_t end) {
+  detail::parallel_for(size, 2 * slices, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; i += kLanes<T>) {
       Vec<T> sum = 0;
       for (int64_t s = 0; s < slices; ++s) sum += load_lanes(scratch + s * size + i, end - i);

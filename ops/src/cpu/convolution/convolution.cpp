@@ -134,8 +134,11 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
   if constexpr (std::same_as<T, float>) {
     const auto forward = winograd::transposed(shape);
     const auto* algorithm = forward ? winograd::Algorithm::choose(*forward, true) : nullptr;
-    const Planes<const T> swapped{weight.data, {weight.strides[1], weight.strides[0], columns.taps, 1}};
-    if (algorithm && winograd::correlate(*algorithm, *forward, {features, swapped, group_stride, bias, whole}, scratch)) return;
+    const Planes<const T> swapped{weight.data,
+                                  {weight.strides[1], weight.strides[0], columns.taps, 1}};
+    if (algorithm && winograd::correlate(*algorithm, *forward,
+                                         {features, swapped, group_stride, bias, whole}, scratch))
+      return;
   }
   if (Phase::count(rows) < rows.stride || Phase::count(columns) < columns.stride) {
     fill_with_bias(shape, bias, image);
@@ -147,8 +150,7 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
     const Planes<T> phase{
         whole.at(0, 0, y.first, x.first),
         {whole.strides[0], whole.strides[1], rows.stride * columns.input, columns.stride}};
-    compute_features(part, {features, mirrored, group_stride, bias, phase},
-                     scratch);
+    compute_features(part, {features, mirrored, group_stride, bias, phase}, scratch);
   });
 }
 

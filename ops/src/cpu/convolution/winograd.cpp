@@ -7,7 +7,8 @@ namespace spoolgrad::cpu::winograd {
 namespace {
 
 template <int kVectors>
-[[gnu::flatten]] void multiply_strips(Strips s) {
+[[gnu::flatten]] void multiply_strips(const Strips& strips) {
+  Strips s = strips;  // or the compiler must assume that each store changes it
   for (int64_t i = 0; i < s.count;
        ++i, s.a.data += s.a_step, s.b += s.b_step, s.out += kStrip * kPanel) {
     multiply_tile<float, kStrip, kVectors>(

@@ -42,7 +42,9 @@ struct Blocking {
   Blocking(const Algorithm& algorithm, const kernels::Convolution& shape)
       : layers(divide_up(shape.inputs, algorithm.points() <= 16 ? 64 : 32)),
         layer(round_up(divide_up(shape.inputs, layers), kLanes<float>)),
-        tiles({shape.batch, algorithm.tiles_along(shape.rows), algorithm.tiles_along(shape.columns)}, kMaxTiles) {}
+        tiles(
+            {shape.batch, algorithm.tiles_along(shape.rows), algorithm.tiles_along(shape.columns)},
+            kMaxTiles) {}
 
   int64_t layers, layer;
   Boxes tiles;
@@ -115,7 +117,8 @@ void multiply(const Strips& strips);
 
 bool are_finite(const float* numbers, int64_t count);
 
-/// Calls `compute(i)` for each piece of work, on any thread, until one has a result that is not finite.
+/// Calls `compute(i)` for each piece of work, on any thread, until one has a result that is not
+/// finite.
 template <class Compute>
 bool compute_all(const kernels::Convolution& shape, int64_t pieces, const Compute& compute) {
   std::atomic<bool> is_finite = true;

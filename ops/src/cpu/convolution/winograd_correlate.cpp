@@ -163,7 +163,8 @@ int64_t correlation_scratch(const Algorithm& algorithm, const Convolution& shape
 bool correlate(const Algorithm& algorithm, const Convolution& shape,
                const Correlated<float>& operands, float* scratch) {
   const TiledCorrelation correlation(algorithm, shape, operands, scratch);
-  return compute_all(shape, correlation.pieces(), [&](int64_t i) { return correlation.compute(i); });
+  return compute_all(shape, correlation.pieces(),
+                     [&](int64_t i) { return correlation.compute(i); });
 }
 
 }  // namespace spoolgrad::cpu::winograd

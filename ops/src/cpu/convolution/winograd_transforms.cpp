@@ -18,14 +18,10 @@ struct ThreeTaps {
   static constexpr float kFeatures[4][2] = {{1, 0}, {1, 1}, {1, -1}, {0, -1}};
 };
 
-struct TwoTaps {
-  static constexpr int64_t kStride = 1;
-  static constexpr float kImage[3][3] = {{1, -1, 0}, {0, 1, 0}, {0, -1, 1}};
-  static constexpr float kWeight[3][2] = {{1, 0}, {1, 1}, {0, 1}};
-  static constexpr float kFeatures[3][2] = {{1, 0}, {1, 1}, {0, 1}};
-};
+// With a stride of 2, the even taps meet only even pixels, and the odd taps odd ones. Two taps give
+// two outputs from three products: y0 = (d0 - d1) g0 + m and y1 = (d2 - d1) g1 + m, where
+// m = d1 (g0 + g1).
 
-/// TwoTaps on the even pixels, and the middle tap directly on the odd ones.
 struct ThreeTapsStrided {
   static constexpr int64_t kStride = 2;
   static constexpr float kImage[5][5] = {
@@ -34,7 +30,6 @@ struct ThreeTapsStrided {
   static constexpr float kFeatures[5][2] = {{1, 0}, {1, 1}, {0, 1}, {1, 0}, {0, 1}};
 };
 
-/// TwoTaps on the even pixels, and again on the odd ones.
 struct FourTapsStrided {
   static constexpr int64_t kStride = 2;
   static constexpr float kImage[6][6] = {{1, 0, -1, 0, 0, 0}, {0, 0, 1, 0, 0, 0},
@@ -45,21 +40,25 @@ struct FourTapsStrided {
   static constexpr float kFeatures[6][2] = {{1, 0}, {1, 1}, {0, 1}, {1, 0}, {1, 1}, {0, 1}};
 };
 
-// With a stride of 2 and an odd padding, a transposed convolution gives four outputs at a time.
-// The odd ones are TwoTaps with the even taps, and the even ones come from the odd taps.
+// Transposed, and with an odd padding, the even taps give the odd outputs, and the odd taps the
+// even ones. So a tile has four outputs along a side.
 
 struct ThreeTapsTransposed {
   static constexpr int64_t kStride = 2;
   static constexpr float kImage[5][3] = {{1, -1, 0}, {0, 1, 0}, {0, -1, 1}, {1, 0, 0}, {0, 1, 0}};
   static constexpr float kWeight[5][3] = {{0, 0, 1}, {1, 0, 1}, {1, 0, 0}, {0, 1, 0}, {0, 1, 0}};
-  static constexpr float kFeatures[5][4] = {{0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 0}, {0, 0, 1, 0}};
+  static constexpr float kFeatures[5][4] = {
+      {0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 0}, {0, 0, 1, 0}};
 };
 
 struct FourTapsTransposed {
   static constexpr int64_t kStride = 2;
-  static constexpr float kImage[6][4] = {{0, 1, -1, 0}, {0, 0, 1, 0}, {0, 0, -1, 1}, {1, -1, 0, 0}, {0, 1, 0, 0}, {0, -1, 1, 0}};
-  static constexpr float kWeight[6][4] = {{0, 0, 1, 0}, {1, 0, 1, 0}, {1, 0, 0, 0}, {0, 0, 0, 1}, {0, 1, 0, 1}, {0, 1, 0, 0}};
-  static constexpr float kFeatures[6][4] = {{0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 0}, {1, 0, 1, 0}, {0, 0, 1, 0}};
+  static constexpr float kImage[6][4] = {{0, 1, -1, 0}, {0, 0, 1, 0}, {0, 0, -1, 1},
+                                         {1, -1, 0, 0}, {0, 1, 0, 0}, {0, -1, 1, 0}};
+  static constexpr float kWeight[6][4] = {{0, 0, 1, 0}, {1, 0, 1, 0}, {1, 0, 0, 0},
+                                          {0, 0, 0, 1}, {0, 1, 0, 1}, {0, 1, 0, 0}};
+  static constexpr float kFeatures[6][4] = {{0, 1, 0, 0}, {0, 1, 0, 1}, {0, 0, 0, 1},
+                                            {1, 0, 0, 0}, {1, 0, 1, 0}, {0, 0, 1, 0}};
 };
 
 /// One of those matrices, or its transpose.
@@ -127,15 +126,15 @@ void transform(const Squares& from, const Squares& to, int64_t count, int64_t ch
 template <class Matrices, bool kTransposed = false>
 constexpr Algorithm algorithm_of() {
   Algorithm algorithm{.taps = std::size(Matrices::kWeight[0]),
-          .stride = Matrices::kStride,
-          .transposed = kTransposed,
-          .tile_side = std::size(Matrices::kFeatures[0]),
-          .span = std::size(Matrices::kImage[0]),
-          .side = std::size(Matrices::kWeight),
-          .from_image = transform<Factors<Matrices::kImage>>,
-          .from_weight = transform<Factors<Matrices::kWeight>>,
-          .to_features = transform<Factors<Matrices::kFeatures, true>>,
-          .add_to_features = transform<Factors<Matrices::kFeatures, true>, true>};
+                      .stride = Matrices::kStride,
+                      .transposed = kTransposed,
+                      .tile_side = std::size(Matrices::kFeatures[0]),
+                      .span = std::size(Matrices::kImage[0]),
+                      .side = std::size(Matrices::kWeight),
+                      .from_image = transform<Factors<Matrices::kImage>>,
+                      .from_weight = transform<Factors<Matrices::kWeight>>,
+                      .to_features = transform<Factors<Matrices::kFeatures, true>>,
+                      .add_to_features = transform<Factors<Matrices::kFeatures, true>, true>};
   if constexpr (!kTransposed) {
     algorithm.from_features = transform<Factors<Matrices::kFeatures>>;
     algorithm.to_weight = transform<Factors<Matrices::kWeight, true>>;
@@ -143,23 +142,24 @@ constexpr Algorithm algorithm_of() {
   return algorithm;
 }
 
-constexpr Algorithm kAlgorithms[] = {algorithm_of<ThreeTaps>(), algorithm_of<TwoTaps>(),
-                                     algorithm_of<ThreeTapsStrided>(),
-                                     algorithm_of<FourTapsStrided>(),
+constexpr Algorithm kAlgorithms[] = {
+    algorithm_of<ThreeTaps>(), algorithm_of<ThreeTapsStrided>(), algorithm_of<FourTapsStrided>(),
     algorithm_of<ThreeTapsTransposed, true>(), algorithm_of<FourTapsTransposed, true>()};
 
 /// In units of one vector multiply-add. The factors are measured, and only have to rank the two.
 bool pays(const Algorithm& algorithm, const kernels::Convolution& shape) {
-  if (const char* e = getenv("WINO")) return *e == '1';
   const double inputs = divide_up(shape.inputs, kLanes<float>);
   // A register tile of one vector's width waits for each multiply-add, as long as for two.
   const double outputs = std::max<int64_t>(divide_up(shape.outputs, kLanes<float>), 2);
   const double products = outputs * shape.inputs;
-  const double tiles = static_cast<double>(shape.batch) * algorithm.tiles_along(shape.rows) * algorithm.tiles_along(shape.columns);
-  const double by_tiles = algorithm.points() * (tiles * (products + 3 * (inputs + outputs)) + 8 * products);
+  const double tiles = static_cast<double>(shape.batch) * algorithm.tiles_along(shape.rows) *
+                       algorithm.tiles_along(shape.columns);
+  const double by_tiles =
+      algorithm.points() * (tiles * (products + 3 * (inputs + outputs)) + 8 * products);
 
   // With few outputs, the direct kernel lays its lanes along the pixels.
-  const double terms = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() * shape.batch * shape.feature_pixels();
+  const double terms = std::min(outputs, 1.5 * shape.outputs / kLanes<float>) * shape.depth() *
+                       shape.batch * shape.feature_pixels();
   // Transposed, it meets a quarter of the taps, but goes through the image four times.
   return by_tiles < (algorithm.transposed ? 0.36 * terms : terms);
 }

@@ -43,7 +43,9 @@ struct Algorithm {
   int64_t points() const { return side * side; }
   /// From one tile to the next, in pixels of the image.
   int64_t step() const { return transposed ? tile_side / stride : tile_side * stride; }
-  int64_t tiles_along(const kernels::Slide& slide) const { return divide_up(slide.output, tile_side); }
+  int64_t tiles_along(const kernels::Slide& slide) const {
+    return divide_up(slide.output, tile_side);
+  }
 
   int64_t taps, stride;
   bool transposed;

@@ -52,8 +52,8 @@ class TiledWeightGradient {
     const int64_t begin = blocking_.tiles.count() * slice / slices_;
     const int64_t end = blocking_.tiles.count() * (slice + 1) / slices_;
     for (int64_t i = begin; i < end; ++i) add_box(block, blocking_.tiles[i], i > begin);
-    return write(block,
-          weights.from(index * shape_.outputs + output, input * algorithm_.taps * algorithm_.taps));
+    return write(block, weights.from(index * shape_.outputs + output,
+                                     input * algorithm_.taps * algorithm_.taps));
   }
 
  private:
@@ -77,8 +77,7 @@ class TiledWeightGradient {
     auto& buffers = detail::per_thread<Buffers>();
     const int64_t side = algorithm_.side;
     const int64_t count = tiles.volume();
-    const TilePatch image(buffers.image, tiles, algorithm_.step(), algorithm_.span,
-                          block.inputs);
+    const TilePatch image(buffers.image, tiles, algorithm_.step(), algorithm_.span, block.inputs);
     image.load(image_, block.first_input, shape_.rows.input, shape_.columns.input,
                shape_.rows.padding, shape_.columns.padding);
     const int64_t width = image.width();
@@ -87,7 +86,8 @@ class TiledWeightGradient {
                           {buffers.image_points, width, side * image_pitch, image_pitch}, count,
                           width);
 
-    const TilePatch features(buffers.features, tiles, algorithm_.tile_side, algorithm_.tile_side, block.outputs);
+    const TilePatch features(buffers.features, tiles, algorithm_.tile_side, algorithm_.tile_side,
+                             block.outputs);
     features.load(features_, block.first_output, shape_.rows.output, shape_.columns.output, 0, 0);
     const int64_t pitch = point_pitch(count * kPanel);
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
@@ -144,7 +144,8 @@ bool weight_gradient(const Algorithm& algorithm, const Convolution& shape, const
                      const float* features, float* weight, float* scratch) {
   const TiledWeightGradient gradient(algorithm, shape, image, features);
   const Matrix<float> weights{gradient.slices() > 1 ? scratch : weight, shape.depth(), 1};
-  const bool is_finite = compute_all(shape, gradient.pieces(), [&](int64_t i) { return gradient.compute(i, weights); });
+  const bool is_finite = compute_all(shape, gradient.pieces(),
+                                     [&](int64_t i) { return gradient.compute(i, weights); });
   if (is_finite) add_slices(shape, gradient.slices(), scratch, weight);
   return is_finite;
 }
