@@ -63,18 +63,18 @@ struct Correlated {
   Planes<T> features;
 };
 
-/// Computes features.
+/// The direct kernel, for features.
 template <class T>
 void correlate(const kernels::Convolution& shape, const Correlated<T>& operands, T* scratch);
 template <class T>
 int64_t correlation_scratch(const kernels::Convolution& shape);
 
-/// Computes the weight's gradient, from the image and the features' gradient.
+/// The direct kernel for the weight's gradient, from the image and the features' gradient.
 template <class T>
 void weight_gradient(const kernels::Convolution& shape, const T* image, const T* features,
                      T* weight, T* scratch);
 template <class T>
-int64_t weight_gradient_scratch(const kernels::Convolution& shape);
+int64_t count_slices(const kernels::Convolution& shape);
 
 /// Packs some taps of the first `outputs` outputs, as [tap, output].
 template <class T>
@@ -87,10 +87,6 @@ inline constexpr int64_t kWantedPieces = 32;
 
 inline int64_t weight_size(const kernels::Convolution& shape) {
   return shape.groups * shape.outputs * shape.depth();
-}
-
-inline int64_t scratch_for_slices(const kernels::Convolution& shape, int64_t slices) {
-  return slices > 1 ? slices * weight_size(shape) : 0;
 }
 
 /// Does nothing for a single slice, which goes straight to the weight.

@@ -11,8 +11,9 @@
 #include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/run.h"
 
-// The forward pass, the input gradient and the weight gradient of a convolution. The input gradient
-// is a forward pass with the weight flipped and its channels swapped.
+// Chooses a kernel for the forward pass, the input gradient or the weight gradient, by the shape:
+// the depthwise one, plain products, Winograd's, or the direct one, which serves any shape. The
+// input gradient is a forward pass with the weight flipped and its channels swapped.
 
 namespace spoolgrad::cpu {
 namespace {
@@ -76,8 +77,7 @@ template <class T>
 void compute_features(const Convolution& shape, const Correlated<T>& operands, T* scratch) {
   if (pointwise::suits<T>(shape)) return pointwise::correlate(shape, operands);
   if constexpr (std::same_as<T, float>) {
-    const auto* algorithm = winograd::Algorithm::choose(shape);
-    if (algorithm && winograd::correlate(*algorithm, shape, operands, scratch)) return;
+    if (winograd::correlate(shape, operands, scratch)) return;
   }
   correlate(shape, operands, scratch);
 }
@@ -85,34 +85,29 @@ void compute_features(const Convolution& shape, const Correlated<T>& operands, T
 template <class T>
 int64_t scratch_for_features(const Convolution& shape) {
   if (pointwise::suits<T>(shape)) return 0;
-  const auto* algorithm = winograd::Algorithm::choose(shape);
-  return std::max(correlation_scratch<T>(shape),
-                  algorithm ? winograd::correlation_scratch(*algorithm, shape) : 0);
+  return std::max(correlation_scratch<T>(shape), winograd::correlation_scratch(shape));
 }
 
 template <class T>
 void compute_weight(const Convolution& shape, const T* image, const T* features, T* weight,
                     T* scratch) {
-  if (depthwise::suits<T>(shape))
+  if (depthwise::suits<T>(shape)) {
     return depthwise::weight_gradient(shape, image, features, weight, scratch);
-  if (pointwise::suits<T>(shape))
+  }
+  if (pointwise::suits<T>(shape)) {
     return pointwise::weight_gradient(shape, image, features, weight, scratch);
+  }
   if constexpr (std::same_as<T, float>) {
-    const auto* algorithm = winograd::Algorithm::choose(shape);
-    if (algorithm && winograd::weight_gradient(*algorithm, shape, image, features, weight, scratch))
-      return;
+    if (winograd::weight_gradient(shape, image, features, weight, scratch)) return;
   }
   weight_gradient(shape, image, features, weight, scratch);
 }
 
 template <class T>
-int64_t scratch_for_weight(const Convolution& shape) {
-  if (depthwise::suits<T>(shape)) return scratch_for_slices(shape, depthwise::count_slices(shape));
-  if (pointwise::suits<T>(shape))
-    return scratch_for_slices(shape, pointwise::count_slices<T>(shape));
-  const auto* algorithm = winograd::Algorithm::choose(shape);
-  return std::max(weight_gradient_scratch<T>(shape),
-                  algorithm ? winograd::weight_gradient_scratch(*algorithm, shape) : 0);
+int64_t slices_for_weight(const Convolution& shape) {
+  if (depthwise::suits<T>(shape)) return depthwise::count_slices(shape);
+  if (pointwise::suits<T>(shape)) return pointwise::count_slices<T>(shape);
+  return std::max(count_slices<T>(shape), winograd::count_slices(shape));
 }
 
 template <class T>
@@ -132,13 +127,10 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
   const Planes<T> whole = image_planes(shape, image);
   const int64_t group_stride = shape.outputs * shape.depth();
   if constexpr (std::same_as<T, float>) {
-    const auto forward = winograd::transposed(shape);
-    const auto* algorithm = forward ? winograd::Algorithm::choose(*forward, true) : nullptr;
     const Planes<const T> swapped{weight.data,
                                   {weight.strides[1], weight.strides[0], columns.taps, 1}};
-    if (algorithm && winograd::correlate(*algorithm, *forward,
-                                         {features, swapped, group_stride, bias, whole}, scratch))
-      return;
+    const Correlated<T> operands{features, swapped, group_stride, bias, whole};
+    if (winograd::correlate(winograd::transposed(shape), operands, scratch, true)) return;
   }
   if (Phase::count(rows) < rows.stride || Phase::count(columns) < columns.stride) {
     fill_with_bias(shape, bias, image);
@@ -162,20 +154,18 @@ void convolve(const Convolution& shape, Pointers data) {
   T* scratch = data.get<T>(4);
   const auto weight =
       Planes<const T>::row_major(data.get<T>(1), shape.inputs, shape.rows.taps, shape.columns.taps);
-  switch (shape.computed) {
-    case Convolution::kImage:
-      if (depthwise::suits<T>(shape))
-        return depthwise::filter(shape, features, weight.data, bias, image);
-      return compute_image(shape, image, weight, features, bias, scratch);
-    case Convolution::kWeight:
-      return compute_weight(shape, image, features, data.get<T>(1), scratch);
-    case Convolution::kFeatures:
-      if (depthwise::suits<T>(shape))
-        return depthwise::filter(shape, image, weight.data, bias, features);
-      return compute_features(
-          shape,
-          {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)},
-          scratch);
+  if (shape.computed == Convolution::kWeight) {
+    compute_weight(shape, image, features, data.get<T>(1), scratch);
+  } else if (depthwise::suits<T>(shape)) {
+    if (shape.computed == Convolution::kImage) std::swap(image, features);
+    depthwise::filter(shape, image, weight.data, bias, features);
+  } else if (shape.computed == Convolution::kImage) {
+    compute_image(shape, image, weight, features, bias, scratch);
+  } else {
+    compute_features(
+        shape,
+        {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)},
+        scratch);
   }
 }
 
@@ -185,12 +175,13 @@ int64_t scratch_size(const Convolution& convolution) {
   const Convolution shape = with_long_rows(convolution);
   return detail::dispatch<float, double>(
       "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
-        if (shape.computed == Convolution::kWeight) return scratch_for_weight<T>(shape);
+        if (shape.computed == Convolution::kWeight) {
+          const int64_t slices = slices_for_weight<T>(shape);
+          return slices > 1 ? slices * weight_size(shape) : 0;
+        }
         if (depthwise::suits<T>(shape)) return int64_t{0};
         if (shape.computed == Convolution::kFeatures) return scratch_for_features<T>(shape);
-        const auto forward = winograd::transposed(shape);
-        const auto* algorithm = forward ? winograd::Algorithm::choose(*forward, true) : nullptr;
-        int64_t largest = algorithm ? winograd::correlation_scratch(*algorithm, *forward) : 0;
+        int64_t largest = winograd::correlation_scratch(winograd::transposed(shape), true);
         for_each_phase(shape, [&](const Convolution& part, const Phase&, const Phase&) {
           largest = std::max(largest, scratch_for_features<T>(part));
         });

@@ -52,8 +52,8 @@ class Boxes {
 };
 
 /// What the SIMD lanes run along. Channels suit any size of image and any stride, but a group with
-/// few of them would leave the lanes empty. Groups serve a "depthwise" convolution, which has many
-/// groups of one output each: there, each element of a patch is a vector.
+/// few of them would leave the lanes empty. Groups serve a depthwise convolution of small planes,
+/// which has many groups of one output each: there, each element of a patch is a vector.
 enum class Lanes : uint8_t { kChannels, kGroups, kPixels };
 
 /// How one axis of a patch is staged: as `runs` runs of `length` elements that lie `step` apart in

@@ -16,16 +16,6 @@ Lanes choose_lanes(const Convolution& shape) {
   return shape.outputs == 1 && shape.groups > 1 ? Lanes::kGroups : Lanes::kChannels;
 }
 
-template <class T>
-int64_t count_slices(const Convolution& shape) {
-  const Lanes lanes = choose_lanes(shape);
-  const int64_t blocks = lanes == Lanes::kGroups
-                             ? divide_up(shape.groups, kLanes<T>)
-                             : shape.groups * divide_up(shape.outputs, kMaxChannels);
-  return std::min(Patches::cut_pixels(shape, lanes, kLanes<T>).count(),
-                  divide_up(kWantedPieces, blocks * Patches::cut_taps(shape).count()));
-}
-
 /// One convolution, cut into pieces of work. Each gives a block of the weight of one slice.
 template <class T>
 class WeightGradient {
@@ -98,8 +88,13 @@ class WeightGradient {
 }  // namespace
 
 template <class T>
-int64_t weight_gradient_scratch(const Convolution& shape) {
-  return scratch_for_slices(shape, count_slices<T>(shape));
+int64_t count_slices(const Convolution& shape) {
+  const Lanes lanes = choose_lanes(shape);
+  const int64_t blocks = lanes == Lanes::kGroups
+                             ? divide_up(shape.groups, kLanes<T>)
+                             : shape.groups * divide_up(shape.outputs, kMaxChannels);
+  return std::min(Patches::cut_pixels(shape, lanes, kLanes<T>).count(),
+                  divide_up(kWantedPieces, blocks * Patches::cut_taps(shape).count()));
 }
 
 template <class T>
@@ -112,8 +107,8 @@ void weight_gradient(const Convolution& shape, const T* image, const T* features
   add_slices(shape, slices, scratch, weight);
 }
 
-template int64_t weight_gradient_scratch<float>(const Convolution&);
-template int64_t weight_gradient_scratch<double>(const Convolution&);
+template int64_t count_slices<float>(const Convolution&);
+template int64_t count_slices<double>(const Convolution&);
 template void weight_gradient(const Convolution&, const float*, const float*, float*, float*);
 template void weight_gradient(const Convolution&, const double*, const double*, double*, double*);
 

@@ -75,15 +75,11 @@ TilePatch::TilePatch(float* buffer, const Box& tiles, int64_t step, int64_t span
   }
 }
 
-std::optional<kernels::Convolution> transposed(const kernels::Convolution& shape) {
-  kernels::Convolution forward = shape;
-  std::swap(forward.inputs, forward.outputs);
-  for (kernels::Slide* slide : {&forward.rows, &forward.columns}) {
-    if (slide->padding % 2 == 0) return std::nullopt;
-    std::swap(slide->input, slide->output);
-    slide->padding = slide->taps - 3 - slide->padding / 2;
-  }
-  return forward;
+kernels::Convolution transposed(kernels::Convolution shape) {
+  std::swap(shape.inputs, shape.outputs);
+  std::swap(shape.rows.input, shape.rows.output);
+  std::swap(shape.columns.input, shape.columns.output);
+  return shape;
 }
 
 bool are_finite(const float* numbers, int64_t count) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <optional>
 
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/winograd_transforms.h"
@@ -13,21 +12,22 @@
 // along the channels, so that no size of image leaves any empty.
 //
 // The transforms would turn an infinity into a NaN, can overflow by themselves, and could carry a
-// NaN to a tap of the weight's gradient that never meets it. So both functions return false if a
-// result is not finite, and the direct kernel then does all the work again.
+// NaN to a tap of the weight's gradient that never meets it. So a result that is not finite is
+// given up, and the direct kernel does all the work again.
 
 namespace spoolgrad::cpu::winograd {
 
-bool correlate(const Algorithm& algorithm, const kernels::Convolution& shape,
-               const Correlated<float>& operands, float* scratch);
-int64_t correlation_scratch(const Algorithm& algorithm, const kernels::Convolution& shape);
+// Both return false if they give up, or if no algorithm suits the shape.
+bool correlate(const kernels::Convolution& shape, const Correlated<float>& operands, float* scratch,
+               bool is_transposed = false);
+bool weight_gradient(const kernels::Convolution& shape, const float* image, const float* features,
+                     float* weight, float* scratch);
 
-/// The image's gradient as a forward pass of a transposed algorithm, if the padding allows one.
-std::optional<kernels::Convolution> transposed(const kernels::Convolution& shape);
+int64_t correlation_scratch(const kernels::Convolution& shape, bool is_transposed = false);
+int64_t count_slices(const kernels::Convolution& shape);
 
-bool weight_gradient(const Algorithm& algorithm, const kernels::Convolution& shape,
-                     const float* image, const float* features, float* weight, float* scratch);
-int64_t weight_gradient_scratch(const Algorithm& algorithm, const kernels::Convolution& shape);
+/// The input gradient as a forward pass, for a transposed algorithm.
+kernels::Convolution transposed(kernels::Convolution shape);
 
 inline constexpr int64_t kPanel = kTileColumns<float>;
 

@@ -102,7 +102,8 @@ class TiledCorrelation {
                           inputs_of(layer));
     patch.load(image_planes(shape_, operands_.image),
                group * shape_.inputs + layer * blocking_.layer, shape_.rows.input,
-               shape_.columns.input, shape_.rows.padding, shape_.columns.padding);
+               shape_.columns.input, algorithm_.padding(shape_.rows),
+               algorithm_.padding(shape_.columns));
 
     const int64_t side = algorithm_.side;
     const int64_t width = patch.width();
@@ -155,14 +156,18 @@ class TiledCorrelation {
 
 }  // namespace
 
-int64_t correlation_scratch(const Algorithm& algorithm, const Convolution& shape) {
-  const WeightLayout layout(algorithm, shape, Blocking(algorithm, shape));
+int64_t correlation_scratch(const Convolution& shape, bool is_transposed) {
+  const Algorithm* algorithm = Algorithm::choose(shape, is_transposed);
+  if (algorithm == nullptr) return 0;
+  const WeightLayout layout(*algorithm, shape, Blocking(*algorithm, shape));
   return layout.kept * layout.panel_size;
 }
 
-bool correlate(const Algorithm& algorithm, const Convolution& shape,
-               const Correlated<float>& operands, float* scratch) {
-  const TiledCorrelation correlation(algorithm, shape, operands, scratch);
+bool correlate(const Convolution& shape, const Correlated<float>& operands, float* scratch,
+               bool is_transposed) {
+  const Algorithm* algorithm = Algorithm::choose(shape, is_transposed);
+  if (algorithm == nullptr) return false;
+  const TiledCorrelation correlation(*algorithm, shape, operands, scratch);
   return compute_all(shape, correlation.pieces(),
                      [&](int64_t i) { return correlation.compute(i); });
 }

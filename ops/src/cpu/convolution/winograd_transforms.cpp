@@ -172,7 +172,7 @@ const Algorithm* Algorithm::choose(const kernels::Convolution& shape, bool trans
   for (const Algorithm& algorithm : kAlgorithms) {
     const auto fits = [&](const kernels::Slide& slide) {
       return slide.taps == algorithm.taps && slide.stride == algorithm.stride &&
-             slide.dilation == 1;
+             slide.dilation == 1 && (!transposed || slide.padding % 2 == 1);
     };
     if (algorithm.transposed != transposed || !fits(shape.rows) || !fits(shape.columns)) continue;
     return pays(algorithm, shape) ? &algorithm : nullptr;

@@ -43,6 +43,10 @@ struct Algorithm {
   int64_t points() const { return side * side; }
   /// From one tile to the next, in pixels of the image.
   int64_t step() const { return transposed ? tile_side / stride : tile_side * stride; }
+  /// How far before the image the first tile starts.
+  int64_t padding(const kernels::Slide& slide) const {
+    return transposed ? taps - 3 - slide.padding / 2 : slide.padding;
+  }
   int64_t tiles_along(const kernels::Slide& slide) const {
     return divide_up(slide.output, tile_side);
   }

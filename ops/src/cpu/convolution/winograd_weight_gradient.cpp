@@ -11,15 +11,6 @@ namespace {
 
 using kernels::Convolution;
 
-/// Each slice ends with a transform of the whole weight, so it should have many tiles.
-int64_t count_slices(const Convolution& shape, const Blocking& blocking) {
-  constexpr int64_t kMinBoxes = 2;
-  const int64_t blocks =
-      shape.groups * blocking.layers * divide_up(shape.outputs, Blocking::kMaxOutputs);
-  return std::clamp<int64_t>(blocking.tiles.count() / kMinBoxes, 1,
-                             divide_up(kWantedPieces, blocks));
-}
-
 /// One convolution, cut into pieces of work. Each gives a block of the weight of one slice.
 class TiledWeightGradient {
  public:
@@ -28,7 +19,7 @@ class TiledWeightGradient {
       : algorithm_(algorithm),
         shape_(shape),
         blocking_(algorithm, shape),
-        slices_(count_slices(shape, blocking_)),
+        slices_(count_slices(shape)),
         block_(channels_per_block<float>(shape.outputs, slices_ * shape.groups * blocking_.layers,
                                          Blocking::kMaxOutputs)),
         blocks_(divide_up(shape.outputs, block_)),
@@ -136,13 +127,23 @@ class TiledWeightGradient {
 
 }  // namespace
 
-int64_t weight_gradient_scratch(const Algorithm& algorithm, const Convolution& shape) {
-  return scratch_for_slices(shape, count_slices(shape, Blocking(algorithm, shape)));
+int64_t count_slices(const Convolution& shape) {
+  const Algorithm* algorithm = Algorithm::choose(shape);
+  if (algorithm == nullptr) return 0;
+  // Each slice ends with a transform of the whole weight, so it should have many tiles.
+  constexpr int64_t kMinBoxes = 2;
+  const Blocking blocking(*algorithm, shape);
+  const int64_t blocks =
+      shape.groups * blocking.layers * divide_up(shape.outputs, Blocking::kMaxOutputs);
+  return std::clamp<int64_t>(blocking.tiles.count() / kMinBoxes, 1,
+                             divide_up(kWantedPieces, blocks));
 }
 
-bool weight_gradient(const Algorithm& algorithm, const Convolution& shape, const float* image,
-                     const float* features, float* weight, float* scratch) {
-  const TiledWeightGradient gradient(algorithm, shape, image, features);
+bool weight_gradient(const Convolution& shape, const float* image, const float* features,
+                     float* weight, float* scratch) {
+  const Algorithm* algorithm = Algorithm::choose(shape);
+  if (algorithm == nullptr) return false;
+  const TiledWeightGradient gradient(*algorithm, shape, image, features);
   const Matrix<float> weights{gradient.slices() > 1 ? scratch : weight, shape.depth(), 1};
   const bool is_finite = compute_all(shape, gradient.pieces(),
                                      [&](int64_t i) { return gradient.compute(i, weights); });
