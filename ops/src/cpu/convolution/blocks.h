@@ -120,10 +120,19 @@ inline kernels::Convolution as_shared_out(kernels::Convolution shape, Lanes lane
 /// across them, so this may depend on the threads.
 template <class T>
 int64_t channels_per_block(int64_t channels, int64_t pieces, int64_t limit = kMaxChannels) {
+  // Narrow blocks go round more evenly, but each stages its patches anew, at about this cost.
+  constexpr int64_t kStagingChannels = 6;
   const int64_t threads = get_num_threads();
-  const int64_t wanted = threads > 1 ? divide_up(4 * threads, pieces) : 1;
-  const int64_t blocks = std::max(wanted, divide_up(channels, limit));
-  return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>));
+  const auto width = [&](int64_t blocks) { return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>)); };
+  const auto time = [&](int64_t block) {
+    return divide_up(pieces * divide_up(channels, block), threads) * (block + kStagingChannels);
+  };
+  const int64_t fewest = divide_up(channels, limit);
+  int64_t best = width(fewest);
+  for (int64_t blocks = fewest + 1; blocks < fewest + threads; ++blocks) {
+    if (time(width(blocks)) < time(best)) best = width(blocks);
+  }
+  return best;
 }
 
 /// The work of one of `pieces` equal parts of a convolution, in the units of parallel_for.
