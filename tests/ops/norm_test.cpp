@@ -18,6 +18,9 @@ TEST(Norm, MatchesItsDefinitionAtAwkwardSizes) {
       }
       NormCase{kind, {269, 2, 7}}.check(kCPU, dtype);
     }
+    for (const int64_t positions : {2, 4, 9, 49, 63}) {
+      NormCase{NormCase::kBatch, {70, 1100 / positions, positions}}.check(kCPU, dtype);
+    }
     for (const int64_t channels : {10, 32, 130, 514}) {
       NormCase{NormCase::kBatch, {37, channels, 1}}.check(kCPU, dtype);
       NormCase{NormCase::kGroup, {37, channels, 1}}.check(kCPU, dtype);
@@ -31,6 +34,7 @@ TEST(Norm, LosesNoDigitsFarFromZero) {
   for (const NormCase::Kind kind : kNormKinds)
     NormCase{kind, {3, 4, 50}}.check(kCPU, kFloat32, 1e5);
   NormCase{NormCase::kBatch, {50, 20, 1}}.check(kCPU, kFloat32, 1e5);
+  NormCase{NormCase::kBatch, {50, 20, 9}}.check(kCPU, kFloat32, 1e5);
 }
 
 TEST(Norm, StaysAccurateOverLongSets) {
@@ -54,17 +58,22 @@ TEST(Norm, ANanSpoilsItsOwnSetAlone) {
   x[3][2] = std::nan("");
   EXPECT_EQ(layer_norm(x, {5}).isnan().sum().item<int64_t>(), 5);
   EXPECT_EQ(batch_norm(x, {}, {}, {}, {}, true, 0, 1e-5, false).isnan().sum().item<int64_t>(), 9);
+  const Tensor images = x.unsqueeze(2).repeat({1, 1, 3});
+  EXPECT_EQ(batch_norm(images, {}, {}, {}, {}, true, 0, 1e-5, false).isnan().sum().item<int64_t>(),
+            27);
 }
 
 TEST(Norm, ColumnsHaveTheSameBitsAtAnyThreadCount) {
-  const Tensor x = randn({37, 700}).requires_grad_();
-  const auto gradient = [&] {
-    const Tensor y = batch_norm(x, {}, {}, {}, {}, true, 0, 1e-5, false);
-    return autograd::grad({y.pow(3).sum()}, {x})[0];
-  };
-  const Tensor expected = gradient();
-  const test::Threads splitting(3);
-  EXPECT_SAME_BITS(gradient(), expected);
+  for (const int64_t positions : {1, 7}) {
+    const Tensor x = randn({37, 700, positions}).requires_grad_();
+    const auto gradient = [&] {
+      const Tensor y = batch_norm(x, {}, {}, {}, {}, true, 0, 1e-5, false);
+      return autograd::grad({y.pow(3).sum()}, {x})[0];
+    };
+    const Tensor expected = gradient();
+    const test::Threads splitting(3);
+    EXPECT_SAME_BITS(gradient(), expected);
+  }
 }
 
 TEST(Norm, HalfPrecisionComputesInFloat32) {

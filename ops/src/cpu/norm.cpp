@@ -291,7 +291,7 @@ template <>
 void run(const kernels::Norm& kernel, Pointers data) {
   detail::dispatch<float, double>("norm", kernel.dtype, [&]<class T>(std::type_identity<T>) {
     const NormOperands<T> operands(data);
-    if (kernel.shape.has_columns()) return normalise_columns(kernel, operands);
+    if (goes_by_columns(kernel.shape)) return normalise_columns(kernel, operands);
     detail::parallel_for(
         kernel.shape.sets(), kNormCost * kernel.shape.set_size(),
         [&](int64_t begin, int64_t end) { normalise_sets(kernel, operands, begin, end); });
@@ -303,7 +303,7 @@ void run(const kernels::NormBackward& kernel, Pointers data) {
   const kernels::Norm& norm = kernel.forward;
   detail::dispatch<float, double>("norm", norm.dtype, [&]<class T>(std::type_identity<T>) {
     const NormBackwardOperands<T> operands(data);
-    if (norm.shape.has_columns()) return differentiate_columns(norm, operands);
+    if (goes_by_columns(norm.shape)) return differentiate_columns(norm, operands);
     detail::parallel_for(
         kernel.blocks() * norm.shape.groups,
         kNormCost * kernel.samples_per_block() * norm.shape.group_size(),

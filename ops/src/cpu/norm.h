@@ -8,12 +8,17 @@
 #include "ops/src/lane/moments.h"
 
 // What the two walks of the norm kernels share. In norm.cpp the lanes run along one set. In
-// norm_columns.cpp each lane has a set of its own, as a batch norm of [samples, channels] needs.
+// norm_columns.cpp they run across sets, as a batch norm of small images or of none needs.
 
 namespace spoolgrad::cpu {
 
 /// The work of one element, as parallel_for counts it.
 inline constexpr int64_t kNormCost = 3;
+
+/// Short runs that lie far apart would evict each other from the cache, and leave lanes empty.
+inline bool goes_by_columns(const kernels::NormShape& shape) {
+  return shape.across_samples && shape.positions < (shape.samples < 8 ? 8 : 64);
+}
 
 template <class T>
 struct NormOperands {
