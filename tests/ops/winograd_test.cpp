@@ -111,5 +111,16 @@ TEST(Winograd, KeepsAnOutlierToTheWindowsThatHoldIt) {
   }
 }
 
+TEST(Winograd, LetsNothingThroughAMask) {
+  for (const auto& s : kTiledShapes) {
+    const Parts parts = random_parts(s);
+    parts[1].select(2, -1).zero_();
+    // One feature has a gradient, and the lowest row of its window is masked.
+    parts[2].zero_()[1][2][2][3] = 1;
+    const Tensor reached = (convolved(s, parts)[0] != 0).any(1);
+    EXPECT_EQ(reached.sum().item<int64_t>(), (s.taps[0] - 1) * s.taps[1]) << s.describe();
+  }
+}
+
 }  // namespace
 }  // namespace spoolgrad

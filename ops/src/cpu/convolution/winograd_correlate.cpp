@@ -154,6 +154,24 @@ class TiledCorrelation {
   const float* scratch_;
 };
 
+/// Whether a tap is zero for all channels, as in a causal mask. The pixel under it would cancel
+/// only up to rounding, where it must have no effect at all.
+bool is_masked(const Convolution& shape, const Correlated<float>& operands) {
+  const auto is_used = [&](int64_t row, int64_t column) {
+    for (int64_t channel = 0; channel < shape.groups * shape.outputs; ++channel) {
+      const auto weight = operands.weight_from(channel / shape.outputs, channel % shape.outputs);
+      for (int64_t input = 0; input < shape.inputs; ++input) {
+        if (*weight.at(0, input, row, column) != 0) return true;
+      }
+    }
+    return false;
+  };
+  for (int64_t tap = 0; tap < shape.rows.taps * shape.columns.taps; ++tap) {
+    if (!is_used(tap / shape.columns.taps, tap % shape.columns.taps)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 int64_t correlation_scratch(const Convolution& shape, bool is_transposed) {
@@ -166,7 +184,7 @@ int64_t correlation_scratch(const Convolution& shape, bool is_transposed) {
 bool correlate(const Convolution& shape, const Correlated<float>& operands, float* scratch,
                bool is_transposed) {
   const Algorithm* algorithm = Algorithm::choose(shape, is_transposed);
-  if (algorithm == nullptr) return false;
+  if (algorithm == nullptr || is_masked(shape, operands)) return false;
   const TiledCorrelation correlation(*algorithm, shape, operands, scratch);
   return compute_all(shape, correlation.pieces(),
                      [&](int64_t i) { return correlation.compute(i); });
