@@ -100,6 +100,7 @@ TEST_P(SixteenBitProduct, KeepsNoWideCopyAndMakesNoneOnTheCpu) {
     const Tensor bias = ones({32}, in(dtype));
     const Tensor grad = ones({2, 8, 32}, in(dtype));
 
+    linear(x, weight, bias);  // a GPU's first product makes its workspace
     CountedBytes bytes;
     const Tensor y = linear(x, weight, bias);
     ASSERT_EQ(bytes.alive.size(), 1);

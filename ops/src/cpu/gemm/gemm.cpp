@@ -178,6 +178,10 @@ void multiply_packed(const Product<T, F>& p, int64_t first) {
           tile.a = {packed, 1, kRows};
           continue;
         }
+        // Each of the first tiles prefetches a row of the next strip.
+        const int64_t ahead = i + kRows + j / kColumns;
+        if (j < kRows * kColumns && ahead < p.m && p.a.column_stride == 1)
+          prefetch(p.a.at(ahead, 0), p.k);
       }
       multiply_tile<T>(rows, tile);
     }
@@ -185,7 +189,8 @@ void multiply_packed(const Product<T, F>& p, int64_t first) {
 }
 
 /// How many columns of b to read where they lie. Tiles can if the rows are contiguous, and should
-/// if b is small or is read only a few times. They read whole vectors, so a ragged end is packed.
+/// if the operands are small or b is read only a few times. They read whole vectors, so a ragged
+/// end is packed.
 template <class T, class F>
 int64_t columns_in_place(const Product<T, F>& p) {
   if (p.b.column_stride != 1) return 0;
@@ -194,7 +199,10 @@ int64_t columns_in_place(const Product<T, F>& p) {
   if (should_pack_strips(p)) return 0;
   const bool is_ragged = p.n % kLanes<T> != 0;
   if (p.m <= kMaxRowsInPlace<T>) return is_ragged ? full_panels : p.n;
-  return !is_ragged && p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes ? p.n : 0;
+  // A tall a with long rows gains from the prefetches of multiply_packed.
+  const bool is_small =
+      p.k * p.b.row_stride * kSize<T> <= kFirstCacheBytes && std::min(p.m, p.k) < 128;
+  return is_small && !is_ragged ? p.n : 0;
 }
 
 /// A plain product whose b fits the workspace.
@@ -324,8 +332,9 @@ template <class Result, class F>
   const double writing = plain ? 0 : kNegligibleCost + cost_of_packing(p.out.read_only(), p.m, p.n);
   const double vectors = static_cast<double>(p.m) * divide_up(p.n, kLanes<T>);
   double tiles = vectors * p.k + cost_of_packing(p.b, p.k, p.n) + writing;
-  if (SixteenBitFloat<F>)
+  if (SixteenBitFloat<F>) {
     tiles += kWideningCost * p.m * divide_up(p.k, kLanes<T>) + cost_of_packing(p.a, p.m, p.k);
+  }
 
   if (!std::integral<T> && p.b.row_stride == 1) {
     const double each = kDotStepCost * divide_up(p.k, kLanes<T>) + kFoldCost;
