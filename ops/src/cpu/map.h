@@ -23,23 +23,28 @@ void map_loop(void* result, const void* const* arguments, unsigned repeated, int
   const T* in[] = {static_cast<const T*>(arguments[K])...};
   const auto is_repeated = [repeated](size_t k) { return (repeated >> k & 1U) != 0; };
 
-  const int64_t whole = count / V::kLanes * V::kLanes;
+  const int64_t whole = count & -V::kLanes, rest = count - whole;
+  const int64_t moves[] = {static_cast<int64_t>(is_repeated(K)) - 1 ...};
   if (whole > 0) {
     // A repeated argument is read again and again from one register's worth of copies.
     T copies[sizeof...(K)][V::kLanes];
     (V(*in[K]).store(copies[K]), ...);
     const T* from[] = {(is_repeated(K) ? copies[K] : in[K])...};
-    const int64_t moves[] = {(is_repeated(K) ? 0 : -1)...};
     for (int64_t i = 0; i < whole; i += V::kLanes) {
       Part::template apply<V>(V::load(from[K] + (i & moves[K]))...).store(out + i);
     }
   }
-  // The tail goes through the same formula, so an element's position never changes its bits.
-  if (const int64_t rest = count - whole; rest > 0) {
-    Part::template apply<V>(
-        (is_repeated(K) ? V(*in[K]) : V::load_partial(in[K] + whole, rest, T(1)))...)
-        .store_partial(out + whole, rest);
+  // The tail goes through the same formula, so an element's position never changes its bits. The
+  // idle lanes repeat its first element. Few branches keep the many copies of this quick to
+  // compile.
+  if (rest == 0) return;
+  V tail[] = {V(in[K][whole & moves[K]])...};
+  if (rest > 1) {
+    ((tail[K] = V(packet::load_first(in[K] + (whole & moves[K]), static_cast<int>(rest & moves[K]),
+                                     tail[K].lanes()))),
+     ...);
   }
+  Part::template apply<V>(tail[K]...).store_partial(out + whole, rest);
 }
 
 /// Runs `loop` on the elements [first, count), which are fewer than fill a register, through padded
@@ -54,9 +59,8 @@ template <class T>
   for (size_t k = 0; k < argument_count; ++k) {
     const T* from = static_cast<const T*>(arguments[k]);
     const bool is_repeated = (repeated >> k & 1U) != 0;
-    for (int64_t i = 0; i < kLanes; ++i) {
-      padded[k][i] = is_repeated ? *from : first + i < count ? from[first + i] : T(1);
-    }
+    std::fill_n(padded[k], kLanes, from[is_repeated ? 0 : first]);
+    if (!is_repeated) std::copy(from + first, from + count, padded[k]);
     places[k] = padded[k];
   }
   loop(padded[argument_count], places, 0, kLanes);
@@ -81,7 +85,7 @@ void complex_map_loop(void* result, const void* const* arguments, unsigned repea
   const T* from[] = {
       whole_register_of(static_cast<const T*>(arguments[K]), repeated >> K & 1U, copies[K])...};
   const int64_t moves[] = {static_cast<int64_t>(repeated >> K & 1U) - 1 ...};
-  const int64_t whole = count / V::kLanes * V::kLanes;
+  const int64_t whole = count & -V::kLanes;
   for (int64_t i = 0; i < whole; i += V::kLanes) {
     Part::template apply<V>(V::load_shuffled(from[K] + (i & moves[K]))...).store_shuffled(out + i);
   }
