@@ -185,6 +185,14 @@ TYPED_TEST(VecMath, SimpleResultsAreExact) {
   }
 }
 
+// binary_cross_entropy refuses a probability that is even one ULP too large.
+TYPED_TEST(VecMath, SaturatingFunctionsNeverPassOne) {
+  for (int i = 0; i < 50'000; ++i) {
+    const Vec<TypeParam> x = i * 0.001;
+    ASSERT_LE(std::max({sigmoid(x)[0], tanh(x)[0], erf(x)[0]}), 1) << x[0];
+  }
+}
+
 TEST(OtherVecMath, ComplexAndIntegerLanesAreComputedOneByOne) {
   using Z = kernels::Complex<double>;
   const Z z(0.3, -0.7);
