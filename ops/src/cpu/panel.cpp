@@ -114,16 +114,16 @@ bool has_many_short_runs(const LoopPlan& plan) {
 }  // namespace
 
 void copy_panel(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
+  if (to.column_stride == 1 && from.column_stride == 0 && columns >= kPanelSide) {
+    if (to.dtype == kFloat32) return copy_repeated<float>(to, from, rows, columns);
+    if (to.dtype == kFloat64) return copy_repeated<double>(to, from, rows, columns);
+  }
   // Complex numbers may be aligned to half their size only, so they take the general way.
   if (to.dtype == from.dtype && !isComplexType(to.dtype) && to.column_stride == 1 &&
       from.row_stride == 1 && from.column_stride != 1) {
     const size_t bytes = elementSize(to.dtype);
     if (bytes == sizeof(float)) return copy_transposed<float>(to, from, rows, columns);
     if (bytes == sizeof(double)) return copy_transposed<double>(to, from, rows, columns);
-  }
-  if (to.column_stride == 1 && from.column_stride == 0 && columns >= kPanelSide) {
-    if (to.dtype == kFloat32) return copy_repeated<float>(to, from, rows, columns);
-    if (to.dtype == kFloat64) return copy_repeated<double>(to, from, rows, columns);
   }
   copy_lines(to, from, rows, columns);
 }
