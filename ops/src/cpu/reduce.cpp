@@ -99,7 +99,7 @@ class Reducer {
     if (in_parts_) return fold_range(0, kept.numel);
     const int64_t together = is_thin_ ? kept.sizes[0] : 1;
     detail::parallel_for(
-        kept.numel / together, length_ * together,
+        kept.numel / together, length_ * together * term_cost(),
         [&](int64_t begin, int64_t end) { fold_range(begin * together, end * together); });
   }
 
@@ -108,6 +108,8 @@ class Reducer {
   static constexpr int64_t kLanes = V::kLanes;
   static constexpr int64_t kStrip = kStripBytes / sizeof(T);
 
+  // As parallel_for counts work.
+  int64_t term_cost() const { return reader_ ? 4 : 1; }
   bool multiplies() const { return kernel_.folding.fold == kernels::Fold::kProduct; }
   bool orders() const {
     return kernel_.folding.fold == kernels::Fold::kMax ||
@@ -256,13 +258,14 @@ class Reducer {
   [[gnu::noinline]] void fold_parts(const ResultStrip& strip, int64_t rows, int64_t width,
                                     T* totals) const {
     alignas(V) T parts[kParts][kStrip];
-    detail::parallel_for(kParts, rows / kParts * width, [&](int64_t begin, int64_t end) {
-      for (int64_t part = begin; part < end; ++part) {
-        const int64_t first = rows * part / kParts;
-        const int64_t last = rows * (part + 1) / kParts;
-        fold_halves(strip, first, last - first, width, parts[part]);
-      }
-    });
+    detail::parallel_for(kParts, rows / kParts * width * term_cost(),
+                         [&](int64_t begin, int64_t end) {
+                           for (int64_t part = begin; part < end; ++part) {
+                             const int64_t first = rows * part / kParts;
+                             const int64_t last = rows * (part + 1) / kParts;
+                             fold_halves(strip, first, last - first, width, parts[part]);
+                           }
+                         });
     for (int64_t half = kParts / 2; half > 0; half /= 2) {
       for (int64_t part = 0; part < half; ++part) {
         loops_.merge(parts[part], parts[part + half], width);
