@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -61,11 +62,18 @@ void subtract_row(T* row, T factor, const T* other, int64_t length) {
   for (int j = 0; j < kLanes - 1 && j < left; ++j) row[j] = less_multiple(row[j], factor, other[j]);
 }
 
-// out -= a b, where a is m by k and b is k by n.
+// out -= a b, where a is m by k and b is k by n. A product that is not scaled is much quicker, so
+// b is negated meanwhile.
 template <class T>
 [[gnu::noinline]] void subtract_product(int64_t m, int64_t n, int64_t k, Matrix<T> out,
                                         Matrix<const T> a, Matrix<T> b) {
-  multiply(Product<T>{m, n, k, out, a, b.read_only(), out.read_only(), T(-1)});
+  const auto negate_b = [&] {
+    for (int64_t i = 0; i < k; ++i)
+      std::transform(b.at(i, 0), b.at(i, n), b.at(i, 0), std::negate());
+  };
+  negate_b();
+  multiply(Product<T>{m, n, k, out, a, b.read_only(), out.read_only()});
+  negate_b();
 }
 
 struct Triangle {
