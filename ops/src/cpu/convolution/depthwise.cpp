@@ -181,7 +181,7 @@ template <class T>
                                             const T* corner, Vec<T> (&sums)[kRows]) {
   const int64_t row_step = plane.row_step();
 #pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) sums[i] = 0;
+  for (Vec<T>& sum : sums) sum = 0;
   for (const Stack& stack : plane.stacks(row_phase, column_phase)) {
     stack.with_height([&]<int kHeight>(Height<kHeight>) {
       Vec<T> factors[kHeight];
@@ -193,7 +193,7 @@ template <class T>
     });
   }
 #pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) sums[i] += bias;
+  for (Vec<T>& sum : sums) sum += bias;
 }
 
 template <class T>
