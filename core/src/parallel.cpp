@@ -69,13 +69,14 @@ int get_num_threads() {
 }
 
 std::atomic<int64_t> detail::parallel_grain{32768};
+constinit detail::ShareRunner detail::share_runner = run_shares;
 
 void detail::run_on_threads(int64_t count, int64_t max_threads, RangeBody body,
                             const void* closure) {
   const auto threads = static_cast<int>(std::min<int64_t>(max_threads, get_num_threads()));
   if (threads < 2 || is_in_share) return body(closure, 0, count);
   SharedLoop loop{body, closure, count, threads};
-  run_shares(threads, SharedLoop::run_share, &loop);
+  share_runner(threads, SharedLoop::run_share, &loop);
   if (loop.error) std::rethrow_exception(loop.error);
 }
 

@@ -11,4 +11,8 @@ using Task = void (*)(void* job, int share) noexcept;
 /// that no worker has begun, so it never waits for a thread that is asleep, busy or without a core.
 void run_shares(int shares, Task task, void* job);
 
+/// What parallel_for calls. It is run_shares, except while benchmarks/cores.cpp times each share.
+using ShareRunner = void (*)(int shares, Task task, void* job);
+extern ShareRunner share_runner;
+
 }  // namespace spoolgrad::detail

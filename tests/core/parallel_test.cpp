@@ -12,9 +12,11 @@
 #include <fstream>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "core/src/allocator.h"
 #include "core/src/processors.h"
+#include "core/src/thread_pool.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
 
@@ -46,6 +48,18 @@ bool succeeds_in_a_child(const std::function<bool()>& work) {
   int status = -1;
   waitpid(child, &status, 0);
   return status == 0;
+}
+
+TEST(ParallelFor, LetsABenchmarkRunTheShares) {
+  const Threads threads(3);
+  const detail::ShareRunner backwards = [](int shares, detail::Task task, void* job) {
+    while (shares-- > 0) task(job, shares);
+  };
+  const detail::ShareRunner usual = std::exchange(detail::share_runner, backwards);
+  std::vector<int64_t> starts;
+  detail::parallel_for(6, 1, [&](int64_t begin, int64_t /*end*/) { starts.push_back(begin); });
+  detail::share_runner = usual;
+  EXPECT_EQ(starts, (std::vector<int64_t>{4, 2, 0}));
 }
 
 TEST(ParallelFor, CoversEachItemOnceForCallersOnManyThreads) {
