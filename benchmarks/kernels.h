@@ -10,39 +10,36 @@ namespace benchmarks {
 
 using Shape = std::vector<int64_t>;
 
-inline Tensor operand(const Shape& shape) { return torch::rand(shape).add_(0.5).to(device); }
-
-// The operands are read once, and the result is written once.
-inline Job single_pass(const Step& step, int64_t operand_bytes, int64_t operations) {
-  const int64_t bytes = operand_bytes + bytes_of(step());
-  return {step, {operations, bytes, bytes, sizeof(float)}};
+inline Tensor operand(const Shape& shape, torch::ScalarType dtype) {
+  return torch::rand(shape, dtype).add_(0.5).to(device);
 }
 
-inline Workload unary(const std::string& name, const Shape& shape, Tensor (*op)(const Tensor&)) {
-  return {name, [=] {
-            Tensor x = operand(shape);
-            return single_pass([=] { return op(x); }, bytes_of(x), x.numel());
-          }};
+inline Workload unary(const std::string& name, const Shape& shape, Tensor (*op)(const Tensor&),
+                      torch::ScalarType dtype = torch::kFloat32) {
+  return {name, [=] { return Job{[op, x = operand(shape, dtype)] { return op(x); }}; }};
 }
 
 inline Workload binary(const std::string& name, const Shape& first, const Shape& second,
-                       Tensor (*op)(const Tensor&, const Tensor&)) {
+                       Tensor (*op)(const Tensor&, const Tensor&),
+                       torch::ScalarType dtype = torch::kFloat32) {
   return {name, [=] {
-            Tensor x = operand(first);
-            Tensor y = operand(second);
-            return single_pass([=] { return op(x, y); }, bytes_of(x) + bytes_of(y), x.numel());
+            Tensor x = operand(first, dtype);
+            Tensor y = operand(second, dtype);
+            return Job{[=] { return op(x, y); }};
           }};
 }
 
 inline Job rsqrt_out() {
-  Tensor x = operand({1 << 16});
+  Tensor x = operand({1 << 16}, torch::kFloat32);
   Tensor out = torch::empty_like(x);
-  return single_pass([=]() mutable { return torch::rsqrt_out(out, x); }, bytes_of(x), x.numel());
+  return {[=]() mutable { return torch::rsqrt_out(out, x); }};
 }
 
-inline Job matmul(int64_t size) {
-  Tensor x = operand({size, size});
-  return single_pass([=] { return x.matmul(x); }, bytes_of(x), 2 * size * size * size);
+inline Job small_solves() {
+  // A heavy diagonal keeps each system far from singular.
+  Tensor a = operand({10000, 3, 3}, torch::kFloat32) + 4 * torch::eye(3).to(device);
+  Tensor b = operand({10000, 3, 1}, torch::kFloat32);
+  return {[=] { return torch::linalg_solve(a, b); }};
 }
 
 inline std::vector<Workload> kernel_workloads() {
@@ -64,9 +61,19 @@ inline std::vector<Workload> kernel_workloads() {
       unary("kernel/strided_tanh", {1001, 999}, [](T x) { return x.slice(1, 0, 999, 2).tanh(); }),
       binary("kernel/transposed_add", {1001, 999}, {999, 1001}, [](T x, T y) { return x + y.t(); }),
       binary("kernel/broadcast_add", {40001, 3}, {3}, [](T x, T y) { return x + y; }),
-      {"kernel/matmul_64", [] { return matmul(64); }},
-      {"kernel/matmul_333", [] { return matmul(333); }},
-      {"kernel/matmul_1024", [] { return matmul(1024); }},
+      unary("kernel/matmul_64", {64, 64}, [](T x) { return x.matmul(x); }),
+      unary("kernel/matmul_333", {333, 333}, [](T x) { return x.matmul(x); }),
+      unary("kernel/matmul_1024", {1024, 1024}, [](T x) { return x.matmul(x); }),
+      unary(
+          "kernel/complex_mm", {256, 256}, [](T x) { return x.mm(x); }, torch::kComplexFloat),
+      binary(
+          "kernel/complex_mul", {1 << 18}, {1 << 18}, [](T x, T y) { return x * y; },
+          torch::kComplexFloat),
+      {"kernel/solve_3x3", small_solves},
+      unary(
+          "kernel/erf_float64", {1 << 19}, [](T x) { return x.erf(); }, torch::kFloat64),
+      binary("kernel/cdist", {1000, 64}, {1000, 64}, [](T x, T y) { return torch::cdist(x, y); }),
+      unary("kernel/to_half", {1 << 20}, [](T x) { return x.to(torch::kHalf); }),
   };
 }
 

@@ -4,11 +4,12 @@
 //
 // usage: workloads [--cuda] [--replay] THREADS [NAME_PREFIX...]
 //        workloads [--cuda] [--replay] --serve THREADS NAME
+//        workloads --save NAME FILE.npz
 //        workloads --list
 //
 // With --replay, each step goes through spoolgrad::capture_static. With --serve it prints the check
-// value and the Cost, and then answers each number of seconds on its input with a timing of that
-// length.
+// value, and then answers each number of seconds on its input with a timing of that length. --save
+// writes a workload's inputs and weights, for the peers.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -16,44 +17,35 @@
 #include <string>
 #include <vector>
 
-#include "kernels.h"
+#include "catalogue.h"
 #include "timer.h"
-#include "training.h"
 
 namespace benchmarks {
 namespace {
 
-std::vector<Workload> workloads() {
-  std::vector<Workload> all = training_workloads();
-  const auto add = [&](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
-  add(kernel_workloads());
-  add(scaling_workloads());
-  if (device.is_cuda()) add(bandwidth_workloads());
-  return all;
-}
-
-Step captured([[maybe_unused]] const Step& step) {
 #ifdef SPOOLGRAD_CHECK
-  return spoolgrad::capture_static(step);
+Step captured(const Step& step) { return spoolgrad::capture_static(step); }
+void save(const Tensors& tensors, const std::string& path) {
+  nn::StateDict named;
+  for (const auto& [name, tensor] : tensors) named.insert(name, tensor);
+  spoolgrad::save_tensors(named, path);
+}
 #else
-  std::fputs("--replay needs spoolgrad\n", stderr);
+[[noreturn]] void needs_spoolgrad(const char* flag) {
+  std::cerr << flag << " needs spoolgrad\n";
   std::exit(2);
+}
+Step captured(const Step& /*step*/) { needs_spoolgrad("--replay"); }
+void save(const Tensors& /*tensors*/, const std::string& /*path*/) { needs_spoolgrad("--save"); }
 #endif
-}
-
-Job prepare(const Workload& workload, bool replays) {
-  torch::manual_seed(0);
-  Job job = workload.make();
-  if (replays) job.step = captured(job.step);
-  return job;
-}
 
 // Taken at the tenth step, so that it also shows whether the gradients and the optimizer agree.
 // The running sum gives each position another weight, so that the order matters too.
 double check_value(const Step& step) {
   for (int i = 0; i < 9; ++i) step();
   const Tensor result = step().flatten();
-  const Tensor sample = result.slice(0, 0, result.numel(), result.numel() / 997 + 1);
+  Tensor sample = result.slice(0, 0, result.numel(), result.numel() / 997 + 1);
+  if (sample.is_complex()) sample = torch::view_as_real(sample).flatten();
   return sample.to(torch::kDouble).cumsum(0).mean().item<double>();
 }
 
@@ -65,19 +57,17 @@ Timer timer_of(const Step& step, double sample_seconds) {
   return {repeat, sample_seconds};
 }
 
-void report(const std::string& name, const Job& job) {
-  const double check = check_value(job.step);
-  const double microseconds = timer_of(job.step, 0.02).microseconds(0.2);
+void report(const std::string& name, const Step& step) {
+  const double check = check_value(step);
+  const double microseconds = timer_of(step, 0.02).microseconds(0.2);
   std::printf("%-24s %12.2f %14.7g\n", name.c_str(), microseconds, check);
   std::fflush(stdout);
 }
 
-void serve(const Job& job) {
-  const double check = check_value(job.step);
-  const Timer timer = timer_of(job.step, 0.001);
-  const Cost& cost = job.cost;
-  std::cout << check << ' ' << cost.operations << ' ' << cost.bytes_moved << ' ' << cost.working_set
-            << ' ' << cost.element_size << '\n';
+void serve(const Step& step) {
+  const double check = check_value(step);
+  const Timer timer = timer_of(step, 0.001);
+  std::cout << check << '\n';
   // Reading flushes the output.
   for (double seconds = 0; std::cin >> seconds && seconds > 0;) {
     std::cout << timer.microseconds(seconds) << '\n';
@@ -102,23 +92,34 @@ int main(int argc, char** argv) {
     for (const Workload& workload : workloads()) std::puts(workload.name.c_str());
     return 0;
   }
-  const int threads = argc > 1 ? std::atoi(argv[1]) : 0;
-  if (threads < 1 || (serves && argc != 3)) {
+  const bool saves = take_flag("--save");
+  const int threads = saves ? 1 : argc > 1 ? std::atoi(argv[1]) : 0;
+  if (threads < 1 || ((serves || saves) && argc != 3)) {
     std::cerr << "usage: workloads [--cuda] [--replay] THREADS [NAME_PREFIX...]\n"
                  "       workloads [--cuda] [--replay] --serve THREADS NAME\n"
+                 "       workloads --save NAME FILE.npz\n"
                  "       workloads --list\n";
     return 2;
   }
   torch::set_num_threads(threads);
+  const auto is_chosen = [&](const std::string& name) {
+    if (serves || saves) return name == argv[saves ? 1 : 2];
+    return argc == 2 || std::any_of(argv + 2, argv + argc,
+                                    [&](char* prefix) { return name.starts_with(prefix); });
+  };
   bool found = false;
   for (const Workload& workload : workloads()) {
-    const auto selects = [&](const char* name) {
-      return serves ? workload.name == name : workload.name.starts_with(name);
-    };
-    if (argc > 2 && std::none_of(argv + 2, argv + argc, selects)) continue;
+    if (!is_chosen(workload.name)) continue;
     found = true;
-    const Job job = prepare(workload, replays);
-    serves ? serve(job) : report(workload.name, job);
+    const Job job = workload.start();
+    const Step step = replays ? captured(job.step) : job.step;
+    if (saves) {
+      save(job.tensors, argv[2]);
+    } else if (serves) {
+      serve(step);
+    } else {
+      report(workload.name, step);
+    }
   }
   if (!found) std::cerr << "there is no such workload; see --list\n";
   return found ? 0 : 2;

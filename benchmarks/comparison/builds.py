@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,7 @@ COMPILER = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-O2"]
 class Programs:
     libtorch: Path
     spoolgrad: Path
-    floor: Path
+    cores: Path
 
 
 @dataclass
@@ -64,14 +65,14 @@ def build(source: Path, binary: Path, flags: list[str]) -> Path:
 
 def build_once(source: Path, label: str, flags: list[str], library: list[Path]) -> Path:
     """Builds only if the sources, the flags or the `library` files have changed."""
-    texts = [path.read_text() for path in [source, *sorted(SOURCES.glob("*.h"))]]
+    texts = [path.read_text() for path in [source, *sorted(SOURCES.glob("**/*.h"))]]
     inputs = repr((texts, COMPILER, flags, [path.stat().st_mtime for path in library]))
     binary = WORK / f"{label}-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not binary.exists():
-        print(f"Building {label}...", file=sys.stderr)
+        sys.stderr.write(f"Building {label}...\n")
         for stale in WORK.glob(f"{label}-*"):
             stale.unlink()
-        build(source, WORK / "unfinished", flags).rename(binary)
+        build(source, WORK / f"{label}-unfinished", flags).rename(binary)
     return binary
 
 
@@ -79,12 +80,14 @@ def build_programs(libtorch: Path, spoolgrad: Path) -> Programs:
     source = SOURCES / "workloads.cpp"
     peer_files = [libtorch / "include/torch/csrc/api/include/torch/torch.h"]
     our_files = sorted([*spoolgrad.glob("**/libspoolgrad*"), *spoolgrad.glob("include/**/*.*")])
-    floor_flags = ["-O3", "-march=native", "-ffp-contract=fast", "-fopenmp"]
-    return Programs(
-        spoolgrad=build_once(source, "workloads-spoolgrad", spoolgrad_flags(spoolgrad), our_files),
-        libtorch=build_once(source, "workloads-libtorch", libtorch_flags(libtorch), peer_files),
-        floor=build(SOURCES / "floor.cpp", WORK / "floor", floor_flags),
-    )
+    ours = spoolgrad_flags(spoolgrad)
+    recipes = [
+        (source, "workloads-libtorch", libtorch_flags(libtorch), peer_files),
+        (source, "workloads-spoolgrad", ours, our_files),
+        (SOURCES / "cores.cpp", "cores", [f"-I{ROOT}", *ours], our_files),
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        return Programs(*pool.map(lambda recipe: build_once(*recipe), recipes))
 
 
 def footprint(flags: list[str]) -> Footprint:

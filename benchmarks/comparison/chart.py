@@ -9,11 +9,12 @@ HEADLINES = {
     "small/scalar_chain": "1,000 scalar operations",
     "small/moons_mlp": "Small MLP",
     "small/unrolled_rnn": "Unrolled RNN",
-    "small/transformer_32": "Transformer, 32 wide",
+    "train/gpt_tiny": "GPT, 32 wide",
+    "train/physics_informed": "Physics-informed network",
     "medium/image_cnn": "Image CNN",
-    "medium/image_mlp": "Image MLP",
+    "train/resnet": "ResNet",
     "odd/lstm": "LSTM",
-    "medium/transformer_64": "Transformer, 64 wide",
+    "train/gpt_128": "GPT, 128 wide",
     "large/transformer_256": "Transformer, 256 wide",
 }
 

@@ -15,10 +15,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .builds import Programs
+from .builds import SOURCES, Programs
+from .peers import InstalledPeer
 
 BURST_SECONDS = 0.02
-REPLAYED = ("small/", "medium/", "odd/")
+NOT_REPLAYED = ("large/", "scaling/", "kernel/")
+# glibc hands out each large block as fresh pages, which can cost libtorch more than its arithmetic.
+# Any user can turn that off, so every program runs with it off.
+MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+
+
+def environment() -> dict[str, str]:
+    # Unbound, an OpenMP worker that wakes may share the main thread's core for a whole burst.
+    return {"OMP_PROC_BIND": "true", **os.environ, **MALLOC_SETTINGS}
 
 
 class ProgramFailed(Exception):
@@ -29,21 +38,13 @@ class ProgramFailed(Exception):
 class Series:
     """What one program gave."""
 
-    greeting: list[str]
+    check_value: float
     microseconds: list[float] = field(default_factory=list)  # one for each round
     megabytes: float = math.nan
 
     @property
-    def check_value(self) -> float:
-        return float(self.greeting[0])
-
-    @property
     def time(self) -> float:
         return statistics.median(self.microseconds)
-
-    @property
-    def best(self) -> float:
-        return min(self.microseconds)
 
     def over(self, other: "Series") -> float:
         pairs = zip(self.microseconds, other.microseconds, strict=True)
@@ -55,7 +56,7 @@ class Server:
 
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self.process = process
-        self.series = Series(self.answer().split())
+        self.series = Series(float(self.answer()))
 
     def answer(self) -> str:
         assert self.process.stdout is not None
@@ -79,9 +80,9 @@ class Server:
 @contextmanager
 def serving(command: list[str]) -> Iterator[Server]:
     pipe = subprocess.PIPE
-    # Unbound, a worker that wakes may share the main thread's core for a whole burst.
-    environment = {"OMP_PROC_BIND": "true", **os.environ}
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, text=True, env=environment(), cwd=SOURCES
+    ) as process:
         try:
             yield Server(process)
         finally:
@@ -114,21 +115,26 @@ class Result:
     libtorch: Series
     plain: Series
     replayed: Series | None
-    floor: Series
+    peers: dict[str, Series]
 
-    def disagreements(self) -> list[str]:
-        expected = self.libtorch.check_value
+    def disagreements(self, name: str) -> list[str]:
+        # Each side rounds to 16 bits at its own points.
+        tolerance = 2e-2 if "float16" in name else 1e-3
+        others = {"libtorch": self.libtorch, "a replay": self.replayed, **self.peers}
+        ours = self.plain.check_value
         return [
-            f"{ours.check_value}, where libtorch has {expected}"
-            for ours in (self.plain, self.replayed)
-            if ours and not math.isclose(ours.check_value, expected, rel_tol=1e-3)
+            f"{ours}, where {label} has {other.check_value}"
+            for label, other in others.items()
+            if other and not math.isclose(ours, other.check_value, rel_tol=tolerance)
         ]
 
 
 Results = dict[str, dict[int, Result]]  # by workload and thread count
 
 
-def measure(programs: Programs, name: str, threads: list[int], rounds: int) -> dict[int, Result]:
+def measure(
+    programs: Programs, peers: list[InstalledPeer], name: str, threads: list[int], rounds: int
+) -> dict[int, Result]:
     results = {}
     with Contest() as contest:
         for count in threads:
@@ -136,29 +142,13 @@ def measure(programs: Programs, name: str, threads: list[int], rounds: int) -> d
             libtorch = contest.enter(programs.libtorch, *serve)
             plain = contest.enter(programs.spoolgrad, *serve)
             replayed = None
-            if name.startswith(REPLAYED):
+            if not name.startswith(NOT_REPLAYED):
                 replayed = contest.enter(programs.spoolgrad, "--replay", *serve)
-            floor = contest.enter(programs.floor, count, *plain.greeting[1:])
-            results[count] = Result(libtorch, plain, replayed, floor)
+            others = {
+                each.label: contest.enter(*each.command(programs.spoolgrad, name, count))
+                for each in peers
+                if name in each.peer.workloads
+            }
+            results[count] = Result(libtorch, plain, replayed, others)
         contest.run(rounds)
     return results
-
-
-@dataclass
-class Scaling:
-    """A workload and the same at ten times the size."""
-
-    libtorch: tuple[Series, Series]
-    spoolgrad: tuple[Series, Series]
-
-
-def measure_scaling(programs: Programs, name: str, rounds: int) -> Scaling:
-    with Contest() as contest:
-
-        def both_sizes(program: Path) -> tuple[Series, Series]:
-            small = contest.enter(program, "--serve", 1, f"{name}_x1")
-            return small, contest.enter(program, "--serve", 1, f"{name}_x10")
-
-        scaling = Scaling(both_sizes(programs.libtorch), both_sizes(programs.spoolgrad))
-        contest.run(rounds)
-    return scaling

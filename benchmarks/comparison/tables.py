@@ -4,7 +4,8 @@ import math
 import re
 
 from .builds import Footprint
-from .measure import Results, Scaling
+from .cores import THREADS, Division
+from .measure import Result, Results, Series
 
 
 def figure(value: float) -> str:
@@ -20,48 +21,64 @@ def ratio(value: float) -> str:
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
+    """Nothing, if there are no rows."""
+    if not rows:
+        return ""
     lines = ["| " + " | ".join(row) + " |" for row in [header, *rows]]
     lines.insert(1, "|---|" + "--:|" * (len(header) - 1))
     return "\n".join(lines)
 
 
-def plain_table(results: Results, threads: int) -> str:
-    header = ["Workload", "libtorch, µs", "spoolgrad, µs", "Ratio", "Floor, µs", "Distance"]
-    header += ["libtorch, MB", "spoolgrad, MB"]
-    has_gain = threads > 1 and all(1 in by_threads for by_threads in results.values())
-    rows = []
-    for name, by_threads in results.items():
-        result = by_threads[threads]
-        peer, ours, floor = result.libtorch, result.plain, result.floor
-        row = [f"`{name}`", figure(peer.time), figure(ours.time), ratio(peer.over(ours))]
-        row += map(figure, [floor.best, ours.time / floor.best, peer.megabytes, ours.megabytes])
-        rows.append([*row, ratio(by_threads[1].plain.over(ours))] if has_gain else row)
-    return table([*header, "Over 1 thread"] if has_gain else header, rows)
-
-
-def replay_table(results: Results, threads: list[int]) -> str:
-    header = ["Workload"]
+def timing_header(other: str, threads: list[int]) -> list[str]:
+    header = []
     for count in threads:
-        header += [f"{count} thread{'s' if count > 1 else ''}, µs", "Ratio", "Distance"]
+        title = f"{count} thread{'s' if count > 1 else ''}"
+        header += [f"{title}: {other}, µs", "spoolgrad, µs", "Ratio", "Replayed"]
+    return header
+
+
+def timing_cells(other: Series, result: Result) -> list[str]:
+    replayed = ratio(other.over(result.replayed) if result.replayed else math.nan)
+    return [
+        figure(other.time),
+        figure(result.plain.time),
+        ratio(other.over(result.plain)),
+        replayed,
+    ]
+
+
+def libtorch_table(results: Results, threads: list[int]) -> str:
     rows = []
     for name, by_threads in results.items():
-        row = []
+        row = [f"`{name}`"]
         for result in by_threads.values():
-            if ours := result.replayed:
-                row += [figure(ours.time), ratio(result.libtorch.over(ours))]
-                row.append(figure(ours.time / result.floor.best))
-        if row:
-            rows.append([f"`{name}`", *row])
-    return table(header, rows) if rows else ""
+            row += timing_cells(result.libtorch, result)
+        first = by_threads[threads[0]]
+        rows.append([*row, figure(first.libtorch.megabytes), figure(first.plain.megabytes)])
+    header = ["Workload", *timing_header("libtorch", threads), "libtorch, MB", "spoolgrad, MB"]
+    return table(header, rows)
 
 
-def scaling_table(scalings: dict[str, Scaling]) -> str:
-    header = ["Workload", "spoolgrad, µs", "At ten times, µs", "Growth", "libtorch's growth"]
+def peers_table(results: Results, threads: list[int]) -> str:
     rows = []
-    for name, scaling in scalings.items():
-        (small, large), (peer_small, peer_large) = scaling.spoolgrad, scaling.libtorch
-        values = [small.time, large.time, large.over(small), peer_large.over(peer_small)]
-        rows.append([f"`{name}`", *map(figure, values)])
+    for name, by_threads in results.items():
+        for label in by_threads[threads[0]].peers:
+            row = [f"`{name}`, {label}"]
+            for result in by_threads.values():
+                row += timing_cells(result.peers[label], result)
+            rows.append(row)
+    return table(["Workload and peer", *timing_header("peer", threads)], rows)
+
+
+def cores_table(divisions: dict[str, list[Division]]) -> str:
+    rows = []
+    for name, (step, *kernels) in divisions.items():
+        evenness = f"{step.shared / THREADS / step.longest:.0%}" if step.longest > 0 else "–"
+        extra = (step.serial + step.shared) / step.alone - 1
+        worst = max(kernels, key=lambda kernel: kernel.lost)
+        row = [f"`{name}`", f"{step.serial / step.alone:.1%}", evenness, f"{max(extra, 0):.0%}"]
+        rows.append([*row, f"{step.alone / step.waited:.1f}", f"`{worst.kernel}`"])
+    header = ["Workload", "Serial", "Evenness", "Extra work", "Speedup bound", "Loses most"]
     return table(header, rows)
 
 
