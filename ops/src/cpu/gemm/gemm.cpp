@@ -355,8 +355,9 @@ template <class Result, class F>
 }  // namespace
 
 template <class T>
-void write_sums(const Product<T> p, const Matrix<const Wide<T>> sums) {
+[[gnu::noinline]] void write_sums(const Product<T>& product, const Matrix<const Wide<T>> sums) {
   using W = Wide<T>;
+  const Product<T> p = product;  // a copy, which no store can change
   const bool adds = p.addend.data != nullptr;
   const bool scales = !is_one(p.alpha);
   const bool scales_addend = !is_one(p.beta);
@@ -382,13 +383,21 @@ void write_sums(const Product<T> p, const Matrix<const Wide<T>> sums) {
       return;
     }
     if (p.out.row_stride == 1 && p.addend.row_stride <= 1) {
-      return for_each_column(sums, p.m, p.n, [&](int64_t j, int64_t i, Vec<W> lanes) {
-        put(lanes, i, j, p.m - i, p.addend.row_stride);
-      });
+      constexpr int64_t kSide = kLanes<W>;
+      W square[kSide * kSide];
+      for (int64_t i = 0; i < p.m; i += kSide) {
+        for (int64_t j = 0; j < p.n; ++j) {
+          if (j % kSide == 0)
+            transpose_block<W>(sums.from(i, j).transposed(), p.n - j, p.m - i, {square, kSide, 1});
+          put(Vec<W>::load(square + j % kSide * kSide), i, j, p.m - i, p.addend.row_stride);
+        }
+      }
+      return;
     }
   }
   using Lane = kernels::Lane<W>;
   for (int64_t i = 0; i < p.m; ++i) {
+#pragma GCC unroll 1
     for (int64_t j = 0; j < p.n; ++j) {
       const auto addend = [&] { return Lane(detail::convert<W>(*p.addend.at(i, j))); };
       *p.out.at(i, j) = detail::convert<T>(finish(Lane(*sums.at(i, j)), addend).value());
@@ -419,7 +428,7 @@ void multiply(const Product<T, Factor>& product, const ProductMethod& method) {
 #define SPOOLGRAD_INSTANTIATE(T)                                   \
   template ProductMethod choose_method(const Product<T>&);         \
   template void multiply(const Product<T>&, const ProductMethod&); \
-  template void write_sums(Product<T>, Matrix<const Wide<T>>)
+  template void write_sums(const Product<T>&, Matrix<const Wide<T>>)
 SPOOLGRAD_INSTANTIATE(float);
 SPOOLGRAD_INSTANTIATE(double);
 SPOOLGRAD_INSTANTIATE(int32_t);

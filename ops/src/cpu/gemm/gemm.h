@@ -93,6 +93,6 @@ void multiply(const Product<T, Factor>& product) {
 
 /// Completes a product, given a b in contiguous rows.
 template <class T>
-void write_sums(Product<T> product, Matrix<const Wide<T>> sums);
+void write_sums(const Product<T>& product, Matrix<const Wide<T>> sums);
 
 }  // namespace spoolgrad::cpu

@@ -107,11 +107,16 @@ inline void store_vector(Vec<float> lanes, Half* destination) {
 }
 
 template <SixteenBitFloat T>
-inline void store_lanes(Vec<float> lanes, T* destination, int64_t count) {
-  if (count >= Vec<float>::kLanes) return store_vector(lanes, destination);
+[[gnu::noinline]] void store_first_lanes(Vec<float> lanes, T* destination, int64_t count) {
   T padded[Vec<float>::kLanes];
   store_vector(lanes, padded);
   std::copy_n(padded, count, destination);
+}
+
+template <SixteenBitFloat T>
+inline void store_lanes(Vec<float> lanes, T* destination, int64_t count) {
+  if (count >= Vec<float>::kLanes) return store_vector(lanes, destination);
+  store_first_lanes(lanes, destination, count);
 }
 
 }  // namespace spoolgrad::cpu
