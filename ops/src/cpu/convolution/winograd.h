@@ -50,15 +50,15 @@ struct Blocking {
   Boxes tiles;
 };
 
-/// From one point's matrix to the next: an odd number of cache lines, or they would evict each
-/// other.
+/// An odd number of cache lines from one point to the next, or they would evict each other.
 constexpr int64_t point_pitch(int64_t size) { return round_up(size, 16) | 16; }
 
+/// What a thread works in. The pages that small convolutions never touch cost nothing.
 struct Buffers {
   static constexpr int64_t kMaxPoints = 36;
   static constexpr int64_t kMaxTileArea = 16;
-  static constexpr int64_t kSlack =
-      kMaxPoints * 32;  // for odd pitches, and whole transposed blocks
+  /// For odd pitches, and for whole transposed blocks that run past an end.
+  static constexpr int64_t kSlack = kMaxPoints * 32;
   static constexpr int64_t kMaxOutputs = Blocking::kMaxOutputs;
   static constexpr int64_t kMaxTiles = Blocking::kMaxTiles;
   static constexpr int64_t kMaxRows = Blocking::kMaxRows;
