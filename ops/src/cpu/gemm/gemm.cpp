@@ -31,9 +31,12 @@ constexpr int64_t kBlockBytes = (packet::kBytes == 64 ? 512 : 256) * 1024;
 constexpr int64_t kSumsBytes = 512 * 1024;
 constexpr int64_t kSumsRows = 512;
 constexpr int64_t kMaxDepth = 256;
-constexpr int64_t kStreamedDepth = 16;
 constexpr int64_t kDotDepth = 4096;
 constexpr int64_t kBandRows = 48;  // whole strips, and whole vectors
+
+/// Fewer rows at once stream faster, but each layer rounds the sums. In 16 bits that never shows.
+template <class F>
+constexpr int kStreamedDepth = SixteenBitFloat<F> ? 8 : 16;
 
 template <class T>
 constexpr int64_t kSize = sizeof(T);
@@ -345,7 +348,7 @@ template <class Result, class F>
   // One strip reads a large b once, from memory, and the processor prefetches only so many rows.
   if (p.m <= kTileRows<T> && p.n > 2 * kTileColumns<T> && p.b.column_stride == 1 &&
       static_cast<double>(p.k) * p.n * sizeof(F) > kBlockBytes) {
-    return {tiles, {transposed, plain, false, kStreamedDepth}};
+    return {tiles, {transposed, plain, false, kStreamedDepth<F>}};
   }
   const int64_t layers = divide_up(p.k, kMaxDepth);
   const int64_t depth = layers > 1 ? round_up(divide_up(p.k, layers), kLanes<T>) : kMaxDepth;
