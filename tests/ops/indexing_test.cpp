@@ -265,6 +265,27 @@ TEST(IndexPut, RepeatsArriveInOrderAtAnyThreadCount) {
   }
 }
 
+TEST(IndexAdd, NarrowRowsKeepTheirOrderAtAnyThreadCount) {
+  manual_seed(0);
+  const Tensor index = randint(-9, 9, {700}, kInt64);
+  for (const int64_t width : {3, 8, 16, 21, 128, 129}) {
+    const Tensor source = randn({700, width});
+    const Tensor sums = zeros({9, width});
+    const Tensor lasts = zeros({9, width});
+    for (int64_t i = 0; i < 700; ++i) {
+      sums[index[i]].add_(source[i]);
+      lasts[index[i]] = source[i];
+    }
+    for (const int count : {1, 2, 7}) {
+      const test::Threads threads(count);
+      EXPECT_SAME_BITS(zeros({9, width}).index_put({index}, source, true), sums);
+      EXPECT_SAME_BITS(zeros({width, 9}).t().index_put_({index}, source, true), sums);
+      EXPECT_SAME_BITS(zeros({9, width}).index_put({index}, source), lasts);
+      EXPECT_SAME_BITS(sums.index({index})[699], sums[index[699]]);
+    }
+  }
+}
+
 TEST(Nonzero, ListsALargeStridedTensorInRowMajorOrder) {
   const Tensor numbers = arange(7 * 33 * 65).view({7, 33, 65});
   const Tensor mask = (numbers.remainder(11) == 3).numpy_T().contiguous().numpy_T();

@@ -53,7 +53,7 @@ struct Add {
       *element = static_cast<T>(*element + *value);
     }
   }
-  static void row(Element* elements, Element* values, int64_t count) {
+  static void row(Element* __restrict elements, Element* __restrict values, int64_t count) {
     for (int64_t i = 0; i < count; ++i) one(elements + i, values + i);
   }
 };
@@ -74,10 +74,15 @@ struct Rows {
     }
   }
 
+  bool are_contiguous() const { return tensor_stride == 1 && values_stride == 1; }
+
   LoopPlan plan;
   int64_t length = 1;
   int64_t tensor_stride = 0;
   int64_t values_stride = 0;
+  /// If this range is not empty, only rows whose index leads to an offset in it are moved.
+  int64_t low = 0;
+  int64_t high = 0;
 };
 
 /// Where the operands start.
@@ -87,39 +92,82 @@ struct Addresses {
   std::byte* values;
 };
 
+/// Evenly spaced rows. It is passed by value, since a store of bytes might change anything else.
+template <class T>
+struct RowRun {
+  int64_t offset(int64_t row) const { return axis.offset_of(indices[row * indices_step]); }
+  T* in_tensor(int64_t row) const { return tensor + row * tensor_step + offset(row); }
+  T* in_values(int64_t row) const { return values + row * values_step; }
+
+  T* tensor;
+  T* values;
+  const int64_t* indices;
+  int64_t tensor_step, values_step, indices_step;
+  IndexedAxis axis;
+};
+
+/// Not inlined, so that its loop has the registers to itself.
+template <class Action, class T>
+[[gnu::noinline]] void move_listed(T* const* elements, T* const* values, int64_t count,
+                                   int64_t length) {
+  for (int64_t i = 0; i < count; ++i) {
+    // The processor cannot guess which rows come next.
+    const T* later = elements[std::min(i + 8, count - 1)];
+    __builtin_prefetch(later);
+    __builtin_prefetch(later + length - 1);
+    Action::row(elements[i], values[i], length);
+  }
+}
+
+/// Finds the addresses of some rows, and then moves those.
+template <class Action, class T>
+[[gnu::noinline]] void move_contiguous(const Rows& rows, RowRun<T> run, int64_t count) {
+  constexpr int64_t kRowsAtOnce = 128;
+  const int64_t low = rows.low;
+  const auto width = static_cast<uint64_t>(rows.high - low);
+  T* elements[kRowsAtOnce];
+  T* values[kRowsAtOnce];
+  for (int64_t first = 0; first < count; first += kRowsAtOnce) {
+    const int64_t last = std::min(count, first + kRowsAtOnce);
+    int64_t kept = 0;
+    // Each row is written down, and kept only if it is in range: no branch to mispredict.
+    for (int64_t row = first; row < last; ++row) {
+      const bool is_own = width == 0 || static_cast<uint64_t>(run.offset(row) - low) < width;
+      elements[kept] = run.in_tensor(row);
+      values[kept] = run.in_values(row);
+      kept += is_own;
+    }
+    move_listed<Action>(elements, values, kept, rows.length);
+  }
+}
+
 /// Applies Action to the rows [begin, end), in order.
 template <class Action>
 void move_rows(const Rows& rows, IndexedAxis along, Addresses start, int64_t begin, int64_t end) {
   using T = typename Action::Element;
   for_each_run(rows.plan, begin, end, [&](const int64_t* first, int64_t count) {
-    const auto for_each_row = [&](auto move) {
-      // Local copies stay in registers: a store of bytes might change anything else.
-      T* tensor = reinterpret_cast<T*>(start.tensor) + first[kTensor];
-      T* values = reinterpret_cast<T*>(start.values) + first[kValues];
-      const int64_t* indices = start.indices + first[kIndices];
-      const int64_t tensor_step = rows.plan.strides[0][kTensor];
-      const int64_t indices_step = rows.plan.strides[0][kIndices];
-      const int64_t values_step = rows.plan.strides[0][kValues];
-      const IndexedAxis axis = along;
-      for (int64_t i = 0, n = count; i < n; ++i) {
-        move(tensor + i * tensor_step + axis.offset_of(indices[i * indices_step]),
-             values + i * values_step);
-      }
-    };
-
+    const int64_t* steps = rows.plan.strides[0];
+    const RowRun<T> run{reinterpret_cast<T*>(start.tensor) + first[kTensor],
+                        reinterpret_cast<T*>(start.values) + first[kValues],
+                        start.indices + first[kIndices],
+                        steps[kTensor],
+                        steps[kValues],
+                        steps[kIndices],
+                        along};
     const int64_t length = rows.length;
+    if (length == 1) {
+      for (int64_t i = 0; i < count; ++i) Action::one(run.in_tensor(i), run.in_values(i));
+      return;
+    }
+    if (rows.are_contiguous()) return move_contiguous<Action>(rows, run, count);
     const int64_t tensor_stride = rows.tensor_stride;
     const int64_t values_stride = rows.values_stride;
-    if (length == 1) {
-      for_each_row([](T* element, T* value) { Action::one(element, value); });
-    } else if (tensor_stride == 1 && values_stride == 1) {
-      for_each_row([=](T* elements, T* values) { Action::row(elements, values, length); });
-    } else {
-      for_each_row([=](T* elements, T* values) {
-        for (int64_t k = 0; k < length; ++k) {
-          Action::one(elements + k * tensor_stride, values + k * values_stride);
-        }
-      });
+    for (int64_t i = 0; i < count; ++i) {
+      T* elements = run.in_tensor(i);
+      T* values = run.in_values(i);
+      for (int64_t k = 0; k < length; ++k) {
+        Action::one(elements + k * tensor_stride, values + k * values_stride);
+      }
     }
   });
 }
@@ -142,6 +190,25 @@ MoveRows adder(ScalarType dtype) {
 
 Addresses addresses_of(Pointers data) {
   return {data.get(kTensor), data.get<const int64_t>(kIndices), data.get(kValues)};
+}
+
+/// Each thread reads all the indices, and writes the rows that go to its own range of the axis.
+void put_by_destination(const kernels::Put& kernel, MoveRows move, Addresses start) {
+  const Rows rows(kernel.plan);
+  const IndexedAxis axis = kernel.axis;
+  // Reading the index of a short row is much of its work, and every thread would do that.
+  constexpr int64_t kShortestSharedRow = 16;
+  if (rows.length < kShortestSharedRow || !rows.are_contiguous() || axis.size < 2) {
+    return move(rows, axis, start, 0, rows.plan.numel);
+  }
+  parallel_for(axis.size, kernel.plan.numel / axis.size, [&](int64_t begin, int64_t end) {
+    Rows own = rows;
+    if (end - begin < axis.size) {
+      own.low = begin * axis.stride;
+      own.high = end * axis.stride;
+    }
+    move(own, axis, start, 0, rows.plan.numel);
+  });
 }
 
 }  // namespace
@@ -208,11 +275,7 @@ void run(const kernels::Put& kernel, Pointers data) {
   constexpr int64_t kNarrowestStrip = 256;
   const int64_t strip = shared == 0 ? kNarrowestStrip : 1;
   const int64_t strips = shared < 0 ? 1 : plan.sizes[shared] / strip;
-  if (strips < 2) {
-    const Rows rows(plan);
-    move(rows, kernel.axis, addresses_of(data), 0, rows.plan.numel);
-    return;
-  }
+  if (strips < 2) return put_by_destination(kernel, move, addresses_of(data));
 
   const auto element_size = static_cast<int64_t>(elementSize(kernel.dtype));
   parallel_for(strips, plan.numel / strips * 2, [&](int64_t begin, int64_t end) {
