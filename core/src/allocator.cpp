@@ -4,6 +4,7 @@
 #include <spoolgrad/core/error.h>
 #include <spoolgrad/core/process.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -18,8 +19,16 @@ namespace detail {
 namespace {
 
 constexpr size_t kThreadCacheBytes = size_t{8} << 20;
+// A long tape is very many blocks of up to this size, and malloc would double its cost. So each one
+// that a thread asks the system for makes its cache larger, up to a limit. A thread that only
+// frees what others have made keeps a small cache.
+constexpr size_t kLargestTapeBlock = 512;
+constexpr size_t kMaxGrowthBytes = size_t{120} << 20;
+constinit thread_local size_t growth_left = 0;
 
 std::atomic<int64_t> left_by_ended_threads{0};
+
+size_t whole_lines(size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
 
 void empty_thread_cache() {
   for (size_t lines = 0; lines < std::size(thread_cache.lists); ++lines) {
@@ -33,7 +42,7 @@ void empty_thread_cache() {
 struct ThreadExit {
   ~ThreadExit() {
     empty_thread_cache();
-    thread_cache.spare_bytes = 0;
+    thread_cache.spare_bytes = growth_left = 0;
     left_by_ended_threads += thread_cache.counts.allocated - thread_cache.counts.freed;
   }
 };
@@ -43,13 +52,20 @@ void start_thread_cache() {
   if (std::exchange(started, true)) return;
   static thread_local const ThreadExit on_exit;
   thread_cache.spare_bytes = kPoolIsOn ? kThreadCacheBytes : 0;
+  growth_left = kPoolIsOn ? kMaxGrowthBytes : 0;
+}
+
+void grow_thread_cache(size_t bytes) {
+  const size_t growth = std::min(whole_lines(bytes), growth_left);
+  growth_left -= growth;
+  thread_cache.spare_bytes += growth;
 }
 
 bool is_large(size_t bytes) { return kPoolIsOn && bytes > kLargestSmallBlock; }
 
 void* try_allocate(size_t bytes) {
   if (is_large(bytes)) return allocate_large(bytes);
-  return system_allocate(kPoolIsOn ? (bytes + kAlignment - 1) / kAlignment * kAlignment : bytes);
+  return system_allocate(kPoolIsOn ? whole_lines(bytes) : bytes);
 }
 
 }  // namespace
@@ -58,6 +74,7 @@ constinit thread_local ThreadCache thread_cache;
 
 void* allocate_slowly(size_t bytes) {
   start_thread_cache();
+  if (bytes <= kLargestTapeBlock) grow_thread_cache(bytes);
   if (std::cmp_less_equal(bytes, uint64_t{1} << kLargestBlockBits)) {
     if (void* block = try_allocate(bytes)) return block;
     empty_shared_cache();

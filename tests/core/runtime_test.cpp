@@ -23,6 +23,20 @@ TEST(Allocator, AWarmOperationAsksTheSystemForNothing) {
   EXPECT_EQ(detail::allocator_counts().from_system, before);
 }
 
+TEST(Allocator, ALongTapeAsksTheSystemOnlyOnce) {
+  if (!detail::kPoolIsOn) GTEST_SKIP() << "the pool is off under AddressSanitizer";
+  const auto step = [] {
+    const int64_t before = detail::allocator_counts().from_system;
+    Tensor x = ones({1}, requires_grad());
+    for (int i = 0; i < 50'000; ++i) x = x + 1;
+    return detail::allocator_counts().from_system - before;
+  };
+  step();
+  EXPECT_EQ(step(), 0);
+  empty_cache();
+  EXPECT_GE(step(), 50'000);
+}
+
 TEST(Allocator, TheCacheStaysBoundedWhenShapesKeepChanging) {
   if (!detail::kPoolIsOn) GTEST_SKIP() << "the pool is off under AddressSanitizer";
   for (int64_t bytes = 10'000; bytes < 400'000'000; bytes += bytes / 10) {
