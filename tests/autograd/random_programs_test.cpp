@@ -26,7 +26,7 @@ class Program {
   }
 
   void run_and_compare() {
-    for (int64_t steps = 6 + below(12); steps > 0; --steps) {
+    for (int64_t steps = 6 + below(20); steps > 0; --steps) {
       const int64_t kind = below(10);
       kind < 4 ? make_view() : kind < 6 ? compute() : write();
     }
@@ -34,6 +34,8 @@ class Program {
     Tensor twin_loss = loss;
     for (const Variable& variable : variables_) {
       ASSERT_TRUE(is_close(variable.real, read(variable)));
+      // A view that is left out has no gradient but what the views of it get.
+      if (&variable >= &variables_[2] && below(2) == 0) continue;
       const Tensor weights = randn(variable.real.sizes(), kFloat64);
       loss = loss + (variable.real * weights).sin().sum();
       twin_loss = twin_loss + (read(variable) * weights).sin().sum();
@@ -83,7 +85,7 @@ class Program {
     const int64_t dim = below(x.dim());
     const int64_t at = below(x.size(dim));
     const int64_t step = 1 + below(2);
-    switch (below(9)) {
+    switch (below(10)) {
       case 0:
         return [=](const Tensor& t) { return t.select(dim, at); };
       case 1:
@@ -98,6 +100,8 @@ class Program {
         return [=](const Tensor& t) { return t.dim() > 1 ? t.diagonal() : t.view({-1, 1}); };
       case 6:
         return [=](const Tensor& t) { return t.narrow(dim, at, 1).expand_as(t); };
+      case 7:
+        return [=](const Tensor& t) { return t.unsqueeze(dim).movedim(0, -1); };
       default:
         return [=](const Tensor& t) { return t.slice(dim, at, nullopt, step); };
     }
@@ -121,7 +125,11 @@ class Program {
   void compute() {
     const Variable a = pick();
     const Variable b = partner_of(a);
-    switch (below(4)) {
+    switch (below(a.real.dim() > 0 ? 5 : 4)) {
+      case 4: {
+        const Tensor rows = randint(a.real.size(0), {2}, kInt64);
+        return add_memory(a.real.index_select(0, rows), read(a).index_select(0, rows));
+      }
       case 0:
         return add_memory(a.real - b.real * 0.5, read(a) - read(b) * 0.5);
       case 1:

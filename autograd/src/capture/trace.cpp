@@ -42,7 +42,7 @@ bool has_a_grad(const TensorImpl& tensor) {
 // A view's entry follows from its base, and is made anew after each write to that.
 std::optional<int64_t> history_number(const TensorImpl& tensor) {
   if (tensor.leaf || tensor.base || !tensor.entry) return std::nullopt;
-  return tensor.entry->sequence_nr();
+  return static_cast<const Entry&>(*tensor.entry).sequence;
 }
 
 std::pair<size_t, unsigned> hook_marks(const TensorImpl& tensor) {

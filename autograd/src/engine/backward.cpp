@@ -62,11 +62,17 @@ class BackwardPass {
 
   std::vector<Tensor> run() {
     std::vector<Tensor> found(targets_.size());
-    while (!waiting_.empty()) {
-      const auto latest = waiting_.extract(waiting_.begin());
-      auto& [entry, gradients, is_widened] = latest.mapped();
-      if (is_widened) round_to_outputs(*entry, gradients);
-      if (entry->hooks && calls_hooks) call_hooks(*entry, gradients);
+    while (next() != nullptr || !waiting_.empty()) {
+      if (next() == nullptr) latest_ = waiting_.extract(waiting_.begin());
+      auto& [waiting, gradients, is_widened, was_bypassed] = latest_.mapped();
+      Entry* entry = std::exchange(waiting, nullptr);
+      if (was_bypassed) {
+        SPOOLGRAD_REQUIRE(!entry->hooks, operation_, "a view got a hook or retain_grad() after a ",
+                          "part of its gradient had passed; add that before backward");
+        if (!gradients[0].defined()) continue;
+      }
+      if (is_widened && (!entry->edits_gradient || is_watched(entry))) round(*entry, gradients);
+      if (entry->hooks && !is_rehearsal) call_hooks(*entry, gradients);
       if (!targets_.empty()) {
         for (auto [target, end] = targets_of_.equal_range(entry); target != end; ++target) {
           found[target->second] = gradients[targets_[target->second].input_nr];
@@ -75,19 +81,50 @@ class BackwardPass {
       }
       play(*entry, gradients);
     }
+    latest_ = {};  // or it might share a gradient that was found
     return found;
   }
 
-  bool calls_hooks = true;
+  // Step::sum_so_far(). In x[i][t], the view x[i] has no sum of its own, and lends its part of x's.
+  Tensor sum_at(const Edge& edge, int views_left = 8) {
+    Entry* entry = entry_of(edge);
+    if (is_rehearsal || entry == nullptr) return {};
+    Waiting& waiting = waiting_for(entry);
+    if (Tensor& sum = waiting.gradients[edge.input_nr]; sum.defined()) {
+      waiting.widen(sum);
+      if (!is_unshared(sum)) sum = exclusive(std::move(sum));
+      return sum;
+    }
+    if (entry->op->kind != Op::kView || is_watched(entry) || views_left == 0) return {};
+    Tensor sum = sum_at(entry->inputs[0], views_left - 1);
+    if (sum.defined()) sum = entry->same_view_of(sum);
+    waiting.was_bypassed |= sum.defined();
+    return sum;
+  }
+
+  bool is_rehearsal = false;
   // What run() has found for each .grad().
   Deliveries deliveries;
 
  private:
   struct Waiting {
     explicit Waiting(Entry* waiting) : entry(waiting) {}
+    Waiting& reuse_for(Entry* other) {
+      entry = other;
+      is_widened = was_bypassed = false;
+      return *this;
+    }
+    // In 16 bits, a large sum would swallow each further term.
+    void widen(Tensor& sum) {
+      if (!is_16_bit_float(sum.dtype())) return;
+      sum = sum.to(kFloat32);
+      is_widened = true;
+    }
+
     Entry* entry;
     Step::Grads gradients;
     bool is_widened = false;
+    bool was_bypassed = false;
   };
 
   Tensor first_gradient(const Tensor& output, const Tensor& given) const {
@@ -114,7 +151,7 @@ class BackwardPass {
     for (const Edge& edge : entry.inputs) {
       if (edge.is_valid()) __builtin_prefetch(&entry_of(edge)->outputs);
     }
-    Step step(entry, gradients, deliveries);
+    Step step(entry, gradients, *this);
     if (!targets_.empty()) {
       for (size_t i = 0; i < entry.inputs.size(); ++i) {
         step.input_grads_[i].unwanted = !is_wanted(entry.inputs[i]);
@@ -129,26 +166,27 @@ class BackwardPass {
     if (!retain_graph_) entry.release();
     for (size_t i = 0; i < entry.inputs.size(); ++i) {
       Tensor& gradient = step.input_grads_[i].value;
-      if (gradient.defined() && step.needs(i)) send(entry.inputs[i], std::move(gradient));
+      if (!gradient.defined() || !step.needs(i)) continue;
+      send(entry.inputs[i], std::move(gradient), i == 0 && entry.edits_gradient);
     }
   }
 
-  // Adds a gradient to those that wait at the far end of an edge.
-  void send(const Edge& edge, Tensor gradient) {
+  // Adds a gradient to those that wait at the far end of an edge. One that passes from write to
+  // write stays in float32, or each would convert all of it.
+  void send(const Edge& edge, Tensor gradient, bool stays_wide = false) {
     Entry* entry = entry_of(edge);
     const Signature& wanted = entry->outputs[edge.input_nr];
-    if (!wanted.fits(gradient)) gradient = wanted.fitted(gradient);
     Waiting& waiting = waiting_for(entry);
+    if (!wanted.fits(gradient)) {
+      if (!stays_wide) gradient = wanted.fitted(gradient);
+      waiting.is_widened |= stays_wide;
+    }
     Tensor& sum = waiting.gradients[edge.input_nr];
     if (!sum.defined()) {
       sum = std::move(gradient);
       return;
     }
-    // In 16 bits, a large sum would swallow each further term.
-    if (const ScalarType wide = compute_dtype(sum.dtype()); wide != sum.dtype()) {
-      sum = sum.to(wide);
-      waiting.is_widened = true;
-    }
+    waiting.widen(sum);
     if (GradMode::is_enabled() || !is_exclusive(sum)) {
       sum = sum.add(gradient);
     } else {
@@ -156,19 +194,27 @@ class BackwardPass {
     }
   }
 
-  static void round_to_outputs(const Entry& entry, Step::Grads& gradients) {
+  static void round(const Entry& entry, Step::Grads& gradients) {
     for (size_t i = 0; i < gradients.size(); ++i) {
       if (gradients[i].defined()) gradients[i] = gradients[i].to(entry.outputs[i].dtype);
     }
   }
 
+  Entry* next() const { return latest_ ? latest_.mapped().entry : nullptr; }
+
   Waiting& waiting_for(Entry* entry) {
+    if (entry == next()) return latest_.mapped();
     // Entries of different threads can have the same number.
     auto place = waiting_.lower_bound(entry->sequence);
     for (; place != waiting_.end() && place->first == entry->sequence; ++place) {
       if (place->second.entry == entry) return place->second;
     }
-    Waiting& added = waiting_.emplace_hint(place, entry->sequence, entry)->second;
+    // The entry just before the one that has been played is usually next, and then skips the map.
+    const bool is_next = place == waiting_.begin() && latest_ &&
+                         latest_.mapped().gradients.empty() && entry->sequence == latest_.key() - 1;
+    if (is_next) latest_.key() = entry->sequence;
+    Waiting& added = is_next ? latest_.mapped().reuse_for(entry)
+                             : waiting_.emplace_hint(place, entry->sequence, entry)->second;
     while (added.gradients.size() < entry->outputs.size()) added.gradients.emplace_back();
     return added;
   }
@@ -194,6 +240,11 @@ class BackwardPass {
         deliveries.add(grad, gradients[output]);
       }
     }
+  }
+
+  // Whether somebody will see the gradients of its outputs.
+  bool is_watched(const Entry* entry) const {
+    return is_rehearsal || entry->hooks || targets_of_.contains(entry);
   }
 
   bool is_wanted(const Edge& edge) const {
@@ -228,14 +279,18 @@ class BackwardPass {
   SmallVector<Edge, 1> roots_;  // these keep every entry of the pass alive
   std::multimap<int64_t, Waiting, std::greater<>, PoolAllocator<std::pair<const int64_t, Waiting>>>
       waiting_;
+  decltype(waiting_)::node_type latest_;  // taken out of the map to be played
   std::vector<Edge> targets_;
   std::unordered_multimap<const Entry*, size_t> targets_of_;
   std::unordered_set<const Entry*> to_play_;
 };
 
+Tensor Step::sum_so_far(size_t input) const { return pass_.sum_at(entry_.inputs[input]); }
+Deliveries& Step::deliveries() const { return pass_.deliveries; }
+
 void rehearse_backward(const Edge& root) {
   BackwardPass pass("backward", /*retain_graph=*/true, /*create_graph=*/false);
-  pass.calls_hooks = false;
+  pass.is_rehearsal = true;
   pass.seed(root, entry_of(root)->outputs[root.input_nr].zeros().fill_(1));
   pass.run();
 }

@@ -17,7 +17,9 @@ namespace spoolgrad::detail {
 
 /// Copies, broadcasts and converts elements, with no check, version or history.
 void copy_elements(const Tensor& to, const Tensor& from);
-/// The same, but adds. The two have one shape and dtype, and do not overlap.
+/// The same, but adds. The two have one shape, and do not overlap.
 void add_elements(const Tensor& to, const Tensor& from);
+/// Copies a number. Throws, before it writes, if the dtype cannot hold that.
+void fill_elements(const char* operation, const Tensor& to, const Scalar& value);
 
 }  // namespace spoolgrad::detail

@@ -1,8 +1,6 @@
 #include "autograd/src/engine/entry.h"
 
 #include <algorithm>
-#include <ostream>
-#include <string_view>
 
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/names.h"
@@ -10,8 +8,7 @@
 #include "autograd/src/engine/write.h"
 #include "core/src/layout.h"
 
-namespace spoolgrad {
-namespace detail {
+namespace spoolgrad::detail {
 namespace {
 
 // Each thread numbers its own entries. An entry whose input comes from a thread that has counted
@@ -40,7 +37,11 @@ Tensor copy_with_strides(const Tensor& tensor) {
   return copy;
 }
 
-Tensor Signature::zeros() const { return make_tensor("backward", sizes, dtype, device).zero_(); }
+Tensor Signature::zeros() const {
+  Tensor tensor = make_tensor("backward", sizes, dtype, device);
+  fill_elements("backward", tensor, 0);
+  return tensor;
+}
 
 void SavedTensor::take(const Tensor& tensor) {
   elements = may_change_unseen(tensor) ? private_copy(tensor) : make_alias(tensor);
@@ -188,34 +189,4 @@ void set_history(const Tensor& tensor, Edge edge) {
   impl.entry = std::move(edge.function);
 }
 
-}  // namespace detail
-
-namespace autograd {
-
-std::string Node::name() const {
-  const auto& entry = static_cast<const detail::Entry&>(*this);
-  if (entry.is_leaf()) return "AccumulateGrad";
-  std::string name;
-  bool starts_word = true;
-  for (const char letter : std::string_view(entry.operation)) {
-    const bool raise = starts_word && letter >= 'a' && letter <= 'z';
-    starts_word = letter == '_';
-    if (!starts_word) name += raise ? static_cast<char>(letter - 'a' + 'A') : letter;
-  }
-  return name + "Backward";
-}
-
-ArrayRef<Edge> Node::next_edges() const { return static_cast<const detail::Entry&>(*this).inputs; }
-
-uint32_t Node::num_inputs() const {
-  return static_cast<const detail::Entry&>(*this).outputs.size();
-}
-
-int64_t Node::sequence_nr() const { return static_cast<const detail::Entry&>(*this).sequence; }
-
-std::ostream& operator<<(std::ostream& out, const detail::Ref<Node>& node) {
-  return node ? out << '<' << node->name() << '>' : out << "None";
-}
-
-}  // namespace autograd
-}  // namespace spoolgrad
+}  // namespace spoolgrad::detail

@@ -21,6 +21,7 @@
 namespace spoolgrad::detail {
 
 using autograd::Edge;
+class BackwardPass;
 class Deliveries;
 class Step;
 struct EntryNames;
@@ -78,6 +79,8 @@ class Entry : public autograd::Node, public Pooled {
 
   /// The derivative: from the gradients of the outputs to those of the inputs.
   virtual void backward(Step& step) = 0;
+  /// For a view: the same view of a gradient of its input, if it can be had and written to.
+  virtual Tensor same_view_of(const Tensor& /*gradient*/) const { return {}; }
 
   /// Adds an edge to the input's present history. Anything that needs no gradient gets a blank one.
   void add_input(const Tensor& input);
@@ -126,6 +129,9 @@ class Entry : public autograd::Node, public Pooled {
   const char* operation;
   int64_t sequence;
   bool released = false;
+  /// Whether it wrote a part of its first input, so its derivative edits a gradient and passes it
+  /// on.
+  bool edits_gradient = false;
   uint32_t absent_inputs = 0;  // a bit for each optional argument that was not given
   SmallVector<Edge, 2> inputs;
   SmallVector<Signature, 1> outputs;
@@ -147,11 +153,11 @@ class Step {
  public:
   using Grads = SmallVector<Tensor, 1>;
 
-  Step(Entry& entry, Grads& output_grads, Deliveries& deliveries)
+  Step(Entry& entry, Grads& output_grads, BackwardPass& pass)
       : entry_(entry),
         output_grads_(output_grads),
         input_grads_(entry.inputs.size()),
-        deliveries_(deliveries) {}
+        pass_(pass) {}
 
   const Entry& entry() const { return entry_; }
 
@@ -174,8 +180,12 @@ class Step {
   /// and converts it to the input's dtype. To give none is to cut the graph there.
   void give(size_t input, Tensor gradient) { input_grads_[input].value = std::move(gradient); }
   const Tensor& given(size_t input) const { return input_grads_[input].value; }
+  /// The sum of the gradients that a needed input has had so far, in float32 at least. A derivative
+  /// that reaches a few elements adds to this and gives nothing, so a loop of them takes linear
+  /// time. If it is undefined, give() a whole gradient.
+  Tensor sum_so_far(size_t input = 0) const;
   /// For a leaf: what the pass will add to each .grad(), once nothing has failed.
-  Deliveries& deliveries() const { return deliveries_; }
+  Deliveries& deliveries() const;
 
  private:
   friend class BackwardPass;
@@ -187,7 +197,7 @@ class Step {
   Entry& entry_;
   Grads& output_grads_;
   SmallVector<InputGrad, 4> input_grads_;
-  Deliveries& deliveries_;
+  BackwardPass& pass_;
 };
 
 /// Whether recording is on and any of `inputs` requires grad.

@@ -163,11 +163,14 @@ void move_retained_grad(TensorImpl& tensor, const Edge& new_history) {
   if (slot.retains) hooks_of(new_history).retained.emplace_back(new_history.input_nr, slot.grad);
 }
 
-bool is_exclusive(const Tensor& tensor) {
+bool is_unshared(const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl();
-  return impl.owners() == 1 && impl.storage->owners() == 1 && impl.contiguous && !impl.base &&
-         !impl.storage->is_borrowed();
+  return impl.owners() == 1 && impl.storage->owners() == 1 && !impl.base &&
+         !(impl.entry && impl.leaf) && !impl.storage->is_borrowed() &&
+         (impl.contiguous || is_dense(tensor));
 }
+
+bool is_exclusive(const Tensor& tensor) { return tensor.is_contiguous() && is_unshared(tensor); }
 
 Tensor exclusive(Tensor tensor) {
   if (is_exclusive(tensor)) return tensor;

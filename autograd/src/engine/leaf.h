@@ -79,6 +79,8 @@ struct Hooks {
 void move_retained_grad(TensorImpl& tensor, const Edge& new_history);
 
 /// Whether nothing else can see these elements, so that they may be kept or overwritten.
+bool is_unshared(const Tensor& tensor);
+/// The same, if they are also row-major.
 bool is_exclusive(const Tensor& tensor);
 
 /// `tensor` itself if it is exclusive, else a row-major copy.

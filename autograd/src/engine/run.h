@@ -37,6 +37,7 @@
 //   saves_first     what only the derivative by the first input reads; likewise saves_second
 //   save()          in place of those, if it is known only at run time what to save
 //   fused_backward  a quicker backward, for a pass that is not itself recorded
+//   same_view_of    for a view, as in Entry
 //   tape_inputs     how many inputs go on the tape, if the rest are indices or labels
 //   widens          if true, 16-bit floats are computed in float32
 
@@ -83,6 +84,12 @@ class OperationEntry final : public Entry {
     call<&Operation::backward>(step);
   }
 
+  Tensor same_view_of(const Tensor& gradient) const override {
+    if constexpr (requires { &Operation::same_view_of; }) {
+      return attributes.same_view_of(gradient, outputs[0].sizes);
+    }
+    return {};
+  }
   void list(Attributes& listed) const override {
     if constexpr (requires { attributes.list(listed); }) attributes.list(listed);
   }

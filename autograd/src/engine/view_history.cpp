@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "autograd/src/engine/borrowed.h"
+#include "autograd/src/engine/leaf.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
@@ -15,7 +17,15 @@ struct Window {
       : sizes(tensor.sizes), strides(tensor.strides), dtype(compute_dtype(tensor.dtype)) {
     const auto bytes = static_cast<int64_t>(elementSize(dtype));
     begin = tensor.offset * bytes;
-    end = begin + span_of("view", sizes, strides) * bytes;
+    end = begin + (tensor.contiguous ? tensor.numel : span_of("view", sizes, strides)) * bytes;
+  }
+
+  // Whether a gradient of this tensor lies as the tensor does: densely, and with any complex
+  // numbers on the same boundaries.
+  bool is_layout_of(const Tensor& gradient) const {
+    const auto pair = static_cast<int64_t>(2 * elementSize(toRealValueType(dtype)));
+    return gradient.dtype() == dtype && gradient.strides() == strides && is_dense(gradient) &&
+           (begin - gradient.storage_offset() * gradient.element_size()) % pair == 0;
   }
 
   Dims sizes;
@@ -36,6 +46,10 @@ class Mirror {
     const int64_t count = (std::max(a.end, b.end) - origin_) / bytes;
     memory = make_tensor("backward", count, part, device).zero_();
   }
+  // Over a gradient that already lies as its tensor does.
+  Mirror(const Tensor& gradient, const Window& window)
+      : memory(gradient),
+        origin_(window.begin - gradient.storage_offset() * gradient.element_size()) {}
 
   Tensor through(const Window& window) const {
     const int64_t offset = (window.begin - origin_) / int64_t(elementSize(window.dtype));
@@ -84,7 +98,17 @@ struct StridedViewEntry final : Entry {
     notify(&Observer::on_output, *this, view);
   }
 
+  Tensor same_view_of(const Tensor& gradient) const override {
+    const bool is_part = !whole && to.begin >= from.begin && to.end <= from.end &&
+                         !overlaps_itself(to.sizes, to.strides);
+    return is_part && from.is_layout_of(gradient) ? Mirror(gradient, from).through(to) : Tensor();
+  }
+
   void backward(Step& step) override {
+    if (const Tensor sum = whole ? Tensor() : step.sum_so_far(); sum.defined()) {
+      const Tensor part = same_view_of(sum);
+      if (part.defined()) return add_through_view(part, step.grad());
+    }
     Window reach = to;
     if (whole) {
       reach.begin = std::min(reach.begin, whole->begin);
@@ -112,15 +136,21 @@ struct WriteThroughViewEntry final : Entry {
                           "A view of x was changed in place, so x has a new history."};
 
   WriteThroughViewEntry(const Tensor& view, const Tensor& base)
-      : Entry(kOp, kOp.name), part(view.impl()), whole(base.impl()) {}
+      : Entry(kOp, kOp.name), part(view.impl()), whole(base.impl()) {
+    edits_gradient = true;
+  }
 
   void backward(Step& step) override {
-    const Mirror mirror(part, whole, step.grad().device());
-    mirror.through(whole).copy_(step.grad());
-    if (step.needs(1)) step.give(1, mirror.through(part).clone());
+    // In a loop of writes only the last one copies the gradient; the others edit that copy.
+    Tensor grad = step.take_grad();
+    if (!is_unshared(grad) || !whole.is_layout_of(grad)) {
+      grad = Mirror(part, whole, grad.device()).through(whole).detach().copy_(grad);
+    }
+    const Tensor written = Mirror(grad, whole).through(part);
+    if (step.needs(1)) step.give(1, written.clone());
     if (!step.needs(0)) return;
-    mirror.through(part).zero_();
-    step.give(0, mirror.through(whole));
+    GradMode::is_enabled() ? void(written.zero_()) : fill_elements("backward", written, 0);
+    step.give(0, std::move(grad));
   }
 
   Window part, whole;
@@ -147,7 +177,7 @@ void record_strided_view(const Tensor& view, const Tensor& source) {
 
 void add_through_view(const Tensor& view, const Tensor& values) {
   if (!overlaps_itself(view)) {
-    view.add_(values);
+    GradMode::is_enabled() ? void(view.add_(values)) : add_elements(view, values);
     return;
   }
   // Take the view apart along one dimension, until the pieces no longer overlap.

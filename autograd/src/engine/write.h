@@ -40,8 +40,6 @@ void outdate_views(TensorImpl& tensor);
 
 /// copy_elements() for tensors with equal strides, whose positions may overlap, as after expand.
 void copy_to_same_layout(const Tensor& to, const Tensor& from);
-/// Copies a number. Throws, before it writes, if the dtype cannot hold that.
-void fill_elements(const char* operation, const Tensor& to, const Scalar& value);
 
 /// Makes `tensor` show the elements of `view`, a view of it, and take on its history: the write
 /// of t_() and its kin, which change no element.

@@ -158,10 +158,11 @@ struct Take {
   void save(Entry& entry, Inputs inputs, const Tensor& /*result*/) const {
     for (const Input& index : inputs.slice(tape_inputs)) entry.save(*index.tensor);
   }
-  Tensor backward(Step& step) const {
-    const Tensor sums = step.input().zeros();
-    return put(name, Destination::in_place(sums), sums, saved_selection(step, pattern), step.grad(),
-               PutMode::kAdd);
+  void backward(Step& step) const {
+    Tensor sums = step.sum_so_far();
+    if (!sums.defined()) step.give(0, sums = step.input().zeros());
+    put(name, Destination::in_place(sums), sums, saved_selection(step, pattern),
+        step.grad().to(sums.dtype()), PutMode::kAdd);
   }
 };
 
@@ -192,7 +193,8 @@ struct Put {
       launch(name, x.device(), kernel, {updates(y), reads(flat), reads(source)});
     return write->finish();
   }
-  void save(Entry& entry, Inputs inputs, const Tensor& /*result*/) const {
+  void save(Entry& entry, Inputs inputs, const Tensor& result) const {
+    entry.edits_gradient = result.is_same(*inputs[0].tensor);
     const bool needed = mode == PutMode::kReplace || entry.tracks(1);
     for (const Input& index : inputs.slice(tape_inputs)) entry.save(*index.tensor, needed);
   }
@@ -207,13 +209,17 @@ struct Put {
     // What was replaced, whether an earlier value or an old element, has no effect on the result.
     const Selection selection = saved_selection(step, pattern);
     if (step.needs(1)) {
-      const Tensor replaced = find_replaced(name, grad, selection);
-      step.give(1, take(name, {}, grad, selection).masked_fill_(replaced, 0));
+      const Tensor taken = take(name, {}, grad, selection);
+      const auto is_list = [](const Tensor& index) { return index.numel() > 1; };
+      if (std::ranges::any_of(selection.indices, is_list)) {
+        taken.masked_fill_(find_replaced(name, grad, selection), 0);
+      }
+      step.give(1, taken);
     }
     if (step.needs(0)) {
       // Filling a buffer piece by piece would otherwise copy all of its gradient for each piece.
-      const bool reuses = !GradMode::is_enabled() && is_exclusive(grad);
-      const Destination destination = reuses ? Destination::in_place(grad) : Destination();
+      const Destination destination =
+          is_unshared(grad) ? Destination::in_place(grad) : Destination();
       step.give(0, put(name, destination, grad, selection, grad.new_zeros({}), mode));
     }
   }

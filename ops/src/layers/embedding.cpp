@@ -37,8 +37,15 @@ struct Embedding {
     const NoGradGuard no_grad;
     return take(kEmbedding, {}, table, rows_at(indices, table.size(1)));
   }
-  Tensor backward(Step& step) const {
+  void backward(Step& step) const {
     const Tensor used = step.saved();
+    const Tensor sums = scale_grad_by_freq ? Tensor() : step.sum_so_far();
+    if (!sums.defined()) return step.give(0, whole_gradient(step, used));
+    Tensor grad = step.grad().to(sums.dtype());
+    if (padding_idx >= 0) grad = grad.masked_fill(used.eq(padding_idx).unsqueeze(-1), 0);
+    add_to_rows(sums, used, grad);
+  }
+  Tensor whole_gradient(const Step& step, const Tensor& used) const {
     // A 16-bit sum is not rounded before it is divided.
     const ScalarType dtype = step.input().dtype;
     const Tensor grad = step.grad().to(scale_grad_by_freq ? compute_dtype(dtype) : dtype);

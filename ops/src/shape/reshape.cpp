@@ -11,13 +11,49 @@ namespace spoolgrad {
 namespace detail {
 namespace {
 
+// Gives `layout` the shape `sizes`, if strides exist for that. The old dimensions fall into runs
+// that memory holds evenly spaced, and each new dimension must lie within one run.
+bool try_reshape(ViewLayout& layout, const Dims& sizes, bool contiguous) {
+  Dims strides = contiguous_strides(sizes);
+  int64_t old_dim = layout.rank();
+  int64_t left_in_run = 1;
+  int64_t stride = 1;
+  for (size_t dim = sizes.size(); !contiguous && dim-- > 0;) {
+    while (left_in_run % sizes[dim] != 0) {
+      --old_dim;
+      if (layout.sizes[old_dim] == 1) continue;
+      if (left_in_run == 1) stride = layout.strides[old_dim];
+      if (layout.strides[old_dim] != stride * left_in_run) return false;
+      left_in_run *= layout.sizes[old_dim];
+    }
+    strides[dim] = stride;
+    stride *= sizes[dim];
+    left_in_run /= sizes[dim];
+  }
+  layout.sizes = sizes;
+  layout.strides = std::move(strides);
+  return true;
+}
+
 struct Reshape {
   static constexpr Op op{"reshape", "x",      "y = x in another shape", "∇x = ∇y in the shape of x",
                          "",        Op::kView};
   const char* name;
 
   Tensor forward(const Tensor& x, const ViewLayout& layout) const { return layout.over(x); }
+  Tensor same_view_of(const Tensor& x, IntArrayRef sizes) const {
+    ViewLayout layout(name, x);
+    return try_reshape(layout, sizes, x.is_contiguous()) ? run(*this, x, layout) : Tensor();
+  }
   Tensor backward(Step& step) const { return step.grad().reshape(step.input().sizes); }
+  // An alias, unlike a view, does not keep its base, so the next derivative may write over it.
+  Tensor fused_backward(Step& step) const {
+    const Tensor& grad = step.grad();
+    const bool is_whole = grad.is_contiguous() && grad.nbytes() == grad.impl().storage->bytes();
+    if (!is_whole) return backward(step);
+    const Dims& sizes = step.input().sizes;
+    return make_alias(grad, sizes, contiguous_strides(sizes), 0);
+  }
 };
 
 struct Transpose {
@@ -34,6 +70,9 @@ struct Transpose {
       std::swap(layout.strides[dim0], layout.strides[dim1]);
     }
     return layout.over(x);
+  }
+  Tensor same_view_of(const Tensor& x, IntArrayRef /*sizes*/) const {
+    return view_of_gradient(*this, x);
   }
   Tensor backward(const Tensor& grad) const { return grad.transpose(dim0, dim1); }
 };
@@ -53,6 +92,9 @@ struct Permute {
       layout.strides[d] = x.stride(dims[d]);
     }
     return layout.over(x);
+  }
+  Tensor same_view_of(const Tensor& x, IntArrayRef /*sizes*/) const {
+    return view_of_gradient(*this, x);
   }
   Tensor backward(const Tensor& grad) const {
     Dims inverse(dims.size());
@@ -87,30 +129,6 @@ Dims complete_shape(const char* operation, IntArrayRef shape, IntArrayRef old_sh
   SPOOLGRAD_REQUIRE(product == count, operation, "the shape ", shape, " does not hold the ", count,
                     " elements of ", old_shape);
   return sizes;
-}
-
-// Gives `layout` the shape `sizes`, if strides exist for that. The old dimensions fall into runs
-// that memory holds evenly spaced, and each new dimension must lie within one run.
-bool try_reshape(ViewLayout& layout, const Dims& sizes, bool contiguous) {
-  Dims strides = contiguous_strides(sizes);
-  int64_t old_dim = layout.rank();
-  int64_t left_in_run = 1;
-  int64_t stride = 1;
-  for (size_t dim = sizes.size(); !contiguous && dim-- > 0;) {
-    while (left_in_run % sizes[dim] != 0) {
-      --old_dim;
-      if (layout.sizes[old_dim] == 1) continue;
-      if (left_in_run == 1) stride = layout.strides[old_dim];
-      if (layout.strides[old_dim] != stride * left_in_run) return false;
-      left_in_run *= layout.sizes[old_dim];
-    }
-    strides[dim] = stride;
-    stride *= sizes[dim];
-    left_in_run /= sizes[dim];
-  }
-  layout.sizes = sizes;
-  layout.strides = std::move(strides);
-  return true;
 }
 
 Tensor view_or_copy(const char* operation, const Tensor& source, const Dims& sizes) {

@@ -15,10 +15,12 @@ constexpr Op view_of_part(const char* name) {
   return {name, "x", "y = x[part]", "∇x = 0, then ∇x[part] = ∇y", kViewNote, Op::kView};
 }
 
-/// The gradient of a part is zero but for that same part, which `part_of` picks out.
+/// Adds the gradient of a part to that same part of the input's, which `part_of` picks out.
 template <class PartOf>
-Tensor gradient_of_part(const Step& step, const PartOf& part_of) {
-  Tensor whole = step.input().zeros();
+void add_to_part(Step& step, const PartOf& part_of) {
+  Tensor whole = step.sum_so_far();
+  const bool is_first = !whole.defined();
+  if (is_first) whole = step.input().zeros();
   Tensor part = part_of(whole);
   // Windows that overlap are added up, in float32 at least.
   if (is_16_bit_float(whole.dtype()) && overlaps_itself(part)) {
@@ -26,7 +28,7 @@ Tensor gradient_of_part(const Step& step, const PartOf& part_of) {
     part = part_of(whole);
   }
   add_through_view(part, step.grad().to(whole.dtype()));
-  return whole;
+  if (is_first) step.give(0, std::move(whole));
 }
 
 struct Select {
@@ -40,8 +42,11 @@ struct Select {
     layout.erase(dim);
     return layout.over(x);
   }
-  Tensor backward(Step& step) const {
-    return gradient_of_part(step, [&](const Tensor& x) { return x.select(dim, index); });
+  Tensor same_view_of(const Tensor& x, IntArrayRef /*sizes*/) const {
+    return view_of_gradient(*this, x);
+  }
+  void backward(Step& step) const {
+    add_to_part(step, [&](const Tensor& x) { return view_of_gradient(*this, x); });
   }
 };
 
@@ -57,9 +62,11 @@ struct SliceView {
     layout.strides[dim] *= std::min(stride, std::max<int64_t>(x.size(dim), 1));
     return layout.over(x);
   }
-  Tensor backward(Step& step) const {
-    return gradient_of_part(step,
-                            [&](const Tensor& x) { return x.slice(dim, start, end, stride); });
+  Tensor same_view_of(const Tensor& x, IntArrayRef /*sizes*/) const {
+    return view_of_gradient(*this, x);
+  }
+  void backward(Step& step) const {
+    add_to_part(step, [&](const Tensor& x) { return view_of_gradient(*this, x); });
   }
 };
 
@@ -80,8 +87,11 @@ struct Diagonal {
                   x.stride(dim1) + x.stride(dim2));
     return layout.over(x);
   }
-  Tensor backward(Step& step) const {
-    return gradient_of_part(step, [&](const Tensor& x) { return x.diagonal(offset, dim1, dim2); });
+  Tensor same_view_of(const Tensor& x, IntArrayRef /*sizes*/) const {
+    return view_of_gradient(*this, x);
+  }
+  void backward(Step& step) const {
+    add_to_part(step, [&](const Tensor& x) { return view_of_gradient(*this, x); });
   }
 };
 
@@ -96,8 +106,8 @@ struct Unfold {
   SPOOLGRAD_ATTRIBUTES(dim, size, stride)
 
   Tensor forward(const Tensor& x, const ViewLayout& layout) const { return layout.over(x); }
-  Tensor backward(Step& step) const {
-    return gradient_of_part(step, [&](const Tensor& x) { return x.unfold(dim, size, stride); });
+  void backward(Step& step) const {
+    add_to_part(step, [&](const Tensor& x) { return x.unfold(dim, size, stride); });
   }
 };
 
@@ -137,16 +147,19 @@ struct Split {
     }
     return pieces;
   }
-  Tensor backward(Step& step) const {
-    Tensor whole = step.input().zeros();
+  void backward(Step& step) const {
+    Tensor whole = step.sum_so_far();
+    const bool is_first = !whole.defined();
+    if (is_first) whole = step.input().zeros();
     for (int64_t piece = 0, first = 0; first < whole.size(dim); ++piece) {
       const int64_t length = keepdim ? step.output(piece).sizes[dim] : 1;
       if (const Tensor& grad = step.grad(piece); grad.defined()) {
-        (keepdim ? whole.narrow(dim, first, length) : whole.select(dim, first)).copy_(grad);
+        const Tensor part = keepdim ? whole.narrow(dim, first, length) : whole.select(dim, first);
+        is_first ? part.copy_(grad) : part.add_(grad);
       }
       first += length;
     }
-    return whole;
+    if (is_first) step.give(0, std::move(whole));
   }
 };
 

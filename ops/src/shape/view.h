@@ -33,6 +33,12 @@ struct ViewLayout {
   int64_t offset;
 };
 
+/// The view that `operation` takes, of a gradient. Unless that is recorded, a plain alias will do.
+template <class Operation>
+Tensor view_of_gradient(const Operation& operation, const Tensor& gradient) {
+  return GradMode::is_enabled() ? run(operation, gradient) : operation.forward(gradient);
+}
+
 inline constexpr const char* kViewNote = "A view shares its input's memory: nothing is copied.";
 
 }  // namespace spoolgrad::detail
