@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kMaxElements = std::numeric_limits<int64_t>::max() / 32;
 
 [[gnu::always_inline]] inline Tensor new_tensor(Ref<Storage> storage, ScalarType dtype,
-                                                Device device) {
+                                                const Device& device) {
   void* block = allocate(sizeof(TensorImpl));
   return Tensor(Ref<TensorImpl>::adopt(new (block) TensorImpl(std::move(storage), dtype, device)));
 }

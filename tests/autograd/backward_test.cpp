@@ -228,6 +228,30 @@ TEST(Backward, ANumberTakesAGradientOfOneElement) {
   EXPECT_CLOSE(x.grad(), doubles({-1, -1}));
 }
 
+TEST(Backward, AddsAFactorsGradientToItsSumWithTheSameBits) {
+  manual_seed(0);
+  const Tensor x = random_leaf({100}, kFloat32);
+  const Tensor a = randn({100});
+  const Tensor b = randn({100});
+  const Tensor grad = randn({100});
+  const Tensor unchanged = grad.clone();
+  const Tensor first = a * x;
+  const Tensor second = x * 0.3;
+  const Tensor y = first + second + x * b + x;
+  const int64_t before = detail::allocator_counts().storages;
+  const Tensor got = autograd::grad({y}, {x}, {grad})[0];
+  EXPECT_EQ(detail::allocator_counts().storages, before + 1);
+  EXPECT_SAME_BITS(got, grad + grad * b + grad * 0.3 + grad * a);
+  EXPECT_SAME_BITS(grad, unchanged);
+}
+
+TEST(Backward, AProductThatOverflowsIsBlamedThoughItsFactorHasASum) {
+  const Tensor x = zeros({100}, requires_grad());
+  const Tensor y = x * 1e30 + x;
+  const autograd::DetectAnomalyGuard guard;
+  EXPECT_ERROR(y.backward(full({100}, 1e30)), "mul");
+}
+
 TEST(Grad, TheSecondDerivativeOfReluIsZeros) {
   const Tensor x = leaf({-1, 2});
   const Tensor slope = autograd::grad({x.relu().sum()}, {x}, {}, true, true)[0];

@@ -1,5 +1,8 @@
 #include "ops/src/elementwise/apply.h"
 
+#include <array>
+#include <bit>
+
 #include "core/src/dtypes.h"
 #include "ops/src/checks.h"
 #include "ops/src/elementwise/map_operation.h"
@@ -92,6 +95,49 @@ void check_divisor(const char* operation, const Input& divisor) {
   return {result.sizes, layouts};
 }
 
+// to_element(), without its dispatch for the usual case.
+Element constant_of(const Scalar& number, ScalarType dtype) {
+  if (dtype != kFloat32 || !number.isFloatingPoint()) return to_element(number, dtype);
+  const auto value = static_cast<float>(number.toComplexDouble().real());
+  return std::bit_cast<Element>(std::array<float, 4>{value});
+}
+
+// The count of arguments is a constant, so that the loop over them is unrolled.
+template <int kCount>
+[[gnu::noinline]] void launch_with(const Elementwise& operation, int part, ScalarType compute,
+                                   const Tensor& result, const Input* arguments) {
+  const TensorImpl& written = result.impl();
+  if (written.numel == 0) return;
+  // One plain loop will do if each operand is contiguous, and whole or a single element.
+  kernels::Map map(written.numel, kCount + 1);
+  bool flat = written.contiguous;
+  map.formula = operation.number;
+  map.part = part;
+  map.compute = compute;
+  map.dtypes[0] = written.dtype;
+  Operand operands[kCount + 1] = {writes(result)};
+#pragma GCC unroll 4
+  for (int k = 1; k <= kCount; ++k) {
+    const Input& argument = arguments[k - 1];
+    if (argument.tensor != nullptr) {
+      const TensorImpl& tensor = argument.tensor->impl();
+      operands[k] = reads(*argument.tensor);
+      if (tensor.numel == 1) {
+        map.plan.strides[0][k] = 0;
+      } else if (tensor.numel != written.numel || !tensor.contiguous) {
+        flat = false;
+      }
+      map.dtypes[k] = tensor.dtype;
+    } else {
+      map.constants[k] = constant_of(*argument.scalar, compute);
+      map.plan.strides[0][k] = 0;
+      map.dtypes[k] = compute;
+    }
+  }
+  if (!flat) map.plan = strided_plan(written, {arguments, kCount});
+  launch(operation.name, written.device, map, {operands, kCount + 1});
+}
+
 }  // namespace
 
 ScalarType promoted_dtype(const char* operation, Inputs inputs) {
@@ -108,36 +154,10 @@ ScalarType promoted_dtype(const char* operation, Inputs inputs) {
 
 void launch_map(const Elementwise& operation, int part, ScalarType compute, const Tensor& result,
                 Inputs arguments) {
-  const TensorImpl& written = result.impl();
-  if (written.numel == 0) return;
-  // One plain loop will do if each operand is contiguous, and whole or a single element.
-  kernels::Map map(written.numel, static_cast<int>(arguments.size()) + 1);
-  bool flat = written.contiguous;
-  map.formula = operation.number;
-  map.part = part;
-  map.compute = compute;
-  map.dtypes[0] = written.dtype;
-  Operand operands[LoopPlan::kMaxOperands] = {writes(result)};
-  int k = 1;
-  for (const Input& argument : arguments) {
-    if (argument.tensor != nullptr) {
-      const TensorImpl& tensor = argument.tensor->impl();
-      operands[k] = reads(*argument.tensor);
-      if (tensor.numel == 1) {
-        map.plan.strides[0][k] = 0;
-      } else if (tensor.numel != written.numel || !tensor.contiguous) {
-        flat = false;
-      }
-      map.dtypes[k] = tensor.dtype;
-    } else {
-      map.constants[k] = to_element(*argument.scalar, compute);
-      map.plan.strides[0][k] = 0;
-      map.dtypes[k] = compute;
-    }
-    ++k;
-  }
-  if (!flat) map.plan = strided_plan(written, arguments);
-  launch(operation.name, written.device, map, {operands, arguments.size() + 1});
+  static constexpr std::array kLaunchers = {launch_with<1>, launch_with<2>, launch_with<3>,
+                                            launch_with<4>};
+  static_assert(kLaunchers.size() + 1 == LoopPlan::kMaxOperands);
+  kLaunchers[arguments.size() - 1](operation, part, compute, result, arguments.data());
 }
 
 namespace {

@@ -30,6 +30,28 @@ void give_each(const Elementwise& formula, Step& step, const Derivative& derivat
   }
 }
 
+// Adds the gradient of a factor, grad * other, straight to the sum that the factor has had so far.
+// That is one pass over memory in place of two, and gives the same bits. False if it has not.
+bool add_product_to_sum(const Step& step, int input, ScalarType compute, Inputs factors) {
+  const Tensor& grad = *factors[0].tensor;
+  constexpr int64_t kFewestElements = 64;  // with fewer, looking for the sum costs more
+  if (grad.numel() < kFewestElements) return false;
+  // An entry with one owner has no other use, so no sum. A view's would not be contiguous.
+  const Entry& source = *entry_of(step.entry().inputs[input]);
+  if (source.owners() == 1 || source.op->kind == Op::kView) return false;
+  if (grad.dtype() != compute || isComplexType(compute) || !step.input(input).fits(grad)) {
+    return false;
+  }
+  // The anomaly guard must see the product by itself, to blame this operation.
+  if (any_observer(&Observer::checks_values)) return false;
+  const Tensor sum = step.sum_so_far(input);
+  if (!sum.defined()) return false;
+  const Scalar one = 1.0;
+  launch_map(kElementwise<formulas::Addcmul>, kernels::Map::kForward, compute, sum,
+             {sum, factors[0], factors[1], one});
+  return true;
+}
+
 }  // namespace
 
 Tensor MapOperation::forward(Inputs inputs, const TensorImpl* model) const {
@@ -54,6 +76,12 @@ void MapOperation::keep(Entry& entry, Inputs inputs, Inputs arguments, const Ten
     if (const Scalar* scalar = inputs[bit].scalar) {
       places[bit] = static_cast<int8_t>(~numbers.size());
       numbers.push_back(*scalar);
+      continue;
+    }
+    // x * x saves x once.
+    if (bit == 1 && (saves & kFirst) != 0 && arguments[0].tensor != nullptr &&
+        arguments[0].tensor->is_same(*arguments[1].tensor) && entry.tracks(0)) {
+      places[1] = places[0];
       continue;
     }
     if (arguments[bit].tensor != inputs[bit].tensor) {
@@ -97,6 +125,10 @@ void MapOperation::fused_backward(Step& step) const {
       } else {
         arguments.emplace_back(step.entry().checked_elements(place));
       }
+    }
+    if (op.number == formulas::kNumberOf<formulas::Mul> &&
+        add_product_to_sum(step, input, compute, arguments)) {
+      return Tensor();
     }
     if (is_last && grad.dtype() == compute && is_exclusive(grad)) {
       launch_map(op, input, compute, grad, arguments);
