@@ -255,6 +255,18 @@ TEST(IndexedLoops, APaddingRowKeepsItsOtherGradients) {
   EXPECT_CLOSE(table.grad().flatten(), doubles({10, 12, 10}));
 }
 
+TEST(IndexedLoops, EachLookupScalesByItsOwnFrequencies) {
+  const Tensor table = ones({1000, 1}, kFloat64).requires_grad_();
+  Tensor loss = zeros({}, kFloat64);
+  for (int64_t t = 1; t < 50; ++t) {
+    loss = loss + embedding(table, at(table, {t, 0, t, t}), -1, /*scale_grad_by_freq=*/true).sum();
+  }
+  const WrittenElements written;
+  loss.backward();
+  EXPECT_LT(written.count, 10 * table.numel());
+  EXPECT_CLOSE(table.grad().flatten().slice(0, 0, 3), doubles({49, 1, 1}));
+}
+
 TEST(IndexedLoops, AWriteThroughAComplexViewOfAnOddOffset) {
   const auto function = [](const std::vector<Tensor>& inputs) {
     const Tensor y = zeros({8}, kFloat64).slice(0, 1).detach().copy_(inputs[0]);

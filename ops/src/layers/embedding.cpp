@@ -24,6 +24,16 @@ Tensor add_to_rows(const Tensor& table, const Tensor& indices, const Tensor& val
              values, PutMode::kAdd);
 }
 
+/// How often each of `indices` occurs, with one more dimension of size 1. Only their own rows of
+/// the counts are touched.
+Tensor frequencies(const Tensor& indices, int64_t rows) {
+  const Tensor counts = make_tensor(kEmbedding, {rows, 1}, kInt64, indices.device());
+  put(kEmbedding, Destination::in_place(counts), counts, rows_at(indices, 1), indices.new_zeros({}),
+      PutMode::kReplace);
+  return take(kEmbedding, {}, add_to_rows(counts, indices, indices.new_ones({})),
+              rows_at(indices, 1));
+}
+
 struct Embedding {
   static constexpr Op op{kEmbedding, "W", "y = W[indices]", "∇W = 0, then ∇W[indices] += ∇y",
                          "Where an index repeats, its gradients add up."};
@@ -39,9 +49,10 @@ struct Embedding {
   }
   void backward(Step& step) const {
     const Tensor used = step.saved();
-    const Tensor sums = scale_grad_by_freq ? Tensor() : step.sum_so_far();
+    const Tensor sums = step.sum_so_far();
     if (!sums.defined()) return step.give(0, whole_gradient(step, used));
     Tensor grad = step.grad().to(sums.dtype());
+    if (scale_grad_by_freq) grad = grad.div(frequencies(used, sums.size(0)));
     if (padding_idx >= 0) grad = grad.masked_fill(used.eq(padding_idx).unsqueeze(-1), 0);
     add_to_rows(sums, used, grad);
   }
