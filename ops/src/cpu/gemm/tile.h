@@ -81,7 +81,8 @@ void multiply_tile(const Tile<T, A, B>& tile, const SideJob... side_job) {
   // Copies, here and below, because the compiler must assume that each store changes `tile`.
   const A a = tile.a;
   const B b = tile.b;
-  for (int64_t p = 0, depth = tile.depth; p < depth; ++p) {
+  const int64_t depth = tile.depth;
+  const auto step = [&](int64_t p) __attribute__((always_inline)) {
     (side_job(p), ...);
     V b_row[kVectors];
 #pragma GCC unroll 8
@@ -94,6 +95,14 @@ void multiply_tile(const Tile<T, A, B>& tile, const SideJob... side_job) {
 #pragma GCC unroll 8
       for (int j = 0; j < kVectors; ++j) sums[i][j] = fma(a_element, b_row[j], sums[i][j]);
     }
+  };
+  // Unrolling gains 2%, which is worth its compile time for the commonest tile alone.
+  if constexpr (std::same_as<Tile<T, A, B>, Tile<float>> && kRows == kTileRows<T> &&
+                kVectors == kTileVectors<T> && sizeof...(SideJob) == 0) {
+#pragma GCC unroll 4
+    for (int64_t p = 0; p < depth; ++p) step(p);
+  } else {
+    for (int64_t p = 0; p < depth; ++p) step(p);
   }
 
   const Matrix<T> out = tile.out;
