@@ -245,6 +245,17 @@ TEST(Backward, AddsAFactorsGradientToItsSumWithTheSameBits) {
   EXPECT_SAME_BITS(grad, unchanged);
 }
 
+TEST(Backward, XTimesXNeedsOneTensorAndKeepsTheEdges) {
+  const Tensor x = tensor({3e38F, -0.0F, 1e-40F, 0.3F, 0.0F}).requires_grad_();
+  const Tensor grad = tensor({0.0F, 1.0F, 0.7F, 0.7F, 3e38F});
+  const Tensor half = grad * x.detach();
+  const Tensor y = x * x;
+  const int64_t before = detail::allocator_counts().storages;
+  const Tensor got = autograd::grad({y}, {x}, {grad})[0];
+  EXPECT_EQ(detail::allocator_counts().storages, before + 1);
+  EXPECT_SAME_BITS(got, half + half);
+}
+
 TEST(Backward, AProductThatOverflowsIsBlamedThoughItsFactorHasASum) {
   const Tensor x = zeros({100}, requires_grad());
   const Tensor y = x * 1e30 + x;

@@ -109,11 +109,6 @@ class BackwardPass {
  private:
   struct Waiting {
     explicit Waiting(Entry* waiting) : entry(waiting) {}
-    Waiting& reuse_for(Entry* other) {
-      entry = other;
-      is_widened = was_bypassed = false;
-      return *this;
-    }
     // In 16 bits, a large sum would swallow each further term.
     void widen(Tensor& sum) {
       if (!is_16_bit_float(sum.dtype())) return;
@@ -213,7 +208,7 @@ class BackwardPass {
     const bool is_next = place == waiting_.begin() && latest_ &&
                          latest_.mapped().gradients.empty() && entry->sequence == latest_.key() - 1;
     if (is_next) latest_.key() = entry->sequence;
-    Waiting& added = is_next ? latest_.mapped().reuse_for(entry)
+    Waiting& added = is_next ? (latest_.mapped() = Waiting(entry))
                              : waiting_.emplace_hint(place, entry->sequence, entry)->second;
     while (added.gradients.size() < entry->outputs.size()) added.gradients.emplace_back();
     return added;
@@ -286,6 +281,7 @@ class BackwardPass {
 };
 
 Tensor Step::sum_so_far(size_t input) const { return pass_.sum_at(entry_.inputs[input]); }
+bool Step::is_rehearsal() const { return pass_.is_rehearsal; }
 Deliveries& Step::deliveries() const { return pass_.deliveries; }
 
 void rehearse_backward(const Edge& root) {

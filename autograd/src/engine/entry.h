@@ -184,6 +184,8 @@ class Step {
   /// that reaches a few elements adds to this and gives nothing, so a loop of them takes linear
   /// time. If it is undefined, give() a whole gradient.
   Tensor sum_so_far(size_t input = 0) const;
+  /// Whether the pass is run to show each input's own gradient, so none may be merged.
+  bool is_rehearsal() const;
   /// For a leaf: what the pass will add to each .grad(), once nothing has failed.
   Deliveries& deliveries() const;
 

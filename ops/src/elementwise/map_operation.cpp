@@ -52,6 +52,18 @@ bool add_product_to_sum(const Step& step, int input, ScalarType compute, Inputs 
   return true;
 }
 
+// The two gradients of x * x, added up: -0 + grad * x * 2, in which only grad * x rounds.
+void give_square_gradient(Step& step, ScalarType compute) {
+  const Tensor& grad = step.grad();
+  const bool reuses = grad.dtype() == compute && is_exclusive(grad);
+  Tensor fresh = reuses ? Tensor() : make_tensor("mul", grad.sizes(), compute, grad.device());
+  const Scalar zero = -0.0;
+  const Scalar two = 2.0;
+  launch_map(kElementwise<formulas::Addcmul>, kernels::Map::kForward, compute,
+             reuses ? grad : fresh, {zero, step.entry().checked_elements(0), two, grad});
+  step.give(0, reuses ? step.take_grad() : std::move(fresh));
+}
+
 }  // namespace
 
 Tensor MapOperation::forward(Inputs inputs, const TensorImpl* model) const {
@@ -82,6 +94,7 @@ void MapOperation::keep(Entry& entry, Inputs inputs, Inputs arguments, const Ten
     if (bit == 1 && (saves & kFirst) != 0 && arguments[0].tensor != nullptr &&
         arguments[0].tensor->is_same(*arguments[1].tensor) && entry.tracks(0)) {
       places[1] = places[0];
+      saved_once = true;
       continue;
     }
     if (arguments[bit].tensor != inputs[bit].tensor) {
@@ -114,6 +127,10 @@ void MapOperation::backward(Step& step) const {
 
 // The same in one kernel, which writes over the gradient if nothing else will read that.
 void MapOperation::fused_backward(Step& step) const {
+  const bool is_product = op.number == formulas::kNumberOf<formulas::Mul>;
+  if (is_product && saved_once && isFloatingType(compute) && !step.is_rehearsal()) {
+    return give_square_gradient(step, compute);
+  }
   give_each(op, step, [&](int input, bool is_last) {
     const Tensor& grad = step.grad();
     SmallVector<Input, kMaxInputs> arguments;
@@ -126,10 +143,7 @@ void MapOperation::fused_backward(Step& step) const {
         arguments.emplace_back(step.entry().checked_elements(place));
       }
     }
-    if (op.number == formulas::kNumberOf<formulas::Mul> &&
-        add_product_to_sum(step, input, compute, arguments)) {
-      return Tensor();
-    }
+    if (is_product && add_product_to_sum(step, input, compute, arguments)) return Tensor();
     if (is_last && grad.dtype() == compute && is_exclusive(grad)) {
       launch_map(op, input, compute, grad, arguments);
       return step.take_grad();

@@ -37,6 +37,8 @@ struct MapOperation {
   ScalarType compute;
   /// For each bit of Saves, an index into the entry's saved tensors, or ~index into `numbers`.
   int8_t places[kResultBit + 1] = {};
+  /// Whether the first two inputs are one tensor, as in x * x.
+  bool saved_once = false;
   SmallVector<Scalar, 1> numbers;
 };
 
