@@ -36,9 +36,11 @@ bool add_product_to_sum(const Step& step, int input, ScalarType compute, Inputs 
   const Tensor& grad = *factors[0].tensor;
   constexpr int64_t kFewestElements = 64;  // with fewer, looking for the sum costs more
   if (grad.numel() < kFewestElements) return false;
-  // An entry with one owner has no other use, so no sum. A view's would not be contiguous.
+  // A factor that only this entry holds, by its edge and perhaps as saved, has no other gradient.
+  // A view's sum would not be contiguous.
+  const uint32_t own_references = step.entry().tracks(1 - input) ? 2 : 1;
   const Entry& source = *entry_of(step.entry().inputs[input]);
-  if (source.owners() == 1 || source.op->kind == Op::kView) return false;
+  if (source.owners() <= own_references || source.op->kind == Op::kView) return false;
   if (grad.dtype() != compute || isComplexType(compute) || !step.input(input).fits(grad)) {
     return false;
   }
