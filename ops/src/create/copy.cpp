@@ -75,6 +75,11 @@ constexpr Op kCopyInPlace{"copy_", "x v", "y = v", "∇x = 0\n∇v = ∇y", kGon
 constexpr Op kFillWithTensor{"fill_", "x v",     "y = v everywhere", "∇x = 0\n∇v = Σ ∇y",
                              kGone,   Op::kFills};
 
+/// What was overwritten has a gradient of zeros, which would add nothing to a sum.
+void give_zeros_if_first(Step& step) {
+  if (step.needs(0) && !step.sum_so_far().defined()) step.give(0, step.input().zeros());
+}
+
 struct Overwrite {
   const Op& op;
 
@@ -84,7 +89,7 @@ struct Overwrite {
     return x;
   }
   void backward(Step& step) const {
-    if (step.needs(0)) step.give(0, step.input(0).zeros());
+    give_zeros_if_first(step);
     step.give(1, step.take_grad());
   }
 };
@@ -108,7 +113,7 @@ struct Fill {
     note_write(name, x);
     return x;
   }
-  Tensor backward(Step& step) const { return step.input().zeros(); }
+  void backward(Step& step) const { give_zeros_if_first(step); }
 };
 
 Tensor& fill(const char* name, Tensor& self, const Scalar& value) {
