@@ -111,8 +111,7 @@ Matrix<const T> strip(const Product<T, F>& p, int64_t row) {
 template <class T, class F>
 int64_t strip_rows(const Product<T, F>& p, int64_t row) {
   const int64_t left = p.m - row;
-  const bool halves =
-      std::floating_point<F> && row > 0 && left > kTileRows<T> && left <= kTileRows<T> + 2;
+  const bool halves = std::floating_point<F> && left > kTileRows<T> && left <= kTileRows<T> + 2;
   return halves ? left / 2 : std::min<int64_t>(kTileRows<T>, left);
 }
 
@@ -160,7 +159,7 @@ void multiply_packed(const Product<T, F>& p, int64_t first) {
   const bool packs_strips = should_pack_strips(p);
   Tile<T> tile{0, p.k, p.out, {}, {}, p.addend};
   for (int64_t i = 0, rows = 0; i < p.m; i += rows) {
-    rows = strip_rows(p, i);
+    rows = i == 0 && tiles_pack ? kRows : strip_rows(p, i);
     tile.a = strip(p, i);
     for (int64_t j = first; j < p.n; j += kColumns) {
       tile.columns = std::min(kColumns, p.n - j);
@@ -307,11 +306,13 @@ bool is_plain(const Product<T, F>& p) {
 }
 
 // Rough costs, in units of one vector multiply-add. They only have to rank the methods.
-constexpr double kTransposeCost = 8;  // for each vector
+constexpr double kTransposeCost = 6;  // for each vector
 constexpr double kWideningCost = 4;   // for each vector of a
 constexpr double kElementCost = 3;    // of handling one element alone
 constexpr double kFoldCost = 3;       // of summing the lanes of a vector, among many
 constexpr double kDotStepCost = 1.3;  // as it waits for its loads
+constexpr double kNarrowStepCost =
+    1.4;  // in a tile of one vector's width, as it waits for the last
 constexpr double kNegligibleCost = 150;
 
 template <class T>
@@ -334,7 +335,8 @@ template <class Result, class F>
   const bool plain = is_plain(p);
   const double writing = plain ? 0 : kNegligibleCost + cost_of_packing(p.out.read_only(), p.m, p.n);
   const double vectors = static_cast<double>(p.m) * divide_up(p.n, kLanes<T>);
-  double tiles = vectors * p.k + cost_of_packing(p.b, p.k, p.n) + writing;
+  double tiles = (p.n <= kLanes<T> ? kNarrowStepCost : 1) * vectors * p.k +
+                 cost_of_packing(p.b, p.k, p.n) + writing;
   if (SixteenBitFloat<F>) {
     tiles += kWideningCost * p.m * divide_up(p.k, kLanes<T>) + cost_of_packing(p.a, p.m, p.k);
   }
