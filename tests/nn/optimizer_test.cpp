@@ -169,6 +169,17 @@ TEST(Optimizer, ThreadsMayDivideAListOfParametersAnywhere) {
   }
 }
 
+TEST(Optimizer, UpdatesTiedWeightsOneAfterTheOther) {
+  const test::Threads threads(2);
+  const Tensor first = zeros({100'000}).requires_grad_(),
+               second = zeros({100'000}).requires_grad_();
+  second.set_data(first);
+  first.mutable_grad() = second.mutable_grad() = ones_like(first);
+  SGD optimizer({first, second}, 1);
+  for (int step = 0; step < 200; ++step) optimizer.step();
+  EXPECT_SAME_BITS(first.detach(), full({100'000}, -400.0));
+}
+
 TEST(Optimizer, TakesAnyLayout) {
   const Tensor values = randn({4, 6});
   const Tensor gradient = randn({6}).expand({4, 6});
