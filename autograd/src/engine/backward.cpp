@@ -3,15 +3,14 @@
 #include <spoolgrad/autograd/backward.h>
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/waiting.h"
 #include "autograd/src/engine/write.h"
-#include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad {
@@ -62,16 +61,16 @@ class BackwardPass {
 
   std::vector<Tensor> run() {
     std::vector<Tensor> found(targets_.size());
-    while (next() != nullptr || !waiting_.empty()) {
-      if (next() == nullptr) latest_ = waiting_.extract(waiting_.begin());
-      auto& [waiting, gradients, is_widened, was_bypassed] = latest_.mapped();
-      Entry* entry = std::exchange(waiting, nullptr);
-      if (was_bypassed) {
+    while (!waiting_.empty()) {
+      auto [entry, gradients, is_widened, has_lent] = waiting_.take_latest();
+      if (has_lent) {
         SPOOLGRAD_REQUIRE(!entry->hooks, operation_, "a view got a hook or retain_grad() after a ",
                           "part of its gradient had passed; add that before backward");
         if (!gradients[0].defined()) continue;
       }
-      if (is_widened && (!entry->edits_gradient || is_watched(entry))) round(*entry, gradients);
+      if (is_widened && (!entry->edits_gradient || is_watched(entry))) {
+        round_to_outputs(*entry, gradients);
+      }
       if (entry->hooks && !is_rehearsal) call_hooks(*entry, gradients);
       if (!targets_.empty()) {
         for (auto [target, end] = targets_of_.equal_range(entry); target != end; ++target) {
@@ -81,15 +80,15 @@ class BackwardPass {
       }
       play(*entry, gradients);
     }
-    latest_ = {};  // or it might share a gradient that was found
     return found;
   }
 
   // Step::sum_so_far(). In x[i][t], the view x[i] has no sum of its own, and lends its part of x's.
+  // The limit keeps a long chain of views from being walked at each of its steps.
   Tensor sum_at(const Edge& edge, int views_left = 8) {
     Entry* entry = entry_of(edge);
     if (is_rehearsal || entry == nullptr) return {};
-    Waiting& waiting = waiting_for(entry);
+    Waiting& waiting = waiting_[entry];
     if (Tensor& sum = waiting.gradients[edge.input_nr]; sum.defined()) {
       waiting.widen(sum);
       if (!is_unshared(sum)) sum = exclusive(std::move(sum));
@@ -98,7 +97,7 @@ class BackwardPass {
     if (entry->op->kind != Op::kView || is_watched(entry) || views_left == 0) return {};
     Tensor sum = sum_at(entry->inputs[0], views_left - 1);
     if (sum.defined()) sum = entry->same_view_of(sum);
-    waiting.was_bypassed |= sum.defined();
+    waiting.has_lent |= sum.defined();
     return sum;
   }
 
@@ -107,21 +106,6 @@ class BackwardPass {
   Deliveries deliveries;
 
  private:
-  struct Waiting {
-    explicit Waiting(Entry* waiting) : entry(waiting) {}
-    // In 16 bits, a large sum would swallow each further term.
-    void widen(Tensor& sum) {
-      if (!is_16_bit_float(sum.dtype())) return;
-      sum = sum.to(kFloat32);
-      is_widened = true;
-    }
-
-    Entry* entry;
-    Step::Grads gradients;
-    bool is_widened = false;
-    bool was_bypassed = false;
-  };
-
   Tensor first_gradient(const Tensor& output, const Tensor& given) const {
     const TensorImpl& impl = output.impl(operation_);
     SPOOLGRAD_REQUIRE(output.requires_grad(), operation_, "the tensor does not require grad: ",
@@ -171,7 +155,7 @@ class BackwardPass {
   void send(const Edge& edge, Tensor gradient, bool stays_wide = false) {
     Entry* entry = entry_of(edge);
     const Signature& wanted = entry->outputs[edge.input_nr];
-    Waiting& waiting = waiting_for(entry);
+    Waiting& waiting = waiting_[entry];
     if (!wanted.fits(gradient)) {
       if (!stays_wide) gradient = wanted.fitted(gradient);
       waiting.is_widened |= stays_wide;
@@ -189,29 +173,10 @@ class BackwardPass {
     }
   }
 
-  static void round(const Entry& entry, Step::Grads& gradients) {
+  static void round_to_outputs(const Entry& entry, Step::Grads& gradients) {
     for (size_t i = 0; i < gradients.size(); ++i) {
       if (gradients[i].defined()) gradients[i] = gradients[i].to(entry.outputs[i].dtype);
     }
-  }
-
-  Entry* next() const { return latest_ ? latest_.mapped().entry : nullptr; }
-
-  Waiting& waiting_for(Entry* entry) {
-    if (entry == next()) return latest_.mapped();
-    // Entries of different threads can have the same number.
-    auto place = waiting_.lower_bound(entry->sequence);
-    for (; place != waiting_.end() && place->first == entry->sequence; ++place) {
-      if (place->second.entry == entry) return place->second;
-    }
-    // The entry just before the one that has been played is usually next, and then skips the map.
-    const bool is_next = place == waiting_.begin() && latest_ &&
-                         latest_.mapped().gradients.empty() && entry->sequence == latest_.key() - 1;
-    if (is_next) latest_.key() = entry->sequence;
-    Waiting& added = is_next ? (latest_.mapped() = Waiting(entry))
-                             : waiting_.emplace_hint(place, entry->sequence, entry)->second;
-    while (added.gradients.size() < entry->outputs.size()) added.gradients.emplace_back();
-    return added;
   }
 
   void call_hooks(Entry& entry, Step::Grads& gradients) {
@@ -272,9 +237,7 @@ class BackwardPass {
   bool fills_retained_ = true;
   AutoGradMode recording_;
   SmallVector<Edge, 1> roots_;  // these keep every entry of the pass alive
-  std::multimap<int64_t, Waiting, std::greater<>, PoolAllocator<std::pair<const int64_t, Waiting>>>
-      waiting_;
-  decltype(waiting_)::node_type latest_;  // taken out of the map to be played
+  WaitingEntries waiting_;
   std::vector<Edge> targets_;
   std::unordered_multimap<const Entry*, size_t> targets_of_;
   std::unordered_set<const Entry*> to_play_;

@@ -78,7 +78,7 @@ struct Hooks {
 /// A tensor that retains its gradient does so for its newest value.
 void move_retained_grad(TensorImpl& tensor, const Edge& new_history);
 
-/// Whether nothing else can see these elements, so that they may be kept or overwritten.
+/// Whether these elements are dense and nothing else can see them, so that they may be overwritten.
 bool is_unshared(const Tensor& tensor);
 /// The same, if they are also row-major.
 bool is_exclusive(const Tensor& tensor);

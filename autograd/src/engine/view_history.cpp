@@ -149,7 +149,11 @@ struct WriteThroughViewEntry final : Entry {
     const Tensor written = Mirror(grad, whole).through(part);
     if (step.needs(1)) step.give(1, written.clone());
     if (!step.needs(0)) return;
-    GradMode::is_enabled() ? void(written.zero_()) : fill_elements("backward", written, 0);
+    if (GradMode::is_enabled()) {
+      written.zero_();
+    } else {
+      fill_elements("backward", written, 0);
+    }
     step.give(0, std::move(grad));
   }
 
@@ -177,7 +181,8 @@ void record_strided_view(const Tensor& view, const Tensor& source) {
 
 void add_through_view(const Tensor& view, const Tensor& values) {
   if (!overlaps_itself(view)) {
-    GradMode::is_enabled() ? void(view.add_(values)) : add_elements(view, values);
+    if (!GradMode::is_enabled()) return add_elements(view, values);
+    view.add_(values);
     return;
   }
   // Take the view apart along one dimension, until the pieces no longer overlap.

@@ -31,7 +31,7 @@ void give_each(const Elementwise& formula, Step& step, const Derivative& derivat
 }
 
 // Adds the gradient of a factor, grad * other, straight to the sum that the factor has had so far.
-// That is one pass over memory in place of two, and gives the same bits. False if it has not.
+// That is one pass over memory in place of two, with the same bits. False if it added nothing.
 bool add_product_to_sum(const Step& step, int input, ScalarType compute, Inputs factors) {
   const Tensor& grad = *factors[0].tensor;
   constexpr int64_t kFewestElements = 64;  // with fewer, looking for the sum costs more

@@ -155,7 +155,11 @@ struct Split {
       const int64_t length = keepdim ? step.output(piece).sizes[dim] : 1;
       if (const Tensor& grad = step.grad(piece); grad.defined()) {
         const Tensor part = keepdim ? whole.narrow(dim, first, length) : whole.select(dim, first);
-        is_first ? part.copy_(grad) : part.add_(grad);
+        if (is_first) {
+          part.copy_(grad);
+        } else {
+          part.add_(grad);
+        }
       }
       first += length;
     }
