@@ -69,7 +69,8 @@ const Shape kLargeShapes[] = {
     {1, 33, 1, 1, {3, 200}, {3, 3}, {2, 2}, {1, 1}},    // whose gradient takes other lanes
     {3, 4, 2, 1, {61, 37}, {7, 4}, {1, 1}, {3, 1}},     // groups of two inputs and one output
     {5, 3, 1, 1, {27, 75}, {5, 3}, {3, 3}, {2, 1}},     // depthwise, with a stride of 3
-    {2, 2, 1, 1, {300, 290}, {3, 3}, {1, 1}, {1, 1}},   // and too large for the cache
+    {2, 2, 1, 1, {70, 1900}, {3, 3}, {1, 1}, {1, 1}},   // and in bands
+    {1, 2, 1, 1, {51, 2001}, {5, 2}, {2, 2}, {9, 0}},   // some of which hold much padding
     {3, 2, 37, 150, {41, 39}, {1, 1}},                  // pointwise, in runs, slices and blocks
     {2, 1, 5, 9, {1, 700}, {1, 1}, {1, 2}},             // whose input gradient has a stride
     {3, 2, 70, 75, {19, 21}, {3, 3}, {1, 1}, {1, 1}},   // Winograd, in boxes, layers and blocks

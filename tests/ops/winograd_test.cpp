@@ -61,7 +61,9 @@ TEST(Winograd, ErrsAtMostFourTimesAsMuchAsTheDirectKernel) {
         const auto error = [&](const Parts& results) {
           return (results[i] - exact[i]).norm().item<double>();
         };
-        EXPECT_FALSE(equal(tiled[i], direct[i])) << "part " << i << " of " << s.describe();
+        if (parts[0].is_same(x)) {
+          EXPECT_FALSE(equal(tiled[i], direct[i])) << "part " << i << " of " << s.describe();
+        }
         EXPECT_LE(error(tiled), 4 * error(direct)) << "part " << i << " of " << s.describe();
       }
     }
@@ -111,10 +113,20 @@ TEST(Winograd, KeepsAnOutlierToTheWindowsThatHoldIt) {
   }
 }
 
+TEST(Winograd, KeepsAHugeBorderFromTheTapsThatNeverMeetIt) {
+  for (const auto& s : kTiledShapes) {
+    const Parts parts = random_parts(s);
+    parts[0].select(2, 0).fill_(1e8);
+    const Tensor exact = convolved(s, parts, kFloat64)[1].select(2, -1);
+    const Tensor error = convolved(s, parts)[1].select(2, -1) - exact;
+    EXPECT_LT((error.norm() / exact.norm()).item<double>(), 1e-6) << s.describe();
+  }
+}
+
 TEST(Winograd, LetsNothingThroughAMask) {
   for (const auto& s : kTiledShapes) {
     const Parts parts = random_parts(s);
-    parts[1].select(2, -1).zero_();
+    parts[1][2].select(1, -1).zero_();
     // One feature has a gradient, and the lowest row of its window is masked.
     parts[2].zero_()[1][2][2][3] = 1;
     const Tensor reached = (convolved(s, parts)[0] != 0).any(1);

@@ -123,7 +123,9 @@ int64_t channels_per_block(int64_t channels, int64_t pieces, int64_t limit = kMa
   // Narrow blocks go round more evenly, but each stages its patches anew, at about this cost.
   constexpr int64_t kStagingChannels = 6;
   const int64_t threads = get_num_threads();
-  const auto width = [&](int64_t blocks) { return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>)); };
+  const auto width = [&](int64_t blocks) {
+    return std::min(channels, round_up(divide_up(channels, blocks), kTileColumns<T>));
+  };
   const auto time = [&](int64_t block) {
     return divide_up(pieces * divide_up(channels, block), threads) * (block + kStagingChannels);
   };

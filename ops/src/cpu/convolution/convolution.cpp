@@ -105,7 +105,7 @@ void compute_weight(const Convolution& shape, const T* image, const T* features,
 
 template <class T>
 int64_t slices_for_weight(const Convolution& shape) {
-  if (depthwise::suits<T>(shape)) return depthwise::count_slices(shape);
+  if (depthwise::suits<T>(shape)) return depthwise::count_slices<T>(shape);
   if (pointwise::suits<T>(shape)) return pointwise::count_slices<T>(shape);
   return std::max(count_slices<T>(shape), winograd::count_slices(shape));
 }

@@ -17,6 +17,7 @@ using kernels::Slide;
 /// A register tile is one vector in each of this many rows.
 constexpr int kRows = 8;
 constexpr int kMaxStride = 2;
+constexpr int64_t kBandSize = Patches::kMaxVolume;
 
 /// How one axis of the result draws on the padded source. A stride of 2 makes the forward pass
 /// `step` through the source. For the image it gives two `phases`: the even and the odd results,
@@ -39,12 +40,13 @@ struct Axis {
     return before + distance / phases;
   }
 
-  /// The length of the padded source, if results are computed `unit` at a time.
-  int64_t padded(int64_t unit) const {
-    const int64_t reach = before + (transposed ? (slide.padding + phases - 1) / phases + 1
-                                               : slide.reach() - slide.padding);
-    return std::max(before + source,
-                    (round_up(divide_up(result, phases), unit) - 1) * step + reach);
+  /// How many results the first phase has.
+  int64_t positions() const { return divide_up(result, phases); }
+  /// How much of the padded source `count` results of each phase draw on.
+  int64_t length_for(int64_t count) const {
+    const int64_t reach =
+        transposed ? before + (slide.padding + phases - 1) / phases + 1 : slide.reach();
+    return (count - 1) * step + reach;
   }
 
   Slide slide;
@@ -88,23 +90,30 @@ template <int kHeight, class T, class Body>
   }
 }
 
-/// A padded copy of one plane. With a step of 2, a row holds its even columns and then its odd
-/// ones.
+/// A padded copy of a band of one plane, which is usually all of it. With a step of 2, a row holds
+/// its even columns and then its odd ones.
 template <class T>
 class PaddedPlane {
  public:
   explicit PaddedPlane(const Convolution& shape)
       : rows(shape.rows, shape.computed == Convolution::kImage),
         columns(shape.columns, shape.computed == Convolution::kImage),
-        run_(round_up(divide_up(columns.padded(1), columns.step), kLanes<T>)),
-        pitch_(run_ * columns.step) {}
+        run_(round_up(divide_up(std::max(columns.before + columns.source,
+                                         columns.length_for(columns.positions())),
+                                columns.step),
+                      kLanes<T>)),
+        pitch_(run_ * columns.step),
+        band_(std::min(round_up(rows.positions(), kRows),
+                       (kBandSize / pitch_ - rows.length_for(1)) / rows.step / kRows * kRows)) {}
 
-  bool fits() const { return rows.padded(kRows) <= Patches::kMaxVolume / pitch_; }
+  /// The rows of results in a band, for each phase: whole tiles, and none if they do not fit.
+  int64_t band() const { return band_; }
+  int64_t bands() const { return divide_up(rows.positions(), band_); }
 
-  /// Clears the padding, which load() never writes, and sorts the taps by phase.
+  /// Clears the padding at the sides, which load() never writes, and sorts the taps by phase.
   void prepare() {
     data_ = detail::per_thread<BlockBuffers<T>>().staged;
-    std::fill_n(data_, rows.padded(kRows) * pitch_, T(0));
+    std::fill_n(data_, rows.length_for(band_) * pitch_, T(0));
     Stack* next = stacks_;
     for (int64_t phase = 0; phase < rows.phases * columns.phases; ++phase) {
       Stack* const first = next;
@@ -125,12 +134,23 @@ class PaddedPlane {
     }
   }
 
-  [[gnu::noinline]] void load(const T* plane) const {
+  /// Copies the band whose first result is in row `top` of each phase.
+  [[gnu::noinline]] void load(const T* plane, int64_t top) {
     using V = Vec<T>;
     const int64_t width = columns.source;
     const int64_t pitch = pitch_;
-    const T* const end = plane + rows.source * width;
-    T* row = data_ + rows.before * pitch;
+    top_ = top;
+    const int64_t length = rows.length_for(band_);
+    const int64_t first = top * rows.step - rows.before;
+    const kernels::Interval inside = kernels::steps_inside(first, 1, length, rows.source);
+    if (bands() > 1) {
+      std::fill(data_, data_ + inside.begin * pitch, T(0));
+      std::fill(data_ + inside.end * pitch, data_ + length * pitch, T(0));
+    }
+    if (inside.begin >= inside.end) return;
+    const T* const end = plane + (first + inside.end) * width;
+    plane += (first + inside.begin) * width;
+    T* row = data_ + inside.begin * pitch;
     if (columns.step == 1) {
       for (row += columns.before; plane < end; plane += width, row += pitch) {
         for (int64_t x = 0; x < width - kLanes<T>; x += kLanes<T>)
@@ -159,7 +179,9 @@ class PaddedPlane {
     return phases_[row_phase * columns.phases + column_phase];
   }
   /// What a tap's offset counts from, for this result of a phase.
-  const T* at(int64_t row, int64_t column) const { return data_ + row * row_step() + column; }
+  const T* at(int64_t row, int64_t column) const {
+    return data_ + (row - top_) * row_step() + column;
+  }
   int64_t row_step() const { return rows.step * pitch_; }
 
   const Axis rows, columns;
@@ -169,7 +191,8 @@ class PaddedPlane {
     return columns.step == 1 ? column : column % 2 * run_ + column / 2;
   }
 
-  int64_t run_, pitch_;
+  int64_t run_, pitch_, band_;
+  int64_t top_ = 0;
   T* data_ = nullptr;
   Stack stacks_[Patches::kMaxTaps];
   std::span<const Stack> phases_[kMaxStride * kMaxStride];
@@ -198,12 +221,12 @@ template <class T>
 
 template <class T>
 [[gnu::flatten, gnu::noinline]] void filter_plane(const PaddedPlane<T>& plane, const T* weight,
-                                                  T bias, T* result) {
+                                                  T bias, int64_t top, T* result) {
   const int64_t width = plane.columns.result;
   const int64_t pitch = plane.rows.phases * width;
   for (int64_t phase = 0; phase < plane.rows.phases; ++phase) {
     const int64_t rows = divide_up(plane.rows.result - phase, plane.rows.phases);
-    for (int64_t y = 0; y < rows; y += kRows) {
+    for (int64_t y = top; y < std::min(rows, top + plane.band()); y += kRows) {
       for_overlapping(width, plane.columns.phases * kLanes<T>, [&](int64_t x) {
         T* const to = result + phase * width + y * pitch + x;
         Vec<T> first[kRows];
@@ -232,13 +255,14 @@ template <class T>
 /// Adds the plane times the features to each tap's total, lane by lane.
 template <class T>
 [[gnu::flatten, gnu::noinline]] void add_products(const PaddedPlane<T>& plane, const T* features,
-                                                  Vec<T>* totals) {
+                                                  int64_t top, Vec<T>* totals) {
   using V = Vec<T>;
   static constexpr T kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const int64_t width = plane.columns.result;
   const int64_t row_step = plane.row_step();
-  for_overlapping(plane.rows.result, kRows, [&](int64_t y) {
-    const int64_t first_new = round_up(y, kRows) - y;
+  for (int64_t next = top; next < std::min(plane.rows.result, top + plane.band()); next += kRows) {
+    const int64_t y = std::min(next, plane.rows.result - kRows);
+    const int64_t first_new = next - y;
     for_overlapping(width, kLanes<T>, [&](int64_t x) {
       const auto is_new = V::load(kLaneNumbers) >= round_up(x, kLanes<T>) - x;
       V factors[kRows];
@@ -255,16 +279,16 @@ template <class T>
           const auto add_new = [&](int row, int level, V pixels) {
             if (row >= first_new) add(row, level, pixels);
           };
-          const T* const top = plane.at(y, x) + stack.offset;
-          first_new == 0 ? for_each_term<kHeight>(top, row_step, add)
-                         : for_each_term<kHeight>(top, row_step, add_new);
+          const T* const corner = plane.at(y, x) + stack.offset;
+          first_new == 0 ? for_each_term<kHeight>(corner, row_step, add)
+                         : for_each_term<kHeight>(corner, row_step, add_new);
 #pragma GCC unroll 4
           for (int level = 0; level < kHeight; ++level)
             totals[stack.taps[level]] += where(is_new, sums[level], 0);
         });
       }
     });
-  });
+  }
 }
 
 int64_t cost_of_planes(const Convolution& shape, int64_t planes) {
@@ -279,6 +303,7 @@ bool suits(const Convolution& shape) {
       std::max(shape.rows.stride, shape.columns.stride) > kMaxStride) {
     return false;
   }
+  // On small planes, lanes along the groups waste less than overlapping tiles.
   if (shape.computed == Convolution::kWeight && shape.groups >= kLanes<T> &&
       shape.image_pixels() < 32 * kLanes<T>) {
     return false;
@@ -286,56 +311,66 @@ bool suits(const Convolution& shape) {
   const PaddedPlane<T> plane(shape);
   return plane.columns.source >= plane.columns.step * kLanes<T> &&
          plane.columns.result >= plane.columns.phases * kLanes<T> &&
-         plane.rows.result >= plane.rows.phases * kRows && plane.fits();
+         plane.rows.result >= plane.rows.phases * kRows && plane.band() > 0;
 }
 
 template <class T>
 void filter(const Convolution& shape, const T* source, const T* weight, const T* bias, T* result) {
-  detail::parallel_for(
-      shape.batch * shape.groups, cost_of_planes(shape, 1), [&](int64_t begin, int64_t end) {
-        PaddedPlane<T> plane(shape);
-        plane.prepare();
-        for (int64_t i = begin; i < end; ++i) {
-          const int64_t channel = i % shape.groups;
-          plane.load(source + i * plane.rows.source * plane.columns.source);
-          filter_plane(plane, weight + channel * shape.depth(), bias != nullptr ? bias[channel] : 0,
-                       result + i * plane.rows.result * plane.columns.result);
-        }
-      });
+  const int64_t bands = PaddedPlane<T>(shape).bands();
+  const auto filter_bands = [&](int64_t begin, int64_t end) {
+    PaddedPlane<T> plane(shape);
+    plane.prepare();
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t i = piece / bands;
+      const int64_t top = piece % bands * plane.band();
+      const int64_t channel = i % shape.groups;
+      plane.load(source + i * plane.rows.source * plane.columns.source, top);
+      filter_plane(plane, weight + channel * shape.depth(), bias != nullptr ? bias[channel] : 0,
+                   top, result + i * plane.rows.result * plane.columns.result);
+    }
+  };
+  detail::parallel_for(shape.batch * shape.groups * bands, cost_of_planes(shape, 1) / bands,
+                       filter_bands);
 }
 
+template <class T>
 int64_t count_slices(const Convolution& shape) {
-  return std::min(shape.batch, divide_up(kWantedPieces, shape.groups));
+  return std::min(shape.batch * PaddedPlane<T>(shape).bands(),
+                  divide_up(kWantedPieces, shape.groups));
 }
 
 template <class T>
 void weight_gradient(const Convolution& shape, const T* image, const T* features, T* weight,
                      T* scratch) {
-  const int64_t slices = count_slices(shape);
+  const int64_t bands = shape.batch * PaddedPlane<T>(shape).bands();
+  const int64_t slices = count_slices<T>(shape);
   T* const weights = slices > 1 ? scratch : weight;
-  detail::parallel_for(slices * shape.groups, cost_of_planes(shape, shape.batch / slices),
-                       [&](int64_t begin, int64_t end) {
-                         PaddedPlane<T> plane(shape);
-                         plane.prepare();
-                         Vec<T> totals[Patches::kMaxTaps];
-                         for (int64_t piece = begin; piece < end; ++piece) {
-                           const int64_t slice = piece / shape.groups;
-                           std::fill_n(totals, shape.depth(), 0);
-                           for (int64_t n = shape.batch * slice / slices;
-                                n < shape.batch * (slice + 1) / slices; ++n) {
-                             const int64_t i = n * shape.groups + piece % shape.groups;
-                             plane.load(image + i * shape.image_pixels());
-                             add_products(plane, features + i * shape.feature_pixels(), totals);
-                           }
-                           std::transform(totals, totals + shape.depth(),
-                                          weights + piece * shape.depth(), horizontal_sum<T>);
-                         }
-                       });
+  const auto sum_slices = [&](int64_t begin, int64_t end) {
+    PaddedPlane<T> plane(shape);
+    plane.prepare();
+    Vec<T> totals[Patches::kMaxTaps];
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t slice = piece / shape.groups;
+      std::fill_n(totals, shape.depth(), 0);
+      for (int64_t j = bands * slice / slices; j < bands * (slice + 1) / slices; ++j) {
+        const int64_t i = j / plane.bands() * shape.groups + piece % shape.groups;
+        const int64_t top = j % plane.bands() * plane.band();
+        // The last tile may reach back into the band before.
+        plane.load(image + i * shape.image_pixels(), std::min(top, shape.rows.output - kRows));
+        add_products(plane, features + i * shape.feature_pixels(), top, totals);
+      }
+      std::transform(totals, totals + shape.depth(), weights + piece * shape.depth(),
+                     horizontal_sum<T>);
+    }
+  };
+  detail::parallel_for(slices * shape.groups, cost_of_planes(shape, shape.batch) / slices,
+                       sum_slices);
   add_slices(shape, slices, scratch, weight);
 }
 
 #define SPOOLGRAD_INSTANTIATE(T)                                              \
   template bool suits<T>(const Convolution&);                                 \
+  template int64_t count_slices<T>(const Convolution&);                       \
   template void filter(const Convolution&, const T*, const T*, const T*, T*); \
   template void weight_gradient(const Convolution&, const T*, const T*, T*, T*)
 SPOOLGRAD_INSTANTIATE(float);

@@ -9,8 +9,7 @@
 
 namespace spoolgrad::cpu::depthwise {
 
-/// Small planes go to the general kernel, whose lanes can run along the channels; and so do those
-/// that are too large for the cache.
+/// Small planes go to the general kernel, whose lanes can run along the channels.
 template <class T>
 bool suits(const kernels::Convolution& shape);
 
@@ -19,6 +18,7 @@ template <class T>
 void filter(const kernels::Convolution& shape, const T* source, const T* weight, const T* bias,
             T* result);
 
+template <class T>
 int64_t count_slices(const kernels::Convolution& shape);
 
 template <class T>

@@ -82,11 +82,4 @@ kernels::Convolution transposed(kernels::Convolution shape) {
   return shape;
 }
 
-bool are_finite(const float* numbers, int64_t count) {
-  auto is_finite = isfinite(Vec<float>(0));
-  for_chunks<float>(0, count,
-                    [&](Chunk<float> at) { is_finite = is_finite & isfinite(at.load(numbers)); });
-  return all(is_finite);
-}
-
 }  // namespace spoolgrad::cpu::winograd

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 
 #include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/convolution/winograd_transforms.h"
-#include "ops/src/cpu/loop.h"
 
 // Convolution with fewer multiplications; winograd_transforms.h has the idea. The SIMD lanes run
 // along the channels, so that no size of image leaves any empty.
@@ -114,18 +112,5 @@ struct Strips {
   bool accumulates;
 };
 void multiply(const Strips& strips);
-
-bool are_finite(const float* numbers, int64_t count);
-
-/// Calls `compute(i)` for each piece of work, on any thread, until one has a result that is not
-/// finite.
-template <class Compute>
-bool compute_all(const kernels::Convolution& shape, int64_t pieces, const Compute& compute) {
-  std::atomic<bool> is_finite = true;
-  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2, [&](int64_t i) {
-    if (is_finite && !compute(i)) is_finite = false;
-  });
-  return is_finite;
-}
 
 }  // namespace spoolgrad::cpu::winograd

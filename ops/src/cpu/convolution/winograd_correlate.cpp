@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/winograd.h"
@@ -11,6 +12,13 @@ namespace spoolgrad::cpu::winograd {
 namespace {
 
 using kernels::Convolution;
+
+bool are_finite(const float* numbers, int64_t count) {
+  auto is_finite = isfinite(Vec<float>(0));
+  for_chunks<float>(0, count,
+                    [&](Chunk<float> at) { is_finite = is_finite & isfinite(at.load(numbers)); });
+  return all(is_finite);
+}
 
 /// The transformed weight, as [group, layer, panel, point, input, output].
 struct WeightLayout {
@@ -154,20 +162,28 @@ class TiledCorrelation {
   const float* scratch_;
 };
 
-/// Whether a tap is zero for all channels, as in a causal mask. The pixel under it would cancel
-/// only up to rounding, where it must have no effect at all.
+/// Whether a tap is zero throughout an output's filter or for an input, as in a causal mask. The
+/// pixel under it would cancel only up to rounding, where it must have no effect at all.
 bool is_masked(const Convolution& shape, const Correlated<float>& operands) {
-  const auto is_used = [&](int64_t row, int64_t column) {
-    for (int64_t channel = 0; channel < shape.groups * shape.outputs; ++channel) {
-      const auto weight = operands.weight_from(channel / shape.outputs, channel % shape.outputs);
-      for (int64_t input = 0; input < shape.inputs; ++input) {
-        if (*weight.at(0, input, row, column) != 0) return true;
-      }
+  const auto has_zero_line = [](const float* first, int64_t lines, int64_t line_stride,
+                                int64_t length, int64_t stride) {
+    for (int64_t line = 0; line < lines; ++line) {
+      int64_t zeros = 0;
+      while (zeros < length && first[line * line_stride + zeros * stride] == 0) ++zeros;
+      if (zeros == length) return true;
     }
     return false;
   };
-  for (int64_t tap = 0; tap < shape.rows.taps * shape.columns.taps; ++tap) {
-    if (!is_used(tap / shape.columns.taps, tap % shape.columns.taps)) return true;
+  const int64_t* const strides = operands.weight.strides;
+  for (int64_t group = 0; group < shape.groups; ++group) {
+    for (int64_t tap = 0; tap < shape.rows.taps * shape.columns.taps; ++tap) {
+      const float* first = operands.weight_from(group, 0).at(0, 0, tap / shape.columns.taps,
+                                                             tap % shape.columns.taps);
+      if (has_zero_line(first, shape.outputs, strides[0], shape.inputs, strides[1]) ||
+          has_zero_line(first, shape.inputs, strides[1], shape.outputs, strides[0])) {
+        return true;
+      }
+    }
   }
   return false;
 }
@@ -186,8 +202,12 @@ bool correlate(const Convolution& shape, const Correlated<float>& operands, floa
   const Algorithm* algorithm = Algorithm::choose(shape, is_transposed);
   if (algorithm == nullptr || is_masked(shape, operands)) return false;
   const TiledCorrelation correlation(*algorithm, shape, operands, scratch);
-  return compute_all(shape, correlation.pieces(),
-                     [&](int64_t i) { return correlation.compute(i); });
+  const int64_t pieces = correlation.pieces();
+  std::atomic<bool> is_finite = true;
+  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2, [&](int64_t i) {
+    if (is_finite && !correlation.compute(i)) is_finite = false;
+  });
+  return is_finite;
 }
 
 }  // namespace spoolgrad::cpu::winograd

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/src/per_thread.h"
 #include "ops/src/cpu/convolution/winograd.h"
+#include "ops/src/cpu/loop.h"
 
 // The weight's gradient. For each point, a matrix product sums the transformed image times the
 // transformed features over all tiles. Only those sums are transformed back.
@@ -30,7 +32,7 @@ class TiledWeightGradient {
   int64_t pieces() const { return slices_ * shape_.groups * blocking_.layers * blocks_; }
 
   /// `weights` has a row for each slice and output.
-  bool compute(int64_t index, Matrix<float> weights) const {
+  void compute(int64_t index, Matrix<float> weights) const {
     const int64_t output = index % blocks_ * block_;
     const int64_t input = index / blocks_ % blocking_.layers * blocking_.layer;
     index /= blocks_ * blocking_.layers;
@@ -43,8 +45,8 @@ class TiledWeightGradient {
     const int64_t begin = blocking_.tiles.count() * slice / slices_;
     const int64_t end = blocking_.tiles.count() * (slice + 1) / slices_;
     for (int64_t i = begin; i < end; ++i) add_box(block, blocking_.tiles[i], i > begin);
-    return write(block, weights.from(index * shape_.outputs + output,
-                                     input * algorithm_.taps * algorithm_.taps));
+    write(block,
+          weights.from(index * shape_.outputs + output, input * algorithm_.taps * algorithm_.taps));
   }
 
  private:
@@ -101,7 +103,7 @@ class TiledWeightGradient {
     }
   }
 
-  bool write(const Block& block, Matrix<float> weights) const {
+  void write(const Block& block, Matrix<float> weights) const {
     float* const packed = detail::per_thread<Buffers>().weight;
     const int64_t taps = algorithm_.taps;
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
@@ -112,10 +114,6 @@ class TiledWeightGradient {
       place<float>({packed, 1, kPanel}, std::min(kPanel, block.outputs - j),
                    block.inputs * taps * taps, nullptr, weights.from(j, 0));
     }
-    for (int64_t j = 0; j < block.outputs; ++j) {
-      if (!are_finite(weights.at(j, 0), block.inputs * taps * taps)) return false;
-    }
-    return true;
   }
 
   const Algorithm& algorithm_;
@@ -124,6 +122,25 @@ class TiledWeightGradient {
   int64_t slices_, block_, blocks_;
   Planes<const float> image_, features_;
 };
+
+/// Whether the gradient is finite, and of about one size for all taps. Each has rounding errors
+/// from the others' terms, and a border of huge pixels would swamp the taps that never meet it.
+bool has_even_taps(const Convolution& shape, const float* gradient) {
+  constexpr int64_t kMaxTaps = 16;
+  constexpr float kMaxRatio = 4;
+  const int64_t taps = shape.rows.taps * shape.columns.taps;
+  const int64_t period = taps * kLanes<float>;  // after which each lane meets the same tap again
+  float sums[kMaxTaps * kLanes<float>] = {};
+  for (int64_t first = 0; first < weight_size(shape); first += period) {
+    for_chunks<float>(0, std::min(period, weight_size(shape) - first), [&](Chunk<float> at) {
+      at.store(sums, at.load(sums) + abs(at.load(gradient + first)));
+    });
+  }
+  for (int64_t i = taps; i < period; ++i) sums[i % taps] += sums[i];
+  const float least = *std::min_element(sums, sums + taps);
+  return std::all_of(sums, sums + taps,
+                     [&](float sum) { return std::isfinite(sum) && sum / kMaxRatio <= least; });
+}
 
 }  // namespace
 
@@ -145,10 +162,11 @@ bool weight_gradient(const Convolution& shape, const float* image, const float* 
   if (algorithm == nullptr) return false;
   const TiledWeightGradient gradient(*algorithm, shape, image, features);
   const Matrix<float> weights{gradient.slices() > 1 ? scratch : weight, shape.depth(), 1};
-  const bool is_finite = compute_all(shape, gradient.pieces(),
-                                     [&](int64_t i) { return gradient.compute(i, weights); });
-  if (is_finite) add_slices(shape, gradient.slices(), scratch, weight);
-  return is_finite;
+  const int64_t pieces = gradient.pieces();
+  parallel_for_each(pieces, cost_of_piece(shape, pieces) / 2,
+                    [&](int64_t i) { gradient.compute(i, weights); });
+  add_slices(shape, gradient.slices(), scratch, weight);
+  return has_even_taps(shape, weight);
 }
 
 }  // namespace spoolgrad::cpu::winograd
