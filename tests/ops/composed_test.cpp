@@ -129,6 +129,12 @@ TEST(Cdist, AGradientThatFitsIsNotLostToItsQuotientWithTheDistance) {
   }
 }
 
+TEST(Cdist, ARecordedGradientKeepsItsSmallTermsBesideNearPoints) {
+  const Tensor a = tensor({{0.0, 1.0}, {1e-20, 1.0}, {0.0, 5.0}}).requires_grad_();
+  EXPECT_CLOSE(autograd::grad({cdist(a, a).sum()}, {a}, {}, true, true)[0].select(1, 1),
+               tensor({-2.0, -2.0, 4.0}));
+}
+
 TEST(Cdist, HasTheSameBitsOnAnyNumberOfThreads) {
   const Tensor a = randn({270, 130}, requires_grad()), b = randn({140, 130}, requires_grad());
   const auto on = [&](int count) {

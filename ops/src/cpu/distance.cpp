@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "core/src/dtypes.h"
 #include "ops/src/cpu/chunk.h"
@@ -154,6 +155,7 @@ void for_each_line_block(int64_t count, int64_t rows, int64_t columns, int64_t t
 // A distance whose squares overflowed or underflowed, from scaled differences.
 template <class T>
 [[gnu::noinline]] T scaled_distance(const T* a, const T* b, int64_t width, T quick) {
+  if (quick == 0 && std::memcmp(a, b, width * sizeof(T)) == 0) return 0;  // as in padding
   const double scale = quick < 1 ? kernels::kScaleUp<T> : kernels::kScaleDown<T>;
   double total = 0;
   for (int64_t k = 0; k < width; ++k) {

@@ -80,7 +80,7 @@ struct Rows {
   int64_t length = 1;
   int64_t tensor_stride = 0;
   int64_t values_stride = 0;
-  /// If this range is not empty, only rows whose index leads to an offset in it are moved.
+  /// If this range is not empty, move_contiguous moves only the rows that lead to an offset in it.
   int64_t low = 0;
   int64_t high = 0;
 };

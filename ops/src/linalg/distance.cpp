@@ -90,10 +90,10 @@ struct Cdist {
     // The root has no slope at 0.
     const Tensor coincide = y.eq(0);
     const Tensor lengths = y.masked_fill(coincide, 1), kept = grad.masked_fill(coincide, 0);
-    if (a.dtype() == kFloat64) {
+    if (a.dtype() == kFloat64 || std::max(a.size(-2), b.size(-2)) <= kFewRows) {
       return differences().div(lengths.unsqueeze(-1)).mul(kept.unsqueeze(-1)).sum(-2);
     }
-    // In float64, a product has digits enough to cancel, and needs far less memory.
+    // A product needs far less memory. Its terms cancel for near rows, so they are float64.
     const Tensor weights = kept.to(kFloat64).div(lengths);
     return weights.sum(-1, true).mul(a).sub(weights.matmul(b.to(kFloat64)));
   }
@@ -149,7 +149,9 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p) {
   const ScalarType wide = detail::compute_dtype(dtype);
   const Dims batch = detail::broadcast_sizes("cdist", x1.sizes().slice(0, x1.dim() - 2),
                                              x2.sizes().slice(0, x2.dim() - 2));
-  if (x1.device().is_cpu() && (p == 1 || p == 2) && x1.numel() > 0 && x2.numel() > 0) {
+  // The kernel's lanes run along the rows, so a few long ones would leave most of them empty.
+  const bool are_few_and_long = x1.size(-2) < 4 && x2.size(-2) < 4 && x1.size(-1) >= 32;
+  if (x1.is_cpu() && (p == 1 || p == 2) && x1.numel() > 0 && x2.numel() > 0 && !are_few_and_long) {
     const Tensor a = as_batch(x1, wide, batch), b = as_batch(x2, wide, batch);
     return run(Cdist{p == 2 ? Cdist::kEuclidean : Cdist::kManhattan}, a, b).to(dtype);
   }

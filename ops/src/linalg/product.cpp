@@ -128,6 +128,14 @@ void launch_product(const char* operation, const Tensor& out, const Factor& a, c
          {writes(out), reads(a.tensor), reads(b.tensor), reads(addend)});
 }
 
+/// Whether the matrices are so thin or small that it is quicker to widen them all at once.
+bool has_short_rows(const Factor& a, const Factor& b) {
+  if (a.tensor.dim() < 2 || b.tensor.dim() < 2) return false;
+  const int64_t m = a.tensor.size(a.transposed ? -1 : -2),
+                k = a.tensor.size(a.transposed ? -2 : -1);
+  return m > 1 && std::min(m, k) <= 16 && b.tensor.size(b.transposed ? -2 : -1) <= 16;
+}
+
 /// A copy in float32, which is not recorded.
 Tensor wide_copy(const char* operation, const Tensor& tensor) {
   if (!tensor.defined()) return tensor;
@@ -189,7 +197,7 @@ struct Product {
     const Tensor none;
     const Tensor& added = beta.equal(0) ? none : addend;
     if (out.numel() == 0) return write->finish();
-    if (is_16_bit_float(out.dtype()) && !out.is_cpu()) {
+    if (is_16_bit_float(out.dtype()) && (!out.is_cpu() || has_short_rows(left, right))) {
       // Only the CPU's kernel widens as it reads. These copies last for this call alone.
       const Tensor wide = make_tensor(name, out.sizes(), kFloat32, out.device());
       launch_product(name, wide, {wide_copy(name, a), left.transposed},

@@ -66,7 +66,8 @@ struct Variance {
     Tensor share = with_kept_dims(step.grad(), kept) * ((kTakesRoot ? 0.5 : 1) / freedom);
     if (kTakesRoot) share = where_uneven(step, over_deviation(step, share));
     Tensor result = make_tensor(op.name, x.sizes(), x.dtype(), x.device());
-    launch_map(kSquaredError, 0, kFloat64, result,
+    constexpr int kByFirstInput = 0;  // the derivative, not the error itself
+    launch_map(kSquaredError, kByFirstInput, kFloat64, result,
                {share, x, x.mean(IntArrayRef(dims), true, kFloat64)});
     return result;
   }
