@@ -62,7 +62,8 @@ class BackwardPass {
   std::vector<Tensor> run() {
     std::vector<Tensor> found(targets_.size());
     while (!waiting_.empty()) {
-      auto [entry, gradients, is_widened, has_lent] = waiting_.take_latest();
+      const auto latest = waiting_.take_latest();
+      auto& [entry, gradients, is_widened, has_lent] = *latest;
       if (has_lent) {
         SPOOLGRAD_REQUIRE(!entry->hooks, operation_, "a view got a hook or retain_grad() after a ",
                           "part of its gradient had passed; add that before backward");

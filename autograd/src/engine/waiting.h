@@ -2,7 +2,7 @@
 
 #include <functional>
 #include <map>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "autograd/src/engine/entry.h"
@@ -11,7 +11,7 @@
 namespace spoolgrad::detail {
 
 /// An entry that a backward pass has reached, and the sum so far of each output's gradients.
-struct Waiting {
+struct Waiting : Pooled {
   explicit Waiting(Entry* reached) : entry(reached) {
     while (gradients.size() < entry->outputs.size()) gradients.emplace_back();
   }
@@ -34,35 +34,34 @@ class WaitingEntries {
  public:
   bool empty() const { return !latest_ && older_.empty(); }
 
-  Waiting take_latest() {
-    if (!latest_) return std::move(older_.extract(older_.begin()).mapped());
-    Waiting taken = std::move(*latest_);
-    latest_.reset();
-    return taken;
+  std::unique_ptr<Waiting> take_latest() {
+    return std::move(latest_ ? latest_ : older_.extract(older_.begin()).mapped());
   }
 
-  /// Adds the entry if it is not there. The reference lasts until a later entry is added.
+  /// Adds the entry if it is not there.
   Waiting& operator[](Entry* entry) {
-    const int64_t number = entry->sequence;
     if (latest_ && latest_->entry == entry) return *latest_;
-    if (latest_ ? number > latest_->entry->sequence
-                : older_.empty() || number > older_.begin()->first) {
-      if (latest_)
-        older_.emplace_hint(older_.begin(), latest_->entry->sequence, std::move(*latest_));
-      return latest_.emplace(entry);
+    const int64_t number = entry->sequence;
+    if (latest_ && latest_->entry->sequence < number) {
+      const int64_t before = latest_->entry->sequence;
+      older_.emplace_hint(older_.begin(), before, std::move(latest_));
+    }
+    if (!latest_ && (older_.empty() || older_.begin()->first < number)) {
+      return *(latest_ = std::make_unique<Waiting>(entry));
     }
     // Entries of different threads can have the same number.
     auto place = older_.lower_bound(number);
     for (; place != older_.end() && place->first == number; ++place) {
-      if (place->second.entry == entry) return place->second;
+      if (place->second->entry == entry) return *place->second;
     }
-    return older_.emplace_hint(place, number, entry)->second;
+    return *older_.emplace_hint(place, number, std::make_unique<Waiting>(entry))->second;
   }
 
  private:
-  std::optional<Waiting> latest_;
-  std::multimap<int64_t, Waiting, std::greater<>, PoolAllocator<std::pair<const int64_t, Waiting>>>
-      older_;
+  using Item = std::pair<const int64_t, std::unique_ptr<Waiting>>;
+
+  std::unique_ptr<Waiting> latest_;
+  std::multimap<int64_t, std::unique_ptr<Waiting>, std::greater<>, PoolAllocator<Item>> older_;
 };
 
 }  // namespace spoolgrad::detail
