@@ -165,9 +165,9 @@ TEST(Convolution, TransposedAddsItsBiasOnEveryPath) {
     const Tensor bias = arange(outputs * groups, kFloat32);
     for (const int64_t taps : {1, 3, 4}) {
       const Tensor weight = randint(-3, 4, {inputs, outputs, taps, taps}).to(kFloat32);
-      const auto with = [&, groups = groups](const std::optional<Tensor>& shift) {
+      const auto with = [&, count = groups](const std::optional<Tensor>& shift) {
         return conv_transpose2d(x, weight, shift, taps == 1 ? 1 : 2, taps / 3, taps == 3 ? 1 : 0,
-                                groups);
+                                count);
       };
       EXPECT_TRUE(equal(with(bias), with({}) + bias.view({-1, 1, 1}))) << inputs << " " << taps;
     }

@@ -13,10 +13,9 @@ namespace {
 
 using kernels::Convolution;
 using kernels::Slide;
-using Part = Convolution::Part;
 
 /// The two parts that `computed` is made from.
-std::array<Part, 2> factors_of(Part computed) {
+std::array<Convolution::Part, 2> factors_of(Convolution::Part computed) {
   return {computed == Convolution::kImage ? Convolution::kFeatures : Convolution::kImage,
           computed == Convolution::kWeight ? Convolution::kFeatures : Convolution::kWeight};
 }
@@ -75,7 +74,7 @@ struct Convolve {
   /// Each gradient is the same kernel with the roles swapped: `grad` stands in for the result, and
   /// the input that needs a gradient is the part to compute.
   void backward(Step& step) const {
-    const std::array<Part, 2> factors = factors_of(shape.computed);
+    const std::array<Convolution::Part, 2> factors = factors_of(shape.computed);
     const Tensor grad = step.grad().contiguous();
     // Two sums, so that the long one reads memory in order.
     if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2).sum(0));
@@ -96,7 +95,7 @@ struct Convolve {
 /// A call by the user, while its arguments are checked.
 class ConvCall {
  public:
-  ConvCall(const char* operation, int64_t dims, Part computed, const Tensor& input,
+  ConvCall(const char* operation, int64_t dims, Convolution::Part computed, const Tensor& input,
            const Tensor& weight, const std::optional<Tensor>& bias, int64_t groups)
       : in_(operation, input, dims),
         input_(input),

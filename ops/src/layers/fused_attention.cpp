@@ -145,7 +145,7 @@ void launch_attention_backward(const Heads& grads, const Tensor& grad, const Hea
 }
 
 /// The inputs of an entry, and then what else it saves.
-enum Slot : uint8_t { kQuery, kKey, kValue, kMask, kPadding, kSeed, kStatistics, kOutput };
+enum Slot : uint8_t { kQuery, kKey, kValue, kMask, kPadding, kSeed, kStatistics, kAttended };
 
 constexpr Op kFusedAttention{"attention", "Q K V mask padding",
                              "S = s · Q Kᵀ + mask,  P = softmax S\ny = P V",
@@ -205,7 +205,7 @@ struct FusedAttention {
       grads = {like(inputs.query), like(inputs.key), like(inputs.value)};
       launch_attention_backward(Heads::from(grads.query, grads.key, grads.value),
                                 with_contiguous_rows(step.grad()), x, how,
-                                {step.saved(kOutput), step.saved(kStatistics), seed});
+                                {step.saved(kAttended), step.saved(kStatistics), seed});
     }
     if (step.needs(kQuery)) step.give(kQuery, std::move(grads.query));
     if (step.needs(kKey)) step.give(kKey, std::move(grads.key));

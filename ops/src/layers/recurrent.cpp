@@ -12,7 +12,7 @@ using R = Recurrence;
 
 void check_arguments(const Recurrence& recurrence, const R::Arguments& arguments) {
   const char* name = recurrence.name;
-  const Tensor& input = arguments[R::kInput];
+  const Tensor& input = arguments[R::kSequence];
   const Tensor& w_hh = arguments[R::kHiddenWeight];
   common_device(name, {input, arguments[R::kInputWeight], w_hh});
   SPOOLGRAD_REQUIRE(input.is_floating_point(), name, "the input must be floating, not ",
@@ -89,7 +89,8 @@ struct RecurrentLayer {
 
   void fused_backward(Step& step) const {
     R::Arguments arguments;
-    for (const R::Argument read : {R::kInput, R::kInputWeight, R::kHiddenWeight, R::kProjection}) {
+    for (const R::Argument read :
+         {R::kSequence, R::kInputWeight, R::kHiddenWeight, R::kProjection}) {
       arguments[read] = step.saved(read);
     }
     const auto saved = [&](int index) { return step.saved(R::kArgumentCount + index); };
@@ -132,7 +133,7 @@ R::Results run_fused(const Recurrence& recurrence, const R::Arguments& arguments
 
 R::Results Recurrence::run(const Arguments& arguments) const {
   check_arguments(*this, arguments);
-  const ScalarType dtype = arguments[kInput].dtype();
+  const ScalarType dtype = arguments[kSequence].dtype();
   if (compute_dtype(dtype) == dtype) return run_fused(*this, arguments);
 
   Arguments wide = arguments;

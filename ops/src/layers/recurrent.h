@@ -15,7 +15,7 @@ namespace spoolgrad::detail {
 struct Recurrence {
   /// A state may be undefined, for zeros; so may a bias and the projection.
   enum Argument : uint8_t {
-    kInput,         // [time, batch, features]
+    kSequence,      // [time, batch, features]
     kHidden,        // [batch, width], or [batch, projected]
     kCell,          // [batch, width]; LSTM alone
     kInputWeight,   // [gates * width, features]

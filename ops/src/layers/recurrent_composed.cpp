@@ -30,8 +30,9 @@ Recurrence::Results Recurrence::composed(const Arguments& arguments) const {
   const bool is_lstm = cell == kernels::Cell::kLstm;
   const int gates = kernels::gates_of(cell);
   const auto or_zeros = [&](const Tensor& state, int64_t width) {
-    return state.defined() ? state
-                           : zeros({arguments[kInput].size(1), width}, arguments[kInput].options());
+    return state.defined()
+               ? state
+               : zeros({arguments[kSequence].size(1), width}, arguments[kSequence].options());
   };
   Tensor hidden = or_zeros(first_hidden, w_hh.size(1));
   Tensor memory = or_zeros(first_cell, w_hh.size(0) / gates);

@@ -34,7 +34,7 @@ class RecurrentSweep {
   RecurrentSweep(const Recurrence& recurrence, const R::Arguments& arguments)
       : recurrence_(recurrence),
         arguments_(arguments),
-        input_(arguments[R::kInput]),
+        input_(arguments[R::kSequence]),
         is_lstm_(recurrence.cell == kernels::Cell::kLstm),
         is_gru_(recurrence.cell == kernels::Cell::kGru),
         length_(input_.size(0)),
@@ -69,7 +69,7 @@ class RecurrentSweep {
     const auto give = [&](R::Argument argument, const auto& gradient) {
       if (step.needs(argument)) step.give(argument, gradient());
     };
-    give(R::kInput, [&] {
+    give(R::kSequence, [&] {
       const Tensor grad = grads.gates.matmul(arguments_[R::kInputWeight]);
       return groups_ == 1 ? grad.squeeze(0) : ungrouped(grad);
     });
