@@ -76,7 +76,8 @@ def cores_table(divisions: dict[str, list[Division]]) -> str:
         evenness = f"{step.shared / THREADS / step.longest:.0%}" if step.longest > 0 else "–"
         extra = (step.serial + step.shared) / step.alone - 1
         worst = max(kernels, key=lambda kernel: kernel.lost)
-        row = [f"`{name}`", f"{step.serial / step.alone:.1%}", evenness, f"{max(extra, 0):.0%}"]
+        serial = min(step.serial / step.alone, 1)  # the two come from different runs
+        row = [f"`{name}`", f"{serial:.1%}", evenness, f"{max(extra, 0):.0%}"]
         rows.append([*row, f"{step.alone / step.waited:.1f}", f"`{worst.kernel}`"])
     header = ["Workload", "Serial", "Evenness", "Extra work", "Speedup bound", "Loses most"]
     return table(header, rows)

@@ -74,6 +74,7 @@ const Shape kLargeShapes[] = {
     {3, 2, 37, 150, {41, 39}, {1, 1}},                  // pointwise, in runs, slices and blocks
     {2, 1, 5, 9, {1, 700}, {1, 1}, {1, 2}},             // whose input gradient has a stride
     {3, 2, 70, 75, {19, 21}, {3, 3}, {1, 1}, {1, 1}},   // Winograd, in boxes, layers and blocks
+    {1, 1, 32, 32, {14, 15}, {3, 3}, {1, 1}, {1, 1}},   // whose one box the threads cut
     {1, 1, 40, 48, {5, 301}, {3, 3}},                   // whose row of tiles is cut
     {9, 1, 72, 70, {17, 14}, {4, 4}, {2, 2}, {1, 3}},   // and with the most points
     {1, 1, 70, 80, {5, 6}, {3, 3}, {1, 1}, {1, 1}},     // a weight that is packed as it is used

@@ -37,12 +37,13 @@ struct Blocking {
   static constexpr int64_t kMaxRows = 1152;
   static constexpr int64_t kMaxTiles = 64;
 
-  Blocking(const Algorithm& algorithm, const kernels::Convolution& shape)
+  Blocking(const Algorithm& algorithm, const kernels::Convolution& shape,
+           int64_t max_tiles = kMaxTiles)
       : layers(divide_up(shape.inputs, algorithm.points() <= 16 ? 64 : 32)),
         layer(round_up(divide_up(shape.inputs, layers), kLanes<float>)),
         tiles(
             {shape.batch, algorithm.tiles_along(shape.rows), algorithm.tiles_along(shape.columns)},
-            kMaxTiles) {}
+            max_tiles) {}
 
   int64_t layers, layer;
   Boxes tiles;

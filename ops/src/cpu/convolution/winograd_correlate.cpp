@@ -34,6 +34,16 @@ struct WeightLayout {
   int64_t kept;    // how many panels lie in the scratch
 };
 
+/// Smaller boxes, if there would be too few pieces for the threads. No sum runs across tiles.
+Blocking blocking_for_threads(const Algorithm& algorithm, const Convolution& shape) {
+  constexpr int64_t kMinTiles = 16;
+  const int64_t panels = shape.groups * divide_up(shape.outputs, kPanel);
+  for (int64_t tiles = Blocking::kMaxTiles;; tiles /= 2) {
+    const Blocking blocking(algorithm, shape, tiles);
+    if (tiles == kMinTiles || blocking.tiles.count() * panels >= get_num_threads()) return blocking;
+  }
+}
+
 /// One convolution, cut into pieces of work. Each gives a block of outputs for a box of tiles.
 class TiledCorrelation {
  public:
@@ -42,8 +52,8 @@ class TiledCorrelation {
       : algorithm_(algorithm),
         shape_(shape),
         operands_(operands),
-        blocking_(algorithm, shape),
-        layout_(algorithm, shape, blocking_),
+        blocking_(blocking_for_threads(algorithm, shape)),
+        layout_(algorithm, shape, Blocking(algorithm, shape)),
         block_(channels_per_block<float>(shape.outputs, blocking_.tiles.count() * shape.groups,
                                          Blocking::kMaxOutputs)),
         blocks_(divide_up(shape.outputs, block_)),
