@@ -58,7 +58,7 @@ add_subdirectory(page)
 
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND AND CMAKE_NM)
-  add_test(NAME layers COMMAND_EXPAND_LISTS COMMAND Python3::Interpreter
+  add_test(NAME layers COMMAND_EXPAND_LISTS COMMAND "${Python3_EXECUTABLE}"
     "${CMAKE_CURRENT_SOURCE_DIR}/layers/check_layers.py" "${CMAKE_NM}" "$<TARGET_OBJECTS:spoolgrad>")
 endif()
 

@@ -23,7 +23,7 @@ function(look_at_pages name title program)
     return()
   endif()
   add_test(NAME page_in_${name}
-    COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
+    COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
   set_tests_properties(page_in_${name} PROPERTIES
     FIXTURES_REQUIRED pages TIMEOUT 300 ENVIRONMENT "PAGES=${pages};PROGRAM=${program}")
 endfunction()
