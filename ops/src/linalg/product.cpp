@@ -130,10 +130,7 @@ void launch_product(const char* operation, const Tensor& out, const Factor& a, c
 
 /// Whether the matrices are so thin or small that it is quicker to widen them all at once.
 bool has_short_rows(const Factor& a, const Factor& b) {
-  if (a.tensor.dim() < 2 || b.tensor.dim() < 2) return false;
-  const int64_t m = a.tensor.size(a.transposed ? -1 : -2),
-                k = a.tensor.size(a.transposed ? -2 : -1);
-  return m > 1 && std::min(m, k) <= 16 && b.tensor.size(b.transposed ? -2 : -1) <= 16;
+  return !b.is_vector && a.rows > 1 && std::min(a.rows, a.columns) <= 16 && b.columns <= 16;
 }
 
 /// A copy in float32, which is not recorded.

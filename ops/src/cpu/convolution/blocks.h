@@ -93,12 +93,9 @@ inline int64_t weight_size(const kernels::Convolution& shape) {
 template <class T>
 void add_slices(const kernels::Convolution& shape, int64_t slices, const T* scratch, T* weight);
 
-/// How many of the `left` rows of a product the next register tile takes. The last two share their
-/// rows, since a very low tile cannot keep the processor busy.
-template <class T>
-int64_t next_strip(int64_t left) {
-  return left <= kTileRows<T> ? left : std::min<int64_t>(left / 2, kTileRows<T>);
-}
+/// A pitch of at least `size`, at which runs do not evict each other from the cache: for float, an
+/// odd number of cache lines.
+constexpr int64_t odd_pitch(int64_t size) { return round_up(size, 16) | 16; }
 
 /// One piece of work covers at most this many output channels.
 inline constexpr int64_t kMaxChannels = 128;

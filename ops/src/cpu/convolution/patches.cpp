@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/src/cpu/convolution/blocks.h"
 #include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/pack.h"
 
@@ -124,8 +125,7 @@ Patches::Patches(const Convolution& shape, Lanes lanes, int64_t channels)
   rows_ = StagedAxis::choose(shape.rows, tap_box.sizes[1], pixel_box.sizes[1], lanes);
   columns_ = StagedAxis::choose(shape.columns, tap_box.sizes[2], pixel_box.sizes[2], lanes);
   channel_pitch_ = pixel_box.sizes[0] * image_pitch();
-  // An odd number of cache lines, or the channels of one pixel could evict each other.
-  if (lanes != Lanes::kGroups) channel_pitch_ = round_up(channel_pitch_, 16) | 16;
+  if (lanes != Lanes::kGroups) channel_pitch_ = odd_pitch(channel_pitch_);
   run_pitch_ = tap_box.sizes[0] * channel_pitch_;
 
   for_each_position(tap_box, [&](int64_t tap, int64_t channel, int64_t row, int64_t column) {

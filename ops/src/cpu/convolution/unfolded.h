@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/src/cpu/convolution/blocks.h"
+#include "ops/src/cpu/gemm/tile.h"
 
 // Products of an unfolded image that exists only as a staged patch and two tables of offsets.
 
@@ -33,7 +33,11 @@ void multiply_panel(Unfolded<T> a, Matrix<const T> panel, Matrix<T> sums, bool a
   Tile<T, UnfoldedStrip<T>> tile{sums.row_stride,        a.columns, sums,
                                  {{}, a.column_offsets}, panel,     {}};
   for (int64_t i = 0; i < a.rows;) {
-    const int64_t rows = next_strip<T>(a.rows - i);
+    // The last two strips share their rows, since a very low tile cannot keep the processor busy.
+    const int64_t left = a.rows - i;
+    const int64_t rows = left <= kTileRows<T>      ? left
+                         : left < 2 * kTileRows<T> ? left / 2
+                                                   : kTileRows<T>;
     for (int r = 0; r < kTileRows<T>; ++r) {
       tile.a.rows[r] = a.staged + a.row_offsets[i + (r < rows ? r : 0)];
     }

@@ -11,7 +11,8 @@
 //
 // The transforms would turn an infinity into a NaN, can overflow by themselves, and could carry a
 // NaN to a tap of the weight's gradient that never meets it. So a result that is not finite is
-// given up, and the direct kernel does all the work again.
+// given up, and the direct kernel does all the work again. It also takes masked weights, and
+// gradients whose taps differ much in size.
 
 namespace spoolgrad::cpu::winograd {
 
@@ -48,9 +49,6 @@ struct Blocking {
   int64_t layers, layer;
   Boxes tiles;
 };
-
-/// An odd number of cache lines from one point to the next, or they would evict each other.
-constexpr int64_t point_pitch(int64_t size) { return round_up(size, 16) | 16; }
 
 /// What a thread works in. The pages that small convolutions never touch cost nothing.
 struct Buffers {

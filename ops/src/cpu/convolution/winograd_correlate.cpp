@@ -23,7 +23,7 @@ bool are_finite(const float* numbers, int64_t count) {
 /// The transformed weight, as [group, layer, panel, point, input, output].
 struct WeightLayout {
   WeightLayout(const Algorithm& algorithm, const Convolution& shape, const Blocking& blocking)
-      : pitch(point_pitch(blocking.layer * kPanel)),
+      : pitch(odd_pitch(blocking.layer * kPanel)),
         panel_size(algorithm.points() * pitch),
         panels(divide_up(shape.outputs, kPanel)),
         // With one box of tiles each panel is used once: it is made when needed, in the cache.
@@ -125,7 +125,7 @@ class TiledCorrelation {
 
     const int64_t side = algorithm_.side;
     const int64_t width = patch.width();
-    const int64_t tile_pitch = point_pitch(algorithm_.points() * width);
+    const int64_t tile_pitch = odd_pitch(algorithm_.points() * width);
     const Transform finish = layer == 0 ? algorithm_.to_features : algorithm_.add_to_features;
     constexpr int64_t kPitch = kStrip * kPanel;
     for (int64_t tile = 0; tile < tiles.volume(); tile += kStrip) {

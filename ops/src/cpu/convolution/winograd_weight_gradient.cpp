@@ -52,7 +52,7 @@ class TiledWeightGradient {
  private:
   /// Its sums are [panel, point, input, output].
   struct Block {
-    int64_t pitch() const { return point_pitch(round_up(inputs, kStrip) * kPanel); }
+    int64_t pitch() const { return odd_pitch(round_up(inputs, kStrip) * kPanel); }
     int64_t columns_from(int64_t output) const {
       return std::min(kPanel, round_up(outputs - output, kLanes<float>));
     }
@@ -74,7 +74,7 @@ class TiledWeightGradient {
     image.load(image_, block.first_input, shape_.rows.input, shape_.columns.input,
                shape_.rows.padding, shape_.columns.padding);
     const int64_t width = image.width();
-    const int64_t image_pitch = point_pitch(count * width);
+    const int64_t image_pitch = odd_pitch(count * width);
     algorithm_.from_image(image.from(0, 0),
                           {buffers.image_points, width, side * image_pitch, image_pitch}, count,
                           width);
@@ -82,7 +82,7 @@ class TiledWeightGradient {
     const TilePatch features(buffers.features, tiles, algorithm_.tile_side, algorithm_.tile_side,
                              block.outputs);
     features.load(features_, block.first_output, shape_.rows.output, shape_.columns.output, 0, 0);
-    const int64_t pitch = point_pitch(count * kPanel);
+    const int64_t pitch = odd_pitch(count * kPanel);
     for (int64_t j = 0; j < block.outputs; j += kPanel) {
       const int64_t columns = block.columns_from(j);
       algorithm_.from_features(features.from(0, j),
