@@ -104,13 +104,10 @@ class Updater::Launch {
     const bool fits = list_.count < ParameterList::kCapacity && dtype == list_.dtype &&
                       parameter.device() == device_;
     // Tied weights share their memory, and one kernel would update them at the same time.
-    const Bytes bytes = bytes_of(parameter);
-    const auto overlaps = [&](Bytes other) {
-      return bytes.begin < other.end && other.begin < bytes.end;
-    };
-    if (!fits || std::any_of(listed_, listed_ + list_.count, overlaps)) flush();
+    const auto is_tied = [&](const Tensor& other) { return may_share_memory(parameter, other); };
+    if (!fits || std::ranges::any_of(parameters_, is_tied)) flush();
     if (list_.count == 0) begin(dtype, parameter.device());
-    listed_[list_.count] = bytes;
+    parameters_.push_back(parameter);
     list_.numel[list_.count++] = parameter.numel() * (parameter.is_complex() ? 2 : 1);
 
     add_updated(parameter);
@@ -131,20 +128,11 @@ class Updater::Launch {
       if (each.access == Access::kReadWrite) each.storage->note_write(group_.rule.name);
     }
     operands_.clear();
+    parameters_.clear();
     list_.count = 0;
   }
 
  private:
-  struct Bytes {
-    uintptr_t begin, end;
-  };
-  static Bytes bytes_of(const Tensor& parameter) {
-    const TensorImpl& impl = parameter.impl();
-    const uintptr_t begin =
-        reinterpret_cast<uintptr_t>(impl.storage->data()) + impl.offset * elementSize(impl.dtype);
-    return {begin, begin + parameter.nbytes()};
-  }
-
   void add_updated(const Tensor& tensor) { operands_.push_back(updates(tensor)); }
   void add_absent() { operands_.emplace_back(); }
 
@@ -160,7 +148,7 @@ class Updater::Launch {
   Group& group_;
   Device device_ = kCPU;
   ParameterList list_{};
-  Bytes listed_[ParameterList::kCapacity] = {};
+  SmallVector<Tensor, ParameterList::kCapacity> parameters_;
   SmallVector<Operand, 1 + ParameterList::kCapacity * ParameterList::kOperands> operands_;
 };
 
