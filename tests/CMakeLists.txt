@@ -62,6 +62,13 @@ if(Python3_FOUND AND CMAKE_NM)
     "${CMAKE_CURRENT_SOURCE_DIR}/layers/check_layers.py" "${CMAKE_NM}" "$<TARGET_OBJECTS:spoolgrad>")
 endif()
 
+if(SPOOLGRAD_CCACHE)
+  add_test(NAME compiler_cache COMMAND "${CMAKE_COMMAND}"
+    "-DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+    "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/compiler_cache"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/compiler_cache.cmake")
+endif()
+
 # Builds the sources of FOLDER, which may call CUDA and hold kernels, into the program NAME.
 function(spoolgrad_add_cuda_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")
