@@ -25,9 +25,9 @@ std::array<Tensor, 3> in_each_layout(const Tensor& matrix) {
 
 TEST_P(SixteenBitProduct, EqualsTheWidenedProductInEveryLayout) {
   // As m, n, k: dot products, few rows against a large matrix, bands and blocks, slices of k.
-  constexpr std::array<int64_t, 3> kShapes[] = {{1, 1, 1},     {1, 531, 520}, {3, 83, 4101},
-                                                {530, 2, 515}, {5, 37, 19},   {53, 70, 261},
-                                                {515, 270, 9}, {2, 3, 9001}};
+  constexpr std::array<int64_t, 3> kShapes[] = {
+      {1, 1, 1},     {1, 531, 520}, {3, 83, 4101}, {530, 2, 515}, {5, 37, 19},
+      {53, 70, 261}, {515, 270, 9}, {2, 3, 9001},  {7, 37, 19},   {12, 70, 300}};
   for (const auto& [m, n, k] : kShapes) {
     if (GetParam() && m * n * k > 100'000) continue;  // the sizes matter to the CPU's kernel alone
     for (const ScalarType dtype : {kFloat16, kBFloat16}) {

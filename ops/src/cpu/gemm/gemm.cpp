@@ -197,7 +197,7 @@ template <class T, class F>
 int64_t columns_in_place(const Product<T, F>& p) {
   if (p.b.column_stride != 1) return 0;
   const int64_t full_panels = p.n - p.n % kTileColumns<T>;
-  if (SixteenBitFloat<F>) return p.m <= kTileRows<T> ? full_panels : 0;  // each read widens anew
+  if (SixteenBitFloat<F>) return p.m <= 2 * kTileRows<T> ? full_panels : 0;  // each read widens
   if (should_pack_strips(p)) return 0;
   const bool is_ragged = p.n % kLanes<T> != 0;
   if (p.m <= kMaxRowsInPlace<T>) return is_ragged ? full_panels : p.n;
@@ -380,8 +380,13 @@ template <class T>
       store_lanes(finish(lanes, addend), p.out.at(i, j), count);
     };
     if (p.out.column_stride == 1 && p.addend.column_stride <= 1) {
+      // Sums that only need rounding get a loop with no choices in it.
+      const int64_t rounded = SixteenBitFloat<T> && !adds && !scales ? p.n - p.n % kLanes<W> : 0;
       for (int64_t i = 0; i < p.m; ++i) {
-        for (int64_t j = 0; j < p.n; j += kLanes<W>) {
+        for (int64_t j = 0; j < rounded; j += kLanes<W>) {
+          store_lanes(load_vector(sums.at(i, 0) + j), p.out.at(i, 0) + j, kLanes<W>);
+        }
+        for (int64_t j = rounded; j < p.n; j += kLanes<W>) {
           put(load_lanes(sums.at(i, 0) + j, p.n - j), i, j, p.n - j, p.addend.column_stride);
         }
       }
