@@ -201,6 +201,41 @@ TEST(LinalgSolve, EverySizeSolvesAndItsFactorsServeBackward) {
   }
 }
 
+TEST(LinalgSolve, OneMatrixAgainstABatchEqualsItsCopiesAgainstIt) {
+  manual_seed(0);
+  for (const ScalarType dtype : {kFloat64, kComplexDouble}) {
+    for (const int64_t n : {8, 9, 20}) {
+      SCOPED_TRACE(str(dtype, " ", n));
+      const Tensor a = randn({n, n}, dtype).requires_grad_();
+      const Tensor b = randn({5, 13, 2, n}, dtype).mT().requires_grad_();
+      const Tensor x = linalg_solve(a, b), expected = linalg_solve(a.expand({5, 13, n, n}), b);
+      EXPECT_TRUE(x.is_contiguous());
+      EXPECT_TRUE(x.allclose(expected, 1e-8, 1e-8));
+      const Tensor upstream = randn_like(x);
+      const auto wanted = autograd::grad({expected}, {a, b}, {upstream});
+      for (const bool create_graph : {false, true}) {
+        const auto got = autograd::grad({x}, {a, b}, {upstream}, true, create_graph);
+        for (const int i : {0, 1}) EXPECT_TRUE(got[i].allclose(wanted[i], 1e-8, 1e-8));
+      }
+      EXPECT_EQ(linalg_solve(a, b.narrow(0, 0, 0)).sizes(), IntArrayRef({0, 13, n, 2}));
+    }
+  }
+}
+
+TEST(LinalgSolve, WideSystemsHaveTheSameBitsOnAnyNumberOfThreads) {
+  manual_seed(0);
+  const Tensor a = randn({3, 40, 40}, kFloat64);
+  for (const int64_t columns : {128, 129, 300}) {
+    const Tensor b = randn({3, 40, columns}, kFloat64);
+    const auto on = [&](int count) {
+      const test::Threads threads(count);
+      return linalg_solve(a, b);
+    };
+    EXPECT_TRUE(a.matmul(on(1)).allclose(b, 0, 1e-9)) << columns;
+    EXPECT_SAME_BITS(on(1), on(4));
+  }
+}
+
 TEST(LinalgSolve, ProportionalRowsAreSingular) {
   const Tensor a = tensor({{3.0, 6.0}, {1.0, 2.0}}, kFloat64);
   EXPECT_ERROR(linalg_solve(a, ones({2}, kFloat64)), "singular", "pivot 1");

@@ -12,6 +12,7 @@
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/vec.h"
 #include "ops/src/kernels/dispatch.h"
+#include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
 
 // Gaussian elimination with partial pivoting. A large matrix is halved again and again, which turns
@@ -25,6 +26,8 @@ using Complex = kernels::Complex<double>;
 // The halving stops at this many rows of a triangle, or columns of a matrix to factor.
 constexpr int64_t kUnblockedSize = 16;
 constexpr int64_t kFewColumns = 3;
+// One task solves for this many columns of a right-hand side.
+constexpr int64_t kBandColumns = 128;
 // The work of starting on one row of a matrix, in the units of parallel_for.
 constexpr int64_t kRowCost = 100;
 
@@ -211,15 +214,14 @@ void solve_columns(int64_t n, bool transposed, Matrix<T> x, int64_t columns, con
 
 // A small system takes a few columns one at a time, as loops over so few cost more than their work.
 template <class T>
-void solve_one(const kernels::LuSolve& kernel, T* solution, const T* factors,
+void solve_one(const kernels::LuSolve& kernel, T* solution, int64_t columns, const T* factors,
                const int32_t* swaps) {
   const Matrix<T> x{solution, kernel.columns, 1};
-  if (kernel.n > kUnblockedSize || kernel.columns > kFewColumns) {
-    return solve_columns<T, substitute<T>>(kernel.n, kernel.transposed, x, kernel.columns, factors,
-                                           swaps);
+  if (kernel.n > kUnblockedSize || columns > kFewColumns) {
+    return solve_columns<T, substitute<T>>(kernel.n, kernel.transposed, x, columns, factors, swaps);
   }
   with_known_size<T>(kernel.n, [&](int64_t n) {
-    for (int64_t j = 0; j < kernel.columns; ++j) {
+    for (int64_t j = 0; j < columns; ++j) {
       solve_columns<T, substitute_column<T>>(n, kernel.transposed, x.from(0, j), 1, factors, swaps);
     }
   });
@@ -228,12 +230,18 @@ void solve_one(const kernels::LuSolve& kernel, T* solution, const T* factors,
 template <class T>
 void solve(const kernels::LuSolve& kernel, Pointers data) {
   const LoopPlan& batch = kernel.batch;
-  const int64_t cost = kernel.n * (kRowCost + kernel.n * kernel.columns);
-  detail::parallel_for(batch.numel, cost, [&](int64_t begin, int64_t end) {
-    for_each_item(batch, begin, end, [&](const auto& offset) {
-      solve_one(kernel, data.get<T>(0) + offset(0), data.get<T>(1) + offset(1),
-                data.get<int32_t>(2) + offset(2));
-    });
+  const int64_t items = batch.numel, bands = divide_up(kernel.columns, kBandColumns);
+  const int64_t cost = kernel.n * (kRowCost + kernel.n * std::min(kernel.columns, kBandColumns));
+  detail::parallel_for(bands * items, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t band = begin / items; band * items < end; ++band) {
+      const int64_t first = band * kBandColumns, done = band * items;
+      const int64_t columns = std::min(kBandColumns, kernel.columns - first);
+      const auto solve_item = [&](const auto& offset) {
+        solve_one(kernel, data.get<T>(0) + offset(0) + first, columns, data.get<T>(1) + offset(1),
+                  data.get<int32_t>(2) + offset(2));
+      };
+      for_each_item(batch, std::max(begin, done) - done, std::min(end - done, items), solve_item);
+    }
   });
 }
 

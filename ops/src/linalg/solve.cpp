@@ -16,6 +16,8 @@ namespace {
 using kernels::LoopPlan;
 
 constexpr const char* kSolve = "linalg_solve";
+/// Up to this many rows, the kernel is quick on narrow right-hand sides too.
+constexpr int64_t kSmallSystem = 8;
 
 /// The dimensions before the last `rank`.
 LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank = 2) {
@@ -38,6 +40,12 @@ Tensor working_copy(const Tensor& source, IntArrayRef sizes) {
 
 /// The X for which A X = B, or Aᵀ X = B, from the factors of A.
 Tensor solve_with_factors(const Tensor& lu, const Tensor& swaps, const Tensor& b, bool transposed) {
+  // One matrix against a batch is a single wide system, which is far quicker than many narrow ones.
+  if (lu.dim() == 2 && b.dim() > 2 && lu.size(0) > kSmallSystem && b.numel() > 0) {
+    const Tensor rows_first = make_alias(b).movedim(-2, 0);
+    const Tensor x = solve_with_factors(lu, swaps, rows_first.flatten(1), transposed);
+    return x.view(rows_first.sizes()).movedim(0, -2).contiguous();
+  }
   Dims sizes = broadcast_sizes(kSolve, batch_layout(lu).sizes, batch_layout(b).sizes);
   sizes.append(b.sizes().slice(b.dim() - 2));
   const Tensor x = working_copy(b, sizes);
