@@ -96,7 +96,7 @@ TEST(Cdist, AgreesWithDifferencesAtEveryEdgeOfItsBlocks) {
   manual_seed(0);
   using Shape = std::array<int64_t, 3>;
   for (const auto& [rows, others, width] :
-       {Shape{1, 1, 1}, {261, 35, 3}, {19, 300, 9}, {6, 17, 270}}) {
+       {Shape{1, 1, 1}, {1, 40, 3}, {1, 40, 33}, {261, 35, 3}, {19, 300, 9}, {6, 17, 270}}) {
     for (const ScalarType dtype : {kFloat32, kFloat64}) {
       for (const double p : {1.0, 2.0}) {
         SCOPED_TRACE(str(rows, " ", others, " ", width, " ", dtype, " ", p));
