@@ -217,6 +217,7 @@ TEST(LinalgSolve, OneMatrixAgainstABatchEqualsItsCopiesAgainstIt) {
         const auto got = autograd::grad({x}, {a, b}, {upstream}, true, create_graph);
         for (const int i : {0, 1}) EXPECT_TRUE(got[i].allclose(wanted[i], 1e-8, 1e-8));
       }
+      EXPECT_FALSE(linalg_solve(a, b[0].narrow(0, 0, 1)).is_view());
       EXPECT_EQ(linalg_solve(a, b.narrow(0, 0, 0)).sizes(), IntArrayRef({0, 13, n, 2}));
     }
   }

@@ -44,7 +44,8 @@ Tensor solve_with_factors(const Tensor& lu, const Tensor& swaps, const Tensor& b
   if (lu.dim() == 2 && b.dim() > 2 && lu.size(0) > kSmallSystem && b.numel() > 0) {
     const Tensor rows_first = make_alias(b).movedim(-2, 0);
     const Tensor x = solve_with_factors(lu, swaps, rows_first.flatten(1), transposed);
-    return x.view(rows_first.sizes()).movedim(0, -2).contiguous();
+    return make_tensor(kSolve, b.sizes(), b.dtype(), b.device())
+        .copy_(x.view(rows_first.sizes()).movedim(0, -2));
   }
   Dims sizes = broadcast_sizes(kSolve, batch_layout(lu).sizes, batch_layout(b).sizes);
   sizes.append(b.sizes().slice(b.dim() - 2));
