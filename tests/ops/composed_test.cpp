@@ -129,6 +129,16 @@ TEST(Cdist, AGradientThatFitsIsNotLostToItsQuotientWithTheDistance) {
   }
 }
 
+TEST(Cdist, ASixteenBitGradientIsRoundedOnceHoweverManyRowsMeetIt) {
+  // Each half of these rows alone would overflow float16.
+  const Tensor rows = cat({ones({131072, 8}, kFloat16), -ones({131075, 8}, kFloat16)});
+  for (const double p : {1.0, 3.0}) {
+    const Tensor point = zeros({1, 8}, kFloat16).requires_grad_();
+    cdist(rows, point, p).backward(full({rows.size(0), 1}, 4, kFloat16));
+    EXPECT_TRUE(allclose(point.grad(), full({1, 8}, p == 1 ? 12 : 3, kFloat16), 0, 0.2)) << p;
+  }
+}
+
 TEST(Cdist, ARecordedGradientKeepsItsSmallTermsBesideNearPoints) {
   const Tensor a = tensor({{0.0, 1.0}, {1e-20, 1.0}, {0.0, 5.0}}).requires_grad_();
   EXPECT_CLOSE(autograd::grad({cdist(a, a).sum()}, {a}, {}, true, true)[0].select(1, 1),

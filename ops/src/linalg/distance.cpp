@@ -149,17 +149,17 @@ Tensor cdist(const Tensor& x1, const Tensor& x2, double p) {
   const ScalarType wide = detail::compute_dtype(dtype);
   const Dims batch = detail::broadcast_sizes("cdist", x1.sizes().slice(0, x1.dim() - 2),
                                              x2.sizes().slice(0, x2.dim() - 2));
-  // The kernel's lanes run along the rows. A few long ones would leave most of them empty, and so
-  // would a single short one, though with p = 2 that costs less than composing.
-  const auto [fewer, more] = std::minmax({x1.size(-2), x2.size(-2)});
-  const bool fills_lanes = x1.size(-1) >= 32 ? more >= 4 : fewer > 1 || p == 2;
-  if (x1.is_cpu() && (p == 1 || p == 2) && x1.numel() > 0 && x2.numel() > 0 && fills_lanes) {
+  // The kernel's lanes run along the rows, so a few long ones would leave most of them empty.
+  const bool are_few_and_long = x1.size(-2) < 4 && x2.size(-2) < 4 && x1.size(-1) >= 32;
+  if (x1.is_cpu() && (p == 1 || p == 2) && x1.numel() > 0 && x2.numel() > 0 && !are_few_and_long) {
     const Tensor a = as_batch(x1, wide, batch), b = as_batch(x2, wide, batch);
     return run(Cdist{p == 2 ? Cdist::kEuclidean : Cdist::kManhattan}, a, b).to(dtype);
   }
-  const bool multiplies = p == 2 && dtype != kFloat64 && more > kFewRows;
+  const bool multiplies =
+      p == 2 && dtype != kFloat64 && std::max(x1.size(-2), x2.size(-2)) > kFewRows;
   if (multiplies) return distances_from_product(x1, x2).to(dtype);
-  return distances_from_differences(x1.to(wide).unsqueeze(-2), x2.unsqueeze(-3), p).to(dtype);
+  const Tensor rows = x1.to(wide).unsqueeze(-2), others = x2.to(wide).unsqueeze(-3);
+  return distances_from_differences(rows, others, p).to(dtype);
 }
 
 }  // namespace spoolgrad
