@@ -7,7 +7,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/src/parallel.h"
 #include "ops/src/cpu/gemm/gemm.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/vec.h"
@@ -229,20 +228,17 @@ void solve_one(const kernels::LuSolve& kernel, T* solution, int64_t columns, con
 
 template <class T>
 void solve(const kernels::LuSolve& kernel, Pointers data) {
-  const LoopPlan& batch = kernel.batch;
-  const int64_t items = batch.numel, bands = divide_up(kernel.columns, kBandColumns);
+  const int64_t bands = divide_up(kernel.columns, kBandColumns);
   const int64_t cost = kernel.n * (kRowCost + kernel.n * std::min(kernel.columns, kBandColumns));
-  detail::parallel_for(bands * items, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t band = begin / items; band * items < end; ++band) {
-      const int64_t first = band * kBandColumns, done = band * items;
-      const int64_t columns = std::min(kBandColumns, kernel.columns - first);
-      const auto solve_item = [&](const auto& offset) {
-        solve_one(kernel, data.get<T>(0) + offset(0) + first, columns, data.get<T>(1) + offset(1),
-                  data.get<int32_t>(2) + offset(2));
-      };
-      for_each_item(batch, std::max(begin, done) - done, std::min(end - done, items), solve_item);
-    }
-  });
+  const auto solve_band = [&](int64_t band, int64_t begin, int64_t end) {
+    const int64_t first = band * kBandColumns;
+    const int64_t columns = std::min(kBandColumns, kernel.columns - first);
+    for_each_item(kernel.batch, begin, end, [&](const auto& offset) {
+      solve_one(kernel, data.get<T>(0) + offset(0) + first, columns, data.get<T>(1) + offset(1),
+                data.get<int32_t>(2) + offset(2));
+    });
+  };
+  parallel_for_groups(bands, kernel.batch.numel, cost, solve_band);
 }
 
 }  // namespace

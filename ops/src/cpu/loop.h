@@ -63,4 +63,15 @@ void parallel_for_each(int64_t count, int64_t cost, const Body& body) {
   });
 }
 
+/// parallel_for over `groups` groups of `size` items, where `size` is not 0. It calls
+/// `body(group, begin, end)` for the part of each group that falls to a thread.
+template <class Body>
+void parallel_for_groups(int64_t groups, int64_t size, int64_t cost, const Body& body) {
+  detail::parallel_for(groups * size, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t group = begin / size; group * size < end; ++group) {
+      body(group, std::max<int64_t>(begin - group * size, 0), std::min(end - group * size, size));
+    }
+  });
+}
+
 }  // namespace spoolgrad::cpu

@@ -5,6 +5,7 @@
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/math.h"
 #include "ops/src/formulas/cell.h"
 #include "ops/src/kernels/divide_up.h"
@@ -129,14 +130,10 @@ void run(const CellLoop& kernel, Pointers data) {
   for (int i = 0; i < kernel.product_count; ++i)
     cost += kernel.products[i].k * kernel.products[i].n / 8;
   detail::dispatch<float, double>("cell", kernel.cell.dtype, [&]<class T>(std::type_identity<T>) {
-    const int64_t size = kernel.cell.batch;
-    detail::parallel_for(
-        kernel.groups * size, kernel.length * cost, [&](int64_t begin, int64_t end) {
-          for (int64_t group = begin / size; group * size < end; ++group) {
-            loop_rows<T>(kernel, data, group, std::max<int64_t>(begin - group * size, 0),
-                         std::min(end - group * size, size));
-          }
-        });
+    parallel_for_groups(kernel.groups, kernel.cell.batch, kernel.length * cost,
+                        [&](int64_t group, int64_t begin, int64_t end) {
+                          loop_rows<T>(kernel, data, group, begin, end);
+                        });
   });
 }
 
