@@ -23,6 +23,13 @@ void* allocate(size_t bytes, Device device);
 /// Work that is already enqueued may still use the block.
 void deallocate(void* block, Device device) noexcept;
 
+/// Host memory that a GPU can copy from and to while the program goes on. Throws OutOfMemory.
+void* allocate_pinned(size_t bytes);
+/// Copies that are already enqueued may still use the block.
+void deallocate_pinned(void* block) noexcept;
+/// Waits for the copies into a pinned block and, if the host `will_write`, for those out of it.
+void wait_for_copies(const void* block, bool will_write);
+
 /// Whether kernels on a resolved GPU may use memory that the program has allocated itself.
 bool holds_address(Device device, const void* address);
 

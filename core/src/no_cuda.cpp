@@ -30,6 +30,9 @@ void empty_cache() {}
 Device resolve(const char* operation, Device /*device*/) { refuse(operation); }
 void* allocate(size_t /*bytes*/, Device /*device*/) { refuse("allocate"); }
 void deallocate(void* /*block*/, Device /*device*/) noexcept {}
+void* allocate_pinned(size_t /*bytes*/) { refuse("pin_memory"); }
+void deallocate_pinned(void* /*block*/) noexcept {}
+void wait_for_copies(const void* /*block*/, bool /*will_write*/) {}
 bool holds_address(Device /*device*/, const void* /*address*/) { return false; }
 void run_call(const detail::KernelCall& call) { refuse(call.name); }
 std::recursive_mutex& turn_at(Device /*device*/) { refuse("make_generator"); }

@@ -18,18 +18,27 @@ Ref<Storage> Storage::make_on_gpu(size_t bytes, Device device) {
   return storage;
 }
 
+Ref<Storage> Storage::make_pinned(size_t bytes) {
+  auto storage =
+      Ref<Storage>::adopt(new (allocate(kHeaderBytes)) Storage(nullptr, bytes, kCPU, nullptr));
+  storage->is_pinned_ = true;
+  storage->data_ = static_cast<std::byte*>(cuda::allocate_pinned(bytes));
+  storage->note_birth();
+  return storage;
+}
+
 Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device device) {
   auto owned = std::make_unique<Deleter>(std::move(deleter));
   void* block = allocate(kHeaderBytes);
   return Ref<Storage>::adopt(new (block) Storage(data, bytes, device, owned.release()));
 }
 
-[[gnu::noinline]] void Storage::free_borrowed_or_on_gpu() noexcept {
+[[gnu::noinline]] void Storage::free_separate_data() noexcept {
   if (is_borrowed()) {
     if (*deleter_) (*deleter_)(data_);
     delete deleter_;
   } else if (data_ != nullptr) {
-    cuda::deallocate(data_, device_);
+    is_pinned_ ? cuda::deallocate_pinned(data_) : cuda::deallocate(data_, device_);
   }
   deallocate(this, kHeaderBytes);
 }
@@ -39,8 +48,8 @@ void destroy<Storage>(Counted* object) noexcept {
   static_assert(sizeof(Storage) <= Storage::kHeaderBytes);
   auto* storage = static_cast<Storage*>(object);
   if (is_any_thread_watched()) notify_death(*storage);
-  if (storage->is_borrowed() || storage->device_.is_cuda()) {
-    return storage->free_borrowed_or_on_gpu();
+  if (storage->is_borrowed() || storage->is_pinned_ || storage->device_.is_cuda()) {
+    return storage->free_separate_data();
   }
   deallocate(storage, Storage::kHeaderBytes + storage->bytes_);
 }

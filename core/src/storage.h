@@ -28,6 +28,8 @@ class Storage : public Counted {
     storage->note_birth();
     return storage;
   }
+  /// The same on the CPU, in memory that a GPU can reach by itself. There must be a GPU.
+  static Ref<Storage> make_pinned(size_t bytes);
   /// Somebody else's memory. `deleter`, if not empty, is called with `data` after the last use.
   static Ref<Storage> borrow(void* data, size_t bytes, Deleter deleter, Device device = kCPU);
 
@@ -35,6 +37,7 @@ class Storage : public Counted {
   size_t bytes() const { return bytes_; }
   Device device() const { return device_; }
   bool is_borrowed() const { return deleter_ != nullptr; }
+  bool is_pinned() const { return is_pinned_; }
   /// Whether the program has been given a pointer to write through, which raises no version.
   bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
   void expose() {
@@ -63,10 +66,11 @@ class Storage : public Counted {
     ++allocator_counts().storages;
     notify(&Observer::on_birth, *this);
   }
-  void free_borrowed_or_on_gpu() noexcept;
+  void free_separate_data() noexcept;
 
   Device device_;
   std::atomic<bool> is_exposed_ = false;
+  bool is_pinned_ = false;
   std::byte* data_;
   size_t bytes_;
   Deleter* deleter_;

@@ -17,6 +17,7 @@
 #include <spoolgrad/autograd/node.h>
 #include <spoolgrad/autograd/profiler.h>
 #include <spoolgrad/autograd/tape.h>
+#include <spoolgrad/core/autocast.h>
 #include <spoolgrad/core/cuda.h>
 #include <spoolgrad/core/expanding_array.h>
 #include <spoolgrad/core/generator.h>

@@ -70,6 +70,18 @@ struct Copy {
   Tensor backward(Tensor grad) const { return grad; }
 };
 
+struct Pin {
+  static constexpr Op op{"pin_memory", "x", "y = a copy of x", "∇x = ∇y", "", Op::kCopies};
+
+  Tensor forward(const Tensor& x) const {
+    Tensor y = dense_like(op.name, x, x.dtype(), kCPU);
+    pin_new_tensor(op.name, y);
+    copy_elements(y, x);
+    return y;
+  }
+  Tensor backward(Tensor grad) const { return grad; }
+};
+
 constexpr const char* kGone = "What x held is gone.";
 constexpr Op kCopyInPlace{"copy_", "x v", "y = v", "∇x = 0\n∇v = ∇y", kGone};
 constexpr Op kFillWithTensor{"fill_", "x v",     "y = v everywhere", "∇x = 0\n∇v = Σ ∇y",
@@ -137,6 +149,13 @@ void copy_elements(const Tensor& to, const Tensor& from) {
   launch("copy", to.device(), copy, {writes(to), reads(from)});
 }
 
+void pin_new_tensor(const char* operation, const Tensor& tensor) {
+  SPOOLGRAD_REQUIRE(tensor.is_cpu(), operation, "only the CPU's memory can be pinned, not that of ",
+                    tensor.device());
+  Ref<Storage>& storage = tensor.impl().storage;
+  if (cuda::is_available()) storage = Storage::make_pinned(storage->bytes());
+}
+
 void fill_elements(const char* operation, const Tensor& to, const Scalar& value) {
   launch_fill(operation, to, value, false);
 }
@@ -166,6 +185,14 @@ Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy) const {
                     "the options cannot set requires_grad; call requires_grad_() on the result");
   return to(options.device_opt().value_or(impl("to").device), options.dtype_opt().value_or(dtype()),
             non_blocking, copy);
+}
+
+bool Tensor::is_pinned() const { return impl("is_pinned").storage->is_pinned(); }
+
+Tensor Tensor::pin_memory() const {
+  SPOOLGRAD_REQUIRE(impl("pin_memory").device.is_cpu(), "pin_memory", "the tensor is on ", device(),
+                    ", and only the CPU's memory can be pinned");
+  return is_pinned() ? *this : run(detail::Pin{}, *this);
 }
 
 Tensor Tensor::clone() const {

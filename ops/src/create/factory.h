@@ -23,6 +23,9 @@ inline void check_requires_grad(const char* operation, TensorOptions options) {
                     " cannot require grad; give it a floating or complex dtype");
 }
 
+/// Gives a new tensor, which has no values yet, pinned memory if there is a GPU.
+void pin_new_tensor(const char* operation, const Tensor& tensor);
+
 /// The real numbers of a complex tensor, as view_as_real shows them but with no history.
 inline Tensor parts_of(const Tensor& complex) {
   const TensorImpl& impl = complex.impl();
@@ -118,6 +121,7 @@ class Factory {
         write_(operation, destination, inputs, sizes, options.dtype(), options.device(),
                Write::kAnyStrides, strides) {
     check_requires_grad(operation, options);
+    if (options.pinned_memory()) pin_new_tensor(operation, target());
   }
 
   const char* operation_;

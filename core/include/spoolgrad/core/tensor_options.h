@@ -45,20 +45,17 @@ class TensorOptions {
   [[nodiscard]] TensorOptions requires_grad(std::optional<bool> requires_grad) const {
     return with(&TensorOptions::requires_grad_, requires_grad);
   }
-
-  /// For libtorch's programs. Pinning throws.
-  [[nodiscard]] TensorOptions layout(Layout /*the_only_one*/) const { return *this; }
-  [[nodiscard]] TensorOptions pinned_memory(bool pinned) const {
-    SPOOLGRAD_REQUIRE(!pinned, "pinned_memory",
-                      "spoolgrad does not pin memory; leave the option out");
-    return *this;
+  [[nodiscard]] TensorOptions pinned_memory(std::optional<bool> pinned) const {
+    return with(&TensorOptions::pinned_memory_, pinned);
   }
+  [[nodiscard]] TensorOptions layout(Layout /*the_only_one*/) const { return *this; }
 
-  /// Each option, or its default: float32, on the CPU, with no gradient.
+  /// Each option, or its default: float32, on the CPU, with no gradient, and not pinned.
   Layout layout() const { return kStrided; }
   ScalarType dtype() const { return dtype_.value_or(kFloat32); }
   Device device() const { return device_.value_or(kCPU); }
   bool requires_grad() const { return requires_grad_.value_or(false); }
+  bool pinned_memory() const { return pinned_memory_.value_or(false); }
 
   /// What has been set.
   std::optional<ScalarType> dtype_opt() const { return dtype_; }
@@ -66,12 +63,14 @@ class TensorOptions {
   bool has_dtype() const { return dtype_.has_value(); }
   bool has_device() const { return device_.has_value(); }
   bool has_requires_grad() const { return requires_grad_.has_value(); }
+  bool has_pinned_memory() const { return pinned_memory_.has_value(); }
 
   /// These options, overridden by whatever `other` sets.
   [[nodiscard]] TensorOptions merge_in(TensorOptions other) const {
     if (!other.dtype_) other.dtype_ = dtype_;
     if (!other.device_) other.device_ = device_;
     if (!other.requires_grad_) other.requires_grad_ = requires_grad_;
+    if (!other.pinned_memory_) other.pinned_memory_ = pinned_memory_;
     return other;
   }
 
@@ -86,6 +85,7 @@ class TensorOptions {
   std::optional<ScalarType> dtype_;
   std::optional<Device> device_;
   std::optional<bool> requires_grad_;
+  std::optional<bool> pinned_memory_;
 };
 
 /// Options with one thing set.

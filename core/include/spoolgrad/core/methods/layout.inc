@@ -15,6 +15,10 @@ Tensor toType(ScalarType type) const { return to(type); }
 Tensor type_as(const Tensor& other) const { return to(other); }
 Tensor cpu() const { return to(kCPU); }
 Tensor cuda() const { return to(kCUDA); }
+/// This CPU tensor in memory that a GPU can copy from and to while the program goes on; itself if
+/// it is there already. Where there is no GPU, a plain copy.
+Tensor pin_memory() const;
+bool is_pinned() const;
 /// A copy of the elements, through which gradients flow.
 Tensor clone() const;
 /// This tensor in row-major order; itself if it already is.

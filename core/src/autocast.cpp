@@ -1,0 +1,1 @@
+#include <spoolgrad/core/autocast.h>
