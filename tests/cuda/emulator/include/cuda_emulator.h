@@ -29,6 +29,10 @@ struct Counts {
   int64_t allocations = 0;
   /// Calls that made the host wait for a device.
   int64_t synchronizations = 0;
+  /// Calls that copy or set memory, and the bytes of those that cross to a device and back.
+  int64_t copies = 0;
+  int64_t bytes_uploaded = 0;
+  int64_t bytes_downloaded = 0;
 };
 Counts counts();
 

@@ -124,6 +124,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
     const auto* source = static_cast<const std::byte*>(from);
     const auto* target = static_cast<const std::byte*>(to);
     if (source < target + bytes && target < source + bytes) fault("a copy overlaps itself");
+    cuda_emulator::Counts& counts = the<cuda_emulator::Counts>();
+    ++counts.copies;
+    if (direction == cudaMemcpyHostToDevice) counts.bytes_uploaded += static_cast<int64_t>(bytes);
+    if (direction == cudaMemcpyDeviceToHost) counts.bytes_downloaded += static_cast<int64_t>(bytes);
     if (from_device || is_pinned(from) || stream->capture) {
       return enqueue(stream, [=] { copy_now(to, from, bytes); });
     }
@@ -147,6 +151,7 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stre
     if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
     if (bytes == 0) return cudaSuccess;
     if (!is_allocated(to, bytes) || device_of(to) != stream->device) return cudaErrorInvalidValue;
+    ++the<cuda_emulator::Counts>().copies;
     return enqueue(stream, [=] { std::memset(to, value, bytes); });
   });
 }
