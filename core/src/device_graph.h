@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/device.h>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -14,6 +15,9 @@ class DeviceGraph {
   /// that it asks for comes from a pool that belongs to the graph. Other threads that use the GPU
   /// block until then.
   static std::unique_ptr<DeviceGraph> begin(Device device);
+
+  /// Called when a GPU is out of memory, to destroy the graphs that the program can do without.
+  static inline std::atomic<void (*)()> on_shortage = nullptr;
 
   virtual ~DeviceGraph() = default;
 

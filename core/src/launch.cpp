@@ -10,8 +10,13 @@ void launch(const KernelCall& call) {
 #ifdef SPOOLGRAD_CUDA
   // Operations check their arguments themselves. A case that one misses must not become a crash.
   for (const Operand& operand : call.operands) {
-    if (operand.storage != nullptr && operand.storage->device() != call.device && !call.transfers) {
-      fail_mixed_devices(call.name, call.device, operand.storage->device());
+    const Storage* storage = operand.storage;
+    if (storage == nullptr || call.transfers) continue;
+    if (storage->device() != call.device) {
+      fail_mixed_devices(call.name, call.device, storage->device());
+    }
+    if (storage->is_pinned()) {
+      cuda::wait_for_copies(storage->data(), operand.access != Access::kRead);
     }
   }
 #endif
@@ -26,6 +31,7 @@ std::byte* host_access(const char* operation, const Tensor& tensor) {
   SPOOLGRAD_REQUIRE(impl.device.is_cpu(), operation, "the tensor is on ", impl.device,
                     "; bring it over with cpu() first");
   note_host_access(operation, impl.storage.get());
+  if (impl.storage->is_pinned()) cuda::wait_for_copies(impl.storage->data(), /*will_write=*/true);
   return address_of(impl);
 }
 

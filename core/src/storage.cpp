@@ -19,6 +19,7 @@ Ref<Storage> Storage::make_on_gpu(size_t bytes, Device device) {
 }
 
 Ref<Storage> Storage::make_pinned(size_t bytes) {
+  notify(&Observer::on_side_effect, "it makes a tensor in pinned memory; do that outside it");
   auto storage =
       Ref<Storage>::adopt(new (allocate(kHeaderBytes)) Storage(nullptr, bytes, kCPU, nullptr));
   storage->is_pinned_ = true;

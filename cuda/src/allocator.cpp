@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "core/src/allocator.h"
+#include "core/src/device_graph.h"
 #include "cuda/src/gpu.h"
+#include "cuda/src/pinned.h"
 #include "cuda/src/runtime.h"
 
 namespace spoolgrad::cuda {
@@ -67,12 +69,31 @@ Allocator& allocator_of(Device device) { return find_gpu("allocate", device.inde
 
 void* Allocator::allocate(size_t bytes, Device device) {
   bytes = block_size(bytes);
+  if (void* address = try_allocate(bytes, device)) return address;
+
+  // Once another thread's capture has ended, the cache can be emptied. After that, graphs give way.
+  const DeviceScope scope("allocate", device);
+  const std::lock_guard turn(scope.gpu().turn);
+  if (void* address = try_allocate(bytes, device)) return address;
+  if (const auto drop_graphs = detail::DeviceGraph::on_shortage.load()) drop_graphs();
+  if (void* address = try_allocate(bytes, device)) return address;
+
+  size_t free = 0;
+  size_t total = 0;
+  SPOOLGRAD_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  throw detail::OutOfMemory(str(device, " is out of memory (", in_mib(free), " free of ",
+                                in_mib(total), ", and tensors hold ", in_mib(allocated_bytes()),
+                                "): could not get ", in_mib(bytes)));
+}
+
+void* Allocator::try_allocate(size_t bytes, Device device) {
   const bool pooled = pool_in_use != nullptr && pool_in_use->device_ == device;
   const std::lock_guard lock(mutex_);
   void* address = pooled ? take(*pool_in_use->free_, bytes) : nullptr;
   const bool joins_pool = pooled && address == nullptr;
   if (address == nullptr) address = take(cache_, bytes);
   if (address == nullptr) address = from_driver(bytes, device);
+  if (address == nullptr) return nullptr;
 
   Block& block = blocks_.at(address);
   if (joins_pool) {
@@ -93,14 +114,7 @@ void* Allocator::from_driver(size_t bytes, Device device) {
     release_cache();
     address = try_malloc(bytes);
   }
-  if (address == nullptr) {
-    size_t free = 0;
-    size_t total = 0;
-    SPOOLGRAD_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-    throw detail::OutOfMemory(str(device, " is out of memory (", in_mib(free), " free of ",
-                                  in_mib(total), ", and tensors hold ", in_mib(allocated_),
-                                  "): could not get ", in_mib(bytes)));
-  }
+  if (address == nullptr) return nullptr;
   blocks_.emplace(address, Block{bytes, {}});
   reserved_ += bytes;
   return address;
@@ -193,6 +207,7 @@ void empty_cache() {
     Gpu& gpu = find_gpu("empty_cache", index);
     gpu.allocator.empty_cache(gpu.device);
   }
+  empty_pinned_cache();
 }
 
 }  // namespace spoolgrad::cuda

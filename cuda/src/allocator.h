@@ -36,6 +36,8 @@ class Allocator {
     std::weak_ptr<FreeBlocks> pool;
   };
 
+  /// These give null if the GPU is out of memory.
+  void* try_allocate(size_t bytes, Device device);
   void* from_driver(size_t bytes, Device device);
   void release_cache();
 

@@ -5,22 +5,27 @@
 namespace spoolgrad::cuda {
 
 /// A kernels::MatrixProduct that is not empty, with its operands.
-template <class T>
 struct Product {
-  enum Operand { kOut, kA, kB, kAddend };
+  enum Operand : uint8_t { kOut, kA, kB, kAddend };
+
+  detail::Element alpha() const { return factor(shape.alpha); }
+  detail::Element beta() const { return factor(shape.beta); }
+  detail::Element factor(const detail::Element& given) const {
+    return shape.scaled ? given : detail::to_element(1, detail::compute_dtype(shape.dtype));
+  }
 
   const kernels::MatrixProduct& shape;
-  T* out;
-  const T* a;
-  const T* b;
+  /// That of `out` and the addend. For 16-bit factors it may be float32.
+  ScalarType result;
+  void* out;
+  const void* a;
+  const void* b;
   /// May be null.
-  const T* addend;
-  T alpha;
-  T beta;
+  const void* addend;
 };
 
-/// For floating and complex T. k is not 0, and each size fits in an int.
-template <class T>
-void multiply_with_blas(const Product<T>& product);
+/// For floating and complex dtypes. k is not 0, and each size fits in an int. Returns false if
+/// cuBLAS has no kernel for it, as for bfloat16 on a GPU that is older than that type.
+bool multiply_with_blas(const Product& product);
 
 }  // namespace spoolgrad::cuda

@@ -15,24 +15,27 @@ namespace spoolgrad::cuda {
 template <class Finding>
 class Alarm {
   static_assert(std::is_trivially_copyable_v<Finding> &&
-                sizeof(Finding) <= sizeof(FaultRecord::finding));
+                sizeof(Finding) <= sizeof(FaultReport::finding));
 
  public:
-  Alarm() : fail_([](const void* finding) { static_cast<const Finding*>(finding)->fail(); }) {}
+  Alarm() : fail_(fail), report_(fault_report()) {}
 
   /// For one thread to call, once all others of the launch have looked at `fault`.
   __device__ void raise(Fault fault, const Finding& finding) const {
-    memcpy(fault.record->finding, &finding, sizeof(finding));
-    fault.record->fail = fail_;
+    memcpy(report_->finding, &finding, sizeof(finding));
+    report_->fail = fail_;
     fault.record->raised = 1;
   }
 
  private:
+  static void fail(const void* finding) { static_cast<const Finding*>(finding)->fail(); }
+
   void (*fail_)(const void* finding);
+  FaultReport* report_;
 };
 
 template <class Check, class Finding>
-__global__ void find_first_failure(Fault fault, int64_t count, Check test, Alarm<Finding> alarm) {
+__global__ void find_first_failure(Fault fault, int64_t count, const __grid_constant__ Check test, Alarm<Finding> alarm) {
   if (fault.is_raised()) return;
   FaultRecord& record = *fault.record;
   for (const int64_t position : grid_stride(count)) {
@@ -41,13 +44,7 @@ __global__ void find_first_failure(Fault fault, int64_t count, Check test, Alarm
     __threadfence();
     break;
   }
-  // The block that ends last knows the first failure of all, and reports it.
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  __threadfence();
-  if (atomicAdd(&record.blocks_done, 1U) + 1 < gridDim.x) return;
-  __threadfence();
-  record.blocks_done = 0;
+  if (!is_last_at_work(fault)) return;
   const auto from_end = static_cast<int64_t>(atomicExch(&record.from_end, 0ULL));
   if (from_end > 0) alarm.raise(fault, test.finding(count - from_end));
 }

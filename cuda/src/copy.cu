@@ -1,4 +1,4 @@
-#include "ops/src/kernels/copy.h"
+#include "cuda/src/copy.h"
 
 #include <cstring>
 
@@ -25,20 +25,20 @@ ScalarType carrier_of(ScalarType dtype) {
 }
 
 /// Makes a contiguous copy or fill of narrow elements move int32s, which can be packed.
-void widen_to_words(kernels::Map& map, Pointers data) {
+void widen_to_words(kernels::Map& map, const Addresses& data) {
   constexpr size_t kWord = sizeof(int32_t);
   const size_t size = elementSize(map.dtypes[0]);
   LoopPlan& plan = map.plan;
   const bool contiguous = plan.dims == 1 && plan.strides[0][0] == 1 &&
-                          (data.get(1) == nullptr || plan.strides[0][1] == 1);
+                          (data[1] == nullptr || plan.strides[0][1] == 1);
   const auto starts =
-      reinterpret_cast<uintptr_t>(data.get(0)) | reinterpret_cast<uintptr_t>(data.get(1));
+      reinterpret_cast<uintptr_t>(data[0]) | reinterpret_cast<uintptr_t>(data[1]);
   if (size >= kWord || !contiguous || (starts | plan.numel * size) % kWord != 0) return;
   plan.numel = plan.sizes[0] = plan.numel * size / kWord;
   map.dtypes[0] = map.dtypes[1] = kInt32;
 }
 
-kernels::Map as_map(const kernels::Copy& copy, Pointers data) {
+kernels::Map as_map(const kernels::Copy& copy, const Addresses& data) {
   kernels::Map map(0, 2);
   map.plan = copy.plan;
   map.dtypes[0] = copy.to;
@@ -97,14 +97,14 @@ __global__ void copy_transposed(Fault fault, T* to, const T* from, Transposition
 }
 
 /// False, with nothing done, unless this is a transposition that fills most of a tile.
-bool try_transposed(const kernels::Copy& copy, Pointers data) {
+bool try_transposed(const kernels::Copy& copy, const Addresses& data) {
   const LoopPlan& plan = copy.plan;
   const int down = copy.transposed_loop();
   const int64_t rows = plan.sizes[down];
   const int64_t columns = plan.sizes[0];
   const ScalarType carrier = carrier_of(copy.to);
   if (down == 0 || std::min(rows, columns) < kTile / 2) return false;
-  if (carrier != kInt32 && carrier != kInt64) return false;
+  if (carrier == kUInt8 || isComplexType(carrier)) return false;
 
   LoopPlan matrices = plan;
   matrices.sizes[0] = matrices.sizes[down] = 1;
@@ -118,8 +118,8 @@ bool try_transposed(const kernels::Copy& copy, Pointers data) {
                             .tiles_across = Divider(tiles_across),
                             .tiles_down = Divider(tiles_down),
                             .matrices = Walk<2>(matrices)};
-  cuda::dispatch<int32_t, int64_t>("copy", carrier, [&]<class T>(std::type_identity<T>) {
-    enqueue(copy_transposed<T>, Grid{blocks_for(shape.tiles)}, data.get<T>(0), data.get<T>(1),
+  cuda::dispatch<int16_t, int32_t, int64_t>("copy", carrier, [&]<class T>(std::type_identity<T>) {
+    enqueue(copy_transposed<T>, Grid{blocks_for(shape.tiles)}, static_cast<T*>(data[0]), static_cast<const T*>(data[1]),
             shape);
   });
   return true;
@@ -127,15 +127,20 @@ bool try_transposed(const kernels::Copy& copy, Pointers data) {
 
 }  // namespace
 
-template <>
-void run(const kernels::Copy& kernel, Pointers data) {
-  if (try_transposed(kernel, data)) return;
-  const kernels::Map map = as_map(kernel, data);
+void enqueue_copy(const kernels::Copy& copy, void* to, const void* from) {
+  const Addresses data = {to, const_cast<void*>(from)};
+  if (try_transposed(copy, data)) return;
+  const kernels::Map map = as_map(copy, data);
   dispatch_compute("copy", map.compute, [&]<class T>(std::type_identity<T>) {
     MapWork<T, 2> work(map, data);
-    work.heeds_fault = !kernel.initialises;
+    work.heeds_fault = !copy.initialises;
     enqueue(map_elements<Identity, T>, grid_for(work.items), work);
   });
+}
+
+template <>
+void run(const kernels::Copy& kernel, Pointers data) {
+  enqueue_copy(kernel, data.get(0), data.get(1));
 }
 
 }  // namespace spoolgrad::cuda

@@ -31,14 +31,11 @@ __device__ T fraction(const uint32_t* words) {
   }
 }
 
-/// Ends a draw. It is a launch of its own: no block knows when the others have read the state.
-void enqueue_advance(PhiloxStream* stream);
-
 // A thread's block of four words serves positions a warp apart, so that the threads of a warp write
 // neighbouring elements.
 template <class Use>
-__global__ void draw_words(Fault fault, const PhiloxStream* stream, int64_t count, int64_t blocks,
-                           Use use) {
+__global__ void draw_words(Fault fault, PhiloxStream* stream, int64_t count, int64_t blocks,
+                           const __grid_constant__ Use use) {
   if (fault.is_raised()) return;
   constexpr int kServed = 4 / Use::kWords;
   const PhiloxStream state = *stream;
@@ -51,6 +48,7 @@ __global__ void draw_words(Fault fault, const PhiloxStream* stream, int64_t coun
       if (position < count) use(position, block.words + i * Use::kWords);
     }
   }
+  if (is_last_at_work(fault)) stream->offset = state.offset + 1;
 }
 
 /// Calls `use(position, words)` on the device for each position in [0, count), with `Use::kWords`
@@ -60,7 +58,6 @@ void draw_each(PhiloxStream* stream, int64_t count, const Use& use) {
   if (count == 0) return;
   const int64_t blocks = divide_up(count, kWarpSize * 4 / Use::kWords) * kWarpSize;
   enqueue(draw_words<Use>, grid_for(blocks), stream, count, blocks, use);
-  enqueue_advance(stream);
 }
 
 }  // namespace spoolgrad::cuda

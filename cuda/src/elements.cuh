@@ -19,6 +19,10 @@ using detail::dispatch_compute;
 using detail::kDtypeOf;
 using kernels::Complex;
 
+/// The type in which elements of type T are added up.
+template <class T>
+using SumOf = std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
+
 /// The T that a kernel's argument holds. For the host to call.
 template <class T>
 T value_of(const detail::Element& element) {
@@ -93,10 +97,25 @@ SPOOLGRAD_DEVICE_CALL void store_converted(void* first, int64_t offset, ScalarTy
   });
 }
 
+// The 16-bit floats are common enough to be converted in line.
+constexpr bool is_16_bits(ScalarType dtype) { return dtype == kBFloat16 || dtype == kFloat16; }
+
+__device__ inline float from_16_bits(uint16_t bits, ScalarType dtype) {
+  return dtype == kBFloat16 ? __bfloat162float(__ushort_as_bfloat16(bits))
+                            : __half2float(__ushort_as_half(bits));
+}
+
+__device__ inline uint16_t to_16_bits(float value, ScalarType dtype) {
+  return dtype == kBFloat16 ? cuda::convert<BFloat16>(value).x : cuda::convert<Half>(value).x;
+}
+
 /// Element `offset` of memory of any dtype, as the compute type T.
 template <class T>
 __device__ T load_as(const void* first, int64_t offset, ScalarType dtype) {
   if (dtype == kDtypeOf<T>) return static_cast<const T*>(first)[offset];
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_16_bits(dtype)) return from_16_bits(static_cast<const uint16_t*>(first)[offset], dtype);
+  }
   // Bytes that are viewed as bool may be other than 0 or 1.
   if (dtype == kBool) return T(static_cast<const uint8_t*>(first)[offset] != 0 ? 1 : 0);
   return load_converted<T>(first, offset, dtype);
@@ -105,6 +124,12 @@ __device__ T load_as(const void* first, int64_t offset, ScalarType dtype) {
 /// Writes `value`, converted, to element `offset` of memory of any dtype.
 template <class T>
 __device__ void store_as(void* first, int64_t offset, ScalarType dtype, T value) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_16_bits(dtype)) {
+      static_cast<uint16_t*>(first)[offset] = to_16_bits(value, dtype);
+      return;
+    }
+  }
   if (dtype == kDtypeOf<T>) {
     static_cast<T*>(first)[offset] = value;
   } else if (dtype == kBool) {

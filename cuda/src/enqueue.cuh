@@ -36,6 +36,18 @@ struct Fault {
   FaultRecord* record;
 };
 
+/// For a kernel's last act, which must wait until no thread needs what it changes. All threads of
+/// all blocks call this once, and it is true for one: a thread of the block that gets here last.
+__device__ inline bool is_last_at_work(Fault fault) {
+  __syncthreads();
+  if (threadIdx.x != 0) return false;
+  if (gridDim.x == 1) return true;
+  __threadfence();
+  if (atomicInc(&fault.record->blocks_done, gridDim.x - 1) + 1 < gridDim.x) return false;
+  __threadfence();
+  return true;
+}
+
 /// The shape of a launch, along x alone.
 struct Grid {
   int64_t blocks;

@@ -11,9 +11,6 @@
 // on each run. So where a line has several parts, a second launch combines their totals.
 
 namespace spoolgrad::cuda {
-namespace fold_detail {
-
-constexpr int kBatch = Split::Limits().batch;
 
 /// The totals of the parts, as [lines, parts]: a source, and a sink for their running sums.
 template <class T>
@@ -25,6 +22,10 @@ struct Partials {
   T* values;
   int64_t parts;
 };
+
+namespace fold_detail {
+
+constexpr int kBatch = Split::Limits().batch;
 
 template <class T>
 struct OverwritePartials {
@@ -123,7 +124,7 @@ void fold_lines(const Lines& lines, T neutral, Combine combine, const Source& so
                    static_cast<T*>(nullptr));
   }
   const Scratch buffer(lines.count * split.parts() * sizeof(T));
-  const fold_detail::Partials<T> partials{buffer.get<T>(), split.parts()};
+  const Partials<T> partials{buffer.get<T>(), split.parts()};
   enqueue(kernel, split.grid(), split, neutral, combine, source, sink, partials.values);
   fold_lines({lines.count, split.parts()}, neutral, combine, partials, sink);
 }
@@ -142,7 +143,7 @@ void scan_lines(const Lines& lines, T neutral, Combine combine, const Source& so
   }
   // Each part starts from the running total of those before it.
   const Scratch buffer(lines.count * split.parts() * sizeof(T));
-  const fold_detail::Partials<T> partials{buffer.get<T>(), split.parts()};
+  const Partials<T> partials{buffer.get<T>(), split.parts()};
   enqueue(fold_detail::fold_parts<T, Combine, Source, NoSink>, split.grid(), split, neutral,
           combine, source, NoSink(), partials.values);
   scan_lines({lines.count, split.parts()}, neutral, combine, partials,

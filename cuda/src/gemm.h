@@ -1,40 +1,55 @@
 #pragma once
 
+#include <spoolgrad/core/scalar_type.h>
+
 #include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "core/src/dtypes.h"
 
 // The matrix product, for any kernel that needs one.
 
 namespace spoolgrad::cuda {
 
 /// A batch of matrices at any strides, in elements. Their sizes are in Gemm.
-template <class T>
 struct Matrices {
-  T* data;
-  int64_t row_stride;
-  int64_t column_stride;
+  Matrices() = default;
+  template <class T>
+  Matrices(T* first, int64_t row, int64_t column, int64_t batch = 0)
+      : data(const_cast<std::remove_const_t<T>*>(first)),
+        dtype(detail::kDtypeOf<std::remove_const_t<T>>),
+        row_stride(row),
+        column_stride(column),
+        batch_stride(batch) {}
+
+  Matrices transposed() const {
+    Matrices other = *this;
+    std::swap(other.row_stride, other.column_stride);
+    return other;
+  }
+
+  void* data = nullptr;
+  ScalarType dtype = kFloat32;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
   /// 0 if one matrix serves the whole batch.
   int64_t batch_stride = 0;
-
-  Matrices transposed() const { return {data, column_stride, row_stride, batch_stride}; }
-  Matrices<const T> read_only() const { return {data, row_stride, column_stride, batch_stride}; }
 };
 
-/// out = alpha * a b + beta * out, for each of `count` matrices. a is m by k, and b is k by n.
-/// With a beta of 0, `out` is not read. It overlaps neither itself nor an input.
-template <class T>
+/// out = alpha * a b + addend, for each of `count` matrices. a is m by k, and b is k by n. The
+/// addend may be absent, or be `out`; else `out` overlaps nothing. They have the floating dtype of
+/// the factors, or float32 if that has 16 bits.
 struct Gemm {
-  int64_t m, n, k;
-  Matrices<T> out;
-  Matrices<const T> a, b;
-  T alpha = 1;
-  T beta = 0;
-  int64_t count = 1;
+  int64_t m, n, k, count;
+  Matrices out, a, b;
+  Matrices addend = {};
+  double alpha = 1;
 };
 
-/// Enqueues the product on the GPU in scope, for float or double. Any size may be 0. An operand is
-/// copied unless its rows or its columns are contiguous. cuBLAS runs even when a check on values
-/// has failed, so `out` must be a new result or scratch.
-template <class T>
-void gemm(const Gemm<T>& product);
+/// Enqueues the product on the GPU in scope. Any size may be 0. An operand may be copied unless its
+/// rows or its columns are contiguous. cuBLAS runs even when a check on values has failed, so `out`
+/// must be a new result or scratch.
+void gemm(const Gemm& product);
 
 }  // namespace spoolgrad::cuda

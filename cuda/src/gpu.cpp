@@ -67,6 +67,12 @@ Gpu& find_gpu(const char* operation, int64_t index) {
   return gpus[index];
 }
 
+Device any_gpu(const char* operation) {
+  const Gpu& current = find_gpu(operation, -1);
+  const auto used = std::ranges::find_if(machine().gpus, [](const Gpu& gpu) { return gpu.context != nullptr; });
+  return current.context != nullptr || used == machine().gpus.end() ? current.device : used->device;
+}
+
 DeviceIndex device_count() { return static_cast<DeviceIndex>(machine().gpus.size()); }
 
 Device resolve(const char* operation, Device device) {
@@ -74,6 +80,7 @@ Device resolve(const char* operation, Device device) {
 }
 
 bool holds_address(Device device, const void* address) {
+  const DeviceScope scope("from_blob", device);
   cudaPointerAttributes memory{};
   SPOOLGRAD_CUDA_CHECK(cudaPointerGetAttributes(&memory, address));
   return memory.type == cudaMemoryTypeManaged ||

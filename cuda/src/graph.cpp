@@ -26,6 +26,7 @@ class Graph final : public detail::DeviceGraph {
 
   ~Graph() override {
     end();
+    const DeviceScope scope("capture_static", gpu_.device);
     if (graph_ != nullptr) static_cast<void>(cudaGraphDestroy(graph_));
     // A launch that is still running keeps what it needs.
     if (executable_ != nullptr) static_cast<void>(cudaGraphExecDestroy(executable_));
@@ -33,6 +34,7 @@ class Graph final : public detail::DeviceGraph {
 
   void end() noexcept override {
     if (!turn_.owns_lock()) return;
+    const DeviceScope scope("capture_static", gpu_.device);
     status_ = cudaStreamEndCapture(gpu_.stream, &graph_);
     if (status_ != cudaSuccess) static_cast<void>(cudaGetLastError());
     use_.reset();
@@ -52,8 +54,9 @@ class Graph final : public detail::DeviceGraph {
   void instantiate() {
     SPOOLGRAD_REQUIRE(status_ == cudaSuccess, "capture_static",
                       "CUDA refused the step, so none of it ran (", cudaGetErrorName(status_),
-                      "); such a step must not wait for the stream ",
-                      "or copy from it to the host");
+                      "); such a step must not wait for the stream or copy from it to the host, ",
+                      "and no thread may use stream 0 meanwhile: name cuda::current_stream() in ",
+                      "launches and copies of your own");
     SPOOLGRAD_CUDA_CHECK(cudaGraphInstantiate(&executable_, graph_, 0));
     static_cast<void>(cudaGraphDestroy(std::exchange(graph_, nullptr)));
   }

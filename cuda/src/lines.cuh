@@ -52,6 +52,8 @@ class Split {
     /// A line is cut into parts, so that no member gets more batches than this; 0 for no limit.
     /// Parts keep the GPU busy when lines are few, and keep running totals short, and so accurate.
     int max_batches = 8;
+    /// For lines that share a launch with others.
+    int smallest_block = kWarpSize;
   };
 
   explicit Split(const Lines& lines) : Split(lines, Limits()) {}
@@ -62,7 +64,7 @@ class Split {
     spacing_bits_ = std::countr_zero(static_cast<unsigned>(team_.spacing));
     size_bits_ = std::countr_zero(static_cast<unsigned>(team_.size));
     threads_ = std::max(
-        {kWarpSize, team_.size * team_.spacing, power_of_two(count_ * team_.size, kBlockSize)});
+        {limits.smallest_block, team_.size * team_.spacing, power_of_two(count_ * team_.size, kBlockSize)});
 
     const int64_t longest = int64_t{team_.size} * limits.batch * limits.max_batches;
     part_length_ = longest > 0 ? longest : std::max<int64_t>(length_, 1);

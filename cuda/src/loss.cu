@@ -84,15 +84,37 @@ __global__ void pick_each(Fault fault, Samples<T> samples, T* losses) {
   }
 }
 
+/// For so few samples, each block tallies them all sooner than another launch would.
+constexpr int64_t kFewSamples = 1024;
+
+template <class T>
+__device__ Tally tally_in_block(const Samples<T>& samples) {
+  Tally own{{0, 0}, 0, kNoSample};
+  for (const int64_t sample : thread_stride(samples.kernel.axis.lines())) {
+    own = AddTallies()(own, samples.tally(sample));
+  }
+  return team_reduce<kBlockSize>(own, AddTallies(), Team{static_cast<int>(blockDim.x)});
+}
+
 // Each sample's gradient is its share of the loss's, times minus its one-hot label; or, through a
 // log-softmax, times (probabilities - one-hot label). Every element is written, so nothing needs
 // zeroing first.
 template <class T>
-__global__ void spread(Fault fault, Split split, Samples<T> samples, const double* divisor,
+__global__ void spread(Fault fault, Split split, Samples<T> samples, const double* tallied, Alarm<kernels::BadLabel> alarm,
                        const T* grad, const T* log_probs, T* result) {
   if (fault.is_raised()) return;
   constexpr int kBatch = Split::Limits().batch;
   const NllLoss& kernel = samples.kernel;
+  double divisor = tallied != nullptr ? *tallied : 1;
+  if (tallied == nullptr) {
+    const Tally tally = tally_in_block(samples);
+    if (const int64_t bad = tally.first_bad_sample; bad != kNoSample) {
+      if (is_last_at_work(fault)) alarm.raise(fault, {kernel, samples.labels[bad], bad});
+      return;
+    }
+    if (kernel.reduction == Reduction::Mean) divisor = tally.weight;
+  }
+
   const int members = split.team().size;
   for (const int64_t task : block_stride(split.tasks())) {
     const Share share = split.share(task);
@@ -102,7 +124,7 @@ __global__ void spread(Fault fault, Split split, Samples<T> samples, const doubl
     const bool counts = label != kernel.ignore_index;
     const T upstream = grad[kernel.reduction == Reduction::None ? sample : 0];
     const T portion =
-        counts ? static_cast<T>(samples.tally(sample).weight * upstream / *divisor) : 0;
+        counts ? static_cast<T>(samples.tally(sample).weight * upstream / divisor) : 0;
     const bool is_dense = counts && log_probs != nullptr;
     const int64_t start = kernel.axis.start_of(sample);
 
@@ -129,10 +151,12 @@ void run_backward(const NllLoss& kernel, Pointers data, bool through_softmax) {
     const T* log_probs = through_softmax ? data.get<T>(3) : nullptr;
     const T* weights = through_softmax ? nullptr : data.get<T>(3);
     const Samples<T> samples{kernel, nullptr, data.get<int64_t>(2), weights};
-    const Scratch divisor(sizeof(double));
-    tally_samples<T>(samples, nullptr, divisor.get<double>());
     const Split split(Lines::of(kernel.axis));
-    enqueue(spread<T>, split.grid(), split, samples, divisor.get<const double>(),
+    const Scratch scratch(sizeof(double));
+    const bool is_few = kernel.axis.lines() <= kFewSamples && split.tasks() <= kFewSamples;
+    double* const divisor = is_few ? nullptr : scratch.get<double>();
+    if (!is_few) tally_samples<T>(samples, nullptr, divisor);
+    enqueue(spread<T>, split.grid(), split, samples, divisor, Alarm<kernels::BadLabel>(),
             data.get<const T>(1), log_probs, data.get<T>(0));
   });
 }

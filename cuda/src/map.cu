@@ -10,7 +10,8 @@ bool has_packs(const kernels::Map& map, int k, const void* first, int lanes) {
   const LoopPlan& plan = map.plan;
   if (k > 0 && plan.strides[0][k] == 0) return true;
   const ScalarType dtype = map.dtypes[k];
-  if (plan.strides[0][k] != 1 || (dtype != map.compute && dtype != kBool)) return false;
+  const bool converts = dtype == kBool || (is_16_bits(dtype) && map.compute == kFloat32);
+  if (plan.strides[0][k] != 1 || (dtype != map.compute && !converts)) return false;
   for (int dim = 1; dim < plan.dims; ++dim) {
     if (plan.strides[dim][k] % lanes != 0) return false;
   }
@@ -33,12 +34,12 @@ struct DivisorCheck {
 
 }  // namespace
 
-int64_t count_packs(const kernels::Map& map, Pointers data, int lanes) {
+int64_t count_packs(const kernels::Map& map, const Addresses& data, int lanes) {
   const LoopPlan& plan = map.plan;
   // No pack may straddle two runs.
   if (plan.dims > 1 && plan.sizes[0] % lanes != 0) return 0;
   for (int k = 0; k < plan.operand_count; ++k) {
-    if (!has_packs(map, k, data.get(k), lanes)) return 0;
+    if (!has_packs(map, k, data[k], lanes)) return 0;
   }
   return plan.numel / lanes;
 }
@@ -46,7 +47,9 @@ int64_t count_packs(const kernels::Map& map, Pointers data, int lanes) {
 template <>
 void run(const kernels::Map& kernel, Pointers data) {
   const auto& maps = formulas::kernels_of<kMaps0, kMaps1, kMaps2, kMaps3>(kernel.formula);
-  maps.find(kernel.part, kernel.compute)(kernel, data);
+  Addresses addresses = {};
+  for (int k = 0; k < kernel.plan.operand_count; ++k) addresses[k] = data.get(k);
+  maps.find(kernel.part, kernel.compute)(kernel, addresses);
 }
 
 template <>

@@ -1,9 +1,10 @@
 #include "ops/src/kernels/norm.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "cuda/src/elements.cuh"
-#include "cuda/src/lines.cuh"
+#include "cuda/src/fold.cuh"
 #include "ops/src/lane/moments.h"
 
 // Each set gets a team, which sums it, sums it again, and writes the result; after the first time
@@ -155,20 +156,23 @@ __global__ void normalise(Fault fault, Stage<T> stage, Sets sets, kernels::Norm 
   }
 }
 
-/// Whether each set has one weight and is a block by itself, so that its sums are that weight's.
-constexpr bool has_one_weight(const NormShape& shape) {
-  return shape.across_samples || (shape.channels == 1 && shape.positions > 1);
-}
+/// Where a parameter's two sums go.
+template <class T>
+struct ParameterGradients {
+  __device__ void operator()(int64_t parameter, Sums<T> sums) const {
+    bias[parameter] = sums.first.value();
+    weight[parameter] = sums.second.value();
+  }
+
+  T *weight, *bias;
+};
 
 template <class T>
-__global__ void differentiate(Fault fault, Stage<T> stage, Sets sets, bool centered, T* x_grad,
-                              T* weight_sums, T* bias_sums, const T* x, const T* grad,
-                              const T* statistics, const T* weight) {
-  if (fault.is_raised()) return;
-  using V = Lane<T>;
-  const V count = sets.shape.set_size();
-  const bool one_weight = has_one_weight(sets.shape);
-  for (const int64_t task : block_stride(stage.split.tasks())) {
+struct Derivative {
+  __device__ void of_set(const Stage<T>& stage, int64_t task) const {
+    using V = Lane<T>;
+    const V count = sets.shape.set_size();
+    const bool one_weight = sets.shape.has_one_weight();
     const Share share = stage.split.share(task);
     const int64_t set = share.line;
     const int64_t group = sets.group_of(set);
@@ -184,12 +188,9 @@ __global__ void differentiate(Fault fault, Stage<T> stage, Sets sets, bool cente
       const Place at = sets.place(set, group, i);
       return Sums<T>{weighted(at), weighted(at) * moments.standardised(x[at.element])};
     };
-    if (!stage.sum(1, share, sums, term)) continue;
-    if (one_weight && weight_sums != nullptr && leads_set(share)) {
-      bias_sums[set] = sums.first.value();
-      weight_sums[set] = sums.second.value();
-    }
-    if (x_grad == nullptr) continue;
+    if (!stage.sum(1, share, sums, term)) return;
+    if (one_weight && gradients.weight != nullptr && leads_set(share)) gradients(set, sums);
+    if (x_grad == nullptr) return;
     const V mean_g = centered ? sums.first / count : V(0);
     const V mean_gz = sums.second / count;
     for (const int64_t i : elements_of(share, stage.split.team())) {
@@ -198,47 +199,54 @@ __global__ void differentiate(Fault fault, Stage<T> stage, Sets sets, bool cente
           (factor * moments.gradient(x[at.element], weighted(at), mean_g, mean_gz)).value();
     }
   }
-}
 
-/// For the other shapes. A line is the elements that have one weight, in one block of samples.
-template <class T>
-__global__ void sum_for_parameters(Fault fault, Split split, Sets sets, int64_t block_size,
-                                   T* weight_sums, T* bias_sums, const T* x, const T* grad,
-                                   const T* statistics) {
-  if (fault.is_raised()) return;
-  const NormShape& shape = sets.shape;
-  for (const int64_t task : block_stride(split.tasks())) {
+  /// Unless each set has one weight. A line is the elements that have one weight, in all samples.
+  __device__ void of_parameters(const Split& split, int64_t task, Sums<T>* partial) const {
+    const NormShape& shape = sets.shape;
     const Share share = split.share(task);
-    const int64_t first = share.line / shape.parameters() * block_size;
-    const int64_t parameter = share.line % shape.parameters();
-    const int64_t group = parameter / shape.channels;
-    Strided items = elements_of(share, split.team());
-    items.limit = std::min(items.limit, (shape.samples - first) * shape.positions);
-
-    const Sums<T> sums = team_sum<T>(items, split.team(), [&](int64_t i) {
-      const Division<int64_t> run = sets.positions.divide(i);
-      const int64_t sample = first + run.quotient;
-      const int64_t at =
-          (sample * shape.parameters() + parameter) * shape.positions + run.remainder;
+    const int64_t group = share.line / shape.channels;
+    const Sums<T> sums = team_sum<T>(elements_of(share, split.team()), split.team(), [&](int64_t i) {
+      const auto [sample, position] = sets.positions.divide(i);
+      const int64_t at = (sample * shape.parameters() + share.line) * shape.positions + position;
       const Lane<T> z = sets.moments(statistics, sample * shape.groups + group).standardised(x[at]);
       return Sums<T>{grad[at], grad[at] * z};
     });
-    if (leads_set(share)) {
-      bias_sums[share.line] = sums.first.value();
-      weight_sums[share.line] = sums.second.value();
+    if (share.member != 0 || share.is_idle) return;
+    if (partial == nullptr) return gradients(share.line, sums);
+    partial[share.line * split.parts() + share.part] = sums;
+  }
+
+  Sets sets;
+  bool centered;
+  T* x_grad;
+  ParameterGradients<T> gradients;
+  const T *x, *grad, *statistics, *weight;
+};
+
+/// The first `parameter_tasks` blocks sum for the parameters, and the others work on the sets.
+template <class T>
+__global__ void differentiate(Fault fault, const __grid_constant__ Derivative<T> derivative,
+                              Stage<T> stage, Split by_parameter, int64_t parameter_tasks,
+                              int64_t tasks, Sums<T>* partial) {
+  if (fault.is_raised()) return;
+  for (const int64_t task : block_stride(tasks)) {
+    if (task < parameter_tasks) {
+      derivative.of_parameters(by_parameter, task, partial);
+    } else {
+      derivative.of_set(stage, task - parameter_tasks);
     }
   }
 }
 
 /// Calls `enqueue_stage(stage)` for each that is needed, from the one that takes sum `first`.
 template <class T, class Enqueue>
-void for_each_stage(const NormShape& shape, int first, const Enqueue& enqueue_stage) {
+void for_each_stage(const NormShape& shape, int first, int smallest_block, const Enqueue& enqueue_stage) {
   const Lines lines{shape.sets(), shape.set_size(), shape.has_columns() ? shape.groups : 1};
   // Each part adds up the sums of all parts, so there must not be very many.
   constexpr int64_t kMaxParts = 256;
   const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
   const Split split(
-      lines, {.batch = kBatch, .max_batches = static_cast<int>(std::max<int64_t>(batches, 8))});
+      lines, {.batch = kBatch, .max_batches = static_cast<int>(std::max<int64_t>(batches, 8)), .smallest_block = smallest_block});
 
   constexpr int kLast = Stage<T>::kMaxSums;
   if (split.parts() == 1) return enqueue_stage(Stage<T>{split, kLast, nullptr});
@@ -250,7 +258,7 @@ void for_each_stage(const NormShape& shape, int first, const Enqueue& enqueue_st
 
 template <class T>
 void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
-  for_each_stage<T>(kernel.shape, kernel.centered ? 0 : 1, [&](const Stage<T>& stage) {
+  for_each_stage<T>(kernel.shape, kernel.centered ? 0 : 1, kWarpSize, [&](const Stage<T>& stage) {
     enqueue(normalise<T>, stage.split.grid(), stage, Sets(kernel.shape), kernel, data.get<T>(0),
             data.get<T>(1), data.get<T>(2), data.get<T>(3), data.get<T>(4));
   });
@@ -259,28 +267,29 @@ void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
 template <class T>
 void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
   const NormShape& shape = kernel.forward.shape;
-  const Sets sets(shape);
-  T* x_grad = data.get<T>(0);
-  T* weight_sums = data.get<T>(1);
-  T* bias_sums = data.get<T>(2);
-  const T* x = data.get<T>(3);
-  const T* grad = data.get<T>(4);
-  const T* statistics = data.get<T>(5);
+  const Derivative<T> derivative{Sets(shape), kernel.forward.centered, data.get<T>(0),
+                                 {data.get<T>(1), data.get<T>(2)}, data.get<T>(3), data.get<T>(4),
+                                 data.get<T>(5), data.get<T>(6)};
+  const Split by_parameter({shape.parameters(), shape.samples * shape.positions,
+                            shape.positions == 1 ? shape.parameters() : 1},
+                           {.batch = kBatch, .max_batches = 4, .smallest_block = kBlockSize});
+  const bool sums_apart = kernel.is_one_block && derivative.gradients.weight != nullptr;
+  const bool needs_sets = derivative.x_grad != nullptr || !kernel.is_one_block;
+  const int64_t parts = sums_apart ? by_parameter.parts() : 1;
+  std::optional<Scratch> scratch;
+  Sums<T>* const partial =
+      parts > 1 ? scratch.emplace(shape.parameters() * parts * sizeof(Sums<T>)).template get<Sums<T>>() : nullptr;
 
-  // This comes first, since the input's gradient may overwrite the result's.
-  if (weight_sums != nullptr && !has_one_weight(shape)) {
-    const int64_t block_size = kernel.samples_per_block();
-    const Split split({kernel.blocks() * shape.parameters(), block_size * shape.positions,
-                       shape.positions == 1 ? shape.parameters() : 1},
-                      {.batch = kBatch, .max_batches = 0});
-    enqueue(sum_for_parameters<T>, split.grid(), split, sets, block_size, weight_sums, bias_sums, x,
-            grad, statistics);
-    if (x_grad == nullptr) return;
-  }
-  for_each_stage<T>(shape, 1, [&](const Stage<T>& stage) {
-    enqueue(differentiate<T>, stage.split.grid(), stage, sets, kernel.forward.centered, x_grad,
-            weight_sums, bias_sums, x, grad, statistics, data.get<T>(6));
+  for_each_stage<T>(shape, 1, kBlockSize, [&](const Stage<T>& stage) {
+    const bool is_last = stage.number == Stage<T>::kMaxSums;
+    const int64_t parameter_tasks = sums_apart && is_last ? by_parameter.tasks() : 0;
+    const int64_t tasks = parameter_tasks + (needs_sets ? stage.split.tasks() : 0);
+    enqueue(differentiate<T>, Grid{blocks_for(tasks)}, derivative, stage, by_parameter,
+            parameter_tasks, tasks, partial);
   });
+  if (partial == nullptr) return;
+  fold_lines({shape.parameters(), parts}, Sums<T>{0, 0}, Plus(), Partials<Sums<T>>{partial, parts},
+             derivative.gradients);
 }
 
 }  // namespace

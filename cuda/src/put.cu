@@ -83,13 +83,6 @@ struct OffsetsOfTurns {
   Walk<2> turns;
 };
 
-/// Replaces the number of each sorted turn by the offset of its value.
-__global__ void locate_values(Fault fault, int64_t count, Walk<3> turns, SortItem* sorted) {
-  if (fault.is_raised()) return;
-  for (const int64_t i : grid_stride(count))
-    sorted[i].position = turns(sorted[i].position)[kValues];
-}
-
 /// A fourth operand of the plan below: the place in a sorted list.
 constexpr int kRank = 3;
 
@@ -116,7 +109,7 @@ LoopPlan plan_over_sorted(LoopPlan plan, int64_t turn_count) {
 
 // There is a thread for each value, and those that find theirs first in its group do the work.
 template <class T, class Combine>
-__global__ void put_groups(Fault fault, int64_t count, Walk<4> walk, int64_t turn_count, T* tensor,
+__global__ void put_groups(Fault fault, int64_t count, Walk<4> walk, int64_t turn_count, Walk<3> turns, T* tensor,
                            const SortItem* sorted, const T* values) {
   if (fault.is_raised()) return;
   constexpr int kBatch = 8;
@@ -135,7 +128,7 @@ __global__ void put_groups(Fault fault, int64_t count, Walk<4> walk, int64_t tur
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
         if (at[kRank] + done + i >= turn_count || group[done + i].key != key) break;
-        batch[i] = values[at[kValues] + group[done + i].position];
+        batch[i] = values[at[kValues] + turns(group[done + i].position)[kValues]];
         ++found;
       }
 #pragma unroll
@@ -165,10 +158,8 @@ void put(const kernels::Put& kernel, Pointers data) {
   const Scratch buffer(sort.buffer_bytes());
   SortItem* sorted = sort.enqueue_sort(
       OffsetsOfTurns{indices, kernel.axis, Walk<2>(lists), Walk<2>(turns)}, buffer.get<SortItem>());
-  const int64_t items = lists.numel * turns.numel;
-  enqueue(locate_values, grid_for(items), items, Walk<3>(turns), sorted);
   enqueue(put_groups<T, Combine>, grid_for(plan.numel), plan.numel,
-          Walk<4>(plan_over_sorted(plan, turns.numel)), turns.numel, tensor, sorted, values);
+          Walk<4>(plan_over_sorted(plan, turns.numel)), turns.numel, Walk<3>(turns), tensor, sorted, values);
 }
 
 }  // namespace

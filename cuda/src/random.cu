@@ -7,6 +7,7 @@
 #include "cuda/src/elements.cuh"
 #include "cuda/src/merge_sort.cuh"
 #include "cuda/src/scan.h"
+#include "ops/src/formulas/activation.h"
 
 namespace spoolgrad::cuda {
 namespace {
@@ -18,10 +19,6 @@ __global__ void store_state(Fault /*fault*/, PhiloxStream* stream, PhiloxStream 
 
 __global__ void copy_state(Fault /*fault*/, PhiloxStream* to, const PhiloxStream* from) {
   if (threadIdx.x == 0) *to = *from;
-}
-
-__global__ void advance(Fault fault, PhiloxStream* stream) {
-  if (!fault.is_raised() && threadIdx.x == 0) ++stream->offset;
 }
 
 PhiloxStream* stream_of(Pointers data) { return data.get<PhiloxStream>(1); }
@@ -101,9 +98,32 @@ struct Integers {
 struct Coin {
   static constexpr int kWords = 1;
 
+  explicit Coin(double p) : limit(std::llround(p * 0x1p32)) {}
+
   __device__ int32_t operator()(const uint32_t* words) const { return words[0] < limit ? 1 : 0; }
 
   int64_t limit;
+};
+
+template <class T>
+struct TossAndDrop {
+  static constexpr int kWords = Coin::kWords;
+
+  __device__ void operator()(int64_t position, const uint32_t* words) const {
+    using V = kernels::Lane<T>;
+    const int32_t keeps = coin(words);
+    const V dropped = formulas::Dropout::forward(V(load_as<T>(x, position, dtype)),
+                                                 V(static_cast<T>(keeps)), V(scale));
+    kept[position] = keeps != 0;
+    store_as(y, position, dtype, dropped.value());
+  }
+
+  void* y;
+  bool* kept;
+  const void* x;
+  ScalarType dtype;
+  Coin coin;
+  T scale;
 };
 
 template <class T>
@@ -130,8 +150,10 @@ struct RandomKeys {
   const PhiloxStream* stream;
 };
 
-__global__ void write_positions(Fault fault, int64_t count, const SortItem* sorted, int64_t* out) {
+__global__ void write_positions(Fault fault, int64_t count, const SortItem* sorted, int64_t* out,
+ PhiloxStream* stream) {
   if (fault.is_raised()) return;
+  if (blockIdx.x == 0 && threadIdx.x == 0) ++stream->offset;
   for (const int64_t i : grid_stride(count)) out[i] = sorted[i].position;
 }
 
@@ -167,8 +189,6 @@ void copy_stream(const int64_t& /*bytes*/, Pointers data) {
   enqueue(copy_state, grid_for(1), data.get<PhiloxStream>(0), data.get<const PhiloxStream>(1));
 }
 
-void enqueue_advance(PhiloxStream* stream) { enqueue(advance, grid_for(1), stream); }
-
 template <>
 void run(const kernels::Uniform& kernel, Pointers data) {
   cuda::dispatch<float, double, Half,
@@ -199,13 +219,22 @@ void run(const kernels::Permutation& kernel, Pointers data) {
   const MergeSort sort(1, kernel.count, kernel.count);
   const Scratch buffer(sort.buffer_bytes());
   const SortItem* sorted = sort.enqueue_sort(RandomKeys{stream_of(data)}, buffer.get<SortItem>());
-  enqueue(write_positions, grid_for(kernel.count), kernel.count, sorted, data.get<int64_t>(0));
-  enqueue_advance(stream_of(data));
+  enqueue(write_positions, grid_for(kernel.count), kernel.count, sorted, data.get<int64_t>(0), stream_of(data));
 }
 
 template <>
 void run(const kernels::Bernoulli& kernel, Pointers data) {
-  fill(kernel, data, Coin{std::llround(kernel.p * 0x1p32)});
+  fill(kernel, data, Coin(kernel.p));
+}
+
+template <>
+void run(const kernels::DrawDropout& kernel, Pointers data) {
+  const ScalarType wide = detail::compute_dtype(kernel.dtype);
+  cuda::dispatch<float, double>("dropout", wide, [&]<class T>(std::type_identity<T>) {
+    draw_each(stream_of(data), kernel.count,
+              TossAndDrop<T>{data.get(0), data.get<bool>(2), data.get(3), kernel.dtype,
+                             Coin(kernel.p_kept), static_cast<T>(kernel.scale)});
+  });
 }
 
 template <>

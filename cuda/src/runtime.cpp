@@ -7,6 +7,7 @@
 #include "core/src/launch.h"
 #include "core/src/observer.h"
 #include "cuda/src/gpu.h"
+#include "cuda/src/library.h"
 
 namespace spoolgrad::cuda {
 namespace {
@@ -17,14 +18,47 @@ void clear_fault(const Gpu& gpu) {
   SPOOLGRAD_CUDA_CHECK(cudaMemsetAsync(gpu.fault, 0, sizeof(FaultRecord), gpu.stream));
 }
 
-void start(Gpu& gpu) {
-  // A stream that does not block never waits for the program's own work on the default stream.
-  if (gpu.stream == nullptr) {
-    SPOOLGRAD_CUDA_CHECK(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking));
+struct Driver {
+  static const Driver& get() {
+    static const Driver driver;
+    return driver;
   }
-  void* record = nullptr;
-  SPOOLGRAD_CUDA_CHECK(cudaMalloc(&record, sizeof(FaultRecord)));
-  gpu.fault = static_cast<FaultRecord*>(record);
+
+  static constexpr const char* kLibrary = "libcuda.so.1";
+  decltype(&cuDeviceGet) get_device = SPOOLGRAD_FIND(kLibrary, cuDeviceGet);
+  decltype(&cuDevicePrimaryCtxRetain) retain = SPOOLGRAD_FIND(kLibrary, cuDevicePrimaryCtxRetain);
+  decltype(&cuCtxGetCurrent) get_context = SPOOLGRAD_FIND(kLibrary, cuCtxGetCurrent);
+  decltype(&cuCtxSetCurrent) set_context = SPOOLGRAD_FIND(kLibrary, cuCtxSetCurrent);
+};
+
+/// The runtime's errors have the numbers of the driver's.
+void check_driver(CUresult status, const char* call) {
+  check(static_cast<cudaError_t>(status), call);
+}
+
+/// The context that the runtime, and so the program's own CUDA code, uses on that GPU.
+CUcontext primary_context(Gpu& gpu) {
+  if (gpu.context == nullptr) {
+    CUdevice device = 0;
+    CUcontext context = nullptr;
+    check_driver(Driver::get().get_device(&device, gpu.device.index()), "cuDeviceGet");
+    check_driver(Driver::get().retain(&context, device), "cuDevicePrimaryCtxRetain");
+    gpu.context = context;
+  }
+  return gpu.context;
+}
+
+void start(Gpu& gpu) {
+  SPOOLGRAD_CUDA_CHECK(cudaDeviceGetAttribute(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount,
+                                              gpu.device.index()));
+  // libtorch works on stream 0, which cannot be captured. A blocking stream can, and takes turns
+  // with stream 0: so a plain cudaMemcpy or <<<>>> comes in the order that it was written in.
+  if (gpu.stream == nullptr) {
+    SPOOLGRAD_CUDA_CHECK(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamDefault));
+  }
+  if (gpu.mailbox == nullptr) SPOOLGRAD_CUDA_CHECK(cudaMallocHost(&gpu.mailbox, sizeof(Mailbox)));
+  gpu.mailbox->report = {};
+  SPOOLGRAD_CUDA_CHECK(cudaMalloc(&gpu.fault, sizeof(FaultRecord)));
   clear_fault(gpu);
 }
 
@@ -32,13 +66,15 @@ void start(Gpu& gpu) {
 
 DeviceScope::DeviceScope(const char* operation, Device device)
     : operation_(operation), gpu_(&find_gpu(operation, device.index())), outer_(innermost) {
-  SPOOLGRAD_CUDA_CHECK(cudaGetDevice(&previous_device_));
-  const DeviceIndex index = gpu_->device.index();
-  if (index != previous_device_) SPOOLGRAD_CUDA_CHECK(cudaSetDevice(index));
+  const Driver& driver = Driver::get();
+  CUcontext context = primary_context(*gpu_);
+  // These fail only as the process ends, when destructors may still open a scope.
+  driver.get_context(&previous_context_);
+  if (context != previous_context_) driver.set_context(context);
   try {
     std::call_once(gpu_->started, start, *gpu_);
   } catch (...) {
-    static_cast<void>(cudaSetDevice(previous_device_));
+    driver.set_context(previous_context_);
     throw;
   }
   innermost = this;
@@ -46,7 +82,7 @@ DeviceScope::DeviceScope(const char* operation, Device device)
 
 DeviceScope::~DeviceScope() {
   innermost = outer_;
-  if (gpu_->device.index() != previous_device_) static_cast<void>(cudaSetDevice(previous_device_));
+  if (gpu_->context != previous_context_) Driver::get().set_context(previous_context_);
 }
 
 const DeviceScope& DeviceScope::current() { return *innermost; }
@@ -54,6 +90,7 @@ const DeviceScope& DeviceScope::current() { return *innermost; }
 Device current_device() { return innermost->gpu().device; }
 cudaStream_t stream() { return innermost->gpu().stream; }
 FaultRecord* fault_record() { return innermost->gpu().fault; }
+FaultReport* fault_report() { return &innermost->gpu().mailbox->report; }
 
 void fail_status(cudaError_t status, const char* call) {
   // The program's next look at the last error must not find ours.
@@ -66,16 +103,19 @@ void fail_status(cudaError_t status, const char* call) {
                   remedy);
 }
 
+bool is_capturing() {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  SPOOLGRAD_CUDA_CHECK(cudaStreamIsCapturing(stream(), &status));
+  return status != cudaStreamCaptureStatusNone;
+}
+
 void wait_for_stream() {
-  Gpu& gpu = innermost->gpu();
-  const std::lock_guard lock(gpu.fault_mutex);
-  FaultRecord record;
-  SPOOLGRAD_CUDA_CHECK(
-      cudaMemcpyAsync(&record, gpu.fault, sizeof(record), cudaMemcpyDeviceToHost, gpu.stream));
+  const Gpu& gpu = innermost->gpu();
   SPOOLGRAD_CUDA_CHECK(cudaStreamSynchronize(gpu.stream));
-  if (record.raised == 0) return;
+  if (gpu.mailbox->report.fail == nullptr) return;
+  const FaultReport report = std::exchange(gpu.mailbox->report, {});
   clear_fault(gpu);
-  record.fail(record.finding);
+  report.fail(report.finding);
 }
 
 void run_call(const detail::KernelCall& call) {

@@ -9,11 +9,15 @@
 
 // What the host side of a kernel uses. While cuda::run is called, the call's GPU is "in scope".
 
+/// What the driver's CUcontext points to.
+struct CUctx_st;
+
 namespace spoolgrad::cuda {
 
 struct Gpu;
 
-/// Makes a GPU the current one, and afterwards restores the one that the program had chosen.
+/// Makes a GPU's context the thread's, and afterwards restores the one that it had, or none. To go
+/// back with cudaSetDevice would make a context on GPU 0, in a program that never uses that one.
 class DeviceScope {
  public:
   /// Errors inside the scope name `operation`.
@@ -31,7 +35,7 @@ class DeviceScope {
  private:
   const char* operation_;
   Gpu* gpu_;
-  int previous_device_ = 0;
+  CUctx_st* previous_context_ = nullptr;
   const DeviceScope* outer_;
 };
 
@@ -46,8 +50,11 @@ inline void check(cudaError_t status, const char* call) {
   if (status != cudaSuccess) fail_status(status, call);
 }
 
+/// Whether work for the stream goes into a CUDA Graph, and so cannot be waited for.
+bool is_capturing();
+
 /// Waits for the stream, and throws if a check on values has failed. Not for cuda::run to call,
-/// unless it is a transfer.
+/// unless it is a transfer. The caller holds the GPU's turn.
 void wait_for_stream();
 
 /// Memory for the kernels of one call. It may be dropped as soon as they are enqueued, since

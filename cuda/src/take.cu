@@ -37,15 +37,32 @@ __global__ void locate(Fault fault, int64_t count, Walk<2> walk, IndexedAxis axi
   }
 }
 
+/// A check that takes each element whose index passes it.
 template <class T>
-__global__ void take(Fault fault, int64_t count, Walk<3> walk, IndexedAxis axis, const T* tensor,
-                     const int64_t* indices, T* values) {
-  if (fault.is_raised()) return;
-  for (const int64_t position : grid_stride(count)) {
+struct TakeInRange {
+  using Finding = kernels::BadIndex;
+
+  __device__ bool fails(int64_t position) const {
     const Offsets<3> at = walk(position);
-    values[at[kValues]] = tensor[at[kTensor] + axis.offset_of(indices[at[kIndices]])];
+    const int64_t index = indices[at[kIndices]];
+    if (index < lowest || index >= blank.size) return true;
+    values[at[kValues]] = tensor[at[kTensor] + axis.offset_of(index)];
+    return false;
   }
-}
+  __device__ Finding finding(int64_t position) const {
+    Finding found = blank;
+    found.index = indices[walk(position)[kIndices]];
+    return found;
+  }
+
+  const T* tensor;
+  const int64_t* indices;
+  T* values;
+  IndexedAxis axis;
+  int64_t lowest;
+  Finding blank;
+  Walk<3> walk;
+};
 
 /// Where whole rows are taken, as by an embedding, two neighbours can move as one element of twice
 /// the size. Makes `kernel` count in those, or returns false if some pair would be misaligned.
@@ -71,6 +88,16 @@ bool join_pairs(kernels::Take& kernel, size_t bytes, Pointers data) {
   return true;
 }
 
+void enqueue_take(kernels::Take kernel, Pointers data, int64_t lowest, const kernels::BadIndex& blank) {
+  size_t bytes = elementSize(kernel.dtype);
+  while (bytes < sizeof(Pack<uint64_t>) && join_pairs(kernel, bytes, data)) bytes *= 2;
+  dispatch_size(bytes, data, [&]<class T>(std::type_identity<T>) {
+    enqueue_check(kernel.plan.numel,
+                  TakeInRange<T>{data.get<T>(kTensor), data.get<int64_t>(kIndices), data.get<T>(kValues),
+                                 kernel.axis, lowest, blank, Walk<3>(kernel.plan)});
+  });
+}
+
 }  // namespace
 
 template <>
@@ -91,13 +118,14 @@ void run(const kernels::Locate& kernel, Pointers data) {
 
 template <>
 void run(const kernels::Take& kernel, Pointers data) {
-  kernels::Take wide = kernel;
-  size_t bytes = elementSize(kernel.dtype);
-  while (bytes < sizeof(Pack<uint64_t>) && join_pairs(wide, bytes, data)) bytes *= 2;
-  dispatch_size(bytes, data, [&]<class T>(std::type_identity<T>) {
-    enqueue(take<T>, grid_for(wide.plan.numel), wide.plan.numel, Walk<3>(wide.plan), wide.axis,
-            data.get<const T>(kTensor), data.get<const int64_t>(kIndices), data.get<T>(kValues));
-  });
+  enqueue_take(kernel, data, INT64_MIN, {"take", 0, 0, INT64_MAX});  // they have been checked
+}
+
+template <>
+void run(const kernels::CheckedTake& kernel, Pointers data) {
+  const int64_t size = kernel.take.axis.size;
+  enqueue_take(kernel.take, data, kernel.counts_from_end ? -size : 0,
+               {kernel.operation, 0, kernel.dim, size});
 }
 
 }  // namespace spoolgrad::cuda

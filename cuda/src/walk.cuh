@@ -95,6 +95,11 @@ class Walk {
   }
 
   __device__ Offsets<kOperands> operator()(int64_t position) const {
+    if (dims_ == 1) {
+      Offsets<kOperands> offsets;
+      for (int k = 0; k < kOperands; ++k) offsets.values[k] = position * strides_[0][k];
+      return offsets;
+    }
     return narrow_ ? locate(static_cast<int32_t>(position)) : locate(position);
   }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "cuda/src/elements.cuh"
 #include "cuda/src/enqueue.cuh"
 #include "cuda/src/walk.cuh"
 #include "ops/src/kernels/slide.h"
@@ -29,6 +30,12 @@ class Pixels {
  private:
   Divider rows_, columns_;
 };
+
+/// A channel's sum, with its bias if there is one, rounded once.
+template <class T>
+__device__ T with_bias(SumOf<T> sum, const T* bias, int64_t channel) {
+  return cuda::convert<T>(bias != nullptr ? sum + cuda::convert<SumOf<T>>(bias[channel]) : sum);
+}
 
 /// Calls `body(window, tap)` for each window that has a tap on this position of the input.
 template <class Body>

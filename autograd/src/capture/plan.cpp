@@ -25,6 +25,9 @@ Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph)
     if (buffer.role == Buffer::kOutput) outputs_.push_back({i});
     if (buffer.role == Buffer::kIncomingGrad) incoming_.push_back(i);
     if (buffer.role == Buffer::kOutside && buffer.written) written.insert(buffer.storage.get());
+    if (buffer.storage ? buffer.storage->is_pinned() : buffer.role == Buffer::kIncomingGrad && buffer.used) {
+      maybe_pinned_.push_back(i);
+    }
     if (buffer.writes > 0) written_.push_back(i);
   }
   for (const OutsideTensor& tensor : trace_.tensors) {
@@ -69,7 +72,8 @@ bool Plan::prepare(TensorList arguments) {
          all(trace_.flags, [](const FlagChange& seen) { return *seen.flag == seen.before; }) &&
          all(trace_.tensors, [](const OutsideTensor& seen) { return seen.is_unchanged(); }) &&
          all(trace_.grads, [&](const GradChange& seen) { return fits_grad(seen); }) &&
-         all(trace_.preparations, [](const auto& prepare) { return prepare(); });
+         all(trace_.preparations, [](const auto& prepare) { return prepare(); }) &&
+         !has_lost_graph();
 }
 
 bool Plan::fits_arguments(TensorList arguments) const {
@@ -192,6 +196,10 @@ void Plan::raise_versions() {
 }
 
 void Plan::run_kernels() {
+  for (const size_t number : maybe_pinned_) {
+    const Buffer& buffer = trace_.buffers[number];
+    if (buffer.storage->is_pinned()) cuda::wait_for_copies(buffer.storage->data(), buffer.written);
+  }
   size_t running = 0;
   try {
     kernels_->run(running);
@@ -229,6 +237,7 @@ void Plan::hand_out(StepResults& results) const {
 }
 
 bool Plan::is_obsolete() const {
+  if (has_lost_graph()) return true;
   return std::any_of(trace_.tensors.begin(), trace_.tensors.end(), [](const OutsideTensor& seen) {
     return seen.is_gone() || !seen.has_same_elements();
   });

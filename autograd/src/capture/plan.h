@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "autograd/src/capture/kernel_list.h"
@@ -30,6 +31,9 @@ class Plan {
   /// replaces that gradient. The address has changed by the next call, so it cannot be replayed
   /// twice.
   bool lacks_grad_buffer() const;
+  /// Frees its CUDA Graph and the memory of that, which makes it obsolete. False if it has none.
+  bool drop_graph() { return std::exchange(graph_, nullptr) != nullptr; }
+  bool has_lost_graph() const { return !kernels_ && !graph_; }
   /// The results of the last replay, or of the tracing.
   void hand_out(StepResults& results) const;
   void print(std::ostream& out) const;
@@ -68,6 +72,8 @@ class Plan {
   std::vector<Output> outputs_;
   std::vector<size_t> incoming_;
   std::vector<size_t> written_;
+  /// The buffers that a GPU may be copying when a replay begins.
+  std::vector<size_t> maybe_pinned_;
   /// Outside tensors that share a written buffer.
   std::vector<TensorImpl*> rewritten_;
 };

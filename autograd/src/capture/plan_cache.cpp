@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <list>
+#include <mutex>
 #include <ostream>
+#include <set>
 #include <string>
 
 #include "autograd/src/capture/compare.h"
@@ -42,12 +44,16 @@ void run_in_full(const StepCall& call, const Tensor* arguments, StepResults& res
   }
 }
 
-void trace(Tracer& tracer, const StepCall& call, StepResults& results) {
-  tracer.listen_to([&](const Tensor* copies) -> TensorList {
-    run_in_full(call, copies, results);
-    return results;
-  });
-}
+/// Gives a variable a value until the end of the scope, and then null.
+template <class T>
+struct Pointing {
+  Pointing(T*& variable, T* value) : pointer(variable) { pointer = value; }
+  Pointing(const Pointing&) = delete;
+  Pointing& operator=(const Pointing&) = delete;
+  ~Pointing() { pointer = nullptr; }
+
+  T*& pointer;
+};
 
 /// When a plan is compared with the step: at its first uses, and then after 2, 4, 8 and so on
 /// replays. Checks are thus an odd number of calls apart, so they eventually catch something that a
@@ -84,6 +90,15 @@ class PlanCache::State {
   explicit State(StaticCaptureOptions options) : options_(options) {
     SPOOLGRAD_REQUIRE(options.first_checks >= 0, "capture_static", "first_checks is ",
                       options.first_checks, " but must be 0 or more");
+    const std::lock_guard lock(all().mutex);
+    all().states.insert(this);
+    DeviceGraph::on_shortage = drop_all_graphs;
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    const std::lock_guard lock(all().mutex);
+    all().states.erase(this);
   }
 
   void call(const StepCall& call, StepResults& results) {
@@ -91,7 +106,10 @@ class PlanCache::State {
     // Another tracer, a profiler or the like must see the step itself.
     if (Observer::first() == nullptr) {
       const Turn turn(busy_);
-      if (turn.is_ours && !is_promise_broken_) return use_plans(call, results);
+      if (turn.is_ours && !is_promise_broken_ && !sits_out_call()) {
+        const Pointing<State> in_use(on_this_thread, this);
+        return use_plans(call, results);
+      }
     }
     run_in_full(call, call.tensors.data(), results);
   }
@@ -103,7 +121,7 @@ class PlanCache::State {
     const Turn turn(busy_);
     if (!turn.is_ours) {
       out << "no plan to show while the step is running\n";
-    } else if (plans_.empty()) {
+    } else if (plans_.empty() || plans_.front().plan.has_lost_graph()) {
       out << "no plan: " << (obstacle_.empty() ? "the second call traces one" : obstacle_) << '\n';
     } else {
       plans_.front().plan.print(out);
@@ -133,6 +151,55 @@ class PlanCache::State {
     CheckSchedule checks;
   };
 
+  struct AllStates {
+    std::mutex mutex;
+    std::set<State*> states;
+  };
+  static AllStates& all() {
+    static auto* const only = new AllStates;
+    return *only;
+  }
+
+  /// A graph holds its step's activations for good, and a check or another shape needs as much
+  /// again. So when a GPU is full, graphs give way, and whatever fits without them still does.
+  static void drop_all_graphs() {
+    State* const own = on_this_thread;
+    const bool was_tracing_graph = own != nullptr && own->tracer_ != nullptr && own->tracer_->drop_graph();
+    std::list<CachedPlan> dropped;  // after the lock, since a plan may hold anything
+    const std::lock_guard lock(all().mutex);
+    for (State* state : all().states) {
+      const Turn turn(state->busy_);
+      if (!turn.is_ours && state != own) continue;
+      bool had_graph = state == own && was_tracing_graph;
+      for (auto next = state->plans_.begin(); next != state->plans_.end();) {
+        const auto cached = next++;
+        if (!cached->plan.drop_graph()) continue;
+        had_graph = true;
+        const bool is_idle = state != own || (state->tracer_ != nullptr && &*cached != state->checked_);
+        if (is_idle) dropped.splice(dropped.end(), state->plans_, cached);
+      }
+      if (!had_graph) continue;
+      state->obstacle_ = kShortOfMemory;
+      state->plain_calls_ = state->pause_ = 2 * state->pause_ + 1;
+    }
+  }
+
+  /// After a shortage the step runs plainly for a while, twice as long each time.
+  bool sits_out_call() {
+    if (plain_calls_ == 0) return false;
+    --plain_calls_;
+    plans_.remove_if([](const CachedPlan& cached) { return cached.plan.has_lost_graph(); });
+    return true;
+  }
+
+  void trace(Tracer& tracer, const StepCall& call, StepResults& results) {
+    const Pointing<Tracer> tracing(tracer_, &tracer);
+    tracer.listen_to([&](const Tensor* copies) -> TensorList {
+      run_in_full(call, copies, results);
+      return results;
+    });
+  }
+
   void use_plans(const StepCall& call, StepResults& results) {
     const auto found = std::ranges::find_if(plans_, [&](CachedPlan& cached) {
       return std::ranges::equal(cached.numbers, call.numbers) && cached.plan.prepare(call.tensors);
@@ -150,6 +217,7 @@ class PlanCache::State {
   }
 
   void check(CachedPlan& cached, const StepCall& call, StepResults& results) {
+    const Pointing<CachedPlan> checking(checked_, &cached);
     const PointerWatch pointers(cached.plan.trace());
     Tracer tracer(call.tensors, Tracer::kCheck);
     trace(tracer, call, results);
@@ -214,6 +282,13 @@ class PlanCache::State {
   bool skips_next_plan_ = true;
   /// After a failed check, no plan of this step can be trusted.
   bool is_promise_broken_ = false;
+
+  /// What a shortage of memory finds at work, and for how many calls it has stopped the plans.
+  static inline thread_local State* on_this_thread = nullptr;
+  Tracer* tracer_ = nullptr;
+  CachedPlan* checked_ = nullptr;
+  int64_t pause_ = 0;
+  int64_t plain_calls_ = 0;
 
   std::string obstacle_;
   int64_t obstacles_ = 0;

@@ -225,6 +225,13 @@ void Tracer::forbid_replay(std::string reason) {
   launch_graph();
 }
 
+bool Tracer::drop_graph() {
+  if (!graph_) return false;
+  forbid_replay(kShortOfMemory);
+  graph_.reset();
+  return true;
+}
+
 // A .grad() is assigned through a reference, which notifies no observer. So look at every .grad()
 // before each kernel.
 void Tracer::note_new_grads() {

@@ -14,6 +14,8 @@
 
 namespace spoolgrad::detail {
 
+inline constexpr const char* kShortOfMemory = "its GPU has no memory to spare for a graph";
+
 /// Observes one ordinary call of a step, and writes its Trace.
 class Tracer final : public Observer {
  public:
@@ -32,6 +34,9 @@ class Tracer final : public Observer {
   const std::string& changed_setting() const { return changed_setting_; }
   /// False if there are kernels on a GPU but no graph of them.
   bool is_complete() const { return !gpu_ || graph_; }
+  /// Runs what has gone into a graph so far, and frees the graph's memory. The rest just runs.
+  /// Returns whether there was a graph.
+  bool drop_graph();
   Trace take_trace() { return std::move(trace_); }
   /// The kernels as a CUDA Graph, if they are on a GPU.
   std::unique_ptr<DeviceGraph> take_graph() { return std::move(graph_); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spoolgrad/core/half.h>
+
 #include <cstdint>
 
 #include "ops/src/kernels/convolution.h"
@@ -9,7 +11,7 @@
 
 namespace spoolgrad::cuda {
 
-/// The operands of kernels::Convolution, for float or double.
+/// The operands of kernels::Convolution, for a floating type.
 template <class T>
 struct ConvolutionData {
   T* image;
@@ -29,4 +31,16 @@ template <class T>
 void convolve_by_unfolding(const kernels::Convolution& shape, const ConvolutionData<T>& data,
                            int64_t scratch_bytes = kUnfoldingBytes);
 
+/// Whether the convolution is a plain matrix product for each image, with nothing to unfold.
+bool is_pointwise(const kernels::Convolution& shape);
+template <class T>
+void convolve_pointwise(const kernels::Convolution& shape, const ConvolutionData<T>& data);
+
+/// Writes the weight from `slices` sums of its `count` elements each, in float32 at least.
+template <class T>
+void add_slices(int64_t slices, int64_t count, T* weight, const void* sums);
+
 }  // namespace spoolgrad::cuda
+
+/// Calls `X(T)` for each type that the algorithms are compiled for.
+#define SPOOLGRAD_CONVOLUTION_TYPES(X) X(float) X(double) X(Half) X(BFloat16)

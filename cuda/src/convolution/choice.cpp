@@ -20,19 +20,20 @@ namespace {
 
 using kernels::Convolution;
 
-enum class Algorithm : uint8_t { kDirect, kUnfold };
+enum class Algorithm : uint8_t { kDirect, kProducts };
 
 /// Unfolding copies each element for every tap, which pays only if many outputs then use it.
 Algorithm fixed_choice(const Convolution& shape) {
   const bool thin = shape.outputs < 8 || shape.outputs * shape.depth() <= 512;
-  return thin ? Algorithm::kDirect : Algorithm::kUnfold;
+  return thin && !is_pointwise(shape) ? Algorithm::kDirect : Algorithm::kProducts;
 }
 
 void run_algorithm(Algorithm algorithm, const Convolution& shape, Pointers data) {
-  detail::dispatch<float, double>("convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
+  detail::dispatch<float, double, Half, BFloat16>("convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
     const ConvolutionData<T> operands{data.get<T>(0), data.get<T>(1), data.get<T>(2),
                                       data.get<T>(3)};
     if (algorithm == Algorithm::kDirect) return convolve_directly(shape, operands);
+    if (is_pointwise(shape)) return convolve_pointwise(shape, operands);
     convolve_by_unfolding(shape, operands);
   });
 }
@@ -75,7 +76,7 @@ Algorithm time_algorithms(const Convolution& shape, Pointers data) {
     return best;
   };
   const float direct = best_time(Algorithm::kDirect);
-  return direct <= best_time(Algorithm::kUnfold) ? Algorithm::kDirect : Algorithm::kUnfold;
+  return direct <= best_time(Algorithm::kProducts) ? Algorithm::kDirect : Algorithm::kProducts;
 }
 
 /// All that may change which algorithm is fastest.
@@ -86,12 +87,6 @@ std::vector<int64_t> key_of(const Convolution& s) {
     key.insert(key.end(), {a.input, a.output, a.taps, a.stride, a.padding, a.dilation});
   }
   return key;
-}
-
-bool is_capturing() {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  SPOOLGRAD_CUDA_CHECK(cudaStreamIsCapturing(stream(), &status));
-  return status != cudaStreamCaptureStatusNone;
 }
 
 Algorithm choose(const Convolution& shape, Pointers data) {

@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "cuda/src/convolution/algorithms.h"
+#include "cuda/src/elements.cuh"
+#include "cuda/src/fold.cuh"
 #include "cuda/src/windows.cuh"
 
 // Each thread works out one sum as the definition has it. Neighbouring threads take neighbouring
@@ -11,6 +13,11 @@ namespace {
 
 using kernels::Convolution;
 using kernels::Interval;
+
+template <class T>
+__device__ SumOf<T> add_product(SumOf<T> sum, T a, T b) {
+  return fma(cuda::convert<SumOf<T>>(a), cuda::convert<SumOf<T>>(b), sum);
+}
 
 /// Where a plane of an image or of features belongs.
 struct Channel {
@@ -38,16 +45,16 @@ __global__ void sum_features(Fault fault, Convolution shape, Pixels pixels, Divi
     const T* weight = data.weight + channel.in_image * shape.depth();
     const Interval us = shape.rows.taps_inside(pixel.y);
     const Interval vs = shape.columns.taps_inside(pixel.x);
-    T sum = 0;
+    SumOf<T> sum = 0;
     for (int64_t u = us.begin; u < us.end; ++u) {
       const T* row = image + shape.rows.source(pixel.y, u) * shape.columns.input;
       for (int64_t v = vs.begin; v < vs.end; ++v) {
         const T* x = row + shape.columns.source(pixel.x, v);
         const T* w = weight + u * shape.columns.taps + v;
-        for (int64_t i = 0; i < shape.inputs; ++i) sum = fma(x[i * plane], w[i * taps], sum);
+        for (int64_t i = 0; i < shape.inputs; ++i) sum = add_product(sum, x[i * plane], w[i * taps]);
       }
     }
-    data.features[index] = data.bias != nullptr ? sum + data.bias[channel.in_image] : sum;
+    data.features[index] = with_bias(sum, data.bias, channel.in_image);
   }
 }
 
@@ -63,15 +70,15 @@ __global__ void sum_image(Fault fault, Convolution shape, Pixels pixels, Divider
     const Channel channel(pixel.plane, inputs, groups);
     const T* features = data.features + channel.image_and_group * shape.outputs * plane;
     const T* weight = data.weight + channel.group * shape.outputs * depth + channel.in_group * taps;
-    T sum = 0;
+    SumOf<T> sum = 0;
     for_each_window_on(shape.rows, pixel.y, [&](int64_t y, int64_t u) {
       for_each_window_on(shape.columns, pixel.x, [&](int64_t x, int64_t v) {
         const T* f = features + y * shape.columns.output + x;
         const T* w = weight + u * shape.columns.taps + v;
-        for (int64_t o = 0; o < shape.outputs; ++o) sum = fma(f[o * plane], w[o * depth], sum);
+        for (int64_t o = 0; o < shape.outputs; ++o) sum = add_product(sum, f[o * plane], w[o * depth]);
       });
     });
-    data.image[index] = data.bias != nullptr ? sum + data.bias[channel.in_image] : sum;
+    data.image[index] = with_bias(sum, data.bias, channel.in_image);
   }
 }
 
@@ -84,7 +91,7 @@ struct WeightSlices {
 
 /// Writes [slice, weight].
 template <class T>
-__global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, T* partial,
+__global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, SumOf<T>* partial,
                            const T* image, const T* features) {
   if (fault.is_raised()) return;
   const int64_t slices = cut.slices.divisor();
@@ -93,7 +100,7 @@ __global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, T* 
     const Pixel tap = cut.taps[weight];
     const auto [output, input_in_group] = cut.inputs.divide(tap.plane);
     const int64_t input = cut.outputs.divide(output).quotient * shape.inputs + input_in_group;
-    T sum = 0;
+    SumOf<T> sum = 0;
     for (int64_t p = slice; p < shape.batch * shape.feature_pixels(); p += slices) {
       const Pixel pixel = cut.pixels[p];
       const int64_t y = shape.rows.source(pixel.y, tap.y);
@@ -103,22 +110,26 @@ __global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, T* 
       const T* from = image + (first_group * shape.inputs + input) * shape.image_pixels();
       const T* to = features + (first_group * shape.outputs + output) * shape.feature_pixels();
       sum =
-          fma(from[y * shape.columns.input + x], to[pixel.y * shape.columns.output + pixel.x], sum);
+          add_product(sum, from[y * shape.columns.input + x], to[pixel.y * shape.columns.output + pixel.x]);
     }
     partial[slice * cut.weights + weight] = sum;
   }
 }
 
+/// A source and a sink for fold_lines.
 template <class T>
-__global__ void add_slices(Fault fault, int64_t slices, int64_t count, T* weight,
-                           const T* partial) {
-  if (fault.is_raised()) return;
-  for (const int64_t i : grid_stride(count)) {
-    T sum = 0;
-    for (int64_t slice = 0; slice < slices; ++slice) sum += partial[slice * count + i];
-    weight[i] = sum;
+struct SlicesOfWeights {
+  __device__ auto operator()(int64_t line) const {
+    return [first = sums + line, step = count](int64_t slice) { return first[slice * step]; };
   }
-}
+  __device__ void operator()(int64_t line, SumOf<T> total) const {
+    weight[line] = cuda::convert<T>(total);
+  }
+
+  int64_t count;
+  T* weight;
+  const SumOf<T>* sums;
+};
 
 template <class T>
 void sum_weight(const Convolution& shape, const ConvolutionData<T>& data) {
@@ -134,17 +145,19 @@ void sum_weight(const Convolution& shape, const ConvolutionData<T>& data) {
                          Pixels(shape.rows.taps, shape.columns.taps),
                          Pixels(shape.rows.output, shape.columns.output),
                          weights};
-  const auto sum_into = [&](T* partial) {
-    enqueue(sum_slices<T>, grid_for(weights * slices), shape, cut, partial, data.image,
-            data.features);
-  };
-  if (slices == 1) return sum_into(data.weight);
-  const Scratch partial(weights * slices * sizeof(T));
-  sum_into(partial.get<T>());
-  enqueue(add_slices<T>, grid_for(weights), slices, weights, data.weight, partial.get<T>());
+  const Scratch partial(weights * slices * sizeof(SumOf<T>));
+  enqueue(sum_slices<T>, grid_for(weights * slices), shape, cut, partial.get<SumOf<T>>(), data.image,
+          data.features);
+  add_slices(slices, weights, data.weight, partial.get());
 }
 
 }  // namespace
+
+template <class T>
+void add_slices(int64_t slices, int64_t count, T* weight, const void* sums) {
+  const SlicesOfWeights<T> both{count, weight, static_cast<const SumOf<T>*>(sums)};
+  fold_lines({count, slices, count}, SumOf<T>(0), Plus(), both, both);
+}
 
 template <class T>
 void convolve_directly(const Convolution& shape, const ConvolutionData<T>& data) {
@@ -161,7 +174,9 @@ void convolve_directly(const Convolution& shape, const ConvolutionData<T>& data)
   }
 }
 
-template void convolve_directly(const Convolution&, const ConvolutionData<float>&);
-template void convolve_directly(const Convolution&, const ConvolutionData<double>&);
+#define SPOOLGRAD_INSTANTIATE(T)                                                   \
+  template void convolve_directly(const Convolution&, const ConvolutionData<T>&); \
+  template void add_slices(int64_t, int64_t, T*, const void*);
+SPOOLGRAD_CONVOLUTION_TYPES(SPOOLGRAD_INSTANTIATE)
 
 }  // namespace spoolgrad::cuda

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "cuda/src/convolution/algorithms.h"
 #include "cuda/src/gemm.h"
@@ -8,6 +9,8 @@
 // image as [group, tap, pixel] and the features as [group, output, pixel]. Then in each group
 //
 //   features = weight unfolded,   weight = features unfoldedᵀ,   unfolded = weightᵀ features.
+//
+// 16-bit factors stay as they are, and each product's result is float32.
 
 namespace spoolgrad::cuda {
 namespace {
@@ -20,19 +23,27 @@ struct Chunk {
   Divider size;
 };
 
+/// A thread takes one window of one channel.
 template <class T>
-__global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels taps, Pixels pixels,
-                       int64_t count, T* unfolded, const T* image) {
+__global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels pixels, int64_t count,
+                       T* __restrict__ unfolded, const T* __restrict__ image) {
   if (fault.is_raised()) return;
+  const int64_t size = chunk.size.divisor();
   for (const int64_t i : grid_stride(count)) {
-    const auto [row, column] = chunk.size.divide(i);
-    const Pixel tap = taps[row];
+    const auto [channel, column] = chunk.size.divide(i);
     const Pixel pixel = pixels[chunk.first + column];
-    const int64_t plane = pixel.plane * shape.groups * shape.inputs + tap.plane;
-    const int64_t y = shape.rows.source(pixel.y, tap.y);
-    const int64_t x = shape.columns.source(pixel.x, tap.x);
-    const bool inside = y >= 0 && y < shape.rows.input && x >= 0 && x < shape.columns.input;
-    unfolded[i] = inside ? image[(plane * shape.rows.input + y) * shape.columns.input + x] : T(0);
+    const T* plane = image + (pixel.plane * shape.groups * shape.inputs + channel) * shape.image_pixels();
+    T* to = unfolded + channel * shape.rows.taps * shape.columns.taps * size + column;
+    for (int64_t u = 0; u < shape.rows.taps; ++u) {
+      const int64_t y = shape.rows.source(pixel.y, u);
+      const bool has_row = y >= 0 && y < shape.rows.input;
+#pragma unroll 3
+      for (int64_t v = 0; v < shape.columns.taps; ++v, to += size) {
+        const int64_t x = shape.columns.source(pixel.x, v);
+        const bool inside = has_row && x >= 0 && x < shape.columns.input;
+        *to = inside ? plane[y * shape.columns.input + x] : cuda::convert<T>(0.0F);
+      }
+    }
   }
 }
 
@@ -40,14 +51,14 @@ __global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels taps,
 /// the pixels of the image that the chunk's windows reach.
 template <class T>
 __global__ void fold(Fault fault, Convolution shape, Chunk chunk, Chunk touched, Pixels pixels,
-                     int64_t count, T* image, const T* unfolded) {
+                     int64_t count, T* image, const SumOf<T>* unfolded) {
   if (fault.is_raised()) return;
   const int64_t size = chunk.size.divisor();
   for (const int64_t i : grid_stride(count)) {
     const auto [channel, column] = touched.size.divide(i);
     const Pixel pixel = pixels[touched.first + column];
-    const T* rows = unfolded + channel * shape.rows.taps * shape.columns.taps * size;
-    T sum = 0;
+    const SumOf<T>* rows = unfolded + channel * shape.rows.taps * shape.columns.taps * size;
+    SumOf<T> sum = 0;
     for_each_window_on(shape.rows, pixel.y, [&](int64_t y, int64_t u) {
       const int64_t start =
           (pixel.plane * shape.rows.output + y) * shape.columns.output - chunk.first;
@@ -57,29 +68,30 @@ __global__ void fold(Fault fault, Convolution shape, Chunk chunk, Chunk touched,
       });
     });
     const int64_t plane = pixel.plane * shape.groups * shape.inputs + channel;
-    image[(plane * shape.rows.input + pixel.y) * shape.columns.input + pixel.x] += sum;
+    T& element = image[(plane * shape.rows.input + pixel.y) * shape.columns.input + pixel.x];
+    element = cuda::convert<T>(cuda::convert<SumOf<T>>(element) + sum);
   }
 }
 
 template <class T>
 __global__ void fill_with_bias(Fault fault, Pixels planes, int64_t count, T* image, const T* bias) {
   if (fault.is_raised()) return;
-  for (const int64_t i : grid_stride(count)) image[i] = bias != nullptr ? bias[planes[i].y] : T(0);
+  for (const int64_t i : grid_stride(count)) image[i] = with_bias<T>(0, bias, planes[i].y);
 }
 
-/// Copies the chunk's features to `rows` of [channel, pixel], or back with a bias.
+/// Copies the chunk's features to `rows` of [channel, pixel], or their sums back with a bias.
 template <class T>
 __global__ void move_features(Fault fault, Convolution shape, Chunk chunk, Divider plane,
-                              int64_t count, T* rows, T* features, const T* bias) {
+                              int64_t count, void* rows, T* features, const T* bias) {
   if (fault.is_raised()) return;
   for (const int64_t i : grid_stride(count)) {
     const auto [channel, column] = chunk.size.divide(i);
     const auto [n, pixel] = plane.divide(chunk.first + column);
     T& feature = features[(n * shape.groups * shape.outputs + channel) * plane.divisor() + pixel];
     if (shape.computed != Convolution::kFeatures) {
-      rows[i] = feature;
+      static_cast<T*>(rows)[i] = feature;
     } else {
-      feature = bias != nullptr ? rows[i] + bias[channel] : rows[i];
+      feature = with_bias(static_cast<const SumOf<T>*>(rows)[i], bias, channel);
     }
   }
 }
@@ -102,13 +114,18 @@ Chunk touched_by(const Convolution& shape, int64_t first, int64_t last) {
 
 template <class T>
 void convolve_chunk(const Convolution& shape, const ConvolutionData<T>& data, const Chunk& chunk,
-                    T* unfolded_rows, T* feature_rows) {
+                    void* unfolded_rows, void* feature_rows, void* weight_sums) {
   const int64_t size = chunk.size.divisor();
   const int64_t depth = shape.depth();
   const int64_t groups = shape.groups;
-  const Matrices<T> unfolded{unfolded_rows, size, 1, depth * size};
-  const Matrices<T> features{feature_rows, size, 1, shape.outputs * size};
-  const Matrices<T> weight{data.weight, depth, 1, shape.outputs * depth};
+  const auto matrices = [&](Convolution::Part part, void* first, int64_t rows, int64_t columns) {
+    return part == shape.computed ? Matrices(static_cast<SumOf<T>*>(first), columns, 1, rows * columns)
+                                  : Matrices(static_cast<T*>(first), columns, 1, rows * columns);
+  };
+  const Matrices unfolded = matrices(Convolution::kImage, unfolded_rows, depth, size);
+  const Matrices features = matrices(Convolution::kFeatures, feature_rows, shape.outputs, size);
+  const Matrices weight = matrices(Convolution::kWeight, weight_sums != nullptr ? weight_sums : data.weight,
+                                   shape.outputs, depth);
 
   const auto move = [&] {
     const int64_t count = groups * shape.outputs * size;
@@ -117,24 +134,21 @@ void convolve_chunk(const Convolution& shape, const ConvolutionData<T>& data, co
   };
   if (shape.computed != Convolution::kFeatures) move();
   if (shape.computed == Convolution::kImage) {
-    gemm<T>({depth, size, shape.outputs, unfolded, weight.transposed().read_only(),
-             features.read_only(), 1, 0, groups});
+    gemm({depth, size, shape.outputs, groups, unfolded, weight.transposed(), features});
     const Chunk touched = touched_by(shape, chunk.first, chunk.first + size - 1);
     const int64_t count = groups * shape.inputs * touched.size.divisor();
     return enqueue(fold<T>, grid_for(count), shape, chunk, touched,
-                   Pixels(shape.rows.input, shape.columns.input), count, data.image, unfolded_rows);
+                   Pixels(shape.rows.input, shape.columns.input), count, data.image, static_cast<const SumOf<T>*>(unfolded_rows));
   }
 
-  const int64_t count = groups * depth * size;
-  enqueue(unfold<T>, grid_for(count), shape, chunk, Pixels(shape.rows.taps, shape.columns.taps),
-          Pixels(shape.rows.output, shape.columns.output), count, unfolded_rows, data.image);
+  const int64_t count = groups * shape.inputs * size;
+  enqueue(unfold<T>, grid_for(count), shape, chunk, Pixels(shape.rows.output, shape.columns.output),
+          count, static_cast<T*>(unfolded_rows), data.image);
   if (shape.computed == Convolution::kWeight) {
-    const T keeps_earlier = chunk.first > 0 ? 1 : 0;
-    return gemm<T>({shape.outputs, depth, size, weight, features.read_only(),
-                    unfolded.transposed().read_only(), 1, keeps_earlier, groups});
+    return gemm({shape.outputs, depth, size, groups, weight, features, unfolded.transposed(),
+                 chunk.first > 0 ? weight : Matrices()});
   }
-  gemm<T>({shape.outputs, size, depth, features, weight.read_only(), unfolded.read_only(), 1, 0,
-           groups});
+  gemm({shape.outputs, size, depth, groups, features, weight, unfolded});
   move();
 }
 
@@ -151,20 +165,30 @@ void convolve_by_unfolding(const Convolution& shape, const ConvolutionData<T>& d
   }
 
   const int64_t pixels = shape.batch * shape.feature_pixels();
-  const int64_t group_bytes = shape.groups * static_cast<int64_t>(sizeof(T));
-  int64_t size =
-      std::max<int64_t>(scratch_bytes / group_bytes / (shape.depth() + shape.outputs), 1);
+  const auto bytes_of = [&](Convolution::Part part, int64_t count) -> int64_t {
+    return shape.groups * count * (part == shape.computed ? sizeof(SumOf<T>) : sizeof(T));
+  };
+  const int64_t unfolded_bytes = bytes_of(Convolution::kImage, shape.depth());
+  const int64_t feature_bytes = bytes_of(Convolution::kFeatures, shape.outputs);
+  int64_t size = std::max<int64_t>(scratch_bytes / (unfolded_bytes + feature_bytes), 1);
   if (size > kWarpSize) size -= size % kWarpSize;  // cuBLAS is fastest on aligned rows
   size = std::min(size, pixels);
-  const Scratch unfolded(group_bytes * shape.depth() * size);
-  const Scratch features(group_bytes * shape.outputs * size);
-  for (int64_t first = 0; first < pixels; first += size) {
-    convolve_chunk(shape, data, {first, Divider(std::min(size, pixels - first))}, unfolded.get<T>(),
-                   features.get<T>());
+  const Scratch unfolded(unfolded_bytes * size);
+  const Scratch features(feature_bytes * size);
+  const int64_t weights = shape.outputs * shape.depth();
+  std::optional<Scratch> sums;
+  if (shape.computed == Convolution::kWeight && sizeof(T) < sizeof(SumOf<T>)) {
+    sums.emplace(bytes_of(Convolution::kWeight, weights));
   }
+  for (int64_t first = 0; first < pixels; first += size) {
+    convolve_chunk(shape, data, {first, Divider(std::min(size, pixels - first))}, unfolded.get(),
+                   features.get(), sums ? sums->get() : nullptr);
+  }
+  if (sums) add_slices(1, shape.groups * weights, data.weight, sums->get());
 }
 
-template void convolve_by_unfolding(const Convolution&, const ConvolutionData<float>&, int64_t);
-template void convolve_by_unfolding(const Convolution&, const ConvolutionData<double>&, int64_t);
+#define SPOOLGRAD_INSTANTIATE(T) \
+  template void convolve_by_unfolding(const Convolution&, const ConvolutionData<T>&, int64_t);
+SPOOLGRAD_CONVOLUTION_TYPES(SPOOLGRAD_INSTANTIATE)
 
 }  // namespace spoolgrad::cuda

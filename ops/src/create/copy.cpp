@@ -17,9 +17,14 @@ Tensor dense_like(const char* operation, const Tensor& model, ScalarType dtype, 
   return make_tensor(operation, sizes, dense_strides_like(sizes, model.strides()), dtype, device);
 }
 
+struct CopyMode {
+  bool non_blocking = false;
+  bool is_to_new_tensor = false;
+};
+
 // The transfer moves one block of bytes. So a source with gaps is packed first, and the elements
 // are reordered or converted on the destination's device.
-[[gnu::noinline]] void copy_between_devices(const Tensor& to, const Tensor& from) {
+[[gnu::noinline]] void copy_between_devices(const Tensor& to, const Tensor& from, CopyMode mode) {
   if (from.is_cuda()) note_host_access("copy", from.impl().storage.get());
   Tensor source = from;
   if (!is_dense(from)) {
@@ -32,11 +37,24 @@ Tensor dense_like(const char* operation, const Tensor& model, ScalarType dtype, 
                           (to.sizes() == source.sizes() && to.strides() == source.strides());
   const bool direct = same_order && to.numel() == source.numel() && to.dtype() == source.dtype();
   const Tensor landing = direct ? to : dense_like("copy", source, source.dtype(), to.device());
-  const kernels::Transfer transfer{static_cast<int64_t>(source.nbytes()), to.device(),
-                                   from.device()};
-  launch_transfer("copy", to.is_cuda() ? to.device() : from.device(), transfer,
-                  {writes(landing), reads(source)});
+  const Storage& on_host = *(to.is_cpu() ? landing : source).impl().storage;
+  // Nobody could be made to wait before they touch borrowed memory, which may be pinned too.
+  const bool may_go_on =
+      on_host.is_pinned() || (from.is_cpu() && !on_host.is_borrowed());
+  const kernels::Transfer transfer{.bytes = static_cast<int64_t>(source.nbytes()),
+                                   .to = to.device(),
+                                   .from = from.device(),
+                                   .overwrites = direct && !mode.is_to_new_tensor,
+                                   .is_pinned = on_host.is_pinned(),
+                                   .non_blocking = mode.non_blocking && may_go_on};
+  launch_on_gpu("copy", to.is_cuda() ? to.device() : from.device(), transfer,
+                {writes(landing), reads(source)}, /*transfers=*/true);
   if (!direct) copy_elements(to, landing);
+}
+
+void copy_in_mode(const Tensor& to, const Tensor& from, CopyMode mode) {
+  if (to.device() == from.device() || to.numel() == 0) return copy_elements(to, from);
+  copy_between_devices(to, from, mode);
 }
 
 void launch_fill(const char* operation, const Tensor& to, const Scalar& value, bool initialises) {
@@ -59,11 +77,13 @@ struct Copy {
                          "The gradient takes the dtype and device of x.",
                          Op::kCopies};
   const char* name;
+  bool non_blocking = false;
 
   Tensor forward(const Tensor& x, ScalarType dtype, Device device, bool keep_order) const {
     Tensor y = keep_order ? dense_like(name, x, dtype, device)
                           : make_tensor(name, x.sizes(), dtype, device);
-    copy_elements(y, x);
+    if (non_blocking && x.is_cuda() && y.is_cpu()) pin_new_tensor(name, y);
+    copy_in_mode(y, x, {non_blocking, /*is_to_new_tensor=*/true});
     return y;
   }
   // The engine converts any gradient to the dtype and device of its input.
@@ -94,9 +114,10 @@ void give_zeros_if_first(Step& step) {
 
 struct Overwrite {
   const Op& op;
+  bool non_blocking;
 
   Tensor forward(const Tensor& x, const Tensor& v) const {
-    copy_elements(x, may_share_memory(x, v) ? v.detach().clone() : v);
+    copy_in_mode(x, may_share_memory(x, v) ? v.detach().clone() : v, {non_blocking});
     note_write(op.name, x);
     return x;
   }
@@ -106,11 +127,11 @@ struct Overwrite {
   }
 };
 
-Tensor& overwrite(const Op& op, Tensor& self, const Tensor& source) {
+Tensor& overwrite(const Op& op, Tensor& self, const Tensor& source, bool non_blocking = false) {
   check_writable(op.name, Destination::in_place(self), {source});
   SPOOLGRAD_REQUIRE(broadcasts_to(source.impl(op.name).sizes, self.sizes()), op.name, "a source ",
                     source.sizes(), " does not broadcast to the destination ", self.sizes());
-  run(Overwrite{op}, self, source);
+  run(Overwrite{op, non_blocking}, self, source);
   return self;
 }
 
@@ -138,7 +159,7 @@ Tensor& fill(const char* name, Tensor& self, const Scalar& value) {
 
 void copy_elements(const Tensor& to, const Tensor& from) {
   if (to.numel() == 0) return;
-  if (to.device() != from.device()) return copy_between_devices(to, from);
+  if (to.device() != from.device()) return copy_between_devices(to, from, {});
   const bool flat = to.is_contiguous() && from.is_contiguous() && to.numel() == from.numel();
   const kernels::Copy copy{
       flat ? LoopPlan(to.numel(), 2)
@@ -166,10 +187,10 @@ void Factory::fill(const Tensor& elements, const Scalar& value) const {
 
 }  // namespace detail
 
-Tensor Tensor::to(Device device, ScalarType dtype, bool /*non_blocking*/, bool copy) const {
+Tensor Tensor::to(Device device, ScalarType dtype, bool non_blocking, bool copy) const {
   device = detail::resolved("to", device);
   if (impl("to").dtype == dtype && impl_->device == device && !copy) return *this;
-  return run(detail::Copy{"to"}, *this, dtype, device, true);
+  return run(detail::Copy{"to", non_blocking}, *this, dtype, device, true);
 }
 
 Tensor Tensor::to(ScalarType dtype, bool non_blocking, bool copy) const {
@@ -183,8 +204,9 @@ Tensor Tensor::to(const Tensor& other, bool non_blocking, bool copy) const {
 Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy) const {
   SPOOLGRAD_REQUIRE(!options.requires_grad(), "to",
                     "the options cannot set requires_grad; call requires_grad_() on the result");
-  return to(options.device_opt().value_or(impl("to").device), options.dtype_opt().value_or(dtype()),
-            non_blocking, copy);
+  const Tensor moved = to(options.device_opt().value_or(impl("to").device),
+                          options.dtype_opt().value_or(dtype()), non_blocking, copy);
+  return options.pinned_memory() ? moved.pin_memory() : moved;
 }
 
 bool Tensor::is_pinned() const { return impl("is_pinned").storage->is_pinned(); }
@@ -205,8 +227,8 @@ Tensor Tensor::contiguous() const {
   return run(detail::Copy{"contiguous"}, *this, dtype(), device(), false);
 }
 
-Tensor& Tensor::copy_(const Tensor& source, bool /*non_blocking*/) const {
-  return detail::overwrite(detail::kCopyInPlace, self(), source);
+Tensor& Tensor::copy_(const Tensor& source, bool non_blocking) const {
+  return detail::overwrite(detail::kCopyInPlace, self(), source, non_blocking);
 }
 
 Tensor& Tensor::fill_(const Tensor& value) const {

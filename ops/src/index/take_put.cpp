@@ -147,9 +147,17 @@ struct Take {
 
   Tensor forward(const Tensor& x, TensorList indices, Write* write) const {
     const Tensor source = write->unaliased(x);
+    const Tensor& y = write->target();
+    if (x.is_cuda() && indices.size() == 1 && !write->is_direct() && y.numel() > 0) {
+      const auto [dim, shown] = pattern.indexed[0];
+      const kernels::Take take{plan_moves(pattern, source, indices[0], y), axis_of(source, dim), x.dtype()};
+      launch_on_gpu(name, x.device(), kernels::CheckedTake{take, pattern.counts_from_end, name, shown},
+                    {reads(source), reads(indices[0]), writes(y)});
+      return write->finish();
+    }
     const auto lock = lock_gpu(x.device());
     const auto [flat, axis] = check_and_flatten(name, *write, source, pattern, indices);
-    if (const Tensor& y = write->target(); y.numel() > 0) {
+    if (y.numel() > 0) {
       launch(name, x.device(), kernels::Take{plan_moves(pattern, source, flat, y), axis, x.dtype()},
              {reads(source), reads(flat), writes(y)});
     }

@@ -26,12 +26,13 @@ void launch(const char* name, Device device, const Kernel& kernel, ArrayRef<Oper
   launch(kernel_call<&cpu::run<Kernel>>(name, kernel, operands));
 }
 
-/// Launches a kernel that moves data between `gpu` and another device.
+/// Launches a kernel that only a GPU has: one that saves it launches, or one that `transfers` data
+/// between `gpu` and another device.
 template <class Kernel>
-void launch_transfer(const char* name, Device gpu, const Kernel& kernel,
-                     ArrayRef<Operand> operands) {
+void launch_on_gpu(const char* name, Device gpu, const Kernel& kernel, ArrayRef<Operand> operands,
+                   bool transfers = false) {
   if constexpr (kHasCuda)
-    launch(kernel_call<&cuda::run<Kernel>>(name, kernel, operands, gpu, true));
+    launch(kernel_call<&cuda::run<Kernel>>(name, kernel, operands, gpu, transfers));
 }
 
 }  // namespace spoolgrad::detail

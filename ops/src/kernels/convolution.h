@@ -26,7 +26,7 @@ struct Convolution {
   enum Part : uint8_t { kImage, kWeight, kFeatures };
 
   Part computed;
-  ScalarType dtype;  // float32 or float64
+  ScalarType dtype;  // float32 or float64, or on a GPU any floating one
   int64_t batch, groups;
   int64_t inputs, outputs;  // the channels of one group
   Slide rows, columns;

@@ -33,6 +33,12 @@ struct Transfer {
   int64_t bytes;
   Device to;
   Device from;
+  /// Whether the destination is a tensor that existed before the operation.
+  bool overwrites;
+  /// Whether the operand on the CPU is pinned.
+  bool is_pinned;
+  /// Whether the host goes on at once. Only for an upload, or a download to pinned memory.
+  bool non_blocking;
 };
 
 }  // namespace spoolgrad::kernels

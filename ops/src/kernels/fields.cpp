@@ -91,7 +91,7 @@ SPOOLGRAD_FIELDS(kernels::HeadStrides, batch_stride, head_stride, row_stride)
 SPOOLGRAD_FIELDS(kernels::AttentionMask, mask_kind, rows, column_stride)
 SPOOLGRAD_FIELDS(kernels::AttentionDropout, dropout_threshold, dropout_gain)
 SPOOLGRAD_FIELDS(kernels::Attention, dtype, batch, heads, queries, keys, key_width, value_width,
-                 result, query, key, value, masks, is_causal, scale, dropout, workers)
+                 result, query, key, value, masks, is_causal, scale, dropout, workers, uses_blas)
 SPOOLGRAD_FIELDS(kernels::AttentionBackward, forward, result, query, key, value)
 SPOOLGRAD_FIELDS(kernels::AttentionDropoutFactors, dtype, queries, keys, dropout)
 
@@ -106,6 +106,7 @@ SPOOLGRAD_FIELDS(kernels::IndexedAxis, size, stride)
 SPOOLGRAD_FIELDS(kernels::CheckIndices, plan, size, counts_from_end, operation, dim)
 SPOOLGRAD_FIELDS(kernels::Locate, plan, axis, adds)
 SPOOLGRAD_FIELDS(kernels::Take, plan, axis, dtype)
+SPOOLGRAD_FIELDS(kernels::CheckedTake, take, counts_from_end, operation, dim)
 SPOOLGRAD_FIELDS(kernels::Put, plan, axis, dtype, accumulate)
 SPOOLGRAD_FIELDS(kernels::CountTrue, numel)
 SPOOLGRAD_FIELDS(kernels::ListTrue, count, rank, sizes)
@@ -114,7 +115,7 @@ template <>
 void list_fields(const Device& arguments, Fields& fields) {
   fields.add("is_cuda, the device", arguments.is_cuda(), arguments.index());
 }
-SPOOLGRAD_FIELDS(kernels::Transfer, bytes, to, from)
+SPOOLGRAD_FIELDS(kernels::Transfer, bytes, to, from, overwrites, is_pinned, non_blocking)
 SPOOLGRAD_FIELDS(kernels::ClearTriangle, matrices, rows, columns, element_size, diagonal, above)
 SPOOLGRAD_FIELDS(kernels::TotalRepeats, length, output_size)
 SPOOLGRAD_FIELDS(kernels::ListRepeats, length, total)
@@ -122,6 +123,8 @@ SPOOLGRAD_FIELDS(kernels::Ramp<int64_t>, dtype, count, stride, step, start, star
 SPOOLGRAD_FIELDS(kernels::Ramp<double>, dtype, count, stride, step, start, start_place)
 SPOOLGRAD_FIELDS(kernels::Sort, axis, count, descending, dtype)
 
+SPOOLGRAD_FIELDS(kernels::SmallProducts::Shape, m, n, k, a, b, adds)
+SPOOLGRAD_FIELDS(kernels::SmallProducts, dtype, shapes)
 SPOOLGRAD_FIELDS(kernels::Cross, dtype, strides, vectors)
 SPOOLGRAD_FIELDS(kernels::LuFactor, dtype, n, count)
 SPOOLGRAD_FIELDS(kernels::LuSolve, dtype, n, columns, transposed, batch)
@@ -138,7 +141,7 @@ SPOOLGRAD_FIELDS(kernels::Softmax, axis, logarithm, dtype)
 SPOOLGRAD_FIELDS(kernels::SoftmaxBackward, forward)
 SPOOLGRAD_FIELDS(kernels::NormShape, samples, groups, channels, positions, across_samples)
 SPOOLGRAD_FIELDS(kernels::Norm, shape, centered, eps, dtype)
-SPOOLGRAD_FIELDS(kernels::NormBackward, forward)
+SPOOLGRAD_FIELDS(kernels::NormBackward, forward, is_one_block)
 SPOOLGRAD_FIELDS(kernels::CellStep, cell, is_backward, dtype, batch, width)
 SPOOLGRAD_FIELDS(kernels::CellLoop, cell, length, groups, product_count, products_before_cell,
                  products, step_strides, group_strides)
@@ -157,6 +160,7 @@ SPOOLGRAD_FIELDS(kernels::Normal, plan, dtype, contiguous, mean, deviation)
 SPOOLGRAD_FIELDS(kernels::RandomIntegers, plan, dtype, long_draws, low, range)
 SPOOLGRAD_FIELDS(kernels::Permutation, n)
 SPOOLGRAD_FIELDS(kernels::Bernoulli, plan, dtype, p)
+SPOOLGRAD_FIELDS(kernels::DrawDropout, count, dtype, p, scale)
 SPOOLGRAD_FIELDS(kernels::BernoulliEach, plan, dtype, p_dtype)
 SPOOLGRAD_FIELDS(kernels::WeightedChoices, rows, categories, samples)
 

@@ -60,6 +60,14 @@ struct Take {
   ScalarType dtype;
 };
 
+/// CheckIndices and Take in one launch, for a GPU. The values must be a new tensor.
+struct CheckedTake {
+  Take take;
+  bool counts_from_end;
+  OperationName operation;
+  int64_t dim;
+};
+
 /// tensor[index] = value, or +=, with the effect of going in the plan's order. The operands are
 /// those of Take. Steps along a loop that moves through the tensor never meet at one element.
 /// It does not add 16-bit floats, whose sums would stall.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <spoolgrad/core/device.h>
 #include <spoolgrad/core/scalar_type.h>
 
 #include <cstdint>
@@ -18,7 +19,7 @@ struct MatrixProduct {
     int64_t column;
   };
 
-  /// A compute dtype, or on the CPU a 16-bit float.
+  /// A compute dtype, or a 16-bit float.
   ScalarType dtype;
   int64_t m, n, k;
   Strides strides[4];
@@ -28,6 +29,20 @@ struct MatrixProduct {
   detail::Element alpha = {}, beta = {};
   /// Whether `out` is a tensor that existed before the operation.
   bool overwrites = false;
+};
+
+/// Products that share one launch on a GPU: out = a b, or +=. Each has three operands: `out`, which
+/// is contiguous, or absent to leave the product out; a, or none for a matrix of ones; and b.
+struct SmallProducts {
+  static constexpr size_t kCount = 3;
+  struct Shape {
+    int64_t m, n, k;
+    MatrixProduct::Strides a, b;
+    bool adds;
+  };
+
+  ScalarType dtype;
+  Shape shapes[kCount];
 };
 
 /// The cross products of 3-vectors. Operands: out, a, b.
@@ -45,3 +60,10 @@ SPOOLGRAD_HOST_DEVICE Number cross(const Number (&a)[3], const Number (&b)[3], i
 }
 
 }  // namespace spoolgrad::kernels
+
+namespace spoolgrad::cuda {
+
+/// Whether a product is so small for that GPU that its launch takes longer than its arithmetic.
+bool is_small_product(Device device, int64_t m, int64_t n, int64_t k);
+
+}  // namespace spoolgrad::cuda

@@ -24,6 +24,8 @@ struct NormShape {
   constexpr int64_t parameters() const { return groups * channels; }
   /// Whether the sets are the columns of a matrix.
   constexpr bool has_columns() const { return across_samples && positions == 1; }
+  /// Whether each set has one weight and is a block by itself, so that its sums are that weight's.
+  constexpr bool has_one_weight() const { return across_samples || (channels == 1 && positions > 1); }
 
   int64_t samples;
   int64_t groups;
@@ -51,13 +53,15 @@ struct NormBackward {
   /// Only sets with one position per channel are summed in blocks of several.
   constexpr int64_t samples_per_block() const {
     const NormShape& shape = forward.shape;
-    if (shape.across_samples) return shape.samples;
+    if (shape.across_samples || is_one_block) return shape.samples;
     if (shape.positions > 1) return 1;
     return shape.samples < 512 ? (shape.samples + 15) / 16 : 32;
   }
   constexpr int64_t blocks() const { return (forward.shape.samples - 1) / samples_per_block() + 1; }
 
   Norm forward;
+  /// On a GPU, unless has_one_weight(). Then the input's gradient is not the memory of the result's.
+  bool is_one_block;
 };
 
 }  // namespace spoolgrad::kernels

@@ -51,7 +51,16 @@ struct Bernoulli {
   double p;
 };
 
-/// The same with a probability for each element. These are a third operand, of float32 or float64,
+/// Bernoulli and dropout's formula in one launch, for a GPU. Two more operands are the bools that it
+/// draws, and the input. They lie in memory as the result does, with no gaps.
+struct DrawDropout {
+  int64_t count;
+  ScalarType dtype;
+  double p_kept;
+  double scale;
+};
+
+/// Bernoulli with a probability for each element. These are a third operand, of float32 or float64,
 /// and the second that `plan` walks.
 struct BernoulliEach {
   LoopPlan plan;

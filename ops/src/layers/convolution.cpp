@@ -42,7 +42,6 @@ constexpr Op kConvolutionOps[] = {
 /// weight and the features from the other two.
 struct Convolve {
   static constexpr Saves saves_first = kSecond, saves_second = kFirst;
-  static constexpr bool widens = true;
   const char* name;
   Convolution shape;
   const Op& op = kConvolutionOps[shape.computed];
@@ -77,7 +76,7 @@ struct Convolve {
     const std::array<Convolution::Part, 2> factors = factors_of(shape.computed);
     const Tensor grad = step.grad().contiguous();
     // Two sums, so that the long one reads memory in order.
-    if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2).sum(0));
+    if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2, false, compute_dtype(shape.dtype)).sum(0));
     for (const size_t i : {1, 0}) {
       if (!step.needs(i)) continue;
       Tensor known[3];
@@ -180,9 +179,14 @@ class ConvCall {
 
   Tensor convolve(IntArrayRef sizes) const {
     Convolve operation{in_.operation, shape_};
-    if (!isComplexType(shape_.dtype)) return run(operation, input_, weight_, bias_, sizes);
+    const ScalarType dtype = input_.dtype();
+    if (is_16_bit_float(dtype) && input_.is_cpu()) {
+      const Tensor wide[] = {widened(input_), widened(weight_), widened(bias_)};
+      return run(operation, wide[0], wide[1], wide[2], sizes).to(dtype);
+    }
+    operation.shape.dtype = toRealValueType(dtype);
+    if (!isComplexType(dtype)) return run(operation, input_, weight_, bias_, sizes);
 
-    operation.shape.dtype = toRealValueType(shape_.dtype);
     const auto times_weight = [&](const Tensor& a, const Tensor& b, const Tensor& bias) {
       return run(operation, a, real(weight_), bias, sizes)
           .add(run(operation, b, imag(weight_), Tensor(), sizes));

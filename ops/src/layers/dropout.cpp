@@ -1,8 +1,11 @@
 #include <spoolgrad/ops/dropout.h>
 
-#include "core/src/layout.h"
-#include "ops/src/checks.h"
+#include <mutex>
+
+#include "core/src/generator_impl.h"
 #include "ops/src/elementwise/apply.h"
+#include "ops/src/kernels/random.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad {
 namespace {
@@ -26,6 +29,29 @@ Tensor make_mask(const char* name, const Tensor& x, bool whole_channels) {
   return detail::make_tensor(name, sizes, kBool, x.device());
 }
 
+/// For a GPU: the same operation, whose one launch also draws `kept`. x has no gaps.
+struct DrawAndDrop {
+  static constexpr const detail::Op& op = kDropout;
+  static constexpr detail::Saves saves = detail::kSecond;
+  double p_kept;
+  Scalar scale;
+
+  Tensor forward(const Tensor& x, const Tensor& kept, const Scalar& /*scale*/) const {
+    Tensor y = detail::make_tensor(op.name, x.sizes(), kept.strides(), x.dtype(), x.device());
+    const Generator generator = default_generator(x.device());
+    const std::lock_guard lock(generator.impl().mutex);
+    detail::launch_on_gpu(op.name, x.device(),
+                          kernels::DrawDropout{x.numel(), x.dtype(), p_kept, scale.toDouble()},
+                          {detail::writes(y), generator.impl().operand(detail::Access::kReadWrite),
+                           detail::writes(kept), detail::reads(x)});
+    return y;
+  }
+  Tensor backward(const Tensor& grad, const Tensor& kept) const {
+    return detail::apply(kDropout, {grad, kept, scale});
+  }
+  const Scalar* number(size_t input) const { return input == 2 ? &scale : nullptr; }
+};
+
 Tensor drop(Destination to, const Tensor& x, double p, bool train, bool whole_channels) {
   const detail::Elementwise& operation = whole_channels ? kFeatureDropout : kDropout;
   const char* name = operation.name;
@@ -40,6 +66,9 @@ Tensor drop(Destination to, const Tensor& x, double p, bool train, bool whole_ch
   if (p == 1) return detail::apply(operation, {x, kept.zero_(), Scalar(0)}, to);
   // PyTorch divides in the tensor's precision.
   const Scalar scale = dtype == kFloat64 ? 1 / (1 - p) : 1 / static_cast<float>(1 - p);
+  if (x.is_cuda() && to.kind == Destination::kNew && !whole_channels && detail::is_dense(x)) {
+    return run(DrawAndDrop{1 - p, scale}, x, kept, scale);
+  }
   return detail::apply(operation, {x, kept.bernoulli_(1 - p), scale}, to);
 }
 

@@ -71,11 +71,21 @@ std::pair<Heads, Tensor> composed_backward(const Tensor& grad, const Heads& x, c
 
 // The fused passes.
 
+/// Whether a GPU gains more from cuBLAS's products than it loses by storing scores.
+bool suits_blas(const Tensor& query, const Tensor& key) {
+  if (!query.is_cuda() || query.numel() == 0) return false;
+  const int64_t all_queries = query.numel() / query.size(-1) / (key.defined() ? 1 : 3);
+  const int64_t keys = (key.defined() ? key : query).size(-2);
+  return is_16_bit_float(query.dtype()) && std::min(query.size(-2), keys) >= 128 &&
+         all_queries * keys >= (1 << 20);
+}
+
 bool has_contiguous_rows(const Tensor& x) { return x.size(-1) <= 1 || x.stride(-1) == 1; }
 Tensor with_contiguous_rows(const Tensor& x) { return has_contiguous_rows(x) ? x : x.contiguous(); }
 
 /// A new tensor whose dimensions lie in memory as those of `model` do, and whose rows are dense.
 Tensor laid_out_like(const char* operation, IntArrayRef sizes, const Tensor& model) {
+  if (model.is_contiguous()) return make_tensor(operation, sizes, model.dtype(), model.device());
   Tensor x = make_tensor(operation, sizes, dense_strides_like(sizes, model.strides()),
                          model.dtype(), model.device());
   if (has_contiguous_rows(x)) return x;
@@ -117,7 +127,8 @@ kernels::Attention describe(const Tensor& result, const Heads& x, const Attendin
           .causal = how.causal,
           .scale = how.scale,
           .dropout = kernels::AttentionDropout(how.dropout),
-          .workers = std::min<int64_t>(tiles, get_num_threads())};
+          .workers = std::min<int64_t>(tiles, get_num_threads()),
+          .uses_blas = suits_blas(x.query, x.key)};
 }
 
 Tensor scratch_for(const char* operation, const kernels::Attention& kernel, Device device) {
@@ -174,7 +185,7 @@ struct FusedAttention {
     const IntArrayRef sizes = x.query.sizes();
     const Tensor y = laid_out_like(name, {sizes[0], sizes[1], sizes[2], x.value.size(3)}, x.query);
     const Tensor statistics =
-        make_tensor(name, {sizes[0], sizes[1], 2, sizes[2]}, y.dtype(), y.device());
+        make_tensor(name, {sizes[0], sizes[1], 2, sizes[2]}, compute_dtype(y.dtype()), y.device());
     const kernels::Attention kernel = describe(y, x, how);
     launch(
         name, y.device(), kernel,
@@ -194,7 +205,7 @@ struct FusedAttention {
     // The gradient of a mask needs all the scores, which the fused kernel never stores.
     if (GradMode::is_enabled() || step.needs(kMask) || step.needs(kPadding)) {
       Tensor grad_scores;
-      std::tie(grads, grad_scores) = composed_backward(step.grad(), x, how, seed);
+      std::tie(grads, grad_scores) = composed_backward(widened(step.grad()), {widened(x.query), widened(x.key), widened(x.value)}, how, seed);
       if (!inputs.key.defined()) grads = {stack({grads.query, grads.key, grads.value}), {}, {}};
       if (step.needs(kMask)) step.give(kMask, grad_scores);
       if (step.needs(kPadding)) step.give(kPadding, grad_scores);
@@ -203,8 +214,8 @@ struct FusedAttention {
         return input.defined() ? laid_out_like("attention_backward", input.sizes(), input) : input;
       };
       grads = {like(inputs.query), like(inputs.key), like(inputs.value)};
-      launch_attention_backward(Heads::from(grads.query, grads.key, grads.value),
-                                with_contiguous_rows(step.grad()), x, how,
+      const Tensor grad = suits_blas(x.query, x.key) ? step.grad().contiguous() : with_contiguous_rows(step.grad());
+      launch_attention_backward(Heads::from(grads.query, grads.key, grads.value), grad, x, how,
                                 {step.saved(kAttended), step.saved(kStatistics), seed});
     }
     if (step.needs(kQuery)) step.give(kQuery, std::move(grads.query));
@@ -221,13 +232,16 @@ bool has_few_queries(const Heads& inputs, const Attending& how) {
          inputs.query.size(2) <= 10 && inputs.key.size(2) >= 2 * inputs.query.size(2);
 }
 
+/// The fused kernel needs tensors with elements.
+bool has_no_elements(const Heads& inputs) {
+  return inputs.query.numel() == 0 || (inputs.key.defined() && inputs.value.numel() == 0);
+}
+
 /// `inputs` are the arguments of Heads::from, with contiguous rows and of a dtype that kernels
 /// have.
 Tensor attend_prepared(const char* operation, const Heads& inputs, const Attending& how) {
   const auto& [query, key, value] = inputs;
-  // The fused kernel needs tensors with elements.
-  const bool is_empty = query.numel() == 0 || (key.defined() && value.numel() == 0);
-  if (is_empty || has_few_queries(inputs, how)) {
+  if (has_no_elements(inputs) || has_few_queries(inputs, how)) {
     const Heads x = Heads::from(query, key, value);
     return dropped(attention_weights(x.query, x.key, how), draw_seed(query, how), how.dropout)
         .matmul(x.value);
@@ -243,8 +257,11 @@ Tensor attend_prepared(const char* operation, const Heads& inputs, const Attendi
 Tensor attend(const char* operation, const Tensor& query, const Tensor& key, const Tensor& value,
               const Attending& how) {
   const ScalarType wide = compute_dtype(query.dtype());
-  const auto prepared = [wide](const Tensor& x) {
-    return x.defined() ? with_contiguous_rows(x.to(wide)) : x;
+  // A GPU's kernels widen as they read.
+  const ScalarType dtype = query.is_cuda() && !has_no_elements({query, key, value}) ? query.dtype() : wide;
+  const auto prepared = [&](const Tensor& x) {
+    if (!x.defined()) return x;
+    return suits_blas(query, key) ? x.contiguous() : with_contiguous_rows(x.to(dtype));
   };
   Attending converted = how;
   for (Tensor* mask : {&converted.mask, &converted.padding}) {

@@ -59,8 +59,8 @@ void composed_norm_backward(Step& step, const kernels::Norm& norm) {
 
 void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   const char* name = "norm_backward";
-  const kernels::NormBackward kernel{norm};
   const Tensor x = row_major(step.saved(kSavedInput));
+  const kernels::NormBackward kernel{norm, x.is_cuda() && !norm.shape.has_one_weight()};
   const Tensor weight = row_major(step.saved(kSavedWeight));
   const Tensor grad = row_major(step.take_grad());
   const auto make = [&](IntArrayRef sizes) {
@@ -68,7 +68,7 @@ void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   };
 
   Tensor x_grad;
-  if (step.needs(kNormInput)) x_grad = is_exclusive(grad) ? grad : make(x.sizes());
+  if (step.needs(kNormInput)) x_grad = is_exclusive(grad) && !kernel.is_one_block ? grad : make(x.sizes());
   Tensor weight_sums;
   Tensor bias_sums;
   if (step.needs(kWeight) || step.needs(kBias)) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/src/kernels/matrix.h"
+#include "ops/src/linalg/linear_gradients.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
@@ -194,8 +195,8 @@ struct Product {
     const Tensor none;
     const Tensor& added = beta.equal(0) ? none : addend;
     if (out.numel() == 0) return write->finish();
-    if (is_16_bit_float(out.dtype()) && (!out.is_cpu() || has_short_rows(left, right))) {
-      // Only the CPU's kernel widens as it reads. These copies last for this call alone.
+    if (is_16_bit_float(out.dtype()) && out.is_cpu() && has_short_rows(left, right)) {
+      // These copies last for this call alone.
       const Tensor wide = make_tensor(name, out.sizes(), kFloat32, out.device());
       launch_product(name, wide, {wide_copy(name, a), left.transposed},
                      {wide_copy(name, b), right.transposed}, wide_copy(name, added), alpha, beta,
@@ -241,6 +242,11 @@ struct Product {
       step.give(1, transpose_b ? times(grad, true, a, transpose_a, sizes)
                                : times(a, !transpose_a, grad, false, sizes));
     }
+  }
+
+  void fused_backward(Step& step) const {
+    const bool is_plain = step.grad().is_cuda() && !a_is_vector && !transpose_a && alpha.equal(1) && beta.equal(1);
+    if (!is_plain || !give_linear_gradients(step, transpose_b)) backward(step);
   }
 
   /// A saved factor, conjugated, with a vector as one row.

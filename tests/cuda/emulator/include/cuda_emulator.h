@@ -6,6 +6,7 @@
 // What the emulator adds to CUDA's own API. It also reads these variables, once:
 //
 //   CUDA_EMULATOR_DEVICES    how many devices there are (2), or "none" for a missing driver
+//   CUDA_EMULATOR_SMS        how many multiprocessors each says it has (2)
 //   CUDA_EMULATOR_SEED       decides the order of blocks and threads (0)
 //   CUDA_EMULATOR_MPROTECT   if 1, hides device memory without the CPU's protection keys
 //
@@ -22,9 +23,17 @@ void set_seed(uint64_t seed);
 /// Sets how many bytes each device has, and returns how many it had.
 size_t set_memory_limit(size_t bytes);
 
+/// Sets the major compute capability of all devices, and returns what it was.
+int set_generation(int major);
+
+/// Whether anything has made the device's context, which takes memory on a real one.
+bool has_context(int device);
+
 /// What has happened since the process started, on all devices.
 struct Counts {
   int64_t kernels_launched = 0;
+  /// Those of the kernels that are cuBLAS's.
+  int64_t blas_calls = 0;
   int64_t graphs_launched = 0;
   int64_t allocations = 0;
   /// Calls that made the host wait for a device.

@@ -5,8 +5,7 @@
 
 #include <cstddef>
 
-// The part of the CUDA 13 runtime that spoolgrad may use. What runs on the legacy default stream,
-// such as cudaMemcpy, is left out on purpose.
+// The part of the CUDA 13 runtime that spoolgrad may use.
 
 #define CUDART_VERSION 13000
 #define CUDART_CB
@@ -133,6 +132,7 @@ cudaError_t cudaMallocHost(void** pointer, size_t bytes);
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags);
 cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned flags);
 cudaError_t cudaFreeHost(void* pointer);
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,

@@ -53,7 +53,8 @@ void run_grid(const cudaLaunchConfig_t& config, const BoundKernel& kernel, Kerne
 
 cudaError_t launch(const cudaLaunchConfig_t& config, const BoundKernel& kernel) {
   return api_call([&] {
-    if (!is_valid(config.stream) || config.stream->device != current_device()) {
+    cudaStream_t stream = config.stream;
+    if (!is_valid(stream) || stream->device != current_device()) {
       return cudaErrorInvalidResourceHandle;
     }
     if (!fits(config.gridDim, kMaxGrid) || !fits(config.blockDim, kMaxBlock) ||
@@ -68,7 +69,7 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const BoundKernel& kernel) 
     ++the<Counts>().kernels_launched;
     const auto* bytes = static_cast<const std::byte*>(kernel.bytes);
     return enqueue(
-        config.stream, [config, kernel, &state, copy = std::vector(bytes, bytes + kernel.size)] {
+        stream, [config, kernel, &state, copy = std::vector(bytes, bytes + kernel.size)] {
           run_grid(config, {kernel.function, kernel.run, copy.data(), copy.size()}, state);
         });
   });

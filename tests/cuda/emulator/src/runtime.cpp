@@ -1,5 +1,7 @@
 #include "tests/cuda/emulator/src/runtime.h"
 
+#include <cuda.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
@@ -7,11 +9,19 @@
 
 #include "tests/cuda/emulator/src/memory.h"
 
-// Devices and error codes.
+// Devices, their contexts, and error codes.
+
+struct CUctx_st {
+  bool is_made = false;
+};
 
 namespace cuda_emulator::detail {
 namespace {
 
+CUctx_st contexts[kMaxDevices];
+int generation = 9;
+
+thread_local CUcontext context_of_thread = nullptr;
 thread_local int device_of_thread = 0;
 thread_local cudaError_t last_error = cudaSuccess;
 
@@ -37,7 +47,16 @@ int64_t setting(const char* name, int64_t otherwise) {
   return text == nullptr ? otherwise : std::strtoll(text, nullptr, 10);
 }
 
-int current_device() { return device_of_thread; }
+int current_device() {
+  return thread_has_context() ? static_cast<int>(context_of_thread - contexts) : device_of_thread;
+}
+
+bool thread_has_context() { return context_of_thread != nullptr; }
+
+void bind_context() {
+  context_of_thread = &contexts[current_device()];
+  context_of_thread->is_made = true;
+}
 
 cudaError_t refusal() {
   if (!has_driver()) return cudaErrorInsufficientDriver;
@@ -59,6 +78,39 @@ cuda_emulator::Counts cuda_emulator::counts() {
   return the<Counts>();
 }
 
+int cuda_emulator::set_generation(int major) {
+  const std::lock_guard lock(the<std::recursive_mutex>());
+  return std::exchange(generation, major);
+}
+
+bool cuda_emulator::has_context(int device) {
+  const std::lock_guard lock(the<std::recursive_mutex>());
+  return contexts[device].is_made;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int index) {
+  *device = index;
+  return exists(index) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  const std::lock_guard lock(the<std::recursive_mutex>());
+  if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
+  *context = &contexts[device];
+  (*context)->is_made = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = context_of_thread;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  context_of_thread = context;
+  return CUDA_SUCCESS;
+}
+
 const char* cudaGetErrorName(cudaError_t error) {
 #define NAME(name, value, text) \
   if (error == name) return #name;
@@ -74,7 +126,7 @@ const char* cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t cudaPeekAtLastError() {
-  return api_call([] { return last_error; });
+  return contextless_call([] { return last_error; });
 }
 
 cudaError_t cudaGetLastError() {
@@ -94,38 +146,41 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return api_call([&] {
+  return contextless_call([&] {
     *count = device_count();
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  return api_call([&] {
-    *device = device_of_thread;
+  return contextless_call([&] {
+    *device = current_device();
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return api_call([&] {
+  return contextless_call([&] {
     if (!exists(device)) return cudaErrorInvalidDevice;
     device_of_thread = device;
+    context_of_thread = nullptr;
+    bind_context();  // as since CUDA 12
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  return api_call([&] {
+  return contextless_call([&] {
     if (!exists(device)) return cudaErrorInvalidDevice;
-    // So small a device keeps grids short, and makes small tensors go round grid-stride loops.
+    // So small a device leaves all but the smallest products to cuBLAS, which is quicker here.
+    static const auto multiprocessors = static_cast<int>(setting("CUDA_EMULATOR_SMS", 2));
     *properties = {.name = "Emulated CUDA device",
                    .totalGlobalMem = memory_limit,
                    .sharedMemPerBlock = kSharedBytes,
                    .sharedMemPerBlockOptin = kSharedBytesOnRequest,
-                   .major = 9,
+                   .major = generation,
                    .minor = 0,
-                   .multiProcessorCount = 2,
+                   .multiProcessorCount = multiprocessors,
                    .warpSize = warpSize,
                    .maxThreadsPerBlock = kMaxThreadsPerBlock,
                    .maxThreadsPerMultiProcessor = kMaxThreadsPerBlock,

@@ -29,7 +29,11 @@ T& the() {
 /// The number in an environment variable.
 int64_t setting(const char* name, int64_t otherwise);
 
+/// That of the thread's context or, if it has none, the one that it would get.
 int current_device();
+bool thread_has_context();
+/// Gives the thread the context of its current device, and makes that if need be.
+void bind_context();
 
 /// Whether a function of cudaLaunchHostFunc is running.
 extern bool in_host_function;
@@ -38,12 +42,21 @@ extern bool in_host_function;
 cudaError_t refusal();
 cudaError_t remember(cudaError_t status);
 
-/// Runs the body of an API function.
+/// Runs the body of one of the few API functions that need no context.
 template <class Body>
-cudaError_t api_call(const Body& body) {
+cudaError_t contextless_call(const Body& body) {
   const std::lock_guard lock(the<std::recursive_mutex>());
   const cudaError_t refused = refusal();
   return remember(refused != cudaSuccess ? refused : body());
+}
+
+/// Runs the body of any other.
+template <class Body>
+cudaError_t api_call(const Body& body) {
+  return contextless_call([&] {
+    bind_context();
+    return body();
+  });
 }
 
 }  // namespace cuda_emulator::detail

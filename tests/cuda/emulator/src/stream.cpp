@@ -19,14 +19,35 @@ void CUstream_st::run_until(int64_t count) {
 }
 
 namespace cuda_emulator::detail {
+namespace {
 
-bool is_valid(cudaStream_t stream) {
-  if (stream == nullptr) fault("the legacy default stream was used; name a stream in every call");
+/// Work for stream 0 runs at once, after all that the blocking streams have been given.
+cudaError_t run_in_turn(int device, const Work& work) {
+  for (CUstream_st& stream : the<Streams>()) {
+    if (stream.device != device || stream.kind != CUstream_st::kBlocking) continue;
+    if (stream.capture) return stream.capture->spoil(cudaErrorStreamCaptureImplicit);
+    stream.run_until(stream.enqueued());
+  }
+  const DeviceAccess access(device);
+  work();
+  return cudaSuccess;
+}
+
+}  // namespace
+
+bool is_valid(cudaStream_t& stream) {
+  static cudaStream_t legacy[kMaxDevices] = {};
+  if (stream == nullptr) {
+    cudaStream_t& own = legacy[current_device()];
+    if (own == nullptr) own = new CUstream_st{current_device(), CUstream_st::kLegacy};
+    stream = own;
+  }
   return !stream->destroyed;
 }
 
 cudaError_t enqueue(cudaStream_t stream, Work work) {
   if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
+  if (stream->kind == CUstream_st::kLegacy) return run_in_turn(stream->device, work);
   if (Capture* capture = stream->capture.get()) {
     if (capture->spoiled) return cudaErrorStreamCaptureInvalidated;
     capture->nodes.push_back(std::move(work));
@@ -53,10 +74,9 @@ void finish_device(int device) {
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   return api_call([&] {
-    if (flags != cudaStreamNonBlocking) {
-      fault("a stream without cudaStreamNonBlocking is tied to the legacy default stream");
-    }
-    the<Streams>().push_back({current_device()});
+    const bool blocks = flags != cudaStreamNonBlocking;
+    the<Streams>().push_back(
+        {current_device(), blocks ? CUstream_st::kBlocking : CUstream_st::kNonBlocking});
     *stream = &the<Streams>().back();
     return cudaSuccess;
   });
@@ -87,6 +107,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     if (!is_valid(stream)) return cudaErrorInvalidResourceHandle;
     if (stream->capture) return stream->capture->spoil(cudaErrorStreamCaptureUnsupported);
     ++the<cuda_emulator::Counts>().synchronizations;
+    if (stream->kind == CUstream_st::kLegacy) return run_in_turn(stream->device, [] {});
     stream->run_until(stream->enqueued());
     return cudaSuccess;
   });

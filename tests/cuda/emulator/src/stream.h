@@ -40,7 +40,11 @@ struct Capture {
 }  // namespace cuda_emulator::detail
 
 struct CUstream_st {
+  /// Stream 0 of a device takes turns with its blocking streams, and ignores the others.
+  enum Kind : uint8_t { kBlocking, kNonBlocking, kLegacy };
+
   int device;
+  Kind kind;
   bool destroyed = false;
   std::deque<cuda_emulator::detail::Work> pending = {};
   int64_t started = 0;
@@ -56,8 +60,8 @@ namespace cuda_emulator::detail {
 /// Every stream that was ever made. They are kept, so that a stale handle can be told.
 using Streams = std::deque<CUstream_st>;
 
-/// Whether the handle is a live stream. The legacy stream is a fault.
-bool is_valid(cudaStream_t stream);
+/// Whether the handle is a live stream. A null one becomes the current device's stream 0.
+bool is_valid(cudaStream_t& stream);
 
 /// Adds work to a stream, or to its capture.
 cudaError_t enqueue(cudaStream_t stream, Work work);

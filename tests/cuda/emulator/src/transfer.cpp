@@ -14,6 +14,8 @@ using namespace cuda_emulator::detail;
 
 namespace {
 
+constexpr size_t kMaxPinned = size_t{4} << 30;
+
 /// The size of each block of pinned memory.
 using PinnedBlocks = std::map<const std::byte*, size_t>;
 
@@ -27,6 +29,13 @@ bool is_pinned(const void* pointer) {
 
 bool is_valid_range(const void* start, size_t bytes) {
   return start != nullptr && (device_of(start) == kNoDevice || is_allocated(start, bytes));
+}
+
+/// Freeing waits for the device as stream 0 does, so it is held to the same rule.
+bool is_capturing(int device) {
+  return std::ranges::any_of(the<Streams>(), [=](const CUstream_st& stream) {
+    return stream.device == device && stream.capture && stream.kind == CUstream_st::kBlocking;
+  });
 }
 
 void copy_now(void* to, const void* from, size_t bytes) {
@@ -56,6 +65,7 @@ cudaError_t cudaFree(void* pointer) {
   return api_call([&] {
     if (pointer == nullptr) return cudaSuccess;
     if (const cudaError_t error = check_unsafe_call()) return error;
+    if (is_capturing(device_of(pointer))) fault("cudaFree would wait for a stream that captures");
     finish_device(device_of(pointer));
     return release(pointer) ? cudaSuccess : cudaErrorInvalidValue;
   });
@@ -80,7 +90,10 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {
   return api_call([&] {
     if (const cudaError_t error = check_unsafe_call()) return error;
-    if (posix_memalign(pointer, 256, bytes) != 0) return cudaErrorMemoryAllocation;
+    if (bytes > kMaxPinned || posix_memalign(pointer, 256, bytes) != 0) {
+      return cudaErrorMemoryAllocation;
+    }
+    ++the<cuda_emulator::Counts>().allocations;
     poison(*pointer, bytes);
     the<PinnedBlocks>()[static_cast<std::byte*>(*pointer)] = bytes;
     return cudaSuccess;
@@ -103,6 +116,7 @@ cudaError_t cudaFreeHost(void* pointer) {
   return api_call([&] {
     if (pointer == nullptr) return cudaSuccess;
     if (const cudaError_t error = check_unsafe_call()) return error;
+    if (is_capturing(current_device())) fault("cudaFreeHost would wait for a stream that captures");
     finish_device(current_device());
     if (!the<PinnedBlocks>().erase(static_cast<std::byte*>(pointer))) return cudaErrorInvalidValue;
     std::free(pointer);
@@ -136,6 +150,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
       copy_now(to, staged.data(), staged.size());
     });
   });
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+  return cudaMemcpyAsync(to, from, bytes, kind, nullptr);
 }
 
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,

@@ -1,29 +1,7 @@
-#include "cuda/src/attention_tile.cuh"
+#include "cuda/src/attention/tile.cuh"
 
 namespace spoolgrad::cuda {
 namespace {
-
-/// Combines a value of each of the threads that share a row of the tile, and gives it to them all.
-template <class T, class Combine>
-__device__ T across_row(T value, Combine combine) {
-#pragma unroll
-  for (int distance = kThreadsAcross / 2; distance > 0; distance /= 2) {
-    value = combine(value, __shfl_xor_sync(~0U, value, distance));
-  }
-  return value;
-}
-
-/// The higher of the two. It passes over a NaN, which spreads through the sum of the weights.
-template <class T>
-__device__ T higher(T peak, T score) {
-  return score > peak ? score : peak;
-}
-
-/// A query that has seen no key yet has weights of exp(-inf - 0), not exp(-inf + inf).
-template <class T>
-__device__ T finite(T peak) {
-  return peak == -kernels::kInfinity<T> ? T{0} : peak;
-}
 
 /// A block computes a tile of queries over all their keys, with an online softmax: weights are
 /// relative to the maximum score so far, and the sums are rescaled when that rises.
@@ -85,7 +63,7 @@ __global__ void __launch_bounds__(kBlockSize)
         statistics[job.queries] = reciprocal;
       }
     }
-    piece.rows(call.result, job.result, piece.first, job.queries, job.value_width)
+    piece.rows(call.result, piece.first, job.queries, job.value_width)
         .write(sums, piece.first_column);
   }
 }
@@ -104,6 +82,7 @@ __global__ void draw_factors(Fault fault, kernels::AttentionDropoutFactors job, 
 
 template <>
 void run(const Attention& kernel, Pointers data) {
+  if (kernel.uses_blas) return attend_with_blas({kernel, data});
   dispatch_attention(kernel.dtype, kernel.value_width, [&](auto type, auto columns) {
     using T = typename decltype(type)::type;
     const int64_t tiles = divide_up(kernel.queries, kTile);

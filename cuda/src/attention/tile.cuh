@@ -3,19 +3,15 @@
 #include <cmath>
 #include <cstdint>
 
-#include "cuda/src/elements.cuh"
-#include "cuda/src/enqueue.cuh"
-#include "ops/src/kernels/attention.h"
+#include "cuda/src/attention/call.cuh"
 
-// What the kernels of attention share: the two products that a block computes on a tile.
+// What the fused kernels of attention share: the two products that a block computes on a tile.
 //
 // The threads of a block form rows of 16, and each holds a patch of the tile in registers: 4 rows
 // of 4 scores, or of a few sums. Factors pass through shared memory, a few steps of the sum at a
 // time, so one load from there feeds four multiply-adds and a head can be of any width.
 
 namespace spoolgrad::cuda {
-
-using kernels::Attention;
 
 inline constexpr int kTile = Attention::kTile;
 inline constexpr int kPatch = 4;
@@ -33,6 +29,16 @@ __device__ int patch_column(int j) {
   return threadIdx.x % kThreadsAcross * kColumns + j;
 }
 
+/// Combines a value of each of the threads that share a row of the tile, and gives it to them all.
+template <class T, class Combine>
+__device__ T across_row(T value, Combine combine) {
+#pragma unroll
+  for (int distance = kThreadsAcross / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(~0U, value, distance));
+  }
+  return value;
+}
+
 template <class T, int kColumns = kPatch>
 struct Patch {
   T at[kPatch][kColumns] = {};
@@ -43,7 +49,9 @@ template <class T>
 struct Rows {
   /// The element, or 0 outside.
   __device__ T read(int row, int64_t column) const {
-    return row < count && column < width ? first[row * stride + column] * scale : T{0};
+    if (row >= count || column >= width) return 0;
+    if (!is_narrow()) return static_cast<const T*>(first)[row * stride + column] * scale;
+    return from_16_bits(static_cast<const uint16_t*>(first)[row * stride + column], dtype) * scale;
   }
 
   /// Writes this thread's sums to the columns from `start` on.
@@ -54,14 +62,21 @@ struct Rows {
 #pragma unroll
       for (int j = 0; j < kColumns; ++j) {
         const int64_t column = start + patch_column<kColumns>(j);
-        if (patch_row(i) < count && column < width) {
-          first[patch_row(i) * stride + column] = sums.at[i][j] * scale;
+        if (patch_row(i) >= count || column >= width) continue;
+        const int64_t at = patch_row(i) * stride + column;
+        if (is_narrow()) {
+          static_cast<uint16_t*>(first)[at] = to_16_bits(static_cast<float>(sums.at[i][j] * scale), dtype);
+        } else {
+          static_cast<T*>(first)[at] = sums.at[i][j] * scale;
         }
       }
     }
   }
 
-  T* first;
+  __device__ bool is_narrow() const { return sizeof(T) == 4 && dtype != kFloat32; }
+
+  void* first;
+  ScalarType dtype;
   int64_t stride;
   int count;
   int64_t width;
@@ -137,97 +152,46 @@ class TileProducts {
   Line weights_[kTile];
 };
 
-/// The kernel's arguments and the operands that both passes have.
-template <class T>
-struct AttentionCall {
-  AttentionCall(const Attention& kernel, Pointers data)
-      : job(kernel),
-        result(data.get<T>(Attention::kResult)),
-        statistics(data.get<T>(Attention::kStatistics)),
-        query(data.get<T>(Attention::kQuery)),
-        key(data.get<T>(Attention::kKey)),
-        value(data.get<T>(Attention::kValue)),
-        masks{data.get(Attention::kFirstMask), data.get(Attention::kFirstMask + 1)},
-        seed(data.get<uint64_t>(Attention::kSeed)) {}
-
-  Attention job;
-  T *result, *statistics, *query, *key, *value;
-  const std::byte* masks[Attention::kMasks];
-  const uint64_t* seed;  // null without dropout
-};
-
 /// One block's piece of work: a head, a tile of its queries or keys, and some columns of the sums.
 /// The blocks that share a tile each compute its scores.
 template <class T>
-struct AttentionPiece {
+struct AttentionPiece : AttentionHead<T> {
+  using AttentionHead<T>::call;
+
   __device__ AttentionPiece(const AttentionCall<T>& of_call, int64_t index, int64_t tiles,
                             int64_t slices, int slice_width)
-      : call(of_call),
-        head(index / slices / tiles),
+      : AttentionHead<T>(of_call, index / slices / tiles),
         first(index / slices % tiles * kTile),
-        first_column(index % slices * slice_width),
-        in_batch(head / call.job.heads),
-        in_heads(head % call.job.heads) {}
+        first_column(index % slices * slice_width) {}
 
   /// A tile of rows from `start` on, of the `count` that this head has.
-  __device__ Rows<T> rows(T* elements, const kernels::HeadStrides& strides, int64_t start,
-                          int64_t count, int64_t width, double scale = 1) const {
-    return {elements + offset(strides, start), strides.row,
+  __device__ Rows<T> rows(const HeadTensor& tensor, int64_t start, int64_t count, int64_t width,
+                          double scale = 1) const {
+    const int64_t element_size = is_16_bits(call.job.dtype) ? 2 : sizeof(T);
+    return {static_cast<std::byte*>(tensor.elements) + this->offset(tensor.strides, start) * element_size,
+            call.job.dtype, tensor.strides.row,
             count - start < kTile ? static_cast<int>(count - start) : kTile, width,
             static_cast<T>(scale)};
   }
   /// The queries come scaled.
   __device__ Rows<T> queries(int64_t start) const {
-    const Attention& job = call.job;
-    return rows(call.query, job.query, start, job.queries, job.key_width, job.scale);
+    return rows(call.query, start, call.job.queries, call.job.key_width, call.job.scale);
   }
   __device__ Rows<T> keys(int64_t start) const {
-    return rows(call.key, call.job.key, start, call.job.keys, call.job.key_width);
+    return rows(call.key, start, call.job.keys, call.job.key_width);
   }
   __device__ Rows<T> values(int64_t start) const {
-    return rows(call.value, call.job.value, start, call.job.keys, call.job.value_width);
+    return rows(call.value, start, call.job.keys, call.job.value_width);
   }
 
-  /// The score of a query for a key, from their dot product; -inf outside the matrix.
-  __device__ T score(T dot, int64_t query, int64_t key) const {
-    const Attention& job = call.job;
-    if (query >= job.queries || key >= job.keys_seen_by(query + 1)) return -kernels::kInfinity<T>;
-#pragma unroll
-    for (int i = 0; i < Attention::kMasks; ++i) {
-      const kernels::AttentionMask& mask = job.masks[i];
-      if (mask.kind == kernels::AttentionMask::kAbsent) continue;
-      dot += mask.bias<T>(call.masks[i], offset(mask.rows, query) + key * mask.column);
-    }
-    return dot;
-  }
-
-  __device__ uint32_t dropout_word(int64_t query) const {
-    if (call.seed == nullptr) return 0;
-    return kernels::AttentionDropout::word_of(*call.seed, head * call.job.queries + query);
-  }
-  __device__ T dropped(T weight, uint32_t word, int64_t key) const {
-    return call.seed == nullptr ? weight : weight * call.job.dropout.template factor<T>(word, key);
-  }
-
-  /// A query's peak; its reciprocal is `job.queries` further on.
-  __device__ T* statistics(int64_t query) const {
-    return call.statistics + head * 2 * call.job.queries + query;
-  }
-
-  __device__ int64_t offset(const kernels::HeadStrides& strides, int64_t row) const {
-    return in_batch * strides.batch + in_heads * strides.head + row * strides.row;
-  }
-
-  const AttentionCall<T>& call;
-  int64_t head, first, first_column;
-  int64_t in_batch, in_heads;
+  int64_t first, first_column;
 };
 
 /// Calls `body(T, columns)` with the element type, and with how many columns of sums `width` wide
 /// each thread should hold.
 template <class Body>
 void dispatch_attention(ScalarType dtype, int64_t width, const Body& body) {
-  cuda::dispatch<float, double>("attention", dtype, [&](auto type) {
+  cuda::dispatch<float, double>("attention", detail::compute_dtype(dtype), [&](auto type) {
     if (width <= 2 * kThreadsAcross) return body(type, std::integral_constant<int, 2>());
     body(type, std::integral_constant<int, 4>());
   });
