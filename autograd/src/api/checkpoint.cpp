@@ -1,4 +1,5 @@
 #include <spoolgrad/autograd/checkpoint.h>
+#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/ops/detail/require.h>
 
 #include <algorithm>
@@ -163,6 +164,7 @@ class CheckpointEntry final : public Entry {
 
   void run_again() {
     const AutoGradMode recording(true);
+    const AutocastScope as_in_forward(autocast_);
     std::vector<Tensor> arguments;
     for (size_t i = 0; i < saved.size(); ++i) arguments.push_back(load(i, true));
     const RandomReplay replay(random_starts);
@@ -189,6 +191,8 @@ class CheckpointEntry final : public Entry {
     }
     dropped.clear();
   }
+
+  AutocastState autocast_ = autocast_state;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <spoolgrad/autograd/function.h>
+#include <spoolgrad/core/detail/autocast_state.h>
 
 #include <algorithm>
 #include <mutex>
@@ -63,6 +64,8 @@ class FunctionEntry final : public Entry {
       given.push_back(grad.defined() ? exclusive(std::move(grad)) : Tensor());
     }
     for (size_t i = 0; i < inputs.size(); ++i) needed[i] = step.needs(i);
+    // What forward saved may be float32 where the gradient is not, so backward needs its autocast.
+    const AutocastScope as_in_forward(autocast_);
     std::vector<Tensor> results = rule_(&context, given);
     for (DataTensor& data : data_tensors_) data.accept_write();
 
@@ -157,6 +160,7 @@ class FunctionEntry final : public Entry {
   }
 
   FunctionCall::Backward rule_;
+  AutocastState autocast_ = autocast_state;
   std::vector<DataTensor> data_tensors_;
 };
 

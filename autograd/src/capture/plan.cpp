@@ -65,7 +65,8 @@ bool Plan::prepare(TensorList arguments) {
   };
   return trace_.grad_mode == GradMode::is_enabled() &&
          trace_.inference_mode == InferenceMode::is_enabled() &&
-         trace_.threads == get_num_threads() && fits_arguments(arguments) &&
+         trace_.autocast == autocast_state && trace_.threads == get_num_threads() &&
+         fits_arguments(arguments) &&
          all(trace_.flags, [](const FlagChange& seen) { return *seen.flag == seen.before; }) &&
          all(trace_.tensors, [](const OutsideTensor& seen) { return seen.is_unchanged(); }) &&
          all(trace_.grads, [&](const GradChange& seen) { return fits_grad(seen); }) &&

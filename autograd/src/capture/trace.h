@@ -1,5 +1,6 @@
 #pragma once
 
+#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
 
@@ -152,6 +153,7 @@ struct FlagChange {
 struct Trace {
   bool grad_mode = true;
   bool inference_mode = false;
+  AutocastState autocast;
   int threads = 1;
   /// The copies of the arguments that the kernels read. They are outside buffers.
   std::vector<Tensor> arguments;

@@ -50,6 +50,7 @@ Tracer::Tracer(TensorList arguments, Purpose purpose)
   trace_.threads = get_num_threads();
   trace_.grad_mode = GradMode::is_enabled();
   trace_.inference_mode = InferenceMode::is_enabled();
+  trace_.autocast = autocast_state;
   for (const Tensor& argument : arguments) {
     trace_.first_positions.push_back(first_position(arguments, trace_.arguments.size()));
     const Tensor& copy = trace_.arguments.emplace_back(buffer_like(argument));

@@ -1,6 +1,7 @@
 #include "autograd/src/engine/backward.h"
 
 #include <spoolgrad/autograd/backward.h>
+#include <spoolgrad/core/detail/autocast_state.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -237,6 +238,7 @@ class BackwardPass {
   bool retain_graph_;
   bool fills_retained_ = true;
   AutoGradMode recording_;
+  AutocastScope autocast_off_;  // a derivative keeps to the dtypes that its operation had
   SmallVector<Edge, 1> roots_;  // these keep every entry of the pass alive
   WaitingEntries waiting_;
   std::vector<Edge> targets_;

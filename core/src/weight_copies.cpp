@@ -1,0 +1,82 @@
+#include "core/src/weight_copies.h"
+
+#include <spoolgrad/core/detail/autocast_state.h>
+
+#include <bit>
+#include <unordered_map>
+
+#include "core/src/layout.h"
+#include "core/src/observer.h"
+#include "core/src/per_thread.h"
+#include "core/src/storage.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+/// A tensor's elements, and their version at some time.
+struct Stamped {
+  explicit Stamped(const Tensor& tensor)
+      : elements(make_alias(tensor)), version(storage().version()) {}
+
+  const Storage& storage() const { return *elements.impl().storage; }
+  bool is_unchanged() const { return storage().version() == version && !storage().is_exposed(); }
+
+  Tensor elements;
+  uint64_t version;
+};
+
+struct WeightCopy {
+  Stamped weight;
+  Stamped copy;
+};
+
+/// A key is only a hint, since the tensor at that address may have given way to another.
+using WeightCopies = std::unordered_map<const TensorImpl*, WeightCopy>;
+
+constinit thread_local int open_regions = 0;
+
+}  // namespace
+
+int open_autocast_region() { return ++open_regions; }
+
+int close_autocast_region() {
+  if (--open_regions <= 0) forget_weight_copies();
+  return open_regions;
+}
+
+void forget_weight_copies() { per_thread<WeightCopies>().clear(); }
+
+bool& keeps_weight_copies() {
+  static constinit thread_local bool keeps = true;
+  return keeps;
+}
+
+// A write through a pointer raises no version. And an observer must see each conversion: a plan has
+// to repeat it, and a checkpoint turns versions back.
+bool may_keep_copy_of(const Tensor& tensor) {
+  const TensorImpl& impl = tensor.impl();
+  const bool is_weight = impl.leaf && impl.entry && impl.dtype == kFloat32;
+  return is_weight && open_regions > 0 && keeps_weight_copies() && !impl.storage->is_exposed() &&
+         !impl.storage->is_borrowed() && Observer::first() == nullptr;
+}
+
+Tensor kept_copy_of(const Tensor& weight, ScalarType dtype) {
+  const WeightCopies& copies = per_thread<WeightCopies>();
+  const auto found = copies.find(&weight.impl());
+  if (found == copies.end()) return {};
+  const auto& [source, copy] = found->second;
+  const bool serves = same_elements(source.elements, weight) && source.is_unchanged() &&
+                      copy.elements.dtype() == dtype && copy.is_unchanged();
+  return serves ? make_alias(copy.elements) : Tensor();
+}
+
+void keep_copy_of(const Tensor& weight, const Tensor& copy) {
+  WeightCopies& copies = per_thread<WeightCopies>();
+  // A loop may make a new leaf in each round. Those that the program has dropped must not pile up.
+  if (std::has_single_bit(copies.size())) {
+    std::erase_if(copies, [](const auto& it) { return it.second.weight.storage().owners() == 1; });
+  }
+  copies.insert_or_assign(&weight.impl(), WeightCopy{Stamped(weight), Stamped(copy)});
+}
+
+}  // namespace spoolgrad::detail
