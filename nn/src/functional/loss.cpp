@@ -2,6 +2,7 @@
 #include <spoolgrad/ops/loss.h>
 #include <spoolgrad/ops/pointwise_loss.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 #include "ops/src/reduce/reduction.h"
 
@@ -59,7 +60,7 @@ Tensor kl_div(const Tensor& input, const Tensor& target, const KLDivFuncOptions&
                                           Reduction::None, options.log_target());
   return detail::divided_sum("mean", losses, {"kl_div", losses, {}, false}, losses.dtype(),
                              input.size(0))
-      .to(widens ? input.dtype() : losses.dtype());
+      .to(widens ? autocast_result(kWiden, {input}).value_or(input.dtype()) : losses.dtype());
 }
 
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NLLLossFuncOptions& options) {

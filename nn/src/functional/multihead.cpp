@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 #include "ops/src/layers/fused_attention.h"
 
@@ -160,16 +161,10 @@ void show_appended_keys(Attending& how, const Tensor& query_heads, int64_t keys,
   }
 }
 
-}  // namespace
-
-void check_heads(const char* operation, int64_t width, int64_t heads) {
-  SPOOLGRAD_REQUIRE(width > 0 && width <= INT32_MAX && heads > 0 && width % heads == 0, operation,
-                    heads, " heads cannot share a width of ", width,
-                    "; the width must be a positive multiple of the number of heads, below 2^31");
-}
-
-std::tuple<Tensor, Tensor> attend_in_heads(const Tensor& query, const Tensor& key,
-                                           const Tensor& value, const Options& options) {
+/// With `wide_weights`, the attention weights are float32 for a 16-bit query too.
+std::tuple<Tensor, Tensor> attend_as_given(const Tensor& query, const Tensor& key,
+                                           const Tensor& value, const Options& options,
+                                           bool wide_weights) {
   check_inputs(query, key, value, options);
   const HeadLayout layout(query, options);
   const bool learns_key = options.bias_k().defined();
@@ -203,10 +198,43 @@ std::tuple<Tensor, Tensor> attend_in_heads(const Tensor& query, const Tensor& ke
     return {layout.join(attend(kName, parts[0], keys, values, how), query.sizes()), Tensor()};
   }
 
-  Tensor weights = dropout(attention_weights(parts[0], keys, how), how.dropout, true);
-  Tensor result = layout.join(weights.matmul(values), query.sizes());
+  const Tensor queries = wide_weights ? parts[0].to(kFloat32) : parts[0];
+  Tensor weights = dropout(attention_weights(queries, keys, how), how.dropout, true);
+  Tensor result = layout.join(weights.to(values.dtype()).matmul(values), query.sizes());
   if (options.average_attn_weights()) weights = weights.mean(1);
   return {std::move(result), layout.batched ? weights : weights.squeeze(0)};
+}
+
+/// The options with their weights converted. The masks stay, as the scores are float32.
+Options with_cast_weights(Options options, const Autocast& cast) {
+  for (Tensor* tensor :
+       {&options.in_proj_weight(), &options.in_proj_bias(), &options.q_proj_weight(),
+        &options.k_proj_weight(), &options.v_proj_weight(), &options.bias_k(), &options.bias_v(),
+        &options.static_k(), &options.static_v()}) {
+    *tensor = cast(*tensor);
+  }
+  return options;
+}
+
+}  // namespace
+
+void check_heads(const char* operation, int64_t width, int64_t heads) {
+  SPOOLGRAD_REQUIRE(width > 0 && width <= INT32_MAX && heads > 0 && width % heads == 0, operation,
+                    heads, " heads cannot share a width of ", width,
+                    "; the width must be a positive multiple of the number of heads, below 2^31");
+}
+
+std::tuple<Tensor, Tensor> attend_in_heads(const Tensor& query, const Tensor& key,
+                                           const Tensor& value, const Options& options) {
+  const Autocast cast{kLower};
+  if (!cast) return attend_as_given(query, key, value, options, false);
+  // Inputs that are one tensor stay one, so self-attention converts once and keeps its short path.
+  const Tensor queries = cast(query);
+  const Tensor keys = key.is_same(query) ? queries : cast(key);
+  const Tensor values = value.is_same(key) ? keys : cast(value);
+  // On a GPU, a softmax gives float32.
+  const bool widens = queries.defined() && cast.dtype_for(queries, kWidenOnGpu) != queries.dtype();
+  return attend_as_given(queries, keys, values, with_cast_weights(options, cast), widens);
 }
 
 }  // namespace spoolgrad::detail

@@ -1,4 +1,5 @@
 #include <spoolgrad/autograd/grad_mode.h>
+#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/nn/modules/embedding.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/embedding.h>
@@ -26,6 +27,7 @@ void limit_norms(const Tensor& weight, const Tensor& indices,
   const double limit = options.max_norm().value_or(0);
   SPOOLGRAD_REQUIRE(limit >= 0, "embedding", "max_norm is ", limit, " but cannot be negative");
   const NoGradGuard no_grad;
+  const detail::AutocastScope off;
   // This checks every argument before the weight changes.
   const Tensor rows = spoolgrad::embedding(weight, indices, -1, false, options.sparse());
   const Tensor norms = rows.norm(options.norm_type(), -1, true);

@@ -92,6 +92,7 @@ std::tuple<Tensor, Tensor, Tensor> run_stack(const auto& options,
                                             : input;
   std::vector<Tensor> hiddens, cells;
   R pass = kind_of(options);
+  const auto carried = pass.cell == kernels::Cell::kGru ? std::optional(R::kHidden) : nullopt;
   for (int64_t layer = 0; layer < options.num_layers(); ++layer) {
     if (layer > 0) sequence = dropout(sequence, options.dropout(), training);
     std::vector<Tensor> outputs;
@@ -102,10 +103,12 @@ std::tuple<Tensor, Tensor, Tensor> run_stack(const auto& options,
       };
       const int64_t index = layer * directions_of(options) + direction;
       const R::Results results =
-          pass.run({sequence, initial_state(hidden, index), initial_state(cell, index),
+          run_pass(pass,
+                   {sequence, initial_state(hidden, index), initial_state(cell, index),
                     parameter("weight_ih"), parameter("weight_hh"),
                     parameter("bias_ih", options.bias()), parameter("bias_hh", options.bias()),
-                    parameter("weight_hr", projection_of(options) > 0)});
+                    parameter("weight_hr", projection_of(options) > 0)},
+                   carried);
       outputs.push_back(results[R::kOutput]);
       hiddens.push_back(results[R::kLastHidden]);
       if (results.size() > R::kLastCell) cells.push_back(results[R::kLastCell]);

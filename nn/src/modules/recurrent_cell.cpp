@@ -74,9 +74,14 @@ std::tuple<Tensor, Tensor> RecurrentCell<Derived, Options>::run_step(const Tenso
   const auto batched = [&](const Tensor& x) {
     return is_single && x.defined() ? x.unsqueeze(0) : x;
   };
+  std::optional<Recurrence::Argument> carried;
+  if (kind.cell == kernels::Cell::kGru) carried = Recurrence::kHidden;
+  if (kind.cell == kernels::Cell::kLstm) carried = Recurrence::kCell;
   const Recurrence::Results results =
-      kind.run({batched(input).unsqueeze(0), batched(hidden), batched(cell), weight_ih, weight_hh,
-                bias_ih, bias_hh});
+      run_pass(kind,
+               {batched(input).unsqueeze(0), batched(hidden), batched(cell), weight_ih, weight_hh,
+                bias_ih, bias_hh},
+               carried);
   const auto state = [&](size_t part) {
     if (part >= results.size()) return Tensor();
     return is_single ? results[part].squeeze(0) : results[part];

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
+#include "ops/src/autocast.h"
 #include "ops/src/layers/recurrent.h"
 
 // What the recurrent layers share with their cells.
@@ -40,6 +42,25 @@ inline void check_state(const char* name, const char* role, const Tensor& state,
   SPOOLGRAD_REQUIRE(!state.defined() || state.sizes() == expected, name, "for the input ",
                     input.sizes(), " the ", role, " state must be ", expected, ", not ",
                     state.sizes());
+}
+
+/// Runs one layer in one direction. Its kernels compute in float32, so autocast rounds only the
+/// results. On the CPU, PyTorch composes some layers of products and sums, and a state that is
+/// `carried` through those sums keeps its dtype.
+inline Recurrence::Results run_pass(const Recurrence& pass, Recurrence::Arguments arguments,
+                                    std::optional<Recurrence::Argument> carried) {
+  const Autocast cast{kWiden};
+  if (!cast) return pass.run(arguments);
+  const Tensor& input = arguments[Recurrence::kSequence];
+  ScalarType dtype = cast.dtype_for(input, kLower);
+  if (carried && input.is_cpu()) {
+    dtype =
+        promoteTypes(dtype, (arguments[*carried].defined() ? arguments[*carried] : input).dtype());
+  }
+  for (Tensor& argument : arguments) argument = cast(argument);
+  Recurrence::Results results = pass.run(arguments);
+  for (Tensor& result : results) result = result.to(dtype);
+  return results;
 }
 
 }  // namespace spoolgrad::detail

@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/activation.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/forms.h"
 
@@ -45,6 +46,8 @@ SPOOLGRAD_THREE_FUNCTIONS(elu,
 SPOOLGRAD_THREE_FUNCTIONS(leaky_relu, (const Scalar& negative_slope),
                           leaky_relu_to(to, self, negative_slope))
 SPOOLGRAD_FUNCTION_AND_OUT(softplus, (const Scalar& beta, const Scalar& threshold),
-                           apply<formulas::Softplus>({self, beta, threshold}, to))
+                           apply<formulas::Softplus>({self, beta, threshold}, to,
+                                                     autocast_result(kWidenOnGpu,
+                                                                     {self, beta, threshold}, to)))
 
 }  // namespace spoolgrad

@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/activation.h>
 
 #include "core/src/dtypes.h"
+#include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 
 // The rarer activations. They have no kernel and no derivative of their own.
@@ -57,6 +58,7 @@ Tensor log_sigmoid(const Tensor& self) {
 }
 
 Tensor prelu(const Tensor& self, const Tensor& weight) {
+  if (const Autocast cast{kLower}) return prelu(cast(self), cast(weight));
   detail::common_device("prelu", {self, weight});
   SPOOLGRAD_REQUIRE(self.is_floating_point() && weight.dtype() == self.dtype(), "prelu",
                     "the input and the weight must have one floating dtype, not ", self.dtype(),

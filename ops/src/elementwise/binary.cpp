@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/binary.h>
 #include <spoolgrad/ops/operators.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/forms.h"
 
@@ -50,6 +51,11 @@ constexpr detail::Elementwise kPower =
     kElementwise<F>.named({"pow", "x n", F::op.forward, F::op.backward,
                            "This exponent n has a faster formula of its own."});
 
+Tensor any_power(Destination to, Input base, Input exponent) {
+  return apply<formulas::Pow>({base, exponent}, to,
+                              autocast_result(kWidenOnGpu, {base, exponent}, to));
+}
+
 Tensor pow_to(Destination to, const Tensor& base, const Scalar& exponent) {
   static constexpr std::pair<double, detail::Elementwise> kSpecial[] = {
       {2, kPower<formulas::Square>},
@@ -57,13 +63,23 @@ Tensor pow_to(Destination to, const Tensor& base, const Scalar& exponent) {
       {0.5, kPower<formulas::Sqrt>},
       {-0.5, kPower<formulas::Rsqrt>},
       {-1, kPower<formulas::Reciprocal>}};
-  const ScalarType dtype = promoted_dtype("pow", {base, exponent});
+  const ScalarType dtype = autocast_result(kWidenOnGpu, {base, exponent}, to)
+                               .value_or(promoted_dtype("pow", {base, exponent}));
   SPOOLGRAD_REQUIRE(!isIntegralType(dtype, true) || exponent.toLong() >= 0, "pow", dtype,
                     " cannot be raised to the negative power ", exponent, "; convert it with to()");
   for (const auto& [power, formula] : kSpecial) {
     if (exponent.equal(power)) return apply(formula, {base, exponent}, to, dtype);
   }
-  return apply<formulas::Pow>({base, exponent}, to);
+  return any_power(to, base, exponent);
+}
+
+template <class F>
+Tensor of_tensors(Destination to, const Tensor& a, const Tensor& b) {
+  if constexpr (std::is_same_v<F, formulas::Atan2>) {
+    return apply<F>({a, b}, to, autocast_result(if_mixed(kWidenOnGpu, a, b), {a, b}, to));
+  } else {
+    return apply<F>({a, b}, to);
+  }
 }
 
 }  // namespace
@@ -71,7 +87,8 @@ Tensor pow_to(Destination to, const Tensor& base, const Scalar& exponent) {
 #define SPOOLGRAD_BINARY_WITH(Other, name, Formula) \
   SPOOLGRAD_THREE_FORMS(name, (const Other& other), \
                         apply(kElementwise<formulas::Formula>, {self, other}, to))
-#define SPOOLGRAD_BINARY_OF_TENSORS(name, Formula) SPOOLGRAD_BINARY_WITH(Tensor, name, Formula)
+#define SPOOLGRAD_BINARY_OF_TENSORS(name, Formula) \
+  SPOOLGRAD_THREE_FORMS(name, (const Tensor& other), of_tensors<formulas::Formula>(to, self, other))
 #define SPOOLGRAD_BINARY(name, Formula) \
   SPOOLGRAD_BINARY_WITH(Tensor, name, Formula) SPOOLGRAD_BINARY_WITH(Scalar, name, Formula)
 #include <spoolgrad/core/elementwise_list.inc>
@@ -86,16 +103,14 @@ SPOOLGRAD_THREE_FORMS(sub, (const Scalar& other, const Scalar& alpha),
                       sub_to(to, self, other, alpha))
 SPOOLGRAD_THREE_FORMS(div, (const Tensor& other, RoundingMode mode), div_to(to, self, other, mode))
 SPOOLGRAD_THREE_FORMS(div, (const Scalar& other, RoundingMode mode), div_to(to, self, other, mode))
-SPOOLGRAD_THREE_FORMS(pow, (const Tensor& exponent), apply<formulas::Pow>({self, exponent}, to))
+SPOOLGRAD_THREE_FORMS(pow, (const Tensor& exponent), any_power(to, self, exponent))
 SPOOLGRAD_THREE_FORMS(pow, (const Scalar& exponent), pow_to(to, self, exponent))
 SPOOLGRAD_NO_IN_PLACE(maximum, (const Tensor& other), apply<formulas::Maximum>({self, other}, to))
 SPOOLGRAD_NO_IN_PLACE(minimum, (const Tensor& other), apply<formulas::Minimum>({self, other}, to))
 SPOOLGRAD_NO_IN_PLACE(max, (const Tensor& other), apply<formulas::Maximum>({self, other}, to))
 SPOOLGRAD_NO_IN_PLACE(min, (const Tensor& other), apply<formulas::Minimum>({self, other}, to))
 
-Tensor pow(const Scalar& self, const Tensor& exponent) {
-  return apply<formulas::Pow>({self, exponent});
-}
+Tensor pow(const Scalar& self, const Tensor& exponent) { return any_power({}, self, exponent); }
 Tensor& pow_out(Tensor& out, const Scalar& self, const Tensor& exponent) {
   apply<formulas::Pow>({self, exponent}, Destination::out(out));
   return out;

@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/ternary.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/forms.h"
@@ -87,7 +88,11 @@ Tensor lerp_to(Destination to, const Tensor& start, const Tensor& end, Input wei
 template <class Formula>
 Tensor scaled(Destination to, const Tensor& a, const Tensor& b, const Tensor& c,
               const Scalar& value) {
-  const ScalarType dtype = promoted_dtype(Formula::op.name, {a, b, c});
+  ScalarType dtype = promoted_dtype(Formula::op.name, {a, b, c});
+  // Under autocast, a wider tensor counts even if it is 0-dim.
+  if (a.dtype() != b.dtype() || a.dtype() != c.dtype()) {
+    dtype = autocast_result(kWidenOnGpu, {a, b, c}, to).value_or(dtype);
+  }
   detail::check_fits(Formula::op.name, value, dtype);
   return apply<Formula>({a, b, c, value}, to, dtype);
 }

@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/forms.h"
 
@@ -14,9 +16,25 @@ using detail::apply;
 using detail::Destination;
 using Bound = std::optional<double>;
 
+template <class F, class... Listed>
+constexpr bool kIsAmong = (std::is_same_v<F, Listed> || ...);
+
+template <class F>
+Tensor unary_to(Destination to, const Tensor& x) {
+  using namespace formulas;
+  // A 16-bit result of these would overflow, or lose too many digits.
+  if constexpr (kIsAmong<F, Acos, Asin, Cosh, Exp, Expm1, Log, Log10, Log1p, Log2, Reciprocal,
+                         Rsqrt, Sinh, Tan>) {
+    return apply<F>({x}, to, autocast_result(kWidenOnGpu, {x}, to));
+  } else {
+    return apply<F>({x}, to);
+  }
+}
+
 Tensor square_to(Destination to, const Tensor& x) {
   const ScalarType dtype = x.impl("square").dtype;
-  return apply<formulas::Square>({x}, to, dtype == kBool ? kInt64 : dtype);
+  return apply<formulas::Square>(
+      {x}, to, autocast_result(kWidenOnGpu, {x}, to).value_or(dtype == kBool ? kInt64 : dtype));
 }
 
 Tensor bitwise_not_to(Destination to, const Tensor& x) {
@@ -66,7 +84,7 @@ Tensor angle_to(Destination to, const Tensor& x) {
 }  // namespace
 
 #define SPOOLGRAD_UNARY(name, Formula) \
-  SPOOLGRAD_ALL_FORMS(name, (), apply(detail::kElementwise<formulas::Formula>, {self}, to))
+  SPOOLGRAD_ALL_FORMS(name, (), unary_to<formulas::Formula>(to, self))
 #include <spoolgrad/core/elementwise_list.inc>
 
 SPOOLGRAD_ALL_FORMS(square, (), square_to(to, self))

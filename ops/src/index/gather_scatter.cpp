@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/src/autocast.h"
 #include "ops/src/index/take_put.h"
 #include "ops/src/operation.h"
 
@@ -84,6 +85,14 @@ Tensor scatter_to(const char* operation, Destination destination, const Tensor& 
   return put(operation, destination, self, selection, corner_of(operation, source, index), kMode);
 }
 
+Tensor scatter_add_to(const char* operation, Destination destination, const Tensor& self,
+                      int64_t dim, const Tensor& index, const Tensor& source) {
+  if (const Autocast cast{if_mixed(kWidenOnGpu, self, source), destination}) {
+    return scatter_add_to(operation, destination, cast(self), dim, index, cast(source));
+  }
+  return scatter_to<PutMode::kAdd>(operation, destination, self, dim, index, source);
+}
+
 Tensor scatter_value_to(const char* operation, Destination destination, const Tensor& self,
                         int64_t dim, const Tensor& index, const Scalar& value) {
   const Selection selection = select_elements(operation, self, dim, index);
@@ -132,8 +141,7 @@ SPOOLGRAD_THREE_FORMS(scatter, (int64_t dim, const Tensor& index, const Tensor& 
 SPOOLGRAD_THREE_FORMS(scatter, (int64_t dim, const Tensor& index, const Scalar& value),
                       detail::scatter_value_to(called, to, self, dim, index, value))
 SPOOLGRAD_THREE_FORMS(scatter_add, (int64_t dim, const Tensor& index, const Tensor& source),
-                      detail::scatter_to<detail::PutMode::kAdd>(called, to, self, dim, index,
-                                                                source))
+                      detail::scatter_add_to(called, to, self, dim, index, source))
 
 std::vector<Tensor> where(const Tensor& condition) {
   const Tensor mask = condition.impl("where").sizes.empty() ? condition.unsqueeze(0) : condition;
@@ -181,7 +189,8 @@ Tensor& Tensor::index_copy_(int64_t dim, const Tensor& index, const Tensor& sour
   return index_put_(subscript, source);
 }
 Tensor Tensor::index_copy(int64_t dim, const Tensor& index, const Tensor& source) const {
-  return clone().index_copy_(dim, index, source);
+  const Autocast cast{if_mixed(kWidenOnCpu, *this, source)};
+  return cast(*this).clone().index_copy_(dim, index, cast(source));
 }
 SPOOLGRAD_FREE_FUNCTION(index_copy, (int64_t dim, const Tensor& index, const Tensor& source),
                         (dim, index, source))

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "ops/src/autocast.h"
 #include "ops/src/index/take_put.h"
 #include "ops/src/operation.h"
 
@@ -246,14 +247,18 @@ Tensor& index_put_(Tensor& self, ArrayRef<TensorIndex> indices, const Tensor& va
 }
 Tensor index_put(const Tensor& self, ArrayRef<TensorIndex> indices, const Tensor& values,
                  bool accumulate) {
+  if (const Autocast cast{if_mixed(kWidenOnGpu, self, values)}) {
+    return index_put(cast(self), indices, cast(values), accumulate);
+  }
   detail::common_device("index_put", {self});
   Tensor result = self.clone();
   detail::assign("index_put", result, indices, values, accumulate);
   return result;
 }
-SPOOLGRAD_METHOD_AND_OUT(index_put,
-                         (ArrayRef<TensorIndex> indices, const Tensor& values, bool accumulate),
-                         (indices, values, accumulate))
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(index_put,
+                                (ArrayRef<TensorIndex> indices, const Tensor& values,
+                                 bool accumulate),
+                                (indices, values, accumulate))
 Tensor& Tensor::index_put_(ArrayRef<TensorIndex> indices, const Tensor& value,
                            bool accumulate) const {
   detail::assign("index_put_", *this, indices, value, accumulate);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ops/src/autocast.h"
 #include "ops/src/create/factory.h"
 #include "ops/src/layers/fused_attention.h"
 
@@ -63,6 +64,13 @@ Tensor as_heads(const Tensor& x, const Dims& batch) {
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                     const std::optional<Tensor>& attn_mask, double dropout_p,
                                     bool is_causal, std::optional<double> scale, bool enable_gqa) {
+  if (const Autocast cast{kLower}) {
+    // The scores are float32, so a mask of that dtype stays as it is.
+    const bool is_wide = attn_mask && attn_mask->defined() && attn_mask->dtype() == kFloat32;
+    return scaled_dot_product_attention(cast(query), cast(key), cast(value),
+                                        is_wide ? attn_mask : cast(attn_mask), dropout_p, is_causal,
+                                        scale, enable_gqa);
+  }
   check_inputs(query, key, value);
   detail::check_attention_dropout(kAttention, dropout_p);
   if (enable_gqa) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "ops/src/autocast.h"
 #include "ops/src/kernels/convolution.h"
 #include "ops/src/layers/spatial.h"
 
@@ -206,7 +207,9 @@ Tensor convolve_padded_by_name(int64_t dims, const Tensor& input, const Tensor& 
   const char* operation = dims == 1 ? "conv1d" : "conv2d";
   SPOOLGRAD_REQUIRE(padding == "valid" || padding == "same", operation, "the padding \"", padding,
                     R"(" is neither "valid" nor "same")");
-  return ConvCall(operation, dims, Convolution::kFeatures, input, weight, bias, groups)
+  const Autocast cast{kLower};
+  return ConvCall(operation, dims, Convolution::kFeatures, cast(input), cast(weight), cast(bias),
+                  groups)
       .forward(stride, 0, dilation, padding == "same");
 }
 
@@ -217,27 +220,35 @@ using kernels::Convolution;
 
 Tensor conv1d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
               IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  return ConvCall("conv1d", 1, Convolution::kFeatures, input, weight, bias, groups)
+  const Autocast cast{kLower};
+  return ConvCall("conv1d", 1, Convolution::kFeatures, cast(input), cast(weight), cast(bias),
+                  groups)
       .forward(stride, padding, dilation, false);
 }
 
 Tensor conv2d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
               IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  return ConvCall("conv2d", 2, Convolution::kFeatures, input, weight, bias, groups)
+  const Autocast cast{kLower};
+  return ConvCall("conv2d", 2, Convolution::kFeatures, cast(input), cast(weight), cast(bias),
+                  groups)
       .forward(stride, padding, dilation, false);
 }
 
 Tensor conv_transpose1d(const Tensor& input, const Tensor& weight,
                         const std::optional<Tensor>& bias, IntArrayRef stride, IntArrayRef padding,
                         IntArrayRef output_padding, int64_t groups, IntArrayRef dilation) {
-  return ConvCall("conv_transpose1d", 1, Convolution::kImage, input, weight, bias, groups)
+  const Autocast cast{kLower};
+  return ConvCall("conv_transpose1d", 1, Convolution::kImage, cast(input), cast(weight), cast(bias),
+                  groups)
       .transposed(stride, padding, output_padding, dilation);
 }
 
 Tensor conv_transpose2d(const Tensor& input, const Tensor& weight,
                         const std::optional<Tensor>& bias, IntArrayRef stride, IntArrayRef padding,
                         IntArrayRef output_padding, int64_t groups, IntArrayRef dilation) {
-  return ConvCall("conv_transpose2d", 2, Convolution::kImage, input, weight, bias, groups)
+  const Autocast cast{kLower};
+  return ConvCall("conv_transpose2d", 2, Convolution::kImage, cast(input), cast(weight), cast(bias),
+                  groups)
       .transposed(stride, padding, output_padding, dilation);
 }
 

@@ -2,6 +2,7 @@
 #include <spoolgrad/ops/loss.h>
 #include <spoolgrad/ops/operators.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/kernels/loss.h"
 #include "ops/src/reduce/reduction.h"
@@ -181,6 +182,9 @@ using kernels::NllLoss;
 
 Tensor nll_loss_nd(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                    int64_t reduction, int64_t ignore_index) {
+  if (const Autocast cast{kWiden}) {
+    return nll_loss_nd(cast(self), target, cast(weight), reduction, ignore_index);
+  }
   const Tensor weights = weight.value_or(Tensor());
   const NllLoss kernel =
       detail::describe_loss(NllLoss::kNllLoss, self, target, weights, reduction, ignore_index);
@@ -194,14 +198,18 @@ Tensor nll_loss(const Tensor& self, const Tensor& target, const std::optional<Te
                     " has more than two dimensions; use nll_loss_nd");
   return nll_loss_nd(self, target, weight, reduction, ignore_index);
 }
-SPOOLGRAD_OUT(nll_loss,
-              (const Tensor& target, const optional<Tensor>& weight, int64_t reduction,
-               int64_t ignore_index),
-              (target, weight, reduction, ignore_index))
+SPOOLGRAD_UNCAST_OUT(nll_loss,
+                     (const Tensor& target, const optional<Tensor>& weight, int64_t reduction,
+                      int64_t ignore_index),
+                     (target, weight, reduction, ignore_index))
 
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
                           const std::optional<Tensor>& weight, int64_t reduction,
                           int64_t ignore_index, double label_smoothing) {
+  if (const Autocast cast{kWiden}) {
+    return cross_entropy_loss(cast(self), cast(target), cast(weight), reduction, ignore_index,
+                              label_smoothing);
+  }
   const Tensor weights = weight.value_or(Tensor());
   const NllLoss kernel =
       detail::describe_loss(NllLoss::kCrossEntropy, self, target, weights, reduction, ignore_index);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "autograd/src/engine/leaf.h"
+#include "ops/src/autocast.h"
 #include "ops/src/lane/moments.h"
 #include "ops/src/operation.h"
 
@@ -186,6 +187,9 @@ WithSaved<1> normalise(const Op& op, const NormCall& call, const kernels::NormSh
 Tensor layer_norm(const Tensor& input, IntArrayRef normalized_shape,
                   const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
                   double eps, bool /*cudnn_enable*/) {
+  if (const Autocast cast{kWidenOnGpu}) {
+    return layer_norm(cast(input), normalized_shape, cast(weight), cast(bias), eps);
+  }
   return detail::normalise_last(
       detail::kLayerNorm,
       {"layer_norm", input, weight.value_or(Tensor()), bias.value_or(Tensor()), eps},
@@ -194,6 +198,9 @@ Tensor layer_norm(const Tensor& input, IntArrayRef normalized_shape,
 
 Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape,
                 const std::optional<Tensor>& weight, std::optional<double> eps) {
+  if (const Autocast cast{kWidenOnGpu}) {
+    return rms_norm(cast(input), normalized_shape, cast(weight), eps);
+  }
   const double spacing = input.impl("rms_norm").dtype == kFloat64
                              ? std::numeric_limits<double>::epsilon()
                              : std::numeric_limits<float>::epsilon();
@@ -205,6 +212,9 @@ Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape,
 
 Tensor group_norm(const Tensor& input, int64_t num_groups, const std::optional<Tensor>& weight,
                   const std::optional<Tensor>& bias, double eps, bool /*cudnn_enabled*/) {
+  if (const Autocast cast{kWidenOnGpu}) {
+    return group_norm(cast(input), num_groups, cast(weight), cast(bias), eps);
+  }
   const detail::NormCall call{"group_norm", input, weight.value_or(Tensor()),
                               bias.value_or(Tensor()), eps};
   kernels::NormShape shape = detail::check_channels(call);

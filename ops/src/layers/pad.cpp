@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ops/src/autocast.h"
 #include "ops/src/layers/spatial.h"
 
 namespace spoolgrad {
@@ -137,7 +138,10 @@ Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
   const Sources::Kind kind = mode == "reflect"     ? Sources::kReflect
                              : mode == "replicate" ? Sources::kReplicate
                                                    : Sources::kCircular;
-  return detail::pad_with_copies(kind, self, pad);
+  // These are the cases on PyTorch's list.
+  const bool widens = kind == Sources::kReplicate || (kind == Sources::kReflect && pad.size() <= 4);
+  const Autocast cast{widens ? kWidenOnCpu : detail::CastRule()};
+  return detail::pad_with_copies(kind, cast(self), pad);
 }
 
 }  // namespace spoolgrad

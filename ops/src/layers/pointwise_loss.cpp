@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/pointwise_loss.h>
 
 #include "core/src/log.h"
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/kernels/probability_check.h"
 #include "ops/src/reduce/reduction.h"
@@ -36,7 +37,8 @@ class PointwiseLoss {
         input_(input),
         target_(target),
         reduction_(reduction),
-        dtype_(detail::promoted_dtype(name, {input, target})) {
+        dtype_(autocast_result(kWiden, {input, target})
+                   .value_or(detail::promoted_dtype(name, {input, target}))) {
     SPOOLGRAD_REQUIRE(reduction >= Reduction::None && reduction <= Reduction::Sum, name,
                       "reduction ", reduction, " is not Reduction::None, Mean or Sum");
   }
@@ -146,6 +148,9 @@ Tensor binary_cross_entropy(const Tensor& self, const Tensor& target,
                             const std::optional<Tensor>& weight, int64_t reduction) {
   using Formula = formulas::BinaryCrossEntropy;
   const Tensor matched = shaped_like(Formula::op.name, self, target);
+  SPOOLGRAD_REQUIRE(self.is_cpu() || !autocast_dtype(kCUDA), Formula::op.name,
+                    "under autocast on a GPU its gradient can overflow 16 bits; drop the sigmoid ",
+                    "and use binary_cross_entropy_with_logits, or AutocastGuard(nullopt)");
   const PointwiseLoss loss(Formula::op.name, self, matched, reduction);
   const Tensor weights = loss.checked_weight("weight", weight);
   check_probabilities(self, matched, loss.compute_dtype());
@@ -170,17 +175,17 @@ Tensor kl_div(const Tensor& self, const Tensor& target, int64_t reduction, bool 
                                  : loss.each<formulas::KlDiv>());
 }
 
-SPOOLGRAD_OUT(mse_loss, (const Tensor& target, int64_t reduction), (target, reduction))
-SPOOLGRAD_OUT(smooth_l1_loss, (const Tensor& target, int64_t reduction, double beta),
-              (target, reduction, beta))
-SPOOLGRAD_OUT(huber_loss, (const Tensor& target, int64_t reduction, double delta),
-              (target, reduction, delta))
-SPOOLGRAD_OUT(binary_cross_entropy,
-              (const Tensor& target, const optional<Tensor>& weight, int64_t reduction),
-              (target, weight, reduction))
-SPOOLGRAD_OUT(binary_cross_entropy_with_logits,
-              (const Tensor& target, const optional<Tensor>& weight,
-               const optional<Tensor>& pos_weight, int64_t reduction),
-              (target, weight, pos_weight, reduction))
+SPOOLGRAD_UNCAST_OUT(mse_loss, (const Tensor& target, int64_t reduction), (target, reduction))
+SPOOLGRAD_UNCAST_OUT(smooth_l1_loss, (const Tensor& target, int64_t reduction, double beta),
+                     (target, reduction, beta))
+SPOOLGRAD_UNCAST_OUT(huber_loss, (const Tensor& target, int64_t reduction, double delta),
+                     (target, reduction, delta))
+SPOOLGRAD_UNCAST_OUT(binary_cross_entropy,
+                     (const Tensor& target, const optional<Tensor>& weight, int64_t reduction),
+                     (target, weight, reduction))
+SPOOLGRAD_UNCAST_OUT(binary_cross_entropy_with_logits,
+                     (const Tensor& target, const optional<Tensor>& weight,
+                      const optional<Tensor>& pos_weight, int64_t reduction),
+                     (target, weight, pos_weight, reduction))
 
 }  // namespace spoolgrad

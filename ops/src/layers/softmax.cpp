@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/softmax.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/kernels/softmax.h"
 #include "ops/src/operation.h"
 
@@ -69,6 +70,7 @@ template <class Operation>
 Tensor run_softmax(const Tensor& x, int64_t dim, OptionalDtype dtype) {
   const char* name = Operation::op.name;
   const Operation operation{wrap_dim(name, dim, x)};
+  if (!dtype) dtype = autocast_result(kWidenOnGpu, {x});
   const ScalarType type = dtype.value_or(x.dtype());
   detail::check_floating(name, type, "pass a dtype such as kFloat32");
   return run(operation, x.to(type));
@@ -83,7 +85,7 @@ Tensor log_softmax(const Tensor& self, int64_t dim, OptionalDtype dtype) {
   return run_softmax<LogSoftmax>(self, dim, dtype);
 }
 
-SPOOLGRAD_METHOD_AND_OUT(softmax, (int64_t dim, OptionalDtype dtype), (dim, dtype))
-SPOOLGRAD_METHOD_AND_OUT(log_softmax, (int64_t dim, OptionalDtype dtype), (dim, dtype))
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(softmax, (int64_t dim, OptionalDtype dtype), (dim, dtype))
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(log_softmax, (int64_t dim, OptionalDtype dtype), (dim, dtype))
 
 }  // namespace spoolgrad

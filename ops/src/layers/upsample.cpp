@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/src/autocast.h"
 #include "ops/src/layers/spatial.h"
 
 namespace spoolgrad {
@@ -16,6 +17,8 @@ using Scales = std::array<std::optional<double>, 2>;
 
 Tensor upsample_nearest(const Spatial& in, const Tensor& self, IntArrayRef output_size,
                         Scales scales) {
+  if (const Autocast cast{kWidenOnGpu})
+    return upsample_nearest(in, cast(self), output_size, scales);
   const PerAxis output = in.resized_extent(output_size);
   const auto nearest = [&](int axis) {
     const Slide slide{.input = in.extent[axis], .output = output[axis]};
@@ -71,6 +74,9 @@ Tensor interpolate_along(const Tensor& x, int64_t dim, int64_t length, bool alig
 
 Tensor upsample_linear(const Spatial& in, const Tensor& self, IntArrayRef output_size,
                        bool align_corners, Scales scales) {
+  if (const Autocast cast{kWidenOnGpu}) {
+    return upsample_linear(in, cast(self), output_size, align_corners, scales);
+  }
   in.resized_extent(output_size);  // for its checks
   SPOOLGRAD_REQUIRE(self.is_floating_point(), in.operation, "the input must be floating, not ",
                     self.dtype(), "; convert it with to()");
@@ -80,6 +86,14 @@ Tensor upsample_linear(const Spatial& in, const Tensor& self, IntArrayRef output
     result = interpolate_along(result, d + 2, output_size[d], align_corners, scales[d]);
   }
   return result.to(self.dtype());
+}
+
+Tensor& upsample_nearest_to(Tensor& out, const Spatial& in, const Tensor& self,
+                            IntArrayRef output_size, Scales scales) {
+  const AutocastScope off;
+  const Tensor result = upsample_nearest(in, self, output_size, scales);
+  check_same_dtype(in.operation, result, result, Destination::out(out));
+  return deliver(in.operation, out, result);
 }
 
 }  // namespace
@@ -131,11 +145,15 @@ Tensor pixel_shuffle(const Tensor& self, int64_t upscale_factor) {
   return blocks.movedim(-3, -1).transpose(-4, -3).flatten(-2).flatten(-3, -2).clone();
 }
 
-SPOOLGRAD_OUT_OF_SAME_DTYPE(upsample_nearest1d, (IntArrayRef output_size, optional<double> scales),
-                            (output_size, scales))
-SPOOLGRAD_OUT_OF_SAME_DTYPE(upsample_nearest2d,
-                            (IntArrayRef output_size, optional<double> scales_h,
-                             optional<double> scales_w),
-                            (output_size, scales_h, scales_w))
+Tensor& upsample_nearest1d_out(Tensor& out, const Tensor& self, IntArrayRef output_size,
+                               std::optional<double> scales) {
+  return detail::upsample_nearest_to(out, {"upsample_nearest1d", self, 1}, self, output_size,
+                                     {nullopt, scales});
+}
+Tensor& upsample_nearest2d_out(Tensor& out, const Tensor& self, IntArrayRef output_size,
+                               std::optional<double> scales_h, std::optional<double> scales_w) {
+  return detail::upsample_nearest_to(out, {"upsample_nearest2d", self, 2}, self, output_size,
+                                     {scales_h, scales_w});
+}
 
 }  // namespace spoolgrad

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/src/autocast.h"
 #include "ops/src/kernels/matrix.h"
 #include "ops/src/linalg/product.h"
 #include "ops/src/operation.h"
@@ -58,6 +59,9 @@ struct Cross {
 
 Tensor cross_to(const char* name, Destination destination, const Tensor& a, const Tensor& b,
                 std::optional<int64_t> given_dim) {
+  if (const Autocast cast{if_mixed(kWidenOnGpu, a, b), destination}) {
+    return cross_to(name, destination, cast(a), cast(b), given_dim);
+  }
   const Device device = common_device(name, {a, b});
   const int64_t dim = cross_dim(a, b, given_dim);
   const Dims sizes = broadcast_sizes(name, a.sizes(), b.sizes());

@@ -8,6 +8,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
+#include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 #include "ops/src/elementwise/promotion.h"
 #include "ops/src/operation.h"
@@ -122,6 +123,7 @@ Tensor as_batch(const Tensor& x, ScalarType dtype, Dims batch) {
 }  // namespace
 
 Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {
+  if (const Autocast cast{kWidenOnGpu}) return cosine_similarity(cast(x1), cast(x2), dim, eps);
   const char* name = "cosine_similarity";
   const ScalarType dtype = measure_dtype(name, x1, x2);
   SPOOLGRAD_REQUIRE(eps >= 0, name, "eps is ", eps, " but must be 0 or more");
@@ -142,6 +144,7 @@ Tensor pairwise_distance(const Tensor& x1, const Tensor& x2, double p, double ep
 }
 
 Tensor cdist(const Tensor& x1, const Tensor& x2, double p) {
+  if (const Autocast cast{kWiden}) return cdist(cast(x1), cast(x2), p);
   const ScalarType dtype = measure_dtype("cdist", x1, x2);
   SPOOLGRAD_REQUIRE(x1.dim() >= 2 && x2.dim() >= 2 && x1.size(-1) == x2.size(-1), "cdist",
                     x1.sizes(), " and ", x2.sizes(), " must be matrices with rows of one length");

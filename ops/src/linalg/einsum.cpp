@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/src/layout.h"
+#include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 #include "ops/src/linalg/product.h"
 
@@ -231,8 +233,9 @@ Term contract(const Term& first, const Term& second, const Labels& needed) {
     sizes.push_back(detail::checked_numel("einsum", term.sizes(across)));
     return in_shape(term.arranged(joined(batch, down, across)), sizes);
   };
-  const Tensor result =
-      detail::product("einsum", {}, as_matrices(x, rows, inner), as_matrices(y, inner, columns));
+  const Autocast cast{kLower};
+  const Tensor result = detail::product("einsum", {}, cast(as_matrices(x, rows, inner)),
+                                        cast(as_matrices(y, inner, columns)));
   return {in_shape(result, joined(x.sizes(batch), x.sizes(rows), y.sizes(columns))), labels};
 }
 
@@ -252,6 +255,14 @@ Term take_product(Terms& terms, int64_t i, int64_t j, const Labels& output) {
 }  // namespace
 
 Tensor einsum(std::string_view equation, TensorList tensors, OptionalIntArrayRef path) {
+  // A GPU lowers all operands. The CPU lowers only those of the products.
+  if (!tensors.empty() && tensors[0].defined() && tensors[0].is_cuda()) {
+    if (const Autocast cast{kLower}) {
+      std::vector<Tensor> lowered;
+      for (const Tensor& tensor : tensors) lowered.push_back(cast(tensor));
+      return einsum(equation, lowered, path);
+    }
+  }
   const size_t arrow = equation.find("->");
   Terms terms = parse_operands(equation.substr(0, arrow), tensors);
   const Labels output = arrow == std::string_view::npos

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "ops/src/autocast.h"
 #include "ops/src/linalg/product.h"
 #include "ops/src/operation.h"
 
@@ -25,14 +26,21 @@ void check_ranks(const char* operation, const Tensor& a, size_t a_rank, const Te
                     a_sizes, " and ", b_sizes, "; ", remedy);
 }
 
+Tensor matmul_to(const char* operation, Destination destination, const Tensor& a, const Tensor& b,
+                 CastRule rule = kLower) {
+  if (const Autocast cast{rule, destination})
+    return matmul_to(operation, destination, cast(a), cast(b));
+  return product(operation, destination, a, b);
+}
+
 /// matmul, for factors of fixed ranks.
 template <size_t kRankA, size_t kRankB>
 Tensor ranked_product(const char* operation, Destination destination, const Tensor& a,
-                      const Tensor& b) {
+                      const Tensor& b, CastRule rule) {
   check_ranks(operation, a, kRankA, b, kRankB);
   SPOOLGRAD_REQUIRE(kRankA < 3 || a.size(0) == b.size(0), operation, "the batches of ", a.sizes(),
                     " and ", b.sizes(), " differ in size; matmul broadcasts a batch of 1");
-  return product(operation, destination, a, b);
+  return matmul_to(operation, destination, a, b, rule);
 }
 constexpr auto mm_to = ranked_product<2, 2>, bmm_to = ranked_product<3, 3>;
 constexpr auto mv_to = ranked_product<2, 1>, dot_to = ranked_product<1, 1>;
@@ -46,6 +54,9 @@ void check_scale(const char* operation, const char* name, const Scalar& scale, S
 
 Tensor addmm_to(const char* operation, Destination destination, const Tensor& self, const Tensor& a,
                 const Tensor& b, const Scalar& beta, const Scalar& alpha) {
+  if (const Autocast cast{kLower, destination}) {
+    return addmm_to(operation, destination, cast(self), cast(a), cast(b), beta, alpha);
+  }
   check_ranks(operation, a, 2, b, 2);
   const ScalarType dtype = self.impl(operation).dtype;
   check_scale(operation, "beta", beta, dtype);
@@ -55,6 +66,9 @@ Tensor addmm_to(const char* operation, Destination destination, const Tensor& se
 
 Tensor linear_to(Destination destination, const Tensor& input, const Tensor& weight,
                  const std::optional<Tensor>& bias) {
+  if (const Autocast cast{kLower, destination}) {
+    return linear_to(destination, cast(input), cast(weight), cast(bias));
+  }
   const IntArrayRef in = input.impl("linear").sizes;
   const IntArrayRef weights = weight.impl("linear").sizes;
   SPOOLGRAD_REQUIRE(!in.empty(), "linear", "the input is 0-dim but needs a dimension of features");
@@ -77,11 +91,12 @@ Tensor outer_column(const Tensor& a, const Tensor& b) {
 }  // namespace
 }  // namespace detail
 
-SPOOLGRAD_NO_IN_PLACE(matmul, (const Tensor& other), detail::product(called, to, self, other))
-SPOOLGRAD_NO_IN_PLACE(mm, (const Tensor& mat2), detail::mm_to(called, to, self, mat2))
-SPOOLGRAD_NO_IN_PLACE(bmm, (const Tensor& mat2), detail::bmm_to(called, to, self, mat2))
-SPOOLGRAD_NO_IN_PLACE(mv, (const Tensor& vec), detail::mv_to(called, to, self, vec))
-SPOOLGRAD_NO_IN_PLACE(dot, (const Tensor& other), detail::dot_to(called, to, self, other))
+SPOOLGRAD_NO_IN_PLACE(matmul, (const Tensor& other), detail::matmul_to(called, to, self, other))
+SPOOLGRAD_NO_IN_PLACE(mm, (const Tensor& mat2), detail::mm_to(called, to, self, mat2, kLower))
+SPOOLGRAD_NO_IN_PLACE(bmm, (const Tensor& mat2), detail::bmm_to(called, to, self, mat2, kLower))
+SPOOLGRAD_NO_IN_PLACE(mv, (const Tensor& vec), detail::mv_to(called, to, self, vec, kLowerOnGpu))
+SPOOLGRAD_NO_IN_PLACE(dot, (const Tensor& other),
+                      detail::dot_to(called, to, self, other, if_mixed(kWidenOnGpu, self, other)))
 SPOOLGRAD_NO_IN_PLACE(addmm,
                       (const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
                        const Scalar& alpha),
@@ -122,15 +137,18 @@ Tensor& linear_out(Tensor& out, const Tensor& input, const Tensor& weight,
 }
 
 Tensor trace(const Tensor& self) {
+  if (const Autocast cast{kWidenOnCpu}) return trace(cast(self));
   const IntArrayRef sizes = self.impl("trace").sizes;
   SPOOLGRAD_REQUIRE(sizes.size() == 2, "trace", "expected a matrix but got ", sizes,
                     "; for a batch use diagonal(0, -2, -1).sum(-1)");
   return self.diagonal().sum();
 }
-SPOOLGRAD_METHOD_AND_OUT(trace, (), ())
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(trace, (), ())
 
 Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
                const Scalar& alpha) {
+  if (const Autocast cast{kLower})
+    return baddbmm(cast(self), cast(batch1), cast(batch2), beta, alpha);
   detail::common_device("baddbmm", {self, batch1, batch2});
   const Tensor product = bmm(batch1, batch2);
   SPOOLGRAD_REQUIRE(

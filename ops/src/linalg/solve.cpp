@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/src/log.h"
+#include "ops/src/autocast.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad {
@@ -96,6 +97,7 @@ struct Solve {
 using detail::kSolve;
 
 Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
+  if (const Autocast cast{kWidenOnCpu}) return linalg_solve(cast(A), cast(B), left);
   detail::common_device(kSolve, {A, B});
   SPOOLGRAD_REQUIRE(A.dim() >= 2 && A.size(-1) == A.size(-2), "linalg_solve", "A is ", A.sizes(),
                     " but must be a square matrix, or a batch of them");
@@ -119,10 +121,12 @@ Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left) {
 Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool left) {
   detail::common_device(kSolve, {A, B});
   detail::check_same_dtype(kSolve, A, B, Destination::out(out));
+  const detail::AutocastScope off;
   return deliver(kSolve, out, linalg_solve(A, B, left));
 }
 
 Tensor inverse(const Tensor& self) {
+  if (const Autocast cast{kWidenOnCpu}) return inverse(cast(self));
   SPOOLGRAD_REQUIRE(self.impl("inverse").sizes.size() >= 2 && self.size(-1) == self.size(-2),
                     "inverse", "expected square matrices but got ", self.sizes());
   return linalg_solve(self, eye(self.size(-1), self.options()).expand(self.sizes()));

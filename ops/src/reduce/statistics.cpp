@@ -7,6 +7,7 @@
 
 #include "core/src/log.h"
 #include "core/src/observer.h"
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/reduce/reduction.h"
 
@@ -154,10 +155,12 @@ SPOOLGRAD_VARIANCE_FORMS(std, /*takes_root=*/true)
 
 Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const detail::ReducedShape shape("logsumexp", self, dim, keepdim);
-  const ScalarType dtype = isIntegralType(self.dtype(), true) ? kFloat32 : self.dtype();
+  const ScalarType dtype =
+      autocast_result(kWidenOnGpu, {self})
+          .value_or(isIntegralType(self.dtype(), true) ? kFloat32 : self.dtype());
   if (shape.count == 0) return self.sum(dim, keepdim, dtype).log();
   return run(detail::LogSumExp{shape.kept, dtype}, self, shape).result;
 }
-SPOOLGRAD_METHOD_AND_OUT(logsumexp, (IntArrayRef dim, bool keepdim), (dim, keepdim))
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(logsumexp, (IntArrayRef dim, bool keepdim), (dim, keepdim))
 
 }  // namespace spoolgrad

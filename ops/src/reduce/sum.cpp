@@ -1,6 +1,7 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/reduce.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/reduce/reduction.h"
 
 // sum, mean, prod, cumsum and cumprod.
@@ -17,7 +18,8 @@ ScalarType accumulator_of(ScalarType dtype) {
   return isIntegralType(dtype, true) ? kInt64 : compute_dtype(dtype);
 }
 
-ScalarType dtype_of_total(const Tensor& self, OptionalDtype dtype) {
+ScalarType dtype_of_total(const Tensor& self, OptionalDtype dtype, CastRule rule = kWidenOnGpu) {
+  if (!dtype) dtype = autocast_result(rule, {self});
   return dtype.value_or(isIntegralType(self.dtype(), true) ? kInt64 : self.dtype());
 }
 
@@ -120,7 +122,7 @@ Tensor prod_along(const Tensor& self, IntArrayRef dims, bool keepdim, OptionalDt
   const ReducedShape shape("prod", self, dims, keepdim);
   Prod operation{shape.kept, nullopt};
   if (!dims.empty() && self.dim() > 0) operation.dim = wrap_dim("prod", dims[0], self);
-  return run(operation, self, shape, dtype_of_total(self, dtype));
+  return run(operation, self, shape, dtype_of_total(self, dtype, kWiden));
 }
 
 /// Launches a kernel that computes running sums or products.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/lane/range.h"
 #include "ops/src/reduce/reduction.h"
@@ -156,12 +157,13 @@ Tensor norm(const Tensor& self, const OptionalScalar& p, ScalarType dtype) {
   return norm(self, p, IntArrayRef(), false, dtype);
 }
 Tensor norm(const Tensor& self, const OptionalScalar& p, IntArrayRef dim, bool keepdim) {
-  return norm(self, p, dim, keepdim, self.impl("norm").dtype);
+  const ScalarType own = self.impl("norm").dtype;
+  return norm(self, p, dim, keepdim, autocast_result(kWidenOnGpu, {self}).value_or(own));
 }
-SPOOLGRAD_METHOD_AND_OUT(norm, (const Scalar& p), (p))
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(norm, (const Scalar& p), (p))
 SPOOLGRAD_METHOD_AND_OUT(norm, (const OptionalScalar& p, ScalarType dtype), (p, dtype))
-SPOOLGRAD_METHOD_AND_OUT(norm, (const OptionalScalar& p, IntArrayRef dim, bool keepdim),
-                         (p, dim, keepdim))
+SPOOLGRAD_METHOD_AND_UNCAST_OUT(norm, (const OptionalScalar& p, IntArrayRef dim, bool keepdim),
+                                (p, dim, keepdim))
 SPOOLGRAD_METHOD_AND_OUT(norm,
                          (const OptionalScalar& p, IntArrayRef dim, bool keepdim, ScalarType dtype),
                          (p, dim, keepdim, dtype))

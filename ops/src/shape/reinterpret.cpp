@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/views.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/shape/view.h"
 
 // Views that read the same bytes as another dtype.
@@ -80,6 +81,7 @@ Tensor view_as_real(const Tensor& self) {
 }
 
 Tensor view_as_complex(const Tensor& self) {
+  if (const Autocast cast{kWidenOnCpu}) return view_as_complex(cast(self));
   const ScalarType dtype = self.impl("view_as_complex").dtype;
   SPOOLGRAD_REQUIRE(
       (dtype == kFloat32 || dtype == kFloat64) && self.dim() > 0 && self.size(-1) == 2,
