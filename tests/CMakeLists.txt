@@ -48,6 +48,7 @@ spoolgrad_add_tests(autograd)
 spoolgrad_add_tests(kernels LINK spoolgrad_internals OPTIMIZE)
 spoolgrad_add_tests(ops LINK Eigen3::Eigen)
 spoolgrad_add_tests(nn LINK ZLIB::ZLIB)
+spoolgrad_add_tests(autocast)
 spoolgrad_add_tests(inspect LINK nlohmann_json::nlohmann_json)
 target_compile_options(inspect_tests PRIVATE -g1)  # anomalies are traced to lines
 spoolgrad_add_tests(capture LINK ${CMAKE_DL_LIBS})
