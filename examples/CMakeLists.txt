@@ -72,6 +72,10 @@ function(test_train_csv name passes)
 endfunction()
 
 if(SPOOLGRAD_TESTS)
+  add_test(NAME example_sort_transformer_autocast COMMAND sort_transformer --quick --autocast)
+  set_tests_properties(example_sort_transformer_autocast PROPERTIES
+    PASS_REGULAR_EXPRESSION "${sort_transformer_passes}")
+
   test_train_csv(regression "'id' is left out.*3 without a target.*error: [3-6][0-9][. ]"
     --target rent)
   test_train_csv(whole_numbers "7 classes.*held-out accuracy" --target floor --quick)

@@ -3,6 +3,7 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <cstdio>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ constexpr int64_t kPadding = kDigits;  // above every digit, so sorting leaves i
 constexpr int64_t kWidth = 32;
 constexpr int64_t kBatchSize = 64;
 constexpr int64_t kTestCount = 2000;
+
+bool mixed_precision = false;
 
 nn::TransformerEncoder make_encoder() {
   const auto layer = nn::TransformerEncoderLayerOptions(kWidth, /*heads=*/4)
@@ -88,8 +91,10 @@ void train(const examples::Flags& flags) {
   Sorter model;
   model.to(flags.device);
   optim::Adam optimizer(model.parameters(), 5e-3);
-  examples::fit(flags, model, optimizer, batches,
-                [&](const Tensor& x, const Tensor& y) { return model.loss(x, y); });
+  examples::fit(flags, model, optimizer, batches, [&](const Tensor& x, const Tensor& y) {
+    const AutocastGuard autocast(mixed_precision ? std::optional(kBFloat16) : std::nullopt);
+    return model.loss(x, y);
+  });
   report(model, all.slice(0, 0, kTestCount));
 }
 
@@ -97,5 +102,6 @@ void train(const examples::Flags& flags) {
 
 int main(int argc, char** argv) {
   return examples::run(argc, argv, "Trains a transformer to sort sequences of up to ten digits.",
-                       {.epochs = 3, .resumable = true}, train);
+                       {.epochs = 3, .resumable = true}, train,
+                       {{"--autocast", "Trains with bfloat16 products", &mixed_precision}});
 }
