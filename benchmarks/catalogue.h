@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu_only.h"
 #include "kernels.h"
 #include "models/convolutional.h"
 #include "models/encoder.h"
@@ -70,7 +71,7 @@ inline std::vector<Workload> workloads() {
   std::vector<Workload> all = model_workloads();
   const auto add = [&](const auto& more) { all.insert(all.end(), more.begin(), more.end()); };
   add(kernel_workloads());
-  if (device.is_cuda()) add(bandwidth_workloads());
+  if (device.is_cuda()) add(gpu_workloads());
   return all;
 }
 

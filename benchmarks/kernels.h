@@ -77,18 +77,4 @@ inline std::vector<Workload> kernel_workloads() {
   };
 }
 
-// For a GPU's memory bandwidth: a tensor several times the size of its cache.
-inline std::vector<Workload> bandwidth_workloads() {
-  using T = const Tensor&;
-  const Shape large = {16384, 4096};
-  return {
-      unary("bandwidth/copy", large, [](T x) { return x.clone(); }),
-      unary("bandwidth/add", large, [](T x) { return x + 1; }),
-      unary("bandwidth/rsqrt", large, [](T x) { return x.rsqrt(); }),
-      unary("bandwidth/sigmoid", large, [](T x) { return x.sigmoid(); }),
-      unary("bandwidth/softmax", large, [](T x) { return x.softmax(-1); }),
-      unary("bandwidth/log_softmax", large, [](T x) { return x.log_softmax(-1); }),
-  };
-}
-
 }  // namespace benchmarks

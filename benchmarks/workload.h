@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace benchmarks {
 
@@ -24,6 +25,8 @@ struct Job {
   Step step;
   // The inputs and weights, for a peer in Python to start from.
   Tensors tensors = {};
+  // Those whose gradients are results of the step too.
+  std::vector<Tensor> leaves = {};
 };
 
 struct Workload {

@@ -4,16 +4,20 @@
 //
 // usage: workloads [--cuda] [--replay] THREADS [NAME_PREFIX...]
 //        workloads [--cuda] [--replay] --serve THREADS NAME
+//        workloads --cuda --answer THREADS
 //        workloads --save NAME FILE.npz
 //        workloads --list
 //
 // With --replay, each step goes through spoolgrad::capture_static. With --serve it prints the check
 // value, and then answers each number of seconds on its input with a timing of that length. --save
-// writes a workload's inputs and weights, for the peers.
+// writes a workload's inputs and weights, for the peers. --answer is for benchmarks/compare-gpu.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <iostream>
+#include <sstream>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -24,6 +28,7 @@ namespace benchmarks {
 namespace {
 
 #ifdef SPOOLGRAD_CHECK
+std::string about() { return spoolgrad::cuda::device_name() + "; " + spoolgrad::build_info(); }
 Step captured(const Step& step) { return spoolgrad::capture_static(step); }
 void save(const Tensors& tensors, const std::string& path) {
   nn::StateDict named;
@@ -35,6 +40,7 @@ void save(const Tensors& tensors, const std::string& path) {
   std::cerr << flag << " needs spoolgrad\n";
   std::exit(2);
 }
+std::string about() { needs_spoolgrad("--answer"); }
 Step captured(const Step& /*step*/) { needs_spoolgrad("--replay"); }
 void save(const Tensors& /*tensors*/, const std::string& /*path*/) { needs_spoolgrad("--save"); }
 #endif
@@ -74,6 +80,62 @@ void serve(const Step& step) {
   }
 }
 
+// About a thousand elements, at an odd distance so that they fall in every lane and column.
+void write_sample(std::ostream& out, const Tensor& result) {
+  const Tensor flat = result.detach().flatten();
+  const Tensor sample = flat.slice(0, 0, flat.numel(), flat.numel() / 997 | 1)
+                            .to(torch::kCPU, torch::kDouble)
+                            .contiguous();
+  out << ';';
+  for (int64_t i = 0; i < sample.numel(); ++i) out << ' ' << sample.data_ptr<double>()[i];
+}
+
+// about                    the GPU and the build
+// save NAME FILE           nothing; it writes the inputs and weights
+// eager|replay NAME STEPS  the microseconds of a step; a sample of each result of step STEPS
+// cpu NAME STEPS           the same on the CPU, with no timing
+std::string answer(const std::string& question, const std::vector<Workload>& all) {
+  std::istringstream words(question);
+  std::string verb, name, argument;
+  words >> verb >> name >> std::ws;
+  std::getline(words, argument);
+  if (verb == "about") return about();
+  const auto workload = std::ranges::find(all, name, &Workload::name);
+  if (workload == all.end() ||
+      (verb != "save" && verb != "eager" && verb != "replay" && verb != "cpu")) {
+    throw std::invalid_argument("cannot answer '" + question + "'");
+  }
+  device = verb == "cpu" ? torch::kCPU : torch::kCUDA;
+  const Job job = workload->start();
+  if (verb == "save") {
+    save(job.tensors, argument);
+    return "";
+  }
+  const Step step = verb == "replay" ? captured(job.step) : job.step;
+  for (int left = std::stoi(argument); left > 1; --left) step();
+  std::ostringstream samples;
+  samples.precision(9);
+  write_sample(samples, step());
+  for (const Tensor& leaf : job.leaves) write_sample(samples, leaf.grad());
+  return std::to_string(device.is_cpu() ? 0 : timer_of(step, 0.01).microseconds(0.1)) +
+         samples.str();
+}
+
+// A line for each line of the input, so that one process, which is slow to start, does it all.
+int answer_all() {
+  const std::vector<Workload> all = workloads();
+  try {
+    for (std::string question; std::getline(std::cin, question);) {
+      std::cout << answer(question, all) << '\n';
+    }
+    return 0;
+  } catch (const std::exception& error) {
+    // It ends, since CUDA recovers from few errors.
+    std::cout << "error: " << error.what() << '\n' << std::flush;
+    return 1;
+  }
+}
+
 }  // namespace
 }  // namespace benchmarks
 
@@ -88,6 +150,7 @@ int main(int argc, char** argv) {
   if (take_flag("--cuda")) device = torch::kCUDA;
   const bool replays = take_flag("--replay");
   const bool serves = take_flag("--serve");
+  const bool answers = take_flag("--answer");
   if (take_flag("--list")) {
     for (const Workload& workload : workloads()) std::puts(workload.name.c_str());
     return 0;
@@ -97,11 +160,13 @@ int main(int argc, char** argv) {
   if (threads < 1 || ((serves || saves) && argc != 3)) {
     std::cerr << "usage: workloads [--cuda] [--replay] THREADS [NAME_PREFIX...]\n"
                  "       workloads [--cuda] [--replay] --serve THREADS NAME\n"
+                 "       workloads --cuda --answer THREADS\n"
                  "       workloads --save NAME FILE.npz\n"
                  "       workloads --list\n";
     return 2;
   }
   torch::set_num_threads(threads);
+  if (answers) return answer_all();
   const auto is_chosen = [&](const std::string& name) {
     if (serves || saves) return name == argv[saves ? 1 : 2];
     return argc == 2 || std::any_of(argv + 2, argv + argc,

@@ -76,7 +76,8 @@ inline Job resnet(ResNet::MakeBlock make_block, int64_t width, int64_t batch, in
   Tensor images = torch::randn({batch, 3, side, side}).to(device);
   Tensor labels = random_labels(10, {batch});
   return training(std::make_shared<ResNet>(make_block, width),
-                  [=](ResNet& net) { return F::cross_entropy(net.forward(images), labels); });
+                  [=](ResNet& net) { return F::cross_entropy(net.forward(images), labels); },
+                  {{"input", images}, {"labels", labels}});
 }
 
 inline Job resnet_inference(int64_t width, int64_t side) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "../steps.h"
@@ -58,12 +59,17 @@ struct Gpt : nn::Module {
   }
 };
 
-inline Job gpt(const Gpt::Sizes& sizes, int64_t batch, int64_t length) {
+// A `Scope` lives while the loss is computed.
+template <class Scope = std::monostate>
+Job gpt(const Gpt::Sizes& sizes, int64_t batch, int64_t length) {
   Tensor tokens = random_labels(sizes.words, {batch, length});
   Tensor next = random_labels(sizes.words, {batch * length});
-  return training(std::make_shared<Gpt>(sizes), [=](Gpt& net) {
-    return F::cross_entropy(net.forward(tokens).flatten(0, 1), next);
-  });
+  return training(std::make_shared<Gpt>(sizes),
+                  [=](Gpt& net) {
+                    [[maybe_unused]] const Scope scope;
+                    return F::cross_entropy(net.forward(tokens).flatten(0, 1), next);
+                  },
+                  {{"input", tokens}, {"labels", next}});
 }
 
 inline Job gpt_next_token(const Gpt::Sizes& sizes, int64_t past_length, torch::ScalarType dtype) {
