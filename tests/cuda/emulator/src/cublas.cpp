@@ -99,6 +99,7 @@ struct Gemm {
   }
 
   void operator()() const {
+    if (is_dry_run()) return;
     check_memory();
     const bool tf32 = handle.math == CUBLAS_TF32_TENSOR_OP_MATH;
     std::vector<Number> left(m * k), sums(m);

@@ -35,6 +35,7 @@ void check_operands(const BoundKernel& kernel) {
 }
 
 void run_grid(const cudaLaunchConfig_t& config, const BoundKernel& kernel, KernelState& state) {
+  if (is_dry_run()) return;
   prepare_shared_memory();
   gridDim = config.gridDim;
   blockDim = config.blockDim;

@@ -29,6 +29,12 @@ T& the() {
 /// The number in an environment variable.
 int64_t setting(const char* name, int64_t otherwise);
 
+/// With CUDA_EMULATOR_DRY_RUN=1, kernels and products are checked and counted, but do not run.
+inline bool is_dry_run() {
+  static const bool dry = setting("CUDA_EMULATOR_DRY_RUN", 0) != 0;
+  return dry;
+}
+
 int current_device();
 
 /// Whether a function of cudaLaunchHostFunc is running.
