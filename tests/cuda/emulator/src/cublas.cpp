@@ -95,6 +95,7 @@ struct Gemm {
   }
 
   void operator()() const {
+    if (is_dry_run()) return;
     check_memory();
     if (algorithm.workspace_bytes > 0) poison(workspace, algorithm.workspace_bytes);
     const int64_t m = out.rows;
