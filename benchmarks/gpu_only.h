@@ -99,6 +99,12 @@ inline Job upload_and_train(int64_t batch, const std::vector<int64_t>& widths, b
                                       {{"labels", labels}});
 }
 
+#ifdef SPOOLGRAD_CHECK
+struct MixedPrecision {
+  spoolgrad::AutocastGuard guard{torch::kBFloat16};
+};
+#endif
+
 inline std::vector<Workload> gpu_workloads() {
   using T = const Tensor&;
   static constexpr Gpt::Sizes kGpt{.width = 512, .heads = 8, .layers = 4, .words = 8192};
@@ -106,6 +112,9 @@ inline std::vector<Workload> gpu_workloads() {
   std::vector<Workload> all = {
       {"gpu/lstm", [] { return lstm(512, 512, 128, 64); }},
       {"gpu/gpt_float32", [] { return gpt(kGpt, 8, 512); }},
+#ifdef SPOOLGRAD_CHECK
+      {"gpu/gpt_autocast", [] { return gpt<MixedPrecision>(kGpt, 8, 512); }},
+#endif
 
       bandwidth("copy", [](T x) { return x.clone(); }),
       bandwidth("add", [](T x) { return x + 1; }),

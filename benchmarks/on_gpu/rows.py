@@ -50,6 +50,7 @@ MODELS = [
     Row("odd/lstm", partial(models.lstm, 50, 100)),
     Row("gpu/lstm", partial(models.lstm, 512, 512)),
     Row("gpu/gpt_float32", partial(models.gpt, 512, 8, 4, 8192)),
+    Row("gpu/gpt_autocast", partial(models.gpt, 512, 8, 4, 8192, mixed=True), 2e-2),
 ]
 
 IN_EACH_DTYPE: dict[str, Callable[[torch.dtype, Start], Job]] = {
