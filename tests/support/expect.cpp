@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <complex>
+#include <cstdlib>
 #include <cstring>
 
 #include "core/src/parallel.h"
@@ -28,7 +29,11 @@ bool agree(double a, double b, double tolerance) {
 
 }  // namespace
 
-std::string test_dir() { return SPOOLGRAD_TEST_DIR; }
+std::string test_dir() {
+  // For programs that were built on another machine.
+  const char* moved = std::getenv("SPOOLGRAD_TEST_DIR");
+  return moved != nullptr ? moved : SPOOLGRAD_TEST_DIR;
+}
 
 AssertionResult throws_error(const std::function<void()>& statement,
                              std::initializer_list<std::string> pieces) {
