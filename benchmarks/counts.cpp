@@ -128,6 +128,7 @@ void run(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   // No workload chooses its launches by values, so the slow kernels need not run.
   setenv("CUDA_EMULATOR_DRY_RUN", "1", /*replace=*/0);
+  setenv("CUDA_EMULATOR_SMS", "132", /*replace=*/0);  // an H100's
   benchmarks::device = torch::kCUDA;
   try {
     benchmarks::run({argv + 1, argv + argc});

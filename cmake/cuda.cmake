@@ -51,9 +51,9 @@ else()
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
-  # Neither needs the driver to load, so programs start on machines that have none.
-  spoolgrad_needs_at_runtime(CUDAToolkit "CUDA::cudart;CUDA::cublas")
-  target_link_libraries(spoolgrad_cuda_api INTERFACE CUDA::cudart CUDA::cublas)
+  # The driver and cuBLAS are loaded at first use, so programs start on machines that have neither.
+  spoolgrad_needs_at_runtime(CUDAToolkit "CUDA::cudart;${CMAKE_DL_LIBS}")
+  target_link_libraries(spoolgrad_cuda_api INTERFACE CUDA::cudart ${CMAKE_DL_LIBS})
   # The target is older than the language, so it did not pick these up by itself.
   foreach(property CUDA_ARCHITECTURES CUDA_COMPILER_LAUNCHER CUDA_RUNTIME_LIBRARY)
     set_property(TARGET spoolgrad PROPERTY ${property} ${CMAKE_${property}})

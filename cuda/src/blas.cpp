@@ -20,7 +20,9 @@ using detail::Dims;
 
 /// One operand, as a tensor: the batch's loops from the outermost, then rows and columns.
 struct Shape {
-  Shape(const kernels::MatrixProduct& product, int operand, ScalarType type, int64_t rows, int64_t columns) : dtype(type) {
+  Shape(const kernels::MatrixProduct& product, int operand, ScalarType type, int64_t rows,
+        int64_t columns)
+      : dtype(type) {
     for (int dim = product.batch.dims - 1; dim >= 0; --dim) {
       sizes.push_back(product.batch.sizes[dim]);
       strides.push_back(product.batch.strides[dim][operand]);
@@ -91,7 +93,8 @@ BlasMatrices factor(const void* data, const Shape& shape, bool as_transpose,
   return *packed.for_blas(copied, as_transpose);
 }
 
-/// Whether the addend is one contiguous row for all rows, which cuBLAS adds as it writes the result.
+/// Whether the addend is one contiguous row for all rows, which cuBLAS adds as it writes the
+/// result.
 bool is_bias(const Product& product) {
   const kernels::MatrixProduct& shape = product.shape;
   const auto [row, column] = shape.strides[Product::kAddend];

@@ -35,7 +35,8 @@ class Alarm {
 };
 
 template <class Check, class Finding>
-__global__ void find_first_failure(Fault fault, int64_t count, const __grid_constant__ Check test, Alarm<Finding> alarm) {
+__global__ void find_first_failure(Fault fault, int64_t count, const __grid_constant__ Check test,
+                                   Alarm<Finding> alarm) {
   if (fault.is_raised()) return;
   FaultRecord& record = *fault.record;
   for (const int64_t position : grid_stride(count)) {

@@ -29,10 +29,9 @@ void widen_to_words(kernels::Map& map, const Addresses& data) {
   constexpr size_t kWord = sizeof(int32_t);
   const size_t size = elementSize(map.dtypes[0]);
   LoopPlan& plan = map.plan;
-  const bool contiguous = plan.dims == 1 && plan.strides[0][0] == 1 &&
-                          (data[1] == nullptr || plan.strides[0][1] == 1);
-  const auto starts =
-      reinterpret_cast<uintptr_t>(data[0]) | reinterpret_cast<uintptr_t>(data[1]);
+  const bool contiguous =
+      plan.dims == 1 && plan.strides[0][0] == 1 && (data[1] == nullptr || plan.strides[0][1] == 1);
+  const auto starts = reinterpret_cast<uintptr_t>(data[0]) | reinterpret_cast<uintptr_t>(data[1]);
   if (size >= kWord || !contiguous || (starts | plan.numel * size) % kWord != 0) return;
   plan.numel = plan.sizes[0] = plan.numel * size / kWord;
   map.dtypes[0] = map.dtypes[1] = kInt32;
@@ -119,8 +118,8 @@ bool try_transposed(const kernels::Copy& copy, const Addresses& data) {
                             .tiles_down = Divider(tiles_down),
                             .matrices = Walk<2>(matrices)};
   cuda::dispatch<int16_t, int32_t, int64_t>("copy", carrier, [&]<class T>(std::type_identity<T>) {
-    enqueue(copy_transposed<T>, Grid{blocks_for(shape.tiles)}, static_cast<T*>(data[0]), static_cast<const T*>(data[1]),
-            shape);
+    enqueue(copy_transposed<T>, Grid{blocks_for(shape.tiles)}, static_cast<T*>(data[0]),
+            static_cast<const T*>(data[1]), shape);
   });
   return true;
 }

@@ -71,7 +71,8 @@ Owned<cublasLtMatrixLayout_t> describe(const BlasMatrices& matrices, ScalarType 
                                        int64_t columns, int32_t count) {
   if (matrices.transposed) std::swap(rows, columns);
   cublasLtMatrixLayout_t layout = nullptr;
-  SPOOLGRAD_LT_CHECK(MatrixLayoutCreate, &layout, blas_type(dtype), rows, columns, matrices.leading);
+  SPOOLGRAD_LT_CHECK(MatrixLayoutCreate, &layout, blas_type(dtype), rows, columns,
+                     matrices.leading);
   Owned<cublasLtMatrixLayout_t> owner(layout, SPOOLGRAD_LT(MatrixLayoutDestroy));
   const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
     SPOOLGRAD_LT_CHECK(MatrixLayoutSetAttribute, layout, attribute, &value, sizeof(value));
@@ -94,7 +95,8 @@ Owned<cublasLtMatmulPreference_t> preference_for(const BlasCall& call) {
   set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMaxWorkspace);
   // The other ways to split a sum would round its parts to 16 bits.
   if (detail::is_16_bit_float(call.result)) {
-    set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+        uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   }
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(call.a.data));
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(call.b.data));
@@ -157,8 +159,14 @@ class BlasPlan {
 using BlasKey = std::array<int64_t, 20>;
 
 BlasKey key_of(const BlasCall& call) {
-  BlasKey key = {call.m, call.n, call.k, call.count, blas_type(call.dtype), blas_type(call.result),
-                 precision_of(call.dtype), call.bias != nullptr};
+  BlasKey key = {call.m,
+                 call.n,
+                 call.k,
+                 call.count,
+                 blas_type(call.dtype),
+                 blas_type(call.result),
+                 precision_of(call.dtype),
+                 call.bias != nullptr};
   size_t next = 8;
   for (const BlasMatrices& each : {call.a, call.b, call.out}) {
     key[next++] = each.transposed;
@@ -172,7 +180,8 @@ BlasKey key_of(const BlasCall& call) {
 /// cuBLAS on one GPU. Only the thread whose turn it is there may use it.
 struct Blas {
   void start() {
-    // Its kernels take memory from the driver as they are loaded, so our cache may have to give way.
+    // Its kernels take memory from the driver as they are loaded, so our cache may have to give
+    // way.
     constexpr size_t kRoom = size_t{256} << 20;
     size_t free = 0;
     size_t total = 0;

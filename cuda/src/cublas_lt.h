@@ -8,7 +8,8 @@
 
 namespace spoolgrad::cuda {
 
-/// A batch of matrices that are stored column by column, each `batch_stride` elements after the last.
+/// A batch of matrices that are stored column by column, each `batch_stride` elements after the
+/// last.
 struct BlasMatrices {
   const void* data;
   /// Whether the product uses the transpose of what is stored.
@@ -18,8 +19,8 @@ struct BlasMatrices {
   int64_t batch_stride;
 };
 
-/// out = alpha * a b + beta * out + bias, for `count` matrices. a is m by k and b is k by n; no size
-/// is 0, and `out` is not transposed.
+/// out = alpha * a b + beta * out + bias, for `count` matrices. a is m by k and b is k by n; no
+/// size is 0, and `out` is not transposed.
 struct BlasCall {
   /// Of the factors, and of `out`. Sums, alpha and beta have the compute dtype.
   ScalarType dtype, result;

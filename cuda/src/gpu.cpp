@@ -69,7 +69,8 @@ Gpu& find_gpu(const char* operation, int64_t index) {
 
 Device any_gpu(const char* operation) {
   const Gpu& current = find_gpu(operation, -1);
-  const auto used = std::ranges::find_if(machine().gpus, [](const Gpu& gpu) { return gpu.context != nullptr; });
+  const auto used =
+      std::ranges::find_if(machine().gpus, [](const Gpu& gpu) { return gpu.context != nullptr; });
   return current.context != nullptr || used == machine().gpus.end() ? current.device : used->device;
 }
 

@@ -63,8 +63,8 @@ class Split {
         power_of_two(divide_up(length_, limits.batch), limits.largest_block / team_.spacing);
     spacing_bits_ = std::countr_zero(static_cast<unsigned>(team_.spacing));
     size_bits_ = std::countr_zero(static_cast<unsigned>(team_.size));
-    threads_ = std::max(
-        {limits.smallest_block, team_.size * team_.spacing, power_of_two(count_ * team_.size, kBlockSize)});
+    threads_ = std::max({limits.smallest_block, team_.size * team_.spacing,
+                         power_of_two(count_ * team_.size, kBlockSize)});
 
     const int64_t longest = int64_t{team_.size} * limits.batch * limits.max_batches;
     part_length_ = longest > 0 ? longest : std::max<int64_t>(length_, 1);

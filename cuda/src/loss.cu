@@ -100,8 +100,9 @@ __device__ Tally tally_in_block(const Samples<T>& samples) {
 // log-softmax, times (probabilities - one-hot label). Every element is written, so nothing needs
 // zeroing first.
 template <class T>
-__global__ void spread(Fault fault, Split split, Samples<T> samples, const double* tallied, Alarm<kernels::BadLabel> alarm,
-                       const T* grad, const T* log_probs, T* result) {
+__global__ void spread(Fault fault, Split split, Samples<T> samples, const double* tallied,
+                       Alarm<kernels::BadLabel> alarm, const T* grad, const T* log_probs,
+                       T* result) {
   if (fault.is_raised()) return;
   constexpr int kBatch = Split::Limits().batch;
   const NllLoss& kernel = samples.kernel;

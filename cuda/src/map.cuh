@@ -117,7 +117,8 @@ __device__ void map_item(const MapWork<T, kOperands>& work, int64_t item,
 }
 
 template <class Part, class T>
-__global__ void map_elements(Fault fault, const __grid_constant__ MapWork<T, Part::kArguments + 1> work) {
+__global__ void map_elements(Fault fault,
+                             const __grid_constant__ MapWork<T, Part::kArguments + 1> work) {
   if (work.heeds_fault && fault.is_raised()) return;
   for (const int64_t item : grid_stride(work.items)) {
     map_item<Part>(work, item, std::make_index_sequence<Part::kArguments>());

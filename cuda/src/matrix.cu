@@ -101,8 +101,12 @@ class PanelReader {
 
  private:
   __device__ unsigned number(int i) const { return threadIdx.x + i * kBlockSize; }
-  __device__ int line(int i) const { return step_stride_ == 1 ? number(i) / kDepth : number(i) % kTile; }
-  __device__ int step(int i) const { return step_stride_ == 1 ? number(i) % kDepth : number(i) / kTile; }
+  __device__ int line(int i) const {
+    return step_stride_ == 1 ? number(i) / kDepth : number(i) % kTile;
+  }
+  __device__ int step(int i) const {
+    return step_stride_ == 1 ? number(i) % kDepth : number(i) / kTile;
+  }
 
   const In* data_;
   int64_t offset_, line_stride_, step_stride_;
@@ -161,7 +165,9 @@ __global__ void __launch_bounds__(kBlockSize)
     }
     if (!is_inside) continue;
     // A complex infinity would not survive a multiplication by 1.
-    const auto scaled = [](T factor, V value) { return factor == T(1) ? value : V(factor) * value; };
+    const auto scaled = [](T factor, V value) {
+      return factor == T(1) ? value : V(factor) * value;
+    };
     V sum = scaled(parts.alpha, (sums[0] + sums[1]) + (sums[2] + sums[3]));
     if (adds) sum += scaled(parts.beta, addend);
     store_as(p.out, at(0, top + y, left + x), parts.result, sum.value());
@@ -191,8 +197,14 @@ void multiply(const Product& p) {
   if (suits_blas && multiply_with_blas(p)) return;
   dispatch_factors(s.dtype, [&]<class In>(std::type_identity<In>) {
     Parts<In> parts(p.result, s.batch);
-    parts.add({s.m, s.n, s.k, {s.strides[0], s.strides[1], s.strides[2], s.strides[3]}, p.out,
-               static_cast<const In*>(p.a), static_cast<const In*>(p.b), p.addend});
+    parts.add({s.m,
+               s.n,
+               s.k,
+               {s.strides[0], s.strides[1], s.strides[2], s.strides[3]},
+               p.out,
+               static_cast<const In*>(p.a),
+               static_cast<const In*>(p.b),
+               p.addend});
     if (s.scaled) {
       parts.alpha = value_of<SumOf<In>>(s.alpha);
       parts.beta = value_of<SumOf<In>>(s.beta);
@@ -223,8 +235,15 @@ void gemm(const Gemm& product) {
   const auto& [m, n, k, count, out, a, b, addend, alpha] = product;
   if (m == 0 || n == 0 || count == 0) return;
   const ScalarType wide = detail::compute_dtype(a.dtype);
-  MatrixProduct shape{a.dtype, m, n, k, {}, LoopPlan(count, 4), alpha != 1,
-                      detail::to_element(alpha, wide), detail::to_element(1, wide)};
+  MatrixProduct shape{a.dtype,
+                      m,
+                      n,
+                      k,
+                      {},
+                      LoopPlan(count, 4),
+                      alpha != 1,
+                      detail::to_element(alpha, wide),
+                      detail::to_element(1, wide)};
   const Matrices operands[] = {out, a, b, addend};
   for (int i = 0; i < 4; ++i) {
     shape.strides[i] = {operands[i].row_stride, operands[i].column_stride};
@@ -246,8 +265,14 @@ void run(const SmallProducts& kernel, Pointers data) {
       const auto& [m, n, k, a, b, adds] = kernel.shapes[i];
       void* const out = data.get(3 * i);
       if (out == nullptr) continue;
-      parts.add({m, n, k, {{n, 1}, a, b, {n, 1}}, out, data.get<In>(3 * i + 1),
-                 data.get<In>(3 * i + 2), adds ? out : nullptr});
+      parts.add({m,
+                 n,
+                 k,
+                 {{n, 1}, a, b, {n, 1}},
+                 out,
+                 data.get<In>(3 * i + 1),
+                 data.get<In>(3 * i + 2),
+                 adds ? out : nullptr});
     }
     enqueue(multiply_tiles<In>, Grid{blocks_for(parts.tiles)}, parts);
   });

@@ -205,12 +205,15 @@ struct Derivative {
     const NormShape& shape = sets.shape;
     const Share share = split.share(task);
     const int64_t group = share.line / shape.channels;
-    const Sums<T> sums = team_sum<T>(elements_of(share, split.team()), split.team(), [&](int64_t i) {
-      const auto [sample, position] = sets.positions.divide(i);
-      const int64_t at = (sample * shape.parameters() + share.line) * shape.positions + position;
-      const Lane<T> z = sets.moments(statistics, sample * shape.groups + group).standardised(x[at]);
-      return Sums<T>{grad[at], grad[at] * z};
-    });
+    const Sums<T> sums =
+        team_sum<T>(elements_of(share, split.team()), split.team(), [&](int64_t i) {
+          const auto [sample, position] = sets.positions.divide(i);
+          const int64_t at =
+              (sample * shape.parameters() + share.line) * shape.positions + position;
+          const Lane<T> z =
+              sets.moments(statistics, sample * shape.groups + group).standardised(x[at]);
+          return Sums<T>{grad[at], grad[at] * z};
+        });
     if (share.member != 0 || share.is_idle) return;
     if (partial == nullptr) return gradients(share.line, sums);
     partial[share.line * split.parts() + share.part] = sums;
@@ -240,13 +243,15 @@ __global__ void differentiate(Fault fault, const __grid_constant__ Derivative<T>
 
 /// Calls `enqueue_stage(stage)` for each that is needed, from the one that takes sum `first`.
 template <class T, class Enqueue>
-void for_each_stage(const NormShape& shape, int first, int smallest_block, const Enqueue& enqueue_stage) {
+void for_each_stage(const NormShape& shape, int first, int smallest_block,
+                    const Enqueue& enqueue_stage) {
   const Lines lines{shape.sets(), shape.set_size(), shape.has_columns() ? shape.groups : 1};
   // Each part adds up the sums of all parts, so there must not be very many.
   constexpr int64_t kMaxParts = 256;
   const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
-  const Split split(
-      lines, {.batch = kBatch, .max_batches = static_cast<int>(std::max<int64_t>(batches, 8)), .smallest_block = smallest_block});
+  const Split split(lines, {.batch = kBatch,
+                            .max_batches = static_cast<int>(std::max<int64_t>(batches, 8)),
+                            .smallest_block = smallest_block});
 
   constexpr int kLast = Stage<T>::kMaxSums;
   if (split.parts() == 1) return enqueue_stage(Stage<T>{split, kLast, nullptr});
@@ -267,9 +272,9 @@ void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
 template <class T>
 void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
   const NormShape& shape = kernel.forward.shape;
-  const Derivative<T> derivative{Sets(shape), kernel.forward.centered, data.get<T>(0),
-                                 {data.get<T>(1), data.get<T>(2)}, data.get<T>(3), data.get<T>(4),
-                                 data.get<T>(5), data.get<T>(6)};
+  const Derivative<T> derivative{
+      Sets(shape),    kernel.forward.centered, data.get<T>(0), {data.get<T>(1), data.get<T>(2)},
+      data.get<T>(3), data.get<T>(4),          data.get<T>(5), data.get<T>(6)};
   const Split by_parameter({shape.parameters(), shape.samples * shape.positions,
                             shape.positions == 1 ? shape.parameters() : 1},
                            {.batch = kBatch, .max_batches = 4, .smallest_block = kBlockSize});
@@ -278,7 +283,9 @@ void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
   const int64_t parts = sums_apart ? by_parameter.parts() : 1;
   std::optional<Scratch> scratch;
   Sums<T>* const partial =
-      parts > 1 ? scratch.emplace(shape.parameters() * parts * sizeof(Sums<T>)).template get<Sums<T>>() : nullptr;
+      parts > 1
+          ? scratch.emplace(shape.parameters() * parts * sizeof(Sums<T>)).template get<Sums<T>>()
+          : nullptr;
 
   for_each_stage<T>(shape, 1, kBlockSize, [&](const Stage<T>& stage) {
     const bool is_last = stage.number == Stage<T>::kMaxSums;

@@ -125,7 +125,9 @@ class PinnedBlocks {
     std::shared_ptr<const Copy> copy = nullptr;
   };
 
-  Block& block_around(const void* address) { return std::prev(blocks_.upper_bound(address))->second; }
+  Block& block_around(const void* address) {
+    return std::prev(blocks_.upper_bound(address))->second;
+  }
 
   /// Blocks of one size are in the order that they were freed, so the first is the soonest ready.
   void* take_idle(size_t bytes) {

@@ -109,8 +109,8 @@ LoopPlan plan_over_sorted(LoopPlan plan, int64_t turn_count) {
 
 // There is a thread for each value, and those that find theirs first in its group do the work.
 template <class T, class Combine>
-__global__ void put_groups(Fault fault, int64_t count, Walk<4> walk, int64_t turn_count, Walk<3> turns, T* tensor,
-                           const SortItem* sorted, const T* values) {
+__global__ void put_groups(Fault fault, int64_t count, Walk<4> walk, int64_t turn_count,
+                           Walk<3> turns, T* tensor, const SortItem* sorted, const T* values) {
   if (fault.is_raised()) return;
   constexpr int kBatch = 8;
   for (const int64_t position : grid_stride(count)) {
@@ -159,7 +159,8 @@ void put(const kernels::Put& kernel, Pointers data) {
   SortItem* sorted = sort.enqueue_sort(
       OffsetsOfTurns{indices, kernel.axis, Walk<2>(lists), Walk<2>(turns)}, buffer.get<SortItem>());
   enqueue(put_groups<T, Combine>, grid_for(plan.numel), plan.numel,
-          Walk<4>(plan_over_sorted(plan, turns.numel)), turns.numel, Walk<3>(turns), tensor, sorted, values);
+          Walk<4>(plan_over_sorted(plan, turns.numel)), turns.numel, Walk<3>(turns), tensor, sorted,
+          values);
 }
 
 }  // namespace

@@ -151,7 +151,7 @@ struct RandomKeys {
 };
 
 __global__ void write_positions(Fault fault, int64_t count, const SortItem* sorted, int64_t* out,
- PhiloxStream* stream) {
+                                PhiloxStream* stream) {
   if (fault.is_raised()) return;
   if (blockIdx.x == 0 && threadIdx.x == 0) ++stream->offset;
   for (const int64_t i : grid_stride(count)) out[i] = sorted[i].position;
@@ -219,7 +219,8 @@ void run(const kernels::Permutation& kernel, Pointers data) {
   const MergeSort sort(1, kernel.count, kernel.count);
   const Scratch buffer(sort.buffer_bytes());
   const SortItem* sorted = sort.enqueue_sort(RandomKeys{stream_of(data)}, buffer.get<SortItem>());
-  enqueue(write_positions, grid_for(kernel.count), kernel.count, sorted, data.get<int64_t>(0), stream_of(data));
+  enqueue(write_positions, grid_for(kernel.count), kernel.count, sorted, data.get<int64_t>(0),
+          stream_of(data));
 }
 
 template <>

@@ -88,13 +88,15 @@ bool join_pairs(kernels::Take& kernel, size_t bytes, Pointers data) {
   return true;
 }
 
-void enqueue_take(kernels::Take kernel, Pointers data, int64_t lowest, const kernels::BadIndex& blank) {
+void enqueue_take(kernels::Take kernel, Pointers data, int64_t lowest,
+                  const kernels::BadIndex& blank) {
   size_t bytes = elementSize(kernel.dtype);
   while (bytes < sizeof(Pack<uint64_t>) && join_pairs(kernel, bytes, data)) bytes *= 2;
   dispatch_size(bytes, data, [&]<class T>(std::type_identity<T>) {
-    enqueue_check(kernel.plan.numel,
-                  TakeInRange<T>{data.get<T>(kTensor), data.get<int64_t>(kIndices), data.get<T>(kValues),
-                                 kernel.axis, lowest, blank, Walk<3>(kernel.plan)});
+    enqueue_check(
+        kernel.plan.numel,
+        TakeInRange<T>{data.get<T>(kTensor), data.get<int64_t>(kIndices), data.get<T>(kValues),
+                       kernel.axis, lowest, blank, Walk<3>(kernel.plan)});
   });
 }
 

@@ -43,7 +43,9 @@ void run(const kernels::Transfer& kernel, Pointers data) {
   std::byte* to = data.get(0);
   const std::byte* from = data.get(1);
   const std::byte* on_host = kernel.to.is_cpu() ? to : from;
-  const auto fits = [&](const auto& buffer) { return std::cmp_less_equal(kernel.bytes, sizeof(buffer)); };
+  const auto fits = [&](const auto& buffer) {
+    return std::cmp_less_equal(kernel.bytes, sizeof(buffer));
+  };
   if (kernel.is_pinned) {
     order_after_copies(on_host);
   } else if (kernel.from.is_cpu() && fits(Parcel())) {

@@ -89,7 +89,7 @@ TEST_F(GpuCopy, TheSourceMayChangeAsSoonAsItReturns) {
 }
 
 TEST_F(GpuCopy, TransposesTileByTile) {
-  for (const ScalarType dtype : {kFloat32, kInt64}) {
+  for (const ScalarType dtype : {kBFloat16, kFloat32, kInt64}) {
     const Tensor x = arange(2 * 33 * 3 * 70, dtype).view({2, 33, 3, 70});
     EXPECT_SAME_BITS(x.cuda().transpose(1, 3).contiguous(), x.transpose(1, 3));
     EXPECT_SAME_BITS(x.cuda().transpose(1, 3).flip(0).contiguous(), x.transpose(1, 3).flip(0));
@@ -101,7 +101,7 @@ TEST_F(GpuMap, PacksAndSingleElementsAgreeWithTheCpu) {
     const Tensor x = all.narrow(1, start, width);
     return where(x > all[0].narrow(0, 0, width), x * all.narrow(1, 0, 1), x[1]) + (x > 0);
   };
-  for (const ScalarType dtype : {kFloat32, kFloat64, kInt32}) {
+  for (const ScalarType dtype : {kFloat32, kFloat64, kInt32, kBFloat16, kFloat16}) {
     const Tensor all = (randn({5, 24}) * 9).to(dtype);
     for (const int64_t width : {1, 8, 10, 19}) {
       for (const int64_t start : {0, 1, 2, 4}) {

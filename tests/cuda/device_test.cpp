@@ -1,5 +1,7 @@
 // Choosing devices, and tensors that are on different ones.
 #include <atomic>
+#include <fstream>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -23,6 +25,7 @@ TEST(NoGpu, TheProgramRunsAndSaysWhy) {
   EXPECT_ERROR(cuda::synchronize(), why);
   EXPECT_ERROR(cuda::device_name(), why);
   EXPECT_ERROR(cuda::current_stream(), why);
+  EXPECT_SAME_BITS(ones({2}).pin_memory(), ones({2}, TensorOptions().pinned_memory(true)));
   cuda::empty_cache();
   EXPECT_EQ(cuda::memory_allocated(), 0);
   EXPECT_EQ((ones({2}) * 2).sum().item<float>(), 4);
@@ -143,6 +146,43 @@ TEST_F(TwoGpus, TheProgramChoosesTheCurrentOne) {
   EXPECT_EQ(current, 1);
   ASSERT_EQ(cudaSetDevice(0), cudaSuccess);
 }
+
+#ifdef CUDA_EMULATOR
+TEST_F(TwoGpus, AProgramThatUsesTheSecondMakesNoContextOnTheFirst) {
+  test::expect_in_new_process([] {
+    manual_seed(1);
+    const Device second(kCUDA, 1);
+    nn::Linear model(100, 100);
+    model->to(second);
+    optim::Adam optimizer(model->parameters());
+    auto step = capture_static([&](const Tensor& x) {
+      optimizer.zero_grad();
+      dropout(model(x), 0.5, true).sum().backward();
+      optimizer.step();
+    });
+    for (int i = 0; i < 5; ++i) {
+      Tensor batch;
+      std::thread([&] { batch = ones({50, 100}).pin_memory(); }).join();
+      step(batch.to(second, kFloat32, /*non_blocking=*/true));
+    }
+    from_blob(model->bias.data_ptr(), {1}, second).item();
+    cuda::empty_cache();
+    return cuda_emulator::has_context(1) && !cuda_emulator::has_context(0);
+  });
+}
+#else
+TEST_F(OneGpu, BlasIsLoadedByTheFirstLargeProduct) {
+  test::expect_in_new_process([] {
+    const auto has_blas_after = [](int64_t side) {
+      ones({side, side}, kCUDA).mm(ones({side, side}, kCUDA)).cpu();
+      std::ostringstream maps;
+      maps << std::ifstream("/proc/self/maps").rdbuf();
+      return maps.str().find("libcublas") != std::string::npos;
+    };
+    return !has_blas_after(8) && has_blas_after(1024);
+  });
+}
+#endif
 
 }  // namespace
 }  // namespace spoolgrad

@@ -24,4 +24,29 @@ class NeedsGpus : public ::testing::Test {
   }
 };
 
+/// Runs `check` in a process in which nothing has used a GPU yet, and expects it to return true.
+template <class Check>
+void expect_in_new_process(const Check& check) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(std::exit(check() ? 0 : 1), ::testing::ExitedWithCode(0), "");
+}
+
+#ifdef CUDA_EMULATOR
+/// What `work` adds to one of the emulator's counts.
+template <class Work>
+int64_t counted(int64_t cuda_emulator::Counts::*what, const Work& work) {
+  const int64_t before = cuda_emulator::counts().*what;
+  work();
+  return cuda_emulator::counts().*what - before;
+}
+template <class Work>
+int64_t launches_of(const Work& work) {
+  return counted(&cuda_emulator::Counts::kernels_launched, work);
+}
+template <class Work>
+int64_t waits_of(const Work& work) {
+  return counted(&cuda_emulator::Counts::synchronizations, work);
+}
+#endif
+
 }  // namespace spoolgrad::test

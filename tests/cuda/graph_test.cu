@@ -35,6 +35,39 @@ TEST_F(Graph, TakesInKernelsOfTheUsersOwn) {
   EXPECT_EQ(step.replays(), 4);
 }
 
+using StreamZero = test::NeedsGpus<>;
+
+TEST_F(StreamZero, TakesTurnsWithTheLibrary) {
+  // The sort keeps a real GPU busy, long after the host has gone on.
+  const Tensor x =
+      (std::get<0>(arange(1 << 14, 0, -1, kCUDA).sort()).slice(0, 0, 4) * 1.0).contiguous();
+  float copied[4] = {};
+  ASSERT_EQ(cudaMemcpy(copied, x.data_ptr(), sizeof(copied), cudaMemcpyDeviceToHost), cudaSuccess);
+  EXPECT_EQ(copied[3], 4);
+  EXPECT_SAME_BITS(tripled(x + 1, nullptr) + 1, tensor({7.0, 10.0, 13.0, 16.0}));
+}
+
+TEST_F(StreamZero, IsRefusedInAGraphAndNotLeftOut) {
+  const Tensor sum = zeros({4}, kCUDA);
+  auto step = planned([&] {
+    sum.add_(1);
+    static_cast<void>(cudaMemsetAsync(sum.data_ptr(), 0, sizeof(float), nullptr));
+  });
+  step();
+  EXPECT_ERROR(step(), "none of it ran", "stream 0", "current_stream");
+  EXPECT_SAME_BITS(sum, tensor({0.0, 1.0, 1.0, 1.0}));
+}
+
+TEST_F(Graph, MayHoldTheFirstCallOfBlas) {
+  test::expect_in_new_process([] {
+    auto step = planned([](const Tensor& x) { return x.mm(x.t()).sum(); });
+    step(ones({2, 2}, kCUDA));
+    const Tensor x = ones({4, 2048}, kCUDA);
+    return step(x).item<float>() == 16 * 2048 && step(2 * x).item<float>() == 64 * 2048 &&
+           step.replays() == 1;
+  });
+}
+
 TEST_F(Graph, OtherWorkNeverGetsItsMemory) {
   auto step = planned([](const Tensor& x) { return (x + 1) * (x + 2); });
   const Tensor x = ones({1000}, kCUDA);

@@ -25,7 +25,8 @@ Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph)
     if (buffer.role == Buffer::kOutput) outputs_.push_back({i});
     if (buffer.role == Buffer::kIncomingGrad) incoming_.push_back(i);
     if (buffer.role == Buffer::kOutside && buffer.written) written.insert(buffer.storage.get());
-    if (buffer.storage ? buffer.storage->is_pinned() : buffer.role == Buffer::kIncomingGrad && buffer.used) {
+    if (buffer.storage ? buffer.storage->is_pinned()
+                       : buffer.role == Buffer::kIncomingGrad && buffer.used) {
       maybe_pinned_.push_back(i);
     }
     if (buffer.writes > 0) written_.push_back(i);

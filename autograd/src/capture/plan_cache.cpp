@@ -164,7 +164,8 @@ class PlanCache::State {
   /// again. So when a GPU is full, graphs give way, and whatever fits without them still does.
   static void drop_all_graphs() {
     State* const own = on_this_thread;
-    const bool was_tracing_graph = own != nullptr && own->tracer_ != nullptr && own->tracer_->drop_graph();
+    const bool was_tracing_graph =
+        own != nullptr && own->tracer_ != nullptr && own->tracer_->drop_graph();
     std::list<CachedPlan> dropped;  // after the lock, since a plan may hold anything
     const std::lock_guard lock(all().mutex);
     for (State* state : all().states) {
@@ -175,7 +176,8 @@ class PlanCache::State {
         const auto cached = next++;
         if (!cached->plan.drop_graph()) continue;
         had_graph = true;
-        const bool is_idle = state != own || (state->tracer_ != nullptr && &*cached != state->checked_);
+        const bool is_idle =
+            state != own || (state->tracer_ != nullptr && &*cached != state->checked_);
         if (is_idle) dropped.splice(dropped.end(), state->plans_, cached);
       }
       if (!had_graph) continue;

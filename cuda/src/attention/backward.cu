@@ -12,13 +12,15 @@ namespace {
 template <class T>
 struct Workspace {
   /// Finds the means of a tile of queries. They may be read after the next barrier.
-  __device__ void find_means(const AttentionPiece<T>& piece, const HeadTensor& grad, int64_t start) {
+  __device__ void find_means(const AttentionPiece<T>& piece, const HeadTensor& grad,
+                             int64_t start) {
     const int across = threadIdx.x % kThreadsAcross;
     const int64_t left = piece.call.job.queries - start;
     for (int top = 0; top < kTile && top < left; top += blockDim.x / kThreadsAcross) {
       const int row = top + threadIdx.x / kThreadsAcross;
       const bool is_inside = row < kTile && row < left;
-      const T share = is_inside ? piece.share_of_mean(grad, start + row, across, kThreadsAcross) : 0;
+      const T share =
+          is_inside ? piece.share_of_mean(grad, start + row, across, kThreadsAcross) : 0;
       const T mean = across_row(share, [](T a, T b) { return a + b; });
       if (is_inside && across == 0) means[row] = mean;
     }
@@ -107,9 +109,12 @@ __global__ void __launch_bounds__(kBlockSize)
   for (const int64_t index : block_stride(by_keys.pieces + by_queries.pieces)) {
     constexpr int kWidth = kColumns * kThreadsAcross;
     if (index < by_keys.pieces) {
-      grad_of_keys<kColumns, T>({call, index, by_keys.tiles, by_keys.slices, kWidth}, grads, shared);
+      grad_of_keys<kColumns, T>({call, index, by_keys.tiles, by_keys.slices, kWidth}, grads,
+                                shared);
     } else {
-      grad_of_queries<kColumns, T>({call, index - by_keys.pieces, by_queries.tiles, by_queries.slices, kWidth}, grads, shared);
+      grad_of_queries<kColumns, T>(
+          {call, index - by_keys.pieces, by_queries.tiles, by_queries.slices, kWidth}, grads,
+          shared);
     }
   }
 }
@@ -133,7 +138,8 @@ void run(const kernels::AttentionBackward& kernel, Pointers data) {
     const Pass by_keys = pass(job.keys, widest);
     const Pass by_queries = pass(job.queries, job.key_width);
     enqueue(differentiate<T, kColumns>,
-            Grid{blocks_for(by_keys.pieces + by_queries.pieces), threads_for_rows(std::max(job.queries, job.keys))},
+            Grid{blocks_for(by_keys.pieces + by_queries.pieces),
+                 threads_for_rows(std::max(job.queries, job.keys))},
             AttentionCall<T>(job, data), grads, by_keys, by_queries);
   });
 }

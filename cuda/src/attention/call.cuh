@@ -53,7 +53,10 @@ struct AttentionGradients {
 template <class T>
 struct AttentionHead {
   __device__ AttentionHead(const AttentionCall<T>& of_call, int64_t number)
-      : call(of_call), head(number), in_batch(head / call.job.heads), in_heads(head % call.job.heads) {}
+      : call(of_call),
+        head(number),
+        in_batch(head / call.job.heads),
+        in_heads(head % call.job.heads) {}
 
   /// The score of a query for a key, from their scaled dot product; -inf outside the matrix.
   __device__ T score(T dot, int64_t query, int64_t key) const {
@@ -86,8 +89,9 @@ struct AttentionHead {
   __device__ T share_of_mean(const HeadTensor& grad, int64_t query, int first, int step) const {
     T sum = 0;
     for (int64_t d = first; d < call.job.value_width; d += step) {
-      sum = std::fma(load_as<T>(call.result.elements, offset(call.result.strides, query) + d, call.job.dtype),
-                     load_as<T>(grad.elements, offset(grad.strides, query) + d, call.job.dtype), sum);
+      sum = std::fma(
+          load_as<T>(call.result.elements, offset(call.result.strides, query) + d, call.job.dtype),
+          load_as<T>(grad.elements, offset(grad.strides, query) + d, call.job.dtype), sum);
     }
     return sum;
   }

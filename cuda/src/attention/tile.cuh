@@ -65,7 +65,8 @@ struct Rows {
         if (patch_row(i) >= count || column >= width) continue;
         const int64_t at = patch_row(i) * stride + column;
         if (is_narrow()) {
-          static_cast<uint16_t*>(first)[at] = to_16_bits(static_cast<float>(sums.at[i][j] * scale), dtype);
+          static_cast<uint16_t*>(first)[at] =
+              to_16_bits(static_cast<float>(sums.at[i][j] * scale), dtype);
         } else {
           static_cast<T*>(first)[at] = sums.at[i][j] * scale;
         }
@@ -168,9 +169,12 @@ struct AttentionPiece : AttentionHead<T> {
   __device__ Rows<T> rows(const HeadTensor& tensor, int64_t start, int64_t count, int64_t width,
                           double scale = 1) const {
     const int64_t element_size = is_16_bits(call.job.dtype) ? 2 : sizeof(T);
-    return {static_cast<std::byte*>(tensor.elements) + this->offset(tensor.strides, start) * element_size,
-            call.job.dtype, tensor.strides.row,
-            count - start < kTile ? static_cast<int>(count - start) : kTile, width,
+    return {static_cast<std::byte*>(tensor.elements) +
+                this->offset(tensor.strides, start) * element_size,
+            call.job.dtype,
+            tensor.strides.row,
+            count - start < kTile ? static_cast<int>(count - start) : kTile,
+            width,
             static_cast<T>(scale)};
   }
   /// The queries come scaled.

@@ -19,7 +19,8 @@ using Weights = Pack<uint16_t, 4>;
 
 constexpr int kRowsInBlock = kBlockSize / kWarpSize;
 
-/// Some queries of some heads, with the keys that they see. Its matrices are [heads, queries, stride].
+/// Some queries of some heads, with the keys that they see. Its matrices are [heads, queries,
+/// stride].
 struct Band {
   constexpr int64_t rows() const { return heads * queries; }
   Grid grid() const { return {blocks_for(divide_up(rows(), kRowsInBlock))}; }
@@ -30,7 +31,8 @@ struct Band {
   /// Its heads of a contiguous tensor, from a row on.
   Matrices of(void* tensor, ScalarType dtype, int64_t length, int64_t width, int64_t row) const {
     const int64_t offset = (first_head * length + row) * width;
-    return typed(static_cast<std::byte*>(tensor) + offset * elementSize(dtype), dtype, width, length * width);
+    return typed(static_cast<std::byte*>(tensor) + offset * elementSize(dtype), dtype, width,
+                 length * width);
   }
   Matrices by_query(const Attention& job, const HeadTensor& tensor, int64_t width) const {
     return of(tensor.elements, job.dtype, job.queries, width, first_query);
@@ -66,10 +68,12 @@ class Bands {
   template <class Body>
   void for_each(const Body& body) const {
     for (int64_t head = 0; head < job_.all_heads(); head += heads_) {
-      for (int64_t query = (job_.queries - 1) / queries_ * queries_; query >= 0; query -= queries_) {
+      for (int64_t query = (job_.queries - 1) / queries_ * queries_; query >= 0;
+           query -= queries_) {
         const int64_t queries = std::min(queries_, job_.queries - query);
         const int64_t keys = job_.keys_seen_by(query + queries);
-        body(Band{head, std::min(heads_, job_.all_heads() - head), query, queries, keys, padded(keys)});
+        body(Band{head, std::min(heads_, job_.all_heads() - head), query, queries, keys,
+                  padded(keys)});
       }
     }
   }
@@ -93,7 +97,8 @@ struct Row {
   __device__ Scores scores(const float* dots, int64_t pack) const {
     Scores four = Scores::load(dots + start, pack);
 #pragma unroll
-    for (int i = 0; i < Scores::kSize; ++i) four.values[i] = head.score(four.values[i], query, key(pack, i));
+    for (int i = 0; i < Scores::kSize; ++i)
+      four.values[i] = head.score(four.values[i], query, key(pack, i));
     return four;
   }
   __device__ static int64_t key(int64_t pack, int i) { return pack * Scores::kSize + i; }
@@ -143,7 +148,8 @@ __global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band,
 #pragma unroll
       for (int i = 0; i < Scores::kSize; ++i) {
         const float weight = std::exp(four.values[i] - peak) * reciprocal;
-        kept.values[i] = to_16_bits(row.head.dropped(weight, row.word, Row::key(pack, i)), call.job.dtype);
+        kept.values[i] =
+            to_16_bits(row.head.dropped(weight, row.word, Row::key(pack, i)), call.job.dtype);
       }
       kept.store(weights + row.start, pack);
     }
@@ -170,7 +176,8 @@ __global__ void through_softmax(Fault fault, const __grid_constant__ Call call, 
         const float weight = std::exp(four.values[i] - peak) * reciprocal;
         const float dropped = row.head.dropped(weight, row.word, Row::key(pack, i));
         kept.values[i] = to_16_bits(dropped, call.job.dtype);
-        slopes.values[i] = to_16_bits(std::fma(dropped, grads.values[i], -(weight * mean)), call.job.dtype);
+        slopes.values[i] =
+            to_16_bits(std::fma(dropped, grads.values[i], -(weight * mean)), call.job.dtype);
       }
       kept.store(weights + row.start, pack);
       slopes.store(grad_scores + row.start, pack);
@@ -180,16 +187,25 @@ __global__ void through_softmax(Fault fault, const __grid_constant__ Call call, 
 
 void enqueue_dots(const Call& call, const Band& band, float* dots) {
   const Attention& job = call.job;
-  gemm({band.queries, band.keys, job.key_width, band.heads, band.matrices(dots, kFloat32),
+  gemm({band.queries,
+        band.keys,
+        job.key_width,
+        band.heads,
+        band.matrices(dots, kFloat32),
         band.by_query(job, call.query, job.key_width),
-        band.by_key(job, call.key, job.key_width).transposed(), {}, job.scale});
+        band.by_key(job, call.key, job.key_width).transposed(),
+        {},
+        job.scale});
 }
 
 /// The gradient of the keys or the values, to which each band adds.
 class KeySums {
  public:
   KeySums(const Attention& job, int64_t width)
-      : job_(job), width_(width), count_(job.all_heads() * job.keys * width), sums_(count_ * sizeof(float)) {
+      : job_(job),
+        width_(width),
+        count_(job.all_heads() * job.keys * width),
+        sums_(count_ * sizeof(float)) {
     // Keys past the last query are in no band.
     if (job.keys_seen_by(job.queries) == job.keys) return;
     SPOOLGRAD_CUDA_CHECK(cudaMemsetAsync(sums_.get(), 0, count_ * sizeof(float), stream()));
@@ -203,7 +219,8 @@ class KeySums {
   }
 
   void round_into(const HeadTensor& gradient) const {
-    enqueue_copy({kernels::LoopPlan(count_, 2), job_.dtype, kFloat32, {}}, gradient.elements, sums_.get());
+    enqueue_copy({kernels::LoopPlan(count_, 2), job_.dtype, kFloat32, {}}, gradient.elements,
+                 sums_.get());
   }
 
  private:
@@ -241,12 +258,20 @@ void differentiate_with_blas(const Call& call, const AttentionGradients& grads) 
     const Matrices upstream = band.by_query(job, grads.result, job.value_width);
     const Matrices slopes = band.matrices(grad_scores.get(), job.dtype);
     enqueue_dots(call, band, dots.get<float>());
-    gemm({band.queries, band.keys, job.value_width, band.heads, band.matrices(grad_weights.get(), kFloat32),
-          upstream, band.by_key(job, call.value, job.value_width).transposed()});
+    gemm({band.queries, band.keys, job.value_width, band.heads,
+          band.matrices(grad_weights.get(), kFloat32), upstream,
+          band.by_key(job, call.value, job.value_width).transposed()});
     enqueue(through_softmax, band.grid(), call, grads.result, band, weights.get<uint16_t>(),
             grad_scores.get<uint16_t>(), dots.get<const float>(), grad_weights.get<const float>());
-    gemm({band.queries, job.key_width, band.keys, band.heads, band.by_query(job, grads.query, job.key_width),
-          slopes, band.by_key(job, call.key, job.key_width), {}, job.scale});
+    gemm({band.queries,
+          job.key_width,
+          band.keys,
+          band.heads,
+          band.by_query(job, grads.query, job.key_width),
+          slopes,
+          band.by_key(job, call.key, job.key_width),
+          {},
+          job.scale});
     of_keys.add(band, slopes, band.by_query(job, call.query, job.key_width), job.scale);
     of_values.add(band, band.matrices(weights.get(), job.dtype), upstream, 1);
   });

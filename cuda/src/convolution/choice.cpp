@@ -29,13 +29,14 @@ Algorithm fixed_choice(const Convolution& shape) {
 }
 
 void run_algorithm(Algorithm algorithm, const Convolution& shape, Pointers data) {
-  detail::dispatch<float, double, Half, BFloat16>("convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
-    const ConvolutionData<T> operands{data.get<T>(0), data.get<T>(1), data.get<T>(2),
-                                      data.get<T>(3)};
-    if (algorithm == Algorithm::kDirect) return convolve_directly(shape, operands);
-    if (is_pointwise(shape)) return convolve_pointwise(shape, operands);
-    convolve_by_unfolding(shape, operands);
-  });
+  detail::dispatch<float, double, Half, BFloat16>(
+      "convolution", shape.dtype, [&]<class T>(std::type_identity<T>) {
+        const ConvolutionData<T> operands{data.get<T>(0), data.get<T>(1), data.get<T>(2),
+                                          data.get<T>(3)};
+        if (algorithm == Algorithm::kDirect) return convolve_directly(shape, operands);
+        if (is_pointwise(shape)) return convolve_pointwise(shape, operands);
+        convolve_by_unfolding(shape, operands);
+      });
 }
 
 /// A moment in the stream.

@@ -51,7 +51,8 @@ __global__ void sum_features(Fault fault, Convolution shape, Pixels pixels, Divi
       for (int64_t v = vs.begin; v < vs.end; ++v) {
         const T* x = row + shape.columns.source(pixel.x, v);
         const T* w = weight + u * shape.columns.taps + v;
-        for (int64_t i = 0; i < shape.inputs; ++i) sum = add_product(sum, x[i * plane], w[i * taps]);
+        for (int64_t i = 0; i < shape.inputs; ++i)
+          sum = add_product(sum, x[i * plane], w[i * taps]);
       }
     }
     data.features[index] = with_bias(sum, data.bias, channel.in_image);
@@ -75,7 +76,8 @@ __global__ void sum_image(Fault fault, Convolution shape, Pixels pixels, Divider
       for_each_window_on(shape.columns, pixel.x, [&](int64_t x, int64_t v) {
         const T* f = features + y * shape.columns.output + x;
         const T* w = weight + u * shape.columns.taps + v;
-        for (int64_t o = 0; o < shape.outputs; ++o) sum = add_product(sum, f[o * plane], w[o * depth]);
+        for (int64_t o = 0; o < shape.outputs; ++o)
+          sum = add_product(sum, f[o * plane], w[o * depth]);
       });
     });
     data.image[index] = with_bias(sum, data.bias, channel.in_image);
@@ -109,8 +111,8 @@ __global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, Sum
       const int64_t first_group = pixel.plane * shape.groups;
       const T* from = image + (first_group * shape.inputs + input) * shape.image_pixels();
       const T* to = features + (first_group * shape.outputs + output) * shape.feature_pixels();
-      sum =
-          add_product(sum, from[y * shape.columns.input + x], to[pixel.y * shape.columns.output + pixel.x]);
+      sum = add_product(sum, from[y * shape.columns.input + x],
+                        to[pixel.y * shape.columns.output + pixel.x]);
     }
     partial[slice * cut.weights + weight] = sum;
   }
@@ -146,8 +148,8 @@ void sum_weight(const Convolution& shape, const ConvolutionData<T>& data) {
                          Pixels(shape.rows.output, shape.columns.output),
                          weights};
   const Scratch partial(weights * slices * sizeof(SumOf<T>));
-  enqueue(sum_slices<T>, grid_for(weights * slices), shape, cut, partial.get<SumOf<T>>(), data.image,
-          data.features);
+  enqueue(sum_slices<T>, grid_for(weights * slices), shape, cut, partial.get<SumOf<T>>(),
+          data.image, data.features);
   add_slices(slices, weights, data.weight, partial.get());
 }
 
@@ -174,7 +176,7 @@ void convolve_directly(const Convolution& shape, const ConvolutionData<T>& data)
   }
 }
 
-#define SPOOLGRAD_INSTANTIATE(T)                                                   \
+#define SPOOLGRAD_INSTANTIATE(T)                                                  \
   template void convolve_directly(const Convolution&, const ConvolutionData<T>&); \
   template void add_slices(int64_t, int64_t, T*, const void*);
 SPOOLGRAD_CONVOLUTION_TYPES(SPOOLGRAD_INSTANTIATE)

@@ -13,11 +13,13 @@ using kernels::Convolution;
 
 bool is_pointwise(const Convolution& shape) {
   const auto is_plain = [](const kernels::Slide& slide) {
-    return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && slide.input == slide.output;
+    return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 &&
+           slide.input == slide.output;
   };
-  // Each image gives a whole weight to add up, which for a tiny image costs more than to gather them.
-  const bool has_tiny_images = shape.inputs * shape.outputs >
-                               (shape.inputs + shape.outputs) * shape.image_pixels();
+  // Each image gives a whole weight to add up, which for a tiny image costs more than to gather
+  // them.
+  const bool has_tiny_images =
+      shape.inputs * shape.outputs > (shape.inputs + shape.outputs) * shape.image_pixels();
   return shape.groups == 1 && is_plain(shape.rows) && is_plain(shape.columns) &&
          !(shape.computed == Convolution::kWeight && has_tiny_images && shape.batch > 1);
 }
@@ -34,7 +36,8 @@ void convolve_pointwise(const Convolution& shape, const ConvolutionData<T>& data
     return gemm({shape.outputs, pixels, shape.inputs, shape.batch, features, weight, image, bias});
   }
   if (shape.computed == Convolution::kImage) {
-    return gemm({shape.inputs, pixels, shape.outputs, shape.batch, image, weight.transposed(), features, bias});
+    return gemm({shape.inputs, pixels, shape.outputs, shape.batch, image, weight.transposed(),
+                 features, bias});
   }
   const Scratch sums(shape.batch * weights * sizeof(SumOf<T>));
   gemm({shape.outputs, shape.inputs, pixels, shape.batch,

@@ -32,7 +32,8 @@ __global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels pixel
   for (const int64_t i : grid_stride(count)) {
     const auto [channel, column] = chunk.size.divide(i);
     const Pixel pixel = pixels[chunk.first + column];
-    const T* plane = image + (pixel.plane * shape.groups * shape.inputs + channel) * shape.image_pixels();
+    const T* plane =
+        image + (pixel.plane * shape.groups * shape.inputs + channel) * shape.image_pixels();
     T* to = unfolded + channel * shape.rows.taps * shape.columns.taps * size + column;
     for (int64_t u = 0; u < shape.rows.taps; ++u) {
       const int64_t y = shape.rows.source(pixel.y, u);
@@ -119,13 +120,15 @@ void convolve_chunk(const Convolution& shape, const ConvolutionData<T>& data, co
   const int64_t depth = shape.depth();
   const int64_t groups = shape.groups;
   const auto matrices = [&](Convolution::Part part, void* first, int64_t rows, int64_t columns) {
-    return part == shape.computed ? Matrices(static_cast<SumOf<T>*>(first), columns, 1, rows * columns)
-                                  : Matrices(static_cast<T*>(first), columns, 1, rows * columns);
+    return part == shape.computed
+               ? Matrices(static_cast<SumOf<T>*>(first), columns, 1, rows * columns)
+               : Matrices(static_cast<T*>(first), columns, 1, rows * columns);
   };
   const Matrices unfolded = matrices(Convolution::kImage, unfolded_rows, depth, size);
   const Matrices features = matrices(Convolution::kFeatures, feature_rows, shape.outputs, size);
-  const Matrices weight = matrices(Convolution::kWeight, weight_sums != nullptr ? weight_sums : data.weight,
-                                   shape.outputs, depth);
+  const Matrices weight =
+      matrices(Convolution::kWeight, weight_sums != nullptr ? weight_sums : data.weight,
+               shape.outputs, depth);
 
   const auto move = [&] {
     const int64_t count = groups * shape.outputs * size;
@@ -138,7 +141,8 @@ void convolve_chunk(const Convolution& shape, const ConvolutionData<T>& data, co
     const Chunk touched = touched_by(shape, chunk.first, chunk.first + size - 1);
     const int64_t count = groups * shape.inputs * touched.size.divisor();
     return enqueue(fold<T>, grid_for(count), shape, chunk, touched,
-                   Pixels(shape.rows.input, shape.columns.input), count, data.image, static_cast<const SumOf<T>*>(unfolded_rows));
+                   Pixels(shape.rows.input, shape.columns.input), count, data.image,
+                   static_cast<const SumOf<T>*>(unfolded_rows));
   }
 
   const int64_t count = groups * shape.inputs * size;

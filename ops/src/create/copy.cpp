@@ -39,8 +39,7 @@ struct CopyMode {
   const Tensor landing = direct ? to : dense_like("copy", source, source.dtype(), to.device());
   const Storage& on_host = *(to.is_cpu() ? landing : source).impl().storage;
   // Nobody could be made to wait before they touch borrowed memory, which may be pinned too.
-  const bool may_go_on =
-      on_host.is_pinned() || (from.is_cpu() && !on_host.is_borrowed());
+  const bool may_go_on = on_host.is_pinned() || (from.is_cpu() && !on_host.is_borrowed());
   const kernels::Transfer transfer{.bytes = static_cast<int64_t>(source.nbytes()),
                                    .to = to.device(),
                                    .from = from.device(),

@@ -150,8 +150,10 @@ struct Take {
     const Tensor& y = write->target();
     if (x.is_cuda() && indices.size() == 1 && !write->is_direct() && y.numel() > 0) {
       const auto [dim, shown] = pattern.indexed[0];
-      const kernels::Take take{plan_moves(pattern, source, indices[0], y), axis_of(source, dim), x.dtype()};
-      launch_on_gpu(name, x.device(), kernels::CheckedTake{take, pattern.counts_from_end, name, shown},
+      const kernels::Take take{plan_moves(pattern, source, indices[0], y), axis_of(source, dim),
+                               x.dtype()};
+      launch_on_gpu(name, x.device(),
+                    kernels::CheckedTake{take, pattern.counts_from_end, name, shown},
                     {reads(source), reads(indices[0]), writes(y)});
       return write->finish();
     }

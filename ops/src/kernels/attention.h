@@ -65,9 +65,8 @@ struct AttentionDropout {
   double gain;
 };
 
-/// Attention in float32 or float64. A GPU takes 16-bit heads too, with float32 masks and statistics.
-/// No size is 0.
-/// Operands: as in `Place`, up to the scratch.
+/// Attention in float32 or float64. A GPU takes 16-bit heads too, with float32 masks and
+/// statistics. No size is 0. Operands: as in `Place`, up to the scratch.
 struct Attention {
   static constexpr int kMasks = 2;
   enum Place : uint8_t {
@@ -109,7 +108,8 @@ struct Attention {
   double scale;
   AttentionDropout dropout;
   int64_t workers;  // the maximum number of threads
-  /// Whether a GPU leaves the products to cuBLAS. Then the heads and their gradients are contiguous.
+  /// Whether a GPU leaves the products to cuBLAS. Then the heads and their gradients are
+  /// contiguous.
   bool uses_blas;
 };
 

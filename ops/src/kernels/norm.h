@@ -25,7 +25,9 @@ struct NormShape {
   /// Whether the sets are the columns of a matrix.
   constexpr bool has_columns() const { return across_samples && positions == 1; }
   /// Whether each set has one weight and is a block by itself, so that its sums are that weight's.
-  constexpr bool has_one_weight() const { return across_samples || (channels == 1 && positions > 1); }
+  constexpr bool has_one_weight() const {
+    return across_samples || (channels == 1 && positions > 1);
+  }
 
   int64_t samples;
   int64_t groups;
@@ -60,7 +62,8 @@ struct NormBackward {
   constexpr int64_t blocks() const { return (forward.shape.samples - 1) / samples_per_block() + 1; }
 
   Norm forward;
-  /// On a GPU, unless has_one_weight(). Then the input's gradient is not the memory of the result's.
+  /// On a GPU, unless has_one_weight(). Then the input's gradient is not the memory of the
+  /// result's.
   bool is_one_block;
 };
 

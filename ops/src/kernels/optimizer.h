@@ -42,7 +42,7 @@ struct SyncMasterWeight {
 
 /// The parameters that one launch updates, in order. Each is a run of float32 or float64.
 struct ParameterList {
-  static constexpr int kCapacity = 16;
+  static constexpr int kCapacity = 32;
 
   /// Operands: the settings (read), then these for each parameter. The gradient is read and the
   /// others are updated. The step is one int64 that counts the updates, and the buffers are shaped

@@ -51,8 +51,8 @@ struct Bernoulli {
   double p;
 };
 
-/// Bernoulli and dropout's formula in one launch, for a GPU. Two more operands are the bools that it
-/// draws, and the input. They lie in memory as the result does, with no gaps.
+/// Bernoulli and dropout's formula in one launch, for a GPU. Two more operands are the bools that
+/// it draws, and the input. They lie in memory as the result does, with no gaps.
 struct DrawDropout {
   int64_t count;
   ScalarType dtype;

@@ -77,7 +77,8 @@ struct Convolve {
     const std::array<Convolution::Part, 2> factors = factors_of(shape.computed);
     const Tensor grad = step.grad().contiguous();
     // Two sums, so that the long one reads memory in order.
-    if (step.needs(2)) step.give(2, by_channel(grad, shape).sum(2, false, compute_dtype(shape.dtype)).sum(0));
+    if (step.needs(2))
+      step.give(2, by_channel(grad, shape).sum(2, false, compute_dtype(shape.dtype)).sum(0));
     for (const size_t i : {1, 0}) {
       if (!step.needs(i)) continue;
       Tensor known[3];

@@ -205,7 +205,8 @@ struct FusedAttention {
     // The gradient of a mask needs all the scores, which the fused kernel never stores.
     if (GradMode::is_enabled() || step.needs(kMask) || step.needs(kPadding)) {
       Tensor grad_scores;
-      std::tie(grads, grad_scores) = composed_backward(widened(step.grad()), {widened(x.query), widened(x.key), widened(x.value)}, how, seed);
+      std::tie(grads, grad_scores) = composed_backward(
+          widened(step.grad()), {widened(x.query), widened(x.key), widened(x.value)}, how, seed);
       if (!inputs.key.defined()) grads = {stack({grads.query, grads.key, grads.value}), {}, {}};
       if (step.needs(kMask)) step.give(kMask, grad_scores);
       if (step.needs(kPadding)) step.give(kPadding, grad_scores);
@@ -214,7 +215,8 @@ struct FusedAttention {
         return input.defined() ? laid_out_like("attention_backward", input.sizes(), input) : input;
       };
       grads = {like(inputs.query), like(inputs.key), like(inputs.value)};
-      const Tensor grad = suits_blas(x.query, x.key) ? step.grad().contiguous() : with_contiguous_rows(step.grad());
+      const Tensor grad =
+          suits_blas(x.query, x.key) ? step.grad().contiguous() : with_contiguous_rows(step.grad());
       launch_attention_backward(Heads::from(grads.query, grads.key, grads.value), grad, x, how,
                                 {step.saved(kAttended), step.saved(kStatistics), seed});
     }
@@ -258,7 +260,8 @@ Tensor attend(const char* operation, const Tensor& query, const Tensor& key, con
               const Attending& how) {
   const ScalarType wide = compute_dtype(query.dtype());
   // A GPU's kernels widen as they read.
-  const ScalarType dtype = query.is_cuda() && !has_no_elements({query, key, value}) ? query.dtype() : wide;
+  const ScalarType dtype =
+      query.is_cuda() && !has_no_elements({query, key, value}) ? query.dtype() : wide;
   const auto prepared = [&](const Tensor& x) {
     if (!x.defined()) return x;
     return suits_blas(query, key) ? x.contiguous() : with_contiguous_rows(x.to(dtype));

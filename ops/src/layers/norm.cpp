@@ -69,7 +69,8 @@ void fused_norm_backward(Step& step, const kernels::Norm& norm) {
   };
 
   Tensor x_grad;
-  if (step.needs(kNormInput)) x_grad = is_exclusive(grad) && !kernel.is_one_block ? grad : make(x.sizes());
+  if (step.needs(kNormInput))
+    x_grad = is_exclusive(grad) && !kernel.is_one_block ? grad : make(x.sizes());
   Tensor weight_sums;
   Tensor bias_sums;
   if (step.needs(kWeight) || step.needs(kBias)) {

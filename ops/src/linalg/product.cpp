@@ -245,7 +245,8 @@ struct Product {
   }
 
   void fused_backward(Step& step) const {
-    const bool is_plain = step.grad().is_cuda() && !a_is_vector && !transpose_a && alpha.equal(1) && beta.equal(1);
+    const bool is_plain =
+        step.grad().is_cuda() && !a_is_vector && !transpose_a && alpha.equal(1) && beta.equal(1);
     if (!is_plain || !give_linear_gradients(step, transpose_b)) backward(step);
   }
 

@@ -8,6 +8,7 @@
 //   CUDA_EMULATOR_DEVICES    how many devices there are (2), or "none" for a missing driver
 //   CUDA_EMULATOR_SMS        how many multiprocessors each says it has (2)
 //   CUDA_EMULATOR_SEED       decides the order of blocks and threads (0)
+//   CUDA_EMULATOR_DRY_RUN    if 1, kernels are checked and counted but do not run
 //   CUDA_EMULATOR_MPROTECT   if 1, hides device memory without the CPU's protection keys
 //
 // What a real device would answer with a status, the emulator does too. What would be undefined

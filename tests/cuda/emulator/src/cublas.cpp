@@ -52,7 +52,8 @@ struct Matrices : cublasLtMatrixLayoutOpaque_t {
 template <class T>
 T load(cudaDataType type, const void* first, int64_t offset) {
   if (type == CUDA_R_16F) return __half2float(static_cast<const __half*>(first)[offset]);
-  if (type == CUDA_R_16BF) return __bfloat162float(static_cast<const __nv_bfloat16*>(first)[offset]);
+  if (type == CUDA_R_16BF)
+    return __bfloat162float(static_cast<const __nv_bfloat16*>(first)[offset]);
   return static_cast<const T*>(first)[offset];
 }
 
@@ -150,10 +151,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                               const void* alpha, const void* a, cublasLtMatrixLayout_t a_layout,
                               const void* b, cublasLtMatrixLayout_t b_layout, const void* beta,
                               const void* c, cublasLtMatrixLayout_t c_layout, void* d,
-                              cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* algorithm,
-                              void* workspace, size_t workspace_bytes, cudaStream_t stream) {
+                              cublasLtMatrixLayout_t d_layout,
+                              const cublasLtMatmulAlgo_t* algorithm, void* workspace,
+                              size_t workspace_bytes, cudaStream_t stream) {
   const std::lock_guard lock(the<std::recursive_mutex>());
-  if (const cublasStatus_t status = check_product(handle, *product, *a_layout, *b_layout, *d_layout))
+  if (const cublasStatus_t status =
+          check_product(handle, *product, *a_layout, *b_layout, *d_layout))
     return status;
   const bool has_bias = product->epilogue == CUBLASLT_EPILOGUE_BIAS;
   if (c != d || c_layout != d_layout || algorithm == nullptr ||

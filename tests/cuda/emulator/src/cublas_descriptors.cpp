@@ -79,12 +79,12 @@ cublasStatus_t check_product(cublasLtHandle_t handle, const cublasLtMatmulDescOp
   const cudaDataType sums = size_of(a.type) == 2 ? CUDA_R_32F : a.type;
   const bool is_complex = sums == CUDA_C_32F || sums == CUDA_C_64F;
   const bool is_double = sums == CUDA_R_64F || sums == CUDA_C_64F;
-  const bool is_supported =
-      b.type == a.type && (out.type == a.type || out.type == sums) && product.scale == sums &&
-      is_double == (product.compute == CUBLAS_COMPUTE_64F) &&
-      (product.compute != CUBLAS_COMPUTE_32F_FAST_TF32 || a.type == sums) &&
-      (a.type != CUDA_R_16BF || generation() >= 8) &&
-      (product.epilogue == CUBLASLT_EPILOGUE_DEFAULT || !is_complex);
+  const bool is_supported = b.type == a.type && (out.type == a.type || out.type == sums) &&
+                            product.scale == sums &&
+                            is_double == (product.compute == CUBLAS_COMPUTE_64F) &&
+                            (product.compute != CUBLAS_COMPUTE_32F_FAST_TF32 || a.type == sums) &&
+                            (a.type != CUDA_R_16BF || generation() >= 8) &&
+                            (product.epilogue == CUBLASLT_EPILOGUE_DEFAULT || !is_complex);
   return is_supported ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
@@ -117,7 +117,8 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t product,
                                               const void* value, size_t bytes) {
   if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) return set(product->epilogue, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return set(product->bias, value, bytes);
-  return set(attribute == CUBLASLT_MATMUL_DESC_TRANSA ? product->op_a : product->op_b, value, bytes);
+  return set(attribute == CUBLASLT_MATMUL_DESC_TRANSA ? product->op_a : product->op_b, value,
+             bytes);
 }
 
 cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t product) { return destroy(product); }
@@ -134,7 +135,9 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
   return set(layout->stride, value, bytes);
 }
 
-cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) { return destroy(layout); }
+cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
+  return destroy(layout);
+}
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* preference) {
   return create(preference, {});
@@ -157,11 +160,12 @@ cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t prefer
   return destroy(preference);
 }
 
-cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
-    cublasLtHandle_t handle, cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
-    cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
-    cublasLtMatmulPreference_t preference, int wanted, cublasLtMatmulHeuristicResult_t results[],
-    int* found) {
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t product,
+                                              cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
+                                              cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
+                                              cublasLtMatmulPreference_t preference, int wanted,
+                                              cublasLtMatmulHeuristicResult_t results[],
+                                              int* found) {
   *found = 0;
   if (wanted < 1 || c != d) return CUBLAS_STATUS_INVALID_VALUE;
   if (const cublasStatus_t status = check_product(handle, *product, *a, *b, *d)) return status;

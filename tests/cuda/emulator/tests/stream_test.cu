@@ -68,14 +68,46 @@ TEST_F(Streams, AHostFunctionMayNotCallCuda) {
   EXPECT_EQ(status, cudaErrorNotPermitted);
 }
 
-TEST_F(Streams, TheLegacyStreamIsAFaultAndADestroyedOneAnError) {
-  int* value = allocate(1);
+TEST_F(Streams, ADestroyedOneIsAnError) {
   ASSERT_OK(cudaStreamDestroy(stream));
-  EXPECT_EQ(launch(add, 1, 1, value, 0, 1), cudaErrorInvalidResourceHandle);
-  stream = nullptr;
-  EXPECT_FAULT(launch(add, 1, 1, value, 0, 1), "legacy default stream");
-  EXPECT_FAULT(cudaMemsetAsync(value, 0, 4, nullptr), "legacy default stream");
-  EXPECT_FAULT(cudaStreamCreateWithFlags(&stream, cudaStreamDefault), "legacy default stream");
+  EXPECT_EQ(launch(add, 1, 1, allocate(1), 0, 1), cudaErrorInvalidResourceHandle);
+}
+
+TEST_F(Streams, StreamZeroWaitsForBlockingStreamsAlone) {
+  int* value = upload({0});
+  ASSERT_OK(cudaStreamSynchronize(stream));
+  ASSERT_OK(launch(add, 1, 1, value, 0, 1));
+  ASSERT_OK(cudaStreamCreateWithFlags(&stream, cudaStreamDefault));
+  ASSERT_OK(launch(add, 1, 1, value, 0, 10));
+  int seen = -1;
+  ASSERT_OK(cudaMemcpy(&seen, value, sizeof(int), cudaMemcpyDeviceToHost));
+  EXPECT_EQ(seen, 10);
+}
+
+TEST_F(Streams, StreamZeroSpoilsTheCaptureOfABlockingStream) {
+  int* value = allocate(1);
+  cudaGraph_t graph = nullptr;
+  ASSERT_OK(cudaStreamCreateWithFlags(&stream, cudaStreamDefault));
+  ASSERT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  EXPECT_FAULT(cudaFree(value), "would wait for a stream that captures");
+  EXPECT_EQ(cudaMemsetAsync(value, 0, 4, nullptr), cudaErrorStreamCaptureImplicit);
+  EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
+}
+
+/// Exits with a digit for each step: whether device 0 has a context after it.
+void exit_with_contexts() {
+  int device = 0;
+  int digits = 0;
+  const auto look = [&](cudaError_t /*status*/) { digits = 10 * digits + has_context(0); };
+  look(cudaGetDevice(&device));
+  look(cudaSetDevice(1));
+  look(cudaSetDevice(0));
+  std::exit(digits);
+}
+
+TEST(Contexts, ChoosingADeviceMakesOne) {
+  ::testing::GTEST_FLAG(death_test_style) = "threadsafe";
+  EXPECT_EXIT(exit_with_contexts(), ::testing::ExitedWithCode(1), "");
 }
 
 /// Exits with the error that a machine with those devices gives, if it gives it consistently.
