@@ -69,6 +69,12 @@ if(SPOOLGRAD_CCACHE)
     -P "${CMAKE_CURRENT_SOURCE_DIR}/compiler_cache.cmake")
 endif()
 
+if(NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME gpu_detection COMMAND "${CMAKE_COMMAND}"
+    "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/gpu_detection"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/gpu_detection/check.cmake")
+endif()
+
 # Builds the sources of FOLDER, which may call CUDA and hold kernels, into the program NAME.
 function(spoolgrad_add_cuda_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")
