@@ -1,6 +1,6 @@
 // Trains one network in several processes, each of which works on its part of every batch:
 //
-//     mpirun -np 2 data_parallel
+//     mpirun --bind-to none -np 2 data_parallel
 //
 // Any number of them gives the same loss, to rounding.
 

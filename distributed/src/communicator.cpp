@@ -26,6 +26,28 @@ void send_in_pieces(void* bytes, size_t count, Send send) {
   }
 }
 
+/// Kernels and loaders run on threads, though none of those calls MPI.
+void start_mpi() {
+  int level = MPI_THREAD_SINGLE;
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level));
+  if (level >= MPI_THREAD_FUNNELED) return;
+  MPI_Finalize();
+  fail_in("distributed::run", "this MPI allows no threads in a process; use one that is built ",
+          "to grant MPI_THREAD_FUNNELED");
+}
+
+void check_hosts_thread_level() {
+  int level = MPI_THREAD_SINGLE, is_main = 0;
+  check(MPI_Query_thread(&level));
+  check(MPI_Is_thread_main(&is_main));
+  SPOOLGRAD_CHECK(level >= MPI_THREAD_FUNNELED, "distributed::run: MPI was started with ",
+                  "MPI_THREAD_SINGLE, but kernels run on threads; in place of MPI_Init, call ",
+                  "MPI_Init_thread with MPI_THREAD_FUNNELED");
+  SPOOLGRAD_CHECK(is_main != 0 || level >= MPI_THREAD_SERIALIZED,
+                  "distributed::run: with MPI_THREAD_FUNNELED, only the thread that started MPI ",
+                  "may call run; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
+}
+
 }  // namespace
 
 Communicator::Communicator() {
@@ -33,26 +55,32 @@ Communicator::Communicator() {
   check(MPI_Initialized(&has_started));
   check(MPI_Finalized(&has_stopped));
   SPOOLGRAD_CHECK(has_stopped == 0, "distributed::run: MPI has been stopped, and cannot start ",
-                  "again; call run once, or call MPI_Init and MPI_Finalize yourself");
-  if (has_started == 0) {
-    int thread_support = 0;
-    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &thread_support));
-    started_mpi_ = true;
+                  "again; call run once, or start and stop MPI yourself");
+  started_mpi_ = has_started == 0;
+  if (started_mpi_) {
+    start_mpi();
+  } else {
+    check_hosts_thread_level();
   }
   check(MPI_Comm_dup(MPI_COMM_WORLD, &ranks_));
   check(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN));
   check(MPI_Comm_size(ranks_, &size_));
   check(MPI_Comm_rank(ranks_, &rank_));
 
-  MPI_Comm neighbours = MPI_COMM_NULL;
-  check(MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &neighbours));
-  check(MPI_Comm_rank(neighbours, &local_rank_));
-  check(MPI_Comm_free(&neighbours));
+  check(MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &neighbours_));
+  check(MPI_Comm_rank(neighbours_, &local_rank_));
+  check(MPI_Comm_size(neighbours_, &local_size_));
 }
 
 int Communicator::min(int number) const {
   check(MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, MPI_MIN, ranks_));
   return number;
+}
+
+std::vector<int> Communicator::local_sum(std::vector<int> numbers) const {
+  check(MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_INT,
+                      MPI_SUM, neighbours_));
+  return numbers;
 }
 
 std::string Communicator::text_of(int root, std::string text) const {
@@ -83,6 +111,7 @@ void Communicator::sum(const Tensor& elements) const {
 }
 
 void Communicator::close() {
+  check(MPI_Comm_free(&neighbours_));
   check(MPI_Comm_free(&ranks_));
   if (started_mpi_) check(MPI_Finalize());
 }

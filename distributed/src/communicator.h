@@ -5,6 +5,7 @@
 
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace spoolgrad::detail::mpi {
 
@@ -20,10 +21,13 @@ class Communicator {
   int size() const { return size_; }
   int rank() const { return rank_; }
   int local_rank() const { return local_rank_; }
+  int local_size() const { return local_size_; }
   bool belongs_to_this_thread() const { return thread_ == std::this_thread::get_id(); }
 
   /// The minimum of the ranks' numbers.
   int min(int number) const;
+  /// The sums over the ranks on this machine.
+  std::vector<int> local_sum(std::vector<int> numbers) const;
   /// The text of the rank `root`.
   std::string text_of(int root, std::string text) const;
   /// Overwrites `elements` with those of the rank `root`.
@@ -40,9 +44,11 @@ class Communicator {
   void broadcast(void* bytes, size_t count, int root) const;
 
   MPI_Comm ranks_ = MPI_COMM_NULL;
+  MPI_Comm neighbours_ = MPI_COMM_NULL;
   int size_ = 0;
   int rank_ = 0;
   int local_rank_ = 0;
+  int local_size_ = 0;
   bool started_mpi_ = false;
   std::thread::id thread_ = std::this_thread::get_id();
 };

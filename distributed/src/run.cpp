@@ -6,6 +6,7 @@
 
 #include "distributed/src/agreement.h"
 #include "distributed/src/communicator.h"
+#include "distributed/src/cores.h"
 
 namespace spoolgrad::distributed {
 namespace {
@@ -24,6 +25,7 @@ void run(const std::function<void(World& world)>& body) {
   SPOOLGRAD_CHECK(body, "distributed::run: the function is empty");
   detail::mpi::Communicator ranks;
   try {
+    detail::mpi::share_cores(ranks);
     World world(ranks);
     body(world);
     // A rank that returns early meets the others' next call here, and does not leave them waiting.

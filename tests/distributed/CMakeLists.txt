@@ -2,8 +2,10 @@
 
 add_executable(distributed_tests world_test.cpp)
 add_executable(failing_rank failing_rank.cpp)
+add_executable(count_threads count_threads.cpp)
+target_include_directories(count_threads PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(distributed_tests PRIVATE test_support)
-foreach(program distributed_tests failing_rank)
+foreach(program distributed_tests failing_rank count_threads)
   target_link_libraries(${program} PRIVATE spoolgrad::distributed MPI::MPI_CXX spoolgrad_warnings)
   target_compile_definitions(${program} PRIVATE ${without_mpi_classes})
   target_compile_options(${program} PRIVATE -O0)
@@ -50,6 +52,11 @@ test_failure(returns "rank 0 has reached barrier, but rank 1 has reached the end
 test_failure(exits "[Ee]xit code: +3")
 test_failure(is_killed "signal 9")
 test_failure(runs_twice "MPI has been stopped")
+test_failure(asks_for_no_threads "call MPI_Init_thread with MPI_THREAD_FUNNELED")
+test_failure(is_granted_no_threads "this MPI allows no threads")
+
+add_job_test(distributed_shared_cores shared_cores -DPROGRAM=$<TARGET_FILE:count_threads>)
+set_tests_properties(distributed_shared_cores PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped:")
 
 if(TARGET data_parallel)
   add_job_test(example_data_parallel same_loss -DPROGRAM=$<TARGET_FILE:data_parallel>)

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "distributed/src/bucket.h"
+#include "distributed/src/cores.h"
 #include "tests/support/expect.h"
 
 namespace spoolgrad::test {
@@ -18,7 +19,10 @@ using distributed::World;
 
 /// Here MPI is the host program's. The example and failing_rank.cpp leave it to run().
 class HostsMpi : public ::testing::Environment {
-  void SetUp() override { MPI_Init(nullptr, nullptr); }
+  void SetUp() override {
+    int level = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
+  }
   void TearDown() override { MPI_Finalize(); }
 };
 [[maybe_unused]] const auto* const kHostsMpi = ::testing::AddGlobalTestEnvironment(new HostsMpi);
@@ -260,6 +264,25 @@ WORLD_TEST(NoReplayCanSkipACall) {
     EXPECT_ERROR(averages(ones({1})), "average_gradients: under capture_static");
     EXPECT_ERROR(waits(ones({1})), "barrier: under capture_static");
   }
+}
+
+TEST(Run, IsRefusedOnAThreadThatMayNotCallMpi) {
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level > MPI_THREAD_FUNNELED) GTEST_SKIP() << "this MPI grants more than it was asked for";
+  std::thread([] {
+    EXPECT_ERROR(distributed::run([](World& /*world*/) {}), "MPI_THREAD_SERIALIZED");
+  }).join();
+}
+
+TEST(Cores, AreDividedAmongTheRanksThatMayUseThem) {
+  using detail::mpi::fair_threads;
+  EXPECT_EQ(fair_threads(std::vector(6, 1), std::vector(6, 3)), 2);
+  EXPECT_EQ(fair_threads(std::vector(7, 1), std::vector(7, 2)), 3);
+  EXPECT_EQ(fair_threads({1, 1}, {5, 5}), 1);
+  // Three ranks on two sockets.
+  EXPECT_EQ(fair_threads({1, 1, 1, 1, 0, 0, 0, 0}, {2, 2, 2, 2, 1, 1, 1, 1}), 2);
+  EXPECT_EQ(fair_threads({0, 0, 0, 0, 1, 1, 1, 1}, {2, 2, 2, 2, 1, 1, 1, 1}), 4);
 }
 
 TEST(Buckets, HoldOneDtypeUpToTheirSize) {
