@@ -12,7 +12,7 @@ void* find_function(const char* library, const char* name);
 
 /// A pointer to `function`, with the type that its header declares.
 #ifdef CUDA_EMULATOR
-#define SPOOLGRAD_FIND(library, function) (&::function)
+#define SPOOLGRAD_FIND(library, function) (static_cast<void>(library), &::function)
 #else
 #define SPOOLGRAD_FIND(library, function) \
   reinterpret_cast<decltype(&::function)>(::spoolgrad::cuda::find_function(library, #function))

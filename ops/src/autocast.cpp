@@ -2,6 +2,7 @@
 
 #include "core/src/weight_copies.h"
 #include "ops/src/elementwise/promotion.h"
+#include "ops/src/kernels/copy.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
@@ -17,7 +18,16 @@ struct ConvertWeight {
 
   Tensor forward(const Tensor& weight, ScalarType dtype) const {
     if (Tensor kept = kept_copy_of(weight, dtype); kept.defined()) return kept;
-    Tensor copy = weight.detach().to(dtype);
+    const IntArrayRef sizes = weight.sizes();
+    Tensor copy = make_tensor(name, sizes, dense_strides_like(sizes, weight.strides()), dtype,
+                              weight.device());
+    // The copy is kept, so a GPU must make it even after a failed check.
+    const kernels::Copy kernel{{sizes, {{sizes, copy.strides()}, {sizes, weight.strides()}}},
+                               dtype,
+                               weight.dtype(),
+                               {},
+                               /*initialises=*/true};
+    if (copy.numel() > 0) launch("copy", copy.device(), kernel, {writes(copy), reads(weight)});
     keep_copy_of(weight, copy);
     return copy;
   }

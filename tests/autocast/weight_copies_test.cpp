@@ -84,6 +84,15 @@ TEST_P(WeightCopies, AWriteToAResultThatShowsTheCopyDoesNotReachLaterUses) {
   EXPECT_SAME_BITS(as_seen(w), w.to(kBFloat16));
 }
 
+TEST_P(WeightCopies, AreSoundAfterAFailedCheck) {
+  const Tensor w = randn({3, 3}, in(kFloat32)).requires_grad_();
+  const Tensor outside = full({1}, 3, in(kInt64));
+  const AutocastGuard autocast(kBFloat16);
+  // A GPU skips the kernels that follow, and throws only at the wait.
+  EXPECT_ERROR((w.index_select(0, outside), as_seen(w).cpu()), "index_select");
+  EXPECT_SAME_BITS(as_seen(w), w.to(kBFloat16));
+}
+
 TEST_P(WeightCopies, EachUseHasAHistoryOfItsOwn) {
   const Tensor w = randn({3, 3}, in(kFloat32)).requires_grad_();
   const AutocastGuard autocast(kBFloat16);

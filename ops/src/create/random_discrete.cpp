@@ -70,6 +70,7 @@ Tensor draw_permutation(Destination destination, int64_t n, TensorOptions option
                         const OptionalGenerator& generator) {
   check_requires_grad("randperm", options);
   Write write("randperm", destination, {}, {n}, options.dtype(), options.device());
+  if (options.pinned_memory()) pin_new_tensor("randperm", write.target());
   check_holds("randperm", options.dtype(), {0, n - 1});
   return run(Generate{kRandom, "randperm"}, TensorRefs(), &write, [&] {
     const Tensor& out = write.target();

@@ -23,8 +23,9 @@ struct Copy {
   ScalarType to;
   ScalarType from;
   detail::Element constant;
-  /// Whether it fills a new tensor. On a GPU that is done even after a failed check, or state that
-  /// is made once, such as an optimizer's, would be garbage for a program that catches the Error.
+  /// Whether it makes a new tensor that is sound whatever has failed. On a GPU that is done even
+  /// after a failed check, or state that is made once, such as an optimizer's, would be garbage for
+  /// a program that catches the Error.
   bool initialises = false;
 };
 
