@@ -1,44 +1,101 @@
-// tests/ops/attention_test.cpp takes float32 and float64 past one tile.
-
-#include <vector>
+// Attention in 16 bits: short in the fused kernel, and long through cuBLAS.
+#include <optional>
 
 #include "tests/cuda/gpu_test.h"
 
 namespace spoolgrad {
 namespace {
 
-using CudaAttention = test::NeedsGpus<1>;
+using autograd::variable_list;
+using CudaAttention = test::NeedsGpus<>;
 
-/// The gradients of the query, key and value, and then the result. `x[3]` is the gradient of that.
-std::vector<Tensor> attend(std::vector<Tensor> x, const Tensor& visible, bool causal,
-                           TensorOptions options) {
-  for (Tensor& each : x) each = each.to(options).detach().requires_grad_();
-  const Tensor result =
-      scaled_dot_product_attention(x[0], x[1], x[2], visible.to(options.device()), 0, causal);
-  std::vector<Tensor> all = autograd::grad({result}, {x[0], x[1], x[2]}, {x[3]});
-  all.push_back(result);
+struct Problem {
+  int64_t batch, heads, queries, keys;
+  bool causal = false;
+  Tensor mask = {};
+  double dropout = 0;
+};
+
+/// The heads lie as a projection leaves them.
+Tensor draw_heads(const Problem& p, int64_t length, int64_t width, ScalarType dtype) {
+  return randn({p.batch, length, p.heads, width}).to(dtype).transpose(1, 2);
+}
+
+variable_list result_and_gradients(const Problem& p, const variable_list& given,
+                                   TensorOptions options, bool create_graph = false) {
+  variable_list inputs;
+  for (int i = 0; i < 3; ++i) inputs.push_back(given[i].to(options).detach().requires_grad_());
+  std::optional<Tensor> mask;
+  if (p.mask.defined()) mask = p.mask.to(options.device());
+  manual_seed(3);
+  const Tensor y =
+      scaled_dot_product_attention(inputs[0], inputs[1], inputs[2], mask, p.dropout, p.causal);
+  variable_list all = autograd::grad({y}, inputs, {given[3].to(options)}, {}, create_graph);
+  all.push_back(y);
   return all;
 }
 
-TEST_F(CudaAttention, SixteenBitsAgreeWithTheCpuOverSeveralTiles) {
-  for (const ScalarType type : {kBFloat16, kFloat16}) {
-    for (const int64_t queries : {65, 200}) {
-      const bool causal = queries == 200;
-      SCOPED_TRACE(str(type, ", ", queries, " queries"));
-      const std::vector<Tensor> x = {randn({2, queries, 16}, type), randn({2, 131, 16}, type),
-                                     randn({2, 131, 8}, type), randn({2, queries, 8}, type)};
-      const Tensor visible = rand({queries, 131}) > 0.2;
-      const auto found = attend(x, visible, causal, dtype(type).device(kCUDA));
-      const auto expected = attend(x, visible, causal, dtype(kFloat64).device(kCPU));
-      for (size_t i = 0; i < found.size(); ++i) {
-        EXPECT_EQ(found[i].dtype(), type);
-        const Tensor error = (found[i].to(kCPU, kFloat64) - expected[i]).norm();
-        EXPECT_LT((error / expected[i].norm()).item<double>(), type == kFloat16 ? 2e-3 : 1.6e-2)
-            << "tensor " << i;
-      }
-    }
+void expect_close_to_float32(const Problem& p, ScalarType dtype) {
+  manual_seed(0);
+  const variable_list given = {draw_heads(p, p.queries, 24, dtype),
+                               draw_heads(p, p.keys, 24, dtype), draw_heads(p, p.keys, 10, dtype),
+                               draw_heads(p, p.queries, 10, dtype)};
+  const variable_list found = result_and_gradients(p, given, TensorOptions(kCUDA).dtype(dtype));
+  // Dropout draws other numbers on the CPU. The composed derivative shares no kernel with this one.
+  const variable_list expected = result_and_gradients(
+      p, given, TensorOptions(p.dropout > 0 ? kCUDA : kCPU).dtype(kFloat32), p.dropout > 0);
+  const double rounding = dtype == kFloat16 ? 0x1p-11 : 0x1p-8;
+  for (size_t i = 0; i < found.size(); ++i) {
+    EXPECT_EQ(found[i].dtype(), dtype);
+    const Tensor exact = expected[i].detach().cpu();
+    const Tensor error = found[i].detach().cpu().to(kFloat32) - exact;
+    EXPECT_LT(error.abs().max().item<double>(), 2 * rounding * exact.abs().max().item<double>())
+        << dtype << ", " << p.queries << " by " << p.keys << ", result " << i;
+    EXPECT_LT(error.norm().item<double>(), rounding * exact.norm().item<double>());
   }
 }
+
+/// Each query sees some keys, but for the second, which sees none.
+Tensor random_mask(int64_t queries, int64_t keys) {
+  Tensor mask = rand({queries, keys}) > 0.3;
+  mask[1] = false;
+  return mask;
+}
+
+TEST_F(CudaAttention, Short) {
+  expect_close_to_float32({2, 2, 70, 3}, kBFloat16);
+  expect_close_to_float32({1, 2, 5, 131, false, random_mask(5, 131)}, kFloat16);
+  expect_close_to_float32({1, 1, 70, 70, true, {}, 0.25}, kBFloat16);
+}
+
+TEST_F(CudaAttention, LongAndCausal) {
+  expect_close_to_float32({2, 3, 301, 589, true}, kBFloat16);
+  expect_close_to_float32({1, 7, 530, 290, true}, kFloat16);
+}
+
+TEST_F(CudaAttention, LongWithMasksAndDropout) {
+  expect_close_to_float32({2, 2, 515, 515, false, random_mask(515, 515)}, kFloat16);
+  expect_close_to_float32({2, 2, 515, 515, false, randn({2, 1, 1, 515}), 0.25}, kBFloat16);
+}
+
+#ifdef CUDA_EMULATOR
+TEST_F(CudaAttention, NothingIsWidenedAndLongProductsGoToBlas) {
+  const Tensor x = ones({1, 16, 256, 16}, kBFloat16).cuda();
+  const Tensor few = x.narrow(2, 0, 9).contiguous().requires_grad_();
+  Tensor y;
+  EXPECT_EQ(test::launches_of([&] { y = scaled_dot_product_attention(few, x, x); }), 1);
+  EXPECT_EQ(test::launches_of([&] { autograd::grad({y}, {few}, {y}); }), 1);
+  EXPECT_EQ(test::counted(&cuda_emulator::Counts::blas_calls,
+                          [&] { scaled_dot_product_attention(x, x, x); }),
+            2);
+}
+#else
+// The emulator would take minutes.
+TEST_F(CudaAttention, MoreScoresThanAreStoredAtOnce) {
+  expect_close_to_float32({1, 3, 2500, 2700}, kBFloat16);
+  expect_close_to_float32({1, 1, 4100, 4200}, kBFloat16);
+}
+#endif
 
 }  // namespace
 }  // namespace spoolgrad

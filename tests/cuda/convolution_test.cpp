@@ -3,6 +3,7 @@
 #include <random>
 #include <vector>
 
+#include "core/src/dtypes.h"
 #include "cuda/src/convolution/algorithms.h"
 #include "cuda/src/runtime.h"
 #include "tests/cuda/gpu_test.h"

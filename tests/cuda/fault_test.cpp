@@ -59,6 +59,27 @@ TEST_F(DeferredError, TheFirstOfSeveralIsReported) {
   EXPECT_ERROR(cuda::synchronize(), "repeats[700] is -1");
 }
 
+TEST_F(DeferredError, ALookupChecksItsIndicesAsItGoes) {
+  const Tensor table = ones({5, 3}, kCUDA);
+  const Tensor indices = zeros({1000}, kInt64);
+  indices[990] = 6;
+  indices[700] = -1;
+  EXPECT_ERROR(embedding(table, indices.cuda()).cpu(), "embedding", "index -1 is out of range");
+  EXPECT_ERROR(table.index({indices.cuda()}).cpu(), "index 6 is out of range", "size 5");
+  Tensor kept = zeros({1000, 3}, kCUDA);
+  EXPECT_ERROR(index_select_out(kept, table, 0, indices.cuda()).cpu(), "out of range");
+  EXPECT_SAME_BITS(kept, zeros({1000, 3}));
+}
+
+TEST_F(DeferredError, TheDerivativeOfALossWithABadLabelFailsToo) {
+  for (const int64_t samples : {300, 1100}) {
+    const Tensor logits = zeros({samples, 3}, kCUDA).requires_grad_();
+    const Tensor loss = cross_entropy_loss(logits, (arange(samples, kCUDA) == 299) * 3);
+    EXPECT_ERROR(cuda::synchronize(), "label 3 at position 299");
+    EXPECT_ERROR((loss.backward(), cuda::synchronize()), "label 3 at position 299");
+  }
+}
+
 TEST_F(DeferredError, RepeatsAreCheckedAcrossThreads) {
   const Tensor counts = arange(1000) % 4;
   EXPECT_SAME_BITS(repeat_interleave(counts.cuda()), repeat_interleave(counts));

@@ -31,6 +31,12 @@ TEST_F(CudaNorm, SharesALongSetAmongBlocks) {
   NormCase{NormCase::kBatch, {1'031, 33, 1}}.check(kCUDA, kFloat32, 100);
 }
 
+TEST_F(CudaNorm, SharesTheSumOfAParameterAmongBlocks) {
+  manual_seed(3);
+  NormCase{NormCase::kLayer, {300, 2, 35}}.check(kCUDA, kFloat32);
+  NormCase{NormCase::kGroup, {9, 4, 1'000}}.check(kCUDA, kFloat32);
+}
+
 // The two devices compute the normal distribution in different ways.
 TEST_F(CudaActivation, GeluKeepsItsDigitsInTheTail) {
   const Tensor x = linspace(-12.5, -0.5, 999);

@@ -168,7 +168,7 @@ TEST_P(EachWay, ALinearLayerAndItsGradientsWithAnyAddend) {
           const Tensor w = given[1].to(device).detach().requires_grad_();
           const Tensor b = given[2]
                                .to(device)
-                               .narrow(0, shift, empty(addend).numel())
+                               .narrow(0, shift, zeros(addend).numel())
                                .view(addend)
                                .detach()
                                .requires_grad_();

@@ -228,5 +228,23 @@ TEST_F(GpuRandom, CheckpointDrawsTheSameNumbersAgain) {
   EXPECT_SAME_BITS(gradient_and_next_draw(true), gradient_and_next_draw(false));
 }
 
+using CudaDropout = test::NeedsGpus<>;
+
+TEST_F(CudaDropout, OneLaunchGivesWhatDrawingAndMultiplyingDo) {
+  for (const ScalarType dtype : {kFloat32, kFloat64, kBFloat16}) {
+    const Tensor x = randn({70, 33}).to(kCUDA, dtype).t().requires_grad_();
+    const auto twice = [&](bool in_place) {
+      manual_seed(5);
+      Tensor y = x.clone();
+      for (int i = 0; i < 2; ++i) y = in_place ? dropout_(y, 0.3, true) : dropout(y, 0.3, true);
+      return stack({y.detach(), autograd::grad({y}, {x}, {x.detach()})[0]});
+    };
+    EXPECT_SAME_BITS(twice(false), twice(true));
+#ifdef CUDA_EMULATOR
+    EXPECT_EQ(test::launches_of([&] { dropout(x, 0.3, true); }), 1);
+#endif
+  }
+}
+
 }  // namespace
 }  // namespace spoolgrad::test

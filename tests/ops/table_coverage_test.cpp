@@ -23,7 +23,7 @@ const Names kWithoutRows = {"assert_close",  "operator<<",     "set_name",      
                             "requires_grad", "requires_grad_", "set_requires_grad", "is_leaf",
                             "grad_fn",       "output_nr",      "backward",          "grad",
                             "mutable_grad",  "retain_grad",    "retains_grad",      "register_hook",
-                            "remove_hook",   "set_data"};
+                            "remove_hook",   "set_data",       "is_pinned",         "pin_memory"};
 
 // The public functions that are declared at this indentation, and mention `word`. Formatted code
 // indents the rest of a declaration and its body further.
