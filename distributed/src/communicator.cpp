@@ -26,28 +26,6 @@ void send_in_pieces(void* bytes, size_t count, Send send) {
   }
 }
 
-/// Kernels and loaders run on threads, though none of those calls MPI.
-void start_mpi() {
-  int level = MPI_THREAD_SINGLE;
-  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level));
-  if (level >= MPI_THREAD_FUNNELED) return;
-  MPI_Finalize();
-  fail_in("distributed::run", "this MPI allows no threads in a process; use one that is built ",
-          "to grant MPI_THREAD_FUNNELED");
-}
-
-void check_hosts_thread_level() {
-  int level = MPI_THREAD_SINGLE, is_main = 0;
-  check(MPI_Query_thread(&level));
-  check(MPI_Is_thread_main(&is_main));
-  SPOOLGRAD_CHECK(level >= MPI_THREAD_FUNNELED, "distributed::run: MPI was started with ",
-                  "MPI_THREAD_SINGLE, but kernels run on threads; in place of MPI_Init, call ",
-                  "MPI_Init_thread with MPI_THREAD_FUNNELED");
-  SPOOLGRAD_CHECK(is_main != 0 || level >= MPI_THREAD_SERIALIZED,
-                  "distributed::run: with MPI_THREAD_FUNNELED, only the thread that started MPI ",
-                  "may call run; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
-}
-
 }  // namespace
 
 Communicator::Communicator() {
@@ -57,11 +35,14 @@ Communicator::Communicator() {
   SPOOLGRAD_CHECK(has_stopped == 0, "distributed::run: MPI has been stopped, and cannot start ",
                   "again; call run once, or start and stop MPI yourself");
   started_mpi_ = has_started == 0;
-  if (started_mpi_) {
-    start_mpi();
-  } else {
-    check_hosts_thread_level();
-  }
+  int level = MPI_THREAD_SINGLE, is_main = 0;
+  check(started_mpi_ ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level)
+                     : MPI_Query_thread(&level));
+  check(MPI_Is_thread_main(&is_main));
+  SPOOLGRAD_CHECK(is_main != 0 || level >= MPI_THREAD_SERIALIZED,
+                  "distributed::run: only the thread that started MPI may call it; for another, ",
+                  "ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
+  allows_threads_ = level >= MPI_THREAD_FUNNELED;
   check(MPI_Comm_dup(MPI_COMM_WORLD, &ranks_));
   check(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN));
   check(MPI_Comm_size(ranks_, &size_));

@@ -22,6 +22,8 @@ class Communicator {
   int rank() const { return rank_; }
   int local_rank() const { return local_rank_; }
   int local_size() const { return local_size_; }
+  /// Whether MPI has granted that the process may run other threads, which do not call it.
+  bool allows_threads() const { return allows_threads_; }
   bool belongs_to_this_thread() const { return thread_ == std::this_thread::get_id(); }
 
   /// The minimum of the ranks' numbers.
@@ -50,6 +52,7 @@ class Communicator {
   int local_rank_ = 0;
   int local_size_ = 0;
   bool started_mpi_ = false;
+  bool allows_threads_ = false;
   std::thread::id thread_ = std::this_thread::get_id();
 };
 

@@ -51,6 +51,14 @@ void share_cores(const Communicator& ranks) {
   const std::vector<int> mine = processors_of(getpid());
   const int paid_for = std::max(1, cpu_quota().value_or(kMaxProcessors) / ranks.local_size());
   const int threads = std::min(fair_threads(mine, ranks.local_sum(mine)), paid_for);
+  if (!ranks.allows_threads()) {
+    if (get_num_threads() > 1 && ranks.rank() == 0) {
+      warn(
+          "distributed::run: MPI has granted only MPI_THREAD_SINGLE, so each rank uses one thread; "
+          "if the program starts MPI, ask MPI_Init_thread for MPI_THREAD_FUNNELED");
+    }
+    return set_num_threads(1);
+  }
   // Any other number than the default is the user's choice.
   if (std::getenv("OMP_NUM_THREADS") != nullptr || get_num_threads() != usable_processors()) return;
   set_num_threads(threads);

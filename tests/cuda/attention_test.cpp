@@ -65,6 +65,7 @@ Tensor random_mask(int64_t queries, int64_t keys) {
 TEST_F(CudaAttention, Short) {
   expect_close_to_float32({2, 2, 70, 3}, kBFloat16);
   expect_close_to_float32({1, 2, 5, 131, false, random_mask(5, 131)}, kFloat16);
+  expect_close_to_float32({2, 1, 200, 131, true, random_mask(200, 131)}, kFloat16);
   expect_close_to_float32({1, 1, 70, 70, true, {}, 0.25}, kBFloat16);
 }
 

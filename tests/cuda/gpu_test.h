@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <spoolgrad/spoolgrad.h>
 
+#include <cstdlib>
+
 #include "tests/support/expect.h"
 
 #ifdef CUDA_EMULATOR
@@ -28,7 +30,9 @@ class NeedsGpus : public ::testing::Test {
 template <class Check>
 void expect_in_new_process(const Check& check) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  setenv("SPOOLGRAD_TEST_COLD_GPU", "1", 1);
   EXPECT_EXIT(std::exit(check() ? 0 : 1), ::testing::ExitedWithCode(0), "");
+  unsetenv("SPOOLGRAD_TEST_COLD_GPU");
 }
 
 #ifdef CUDA_EMULATOR

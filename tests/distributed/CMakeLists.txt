@@ -52,8 +52,6 @@ test_failure(returns "rank 0 has reached barrier, but rank 1 has reached the end
 test_failure(exits "[Ee]xit code: +3")
 test_failure(is_killed "signal 9")
 test_failure(runs_twice "MPI has been stopped")
-test_failure(asks_for_no_threads "call MPI_Init_thread with MPI_THREAD_FUNNELED")
-test_failure(is_granted_no_threads "this MPI allows no threads")
 
 add_job_test(distributed_shared_cores shared_cores -DPROGRAM=$<TARGET_FILE:count_threads>)
 set_tests_properties(distributed_shared_cores PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped:")

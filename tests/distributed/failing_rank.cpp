@@ -10,20 +10,9 @@
 
 using namespace spoolgrad;
 
-static std::string_view way;
-
-// MPI lets a program stand in for any of its functions.
-int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
-  const int status = PMPI_Init_thread(argc, argv, required, provided);
-  if (way == "is_granted_no_threads") *provided = MPI_THREAD_SINGLE;
-  return status;
-}
-
 int main(int argc, char** argv) {
-  way = argc == 2 ? argv[1] : "";
-  int level = 0;
-  if (way == "throws_in_host") MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
-  if (way == "asks_for_no_threads") MPI_Init_thread(&argc, &argv, MPI_THREAD_SINGLE, &level);
+  const std::string_view way = argc == 2 ? argv[1] : "";
+  if (way == "throws_in_host") MPI_Init(&argc, &argv);
   if (way == "runs_twice") distributed::run([](distributed::World& /*world*/) {});
 
   distributed::run([&](distributed::World& world) {

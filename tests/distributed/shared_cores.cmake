@@ -25,6 +25,8 @@ math(EXPR more "${all} + 1")
 expect("${all} threads on ${all} processors\n" 1 "${PROGRAM}")
 expect("(${half} threads on ${all} processors\n)+" 2 "${PROGRAM}")
 expect("(${more} threads on ${all} processors\n)+" 2 "${PROGRAM}" ${more})
+expect("distributed::run: MPI has granted only MPI_THREAD_SINGLE.*1 threads on ${all} processors\n"
+  1 "${PROGRAM}" single)
 
 file(STRINGS /proc/self/status allowed REGEX "^Cpus_allowed_list")
 string(REGEX MATCH "[0-9]+" first "${allowed}")

@@ -4,6 +4,7 @@
 #include <spoolgrad/ops/random.h>
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "core/src/allocator.h"
 
@@ -27,7 +28,8 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
 int main(int argc, char** argv) {
   ::testing::InitGoogleTest(&argc, argv);
   // A GPU's default generator takes its memory at the first draw and keeps it, which is no leak.
-  for (int gpu = 0; gpu < spoolgrad::cuda::device_count(); ++gpu) {
+  const bool stays_cold = std::getenv("SPOOLGRAD_TEST_COLD_GPU") != nullptr;
+  for (int gpu = 0; !stays_cold && gpu < spoolgrad::cuda::device_count(); ++gpu) {
     spoolgrad::rand({1}, spoolgrad::Device(spoolgrad::kCUDA, gpu));
     spoolgrad::cuda::synchronize(gpu);
   }

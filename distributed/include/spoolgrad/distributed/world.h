@@ -16,7 +16,7 @@ class World;
 
 /// Calls `body` in this process, which is one of those that mpirun started, and waits for the
 /// others. If `body` throws, this prints the message and ends all of them with status 1. It starts
-/// and stops MPI, unless the program has started that itself, with MPI_THREAD_FUNNELED or more.
+/// and stops MPI, unless the program has started that itself.
 /// Ranks that share processors divide them, unless the number of threads has been chosen.
 void run(const std::function<void(World& world)>& body);
 
