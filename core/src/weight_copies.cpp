@@ -2,7 +2,6 @@
 
 #include <spoolgrad/core/detail/autocast_state.h>
 
-#include <bit>
 #include <unordered_map>
 
 #include "core/src/layout.h"
@@ -26,12 +25,21 @@ struct Stamped {
 };
 
 struct WeightCopy {
+  /// The entry is the leaf's own, so once nothing else holds it, the program has dropped the leaf.
+  bool is_of_use() const {
+    return entry->owners() > 1 && weight.is_unchanged() && weight.storage().owners() > 1;
+  }
+
+  Ref<autograd::Node> entry;
   Stamped weight;
   Stamped copy;
 };
 
-/// A key is only a hint, since the tensor at that address may have given way to another.
-using WeightCopies = std::unordered_map<const TensorImpl*, WeightCopy>;
+struct WeightCopies {
+  std::unordered_map<const autograd::Node*, WeightCopy> by_entry;
+  /// Since the useless ones were last dropped.
+  int64_t work = 0;
+};
 
 constinit thread_local int open_regions = 0;
 
@@ -44,7 +52,7 @@ int close_autocast_region() {
   return open_regions;
 }
 
-void forget_weight_copies() { per_thread<WeightCopies>().clear(); }
+void forget_weight_copies() { per_thread<WeightCopies>().by_entry.clear(); }
 
 bool& keeps_weight_copies() {
   static constinit thread_local bool keeps = true;
@@ -61,10 +69,10 @@ bool may_keep_copy_of(const Tensor& tensor) {
 }
 
 Tensor kept_copy_of(const Tensor& weight, ScalarType dtype) {
-  const WeightCopies& copies = per_thread<WeightCopies>();
-  const auto found = copies.find(&weight.impl());
+  const auto& copies = per_thread<WeightCopies>().by_entry;
+  const auto found = copies.find(weight.impl().entry.get());
   if (found == copies.end()) return {};
-  const auto& [source, copy] = found->second;
+  const auto& [entry, source, copy] = found->second;
   const bool serves = same_elements(source.elements, weight) && source.is_unchanged() &&
                       copy.elements.dtype() == dtype && copy.is_unchanged();
   return serves ? make_alias(copy.elements) : Tensor();
@@ -72,11 +80,16 @@ Tensor kept_copy_of(const Tensor& weight, ScalarType dtype) {
 
 void keep_copy_of(const Tensor& weight, const Tensor& copy) {
   WeightCopies& copies = per_thread<WeightCopies>();
-  // A loop may make a new leaf in each round. Those that the program has dropped must not pile up.
-  if (std::has_single_bit(copies.size())) {
-    std::erase_if(copies, [](const auto& it) { return it.second.weight.storage().owners() == 1; });
+  // A loop may make a new leaf in each round, and those must not pile up. Looking at one copy costs
+  // about as much as converting this many elements.
+  constexpr int64_t kElementsPerLook = 64;
+  copies.work += 2 + weight.numel() / kElementsPerLook;
+  if (copies.work >= std::ssize(copies.by_entry)) {
+    copies.work = 0;
+    std::erase_if(copies.by_entry, [](const auto& it) { return !it.second.is_of_use(); });
   }
-  copies.insert_or_assign(&weight.impl(), WeightCopy{Stamped(weight), Stamped(copy)});
+  const Ref<autograd::Node>& entry = weight.impl().entry;
+  copies.by_entry.insert_or_assign(entry.get(), WeightCopy{entry, Stamped(weight), Stamped(copy)});
 }
 
 }  // namespace spoolgrad::detail

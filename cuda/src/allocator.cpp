@@ -1,5 +1,7 @@
 #include "cuda/src/allocator.h"
 
+#include <spoolgrad/core/detail/autocast_state.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -71,10 +73,12 @@ void* Allocator::allocate(size_t bytes, Device device) {
   bytes = block_size(bytes);
   if (void* address = try_allocate(bytes, device)) return address;
 
-  // Once another thread's capture has ended, the cache can be emptied. After that, graphs give way.
+  // Once another thread's capture has ended, the cache can be emptied. After that, all that is kept
+  // only for speed gives way.
   const DeviceScope scope("allocate", device);
   const std::lock_guard turn(scope.gpu().turn);
   if (void* address = try_allocate(bytes, device)) return address;
+  detail::forget_weight_copies();
   if (const auto drop_graphs = detail::DeviceGraph::on_shortage.load()) drop_graphs();
   if (void* address = try_allocate(bytes, device)) return address;
 

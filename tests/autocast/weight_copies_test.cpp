@@ -106,6 +106,19 @@ TEST_P(WeightCopies, EachUseHasAHistoryOfItsOwn) {
   }
 }
 
+TEST_P(WeightCopies, ThoseOfDroppedSlicesOfALivingTensorDoNotPileUp) {
+  const Tensor data = randn({8, 4, 4}, in(kFloat32));
+  const AutocastGuard autocast(kBFloat16);
+  const int64_t before = detail::blocks_in_use();
+  std::vector<Tensor> others;  // so that no leaf takes the address of an earlier one
+  for (int i = 0; i < 200; ++i) {
+    as_seen(data[i % 8].detach().requires_grad_()).sum().backward();
+    others.push_back(data.detach());
+  }
+  others.clear();
+  EXPECT_LT(detail::blocks_in_use() - before, 30);
+}
+
 TEST_P(WeightCopies, ThoseOfDroppedLeavesDoNotPileUp) {
   const AutocastGuard autocast(kBFloat16);
   // The handles stay, so that no leaf takes the address, and with it the place, of an earlier one.

@@ -30,6 +30,7 @@ TEST_F(Pinned, ComesFromFactoriesAndCopies) {
   }
   EXPECT_FALSE((pinned + 1).is_pinned());
   EXPECT_ERROR(x.cuda().pin_memory(), "pin_memory", "cuda:0");
+  EXPECT_ERROR(tensor({1, 2}, kPinned.device(kCUDA)), "tensor", "pinned", "cuda:0");
   EXPECT_ERROR(ones({2}, kPinned.device(kCUDA)), "ones", "pinned", "cuda:0");
 }
 
@@ -91,6 +92,9 @@ TEST_F(Pinned, EachCopyWaitsAsSeldomAsItCan) {
   cuda::synchronize();
   EXPECT_EQ(test::waits_of([&] { sent(pinned), sent(pageable), pinned.sum(); }), 0);
   EXPECT_EQ(test::waits_of([&] { fetched(on_gpu); }), 0);
+  const Tensor square = arange(4, kCUDA).view({2, 2}).t(), landing = empty({2, 2}, kPinned);
+  EXPECT_EQ(test::waits_of([&] { landing.copy_(square, kNonBlocking); }), 0);
+  EXPECT_SAME_BITS(landing, tensor({{0.0, 2.0}, {1.0, 3.0}}));
   EXPECT_EQ(test::waits_of([&] { on_gpu[0].item(); }), 1);
   EXPECT_EQ(test::waits_of([&] { on_gpu.cpu(); }), 1);
   EXPECT_EQ(test::waits_of([&] { pageable.cuda(); }), 1);

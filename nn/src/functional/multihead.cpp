@@ -213,6 +213,10 @@ Options with_cast_weights(Options options, const Autocast& cast) {
         &options.static_k(), &options.static_v()}) {
     *tensor = cast(*tensor);
   }
+  // A float32 mask stays as it is, since the scores are float32.
+  for (Tensor* mask : {&options.attn_mask(), &options.key_padding_mask()}) {
+    if (mask->defined() && mask->dtype() != kFloat32) *mask = cast(*mask);
+  }
   return options;
 }
 

@@ -17,6 +17,13 @@ Tensor dense_like(const char* operation, const Tensor& model, ScalarType dtype, 
   return make_tensor(operation, sizes, dense_strides_like(sizes, model.strides()), dtype, device);
 }
 
+/// Whether the two have the same elements in the same order in memory.
+bool is_like(const Tensor& a, const Tensor& b) {
+  const bool same_order = (a.is_contiguous() && b.is_contiguous()) ||
+                          (a.sizes() == b.sizes() && a.strides() == b.strides());
+  return same_order && a.numel() == b.numel() && a.dtype() == b.dtype();
+}
+
 struct CopyMode {
   bool non_blocking = false;
   bool is_to_new_tensor = false;
@@ -27,15 +34,17 @@ struct CopyMode {
 [[gnu::noinline]] void copy_between_devices(const Tensor& to, const Tensor& from, CopyMode mode) {
   if (from.is_cuda()) note_host_access("copy", from.impl().storage.get());
   Tensor source = from;
-  if (!is_dense(from)) {
+  if (mode.non_blocking && to.is_pinned() && is_dense(to) && !is_like(to, from)) {
+    // The CPU could do none of that before the bytes have arrived.
+    source = dense_like("copy", to, to.dtype(), from.device());
+    copy_elements(source, from);
+  } else if (!is_dense(from)) {
     source = dense_like("copy", from, from.dtype(), from.device());
     copy_elements(source, from);
   }
   // The copy goes on the destination's stream, which knows nothing of the source's.
   if (to.is_cuda() && from.is_cuda()) cuda::synchronize(from.get_device());
-  const bool same_order = (to.is_contiguous() && source.is_contiguous()) ||
-                          (to.sizes() == source.sizes() && to.strides() == source.strides());
-  const bool direct = same_order && to.numel() == source.numel() && to.dtype() == source.dtype();
+  const bool direct = is_like(to, source);
   const Tensor landing = direct ? to : dense_like("copy", source, source.dtype(), to.device());
   const Storage& on_host = *(to.is_cpu() ? landing : source).impl().storage;
   // Nobody could be made to wait before they touch borrowed memory, which may be pinned too.
@@ -170,8 +179,7 @@ void copy_elements(const Tensor& to, const Tensor& from) {
 }
 
 void pin_new_tensor(const char* operation, const Tensor& tensor) {
-  SPOOLGRAD_REQUIRE(tensor.is_cpu(), operation, "only the CPU's memory can be pinned, not that of ",
-                    tensor.device());
+  check_pinnable(operation, tensor.device());
   Ref<Storage>& storage = tensor.impl().storage;
   if (cuda::is_available()) storage = Storage::make_pinned(storage->bytes());
 }
@@ -211,8 +219,7 @@ Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy) const {
 bool Tensor::is_pinned() const { return impl("is_pinned").storage->is_pinned(); }
 
 Tensor Tensor::pin_memory() const {
-  SPOOLGRAD_REQUIRE(impl("pin_memory").device.is_cpu(), "pin_memory", "the tensor is on ", device(),
-                    ", and only the CPU's memory can be pinned");
+  detail::check_pinnable("pin_memory", impl("pin_memory").device);
   return is_pinned() ? *this : run(detail::Pin{}, *this);
 }
 

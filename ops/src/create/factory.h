@@ -23,6 +23,11 @@ inline void check_requires_grad(const char* operation, TensorOptions options) {
                     " cannot require grad; give it a floating or complex dtype");
 }
 
+inline void check_pinnable(const char* operation, Device device) {
+  SPOOLGRAD_REQUIRE(device.is_cpu(), operation, "only the CPU's memory can be pinned, not that of ",
+                    device);
+}
+
 /// Gives a new tensor, which has no values yet, pinned memory if there is a GPU.
 void pin_new_tensor(const char* operation, const Tensor& tensor);
 

@@ -75,7 +75,10 @@ Tensor tensor(const TensorLiteral& values, TensorOptions options) {
 
   const ScalarType dtype = options.dtype();
   const Tensor on_host = detail::make_tensor("tensor", sizes, dtype, kCPU);
-  if (options.pinned_memory()) detail::pin_new_tensor("tensor", on_host);
+  if (options.pinned_memory()) {
+    detail::check_pinnable("tensor", options.device());
+    detail::pin_new_tensor("tensor", on_host);
+  }
   std::byte* next = detail::host_access("tensor", on_host);
   for_each_leaf(values, sizes,
                 [&](const TensorLiteral& leaf) { next = write_leaf(leaf, dtype, next); });

@@ -150,7 +150,7 @@ Tensor binary_cross_entropy(const Tensor& self, const Tensor& target,
   const Tensor matched = shaped_like(Formula::op.name, self, target);
   SPOOLGRAD_REQUIRE(self.is_cpu() || !autocast_dtype(kCUDA), Formula::op.name,
                     "under autocast on a GPU its gradient can overflow 16 bits; drop the sigmoid ",
-                    "and use binary_cross_entropy_with_logits, or AutocastGuard(nullopt)");
+                    "and use binary_cross_entropy_with_logits, or `AutocastGuard off(nullopt);`");
   const PointwiseLoss loss(Formula::op.name, self, matched, reduction);
   const Tensor weights = loss.checked_weight("weight", weight);
   check_probabilities(self, matched, loss.compute_dtype());

@@ -20,9 +20,11 @@ struct AutocastState {
 class AutocastGuard {
  public:
   /// `dtype` is kBFloat16 or kFloat16; `std::nullopt` turns autocast off for the scope.
-  explicit AutocastGuard(std::optional<ScalarType> dtype);
+  [[nodiscard]] explicit AutocastGuard(std::optional<ScalarType> dtype);
   /// The same for the tensors of one kind of device.
-  AutocastGuard(DeviceType device, std::optional<ScalarType> dtype);
+  [[nodiscard]] AutocastGuard(DeviceType device, std::optional<ScalarType> dtype);
+  [[nodiscard]] AutocastGuard(Device device, std::optional<ScalarType> dtype)
+      : AutocastGuard(device.type(), dtype) {}
   AutocastGuard(const AutocastGuard&) = delete;
   AutocastGuard& operator=(const AutocastGuard&) = delete;
   ~AutocastGuard();
@@ -33,5 +35,8 @@ class AutocastGuard {
 
 /// The dtype of the calling thread's autocast on that kind of device, if it is on.
 std::optional<ScalarType> autocast_dtype(DeviceType device);
+inline std::optional<ScalarType> autocast_dtype(Device device) {
+  return autocast_dtype(device.type());
+}
 
 }  // namespace spoolgrad
