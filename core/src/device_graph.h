@@ -16,14 +16,15 @@ class DeviceGraph {
   /// block until then.
   static std::unique_ptr<DeviceGraph> begin(Device device);
 
-  /// Called when a GPU is out of memory, to destroy the graphs that the program can do without.
-  static inline std::atomic<void (*)()> on_shortage = nullptr;
+  /// Called when a GPU is out of memory, to destroy those of its graphs that the program can do without.
+  static inline std::atomic<void (*)(Device full)> on_shortage = nullptr;
 
   virtual ~DeviceGraph() = default;
 
   /// Makes the stream usable again. If the work could not be collected, launch() says why.
   virtual void end() noexcept = 0;
   virtual void launch() = 0;
+  virtual Device device() const = 0;
   /// The size of the pool.
   virtual size_t bytes() const = 0;
 };

@@ -27,16 +27,18 @@ struct Stamped {
 struct WeightCopy {
   /// The entry is the leaf's own, so once nothing else holds it, the program has dropped the leaf.
   bool is_of_use() const {
-    return entry->owners() > 1 && weight.is_unchanged() && weight.storage().owners() > 1;
+    return count->owners() > 1 && weight.is_unchanged() && weight.storage().owners() > 1;
   }
 
   Ref<autograd::Node> entry;
+  const Counted* count;
   Stamped weight;
   Stamped copy;
 };
 
 struct WeightCopies {
-  std::unordered_map<const autograd::Node*, WeightCopy> by_entry;
+  /// A key is only a hint, since the tensor at that address may have given way to another.
+  std::unordered_map<const TensorImpl*, WeightCopy> by_weight;
   /// Since the useless ones were last dropped.
   int64_t work = 0;
 };
@@ -52,7 +54,7 @@ int close_autocast_region() {
   return open_regions;
 }
 
-void forget_weight_copies() { per_thread<WeightCopies>().by_entry.clear(); }
+void forget_weight_copies() { per_thread<WeightCopies>().by_weight.clear(); }
 
 bool& keeps_weight_copies() {
   static constinit thread_local bool keeps = true;
@@ -69,27 +71,26 @@ bool may_keep_copy_of(const Tensor& tensor) {
 }
 
 Tensor kept_copy_of(const Tensor& weight, ScalarType dtype) {
-  const auto& copies = per_thread<WeightCopies>().by_entry;
-  const auto found = copies.find(weight.impl().entry.get());
+  const auto& copies = per_thread<WeightCopies>().by_weight;
+  const auto found = copies.find(&weight.impl());
   if (found == copies.end()) return {};
-  const auto& [entry, source, copy] = found->second;
+  const auto& [entry, count, source, copy] = found->second;
   const bool serves = same_elements(source.elements, weight) && source.is_unchanged() &&
                       copy.elements.dtype() == dtype && copy.is_unchanged();
   return serves ? make_alias(copy.elements) : Tensor();
 }
 
-void keep_copy_of(const Tensor& weight, const Tensor& copy) {
+void keep_copy_of(const Tensor& weight, const Counted& its_entry, const Tensor& copy) {
   WeightCopies& copies = per_thread<WeightCopies>();
   // A loop may make a new leaf in each round, and those must not pile up. Looking at one copy costs
   // about as much as converting this many elements.
   constexpr int64_t kElementsPerLook = 64;
   copies.work += 2 + weight.numel() / kElementsPerLook;
-  if (copies.work >= std::ssize(copies.by_entry)) {
+  if (copies.work >= std::ssize(copies.by_weight)) {
     copies.work = 0;
-    std::erase_if(copies.by_entry, [](const auto& it) { return !it.second.is_of_use(); });
+    std::erase_if(copies.by_weight, [](const auto& it) { return !it.second.is_of_use(); });
   }
-  const Ref<autograd::Node>& entry = weight.impl().entry;
-  copies.by_entry.insert_or_assign(entry.get(), WeightCopy{entry, Stamped(weight), Stamped(copy)});
+  copies.by_weight.insert_or_assign(&weight.impl(), WeightCopy{weight.impl().entry, &its_entry, Stamped(weight), Stamped(copy)});
 }
 
 }  // namespace spoolgrad::detail

@@ -79,7 +79,7 @@ void* Allocator::allocate(size_t bytes, Device device) {
   const std::lock_guard turn(scope.gpu().turn);
   if (void* address = try_allocate(bytes, device)) return address;
   detail::forget_weight_copies();
-  if (const auto drop_graphs = detail::DeviceGraph::on_shortage.load()) drop_graphs();
+  if (const auto drop_graphs = detail::DeviceGraph::on_shortage.load()) drop_graphs(device);
   if (void* address = try_allocate(bytes, device)) return address;
 
   size_t free = 0;

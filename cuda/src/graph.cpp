@@ -48,6 +48,7 @@ class Graph final : public detail::DeviceGraph {
     SPOOLGRAD_CUDA_CHECK(cudaGraphLaunch(executable_, stream()));
   }
 
+  Device device() const override { return gpu_.device; }
   size_t bytes() const override { return pool_.bytes(); }
 
  private:
@@ -57,7 +58,13 @@ class Graph final : public detail::DeviceGraph {
                       "); such a step must not wait for the stream or copy from it to the host, ",
                       "and no thread may use stream 0 meanwhile: name cuda::current_stream() in ",
                       "launches and copies of your own");
-    SPOOLGRAD_CUDA_CHECK(cudaGraphInstantiate(&executable_, graph_, 0));
+    cudaError_t status = cudaGraphInstantiate(&executable_, graph_, 0);
+    if (status == cudaErrorMemoryAllocation) {
+      static_cast<void>(cudaGetLastError());
+      gpu_.allocator.empty_cache(gpu_.device);
+      status = cudaGraphInstantiate(&executable_, graph_, 0);
+    }
+    check(status, "cudaGraphInstantiate");
     static_cast<void>(cudaGraphDestroy(std::exchange(graph_, nullptr)));
   }
 

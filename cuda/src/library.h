@@ -1,7 +1,7 @@
 #pragma once
 
 // NVIDIA's driver and cuBLAS are loaded when they are first needed. So a program starts where there
-// is no driver, and one that multiplies no large matrices on a GPU never maps cuBLAS's 160 MB.
+// is no driver, and one that multiplies no large matrices on a GPU never pays for cuBLAS's memory.
 
 namespace spoolgrad::cuda {
 

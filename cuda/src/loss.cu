@@ -1,6 +1,7 @@
 #include "ops/src/kernels/loss.h"
 
 #include <cmath>
+#include <optional>
 
 #include "cuda/src/check.cuh"
 #include "cuda/src/elements.cuh"
@@ -153,9 +154,9 @@ void run_backward(const NllLoss& kernel, Pointers data, bool through_softmax) {
     const T* weights = through_softmax ? nullptr : data.get<T>(3);
     const Samples<T> samples{kernel, nullptr, data.get<int64_t>(2), weights};
     const Split split(Lines::of(kernel.axis));
-    const Scratch scratch(sizeof(double));
+    std::optional<Scratch> scratch;
     const bool is_few = kernel.axis.lines() <= kFewSamples && split.tasks() <= kFewSamples;
-    double* const divisor = is_few ? nullptr : scratch.get<double>();
+    double* const divisor = is_few ? nullptr : scratch.emplace(sizeof(double)).template get<double>();
     if (!is_few) tally_samples<T>(samples, nullptr, divisor);
     enqueue(spread<T>, split.grid(), split, samples, divisor, Alarm<kernels::BadLabel>(),
             data.get<const T>(1), log_probs, data.get<T>(0));

@@ -1,14 +1,17 @@
 #include "cuda/src/pinned.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "core/src/allocator.h"
+#include "core/src/observer.h"
 #include "cuda/src/gpu.h"
 #include "cuda/src/runtime.h"
 
@@ -102,9 +105,15 @@ class PinnedBlocks {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) return;
     lock.unlock();
+    // Unpinning waits for every GPU, which none allows while a graph is being made.
+    std::vector<std::unique_lock<std::recursive_mutex>> turns;
+    for (DeviceIndex index = 0; index < device_count(); ++index) {
+      Gpu& gpu = find_gpu(kPinning, index);
+      if (gpu.context == nullptr) continue;
+      const DeviceScope scope(kPinning, gpu.device);
+      if (!turns.emplace_back(gpu.turn, std::try_to_lock) || is_capturing()) return;
+    }
     const DeviceScope scope(kPinning, any_gpu(kPinning));
-    const std::lock_guard turn(scope.gpu().turn);
-    if (is_capturing()) return;
     lock.lock();
     const FreeBlocks idle = std::exchange(idle_, {});
     peak_ = in_use_;
@@ -180,7 +189,7 @@ void empty_pinned_cache() { PinnedBlocks::get().release(); }
 
 void order_after_copies(const void* address) {
   const auto copy = PinnedBlocks::get().copy_at(address);
-  if (copy && copy->device() != current_device()) copy->wait();
+  if (copy && copy->device() != current_device()) wait_for_copies(address, /*will_write=*/true);
 }
 
 void note_copy(const void* address, bool writes_it) {
@@ -197,8 +206,10 @@ void wait_for_copies(const void* block, bool will_write) {
   if (!copy->writes) return;
   // What has arrived is undefined if a check failed before it.
   const DeviceScope scope("copy", copy->device());
+  if (std::atomic_ref(fault_report()->fail).load() == nullptr) return;
+  detail::notify(&detail::Observer::on_side_effect, "it waits for a failed check");  // ends a capture
   const std::lock_guard turn(scope.gpu().turn);
-  if (fault_report()->fail != nullptr) wait_for_stream();
+  wait_for_stream();
 }
 
 }  // namespace spoolgrad::cuda

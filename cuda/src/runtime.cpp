@@ -8,6 +8,7 @@
 #include "core/src/observer.h"
 #include "cuda/src/gpu.h"
 #include "cuda/src/library.h"
+#include "cuda/src/pinned.h"
 
 namespace spoolgrad::cuda {
 namespace {
@@ -120,6 +121,9 @@ void wait_for_stream() {
 
 void run_call(const detail::KernelCall& call) {
   const DeviceScope scope(call.name, call.device);
+  for (const auto& [storage, offset, access] : call.transfers ? call.operands : ArrayRef<detail::Operand>()) {
+    if (storage->is_pinned()) order_after_copies(storage->data());
+  }
   const std::lock_guard turn(scope.gpu().turn);
   call.kernel(call.arguments, detail::Pointers(call.operands.data()));
 }

@@ -46,9 +46,7 @@ void run(const kernels::Transfer& kernel, Pointers data) {
   const auto fits = [&](const auto& buffer) {
     return std::cmp_less_equal(kernel.bytes, sizeof(buffer));
   };
-  if (kernel.is_pinned) {
-    order_after_copies(on_host);
-  } else if (kernel.from.is_cpu() && fits(Parcel())) {
+  if (!kernel.is_pinned && kernel.from.is_cpu() && fits(Parcel())) {
     return send_parcel(to, from, kernel.bytes);
   }
 

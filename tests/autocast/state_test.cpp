@@ -28,8 +28,8 @@ TEST(AutocastState, GuardsNestAndBelongToTheirThread) {
 }
 
 TEST(AutocastState, RefusesOtherDtypes) {
-  EXPECT_ERROR(AutocastGuard{kFloat32}, "AutocastGuard", "float32", "kBFloat16");
-  EXPECT_ERROR(AutocastGuard(kCUDA, kInt64), "AutocastGuard", "int64");
+  EXPECT_ERROR(const AutocastGuard guard{kFloat32}, "AutocastGuard", "float32", "kBFloat16");
+  EXPECT_ERROR(const AutocastGuard guard(kCUDA, kInt64), "AutocastGuard", "int64");
   EXPECT_ERROR(at::autocast::set_autocast_dtype(kCPU, kFloat64), "set_autocast_dtype", "float64");
   EXPECT_EQ(autocast_dtype(kCPU), nullopt);
   EXPECT_EQ(at::autocast::increment_nesting(), 1);

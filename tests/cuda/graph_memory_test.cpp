@@ -82,6 +82,16 @@ TEST_F(TightMemory, APlanGivesWayToItsOwnCheck) {
   for (int i = 0; i < 12; ++i) expect_right(captured, 1);
 }
 
+TEST_F(TightMemory, APlanOnAnotherGpuStays) {
+  if (cuda::device_count() < 2) GTEST_SKIP() << "needs 2 GPUs";
+  const Tensor x = ones({2}, Device("cuda:1"));
+  auto elsewhere = capture_static([&] { x.add_(1); }, kNoChecks);
+  for (int i = 0; i < 2; ++i) elsewhere();
+  EXPECT_ERROR(hog(11), "out of memory");
+  elsewhere();
+  EXPECT_EQ(elsewhere.replays(), 1);
+}
+
 TEST_F(TightMemory, APlanGivesWayToOtherWork) {
   auto captured = capture_static(step(), kNoChecks);
   auto another = capture_static(step(), kNoChecks);

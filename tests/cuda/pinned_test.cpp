@@ -1,6 +1,9 @@
 // Pinned memory, copies that do not wait, and how often the others do.
+#include <future>
+#include <mutex>
 #include <vector>
 
+#include "core/src/generator_impl.h"
 #include "tests/cuda/gpu_test.h"
 
 namespace spoolgrad {
@@ -66,6 +69,19 @@ TEST_F(Pinned, ReadingADownloadThrowsAFailedCheck) {
   const Tensor x = arange(4, kCUDA);
   const Tensor arriving = fetched(x % x);
   EXPECT_ERROR(arriving[0].item(), "division by zero");
+}
+
+TEST_F(Pinned, AFailedCheckDoesNotPassToAnotherGpu) {
+  if (cuda::device_count() < 2) GTEST_SKIP() << "needs 2 GPUs";
+  const Tensor x = arange(4, kCUDA), kept = ones({4}, kInt64).to("cuda:1");
+  EXPECT_ERROR(kept.copy_(fetched(x % x)), "division by zero");
+  EXPECT_SAME_BITS(kept, ones({4}, kInt64));
+}
+
+TEST_F(Pinned, ReadingADownloadDoesNotWaitForAnotherThreadsTurn) {
+  const Tensor arriving = fetched(ones({4}, kCUDA));
+  const std::lock_guard turn(cuda::turn_at(kCUDA));
+  EXPECT_EQ(std::async(std::launch::async, [&] { return arriving.const_data_ptr<float>()[3]; }).get(), 1);
 }
 
 TEST_F(Pinned, ALoadersWorkersMayPin) {

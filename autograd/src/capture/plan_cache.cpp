@@ -162,10 +162,10 @@ class PlanCache::State {
 
   /// A graph holds its step's activations for good, and a check or another shape needs as much
   /// again. So when a GPU is full, graphs give way, and whatever fits without them still does.
-  static void drop_all_graphs() {
+  static void drop_all_graphs(Device full) {
     State* const own = on_this_thread;
     const bool was_tracing_graph =
-        own != nullptr && own->tracer_ != nullptr && own->tracer_->drop_graph();
+        own != nullptr && own->tracer_ != nullptr && own->tracer_->drop_graph(full);
     std::list<CachedPlan> dropped;  // after the lock, since a plan may hold anything
     const std::lock_guard lock(all().mutex);
     for (State* state : all().states) {
@@ -174,7 +174,7 @@ class PlanCache::State {
       bool had_graph = state == own && was_tracing_graph;
       for (auto next = state->plans_.begin(); next != state->plans_.end();) {
         const auto cached = next++;
-        if (!cached->plan.drop_graph()) continue;
+        if (!cached->plan.drop_graph(full)) continue;
         had_graph = true;
         const bool is_idle =
             state != own || (state->tracer_ != nullptr && &*cached != state->checked_);
@@ -186,7 +186,7 @@ class PlanCache::State {
     }
   }
 
-  /// After a shortage the step runs plainly for a while, twice as long each time.
+  /// After a shortage the step runs plainly for a while, twice as long each time that the replays in between have not made up for.
   bool sits_out_call() {
     if (plain_calls_ == 0) return false;
     --plain_calls_;
@@ -214,6 +214,7 @@ class PlanCache::State {
     }
     if (found->checks.is_due()) return check(*found, call, results);
     found->checks.count_replay();
+    if (pause_ > 0) --pause_;
     replays_.store(replays_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     found->plan.replay(call.tensors, results);
   }

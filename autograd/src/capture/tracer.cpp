@@ -226,8 +226,8 @@ void Tracer::forbid_replay(std::string reason) {
   launch_graph();
 }
 
-bool Tracer::drop_graph() {
-  if (!graph_) return false;
+bool Tracer::drop_graph(Device full) {
+  if (!graph_ || graph_->device() != full) return false;
   forbid_replay(kShortOfMemory);
   graph_.reset();
   return true;

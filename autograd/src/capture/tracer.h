@@ -35,8 +35,8 @@ class Tracer final : public Observer {
   /// False if there are kernels on a GPU but no graph of them.
   bool is_complete() const { return !gpu_ || graph_; }
   /// Runs what has gone into a graph so far, and frees the graph's memory. The rest just runs.
-  /// Returns whether there was a graph.
-  bool drop_graph();
+  /// Returns whether there was a graph on that GPU.
+  bool drop_graph(Device full);
   Trace take_trace() { return std::move(trace_); }
   /// The kernels as a CUDA Graph, if they are on a GPU.
   std::unique_ptr<DeviceGraph> take_graph() { return std::move(graph_); }

@@ -10,12 +10,13 @@
 // pays to store the scores, a band of queries of some heads at a time. Scores and sums are float32.
 // As in FlashAttention, the weights are rounded to 16 bits before they are multiplied.
 
+#define TUNE(n, d) [] { static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; return v; }()  // TUNE
+
 namespace spoolgrad::cuda {
 namespace {
 
 using Call = AttentionCall<float>;
 using Scores = Pack<float, 4>;
-using Weights = Pack<uint16_t, 4>;
 
 constexpr int kRowsInBlock = kBlockSize / kWarpSize;
 
@@ -55,9 +56,9 @@ struct Band {
 class Bands {
  public:
   explicit Bands(const Attention& job) : job_(job) {
-    constexpr int64_t kMaxScores = int64_t{1} << 24;
+    const int64_t kMaxScores = int64_t{1} << TUNE("SCORES", 24);
     // A narrow band has fewer scores that the causal mask throws away.
-    const int64_t wanted = job.causal ? 256 : job.queries;
+    const int64_t wanted = job.causal ? TUNE("BAND", 256) : job.queries;
     queries_ = std::clamp<int64_t>(kMaxScores / padded(job.keys), 1, std::min(wanted, job.queries));
     heads_ = std::clamp<int64_t>(kMaxScores / padded(job.keys) / queries_, 1, job.all_heads());
   }
@@ -101,6 +102,15 @@ struct Row {
       four.values[i] = head.score(four.values[i], query, key(pack, i));
     return four;
   }
+  /// Writes to a matrix that has the heads' dtype.
+  __device__ void store(void* matrices, int64_t pack, const Scores& four) const {
+    const ScalarType dtype = head.call.job.dtype;
+    if (dtype == kFloat32) return four.store(static_cast<float*>(matrices) + start, pack);
+    Pack<uint16_t, Scores::kSize> narrow;
+#pragma unroll
+    for (int i = 0; i < Scores::kSize; ++i) narrow.values[i] = to_16_bits(four.values[i], dtype);
+    narrow.store(static_cast<uint16_t*>(matrices) + start, pack);
+  }
   __device__ static int64_t key(int64_t pack, int i) { return pack * Scores::kSize + i; }
 
   AttentionHead<float> head;
@@ -120,7 +130,7 @@ __device__ float across_warp(float value, Combine combine) {
   return team_reduce<kWarpSize>(value, combine, Team{kWarpSize});
 }
 
-__global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band, uint16_t* weights,
+__global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band, void* weights,
                       const float* dots) {
   if (fault.is_raised()) return;
   for (const int64_t number : rows_of_warp(band)) {
@@ -144,21 +154,20 @@ __global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band,
 
     for (const int64_t pack : row.packs) {
       const Scores four = row.scores(dots, pack);
-      Weights kept;
+      Scores kept;
 #pragma unroll
       for (int i = 0; i < Scores::kSize; ++i) {
         const float weight = std::exp(four.values[i] - peak) * reciprocal;
-        kept.values[i] =
-            to_16_bits(row.head.dropped(weight, row.word, Row::key(pack, i)), call.job.dtype);
+        kept.values[i] = row.head.dropped(weight, row.word, Row::key(pack, i));
       }
-      kept.store(weights + row.start, pack);
+      row.store(weights, pack, kept);
     }
   }
 }
 
 /// From the gradients of the weights to those of the scores. It makes the weights again too.
 __global__ void through_softmax(Fault fault, const __grid_constant__ Call call, HeadTensor upstream,
-                                Band band, uint16_t* weights, uint16_t* grad_scores,
+                                Band band, void* weights, void* grad_scores,
                                 const float* dots, const float* grad_weights) {
   if (fault.is_raised()) return;
   for (const int64_t number : rows_of_warp(band)) {
@@ -170,17 +179,16 @@ __global__ void through_softmax(Fault fault, const __grid_constant__ Call call, 
     for (const int64_t pack : row.packs) {
       const Scores four = row.scores(dots, pack);
       const Scores grads = Scores::load(grad_weights + row.start, pack);
-      Weights kept, slopes;
+      Scores kept, slopes;
 #pragma unroll
       for (int i = 0; i < Scores::kSize; ++i) {
         const float weight = std::exp(four.values[i] - peak) * reciprocal;
         const float dropped = row.head.dropped(weight, row.word, Row::key(pack, i));
-        kept.values[i] = to_16_bits(dropped, call.job.dtype);
-        slopes.values[i] =
-            to_16_bits(std::fma(dropped, grads.values[i], -(weight * mean)), call.job.dtype);
+        kept.values[i] = dropped;
+        slopes.values[i] = std::fma(dropped, grads.values[i], -(weight * mean));
       }
-      kept.store(weights + row.start, pack);
-      slopes.store(grad_scores + row.start, pack);
+      row.store(weights, pack, kept);
+      row.store(grad_scores, pack, slopes);
     }
   }
 }
@@ -235,10 +243,10 @@ void attend_with_blas(const Call& call) {
   const Attention& job = call.job;
   const Bands bands(job);
   const Scratch dots(bands.scores() * sizeof(float));
-  const Scratch weights(bands.scores() * sizeof(uint16_t));
+  const Scratch weights(bands.scores() * elementSize(job.dtype));
   bands.for_each([&](const Band& band) {
     enqueue_dots(call, band, dots.get<float>());
-    enqueue(weigh, band.grid(), call, band, weights.get<uint16_t>(), dots.get<const float>());
+    enqueue(weigh, band.grid(), call, band, weights.get(), dots.get<const float>());
     gemm({band.queries, job.value_width, band.keys, band.heads,
           band.by_query(job, call.result, job.value_width), band.matrices(weights.get(), job.dtype),
           band.by_key(job, call.value, job.value_width)});
@@ -250,8 +258,8 @@ void differentiate_with_blas(const Call& call, const AttentionGradients& grads) 
   const Bands bands(job);
   const Scratch dots(bands.scores() * sizeof(float));
   const Scratch grad_weights(bands.scores() * sizeof(float));
-  const Scratch weights(bands.scores() * sizeof(uint16_t));
-  const Scratch grad_scores(bands.scores() * sizeof(uint16_t));
+  const Scratch weights(bands.scores() * elementSize(job.dtype));
+  const Scratch grad_scores(bands.scores() * elementSize(job.dtype));
   const KeySums of_keys(job, job.key_width);
   const KeySums of_values(job, job.value_width);
   bands.for_each([&](const Band& band) {
@@ -261,8 +269,8 @@ void differentiate_with_blas(const Call& call, const AttentionGradients& grads) 
     gemm({band.queries, band.keys, job.value_width, band.heads,
           band.matrices(grad_weights.get(), kFloat32), upstream,
           band.by_key(job, call.value, job.value_width).transposed()});
-    enqueue(through_softmax, band.grid(), call, grads.result, band, weights.get<uint16_t>(),
-            grad_scores.get<uint16_t>(), dots.get<const float>(), grad_weights.get<const float>());
+    enqueue(through_softmax, band.grid(), call, grads.result, band, weights.get(),
+            grad_scores.get(), dots.get<const float>(), grad_weights.get<const float>());
     gemm({band.queries,
           job.key_width,
           band.keys,

@@ -8,7 +8,7 @@
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/kernels/operation_name.h"
 
-// The kernels of indexing. CheckIndices comes first; the others cannot fail. Take and Put move
+// The kernels of indexing. CheckIndices comes first, so that Take and Put cannot fail. They move
 // elements by one index tensor, and Locate turns several into one.
 
 namespace spoolgrad::kernels {

@@ -10,6 +10,8 @@
 #include "ops/src/kernels/attention.h"
 #include "ops/src/operation.h"
 
+#define TUNE(n, d) [] { static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; return v; }()  // TUNE
+
 namespace spoolgrad::detail {
 namespace {
 
@@ -76,8 +78,8 @@ bool suits_blas(const Tensor& query, const Tensor& key) {
   if (!query.is_cuda() || query.numel() == 0) return false;
   const int64_t all_queries = query.numel() / query.size(-1) / (key.defined() ? 1 : 3);
   const int64_t keys = (key.defined() ? key : query).size(-2);
-  return is_16_bit_float(query.dtype()) && std::min(query.size(-2), keys) >= 128 &&
-         all_queries * keys >= (1 << 20);
+  return (is_16_bit_float(query.dtype()) || (query.dtype() == kFloat32 && TUNE("F32", 0))) && std::min(query.size(-2), keys) >= 128 &&
+         all_queries * keys >= (1 << TUNE("ATT", 20));
 }
 
 bool has_contiguous_rows(const Tensor& x) { return x.size(-1) <= 1 || x.stride(-1) == 1; }
