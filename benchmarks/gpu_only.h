@@ -31,6 +31,7 @@ inline Tensor noise(const Shape& shape, int64_t seed) {
 template <class Op>
 Job forward_and_backward(const std::vector<Shape>& shapes, torch::ScalarType dtype, Op op) {
   std::vector<Tensor> leaves;
+  leaves.reserve(shapes.size());
   for (const Shape& shape : shapes) {
     leaves.push_back(noise(shape, std::ssize(leaves) + 1).to(dtype).requires_grad_());
   }

@@ -24,16 +24,22 @@ ScalarType carrier_of(ScalarType dtype) {
   return size == 1 ? kUInt8 : size == 2 ? kInt16 : size == 4 ? kInt32 : kInt64;
 }
 
-/// Makes a contiguous copy or fill of narrow elements move int32s, which can be packed.
+/// Makes a copy or fill of rows of narrow elements move int32s, which can be packed.
 void widen_to_words(kernels::Map& map, const Addresses& data) {
-  constexpr size_t kWord = sizeof(int32_t);
-  const size_t size = elementSize(map.dtypes[0]);
-  LoopPlan& plan = map.plan;
-  const bool contiguous =
-      plan.dims == 1 && plan.strides[0][0] == 1 && (data[1] == nullptr || plan.strides[0][1] == 1);
-  const auto starts = reinterpret_cast<uintptr_t>(data[0]) | reinterpret_cast<uintptr_t>(data[1]);
-  if (size >= kWord || !contiguous || (starts | plan.numel * size) % kWord != 0) return;
-  plan.numel = plan.sizes[0] = plan.numel * size / kWord;
+  constexpr int64_t kWord = sizeof(int32_t);
+  const int64_t in_word = kWord / static_cast<int64_t>(elementSize(map.dtypes[0]));
+  LoopPlan plan = map.plan;
+  if (in_word <= 1 || plan.sizes[0] % in_word != 0) return;
+  for (int k = 0; k < 2 && data[k] != nullptr; ++k) {
+    if (plan.strides[0][k] != 1 || reinterpret_cast<uintptr_t>(data[k]) % kWord != 0) return;
+    for (int dim = 1; dim < plan.dims; ++dim) {
+      if (plan.strides[dim][k] % in_word != 0) return;
+      plan.strides[dim][k] /= in_word;
+    }
+  }
+  plan.sizes[0] /= in_word;
+  plan.numel /= in_word;
+  map.plan = plan;
   map.dtypes[0] = map.dtypes[1] = kInt32;
 }
 

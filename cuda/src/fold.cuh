@@ -44,8 +44,8 @@ struct NoSink {
 };
 
 template <class T, class Combine, class Source, class Sink>
-__global__ void fold_parts(Fault fault, Split split, T neutral, Combine combine, Source source,
-                           Sink sink, T* partials) {
+__global__ void fold_parts(Fault fault, Split split, T neutral, Combine combine, const __grid_constant__ Source source,
+ const __grid_constant__ Sink sink, T* partials) {
   if (fault.is_raised()) return;
   const int members = split.team().size;
   for (const int64_t task : block_stride(split.tasks())) {
@@ -54,11 +54,14 @@ __global__ void fold_parts(Fault fault, Split split, T neutral, Combine combine,
     const auto term = source(share.line);
     T total = neutral;
     for (int64_t first = share.begin + share.member; first < end; first += kBatch * members) {
-      // A load takes hundreds of cycles, so a batch is asked for before any of it is used.
+      // A load takes hundreds of cycles, so a batch is asked for before any of it is used. A
+      // term past the end repeats the first and is dropped, since a branch would part the loads.
       T terms[kBatch];
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
-        terms[i] = first + i * members < end ? term(first + i * members) : neutral;
+        const bool is_inside = first + i * members < end;
+        const T own = term(is_inside ? first + i * members : first);
+        terms[i] = is_inside ? own : neutral;
       }
 #pragma unroll
       for (int i = 1; i < kBatch; ++i) terms[0] = combine(terms[0], terms[i]);

@@ -77,21 +77,25 @@ class PanelReader {
  public:
   __device__ PanelReader(const In* data, int64_t offset, int64_t lines, int64_t line_stride,
                          int64_t step_stride)
-      : data_(data),
-        offset_(offset),
-        line_stride_(line_stride),
-        step_stride_(step_stride),
-        lines_(lines < kTile ? static_cast<int>(lines) : kTile) {}
+      : line_(step_stride == 1 ? threadIdx.x / kDepth : threadIdx.x % kTile),
+        step_(step_stride == 1 ? threadIdx.x % kDepth : threadIdx.x / kTile),
+        lines_apart_(step_stride == 1 ? kBlockSize / kDepth : 0),
+        steps_apart_(step_stride == 1 ? 0 : kBlockSize / kTile),
+        lines_(lines < kTile ? static_cast<int>(lines) : kTile),
+        data_(data),
+        offset_(offset + line_ * line_stride + step_ * step_stride),
+        to_next_load_(lines_apart_ * line_stride + steps_apart_ * step_stride),
+        to_next_panel_(kDepth * step_stride) {}
 
-  __device__ void fetch(int64_t start, int64_t k) {
+  /// Asks for the next panel, of which `depth` steps are part of the sum.
+  __device__ void fetch(int depth) {
 #pragma unroll
     for (int i = 0; i < kLoads; ++i) {
-      const bool is_inside = line(i) < lines_ && start + step(i) < k;
-      fetched_[i] = cuda::convert<In>(is_inside ? 1 : 0);
-      if (is_inside && data_ != nullptr) {
-        fetched_[i] = data_[offset_ + line(i) * line_stride_ + (start + step(i)) * step_stride_];
-      }
+      const bool is_inside = line(i) < lines_ && step(i) < depth;
+      fetched_[i] = is_inside ? cuda::convert<In>(1) : cuda::convert<In>(0);
+      if (is_inside && data_ != nullptr) fetched_[i] = data_[offset_ + i * to_next_load_];
     }
+    offset_ += to_next_panel_;
   }
 
   __device__ void store(Panel<SumOf<In>>& panel) const {
@@ -102,17 +106,12 @@ class PanelReader {
   }
 
  private:
-  __device__ unsigned number(int i) const { return threadIdx.x + i * kBlockSize; }
-  __device__ int line(int i) const {
-    return step_stride_ == 1 ? number(i) / kDepth : number(i) % kTile;
-  }
-  __device__ int step(int i) const {
-    return step_stride_ == 1 ? number(i) % kDepth : number(i) / kTile;
-  }
+  __device__ int line(int i) const { return line_ + i * lines_apart_; }
+  __device__ int step(int i) const { return step_ + i * steps_apart_; }
 
+  int line_, step_, lines_apart_, steps_apart_, lines_;
   const In* data_;
-  int64_t offset_, line_stride_, step_stride_;
-  int lines_;
+  int64_t offset_, to_next_load_, to_next_panel_;
   In fetched_[kLoads];
 };
 
@@ -143,19 +142,21 @@ __global__ void __launch_bounds__(kBlockSize)
 
     PanelReader<In> a(p.a, at(1, top, 0), p.m - top, p.strides[1].row, p.strides[1].column);
     PanelReader<In> b(p.b, at(2, 0, left), p.n - left, p.strides[2].column, p.strides[2].row);
-    a.fetch(0, p.k);
-    b.fetch(0, p.k);
+    const int64_t k = p.k;
+    const auto depth_from = [k](int64_t start) { return k - start < kDepth ? static_cast<int>(k - start) : kDepth; };
+    a.fetch(depth_from(0));
+    b.fetch(depth_from(0));
     const bool is_inside = top + y < p.m && left + x < p.n;
     const bool adds = is_inside && p.addend != nullptr;
     const T addend = adds ? load_as<T>(p.addend, at(3, top + y, left + x), parts.result) : T(0);
     V sums[4] = {0, 0, 0, 0};
-    for (int64_t start = 0; start < p.k; start += kDepth) {
+    for (int64_t start = 0; start < k; start += kDepth) {
       a.store(a_panel);
       b.store(b_panel);
       __syncthreads();
-      a.fetch(start + kDepth, p.k);
-      b.fetch(start + kDepth, p.k);
-      const int depth = p.k - start < kDepth ? static_cast<int>(p.k - start) : kDepth;
+      a.fetch(depth_from(start + kDepth));
+      b.fetch(depth_from(start + kDepth));
+      const int depth = depth_from(start);
 #pragma unroll 4
       for (int four = 0; 4 * four < depth; ++four) {
         const auto us = Pack<T, 4>::load(a_panel.lines[y], four);

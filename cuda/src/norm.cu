@@ -12,6 +12,8 @@
 // for each other, so the kernel is then launched once more for each sum: in stage k it stops at
 // sum k and leaves its part of that in memory, where the later stages find all parts.
 
+#define TUNE(n, d) [] { static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; return v; }()  // TUNE
+
 namespace spoolgrad::cuda {
 namespace {
 
@@ -30,6 +32,8 @@ struct Place {
   int64_t parameter;
 };
 
+/// With `kAcross`, a set runs through all samples.
+template <bool kAcross>
 struct Sets {
   explicit Sets(const NormShape& chosen)
       : shape(chosen), positions(chosen.positions), groups(chosen.groups) {}
@@ -39,7 +43,7 @@ struct Sets {
   /// Element number `i` of a set.
   __device__ Place place(int64_t set, int64_t group, int64_t i) const {
     const Division<int64_t> run = positions.divide(i);
-    if (shape.across_samples) {
+    if constexpr (kAcross) {
       return {(run.quotient * shape.groups + set) * shape.positions + run.remainder, group};
     }
     return {set * shape.group_size() + i, group * shape.channels + run.quotient};
@@ -71,12 +75,31 @@ __device__ Sums<T> team_sum(Strided items, Team team, Term term) {
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
       const int64_t i = first + k * items.step;
-      if (i < items.limit) batch = batch + term(i);
+      const Sums<T> own = term(i < items.limit ? i : first);  // a branch would part the loads
+      if (i < items.limit) batch = batch + own;
     }
     total = total + batch;
   }
   return team_reduce<kBlockSize>(
       total, [](Sums<T> a, Sums<T> b) { return a + b; }, team);
+}
+
+/// Writes `result(place)` for each of a member's `items`. A batch is read before any of it is written.
+template <class T, class Locate, class Result>
+__device__ void write_each(Strided items, T* out, Locate locate, Result result) {
+  for (int64_t first = items.next; first < items.limit; first += kBatch * items.step) {
+    T batch[kBatch];
+#pragma unroll
+    for (int k = 0; k < kBatch; ++k) {
+      const int64_t i = first + k * items.step;
+      batch[k] = result(locate(i < items.limit ? i : first)).value();
+    }
+#pragma unroll
+    for (int k = 0; k < kBatch; ++k) {
+      const int64_t i = first + k * items.step;
+      if (i < items.limit) out[locate(i).element] = batch[k];
+    }
+  }
 }
 
 /// One launch of a kernel. If sets are whole, the last stage is the only one.
@@ -114,8 +137,8 @@ __device__ bool leads_set(const Share& share) {
   return share.member == 0 && share.part == 0 && !share.is_idle;
 }
 
-template <class T>
-__global__ void normalise(Fault fault, Stage<T> stage, Sets sets, kernels::Norm kernel, T* y,
+template <class T, bool kAcross>
+__global__ void normalise(Fault fault, Stage<T> stage, Sets<kAcross> sets, kernels::Norm kernel, T* y,
                           T* statistics, const T* x, const T* weight, const T* bias) {
   if (fault.is_raised()) return;
   using V = Lane<T>;
@@ -126,7 +149,8 @@ __global__ void normalise(Fault fault, Stage<T> stage, Sets sets, kernels::Norm 
     const Share share = stage.split.share(task);
     const int64_t set = share.line;
     const int64_t group = sets.group_of(set);
-    const auto element = [&](int64_t i) { return V(x[sets.place(set, group, i).element]); };
+    const auto place = [&](int64_t i) { return sets.place(set, group, i); };
+    const auto element = [&](int64_t i) { return V(x[place(i).element]); };
 
     Sums<T> sums{0, 0};
     const auto plain = [&](int64_t i) { return Sums<T>{element(i), 0}; };
@@ -147,12 +171,10 @@ __global__ void normalise(Fault fault, Stage<T> stage, Sets sets, kernels::Norm 
       moments.write(
           [&](int64_t row, V value) { statistics[row * sets.shape.sets() + set] = value.value(); });
     }
-    for (const int64_t i : elements_of(share, stage.split.team())) {
-      const Place at = sets.place(set, group, i);
-      y[at.element] = fma(moments.standardised(x[at.element]), weight ? weight[at.parameter] : 1,
-                          bias ? bias[at.parameter] : 0)
-                          .value();
-    }
+    write_each(elements_of(share, stage.split.team()), y, place, [&](Place at) {
+      return fma(moments.standardised(x[at.element]), weight ? weight[at.parameter] : 1,
+                 bias ? bias[at.parameter] : 0);
+    });
   }
 }
 
@@ -167,12 +189,12 @@ struct ParameterGradients {
   T *weight, *bias;
 };
 
-template <class T>
+template <class T, bool kAcross>
 struct Derivative {
   __device__ void of_set(const Stage<T>& stage, int64_t task) const {
     using V = Lane<T>;
     const V count = sets.shape.set_size();
-    const bool one_weight = sets.shape.has_one_weight();
+    const bool one_weight = kAcross || sets.shape.has_one_weight();
     const Share share = stage.split.share(task);
     const int64_t set = share.line;
     const int64_t group = sets.group_of(set);
@@ -184,8 +206,9 @@ struct Derivative {
     };
 
     Sums<T> sums{0, 0};
+    const auto place = [&](int64_t i) { return sets.place(set, group, i); };
     const auto term = [&](int64_t i) {
-      const Place at = sets.place(set, group, i);
+      const Place at = place(i);
       return Sums<T>{weighted(at), weighted(at) * moments.standardised(x[at.element])};
     };
     if (!stage.sum(1, share, sums, term)) return;
@@ -193,11 +216,9 @@ struct Derivative {
     if (x_grad == nullptr) return;
     const V mean_g = centered ? sums.first / count : V(0);
     const V mean_gz = sums.second / count;
-    for (const int64_t i : elements_of(share, stage.split.team())) {
-      const Place at = sets.place(set, group, i);
-      x_grad[at.element] =
-          (factor * moments.gradient(x[at.element], weighted(at), mean_g, mean_gz)).value();
-    }
+    write_each(elements_of(share, stage.split.team()), x_grad, place, [&](Place at) {
+      return factor * moments.gradient(x[at.element], weighted(at), mean_g, mean_gz);
+    });
   }
 
   /// Unless each set has one weight. A line is the elements that have one weight, in all samples.
@@ -219,7 +240,7 @@ struct Derivative {
     partial[share.line * split.parts() + share.part] = sums;
   }
 
-  Sets sets;
+  Sets<kAcross> sets;
   bool centered;
   T* x_grad;
   ParameterGradients<T> gradients;
@@ -227,13 +248,13 @@ struct Derivative {
 };
 
 /// The first `parameter_tasks` blocks sum for the parameters, and the others work on the sets.
-template <class T>
-__global__ void differentiate(Fault fault, const __grid_constant__ Derivative<T> derivative,
+template <class T, bool kAcross>
+__global__ void differentiate(Fault fault, const __grid_constant__ Derivative<T, kAcross> derivative,
                               Stage<T> stage, Split by_parameter, int64_t parameter_tasks,
                               int64_t tasks, Sums<T>* partial) {
   if (fault.is_raised()) return;
   for (const int64_t task : block_stride(tasks)) {
-    if (task < parameter_tasks) {
+    if (!kAcross && task < parameter_tasks) {
       derivative.of_parameters(by_parameter, task, partial);
     } else {
       derivative.of_set(stage, task - parameter_tasks);
@@ -248,9 +269,11 @@ void for_each_stage(const NormShape& shape, int first, int smallest_block,
   const Lines lines{shape.sets(), shape.set_size(), shape.has_columns() ? shape.groups : 1};
   // Each part adds up the sums of all parts, so there must not be very many.
   constexpr int64_t kMaxParts = 256;
+  // Few sets keep the GPU busy only if their parts are short.
+  constexpr int64_t kManySets = 128;
   const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
   const Split split(lines, {.batch = kBatch,
-                            .max_batches = static_cast<int>(std::max<int64_t>(batches, 8)),
+                            .max_batches = static_cast<int>(std::max<int64_t>(batches, shape.sets() < kManySets ? TUNE("NORM", 2) : 8)),
                             .smallest_block = smallest_block});
 
   constexpr int kLast = Stage<T>::kMaxSums;
@@ -261,19 +284,19 @@ void for_each_stage(const NormShape& shape, int first, int smallest_block,
   }
 }
 
-template <class T>
+template <class T, bool kAcross>
 void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
   for_each_stage<T>(kernel.shape, kernel.centered ? 0 : 1, kWarpSize, [&](const Stage<T>& stage) {
-    enqueue(normalise<T>, stage.split.grid(), stage, Sets(kernel.shape), kernel, data.get<T>(0),
+    enqueue(normalise<T, kAcross>, stage.split.grid(), stage, Sets<kAcross>(kernel.shape), kernel, data.get<T>(0),
             data.get<T>(1), data.get<T>(2), data.get<T>(3), data.get<T>(4));
   });
 }
 
-template <class T>
+template <class T, bool kAcross>
 void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
   const NormShape& shape = kernel.forward.shape;
-  const Derivative<T> derivative{
-      Sets(shape),    kernel.forward.centered, data.get<T>(0), {data.get<T>(1), data.get<T>(2)},
+  const Derivative<T, kAcross> derivative{
+      Sets<kAcross>(shape),    kernel.forward.centered, data.get<T>(0), {data.get<T>(1), data.get<T>(2)},
       data.get<T>(3), data.get<T>(4),          data.get<T>(5), data.get<T>(6)};
   const Split by_parameter({shape.parameters(), shape.samples * shape.positions,
                             shape.positions == 1 ? shape.parameters() : 1},
@@ -291,7 +314,7 @@ void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
     const bool is_last = stage.number == Stage<T>::kMaxSums;
     const int64_t parameter_tasks = sums_apart && is_last ? by_parameter.tasks() : 0;
     const int64_t tasks = parameter_tasks + (needs_sets ? stage.split.tasks() : 0);
-    enqueue(differentiate<T>, Grid{blocks_for(tasks)}, derivative, stage, by_parameter,
+    enqueue(differentiate<T, kAcross>, Grid{blocks_for(tasks)}, derivative, stage, by_parameter,
             parameter_tasks, tasks, partial);
   });
   if (partial == nullptr) return;
@@ -304,14 +327,14 @@ void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
 template <>
 void run(const kernels::Norm& kernel, Pointers data) {
   cuda::dispatch<float, double>("norm", kernel.dtype, [&]<class T>(std::type_identity<T>) {
-    enqueue_forward<T>(kernel, data);
+    (kernel.shape.across_samples ? enqueue_forward<T, true> : enqueue_forward<T, false>)(kernel, data);
   });
 }
 
 template <>
 void run(const kernels::NormBackward& kernel, Pointers data) {
   cuda::dispatch<float, double>("norm", kernel.forward.dtype, [&]<class T>(std::type_identity<T>) {
-    enqueue_backward<T>(kernel, data);
+    (kernel.forward.shape.across_samples ? enqueue_backward<T, true> : enqueue_backward<T, false>)(kernel, data);
   });
 }
 

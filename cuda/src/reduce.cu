@@ -139,6 +139,22 @@ struct Terms {
   bool has_two_steps;
 };
 
+/// The usual case: each line is one run of elements of type In, which are the terms. With no branch
+/// between them, a thread's loads are all under way at once.
+template <class In, class Accumulator>
+struct PlainTerms {
+  __device__ auto operator()(int64_t line) const {
+    return [this, first = input + kept(line)[Reduce::kInput]](int64_t position) {
+      return Accumulator::start(folding, cuda::convert<SumOf<In>>(first[position * stride]));
+    };
+  }
+
+  const In* input;
+  int64_t stride;
+  Folding folding;
+  Walk<2> kept;
+};
+
 template <class T, class Accumulator>
 struct Results {
   __device__ void operator()(int64_t line, typename Accumulator::Total total) const {
@@ -161,12 +177,21 @@ void reduce(const Reduce& kernel, Pointers data, typename Accumulator::Total neu
   const bool has_two_steps =
       magnitudes || (folding.read_as != kernel.input && folding.read_as != folding.dtype);
   const Walk<2> kept(kernel.kept);
-  fold_lines(lines_of(kernel.kept, kernel.reduced), neutral, combine,
-             Terms<T, Accumulator>{data.get(Reduce::kInput), data.get<T>(Reduce::kA),
-                                   data.get<T>(Reduce::kB), kept, LineOffsets(kernel.reduced),
-                                   folding, kernel.input, magnitudes, has_two_steps},
-             Results<T, Accumulator>{data.get(Reduce::kResult), data.get<T>(Reduce::kScales), kept,
-                                     folding});
+  const auto fold = [&](const auto& terms) {
+    fold_lines(lines_of(kernel.kept, kernel.reduced), neutral, combine, terms,
+               Results<T, Accumulator>{data.get(Reduce::kResult), data.get<T>(Reduce::kScales), kept, folding});
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    const bool is_plain = !has_two_steps && folding.term == Term::kElement && kernel.reduced.dims == 1;
+    if (is_plain && (kernel.input == kFloat32 || is_16_bits(kernel.input))) {
+      return cuda::dispatch<float, Half, BFloat16>("reduce", kernel.input, [&]<class In>(std::type_identity<In>) {
+        fold(PlainTerms<In, Accumulator>{data.get<In>(Reduce::kInput), kernel.reduced.strides[0][0], folding, kept});
+      });
+    }
+  }
+  fold(Terms<T, Accumulator>{data.get(Reduce::kInput), data.get<T>(Reduce::kA),
+                             data.get<T>(Reduce::kB), kept, LineOffsets(kernel.reduced),
+                             folding, kernel.input, magnitudes, has_two_steps});
 }
 
 void reduce_to_extreme(const Reduce& kernel, Pointers data) {

@@ -71,7 +71,11 @@ DeviceScope::DeviceScope(const char* operation, Device device)
   CUcontext context = primary_context(*gpu_);
   // These fail only as the process ends, when destructors may still open a scope.
   driver.get_context(&previous_context_);
+  // A thread that has no context may keep the one that the runtime would give it.
+  int chosen = -1;
+  if (previous_context_ == nullptr) static_cast<void>(cudaGetDevice(&chosen));
   if (context != previous_context_) driver.set_context(context);
+  if (chosen == gpu_->device.index()) previous_context_ = context;
   try {
     std::call_once(gpu_->started, start, *gpu_);
   } catch (...) {

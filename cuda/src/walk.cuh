@@ -9,7 +9,7 @@
 #include "ops/src/kernels/loop_plan.h"
 
 // From a thread's position to the elements that it works on. A GPU has no integer divider and its
-// registers have 32 bits, so Divider and Walk take a short way when the numbers are below 2^31.
+// registers have 32 bits, so Walk takes a short way when the numbers are below 2^31.
 
 namespace spoolgrad::cuda {
 
@@ -27,11 +27,11 @@ class Divider {
   Divider() = default;
   /// A divisor of 0, as from an empty tensor, counts as 1.
   explicit Divider(int64_t divisor) : divisor_(divisor > 0 ? divisor : 1) {
-    if (divisor_ > INT32_MAX) return;
-    // 2^32 + multiplier is 2^(32 + shift) / divisor, rounded up (Granlund and Montgomery, 1994).
+    // 2^64 + multiplier is 2^(64 + shift) / divisor, rounded up (Granlund and Montgomery, 1994).
     const auto d = static_cast<uint64_t>(divisor_);
     shift_ = static_cast<uint32_t>(std::bit_width(d - 1));
-    multiplier_ = static_cast<uint32_t>((((uint64_t{1} << shift_) - d) << 32) / d + 1);
+    multiplier_ = static_cast<uint64_t>((__uint128_t{(uint64_t{1} << shift_) - d} << 64) / d) + 1;
+    short_multiplier_ = static_cast<uint32_t>((multiplier_ - 1) >> 32) + 1;
   }
 
   constexpr int64_t divisor() const { return divisor_; }
@@ -39,20 +39,22 @@ class Divider {
   /// Both `n` and the divisor must fit in an int32_t.
   __device__ Division<int32_t> divide(int32_t n) const {
     const auto bits = static_cast<uint32_t>(n);
-    const auto high = static_cast<uint32_t>(uint64_t{bits} * multiplier_ >> 32);
+    const auto high = static_cast<uint32_t>(uint64_t{bits} * short_multiplier_ >> 32);
     const auto quotient = static_cast<int32_t>((high + bits) >> shift_);
     return {quotient, n - quotient * static_cast<int32_t>(divisor_)};
   }
 
+  /// It has no branch, so the loads that follow several divisions can be under way at once.
   __device__ Division<int64_t> divide(int64_t n) const {
-    if ((n | divisor_) > INT32_MAX) return {n / divisor_, n % divisor_};
-    const Division<int32_t> narrow = divide(static_cast<int32_t>(n));
-    return {narrow.quotient, narrow.remainder};
+    const auto bits = static_cast<uint64_t>(n);
+    const auto quotient = static_cast<int64_t>((__umul64hi(bits, multiplier_) + bits) >> shift_);
+    return {quotient, n - quotient * divisor_};
   }
 
  private:
   int64_t divisor_ = 1;
-  uint32_t multiplier_ = 1;
+  uint64_t multiplier_ = 1;
+  uint32_t short_multiplier_ = 1;
   uint32_t shift_ = 0;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 #include "cuda/src/elements.cuh"
 #include "cuda/src/enqueue.cuh"
@@ -37,25 +39,79 @@ __device__ T with_bias(SumOf<T> sum, const T* bias, int64_t channel) {
   return cuda::convert<T>(bias != nullptr ? sum + cuda::convert<SumOf<T>>(bias[channel]) : sum);
 }
 
-/// Calls `body(window, tap)` for each window that has a tap on this position of the input.
-template <class Body>
-__device__ void for_each_window_on(const kernels::Slide& slide, int64_t position,
-                                   const Body& body) {
-  // A GPU divides 32 bits much sooner than 64. Only a dilation can make the padding need more.
-  const auto stride = static_cast<uint32_t>(slide.stride);
-  const int64_t padded = position + slide.padding;
-  if (slide.dilation == 1) {
-    int64_t window = std::min<int64_t>(static_cast<uint32_t>(padded) / stride, slide.output - 1);
-    for (; window >= 0 && padded - window * stride < slide.taps; --window) {
-      body(window, padded - window * stride);
-    }
-    return;
+/// The taps that meet something along one axis, and the positions of what they meet: the first of
+/// each, and how many. Both are evenly spaced, so a loop over them needs no test of bounds.
+struct Meetings {
+  __device__ static Meetings of(int64_t tap, int64_t position, int64_t count) {
+    if (count <= 0) return {0, 0, 0};
+    return {static_cast<int>(tap), static_cast<int>(position), static_cast<int>(count)};
   }
-  for (int64_t tap = 0; tap < slide.taps && tap * slide.dilation <= padded; ++tap) {
-    const int64_t start = padded - tap * slide.dilation;
-    const int64_t window =
-        start <= UINT32_MAX ? static_cast<uint32_t>(start) / stride : start / stride;
-    if (window * stride == start && window < slide.output) body(window, tap);
+
+  int tap, position, count;
+};
+
+/// Finds the elements of the input that a window holds.
+struct Covering {
+  /// From one meeting to the next.
+  constexpr int64_t tap_step() const { return 1; }
+  constexpr int64_t position_step() const { return slide.dilation; }
+
+  __device__ Meetings operator()(int64_t window) const {
+    const auto [begin, end] = slide.taps_inside(window);
+    return Meetings::of(begin, slide.source(window, begin), end - begin);
+  }
+
+  kernels::Slide slide;
+};
+
+/// The other way: finds the windows that hold an element of the input.
+class Gathering {
+ public:
+  explicit Gathering(const kernels::Slide& slide)
+      : slide_(slide),
+        stride_(slide.stride),
+        dilation_(slide.dilation),
+        taps_apart_(slide.stride / std::gcd(slide.stride, slide.dilation)),
+        windows_apart_(slide.dilation / std::gcd(slide.stride, slide.dilation)) {}
+
+  constexpr int64_t tap_step() const { return taps_apart_.divisor(); }
+  constexpr int64_t position_step() const { return -windows_apart_.divisor(); }
+
+  __device__ Meetings operator()(int64_t element) const {
+    const int64_t padded = element + slide_.padding;
+    // Earlier taps would belong to windows after the last.
+    int64_t tap = std::max<int64_t>(padded - (slide_.output - 1) * slide_.stride, 0);
+    if (slide_.stride == 1 && slide_.dilation == 1) {
+      return Meetings::of(tap, padded - tap, std::min(slide_.taps, padded + 1) - tap);
+    }
+    tap = dilation_.divide(tap + slide_.dilation - 1).quotient;
+    while (tap < slide_.taps && tap * slide_.dilation <= padded) {
+      const auto [window, off] = stride_.divide(padded - tap * slide_.dilation);
+      if (off == 0) {
+        return Meetings::of(tap, window, 1 + std::min(windows_apart_.divide(window).quotient,
+                                                taps_apart_.divide(slide_.taps - 1 - tap).quotient));
+      }
+      tap += slide_.dilation == 1 ? off : 1;
+    }
+    return {0, 0, 0};
+  }
+
+ private:
+  kernels::Slide slide_;
+  Divider stride_, dilation_, taps_apart_, windows_apart_;
+};
+
+/// Adds `term(0)` to `term(count - 1)` to `sum` in order. A few of them load their numbers at once.
+template <class T, class Term>
+__device__ void add_terms(T& sum, int count, Term term) {
+  constexpr int kBatch = 3;
+#pragma unroll 1
+  for (int first = 0; first < count; first += kBatch) {
+    T batch[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) batch[i] = term(first + i < count ? first + i : first);
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) sum += first + i < count ? batch[i] : T(0);
   }
 }
 

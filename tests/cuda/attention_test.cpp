@@ -1,4 +1,4 @@
-// Attention in 16 bits: short in the fused kernel, and long through cuBLAS.
+// Attention in 16 bits in the fused kernel, and long attention through cuBLAS.
 #include <optional>
 
 #include "tests/cuda/gpu_test.h"
@@ -44,7 +44,7 @@ void expect_close_to_float32(const Problem& p, ScalarType dtype) {
   // Dropout draws other numbers on the CPU. The composed derivative shares no kernel with this one.
   const variable_list expected = result_and_gradients(
       p, given, TensorOptions(p.dropout > 0 ? kCUDA : kCPU).dtype(kFloat32), p.dropout > 0);
-  const double rounding = dtype == kFloat16 ? 0x1p-11 : 0x1p-8;
+  const double rounding = dtype == kFloat32 ? 0x1p-19 : dtype == kFloat16 ? 0x1p-11 : 0x1p-8;
   for (size_t i = 0; i < found.size(); ++i) {
     EXPECT_EQ(found[i].dtype(), dtype);
     const Tensor exact = expected[i].detach().cpu();
@@ -79,6 +79,8 @@ TEST_F(CudaAttention, LongWithMasksAndDropout) {
   expect_close_to_float32({2, 2, 515, 515, false, randn({2, 1, 1, 515}), 0.25}, kBFloat16);
 }
 
+TEST_F(CudaAttention, LongInFloat32) { expect_close_to_float32({1, 2, 300, 7000, true}, kFloat32); }
+
 #ifdef CUDA_EMULATOR
 TEST_F(CudaAttention, NothingIsWidenedAndLongProductsGoToBlas) {
   const Tensor x = ones({1, 16, 256, 16}, kBFloat16).cuda();
@@ -95,6 +97,7 @@ TEST_F(CudaAttention, NothingIsWidenedAndLongProductsGoToBlas) {
 TEST_F(CudaAttention, MoreScoresThanAreStoredAtOnce) {
   expect_close_to_float32({1, 3, 2500, 2700}, kBFloat16);
   expect_close_to_float32({1, 1, 4100, 4200}, kBFloat16);
+  expect_close_to_float32({1, 2, 4100, 4200, false, random_mask(4100, 4200), 0.25}, kFloat32);
 }
 #endif
 

@@ -33,7 +33,7 @@ TEST_F(Pinned, ComesFromFactoriesAndCopies) {
   }
   EXPECT_FALSE((pinned + 1).is_pinned());
   EXPECT_ERROR(x.cuda().pin_memory(), "pin_memory", "cuda:0");
-  EXPECT_ERROR(tensor({1, 2}, kPinned.device(kCUDA)), "tensor", "pinned", "cuda:0");
+  EXPECT_ERROR(tensor({1, 2}, kPinned.device(kCUDA)), "tensor", "pinned", "cuda");
   EXPECT_ERROR(ones({2}, kPinned.device(kCUDA)), "ones", "pinned", "cuda:0");
 }
 

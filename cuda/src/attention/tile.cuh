@@ -17,10 +17,8 @@ inline constexpr int kTile = Attention::kTile;
 inline constexpr int kPatch = 4;
 inline constexpr int kThreadsAcross = kTile / kPatch;
 
-/// Enough threads for a tile of `count` rows.
-constexpr int threads_for_rows(int64_t count) {
-  return threads_for(divide_up(count, kPatch) * kThreadsAcross);
-}
+/// Enough threads for a tile of `count` rows, and to load it in a few rounds.
+constexpr int threads_for_rows(int64_t count) { return count <= kTile / 2 ? kBlockSize / 2 : kBlockSize; }
 
 /// The positions in a tile of this thread's row `i`, and of its column `j` of `kColumns`.
 __device__ inline int patch_row(int i) { return threadIdx.x / kThreadsAcross * kPatch + i; }
@@ -47,11 +45,32 @@ struct Patch {
 /// At most a tile's height of contiguous rows in device memory, to be read times `scale`.
 template <class T>
 struct Rows {
-  /// The element, or 0 outside.
-  __device__ T read(int row, int64_t column) const {
-    if (row >= count || column >= width) return 0;
-    if (!is_narrow()) return static_cast<const T*>(first)[row * stride + column] * scale;
-    return from_16_bits(static_cast<const uint16_t*>(first)[row * stride + column], dtype) * scale;
+  /// Calls `keep(row, i, element)` for `rows` rows from `top` and `kWidth` columns from `start`, with 0
+  /// outside. The block's threads share them out, and ask for a batch before they keep any.
+  template <int kWidth, class Keep>
+  __device__ void read(int top, int rows, int64_t start, Keep keep) const {
+    constexpr int kBatch = 4;
+    const auto read_as = [&](const auto* elements, auto widen) {
+      const int i = threadIdx.x % kWidth;
+      const int apart = blockDim.x / kWidth;
+      const int inside = start + i < width ? count - top : 0;
+#pragma unroll 1
+      for (int lowest = threadIdx.x / kWidth; lowest < rows; lowest += kBatch * apart) {
+        std::remove_cvref_t<decltype(*elements)> batch[kBatch] = {};
+#pragma unroll
+        for (int k = 0; k < kBatch; ++k) {
+          const int row = lowest + k * apart;
+          if (row < rows && row < inside) batch[k] = elements[(top + row) * stride + start + i];
+        }
+#pragma unroll
+        for (int k = 0; k < kBatch; ++k) {
+          const int row = lowest + k * apart;
+          if (row < rows) keep(row, i, row < inside ? widen(batch[k]) * scale : T{0});
+        }
+      }
+    };
+    if (!is_narrow()) return read_as(static_cast<const T*>(first), [](T x) { return x; });
+    read_as(static_cast<const uint16_t*>(first), [&](uint16_t x) { return from_16_bits(x, dtype); });
   }
 
   /// Writes this thread's sums to the columns from `start` on.
@@ -93,13 +112,8 @@ class TileProducts {
     Patch<T> sums;
     for (int64_t start = 0; start < a.width; start += kDepth) {
       const int depth = a.width - start < kDepth ? static_cast<int>(a.width - start) : kDepth;
-      for (int at = threadIdx.x; at < kTile * kDepth; at += blockDim.x) {
-        const int row = at / kDepth;
-        const int step = at % kDepth;
-        if (step >= depth) continue;
-        left_[step][row] = a.read(row, start + step);
-        right_[step][row] = b.read(row, start + step);
-      }
+      a.template read<kDepth>(0, kTile, start, [&](int row, int step, T x) { left_[step][row] = x; });
+      b.template read<kDepth>(0, kTile, start, [&](int row, int step, T x) { right_[step][row] = x; });
       add_product(sums, left_, depth);
     }
     return sums;
@@ -119,9 +133,7 @@ class TileProducts {
     }
     for (int row = 0; row < b.count; row += kDepth) {
       const int depth = b.count - row < kDepth ? b.count - row : kDepth;
-      for (int at = threadIdx.x; at < depth * kWidth; at += blockDim.x) {
-        right_[at / kWidth][at % kWidth] = b.read(row + at / kWidth, start + at % kWidth);
-      }
+      b.template read<kWidth>(row, depth, start, [&](int step, int i, T x) { right_[step][i] = x; });
       add_product(sums, weights_ + row, depth);
     }
   }

@@ -6,11 +6,10 @@
 #include "cuda/src/copy.h"
 #include "cuda/src/gemm.h"
 
-// Long attention in 16 bits. The tensor cores multiply so much faster than the fused kernel that it
+// Long attention. cuBLAS multiplies so much faster than the fused kernel that it
 // pays to store the scores, a band of queries of some heads at a time. Scores and sums are float32.
-// As in FlashAttention, the weights are rounded to 16 bits before they are multiplied.
+// As in FlashAttention, the weights are rounded to the heads' dtype before they are multiplied.
 
-#define TUNE(n, d) [] { static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; return v; }()  // TUNE
 
 namespace spoolgrad::cuda {
 namespace {
@@ -19,6 +18,8 @@ using Call = AttentionCall<float>;
 using Scores = Pack<float, 4>;
 
 constexpr int kRowsInBlock = kBlockSize / kWarpSize;
+/// On a multiprocessor. It limits the registers, so that enough loads are under way.
+constexpr int kBlocksAtOnce = 4;
 
 /// Some queries of some heads, with the keys that they see. Its matrices are [heads, queries,
 /// stride].
@@ -56,9 +57,9 @@ struct Band {
 class Bands {
  public:
   explicit Bands(const Attention& job) : job_(job) {
-    const int64_t kMaxScores = int64_t{1} << TUNE("SCORES", 24);
+    constexpr int64_t kMaxScores = int64_t{1} << 24;
     // A narrow band has fewer scores that the causal mask throws away.
-    const int64_t wanted = job.causal ? TUNE("BAND", 256) : job.queries;
+    const int64_t wanted = job.causal ? 256 : job.queries;
     queries_ = std::clamp<int64_t>(kMaxScores / padded(job.keys), 1, std::min(wanted, job.queries));
     heads_ = std::clamp<int64_t>(kMaxScores / padded(job.keys) / queries_, 1, job.all_heads());
   }
@@ -93,10 +94,12 @@ struct Row {
         query(band.first_query + row % band.queries),
         word(head.dropout_word(query)),
         start(row * band.stride),
+        plain_keys(call.masks[0] || call.masks[1] ? 0 : call.job.keys_seen_by(query + 1)),
         packs{threadIdx.x % kWarpSize, band.stride / Scores::kSize, kWarpSize} {}
 
   __device__ Scores scores(const float* dots, int64_t pack) const {
     Scores four = Scores::load(dots + start, pack);
+    if (key(pack + 1, 0) <= plain_keys) return four;
 #pragma unroll
     for (int i = 0; i < Scores::kSize; ++i)
       four.values[i] = head.score(four.values[i], query, key(pack, i));
@@ -117,6 +120,8 @@ struct Row {
   int64_t query;
   uint32_t word;
   int64_t start;
+  /// How many scores from the first on are just their dot products.
+  int64_t plain_keys;
   Strided packs;
 };
 
@@ -130,13 +135,14 @@ __device__ float across_warp(float value, Combine combine) {
   return team_reduce<kWarpSize>(value, combine, Team{kWarpSize});
 }
 
-__global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band, void* weights,
+__global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce) weigh(Fault fault, const __grid_constant__ Call call, Band band, void* weights,
                       const float* dots) {
   if (fault.is_raised()) return;
   for (const int64_t number : rows_of_warp(band)) {
     const Row row(call, band, number);
     float own_peak = -kernels::kInfinity<float>;
     float total = 0;
+#pragma unroll 1
     for (const int64_t pack : row.packs) {
       const Scores four = row.scores(dots, pack);
       const float before = own_peak;
@@ -152,6 +158,7 @@ __global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band,
       row.head.statistics(row.query)[call.job.queries] = reciprocal;
     }
 
+#pragma unroll 1
     for (const int64_t pack : row.packs) {
       const Scores four = row.scores(dots, pack);
       Scores kept;
@@ -166,7 +173,7 @@ __global__ void weigh(Fault fault, const __grid_constant__ Call call, Band band,
 }
 
 /// From the gradients of the weights to those of the scores. It makes the weights again too.
-__global__ void through_softmax(Fault fault, const __grid_constant__ Call call, HeadTensor upstream,
+__global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce) through_softmax(Fault fault, const __grid_constant__ Call call, HeadTensor upstream,
                                 Band band, void* weights, void* grad_scores,
                                 const float* dots, const float* grad_weights) {
   if (fault.is_raised()) return;
@@ -176,6 +183,7 @@ __global__ void through_softmax(Fault fault, const __grid_constant__ Call call, 
     const float reciprocal = row.head.statistics(row.query)[call.job.queries];
     const float mean = across_warp(
         row.head.share_of_mean(upstream, row.query, threadIdx.x % kWarpSize, kWarpSize), Plus());
+#pragma unroll 1
     for (const int64_t pack : row.packs) {
       const Scores four = row.scores(dots, pack);
       const Scores grads = Scores::load(grad_weights + row.start, pack);

@@ -15,79 +15,56 @@ using kernels::Convolution;
 using kernels::Interval;
 
 template <class T>
-__device__ SumOf<T> add_product(SumOf<T> sum, T a, T b) {
-  return fma(cuda::convert<SumOf<T>>(a), cuda::convert<SumOf<T>>(b), sum);
+__device__ SumOf<T> product_of(T a, T b) {
+  return cuda::convert<SumOf<T>>(a) * cuda::convert<SumOf<T>>(b);
 }
 
-/// Where a plane of an image or of features belongs.
-struct Channel {
-  __device__ Channel(int64_t plane, const Divider& per_group, const Divider& groups) {
-    const auto [both, index] = per_group.divide(plane);
-    image_and_group = both;
-    group = groups.divide(both).remainder;
-    in_group = index;
-    in_image = group * per_group.divisor() + index;
-  }
-
-  int64_t image_and_group, group, in_group, in_image;
+/// Features from the image, with Covering; or with Gathering, the image from the features.
+template <class Search>
+struct Correlation {
+  Search rows, columns;
+  /// The result's pixels, its channels in a group, and the groups.
+  Pixels pixels;
+  Divider channels, groups;
+  /// The source's channels in a group, the elements in one of them, and those in one of its rows.
+  int64_t sources, plane, width;
+  /// In the weight: from one group, channel of the result, channel of the source and row to the next.
+  int64_t to_group, to_channel, to_source, to_row;
 };
 
-template <class T>
-__global__ void sum_features(Fault fault, Convolution shape, Pixels pixels, Divider outputs,
-                             Divider groups, int64_t count, ConvolutionData<T> data) {
+template <class T, class Search>
+__global__ void correlate(Fault fault, const __grid_constant__ Correlation<Search> c, int64_t count,
+                          T* result, const T* source, const T* weight, const T* bias) {
   if (fault.is_raised()) return;
-  const int64_t taps = shape.rows.taps * shape.columns.taps;
-  const int64_t plane = shape.image_pixels();
   for (const int64_t index : grid_stride(count)) {
-    const Pixel pixel = pixels[index];
-    const Channel channel(pixel.plane, outputs, groups);
-    const T* image = data.image + channel.image_and_group * shape.inputs * plane;
-    const T* weight = data.weight + channel.in_image * shape.depth();
-    const Interval us = shape.rows.taps_inside(pixel.y);
-    const Interval vs = shape.columns.taps_inside(pixel.x);
+    const Pixel pixel = c.pixels[index];
+    const auto [image_and_group, channel] = c.channels.divide(pixel.plane);
+    const int64_t group = c.groups.divide(image_and_group).remainder;
+    const Meetings us = c.rows(pixel.y);
+    const Meetings vs = c.columns(pixel.x);
+    int64_t first_x = image_and_group * c.sources * c.plane + us.position * c.width + vs.position;
+    int64_t first_w = group * c.to_group + channel * c.to_channel + us.tap * c.to_row + vs.tap;
     SumOf<T> sum = 0;
-    for (int64_t u = us.begin; u < us.end; ++u) {
-      const T* row = image + shape.rows.source(pixel.y, u) * shape.columns.input;
-      for (int64_t v = vs.begin; v < vs.end; ++v) {
-        const T* x = row + shape.columns.source(pixel.x, v);
-        const T* w = weight + u * shape.columns.taps + v;
-        for (int64_t i = 0; i < shape.inputs; ++i)
-          sum = add_product(sum, x[i * plane], w[i * taps]);
+#pragma unroll 1
+    for (int64_t i = 0; i < c.sources; ++i, first_x += c.plane, first_w += c.to_source) {
+#pragma unroll 1
+      for (int u = 0; u < us.count; ++u) {
+        const T* x = source + first_x + u * (c.rows.position_step() * c.width);
+        const T* w = weight + first_w + u * (c.rows.tap_step() * c.to_row);
+        add_terms(sum, vs.count, [&](int v) {
+          return product_of(x[v * c.columns.position_step()], w[v * c.columns.tap_step()]);
+        });
       }
     }
-    data.features[index] = with_bias(sum, data.bias, channel.in_image);
+    result[index] = with_bias(sum, bias, group * c.channels.divisor() + channel);
   }
 }
 
-template <class T>
-__global__ void sum_image(Fault fault, Convolution shape, Pixels pixels, Divider inputs,
-                          Divider groups, int64_t count, ConvolutionData<T> data) {
-  if (fault.is_raised()) return;
-  const int64_t taps = shape.rows.taps * shape.columns.taps;
-  const int64_t plane = shape.feature_pixels();
-  const int64_t depth = shape.depth();
-  for (const int64_t index : grid_stride(count)) {
-    const Pixel pixel = pixels[index];
-    const Channel channel(pixel.plane, inputs, groups);
-    const T* features = data.features + channel.image_and_group * shape.outputs * plane;
-    const T* weight = data.weight + channel.group * shape.outputs * depth + channel.in_group * taps;
-    SumOf<T> sum = 0;
-    for_each_window_on(shape.rows, pixel.y, [&](int64_t y, int64_t u) {
-      for_each_window_on(shape.columns, pixel.x, [&](int64_t x, int64_t v) {
-        const T* f = features + y * shape.columns.output + x;
-        const T* w = weight + u * shape.columns.taps + v;
-        for (int64_t o = 0; o < shape.outputs; ++o)
-          sum = add_product(sum, f[o * plane], w[o * depth]);
-      });
-    });
-    data.image[index] = with_bias(sum, data.bias, channel.in_image);
-  }
-}
-
-/// How the long sum of each weight is shared out: slice s takes every `slices`-th pixel from s on.
+/// How the long sum of each weight is shared out. It runs over the columns of features of all images,
+/// and slice s takes every `slices`-th of those from s on.
 struct WeightSlices {
-  Divider slices, inputs, outputs;
-  Pixels taps, pixels;
+  Divider slices, inputs, outputs, columns;
+  Pixels taps;
   int64_t weights;
 };
 
@@ -97,22 +74,27 @@ __global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, Sum
                            const T* image, const T* features) {
   if (fault.is_raised()) return;
   const int64_t slices = cut.slices.divisor();
+  const kernels::Slide &rows = shape.rows, &columns = shape.columns;
   for (const int64_t index : grid_stride(cut.weights * slices)) {
     const auto [weight, slice] = cut.slices.divide(index);
     const Pixel tap = cut.taps[weight];
     const auto [output, input_in_group] = cut.inputs.divide(tap.plane);
     const int64_t input = cut.outputs.divide(output).quotient * shape.inputs + input_in_group;
+    const Interval ys = kernels::steps_inside(rows.source(0, tap.y), rows.stride, rows.output, rows.input);
     SumOf<T> sum = 0;
-    for (int64_t p = slice; p < shape.batch * shape.feature_pixels(); p += slices) {
-      const Pixel pixel = cut.pixels[p];
-      const int64_t y = shape.rows.source(pixel.y, tap.y);
-      const int64_t x = shape.columns.source(pixel.x, tap.x);
-      if (y < 0 || y >= shape.rows.input || x < 0 || x >= shape.columns.input) continue;
-      const int64_t first_group = pixel.plane * shape.groups;
-      const T* from = image + (first_group * shape.inputs + input) * shape.image_pixels();
-      const T* to = features + (first_group * shape.outputs + output) * shape.feature_pixels();
-      sum = add_product(sum, from[y * shape.columns.input + x],
-                        to[pixel.y * shape.columns.output + pixel.x]);
+    for (int64_t column = slice; column < shape.batch * columns.output; column += slices) {
+      const auto [n, window] = cut.columns.divide(column);
+      const int64_t x = columns.source(window, tap.x);
+      if (x < 0 || x >= columns.input || ys.begin >= ys.end) continue;
+      const T* from = image + (n * shape.groups * shape.inputs + input) * shape.image_pixels() +
+                      rows.source(ys.begin, tap.y) * columns.input + x;
+      const T* to = features + (n * shape.groups * shape.outputs + output) * shape.feature_pixels() +
+                    ys.begin * columns.output + window;
+      SumOf<T> own = 0;
+      add_terms(own, static_cast<int>(ys.end - ys.begin), [&](int y) {
+        return product_of(from[y * (rows.stride * columns.input)], to[y * columns.output]);
+      });
+      sum += own;
     }
     partial[slice * cut.weights + weight] = sum;
   }
@@ -135,18 +117,12 @@ struct SlicesOfWeights {
 
 template <class T>
 void sum_weight(const Convolution& shape, const ConvolutionData<T>& data) {
-  constexpr int64_t kPixelsPerSlice = 32;
-  constexpr int64_t kMaxSlices = 512;
+  constexpr int64_t kMaxSlices = 2048;
   constexpr int64_t kEnoughThreads = 1 << 20;
   const int64_t weights = shape.groups * shape.outputs * shape.depth();
-  const int64_t slices = std::min({divide_up(shape.batch * shape.feature_pixels(), kPixelsPerSlice),
-                                   divide_up(kEnoughThreads, weights), kMaxSlices});
-  const WeightSlices cut{Divider(slices),
-                         Divider(shape.inputs),
-                         Divider(shape.outputs),
-                         Pixels(shape.rows.taps, shape.columns.taps),
-                         Pixels(shape.rows.output, shape.columns.output),
-                         weights};
+  const int64_t slices = std::min({shape.batch * shape.columns.output, divide_up(kEnoughThreads, weights), kMaxSlices});
+  const WeightSlices cut{Divider(slices), Divider(shape.inputs), Divider(shape.outputs),
+                         Divider(shape.columns.output), Pixels(shape.rows.taps, shape.columns.taps), weights};
   const Scratch partial(weights * slices * sizeof(SumOf<T>));
   enqueue(sum_slices<T>, grid_for(weights * slices), shape, cut, partial.get<SumOf<T>>(),
           data.image, data.features);
@@ -164,15 +140,23 @@ void add_slices(int64_t slices, int64_t count, T* weight, const void* sums) {
 template <class T>
 void convolve_directly(const Convolution& shape, const ConvolutionData<T>& data) {
   if (shape.computed == Convolution::kWeight) return sum_weight(shape, data);
-  const auto start = [&](auto kernel, int64_t channels, int64_t rows, int64_t columns) {
-    const int64_t count = shape.batch * shape.groups * channels * rows * columns;
-    enqueue(kernel, grid_for(count), shape, Pixels(rows, columns), Divider(channels),
-            Divider(shape.groups), count, data);
+  const kernels::Slide &rows = shape.rows, &columns = shape.columns;
+  const int64_t taps = rows.taps * columns.taps;
+  const int64_t to_group = shape.outputs * shape.depth();
+  const int64_t all_groups = shape.batch * shape.groups;
+  const auto start = [&]<class Search>(const Correlation<Search>& c, int64_t count, T* result, const T* source) {
+    enqueue(correlate<T, Search>, grid_for(count), c, count, result, source, data.weight, data.bias);
   };
   if (shape.computed == Convolution::kImage) {
-    start(sum_image<T>, shape.inputs, shape.rows.input, shape.columns.input);
+    start(Correlation<Gathering>{Gathering(rows), Gathering(columns), Pixels(rows.input, columns.input),
+              Divider(shape.inputs), Divider(shape.groups), shape.outputs, shape.feature_pixels(),
+              columns.output, to_group, taps, shape.depth(), columns.taps},
+          all_groups * shape.inputs * shape.image_pixels(), data.image, data.features);
   } else {
-    start(sum_features<T>, shape.outputs, shape.rows.output, shape.columns.output);
+    start(Correlation<Covering>{{rows}, {columns}, Pixels(rows.output, columns.output),
+              Divider(shape.outputs), Divider(shape.groups), shape.inputs, shape.image_pixels(),
+              columns.input, to_group, shape.depth(), taps, columns.taps},
+          all_groups * shape.outputs * shape.feature_pixels(), data.features, data.image);
   }
 }
 

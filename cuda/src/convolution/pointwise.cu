@@ -12,15 +12,11 @@ namespace spoolgrad::cuda {
 using kernels::Convolution;
 
 bool is_pointwise(const Convolution& shape) {
-  const auto is_plain = [](const kernels::Slide& slide) {
-    return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 &&
-           slide.input == slide.output;
-  };
   // Each image gives a whole weight to add up, which for a tiny image costs more than to gather
   // them.
   const bool has_tiny_images =
       shape.inputs * shape.outputs > (shape.inputs + shape.outputs) * shape.image_pixels();
-  return shape.groups == 1 && is_plain(shape.rows) && is_plain(shape.columns) &&
+  return shape.groups == 1 && shape.rows.is_pointwise() && shape.columns.is_pointwise() &&
          !(shape.computed == Convolution::kWeight && has_tiny_images && shape.batch > 1);
 }
 

@@ -32,17 +32,20 @@ __global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels pixel
   for (const int64_t i : grid_stride(count)) {
     const auto [channel, column] = chunk.size.divide(i);
     const Pixel pixel = pixels[chunk.first + column];
-    const T* plane =
-        image + (pixel.plane * shape.groups * shape.inputs + channel) * shape.image_pixels();
+    const Meetings us = Covering{shape.rows}(pixel.y);
+    const Meetings vs = Covering{shape.columns}(pixel.x);
+    const int64_t plane = pixel.plane * shape.groups * shape.inputs + channel;
+    const int64_t first = plane * shape.image_pixels() + us.position * shape.columns.input + vs.position;
     T* to = unfolded + channel * shape.rows.taps * shape.columns.taps * size + column;
-    for (int64_t u = 0; u < shape.rows.taps; ++u) {
-      const int64_t y = shape.rows.source(pixel.y, u);
-      const bool has_row = y >= 0 && y < shape.rows.input;
+    // Counted from the first tap that meets the image.
+#pragma unroll 1
+    for (int u = -us.tap; u < static_cast<int>(shape.rows.taps) - us.tap; ++u) {
+      const bool has_row = u >= 0 && u < us.count;
+      const int end = has_row ? vs.count : 0;
+      const T* row = image + first + (has_row ? u : 0) * shape.rows.dilation * shape.columns.input;
 #pragma unroll 3
-      for (int64_t v = 0; v < shape.columns.taps; ++v, to += size) {
-        const int64_t x = shape.columns.source(pixel.x, v);
-        const bool inside = has_row && x >= 0 && x < shape.columns.input;
-        *to = inside ? plane[y * shape.columns.input + x] : cuda::convert<T>(0.0F);
+      for (int v = -vs.tap; v < static_cast<int>(shape.columns.taps) - vs.tap; ++v, to += size) {
+        *to = v >= 0 && v < end ? row[v * shape.columns.dilation] : cuda::convert<T>(0.0F);
       }
     }
   }
@@ -51,23 +54,29 @@ __global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels pixel
 /// The reverse: adds to each element of the image all that was unfolded from it. `touched` holds
 /// the pixels of the image that the chunk's windows reach.
 template <class T>
-__global__ void fold(Fault fault, Convolution shape, Chunk chunk, Chunk touched, Pixels pixels,
+__global__ void fold(Fault fault, Convolution shape, Gathering rows, Gathering columns, Chunk chunk, Chunk touched, Pixels pixels,
                      int64_t count, T* image, const SumOf<T>* unfolded) {
   if (fault.is_raised()) return;
   const int64_t size = chunk.size.divisor();
   for (const int64_t i : grid_stride(count)) {
     const auto [channel, column] = touched.size.divide(i);
     const Pixel pixel = pixels[touched.first + column];
-    const SumOf<T>* rows = unfolded + channel * shape.rows.taps * shape.columns.taps * size;
+    const Meetings us = rows(pixel.y);
+    const Meetings vs = columns(pixel.x);
+    // The row of `unfolded` and the window, counted from the chunk's first, of the first meeting.
+    int64_t tap = (channel * shape.rows.taps + us.tap) * shape.columns.taps + vs.tap;
+    int64_t window = (pixel.plane * shape.rows.output + us.position) * shape.columns.output + vs.position - chunk.first;
     SumOf<T> sum = 0;
-    for_each_window_on(shape.rows, pixel.y, [&](int64_t y, int64_t u) {
-      const int64_t start =
-          (pixel.plane * shape.rows.output + y) * shape.columns.output - chunk.first;
-      for_each_window_on(shape.columns, pixel.x, [&](int64_t x, int64_t v) {
-        const int64_t p = start + x;
-        if (p >= 0 && p < size) sum += rows[(u * shape.columns.taps + v) * size + p];
+#pragma unroll 1
+    for (int u = 0; u < us.count; ++u) {
+      const int64_t first = tap * size + window;
+      add_terms(sum, vs.count, [&](int v) {
+        const bool is_inside = static_cast<uint64_t>(window + v * columns.position_step()) < static_cast<uint64_t>(size);
+        return is_inside ? unfolded[first + v * (columns.tap_step() * size + columns.position_step())] : 0;
       });
-    });
+      tap += rows.tap_step() * shape.columns.taps;
+      window += rows.position_step() * shape.columns.output;
+    }
     const int64_t plane = pixel.plane * shape.groups * shape.inputs + channel;
     T& element = image[(plane * shape.rows.input + pixel.y) * shape.columns.input + pixel.x];
     element = cuda::convert<T>(cuda::convert<SumOf<T>>(element) + sum);
@@ -140,7 +149,7 @@ void convolve_chunk(const Convolution& shape, const ConvolutionData<T>& data, co
     gemm({depth, size, shape.outputs, groups, unfolded, weight.transposed(), features});
     const Chunk touched = touched_by(shape, chunk.first, chunk.first + size - 1);
     const int64_t count = groups * shape.inputs * touched.size.divisor();
-    return enqueue(fold<T>, grid_for(count), shape, chunk, touched,
+    return enqueue(fold<T>, grid_for(count), shape, Gathering(shape.rows), Gathering(shape.columns), chunk, touched,
                    Pixels(shape.rows.input, shape.columns.input), count, data.image,
                    static_cast<const SumOf<T>*>(unfolded_rows));
   }

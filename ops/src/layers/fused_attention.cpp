@@ -78,8 +78,8 @@ bool suits_blas(const Tensor& query, const Tensor& key) {
   if (!query.is_cuda() || query.numel() == 0) return false;
   const int64_t all_queries = query.numel() / query.size(-1) / (key.defined() ? 1 : 3);
   const int64_t keys = (key.defined() ? key : query).size(-2);
-  return (is_16_bit_float(query.dtype()) || (query.dtype() == kFloat32 && TUNE("F32", 0))) && std::min(query.size(-2), keys) >= 128 &&
-         all_queries * keys >= (1 << TUNE("ATT", 20));
+  const int64_t enough = int64_t{1} << (query.dtype() == kFloat32 ? TUNE("F32", 22) : TUNE("ATT", 20));
+  return query.dtype() != kFloat64 && std::min(query.size(-2), keys) >= 128 && all_queries >= enough / keys;
 }
 
 bool has_contiguous_rows(const Tensor& x) { return x.size(-1) <= 1 || x.stride(-1) == 1; }
