@@ -16,7 +16,8 @@ class DeviceGraph {
   /// block until then.
   static std::unique_ptr<DeviceGraph> begin(Device device);
 
-  /// Called when a GPU is out of memory, to destroy those of its graphs that the program can do without.
+  /// Called when a GPU is out of memory, to destroy those of its graphs that the program can do
+  /// without.
   static inline std::atomic<void (*)(Device full)> on_shortage = nullptr;
 
   virtual ~DeviceGraph() = default;

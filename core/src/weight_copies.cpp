@@ -90,7 +90,8 @@ void keep_copy_of(const Tensor& weight, const Counted& its_entry, const Tensor& 
     copies.work = 0;
     std::erase_if(copies.by_weight, [](const auto& it) { return !it.second.is_of_use(); });
   }
-  copies.by_weight.insert_or_assign(&weight.impl(), WeightCopy{weight.impl().entry, &its_entry, Stamped(weight), Stamped(copy)});
+  copies.by_weight.insert_or_assign(
+      &weight.impl(), WeightCopy{weight.impl().entry, &its_entry, Stamped(weight), Stamped(copy)});
 }
 
 }  // namespace spoolgrad::detail

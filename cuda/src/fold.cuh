@@ -44,8 +44,9 @@ struct NoSink {
 };
 
 template <class T, class Combine, class Source, class Sink>
-__global__ void fold_parts(Fault fault, Split split, T neutral, Combine combine, const __grid_constant__ Source source,
- const __grid_constant__ Sink sink, T* partials) {
+__global__ void fold_parts(Fault fault, Split split, T neutral, Combine combine,
+                           const __grid_constant__ Source source, const __grid_constant__ Sink sink,
+                           T* partials) {
   if (fault.is_raised()) return;
   const int members = split.team().size;
   for (const int64_t task : block_stride(split.tasks())) {

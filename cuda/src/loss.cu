@@ -156,7 +156,8 @@ void run_backward(const NllLoss& kernel, Pointers data, bool through_softmax) {
     const Split split(Lines::of(kernel.axis));
     std::optional<Scratch> scratch;
     const bool is_few = kernel.axis.lines() <= kFewSamples && split.tasks() <= kFewSamples;
-    double* const divisor = is_few ? nullptr : scratch.emplace(sizeof(double)).template get<double>();
+    double* const divisor =
+        is_few ? nullptr : scratch.emplace(sizeof(double)).template get<double>();
     if (!is_few) tally_samples<T>(samples, nullptr, divisor);
     enqueue(spread<T>, split.grid(), split, samples, divisor, Alarm<kernels::BadLabel>(),
             data.get<const T>(1), log_probs, data.get<T>(0));

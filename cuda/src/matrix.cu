@@ -14,7 +14,11 @@
 // A small product takes less time than a call of cuBLAS does, so it has a kernel here. That also
 // serves what cuBLAS lacks, such as integers.
 
-#define TUNE(n, d) [] { static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; return v; }()  // TUNE
+#define TUNE(n, d)                                                            \
+  [] {                                                                        \
+    static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; \
+    return v;                                                                 \
+  }()  // TUNE
 
 namespace spoolgrad::cuda {
 namespace {
@@ -143,7 +147,9 @@ __global__ void __launch_bounds__(kBlockSize)
     PanelReader<In> a(p.a, at(1, top, 0), p.m - top, p.strides[1].row, p.strides[1].column);
     PanelReader<In> b(p.b, at(2, 0, left), p.n - left, p.strides[2].column, p.strides[2].row);
     const int64_t k = p.k;
-    const auto depth_from = [k](int64_t start) { return k - start < kDepth ? static_cast<int>(k - start) : kDepth; };
+    const auto depth_from = [k](int64_t start) {
+      return k - start < kDepth ? static_cast<int>(k - start) : kDepth;
+    };
     a.fetch(depth_from(0));
     b.fetch(depth_from(0));
     const bool is_inside = top + y < p.m && left + x < p.n;
@@ -186,7 +192,7 @@ void dispatch_factors(ScalarType dtype, const Body& body) {
 bool is_small(const Gpu& gpu, int64_t m, int64_t n, int64_t k, int64_t count) {
   // In about the time that the host takes to call cuBLAS, a multiprocessor goes through this many
   // panels of tiles that lie side by side, or this many of one tile.
-  const int64_t kPanels = TUNE("PANELS", 8), kPanelsInTurn = TUNE("TURN", 16);
+  const int64_t kPanels = TUNE("PANELS", 16), kPanelsInTurn = TUNE("TURN", 16);
   const int64_t panels = divide_up(k, kDepth);
   const int64_t tiles = count * divide_up(m, kTile) * divide_up(n, kTile);
   return panels <= kPanelsInTurn && tiles * panels <= kPanels * gpu.multiprocessors;

@@ -22,8 +22,9 @@ __global__ void pool_maxima(Fault fault, MaxPool pool, Pixels windows, int64_t c
 }
 
 template <class T>
-__global__ void collect_wins(Fault fault, MaxPool pool, Gathering rows, Gathering columns, Pixels pixels, int64_t count, T* result,
-                             const int32_t* positions, const T* grad) {
+__global__ void collect_wins(Fault fault, MaxPool pool, Gathering rows, Gathering columns,
+                             Pixels pixels, int64_t count, T* result, const int32_t* positions,
+                             const T* grad) {
   if (fault.is_raised()) return;
   for (const int64_t i : grid_stride(count)) {
     const Pixel pixel = pixels[i];
@@ -34,7 +35,8 @@ __global__ void collect_wins(Fault fault, MaxPool pool, Gathering rows, Gatherin
     for (int u = 0; u < us.count; ++u) {
       const int64_t row = pixel.plane * pool.rows.output + us.position + u * rows.position_step();
       for (int v = 0; v < vs.count; ++v) {
-        const int64_t window = row * pool.columns.output + vs.position + v * columns.position_step();
+        const int64_t window =
+            row * pool.columns.output + vs.position + v * columns.position_step();
         if (positions[window] == own) sum += grad[window];
       }
     }
@@ -60,8 +62,9 @@ void run(const kernels::MaxPoolBackward& kernel, Pointers data) {
   const MaxPool& pool = kernel.forward;
   const int64_t count = pool.planes * pool.rows.input * pool.columns.input;
   cuda::dispatch<float, double>("max_pool", pool.dtype, [&]<class T>(std::type_identity<T>) {
-    enqueue(collect_wins<T>, grid_for(count), pool, Gathering(pool.rows), Gathering(pool.columns), Pixels(pool.rows.input, pool.columns.input),
-            count, data.get<T>(0), data.get<int32_t>(1), data.get<T>(2));
+    enqueue(collect_wins<T>, grid_for(count), pool, Gathering(pool.rows), Gathering(pool.columns),
+            Pixels(pool.rows.input, pool.columns.input), count, data.get<T>(0),
+            data.get<int32_t>(1), data.get<T>(2));
   });
 }
 

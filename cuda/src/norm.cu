@@ -12,7 +12,11 @@
 // for each other, so the kernel is then launched once more for each sum: in stage k it stops at
 // sum k and leaves its part of that in memory, where the later stages find all parts.
 
-#define TUNE(n, d) [] { static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; return v; }()  // TUNE
+#define TUNE(n, d)                                                            \
+  [] {                                                                        \
+    static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; \
+    return v;                                                                 \
+  }()  // TUNE
 
 namespace spoolgrad::cuda {
 namespace {
@@ -84,7 +88,8 @@ __device__ Sums<T> team_sum(Strided items, Team team, Term term) {
       total, [](Sums<T> a, Sums<T> b) { return a + b; }, team);
 }
 
-/// Writes `result(place)` for each of a member's `items`. A batch is read before any of it is written.
+/// Writes `result(place)` for each of a member's `items`. A batch is read before any of it is
+/// written.
 template <class T, class Locate, class Result>
 __device__ void write_each(Strided items, T* out, Locate locate, Result result) {
   for (int64_t first = items.next; first < items.limit; first += kBatch * items.step) {
@@ -138,8 +143,8 @@ __device__ bool leads_set(const Share& share) {
 }
 
 template <class T, bool kAcross>
-__global__ void normalise(Fault fault, Stage<T> stage, Sets<kAcross> sets, kernels::Norm kernel, T* y,
-                          T* statistics, const T* x, const T* weight, const T* bias) {
+__global__ void normalise(Fault fault, Stage<T> stage, Sets<kAcross> sets, kernels::Norm kernel,
+                          T* y, T* statistics, const T* x, const T* weight, const T* bias) {
   if (fault.is_raised()) return;
   using V = Lane<T>;
   const V count = sets.shape.set_size();
@@ -249,7 +254,8 @@ struct Derivative {
 
 /// The first `parameter_tasks` blocks sum for the parameters, and the others work on the sets.
 template <class T, bool kAcross>
-__global__ void differentiate(Fault fault, const __grid_constant__ Derivative<T, kAcross> derivative,
+__global__ void differentiate(Fault fault,
+                              const __grid_constant__ Derivative<T, kAcross> derivative,
                               Stage<T> stage, Split by_parameter, int64_t parameter_tasks,
                               int64_t tasks, Sums<T>* partial) {
   if (fault.is_raised()) return;
@@ -273,7 +279,8 @@ void for_each_stage(const NormShape& shape, int first, int smallest_block,
   constexpr int64_t kManySets = 128;
   const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
   const Split split(lines, {.batch = kBatch,
-                            .max_batches = static_cast<int>(std::max<int64_t>(batches, shape.sets() < kManySets ? TUNE("NORM", 2) : 8)),
+                            .max_batches = static_cast<int>(std::max<int64_t>(
+                                batches, shape.sets() < kManySets ? TUNE("NORM", 2) : 8)),
                             .smallest_block = smallest_block});
 
   constexpr int kLast = Stage<T>::kMaxSums;
@@ -287,17 +294,18 @@ void for_each_stage(const NormShape& shape, int first, int smallest_block,
 template <class T, bool kAcross>
 void enqueue_forward(const kernels::Norm& kernel, Pointers data) {
   for_each_stage<T>(kernel.shape, kernel.centered ? 0 : 1, kWarpSize, [&](const Stage<T>& stage) {
-    enqueue(normalise<T, kAcross>, stage.split.grid(), stage, Sets<kAcross>(kernel.shape), kernel, data.get<T>(0),
-            data.get<T>(1), data.get<T>(2), data.get<T>(3), data.get<T>(4));
+    enqueue(normalise<T, kAcross>, stage.split.grid(), stage, Sets<kAcross>(kernel.shape), kernel,
+            data.get<T>(0), data.get<T>(1), data.get<T>(2), data.get<T>(3), data.get<T>(4));
   });
 }
 
 template <class T, bool kAcross>
 void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
   const NormShape& shape = kernel.forward.shape;
-  const Derivative<T, kAcross> derivative{
-      Sets<kAcross>(shape),    kernel.forward.centered, data.get<T>(0), {data.get<T>(1), data.get<T>(2)},
-      data.get<T>(3), data.get<T>(4),          data.get<T>(5), data.get<T>(6)};
+  const Derivative<T, kAcross> derivative{Sets<kAcross>(shape), kernel.forward.centered,
+                                          data.get<T>(0),       {data.get<T>(1), data.get<T>(2)},
+                                          data.get<T>(3),       data.get<T>(4),
+                                          data.get<T>(5),       data.get<T>(6)};
   const Split by_parameter({shape.parameters(), shape.samples * shape.positions,
                             shape.positions == 1 ? shape.parameters() : 1},
                            {.batch = kBatch, .max_batches = 4, .smallest_block = kBlockSize});
@@ -327,14 +335,16 @@ void enqueue_backward(const kernels::NormBackward& kernel, Pointers data) {
 template <>
 void run(const kernels::Norm& kernel, Pointers data) {
   cuda::dispatch<float, double>("norm", kernel.dtype, [&]<class T>(std::type_identity<T>) {
-    (kernel.shape.across_samples ? enqueue_forward<T, true> : enqueue_forward<T, false>)(kernel, data);
+    (kernel.shape.across_samples ? enqueue_forward<T, true> : enqueue_forward<T, false>)(kernel,
+                                                                                         data);
   });
 }
 
 template <>
 void run(const kernels::NormBackward& kernel, Pointers data) {
   cuda::dispatch<float, double>("norm", kernel.forward.dtype, [&]<class T>(std::type_identity<T>) {
-    (kernel.forward.shape.across_samples ? enqueue_backward<T, true> : enqueue_backward<T, false>)(kernel, data);
+    (kernel.forward.shape.across_samples ? enqueue_backward<T, true>
+                                         : enqueue_backward<T, false>)(kernel, data);
   });
 }
 

@@ -4,7 +4,8 @@
 
 namespace spoolgrad::cuda {
 
-/// Before a copy, and before this GPU's turn is taken: waits for another GPU's copy of the block. This GPU's come in order anyway.
+/// Before a copy, and before this GPU's turn is taken: waits for another GPU's copy of the block.
+/// This GPU's come in order anyway.
 void order_after_copies(const void* address);
 /// After a copy that the host does not wait for.
 void note_copy(const void* address, bool writes_it);

@@ -179,19 +179,23 @@ void reduce(const Reduce& kernel, Pointers data, typename Accumulator::Total neu
   const Walk<2> kept(kernel.kept);
   const auto fold = [&](const auto& terms) {
     fold_lines(lines_of(kernel.kept, kernel.reduced), neutral, combine, terms,
-               Results<T, Accumulator>{data.get(Reduce::kResult), data.get<T>(Reduce::kScales), kept, folding});
+               Results<T, Accumulator>{data.get(Reduce::kResult), data.get<T>(Reduce::kScales),
+                                       kept, folding});
   };
   if constexpr (std::is_same_v<T, float>) {
-    const bool is_plain = !has_two_steps && folding.term == Term::kElement && kernel.reduced.dims == 1;
+    const bool is_plain =
+        !has_two_steps && folding.term == Term::kElement && kernel.reduced.dims == 1;
     if (is_plain && (kernel.input == kFloat32 || is_16_bits(kernel.input))) {
-      return cuda::dispatch<float, Half, BFloat16>("reduce", kernel.input, [&]<class In>(std::type_identity<In>) {
-        fold(PlainTerms<In, Accumulator>{data.get<In>(Reduce::kInput), kernel.reduced.strides[0][0], folding, kept});
-      });
+      return cuda::dispatch<float, Half, BFloat16>(
+          "reduce", kernel.input, [&]<class In>(std::type_identity<In>) {
+            fold(PlainTerms<In, Accumulator>{data.get<In>(Reduce::kInput),
+                                             kernel.reduced.strides[0][0], folding, kept});
+          });
     }
   }
   fold(Terms<T, Accumulator>{data.get(Reduce::kInput), data.get<T>(Reduce::kA),
-                             data.get<T>(Reduce::kB), kept, LineOffsets(kernel.reduced),
-                             folding, kernel.input, magnitudes, has_two_steps});
+                             data.get<T>(Reduce::kB), kept, LineOffsets(kernel.reduced), folding,
+                             kernel.input, magnitudes, has_two_steps});
 }
 
 void reduce_to_extreme(const Reduce& kernel, Pointers data) {

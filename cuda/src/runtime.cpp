@@ -125,7 +125,8 @@ void wait_for_stream() {
 
 void run_call(const detail::KernelCall& call) {
   const DeviceScope scope(call.name, call.device);
-  for (const auto& [storage, offset, access] : call.transfers ? call.operands : ArrayRef<detail::Operand>()) {
+  for (const auto& [storage, offset, access] :
+       call.transfers ? call.operands : ArrayRef<detail::Operand>()) {
     if (storage->is_pinned()) order_after_copies(storage->data());
   }
   const std::lock_guard turn(scope.gpu().turn);

@@ -88,8 +88,9 @@ class Gathering {
     while (tap < slide_.taps && tap * slide_.dilation <= padded) {
       const auto [window, off] = stride_.divide(padded - tap * slide_.dilation);
       if (off == 0) {
-        return Meetings::of(tap, window, 1 + std::min(windows_apart_.divide(window).quotient,
-                                                taps_apart_.divide(slide_.taps - 1 - tap).quotient));
+        return Meetings::of(tap, window,
+                            1 + std::min(windows_apart_.divide(window).quotient,
+                                         taps_apart_.divide(slide_.taps - 1 - tap).quotient));
       }
       tap += slide_.dilation == 1 ? off : 1;
     }

@@ -81,7 +81,8 @@ TEST_F(Pinned, AFailedCheckDoesNotPassToAnotherGpu) {
 TEST_F(Pinned, ReadingADownloadDoesNotWaitForAnotherThreadsTurn) {
   const Tensor arriving = fetched(ones({4}, kCUDA));
   const std::lock_guard turn(cuda::turn_at(kCUDA));
-  EXPECT_EQ(std::async(std::launch::async, [&] { return arriving.const_data_ptr<float>()[3]; }).get(), 1);
+  EXPECT_EQ(
+      std::async(std::launch::async, [&] { return arriving.const_data_ptr<float>()[3]; }).get(), 1);
 }
 
 TEST_F(Pinned, ALoadersWorkersMayPin) {

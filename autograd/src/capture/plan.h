@@ -31,8 +31,11 @@ class Plan {
   /// replaces that gradient. The address has changed by the next call, so it cannot be replayed
   /// twice.
   bool lacks_grad_buffer() const;
-  /// Frees its CUDA Graph and the memory of that, which makes it obsolete. False if it has none on that GPU.
-  bool drop_graph(Device full) { return graph_ && graph_->device() == full && std::exchange(graph_, nullptr); }
+  /// Frees its CUDA Graph and the memory of that, which makes it obsolete. False if it has none on
+  /// that GPU.
+  bool drop_graph(Device full) {
+    return graph_ && graph_->device() == full && std::exchange(graph_, nullptr);
+  }
   bool has_lost_graph() const { return !kernels_ && !graph_; }
   /// The results of the last replay, or of the tracing.
   void hand_out(StepResults& results) const;

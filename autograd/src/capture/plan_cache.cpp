@@ -186,7 +186,8 @@ class PlanCache::State {
     }
   }
 
-  /// After a shortage the step runs plainly for a while, twice as long each time that the replays in between have not made up for.
+  /// After a shortage the step runs plainly for a while, twice as long each time that the replays
+  /// in between have not made up for.
   bool sits_out_call() {
     if (plain_calls_ == 0) return false;
     --plain_calls_;

@@ -18,7 +18,9 @@ inline constexpr int kPatch = 4;
 inline constexpr int kThreadsAcross = kTile / kPatch;
 
 /// Enough threads for a tile of `count` rows, and to load it in a few rounds.
-constexpr int threads_for_rows(int64_t count) { return count <= kTile / 2 ? kBlockSize / 2 : kBlockSize; }
+constexpr int threads_for_rows(int64_t count) {
+  return count <= kTile / 2 ? kBlockSize / 2 : kBlockSize;
+}
 
 /// The positions in a tile of this thread's row `i`, and of its column `j` of `kColumns`.
 __device__ inline int patch_row(int i) { return threadIdx.x / kThreadsAcross * kPatch + i; }
@@ -45,8 +47,8 @@ struct Patch {
 /// At most a tile's height of contiguous rows in device memory, to be read times `scale`.
 template <class T>
 struct Rows {
-  /// Calls `keep(row, i, element)` for `rows` rows from `top` and `kWidth` columns from `start`, with 0
-  /// outside. The block's threads share them out, and ask for a batch before they keep any.
+  /// Calls `keep(row, i, element)` for `rows` rows from `top` and `kWidth` columns from `start`,
+  /// with 0 outside. The block's threads share them out, and ask for a batch before they keep any.
   template <int kWidth, class Keep>
   __device__ void read(int top, int rows, int64_t start, Keep keep) const {
     constexpr int kBatch = 4;
@@ -70,7 +72,8 @@ struct Rows {
       }
     };
     if (!is_narrow()) return read_as(static_cast<const T*>(first), [](T x) { return x; });
-    read_as(static_cast<const uint16_t*>(first), [&](uint16_t x) { return from_16_bits(x, dtype); });
+    read_as(static_cast<const uint16_t*>(first),
+            [&](uint16_t x) { return from_16_bits(x, dtype); });
   }
 
   /// Writes this thread's sums to the columns from `start` on.
@@ -112,8 +115,10 @@ class TileProducts {
     Patch<T> sums;
     for (int64_t start = 0; start < a.width; start += kDepth) {
       const int depth = a.width - start < kDepth ? static_cast<int>(a.width - start) : kDepth;
-      a.template read<kDepth>(0, kTile, start, [&](int row, int step, T x) { left_[step][row] = x; });
-      b.template read<kDepth>(0, kTile, start, [&](int row, int step, T x) { right_[step][row] = x; });
+      a.template read<kDepth>(0, kTile, start,
+                              [&](int row, int step, T x) { left_[step][row] = x; });
+      b.template read<kDepth>(0, kTile, start,
+                              [&](int row, int step, T x) { right_[step][row] = x; });
       add_product(sums, left_, depth);
     }
     return sums;
@@ -133,7 +138,8 @@ class TileProducts {
     }
     for (int row = 0; row < b.count; row += kDepth) {
       const int depth = b.count - row < kDepth ? b.count - row : kDepth;
-      b.template read<kWidth>(row, depth, start, [&](int step, int i, T x) { right_[step][i] = x; });
+      b.template read<kWidth>(row, depth, start,
+                              [&](int step, int i, T x) { right_[step][i] = x; });
       add_product(sums, weights_ + row, depth);
     }
   }

@@ -10,7 +10,6 @@
 // pays to store the scores, a band of queries of some heads at a time. Scores and sums are float32.
 // As in FlashAttention, the weights are rounded to the heads' dtype before they are multiplied.
 
-
 namespace spoolgrad::cuda {
 namespace {
 
@@ -135,8 +134,9 @@ __device__ float across_warp(float value, Combine combine) {
   return team_reduce<kWarpSize>(value, combine, Team{kWarpSize});
 }
 
-__global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce) weigh(Fault fault, const __grid_constant__ Call call, Band band, void* weights,
-                      const float* dots) {
+__global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce)
+    weigh(Fault fault, const __grid_constant__ Call call, Band band, void* weights,
+          const float* dots) {
   if (fault.is_raised()) return;
   for (const int64_t number : rows_of_warp(band)) {
     const Row row(call, band, number);
@@ -173,9 +173,10 @@ __global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce) weigh(Fault fault, 
 }
 
 /// From the gradients of the weights to those of the scores. It makes the weights again too.
-__global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce) through_softmax(Fault fault, const __grid_constant__ Call call, HeadTensor upstream,
-                                Band band, void* weights, void* grad_scores,
-                                const float* dots, const float* grad_weights) {
+__global__ void __launch_bounds__(kBlockSize, kBlocksAtOnce)
+    through_softmax(Fault fault, const __grid_constant__ Call call, HeadTensor upstream, Band band,
+                    void* weights, void* grad_scores, const float* dots,
+                    const float* grad_weights) {
   if (fault.is_raised()) return;
   for (const int64_t number : rows_of_warp(band)) {
     const Row row(call, band, number);

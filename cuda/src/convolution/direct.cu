@@ -28,7 +28,8 @@ struct Correlation {
   Divider channels, groups;
   /// The source's channels in a group, the elements in one of them, and those in one of its rows.
   int64_t sources, plane, width;
-  /// In the weight: from one group, channel of the result, channel of the source and row to the next.
+  /// In the weight: from one group, channel of the result, channel of the source and row to the
+  /// next.
   int64_t to_group, to_channel, to_source, to_row;
 };
 
@@ -60,8 +61,8 @@ __global__ void correlate(Fault fault, const __grid_constant__ Correlation<Searc
   }
 }
 
-/// How the long sum of each weight is shared out. It runs over the columns of features of all images,
-/// and slice s takes every `slices`-th of those from s on.
+/// How the long sum of each weight is shared out. It runs over the columns of features of all
+/// images, and slice s takes every `slices`-th of those from s on.
 struct WeightSlices {
   Divider slices, inputs, outputs, columns;
   Pixels taps;
@@ -80,7 +81,8 @@ __global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, Sum
     const Pixel tap = cut.taps[weight];
     const auto [output, input_in_group] = cut.inputs.divide(tap.plane);
     const int64_t input = cut.outputs.divide(output).quotient * shape.inputs + input_in_group;
-    const Interval ys = kernels::steps_inside(rows.source(0, tap.y), rows.stride, rows.output, rows.input);
+    const Interval ys =
+        kernels::steps_inside(rows.source(0, tap.y), rows.stride, rows.output, rows.input);
     SumOf<T> sum = 0;
     for (int64_t column = slice; column < shape.batch * columns.output; column += slices) {
       const auto [n, window] = cut.columns.divide(column);
@@ -88,7 +90,8 @@ __global__ void sum_slices(Fault fault, Convolution shape, WeightSlices cut, Sum
       if (x < 0 || x >= columns.input || ys.begin >= ys.end) continue;
       const T* from = image + (n * shape.groups * shape.inputs + input) * shape.image_pixels() +
                       rows.source(ys.begin, tap.y) * columns.input + x;
-      const T* to = features + (n * shape.groups * shape.outputs + output) * shape.feature_pixels() +
+      const T* to = features +
+                    (n * shape.groups * shape.outputs + output) * shape.feature_pixels() +
                     ys.begin * columns.output + window;
       SumOf<T> own = 0;
       add_terms(own, static_cast<int>(ys.end - ys.begin), [&](int y) {
@@ -120,9 +123,14 @@ void sum_weight(const Convolution& shape, const ConvolutionData<T>& data) {
   constexpr int64_t kMaxSlices = 2048;
   constexpr int64_t kEnoughThreads = 1 << 20;
   const int64_t weights = shape.groups * shape.outputs * shape.depth();
-  const int64_t slices = std::min({shape.batch * shape.columns.output, divide_up(kEnoughThreads, weights), kMaxSlices});
-  const WeightSlices cut{Divider(slices), Divider(shape.inputs), Divider(shape.outputs),
-                         Divider(shape.columns.output), Pixels(shape.rows.taps, shape.columns.taps), weights};
+  const int64_t slices = std::min(
+      {shape.batch * shape.columns.output, divide_up(kEnoughThreads, weights), kMaxSlices});
+  const WeightSlices cut{Divider(slices),
+                         Divider(shape.inputs),
+                         Divider(shape.outputs),
+                         Divider(shape.columns.output),
+                         Pixels(shape.rows.taps, shape.columns.taps),
+                         weights};
   const Scratch partial(weights * slices * sizeof(SumOf<T>));
   enqueue(sum_slices<T>, grid_for(weights * slices), shape, cut, partial.get<SumOf<T>>(),
           data.image, data.features);
@@ -144,18 +152,30 @@ void convolve_directly(const Convolution& shape, const ConvolutionData<T>& data)
   const int64_t taps = rows.taps * columns.taps;
   const int64_t to_group = shape.outputs * shape.depth();
   const int64_t all_groups = shape.batch * shape.groups;
-  const auto start = [&]<class Search>(const Correlation<Search>& c, int64_t count, T* result, const T* source) {
-    enqueue(correlate<T, Search>, grid_for(count), c, count, result, source, data.weight, data.bias);
+  const auto start = [&]<class Search>(const Correlation<Search>& c, int64_t count, T* result,
+                                       const T* source) {
+    enqueue(correlate<T, Search>, grid_for(count), c, count, result, source, data.weight,
+            data.bias);
   };
   if (shape.computed == Convolution::kImage) {
-    start(Correlation<Gathering>{Gathering(rows), Gathering(columns), Pixels(rows.input, columns.input),
-              Divider(shape.inputs), Divider(shape.groups), shape.outputs, shape.feature_pixels(),
-              columns.output, to_group, taps, shape.depth(), columns.taps},
+    start(Correlation<Gathering>{Gathering(rows), Gathering(columns),
+                                 Pixels(rows.input, columns.input), Divider(shape.inputs),
+                                 Divider(shape.groups), shape.outputs, shape.feature_pixels(),
+                                 columns.output, to_group, taps, shape.depth(), columns.taps},
           all_groups * shape.inputs * shape.image_pixels(), data.image, data.features);
   } else {
-    start(Correlation<Covering>{{rows}, {columns}, Pixels(rows.output, columns.output),
-              Divider(shape.outputs), Divider(shape.groups), shape.inputs, shape.image_pixels(),
-              columns.input, to_group, shape.depth(), taps, columns.taps},
+    start(Correlation<Covering>{{rows},
+                                {columns},
+                                Pixels(rows.output, columns.output),
+                                Divider(shape.outputs),
+                                Divider(shape.groups),
+                                shape.inputs,
+                                shape.image_pixels(),
+                                columns.input,
+                                to_group,
+                                shape.depth(),
+                                taps,
+                                columns.taps},
           all_groups * shape.outputs * shape.feature_pixels(), data.features, data.image);
   }
 }

@@ -35,7 +35,8 @@ __global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels pixel
     const Meetings us = Covering{shape.rows}(pixel.y);
     const Meetings vs = Covering{shape.columns}(pixel.x);
     const int64_t plane = pixel.plane * shape.groups * shape.inputs + channel;
-    const int64_t first = plane * shape.image_pixels() + us.position * shape.columns.input + vs.position;
+    const int64_t first =
+        plane * shape.image_pixels() + us.position * shape.columns.input + vs.position;
     T* to = unfolded + channel * shape.rows.taps * shape.columns.taps * size + column;
     // Counted from the first tap that meets the image.
 #pragma unroll 1
@@ -54,8 +55,9 @@ __global__ void unfold(Fault fault, Convolution shape, Chunk chunk, Pixels pixel
 /// The reverse: adds to each element of the image all that was unfolded from it. `touched` holds
 /// the pixels of the image that the chunk's windows reach.
 template <class T>
-__global__ void fold(Fault fault, Convolution shape, Gathering rows, Gathering columns, Chunk chunk, Chunk touched, Pixels pixels,
-                     int64_t count, T* image, const SumOf<T>* unfolded) {
+__global__ void fold(Fault fault, Convolution shape, Gathering rows, Gathering columns, Chunk chunk,
+                     Chunk touched, Pixels pixels, int64_t count, T* image,
+                     const SumOf<T>* unfolded) {
   if (fault.is_raised()) return;
   const int64_t size = chunk.size.divisor();
   for (const int64_t i : grid_stride(count)) {
@@ -65,14 +67,18 @@ __global__ void fold(Fault fault, Convolution shape, Gathering rows, Gathering c
     const Meetings vs = columns(pixel.x);
     // The row of `unfolded` and the window, counted from the chunk's first, of the first meeting.
     int64_t tap = (channel * shape.rows.taps + us.tap) * shape.columns.taps + vs.tap;
-    int64_t window = (pixel.plane * shape.rows.output + us.position) * shape.columns.output + vs.position - chunk.first;
+    int64_t window = (pixel.plane * shape.rows.output + us.position) * shape.columns.output +
+                     vs.position - chunk.first;
     SumOf<T> sum = 0;
 #pragma unroll 1
     for (int u = 0; u < us.count; ++u) {
       const int64_t first = tap * size + window;
       add_terms(sum, vs.count, [&](int v) {
-        const bool is_inside = static_cast<uint64_t>(window + v * columns.position_step()) < static_cast<uint64_t>(size);
-        return is_inside ? unfolded[first + v * (columns.tap_step() * size + columns.position_step())] : 0;
+        const bool is_inside = static_cast<uint64_t>(window + v * columns.position_step()) <
+                               static_cast<uint64_t>(size);
+        return is_inside
+                   ? unfolded[first + v * (columns.tap_step() * size + columns.position_step())]
+                   : 0;
       });
       tap += rows.tap_step() * shape.columns.taps;
       window += rows.position_step() * shape.columns.output;
@@ -149,8 +155,8 @@ void convolve_chunk(const Convolution& shape, const ConvolutionData<T>& data, co
     gemm({depth, size, shape.outputs, groups, unfolded, weight.transposed(), features});
     const Chunk touched = touched_by(shape, chunk.first, chunk.first + size - 1);
     const int64_t count = groups * shape.inputs * touched.size.divisor();
-    return enqueue(fold<T>, grid_for(count), shape, Gathering(shape.rows), Gathering(shape.columns), chunk, touched,
-                   Pixels(shape.rows.input, shape.columns.input), count, data.image,
+    return enqueue(fold<T>, grid_for(count), shape, Gathering(shape.rows), Gathering(shape.columns),
+                   chunk, touched, Pixels(shape.rows.input, shape.columns.input), count, data.image,
                    static_cast<const SumOf<T>*>(unfolded_rows));
   }
 

@@ -148,7 +148,8 @@ struct Take {
   Tensor forward(const Tensor& x, TensorList indices, Write* write) const {
     const Tensor source = write->unaliased(x);
     const Tensor& y = write->target();
-    if (x.is_cuda() && indices.size() == 1 && indices[0].is_contiguous() && !write->is_direct() && y.numel() > 0) {
+    if (x.is_cuda() && indices.size() == 1 && indices[0].is_contiguous() && !write->is_direct() &&
+        y.numel() > 0) {
       const auto [dim, shown] = pattern.indexed[0];
       const kernels::Take take{plan_moves(pattern, source, indices[0], y), axis_of(source, dim),
                                x.dtype()};
