@@ -205,7 +205,7 @@ std::tuple<Tensor, Tensor> attend_as_given(const Tensor& query, const Tensor& ke
   return {std::move(result), layout.batched ? weights : weights.squeeze(0)};
 }
 
-/// The options with their weights converted. The masks stay, as the scores are float32.
+/// The options with their weights and 16-bit masks converted.
 Options with_cast_weights(Options options, const Autocast& cast) {
   for (Tensor* tensor :
        {&options.in_proj_weight(), &options.in_proj_bias(), &options.q_proj_weight(),
