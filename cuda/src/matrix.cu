@@ -14,12 +14,6 @@
 // A small product takes less time than a call of cuBLAS does, so it has a kernel here. That also
 // serves what cuBLAS lacks, such as integers.
 
-#define TUNE(n, d)                                                            \
-  [] {                                                                        \
-    static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; \
-    return v;                                                                 \
-  }()  // TUNE
-
 namespace spoolgrad::cuda {
 namespace {
 
@@ -192,7 +186,7 @@ void dispatch_factors(ScalarType dtype, const Body& body) {
 bool is_small(const Gpu& gpu, int64_t m, int64_t n, int64_t k, int64_t count) {
   // In about the time that the host takes to call cuBLAS, a multiprocessor goes through this many
   // panels of tiles that lie side by side, or this many of one tile.
-  const int64_t kPanels = TUNE("PANELS", 16), kPanelsInTurn = TUNE("TURN", 16);
+  constexpr int64_t kPanels = 16, kPanelsInTurn = 16;
   const int64_t panels = divide_up(k, kDepth);
   const int64_t tiles = count * divide_up(m, kTile) * divide_up(n, kTile);
   return panels <= kPanelsInTurn && tiles * panels <= kPanels * gpu.multiprocessors;

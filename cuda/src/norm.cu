@@ -12,12 +12,6 @@
 // for each other, so the kernel is then launched once more for each sum: in stage k it stops at
 // sum k and leaves its part of that in memory, where the later stages find all parts.
 
-#define TUNE(n, d)                                                            \
-  [] {                                                                        \
-    static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; \
-    return v;                                                                 \
-  }()  // TUNE
-
 namespace spoolgrad::cuda {
 namespace {
 
@@ -279,8 +273,8 @@ void for_each_stage(const NormShape& shape, int first, int smallest_block,
   constexpr int64_t kManySets = 128;
   const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
   const Split split(lines, {.batch = kBatch,
-                            .max_batches = static_cast<int>(std::max<int64_t>(
-                                batches, shape.sets() < kManySets ? TUNE("NORM", 2) : 8)),
+                            .max_batches = static_cast<int>(
+                                std::max<int64_t>(batches, shape.sets() < kManySets ? 2 : 8)),
                             .smallest_block = smallest_block});
 
   constexpr int kLast = Stage<T>::kMaxSums;

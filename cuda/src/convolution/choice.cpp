@@ -15,12 +15,6 @@
 // Which algorithm runs a convolution: a fixed function of the shapes, or under set_benchmark the
 // one that was fastest when those shapes first came.
 
-#define TUNE(n, d)                                                            \
-  [] {                                                                        \
-    static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; \
-    return v;                                                                 \
-  }()  // TUNE
-
 namespace spoolgrad::cuda {
 namespace {
 
@@ -30,7 +24,7 @@ enum class Algorithm : uint8_t { kDirect, kProducts };
 
 /// Unfolding copies each element for every tap, which pays only if many outputs then use it.
 Algorithm fixed_choice(const Convolution& shape) {
-  const bool thin = shape.outputs < 8 || shape.outputs * shape.depth() <= TUNE("THIN", 128);
+  const bool thin = shape.outputs < 8 || shape.outputs * shape.depth() <= 128;
   return thin && !is_pointwise(shape) ? Algorithm::kDirect : Algorithm::kProducts;
 }
 

@@ -10,12 +10,6 @@
 #include "ops/src/kernels/attention.h"
 #include "ops/src/operation.h"
 
-#define TUNE(n, d)                                                            \
-  [] {                                                                        \
-    static const int64_t v = std::getenv(n) ? std::atoll(std::getenv(n)) : d; \
-    return v;                                                                 \
-  }()  // TUNE
-
 namespace spoolgrad::detail {
 namespace {
 
@@ -82,8 +76,7 @@ bool suits_blas(const Tensor& query, const Tensor& key) {
   if (!query.is_cuda() || query.numel() == 0) return false;
   const int64_t all_queries = query.numel() / query.size(-1) / (key.defined() ? 1 : 3);
   const int64_t keys = (key.defined() ? key : query).size(-2);
-  const int64_t enough = int64_t{1}
-                         << (query.dtype() == kFloat32 ? TUNE("F32", 22) : TUNE("ATT", 20));
+  const int64_t enough = int64_t{1} << (query.dtype() == kFloat32 ? 22 : 20);
   return query.dtype() != kFloat64 && std::min(query.size(-2), keys) >= 128 &&
          all_queries >= enough / keys;
 }
