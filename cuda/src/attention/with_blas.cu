@@ -18,7 +18,7 @@ using Scores = Pack<float, 4>;
 
 constexpr int kRowsInBlock = kBlockSize / kWarpSize;
 /// On a multiprocessor. It limits the registers, so that enough loads are under way.
-constexpr int kBlocksAtOnce = 4;
+[[maybe_unused]] constexpr int kBlocksAtOnce = 4;
 
 /// Some queries of some heads, with the keys that they see. Its matrices are [heads, queries,
 /// stride].
