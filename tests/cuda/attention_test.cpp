@@ -31,6 +31,7 @@ variable_list result_and_gradients(const Problem& p, const variable_list& given,
   const Tensor y =
       scaled_dot_product_attention(inputs[0], inputs[1], inputs[2], mask, p.dropout, p.causal);
   variable_list all = autograd::grad({y}, inputs, {given[3].to(options)}, {}, create_graph);
+  EXPECT_TRUE(y.is_cpu() || y.transpose(1, 2).is_contiguous()) << "not in the order of the queries";
   all.push_back(y);
   return all;
 }
@@ -77,6 +78,20 @@ TEST_F(CudaAttention, LongAndCausal) {
 TEST_F(CudaAttention, LongWithMasksAndDropout) {
   expect_close_to_float32({2, 2, 515, 515, false, random_mask(515, 515)}, kFloat16);
   expect_close_to_float32({2, 2, 515, 515, false, randn({2, 1, 1, 515}), 0.25}, kBFloat16);
+}
+
+TEST_F(CudaAttention, LongInAModule) {
+  nn::MultiheadAttention attention(32, 4);
+  const Tensor x = randn({260, 2, 32});
+  const auto gradient = [&](Device device) {
+    attention->to(device);
+    const AutocastGuard autocast(kCUDA, kFloat16);
+    const Tensor input = x.to(device).detach().requires_grad_();
+    const Tensor y = std::get<0>(attention(input, input, input, Tensor(), /*need_weights=*/false));
+    return autograd::grad({(y * input.detach()).sum()}, {input})[0].cpu();
+  };
+  const Tensor expected = gradient(kCPU);
+  EXPECT_LT(((gradient(kCUDA) - expected).norm() / expected.norm()).item<double>(), 2e-3);
 }
 
 TEST_F(CudaAttention, LongInFloat32) { expect_close_to_float32({1, 2, 300, 7000, true}, kFloat32); }

@@ -271,8 +271,12 @@ Tensor attend(const char* operation, const Tensor& query, const Tensor& key, con
   for (Tensor* mask : {&converted.mask, &converted.padding}) {
     if (mask->defined() && mask->dtype() != kBool) *mask = mask->to(wide);
   }
-  return attend_prepared(operation, {prepared(query), prepared(key), prepared(value)}, converted)
-      .to(query.dtype());
+  const Tensor result =
+      attend_prepared(operation, {prepared(query), prepared(key), prepared(value)}, converted);
+  if (query.is_contiguous() || !suits_blas(query, key)) return result.to(query.dtype());
+  // Programs count on the order of the queries, to join the heads with view().
+  const Tensor queries = Heads::from(query.detach(), key, value).query;
+  return laid_out_like(operation, result.sizes(), queries).copy_(result);
 }
 
 Tensor attend_stacked(const char* operation, const Tensor& stacked, const Attending& how) {
