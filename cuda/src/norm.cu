@@ -269,12 +269,9 @@ void for_each_stage(const NormShape& shape, int first, int smallest_block,
   const Lines lines{shape.sets(), shape.set_size(), shape.has_columns() ? shape.groups : 1};
   // Each part adds up the sums of all parts, so there must not be very many.
   constexpr int64_t kMaxParts = 256;
-  // Few sets keep the GPU busy only if their parts are short.
-  constexpr int64_t kManySets = 128;
   const int64_t batches = divide_up(lines.length, Split(lines).team().size * kBatch * kMaxParts);
   const Split split(lines, {.batch = kBatch,
-                            .max_batches = static_cast<int>(
-                                std::max<int64_t>(batches, shape.sets() < kManySets ? 2 : 8)),
+                            .max_batches = static_cast<int>(std::max<int64_t>(batches, 8)),
                             .smallest_block = smallest_block});
 
   constexpr int kLast = Stage<T>::kMaxSums;
