@@ -8,6 +8,14 @@
 #include <memory>
 #include <optional>
 
+namespace spoolgrad::detail {
+// They have names because GCC 13 can get such a test wrong where it stands inside a function.
+template <class Module>
+concept HasWeight = std::same_as<decltype(Module::weight), Tensor>;
+template <class Module>
+concept HasBias = std::same_as<decltype(Module::bias), Tensor>;
+}  // namespace spoolgrad::detail
+
 namespace spoolgrad::nn {
 
 /// Gives `Derived` a clone(). `Derived` registers its parameters, buffers and children in reset(),
@@ -40,10 +48,10 @@ class Cloneable : public Module {
  private:
   const Tensor* assignable_member([[maybe_unused]] const std::string& name) const override {
     [[maybe_unused]] const auto& self = static_cast<const Derived&>(*this);
-    if constexpr (requires { requires std::same_as<decltype(self.weight), Tensor>; }) {
+    if constexpr (detail::HasWeight<Derived>) {
       if (name == "weight") return &self.weight;
     }
-    if constexpr (requires { requires std::same_as<decltype(self.bias), Tensor>; }) {
+    if constexpr (detail::HasBias<Derived>) {
       if (name == "bias") return &self.bias;
     }
     return nullptr;
