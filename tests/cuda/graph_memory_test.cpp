@@ -1,4 +1,5 @@
 // Whatever fits in a GPU's memory as plain calls must fit under capture_static too.
+#include <cstdlib>
 #include <sstream>
 #include <vector>
 
@@ -61,6 +62,7 @@ class TightMemory : public test::NeedsGpus<> {
 constexpr StaticCaptureOptions kNoChecks{.first_checks = 0, .later_checks = false};
 
 TEST_F(TightMemory, ACacheOfOtherSizesGivesWayAndTheStepIsReplayedLater) {
+  if (std::getenv("SPOOLGRAD_CUDA_CACHE") != nullptr) GTEST_SKIP() << "needs the cache";
   auto captured = capture_static(step(), kNoChecks);
   expect_right(captured, 1);
   for (int i = 0; i < 6; ++i) expect_right(captured, 3);
