@@ -27,11 +27,10 @@ struct Stamped {
 struct WeightCopy {
   /// The entry is the leaf's own, so once nothing else holds it, the program has dropped the leaf.
   bool is_of_use() const {
-    return count->owners() > 1 && weight.is_unchanged() && weight.storage().owners() > 1;
+    return entry.owners() > 1 && weight.is_unchanged() && weight.storage().owners() > 1;
   }
 
   Ref<autograd::Node> entry;
-  const Counted* count;
   Stamped weight;
   Stamped copy;
 };
@@ -74,13 +73,13 @@ Tensor kept_copy_of(const Tensor& weight, ScalarType dtype) {
   const auto& copies = per_thread<WeightCopies>().by_weight;
   const auto found = copies.find(&weight.impl());
   if (found == copies.end()) return {};
-  const auto& [entry, count, source, copy] = found->second;
+  const auto& [entry, source, copy] = found->second;
   const bool serves = same_elements(source.elements, weight) && source.is_unchanged() &&
                       copy.elements.dtype() == dtype && copy.is_unchanged();
   return serves ? make_alias(copy.elements) : Tensor();
 }
 
-void keep_copy_of(const Tensor& weight, const Counted& its_entry, const Tensor& copy) {
+void keep_copy_of(const Tensor& weight, const Tensor& copy) {
   WeightCopies& copies = per_thread<WeightCopies>();
   // A loop may make a new leaf in each round, and those must not pile up. Looking at one copy costs
   // about as much as converting this many elements.
@@ -91,7 +90,7 @@ void keep_copy_of(const Tensor& weight, const Counted& its_entry, const Tensor& 
     std::erase_if(copies.by_weight, [](const auto& it) { return !it.second.is_of_use(); });
   }
   copies.by_weight.insert_or_assign(
-      &weight.impl(), WeightCopy{weight.impl().entry, &its_entry, Stamped(weight), Stamped(copy)});
+      &weight.impl(), WeightCopy{weight.impl().entry, Stamped(weight), Stamped(copy)});
 }
 
 }  // namespace spoolgrad::detail

@@ -13,7 +13,6 @@ bool may_keep_copy_of(const Tensor& tensor);
 /// The copy in `dtype`, or an undefined tensor.
 Tensor kept_copy_of(const Tensor& weight, ScalarType dtype);
 
-/// Core does not know the type of an entry, so it is shown that by the caller.
-void keep_copy_of(const Tensor& weight, const Counted& its_entry, const Tensor& copy);
+void keep_copy_of(const Tensor& weight, const Tensor& copy);
 
 }  // namespace spoolgrad::detail

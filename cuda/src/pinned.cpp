@@ -207,8 +207,8 @@ void wait_for_copies(const void* block, bool will_write) {
   // What has arrived is undefined if a check failed before it.
   const DeviceScope scope("copy", copy->device());
   if (std::atomic_ref(fault_report()->fail).load() == nullptr) return;
-  detail::notify(&detail::Observer::on_side_effect,
-                 "it waits for a failed check");  // ends a capture
+  // A stream cannot be waited for while it is captured, and this ends a capture.
+  detail::notify(&detail::Observer::on_side_effect, "it waits for a failed check");
   const std::lock_guard turn(scope.gpu().turn);
   wait_for_stream();
 }

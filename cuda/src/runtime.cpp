@@ -125,9 +125,10 @@ void wait_for_stream() {
 
 void run_call(const detail::KernelCall& call) {
   const DeviceScope scope(call.name, call.device);
-  for (const auto& [storage, offset, access] :
-       call.transfers ? call.operands : ArrayRef<detail::Operand>()) {
-    if (storage->is_pinned()) order_after_copies(storage->data());
+  if (call.transfers) {
+    for (const auto& [storage, offset, access] : call.operands) {
+      if (storage->is_pinned()) order_after_copies(storage->data());
+    }
   }
   const std::lock_guard turn(scope.gpu().turn);
   call.kernel(call.arguments, detail::Pointers(call.operands.data()));

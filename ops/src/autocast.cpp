@@ -28,7 +28,7 @@ struct ConvertWeight {
                                {},
                                /*initialises=*/true};
     if (copy.numel() > 0) launch("copy", copy.device(), kernel, {writes(copy), reads(weight)});
-    keep_copy_of(weight, *weight.impl().entry, copy);
+    keep_copy_of(weight, copy);
     return copy;
   }
   Tensor backward(Tensor grad) const { return grad; }

@@ -6,9 +6,9 @@
 #include "cuda/src/copy.h"
 #include "cuda/src/gemm.h"
 
-// Long attention. cuBLAS multiplies so much faster than the fused kernel that it
-// pays to store the scores, a band of queries of some heads at a time. Scores and sums are float32.
-// As in FlashAttention, the weights are rounded to the heads' dtype before they are multiplied.
+// Long attention. cuBLAS multiplies so much faster than the fused kernel that it pays to store the
+// scores, a band of queries of some heads at a time. Scores and sums are float32. As in
+// FlashAttention, the weights are rounded to the heads' dtype before they are multiplied.
 
 namespace spoolgrad::cuda {
 namespace {

@@ -66,6 +66,8 @@ class Ref {
   T* get() const { return static_cast<T*>(object_); }
   T* operator->() const { return get(); }
   T& operator*() const { return *get(); }
+  /// It works where T is only declared.
+  uint32_t owners() const { return object_->owners(); }
   explicit operator bool() const { return object_ != nullptr; }
   bool operator==(const Ref& other) const = default;
 
