@@ -36,6 +36,9 @@ bool holds_address(Device device, const void* address);
 /// Runs the call with its GPU as the current one.
 void run_call(const detail::KernelCall& call);
 
+/// Waits for a GPU's stream, unless that is being captured. Any error is left for the next wait.
+void wait_without_checking(Device device) noexcept;
+
 /// For build_info: "CUDA 13.0" or "no CUDA".
 std::string describe_build();
 

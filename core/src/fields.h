@@ -38,6 +38,10 @@ class Fields {
   /// The first difference, as in "eps was 0.1 and is now 0.2". Empty if there is none.
   std::string change_to(const Fields& later) const;
 
+  void append_bits(std::vector<uint64_t>& words) const {
+    for (const Field& field : fields_) words.push_back(field.bits);
+  }
+
   /// For a kernel that serves many formulas, the number of this call's.
   int formula = 0;
 

@@ -2,6 +2,18 @@
 
 namespace spoolgrad::detail {
 
+std::atomic<int> busy_queues{0};
+constinit thread_local KernelHolder* KernelHolder::of_this_thread = nullptr;
+
+bool KernelCall::hold_or_wait() const {
+  KernelHolder* holder = KernelHolder::current();
+  if (holder != nullptr && holder->hold(*this)) return true;
+  for (const Operand& operand : operands) {
+    if (operand.storage != nullptr) wait_for_held_kernels(*operand.storage, operand.access);
+  }
+  return false;
+}
+
 void fail_mixed_devices(const char* operation, Device one, Device another) {
   fail_in(operation, "one tensor is on ", one, " and another on ", another, "; move one with to()");
 }
@@ -22,8 +34,7 @@ void launch(const KernelCall& call) {
 #endif
   Observer* observer = is_any_thread_watched() ? Observer::first() : nullptr;
   if (observer != nullptr) return observer->on_launch(call);
-  if (call.device.is_cuda()) return cuda::run_call(call);
-  call.kernel(call.arguments, Pointers(call.operands.data()));
+  call.run();
 }
 
 std::byte* host_access(const char* operation, const Tensor& tensor) {
@@ -31,6 +42,7 @@ std::byte* host_access(const char* operation, const Tensor& tensor) {
   SPOOLGRAD_REQUIRE(impl.device.is_cpu(), operation, "the tensor is on ", impl.device,
                     "; bring it over with cpu() first");
   note_host_access(operation, impl.storage.get());
+  wait_for_held_kernels(*impl.storage, Access::kRead);
   if (impl.storage->is_pinned()) cuda::wait_for_copies(impl.storage->data(), /*will_write=*/true);
   return address_of(impl);
 }

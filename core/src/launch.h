@@ -6,6 +6,8 @@
 #include <type_traits>
 
 #include "core/src/cuda_backend.h"
+#include "core/src/held_kernels.h"
+#include "core/src/kernel_kind.h"
 #include "core/src/layout.h"
 #include "core/src/storage.h"
 
@@ -14,8 +16,11 @@
 
 namespace spoolgrad::detail {
 
-/// Memory that a kernel touches. One with no storage is absent, and its pointer is null.
+/// Memory that a kernel touches. One with no storage is absent, and its pointer is null; except in
+/// a plan, which puts a whole address in `byte_offset`.
 struct Operand {
+  static Operand at(const void* address) { return {nullptr, reinterpret_cast<uintptr_t>(address)}; }
+
   Storage* storage = nullptr;
   size_t byte_offset = 0;
   Access access = Access::kRead;
@@ -39,7 +44,7 @@ class Pointers {
   template <class T = std::byte>
   T* get(size_t index) const {
     const Operand& chosen = operands_[index];
-    if (chosen.storage == nullptr) return nullptr;
+    if (chosen.storage == nullptr) return reinterpret_cast<T*>(chosen.byte_offset);
     return reinterpret_cast<T*>(chosen.storage->data() + chosen.byte_offset);
   }
 
@@ -48,7 +53,6 @@ class Pointers {
 };
 
 class Fields;
-struct FlatLoop;
 
 /// Each struct of arguments has this, as one line of ops/src/kernels/fields.cpp.
 template <class Arguments>
@@ -59,6 +63,7 @@ struct KernelCall {
   const char* name;
   void (*kernel)(const void* arguments, Pointers data);
   const void* arguments;
+  /// How many of their bytes are in use.
   size_t argument_bytes;
   ArrayRef<Operand> operands;
   /// Where it runs, and where its operands are.
@@ -68,13 +73,22 @@ struct KernelCall {
   bool transfers = false;
   /// Lists the arguments by name. Their bytes cannot be compared, since some are never set.
   void (*describe)(const void* arguments, Fields& fields) = nullptr;
-  /// For an elementwise kernel: whether on the CPU the call is one plain loop, and if so which.
-  bool (*as_flat_loop)(const void* arguments, Pointers data, FlatLoop& loop) = nullptr;
+  KernelKind kind = KernelKind::kOther;
+  /// Whether on the CPU it writes so much that fusing it with the next kernels may pay.
+  bool is_large = false;
 
+  /// Runs it now, unless capture() holds it back.
   void run() const {
+    if ((is_large || device.is_cuda() || are_kernels_held()) && hold_or_wait()) return;
+    run_at_once();
+  }
+  void run_at_once() const {
     if (device.is_cuda()) return cuda::run_call(*this);
     kernel(arguments, Pointers(operands.data()));
   }
+
+ private:
+  bool hold_or_wait() const;
 };
 
 /// Throws if an operand is on another device than the call.
@@ -96,11 +110,9 @@ KernelCall kernel_call(const char* name, const Arguments& arguments, ArrayRef<Op
   call.describe = [](const void* bytes, Fields& fields) {
     list_fields(*static_cast<const Arguments*>(bytes), fields);
   };
-  if constexpr (requires { &Arguments::as_flat_loop; }) {
-    call.as_flat_loop = [](const void* bytes, Pointers data, FlatLoop& loop) {
-      return static_cast<const Arguments*>(bytes)->as_flat_loop(data, loop);
-    };
-  }
+  if constexpr (requires { Arguments::kKind; }) call.kind = Arguments::kKind;
+  if constexpr (requires { arguments.is_large(); }) call.is_large = arguments.is_large();
+  if constexpr (requires { arguments.used_bytes(); }) call.argument_bytes = arguments.used_bytes();
   return call;
 }
 
@@ -112,7 +124,8 @@ inline void note_host_access(const char* operation, Storage* storage = nullptr) 
   notify(&Observer::on_host_access, operation, storage);
 }
 
-/// The one door through which the host reaches the elements of a CPU tensor.
+/// The one door through which the host reaches the elements of a CPU tensor. It writes only to one
+/// that it has just made.
 std::byte* host_access(const char* operation, const Tensor& tensor);
 
 }  // namespace spoolgrad::detail

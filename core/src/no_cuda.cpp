@@ -35,6 +35,7 @@ void deallocate_pinned(void* /*block*/) noexcept {}
 void wait_for_copies(const void* /*block*/, bool /*will_write*/) {}
 bool holds_address(Device /*device*/, const void* /*address*/) { return false; }
 void run_call(const detail::KernelCall& call) { refuse(call.name); }
+void wait_without_checking(Device /*device*/) noexcept {}
 std::recursive_mutex& turn_at(Device /*device*/) { refuse("make_generator"); }
 void set_stream(const detail::PhiloxStream& /*state*/, detail::Pointers /*data*/) {}
 void copy_stream(const int64_t& /*bytes*/, detail::Pointers /*data*/) {}
@@ -46,6 +47,7 @@ namespace spoolgrad::detail {
 std::unique_ptr<DeviceGraph> DeviceGraph::begin(Device /*device*/) {
   cuda::refuse("capture_static");
 }
+std::unique_ptr<KernelGraph> KernelGraph::make(Device /*device*/) { cuda::refuse("capture"); }
 }  // namespace spoolgrad::detail
 
 #endif

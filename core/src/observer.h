@@ -75,6 +75,10 @@ class Observer {
   /// This one arrives even under Unobserved, so that nobody keeps a dangling address.
   virtual void on_death(const Storage& /*storage*/) noexcept {}
 
+  /// A step of a plan: one kernel, or several that are fused. The name lasts until the end.
+  virtual void on_plan_step_begin(const char* /*name*/, Device /*device*/) {}
+  virtual void on_plan_step_end(Device /*device*/) noexcept {}
+
   // What the host does besides launching kernels.
   virtual void on_flag_use(const std::shared_ptr<bool>& /*flag*/) {}
   virtual void on_host_state(const HostState& /*state*/) {}
@@ -89,6 +93,9 @@ class Observer {
 
   /// Whether it looks at results, so that an update of many tensors must report them one by one.
   virtual bool checks_values() const { return false; }
+  /// Whether it times each kernel as it is launched, or else the steps of plans.
+  virtual bool times_launches() const { return false; }
+  virtual bool times_plans() const { return false; }
   /// Whether it will run the kernels again, without the code around them.
   virtual bool replays_kernels() const { return false; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::detail {
 
@@ -8,6 +9,8 @@ namespace spoolgrad::detail {
 /// small cipher that scrambles a counter, with the seed as its key. So any thread can compute any
 /// words with no regard for the others, and they do not depend on how the work is divided.
 struct PhiloxStream {
+  static constexpr auto kKind = KernelKind::kSetting;
+
   struct Block {
     uint32_t words[4];
   };

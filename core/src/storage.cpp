@@ -5,11 +5,19 @@
 #include <utility>
 
 #include "core/src/cuda_backend.h"
+#include "core/src/held_kernels.h"
 
 namespace spoolgrad::detail {
 
-Ref<Storage> Storage::make_on_gpu(size_t bytes, Device device) {
-  notify(&Observer::on_device_use, device);
+Ref<Storage> Storage::reuse_or_make(size_t bytes, Device device) {
+  if (device.is_cuda()) notify(&Observer::on_device_use, device);
+  if (KernelHolder* holder = KernelHolder::current()) {
+    if (Ref<Storage> spare = holder->reuse_spare(bytes, device)) {
+      spare->note_birth();
+      return spare;
+    }
+  }
+  if (device.is_cpu()) return make_on_cpu(bytes);
   // The header comes first, so that it is freed if the GPU is out of memory.
   auto storage =
       Ref<Storage>::adopt(new (allocate(kHeaderBytes)) Storage(nullptr, bytes, device, nullptr));
@@ -34,6 +42,13 @@ Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device d
   return Ref<Storage>::adopt(new (block) Storage(data, bytes, device, owned.release()));
 }
 
+// Held kernels may still use the bytes as they were. So nothing else may read or write them yet.
+Ref<Storage> Storage::revive(int queue) {
+  auto* storage = new (this) Storage(data_, bytes_, device_, nullptr);
+  storage->queues_.add(queue, Access::kWrite);
+  return Ref<Storage>::adopt(storage);
+}
+
 [[gnu::noinline]] void Storage::free_separate_data() noexcept {
   if (is_borrowed()) {
     if (*deleter_) (*deleter_)(data_);
@@ -44,15 +59,21 @@ Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device d
   deallocate(this, kHeaderBytes);
 }
 
+void Storage::free() noexcept {
+  if (is_borrowed() || is_pinned_ || device_.is_cuda()) return free_separate_data();
+  deallocate(this, kHeaderBytes + bytes_);
+}
+
 template <>
 void destroy<Storage>(Counted* object) noexcept {
   static_assert(sizeof(Storage) <= Storage::kHeaderBytes);
   auto* storage = static_cast<Storage*>(object);
   if (is_any_thread_watched()) notify_death(*storage);
-  if (storage->is_borrowed() || storage->is_pinned_ || storage->device_.is_cuda()) {
-    return storage->free_separate_data();
+  if (storage->queues_.queues() != 0) [[unlikely]] {
+    KernelHolder* holder = KernelHolder::current();
+    if ((holder != nullptr && holder->keep_spare(*storage)) || storage->queues_.note_death()) return;
   }
-  deallocate(storage, Storage::kHeaderBytes + storage->bytes_);
+  storage->free();
 }
 
 }  // namespace spoolgrad::detail

@@ -11,6 +11,7 @@
 
 #include "core/src/allocator.h"
 #include "core/src/observer.h"
+#include "core/src/queue_marks.h"
 
 namespace spoolgrad::detail {
 
@@ -21,12 +22,8 @@ class Storage : public Counted {
 
   /// New, uninitialised memory. The index of a GPU must be given.
   static Ref<Storage> make(size_t bytes, Device device) {
-    if (device.is_cuda()) return make_on_gpu(bytes, device);
-    auto* block = static_cast<std::byte*>(allocate(kHeaderBytes + bytes));
-    auto storage =
-        Ref<Storage>::adopt(new (block) Storage(block + kHeaderBytes, bytes, kCPU, nullptr));
-    storage->note_birth();
-    return storage;
+    if (device.is_cuda() || bytes > kLargestSmallBlock) return reuse_or_make(bytes, device);
+    return make_on_cpu(bytes);
   }
   /// The same on the CPU, in memory that a GPU can reach by itself. There must be a GPU.
   static Ref<Storage> make_pinned(size_t bytes);
@@ -40,9 +37,17 @@ class Storage : public Counted {
   bool is_pinned() const { return is_pinned_; }
   /// Whether the program has been given a pointer to write through, which raises no version.
   bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
-  void expose() {
-    if (!is_exposed()) is_exposed_.store(true, std::memory_order_relaxed);
+  /// Whether it has been given any pointer.
+  bool has_known_address() const { return has_known_address_.load(std::memory_order_relaxed); }
+  void expose(Access access) {
+    if (!has_known_address()) has_known_address_.store(true, std::memory_order_relaxed);
+    if (access != Access::kRead && !is_exposed()) is_exposed_.store(true, std::memory_order_relaxed);
   }
+
+  QueueMarks& queues() { return queues_; }
+  /// For the queue that a dead storage is left to: makes it a new one, or frees it.
+  Ref<Storage> revive(int queue);
+  void free() noexcept;
 
   uint64_t version() const { return version_; }
   const char* last_writer() const { return last_writer_; }
@@ -61,7 +66,14 @@ class Storage : public Counted {
   friend void destroy<Storage>(Counted* object) noexcept;
   Storage(void* data, size_t bytes, Device device, Deleter* deleter)
       : device_(device), data_(static_cast<std::byte*>(data)), bytes_(bytes), deleter_(deleter) {}
-  static Ref<Storage> make_on_gpu(size_t bytes, Device device);
+  static Ref<Storage> reuse_or_make(size_t bytes, Device device);
+  static Ref<Storage> make_on_cpu(size_t bytes) {
+    auto* block = static_cast<std::byte*>(allocate(kHeaderBytes + bytes));
+    auto storage =
+        Ref<Storage>::adopt(new (block) Storage(block + kHeaderBytes, bytes, kCPU, nullptr));
+    storage->note_birth();
+    return storage;
+  }
   void note_birth() {
     ++allocator_counts().storages;
     notify(&Observer::on_birth, *this);
@@ -70,12 +82,14 @@ class Storage : public Counted {
 
   Device device_;
   std::atomic<bool> is_exposed_ = false;
+  std::atomic<bool> has_known_address_ = false;
   bool is_pinned_ = false;
   std::byte* data_;
   size_t bytes_;
   Deleter* deleter_;
   uint64_t version_ = 0;
   const char* last_writer_ = "";
+  QueueMarks queues_;
 };
 
 }  // namespace spoolgrad::detail

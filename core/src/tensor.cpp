@@ -25,14 +25,21 @@ int64_t Tensor::_version() const {
 
 void* Tensor::data_ptr() const {
   void* address = const_cast<void*>(const_data_ptr());
-  impl_->storage->expose();
+  detail::wait_for_held_kernels(*impl_->storage, detail::Access::kWrite);
+  impl_->storage->expose(detail::Access::kWrite);
   return address;
 }
 
 const void* Tensor::const_data_ptr() const {
-  if (is_cpu()) return detail::host_access("data_ptr", *this);
-  // The address is for a kernel of the user's own, which a replayed step must take in.
-  detail::notify(&detail::Observer::on_address_use, *impl_);
+  detail::Storage& storage = *impl("data_ptr").storage;
+  if (is_cpu()) {
+    detail::host_access("data_ptr", *this);
+  } else {
+    // The address is for a kernel of the user's own, which a replayed step must take in.
+    detail::notify(&detail::Observer::on_address_use, *impl_);
+    detail::wait_for_held_kernels(storage, detail::Access::kRead);
+  }
+  storage.expose(detail::Access::kRead);
   return detail::address_of(*impl_);
 }
 

@@ -44,9 +44,9 @@ size_t block_size(size_t bytes) {
 
 /// The smallest free block that is large enough, unless it is over a quarter too large.
 void* take(FreeBlocks& blocks, size_t bytes) {
-  const auto found = blocks.lower_bound(bytes);
+  const auto found = blocks.lower_bound({bytes, nullptr});
   if (found == blocks.end() || found->first > bytes + bytes / 4) return nullptr;
-  return blocks.extract(found).mapped();
+  return blocks.extract(found).value().second;
 }
 
 /// Null if the GPU is out of memory.
@@ -79,8 +79,10 @@ void* Allocator::allocate(size_t bytes, Device device) {
   const std::lock_guard turn(scope.gpu().turn);
   if (void* address = try_allocate(bytes, device)) return address;
   detail::forget_weight_copies();
-  if (const auto drop_graphs = detail::DeviceGraph::on_shortage.load()) drop_graphs(device);
-  if (void* address = try_allocate(bytes, device)) return address;
+  for (const auto& owner : detail::DeviceGraph::on_shortage) {
+    if (const auto drop_graphs = owner.load()) drop_graphs(device);
+    if (void* address = try_allocate(bytes, device)) return address;
+  }
 
   size_t free = 0;
   size_t total = 0;
@@ -143,10 +145,10 @@ void Allocator::release_cache() {
   if (cache_.empty() || captures_ > 0) return;
   SPOOLGRAD_CUDA_CHECK(cudaStreamSynchronize(stream()));
   while (!cache_.empty()) {
-    const auto block = cache_.extract(cache_.begin());
-    blocks_.erase(block.mapped());
-    reserved_ -= block.key();
-    SPOOLGRAD_CUDA_CHECK(cudaFree(block.mapped()));
+    const auto [bytes, block] = cache_.extract(cache_.begin()).value();
+    blocks_.erase(block);
+    reserved_ -= bytes;
+    SPOOLGRAD_CUDA_CHECK(cudaFree(block));
   }
 }
 

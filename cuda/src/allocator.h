@@ -3,18 +3,20 @@
 #include <spoolgrad/core/device.h>
 
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 // cudaMalloc is slow and cudaFree waits for the GPU, so freed blocks are kept and handed out anew.
 // That needs no waiting: a GPU has one stream, so a block's next user runs after its last.
 
 namespace spoolgrad::cuda {
 
-/// Free blocks by size.
-using FreeBlocks = std::multimap<size_t, void*>;
+/// Free blocks by size, and then by address. So a step's tensors get the same addresses again,
+/// whatever order they were freed in, and its graph can be launched as it is.
+using FreeBlocks = std::set<std::pair<size_t, void*>>;
 
 /// The memory of one GPU. Any thread may call it.
 class Allocator {

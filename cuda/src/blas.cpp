@@ -77,7 +77,7 @@ struct Shape {
 void copy_matrices(void* to, const Shape& to_shape, const void* from, const Shape& from_shape) {
   const Dims& sizes = to_shape.sizes;
   const kernels::LoopPlan plan(sizes, {{sizes, to_shape.strides}, {sizes, from_shape.strides}});
-  enqueue_copy({plan, to_shape.dtype, from_shape.dtype, {}}, to, from);
+  enqueue_copy({to_shape.dtype, from_shape.dtype, {}, false, plan}, to, from);
 }
 
 /// A factor for cuBLAS: the operand itself, or else a copy in `scratch`.

@@ -36,6 +36,11 @@ struct Gpu {
   cudaStream_t stream = nullptr;
   FaultRecord* fault = nullptr;
   Mailbox* mailbox = nullptr;
+
+  /// What all KernelGraphs share, under the turn: the stream that records them, and the memory for
+  /// their kernels' scratch.
+  cudaStream_t recording_stream = nullptr;
+  std::weak_ptr<PrivatePool> graph_scratch;
 };
 
 /// The GPU of this index, or the current one for -1. Throws, saying why, if there is none.

@@ -115,7 +115,7 @@ class PinnedBlocks {
     }
     const DeviceScope scope(kPinning, any_gpu(kPinning));
     lock.lock();
-    const FreeBlocks idle = std::exchange(idle_, {});
+    const auto idle = std::exchange(idle_, {});
     peak_ = in_use_;
     lock.unlock();
     for (const auto& [bytes, address] : idle) {
@@ -177,7 +177,7 @@ class PinnedBlocks {
 
   std::mutex mutex_;
   std::map<const void*, Block> blocks_;
-  FreeBlocks idle_;
+  std::multimap<size_t, void*> idle_;
   size_t in_use_ = 0, peak_ = 0, reserved_ = 0;
 };
 

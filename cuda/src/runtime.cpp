@@ -65,6 +65,8 @@ void start(Gpu& gpu) {
 
 }  // namespace
 
+constinit thread_local cudaStream_t side_stream = nullptr;
+
 DeviceScope::DeviceScope(const char* operation, Device device)
     : operation_(operation), gpu_(&find_gpu(operation, device.index())), outer_(innermost) {
   const Driver& driver = Driver::get();
@@ -93,7 +95,7 @@ DeviceScope::~DeviceScope() {
 const DeviceScope& DeviceScope::current() { return *innermost; }
 
 Device current_device() { return innermost->gpu().device; }
-cudaStream_t stream() { return innermost->gpu().stream; }
+cudaStream_t stream() { return side_stream != nullptr ? side_stream : innermost->gpu().stream; }
 FaultRecord* fault_record() { return innermost->gpu().fault; }
 FaultReport* fault_report() { return &innermost->gpu().mailbox->report; }
 
@@ -123,6 +125,16 @@ void wait_for_stream() {
   report.fail(report.finding);
 }
 
+void wait_without_checking(Device device) noexcept {
+  try {
+    const DeviceScope scope("Profiler", device);
+    const std::lock_guard turn(scope.gpu().turn);
+    if (!is_capturing()) SPOOLGRAD_CUDA_CHECK(cudaStreamSynchronize(stream()));
+  } catch (const Error&) {
+    // A GPU that has failed says so again at its next call.
+  }
+}
+
 void run_call(const detail::KernelCall& call) {
   const DeviceScope scope(call.name, call.device);
   if (call.transfers) {
@@ -137,6 +149,7 @@ void run_call(const detail::KernelCall& call) {
 void synchronize(int64_t device_index) {
   const DeviceScope scope("synchronize", find_gpu("synchronize", device_index).device);
   detail::note_host_access("synchronize");
+  detail::flush_own_kernels(current_device());
   const std::lock_guard turn(scope.gpu().turn);
   wait_for_stream();
 }
@@ -144,6 +157,7 @@ void synchronize(int64_t device_index) {
 CUstream_st* current_stream(int64_t device_index) {
   const DeviceScope scope("current_stream", find_gpu("current_stream", device_index).device);
   detail::notify(&detail::Observer::on_device_use, current_device());
+  detail::flush_own_kernels(current_device());
   return stream();
 }
 

@@ -42,6 +42,8 @@ class DeviceScope {
 /// The GPU in scope, and its one stream, which every launch, copy and library handle must name.
 Device current_device();
 cudaStream_t stream();
+/// Takes the place of that stream, unless it is null, while the thread records a KernelGraph.
+extern constinit thread_local cudaStream_t side_stream;
 
 /// Throws the Error for a call of the runtime that has failed.
 [[noreturn]] void fail_status(cudaError_t status, const char* call);

@@ -198,7 +198,7 @@ TEST_P(CaptureCalls, PrintsItsPlan) {
   EXPECT_THAT(str(step), HasSubstr("no plan"));
   for (int i = 0; i < 2; ++i) step(wave({5, 3}));
   const std::string text = str(step);
-  EXPECT_THAT(text, HasSubstr(" of 2 kernels for float32 [5, 3]\n"));
+  EXPECT_THAT(text, HasSubstr(" of 2 kernels in 2 steps for float32 [5, 3]\n"));
   EXPECT_THAT(text, testing::ContainsRegex("1  mm +\\[5, 2\\] <- \\[5, 3\\] \\[3, 2\\]\n"));
   EXPECT_THAT(text, HasSubstr(" bytes "));
 }

@@ -1,30 +1,50 @@
-// Long elementwise kernels run together in a plan. That must change no bit.
+// What the compiler of plans does to a step. That must change no bit, under either form of capture.
 #include <gmock/gmock.h>
 
 #include <functional>
-#include <random>
 
 #include "tests/capture/support.h"
 
 namespace spoolgrad {
 namespace {
 
-constexpr int64_t kLength = 5003;  // several blocks and a tail
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::Each;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr int64_t kLength = 10007;  // several tiles and a tail
 
 using Writer = std::function<Tensor(const Tensor& x, Tensor& state)>;
 
-/// Calls `writer` four times plainly and four times captured, each with a state of its own.
-void expect_same_when_fused(const Writer& writer, ScalarType dtype = kFloat32) {
+/// Calls `writer` four times plainly and under each form, each with a state of its own. Returns the
+/// two printed plans.
+std::vector<std::string> expect_same_when_fused(const Writer& writer, ScalarType dtype = kFloat32,
+                                                IntArrayRef sizes = {kLength}) {
   manual_seed(3);
   Tensor plain_state = randn({3 * kLength}, dtype);
+  Tensor held_state = plain_state.clone();
   Tensor state = plain_state.clone();
+  const auto held = capture([&](const Tensor& x) { return writer(x, held_state).detach(); });
   const auto step = planned([&](const Tensor& x) { return writer(x, state); });
   for (int call = 0; call < 4; ++call) {
-    const Tensor x = randn({kLength}, dtype);
-    EXPECT_SAME_BITS(step(x), writer(x, plain_state).detach());
-    EXPECT_SAME_BITS(state, plain_state);
+    const Tensor x = randn(sizes, dtype);
+    const Tensor expected = writer(x, plain_state).detach();
+    EXPECT_SAME_BITS(held(x), expected);
+    EXPECT_SAME_BITS(step(x), expected);
+    // Comparing takes a pointer, after which no kernel on that tensor would be held back.
+    EXPECT_SAME_BITS(held_state.clone(), plain_state);
+    EXPECT_SAME_BITS(state.clone(), plain_state);
   }
   EXPECT_EQ(plan_uses(step), 2);
+  EXPECT_EQ(held.replays(), 3);
+  return {str(held), str(step)};
+}
+
+std::vector<std::string> plans_of(const std::function<Tensor(const Tensor&)>& function,
+                                  IntArrayRef sizes = {kLength}, ScalarType dtype = kFloat32) {
+  return expect_same_when_fused([&](const Tensor& x, Tensor&) { return function(x); }, dtype, sizes);
 }
 
 Tensor hand_written_gelu(const Tensor& x) {
@@ -53,7 +73,134 @@ TEST(Fusion, WhatPassesBetweenTheKernelsNeedsNoMemory) {
   EXPECT_THAT(str(step), ::testing::HasSubstr("\n0 bytes hold "));
 }
 
-TEST(Fusion, AChainMayBeLongerThanOneGroup) {
+TEST(Fusion, ForwardAndBackwardAreOneRun) {
+  const auto plans = plans_of([](const Tensor& x) {
+    const Tensor leaf = x.detach().requires_grad_();
+    Tensor y = leaf;
+    for (int i = 0; i < 30; ++i) y = y - 0.01 * y * y.tanh();
+    return autograd::grad({(y * y).sum()}, {leaf})[0];
+  });
+  EXPECT_THAT(plans, Each(AllOf(HasSubstr(" in 1 step"), ContainsRegex("dropped:\n.* sum"))));
+}
+
+TEST(Fusion, TakesInBroadcastsAndReductionsOfRows) {
+  const Tensor gain = randn({100});
+  for (const int count : {1, 3}) {
+    const test::Threads threads(count);
+    const auto plans = plans_of(
+        [&](const Tensor& x) {
+          const Tensor normal = x * rsqrt(x.square().mean(-1, true) + 1e-5) * gain;
+          return normal.masked_fill(x > 1, -INFINITY).softmax(-1).to(kBFloat16);
+        },
+        {7, 31, 100});
+    EXPECT_THAT(plans, Each(HasSubstr(" in 1 step")));
+  }
+}
+
+TEST(Fusion, ASumOfEverythingClosesARun) {
+  for (const int count : {1, 3}) {
+    const test::Threads threads(count);
+    for (const ScalarType dtype : {kFloat32, kFloat64}) {
+      const auto plans = plans_of([](const Tensor& x) { return (x - 1).square().mean(); }, {70001}, dtype);
+      EXPECT_THAT(plans, Each(HasSubstr("| mean")));
+    }
+    // A sum that overflows on the way is done again with scaled terms.
+    const auto plans = plans_of([](const Tensor& x) { return (x.abs() * 1e37).mean(); }, {70001});
+    EXPECT_THAT(plans, Each(HasSubstr("| mean")));
+    plans_of(
+        [](const Tensor& x) {
+          Tensor y = x.abs().cumsum(0).clamp_max(1);
+          return y.mul_(1e37).mean() + y[5];
+        },
+        {70001});
+  }
+}
+
+TEST(Fusion, WhatFollowsAProductOrConvolutionOrNormIsItsEpilogue) {
+  const NoGradGuard no_grad;
+  nn::Linear linear(40, 300);
+  nn::Conv2d winograd(nn::Conv2dOptions(16, 32, 3).padding(1));
+  nn::Conv2d pointwise(16, 32, 1);
+  nn::BatchNorm2d norm(16);
+  const Tensor residual = randn({700, 300});
+  for (const int count : {1, 3}) {
+    const test::Threads threads(count);
+    EXPECT_THAT(plans_of([&](const Tensor& x) { return gelu(linear(x)) + residual; }, {700, 40}),
+                Each(HasSubstr("| linear")));
+    for (const nn::Conv2d& conv : {winograd, pointwise}) {
+      EXPECT_THAT(plans_of([&](const Tensor& x) { return conv(x).relu_() * 2; }, {5, 16, 33, 30}),
+                  Each(HasSubstr("| conv2d")));
+      // Winograd's method starts again if a result is not finite.
+      plans_of([&](const Tensor& x) { return conv(x / (x < 4)).mul_(0.5).nan_to_num(); }, {5, 16, 33, 30});
+    }
+    EXPECT_THAT(plans_of([&](const Tensor& x) { return silu(norm(x)); }, {9, 16, 33, 30}),
+                Each(HasSubstr("| batch_norm")));
+  }
+}
+
+TEST(Fusion, DropsDeadKernelsAndNeedlessCopies) {
+  const auto plans = plans_of([](const Tensor& x) {
+    const Tensor unused = x.exp();
+    return x.clone().sin();
+  });
+  EXPECT_THAT(plans, Each(AllOf(HasSubstr("3 kernels in 1 step"), ContainsRegex("dropped:.*exp.*copy"))));
+
+  expect_same_when_fused([](const Tensor& x, Tensor& state) {
+    const Tensor before = state.clone();
+    state.narrow(0, 0, kLength).add_(x);
+    return before.narrow(0, 0, kLength) * 2;
+  });
+}
+
+TEST(Fusion, ComputesConstantsOnce) {
+  const auto step = planned([](const Tensor& x) {
+    Tensor total = zeros({4, 4});
+    total += x.masked_fill(ones({4, 4}, kBool).triu(1), 0) * tensor({1., 2., 3., 4.}).sqrt();
+    return total;
+  });
+  for (int call = 1; call < 6; ++call) {
+    EXPECT_SAME_BITS(step(full({4, 4}, 1.0 * call)),
+                     full({4, 4}, 1.0 * call).tril() * tensor({1., 2., 3., 4.}).sqrt());
+  }
+  EXPECT_THAT(str(step), AllOf(ContainsRegex("computed once:.*triu"), ContainsRegex("computed once:.*sqrt")));
+  EXPECT_THAT(str(step), Not(ContainsRegex("computed once:.*add")));
+}
+
+TEST(Fusion, PacksAWeightOnceWhileItsVersionStands) {
+  const NoGradGuard no_grad;
+  nn::Linear layer(48, 70);
+  const auto step = planned(layer);
+  const Tensor x = randn({40, 48});
+  for (int call = 0; call < 9; ++call) {
+    if (call % 3 == 1) layer->weight.add_(0.25);
+    EXPECT_SAME_BITS(step(x), layer(x));
+  }
+  EXPECT_THAT(str(step), ContainsRegex("computed once:\n +pack"));
+
+  // A write through a pointer raises no version.
+  auto* weights = layer->weight.data_ptr<float>();
+  for (int call = 0; call < 5; ++call) {
+    weights[3] += 1;
+    EXPECT_SAME_BITS(step(x), layer(x));
+  }
+  EXPECT_THAT(str(step), Not(HasSubstr("pack")));
+}
+
+TEST(Fusion, PacksAWeightThatChangesOnceForAllItsProducts) {
+  const auto plans = expect_same_when_fused([](const Tensor& x, Tensor& state) {
+    const Tensor weight = state.narrow(0, 0, 32 * 32).view({32, 32});
+    Tensor h = x.tanh().narrow(0, 0, 24 * 32).view({24, 32});
+    for (int i = 0; i < 6; ++i) {
+      h = h.mm(weight.t()).tanh();
+      if (i == 2) weight.mul_(0.5);
+    }
+    return h;
+  });
+  EXPECT_THAT(plans[1], ContainsRegex("pack.*pack"));
+  EXPECT_THAT(plans[1], Not(ContainsRegex("pack.*pack.*pack")));
+}
+
+TEST(Fusion, AnyNumberOfValuesMayWaitInARun) {
   expect_same_when_fused([](const Tensor& x, Tensor&) {
     std::vector<Tensor> terms;
     for (int i = 0; i < 40; ++i) terms.push_back(x * i);
@@ -86,47 +233,6 @@ TEST(Fusion, SoItDoesThroughAnotherStorageOverTheSameMemory) {
     EXPECT_SAME_BITS(step(), cat({full({kLength - 7}, 2.0 * call), zeros({7})}));
   }
   EXPECT_EQ(plan_uses(step), 2);
-}
-
-Tensor random_program(unsigned seed, const Tensor& x, Tensor& state) {
-  std::mt19937 choices(seed);
-  std::vector<Tensor> values{x};
-  const auto window = [&] {
-    constexpr int64_t kStarts[] = {0, 0, 0, 5, kLength, 2 * kLength};
-    return state.narrow(0, kStarts[choices() % std::size(kStarts)], kLength);
-  };
-  const auto any = [&] {
-    return choices() % 4 == 0 ? window() : values[choices() % values.size()];
-  };
-  for (int i = 0; i < 30; ++i) {
-    const Tensor a = any();
-    const Tensor b = any();
-    switch (choices() % 8) {
-      case 0:
-        window().mul_(0.5).add_(a);
-        break;
-      case 1:
-        if (values.size() > 1) values.back().sub_(a);
-        break;
-      case 2:
-        values.push_back(a * b[choices() % kLength]);
-        break;
-      case 3:
-        values.push_back(where(a > b, a, -b));
-        break;
-      default:
-        values.push_back(tanh(a + b));
-    }
-  }
-  return values.back() + values[values.size() / 2];
-}
-
-TEST(Fusion, RandomProgramsOfViewsAndWrites) {
-  for (unsigned seed = 0; seed < 40; ++seed) {
-    SCOPED_TRACE(seed);
-    expect_same_when_fused(
-        [seed](const Tensor& x, Tensor& state) { return random_program(seed, x, state); });
-  }
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ FOLDERS = {
 # A public header belongs to its part, unless it is listed here.
 PUBLIC_HEADERS = {
     **{f"autograd/{name}": "engine" for name in ["backward", "grad_mode", "node"]},
-    **{f"autograd/{name}": "capture" for name in ["capture", "detail/plan_cache"]},
+    **{f"autograd/{name}": "capture" for name in ["capture", "detail/held_step", "detail/plan_cache"]},
     **{f"autograd/{name}": "inspect" for name in ["anomaly_mode", "profiler", "tape"]},
     **{
         f"nn/{name}": "formats"
@@ -44,7 +44,7 @@ USES = {
     "engine": {"core", "cuda"},
     "ops": {"core", "cuda", "kernels", "engine"},
     "api": {"core", "engine", "ops"},
-    "capture": {"core", "cuda", "engine", "ops"},
+    "capture": {"core", "cuda", "kernels", "engine", "ops"},
     "inspect": {"core", "cuda", "engine", "ops"},
     "formats": {"core", "engine", "ops"},
     "nn": BELOW_TOOLS | {"formats"},

@@ -10,14 +10,15 @@
 #include <utility>
 
 #include "autograd/src/engine/write.h"
+#include "autograd/src/capture/compile/timed_step.h"
 
 namespace spoolgrad::detail {
 
-Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph)
+Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph, StaticCaptureOptions options)
     : trace_(std::move(trace)), graph_(std::move(graph)) {
   if (!graph_) {
     keep_passing_grads();
-    kernels_.emplace(trace_);
+    kernels_.emplace(trace_, /*keeps_memory=*/!options.later_checks);
   }
   std::unordered_set<const Storage*> written;
   for (size_t i = 0; i < trace_.buffers.size(); ++i) {
@@ -137,8 +138,14 @@ void Plan::replay(TensorList arguments, StepResults& results) {
   if (kernels_) {
     for (Output& output : outputs_) find_free_storage(output);
   }
+  if (are_kernels_held()) wait_for_other_threads();
   raise_versions();  // first, since a kernel may throw after others have written
-  kernels_ ? run_kernels() : graph_->launch();
+  if (kernels_) {
+    run_kernels();
+  } else {
+    const TimedStep timed("CUDA Graph", graph_->device());
+    graph_->launch();
+  }
   if (graph_) return_grads();
   leave_grads();
   for (const FlagChange& change : trace_.flags) {
@@ -155,7 +162,7 @@ void Plan::take_grads() {
     Buffer& buffer = trace_.buffers[change.before->buffer];
     if (buffer.role == Buffer::kIncomingGrad && buffer.used) {
       buffer.storage = value.impl().storage;
-      if (kernels_) kernels_->bind(change.before->buffer, buffer.storage.get());
+      if (kernels_) kernels_->bind(change.before->buffer, *buffer.storage);
       if (buffer.grad_buffer) copy_argument(change.before->window.over(buffer.grad_buffer), value);
     }
   }
@@ -186,7 +193,7 @@ void Plan::find_free_storage(Output& output) {
     *spare = Storage::make(buffer.bytes, kCPU);
   }
   std::swap(buffer.storage, *spare);
-  kernels_->bind(output.buffer, buffer.storage.get());
+  kernels_->bind(output.buffer, *buffer.storage);
 }
 
 void Plan::raise_versions() {
@@ -197,12 +204,19 @@ void Plan::raise_versions() {
   for (TensorImpl* tensor : rewritten_) outdate_views(*tensor);
 }
 
+void Plan::wait_for_other_threads() const {
+  for (const Buffer& buffer : trace_.buffers) {
+    const Access access = buffer.written ? Access::kWrite : Access::kRead;
+    if (buffer.storage) wait_for_held_kernels(*buffer.storage, access);
+  }
+}
+
 void Plan::run_kernels() {
   for (const size_t number : maybe_pinned_) {
     const Buffer& buffer = trace_.buffers[number];
     if (buffer.storage->is_pinned()) cuda::wait_for_copies(buffer.storage->data(), buffer.written);
   }
-  size_t running = 0;
+  uint32_t running = 0;
   try {
     kernels_->run(running);
   } catch (...) {
@@ -261,17 +275,21 @@ void Plan::print(std::ostream& out) const {
     if (buffer.role == Buffer::kTemporary) unplanned += buffer.bytes;
     if (buffer.role == Buffer::kOutput) outputs += buffer.bytes;
   }
-  out << str(graph_ ? "a CUDA Graph" : "a plan", " of ", trace_.calls.size(), " kernels");
+  out << str(graph_ ? "a CUDA Graph" : "a plan", " of ",
+             graph_ ? count_of(trace_.flushes)
+                    : count_of(kernels_->listing().kernels(), kernels_->listing().steps()));
   for (size_t i = 0; i < trace_.arguments.size(); ++i) {
     const Tensor& argument = trace_.arguments[i];
     out << (i == 0 ? " for " : ", ")
         << (argument.defined() ? str(argument.dtype(), ' ', argument.sizes()) : "undefined");
   }
   out << '\n';
-  print_calls(out, trace_);
+  const auto shapes = [this](size_t number) { return shapes_of(trace_.calls[number]); };
   if (graph_) {
+    print_flushes(out, trace_.flushes, shapes);
     out << str(graph_->bytes(), " bytes of memory in its pool\n");
   } else {
+    kernels_->listing().print(out, 0, shapes);
     out << str(kernels_->temporary_bytes(), " bytes hold ", unplanned, " bytes of temporaries; ",
                outputs, " bytes of results and gradients\n");
   }

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "autograd/src/capture/kernel_list.h"
+#include "autograd/src/capture/cpu_kernels.h"
 #include "autograd/src/capture/trace.h"
 #include "core/src/device_graph.h"
 
@@ -18,7 +18,7 @@ namespace spoolgrad::detail {
 class Plan {
  public:
   /// With no graph, the trace's kernels are all on the CPU.
-  Plan(Trace trace, std::unique_ptr<DeviceGraph> graph);
+  Plan(Trace trace, std::unique_ptr<DeviceGraph> graph, StaticCaptureOptions options);
 
   /// Whether a call with these arguments would launch exactly the kernels of the trace. If so, the
   /// plan is ready for replay().
@@ -64,13 +64,14 @@ class Plan {
   void find_free_storage(Output& output);
   void return_grads();
   void raise_versions();
+  void wait_for_other_threads() const;
   void run_kernels();
   void leave_grads();
   void leave_grads_as_at(size_t call);
   Tensor tensor_at(const Place& place) const;
 
   Trace trace_;
-  std::optional<KernelList> kernels_;
+  std::optional<CpuKernels> kernels_;
   std::unique_ptr<DeviceGraph> graph_;
   std::vector<Output> outputs_;
   std::vector<size_t> incoming_;

@@ -12,6 +12,7 @@
 #include "autograd/src/capture/plan.h"
 #include "autograd/src/capture/tracer.h"
 #include "core/src/log.h"
+#include "autograd/src/capture/pointing.h"
 
 // Decides what a call under capture_static does: replay a plan, check one, trace a new one, or just
 // run the step.
@@ -44,16 +45,13 @@ void run_in_full(const StepCall& call, const Tensor* arguments, StepResults& res
   }
 }
 
-/// Gives a variable a value until the end of the scope, and then null.
-template <class T>
-struct Pointing {
-  Pointing(T*& variable, T* value) : pointer(variable) { pointer = value; }
-  Pointing(const Pointing&) = delete;
-  Pointing& operator=(const Pointing&) = delete;
-  ~Pointing() { pointer = nullptr; }
-
-  T*& pointer;
-};
+// A profiler that times plans is the one observer that need not see the step itself.
+bool is_step_watched() {
+  for (const Observer* each = Observer::first(); each != nullptr; each = each->next()) {
+    if (!each->times_plans()) return true;
+  }
+  return false;
+}
 
 /// When a plan is compared with the step: at its first uses, and then after 2, 4, 8 and so on
 /// replays. Checks are thus an odd number of calls apart, so they eventually catch something that a
@@ -92,7 +90,7 @@ class PlanCache::State {
                       options.first_checks, " but must be 0 or more");
     const std::lock_guard lock(all().mutex);
     all().states.insert(this);
-    DeviceGraph::on_shortage = drop_all_graphs;
+    DeviceGraph::on_shortage[DeviceGraph::kOfCaptureStatic] = drop_all_graphs;
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -103,11 +101,13 @@ class PlanCache::State {
 
   void call(const StepCall& call, StepResults& results) {
     check_arguments(call.tensors);
-    // Another tracer, a profiler or the like must see the step itself.
-    if (Observer::first() == nullptr) {
+    if (!is_step_watched()) {
       const Turn turn(busy_);
       if (turn.is_ours && !is_promise_broken_ && !sits_out_call()) {
         const Pointing<State> in_use(on_this_thread, this);
+        // It may be inside a step of capture().
+        flush_own_kernels();
+        const Pointing<KernelHolder> at_once(KernelHolder::current(), nullptr);
         return use_plans(call, results);
       }
     }
@@ -144,7 +144,7 @@ class PlanCache::State {
 
   struct CachedPlan {
     CachedPlan(Tracer& tracer, const StepCall& call, StaticCaptureOptions options)
-        : plan(tracer.take_trace(), tracer.take_graph()), numbers(call.numbers), checks(options) {}
+        : plan(tracer.take_trace(), tracer.take_graph(), options), numbers(call.numbers), checks(options) {}
 
     Plan plan;
     StepCall::Numbers numbers;

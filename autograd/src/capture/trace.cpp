@@ -1,9 +1,7 @@
 #include "autograd/src/capture/trace.h"
 
 #include <algorithm>
-#include <iomanip>
 #include <mutex>
-#include <ostream>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -77,9 +75,10 @@ Tensor Window::over(Ref<Storage> storage) const {
   return make_alias(std::move(storage), dtype, device, sizes, strides, offset);
 }
 
-OutsideTensor::OutsideTensor(TensorImpl& tensor)
+OutsideTensor::OutsideTensor(TensorImpl& tensor, size_t buffer_number)
     : handle(one_handle_to<Tensor>(tensor)),
       storage(tensor.storage),
+      buffer(buffer_number),
       window(tensor),
       requires_grad(handle->requires_grad()),
       has_grad(has_a_grad(tensor)),
@@ -130,13 +129,9 @@ void copy_argument(const Tensor& copy, const Tensor& argument) {
   if (argument.defined()) copy_to_same_layout(copy, argument);
 }
 
-void print_calls(std::ostream& out, const Trace& trace) {
-  size_t number = 0;
-  for (const TracedCall& call : trace.calls) {
-    const std::string read = shapes_of(call, false);
-    out << str(std::setw(5), ++number, "  ", std::left, std::setw(24), call.call.name,
-               shapes_of(call, true), read.empty() ? "" : " <-", read, '\n');
-  }
+std::string shapes_of(const TracedCall& call) {
+  const std::string read = shapes_of(call, false);
+  return shapes_of(call, true) + (read.empty() ? "" : " <-") + read;
 }
 
 }  // namespace spoolgrad::detail

@@ -7,17 +7,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <iosfwd>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "autograd/src/engine/leaf.h"
 #include "core/src/dtypes.h"
 #include "core/src/fields.h"
-#include "core/src/flat_loop.h"
 #include "core/src/launch.h"
+#include "autograd/src/capture/held/holder.h"
 
 // The trace of one call of a step: its kernels, what they depend on, and what else it changed.
 // Tracer writes a Trace, and Plan replays it.
@@ -83,8 +83,6 @@ struct TracedOperand {
   size_t byte_offset = 0;
   Access access = Access::kRead;
   Dims sizes = {};
-  /// What stands in for an absent operand of a flat loop.
-  Element constant = {};
 };
 
 struct TracedCall {
@@ -93,8 +91,6 @@ struct TracedCall {
   std::vector<std::byte> arguments;
   Fields fields;
   std::vector<TracedOperand> operands;
-  /// The same call in a quicker form, if it has one. Its operands dangle too.
-  std::optional<FlatLoop> loop = {};
 };
 
 /// A tensor as a window on a buffer.
@@ -105,7 +101,7 @@ struct Place {
 
 /// A tensor from before the step, and the properties that a replay assumes it still has.
 struct OutsideTensor {
-  explicit OutsideTensor(TensorImpl& tensor);
+  OutsideTensor(TensorImpl& tensor, size_t buffer_number);
 
   /// Whether the program has dropped its last handle, so the step now uses some other tensor.
   bool is_gone() const { return handle->use_count() == 1; }
@@ -115,6 +111,7 @@ struct OutsideTensor {
   /// All plans share one handle, so that they can tell when nobody else has one.
   std::shared_ptr<const Tensor> handle;
   Ref<Storage> storage;
+  size_t buffer;
   Window window;
   bool requires_grad;
   bool has_grad;
@@ -162,6 +159,8 @@ struct Trace {
   std::vector<Buffer> buffers;
   std::vector<TracedCall> calls;
   std::vector<std::optional<Place>> results;
+  /// On a GPU, how the calls were fused on their way into the graph.
+  Flushes flushes;
 
   std::vector<OutsideTensor> tensors;
   std::vector<GradChange> grads;
@@ -186,7 +185,7 @@ size_t first_position(TensorList arguments, size_t position);
 Tensor buffer_like(const Tensor& argument);
 void copy_argument(const Tensor& copy, const Tensor& argument);
 
-/// A line for each kernel: what it writes and what it reads.
-void print_calls(std::ostream& out, const Trace& trace);
+/// What a call writes and what it reads, as in " [3] <- [3] [3]".
+std::string shapes_of(const TracedCall& call);
 
 }  // namespace spoolgrad::detail

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/src/generator_impl.h"
+#include "autograd/src/capture/pointing.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -19,22 +20,6 @@ void copy_constant(const void* arguments, Pointers data) {
 TracedCall copy_of(const KernelCall& call) {
   const auto* bytes = static_cast<const std::byte*>(call.arguments);
   return {call, {bytes, bytes + call.argument_bytes}, Fields::of(call), {}};
-}
-
-// A plan calls a plain loop directly, and needs only the constants among its arguments.
-void keep_flat_loop(const KernelCall& call, TracedCall& traced) {
-  FlatLoop loop;
-  if (!call.device.is_cpu() || call.as_flat_loop == nullptr ||
-      !call.as_flat_loop(call.arguments, Pointers(call.operands.data()), loop)) {
-    return;
-  }
-  traced.loop = loop;
-  traced.arguments = std::vector<std::byte>();
-  for (size_t k = 0; k < traced.operands.size(); ++k) {
-    TracedOperand& operand = traced.operands[k];
-    if (operand.buffer != TracedOperand::kAbsent) continue;
-    operand.constant = *static_cast<const Element*>(loop.operands[k]);
-  }
 }
 
 std::pair<const TensorImpl*, const Storage*> identity_of(const Tensor& tensor) {
@@ -68,6 +53,7 @@ void Tracer::listen_to(const std::function<TensorList(const Tensor* arguments)>&
     arguments.push_back(is_new ? make_alias(copy) : copy.defined() ? arguments[first] : Tensor());
   }
   TensorList results;
+  const Pointing<KernelHolder> until_a_graph_begins(KernelHolder::current(), nullptr);
   try {
     for (const Tensor& argument : arguments) {
       if (argument.defined()) on_device_use(argument.device());
@@ -79,11 +65,11 @@ void Tracer::listen_to(const std::function<TensorList(const Tensor* arguments)>&
       for (const auto& prepare : trace_.preparations) prepare();
     }
   } catch (...) {
-    launch_graph();  // the step got this far, and so must its tensors
+    end_kernels();  // the step got this far, and so must its tensors
     silence();
     throw;
   }
-  launch_graph();
+  end_kernels();
   finish(results);
   silence();
 }
@@ -121,7 +107,7 @@ void Tracer::add_call(const KernelCall& call) {
                       "a tensor that shares its memory; write to a clone(), or use capture()");
     trace_.buffers[buffer].written = true;
   }
-  keep_flat_loop(call, traced);
+  if (purpose_ == kCheck || gpu_) traced.arguments = std::vector<std::byte>();
   trace_.calls.push_back(std::move(traced));
 }
 
@@ -147,8 +133,12 @@ void Tracer::on_device_use(Device device) {
                       "and move its arguments there before the call"));
   }
   if (is_first_gpu && purpose_ == kPlan && obstacle_.empty()) {
+    // Another thread's held kernels must not end up in this graph.
+    const std::lock_guard turn(cuda::turn_at(device));
+    KernelQueue::flush_all(device);
     graph_ = DeviceGraph::begin(device);
     graph_is_open_ = true;
+    KernelHolder::current() = &holder_;
     trace_.preparations.emplace_back(
         [tf32 = cuda::allow_tf32()] { return cuda::allow_tf32() == tf32; });
   }
@@ -160,7 +150,7 @@ void Tracer::on_tensor_use(TensorImpl& tensor, Access /*access*/) {
   notes_[buffer].last_dtype = tensor.dtype;
   if (trace_.buffers[buffer].role != Buffer::kOutside || notes_[buffer].is_plans_copy) return;
   if (!seen_tensors_.insert(&tensor).second) return;
-  trace_.tensors.emplace_back(tensor);
+  trace_.tensors.emplace_back(tensor, buffer);
   histories_.push_back(history_unless_leaf(tensor));
 }
 
@@ -230,6 +220,7 @@ bool Tracer::drop_graph(Device full) {
   if (!graph_ || graph_->device() != full) return false;
   forbid_replay(kShortOfMemory);
   graph_.reset();
+  holder_.flush(full);
   return true;
 }
 
@@ -253,8 +244,20 @@ void Tracer::launch_graph() {
   if (!std::exchange(graph_is_open_, false)) return;
   graph_->end();
   const Unobserved own_work;
+  const Pointing<KernelHolder> at_once(KernelHolder::current(), nullptr);
   for (const auto& work : before_graph_) work();
   graph_->launch();
+}
+
+// On a GPU the kernels are held back as under capture(), and so reach the graph fused.
+void Tracer::end_kernels() {
+  try {
+    holder_.finish(trace_.flushes);
+  } catch (...) {
+    launch_graph();
+    throw;
+  }
+  launch_graph();
 }
 
 // Holding a temporary would change the step: backward adds in place only to what is not shared.
@@ -291,7 +294,8 @@ void Tracer::keep_constant(size_t buffer, const Storage& storage) {
                                .kernel = copy_constant,
                                .arguments = &bytes,
                                .argument_bytes = sizeof(bytes),
-                               .operands = {}});
+                               .operands = {},
+ .kind = KernelKind::kPure});
   const Dims& sizes = notes_[buffer].last_sizes;
   traced.operands = {{buffer, 0, Access::kWrite, sizes}, {source, 0, Access::kRead, sizes}};
   trace_.calls.push_back(std::move(traced));

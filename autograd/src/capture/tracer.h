@@ -11,6 +11,7 @@
 #include "autograd/src/capture/trace.h"
 #include "core/src/device_graph.h"
 #include "core/src/observer.h"
+#include "autograd/src/capture/held/holder.h"
 
 namespace spoolgrad::detail {
 
@@ -94,6 +95,7 @@ class Tracer final : public Observer {
   Place keep(const Tensor& tensor);
   void note_new_grads();
   void launch_graph();
+  void end_kernels();
 
   void finish(TensorList results);
   void finish_grads();
@@ -118,6 +120,7 @@ class Tracer final : public Observer {
   std::optional<Device> gpu_;
   std::unique_ptr<DeviceGraph> graph_;
   bool graph_is_open_ = false;
+  Holder holder_{/*may_use_graphs=*/false};
   std::vector<std::function<void()>> before_graph_;
 };
 

@@ -56,7 +56,7 @@ void Tracer::finish_tensors() {
 
 void Tracer::finish_grads() {
   std::vector<int> handles(trace_.buffers.size());
-  for (const OutsideTensor& seen : trace_.tensors) ++handles[buffer_of(*seen.storage)];
+  for (const OutsideTensor& seen : trace_.tensors) ++handles[seen.buffer];
 
   for (const SeenGrad& seen : grads_) {
     const std::shared_ptr<Grad> grad = seen.grad.lock();
@@ -83,7 +83,7 @@ void Tracer::finish_grads() {
     }
   }
   std::erase_if(trace_.tensors, [&](const OutsideTensor& seen) {
-    return trace_.buffers[buffer_of(*seen.storage)].role == Buffer::kIncomingGrad;
+    return trace_.buffers[seen.buffer].role == Buffer::kIncomingGrad;
   });
 }
 

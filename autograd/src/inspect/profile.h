@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct ProfileEvent {
   /// What it allocated, and what all tensors of the profile held afterwards.
   int64_t bytes = 0;
   int64_t bytes_alive = 0;
+  /// Whether it is the rest of an earlier event, which the steps of a plan have interrupted.
+  bool is_resumed = false;
 };
 
 /// What a Profiler has measured. The events are in order, and do not overlap.
@@ -32,6 +35,8 @@ struct Profile {
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   std::vector<ProfileEvent> events;
   int64_t peak_bytes = 0;
+  /// The names of the plans' steps, which may outlive those.
+  std::set<std::string, std::less<>> step_names;
 };
 
 /// What the tables and the trace call the outermost module, which has no path.

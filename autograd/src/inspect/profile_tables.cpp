@@ -72,7 +72,7 @@ std::vector<ProfileRow> rows_by_operation(const Profile& profile) {
   ProfileRows rows;
   for (const ProfileEvent& event : profile.events) {
     ProfileRow& row = row_named(rows, event.name);
-    ++(event.is_backward ? row.backward_calls : row.calls);
+    if (!event.is_resumed) ++(event.is_backward ? row.backward_calls : row.calls);
     charge(row, event);
   }
   std::vector<ProfileRow> sorted = rows.values();

@@ -17,7 +17,8 @@ namespace {
 // is an event of its own.
 class ProfileObserver final : public Inspector {
  public:
-  explicit ProfileObserver(std::shared_ptr<Profile> profile) : profile_(std::move(profile)) {}
+  ProfileObserver(std::shared_ptr<Profile> profile, ProfilerOptions options)
+      : profile_(std::move(profile)), options_(options) {}
 
  private:
   struct Memory {
@@ -47,6 +48,36 @@ class ProfileObserver final : public Inspector {
   }
   void on_derivative_end(const Step& /*step*/) noexcept override { end(); }
 
+  bool times_launches() const override { return !options_.plans; }
+  bool times_plans() const override { return options_.plans; }
+
+  // Held kernels may run in the middle of an operation, whose event then goes on after theirs.
+  void on_plan_step_begin(const char* name, Device device) override {
+    if (!options_.plans) return;
+    wait_quietly(device);
+    std::vector<ProfileEvent>& events = profile_->events;
+    if (depth_ > 0) events.back().end = profile_->now();
+    const char* lasting = profile_->step_names.emplace(name).first->c_str();
+    const double now = profile_->now();
+    events.push_back({lasting, false, nullptr, now, now, 0, bytes_alive_});
+  }
+
+  void on_plan_step_end(Device device) noexcept override {
+    if (!options_.plans) return;
+    wait_quietly(device);
+    std::vector<ProfileEvent>& events = profile_->events;
+    const double now = events.back().end = profile_->now();
+    if (depth_ == 0) return;
+    const ProfileEvent& first = events[events.size() - 2];
+    events.push_back({first.name, first.is_backward, first.call, now, now, 0, 0, true});
+  }
+
+  // A failed check must come out where it would unmeasured, and a graph that is being traced cannot
+  // be waited for.
+  static void wait_quietly(Device device) noexcept {
+    if (device.is_cuda()) cuda::wait_without_checking(device);
+  }
+
   void on_launch(const KernelCall& call) override {
     if (depth_ == 0) wait_for(call.device);
     begin(call.name, false, current_scope());
@@ -67,7 +98,8 @@ class ProfileObserver final : public Inspector {
     end();
   }
 
-  static void wait_for(Device device) {
+  void wait_for(Device device) const {
+    if (options_.plans) return wait_quietly(device);
     if (!device.is_cuda()) return;
     const Unobserved own_work;
     cuda::synchronize(device.index());
@@ -87,6 +119,7 @@ class ProfileObserver final : public Inspector {
   }
 
   std::shared_ptr<Profile> profile_;
+  ProfilerOptions options_;
   int depth_ = 0;
   std::unordered_map<const Storage*, Memory> alive_;
   int64_t bytes_alive_ = 0;
@@ -98,11 +131,13 @@ class ProfileObserver final : public Inspector {
 class Profiler::State {
  public:
   std::shared_ptr<detail::Profile> profile = std::make_shared<detail::Profile>();
-  std::unique_ptr<detail::Observer> observer = std::make_unique<detail::ProfileObserver>(profile);
+  std::unique_ptr<detail::Observer> observer;
   double end = 0;
 };
 
-Profiler::Profiler() : state_(std::make_unique<State>()) {}
+Profiler::Profiler(ProfilerOptions options) : state_(std::make_unique<State>()) {
+  state_->observer = std::make_unique<detail::ProfileObserver>(state_->profile, options);
+}
 Profiler::~Profiler() { detail::Observer::dismiss(std::move(state_->observer)); }
 
 void Profiler::stop() {

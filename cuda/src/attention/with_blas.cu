@@ -236,7 +236,7 @@ class KeySums {
   }
 
   void round_into(const HeadTensor& gradient) const {
-    enqueue_copy({kernels::LoopPlan(count_, 2), job_.dtype, kFloat32, {}}, gradient.elements,
+    enqueue_copy({job_.dtype, kFloat32, {}, false, kernels::LoopPlan(count_, 2)}, gradient.elements,
                  sums_.get());
   }
 

@@ -1,13 +1,13 @@
 #include "ops/src/cpu/map.h"
 
 #include <array>
-#include <limits>
 #include <utility>
 
 #include "core/src/parallel.h"
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/panel.h"
+#include "ops/src/kernels/fused_run.h"
 #include "ops/src/kernels/map.h"
 #include "ops/src/kernels/run.h"
 #include "ops/src/kernels/zero_divisor.h"
@@ -16,18 +16,16 @@ namespace spoolgrad::cpu {
 namespace {
 
 constexpr int kMaxOperands = LoopPlan::kMaxOperands;
-static_assert(kMaxOperands == detail::FlatLoop::kMaxOperands);
 constexpr int64_t kBufferBytes = 8192;
+// Up to this many elements, setting up threads or blocks would take longer than the loop.
+constexpr int64_t kShortLoop = 1024;
 
 const formulas::Kernels<LoopMaker>& loops_of(const kernels::Map& map) {
   return formulas::kernels_of<kLoops0, kLoops1, kLoops2, kLoops3>(map.formula);
 }
 
-// The work for one element, as parallel_for counts it. The formulas that do not accept integers
-// are those with a division or a series in them.
-int64_t element_cost(const kernels::Map& map) {
-  const int64_t steps = (loops_of(map).accepts & formulas::kInteger) != 0 ? 1 : 4;
-  return steps * static_cast<int64_t>(elementSize(map.compute) / sizeof(float));
+int64_t buffer_capacity(const kernels::Map& map) {
+  return kBufferBytes / static_cast<int64_t>(elementSize(map.compute));
 }
 
 // The operands of one call. Operand 0 is the result.
@@ -57,15 +55,16 @@ class Operands {
     });
   }
 
-  // Applies `loop` once to each of the panels [begin, end). An operand with gaps or of another
-  // dtype passes through a buffer that stays in the cache.
-  void run_staged(MapLoop loop, const PanelGrid& grid, int64_t begin, int64_t end) const {
+  // Applies `loop` once to each panel that `visit` gives. An operand with gaps or of another dtype
+  // passes through a buffer that stays in the cache.
+  template <class Visit>
+  void run_staged(MapLoop loop, const int64_t* row_strides, const Visit& visit) const {
     alignas(64) std::byte buffers[kMaxOperands][kBufferBytes];
     // An operand that is broadcast over the panels fills its buffer only once.
     std::array<int64_t, 3> buffered[kMaxOperands] = {};
-    grid.visit(begin, end, [&](const int64_t* offsets, int64_t rows, int64_t columns) {
+    visit([&](const int64_t* offsets, int64_t rows, int64_t columns) {
       const auto own = [&](int k) {
-        return Panel{address(k, offsets[k]), map_.dtypes[k], grid.row_stride(k),
+        return Panel{address(k, offsets[k]), map_.dtypes[k], rows > 1 ? row_strides[k] : 0,
                      map_.plan.strides[0][k]};
       };
       const auto buffer = [&](int k) { return Panel{buffers[k], map_.compute, columns, 1}; };
@@ -99,22 +98,15 @@ class Operands {
   bool needs_staging_ = false;
 };
 
-// Fills in `flat`, if the call is one run that needs no staging.
-[[gnu::always_inline]] inline bool as_flat_loop(const kernels::Map& map, Pointers data,
-                                                detail::FlatLoop& flat) {
-  if (map.plan.dims > 1 || map.plan.numel > std::numeric_limits<int32_t>::max()) return false;
+[[gnu::always_inline]] inline std::optional<FlatLoop> flat_loop_of(const kernels::Map& map) {
+  if (map.plan.dims > 1) return std::nullopt;
   unsigned repeated = 0;
   for (int k = 0; k < map.plan.operand_count; ++k) {
     const int64_t stride = map.plan.strides[0][k];
-    if (map.dtypes[k] != map.compute || stride > 1) return false;
+    if (map.dtypes[k] != map.compute || stride > 1) return std::nullopt;
     if (stride == 0) repeated |= 1U << k;
-    flat.operands[k] = data.get(k) != nullptr ? data.get(k) : map.constants[k].bytes;
   }
-  flat.function = loops_of(map).find(map.part, map.compute);
-  flat.count = static_cast<int32_t>(map.plan.numel);
-  flat.repeated = repeated >> 1;
-  flat.operand_count = map.plan.operand_count;
-  return true;
+  return FlatLoop{loops_of(map).find(map.part, map.compute), repeated >> 1};
 }
 
 // Not inlined, so that a short flat loop does not pay for this one's registers and stack.
@@ -128,21 +120,44 @@ class Operands {
       operands.run_directly(loop, begin, end);
     });
   }
-  const PanelGrid grid(plan, kBufferBytes / static_cast<int64_t>(elementSize(map.compute)));
-  detail::parallel_for(
-      grid.count(), cost * grid.elements_of_each(),
-      [&](int64_t begin, int64_t end) { operands.run_staged(loop, grid, begin, end); });
+  const PanelGrid grid(plan, buffer_capacity(map));
+  detail::parallel_for(grid.count(), cost * grid.elements_of_each(), [&](int64_t begin, int64_t end) {
+    operands.run_staged(loop, grid.row_strides(), [&](const auto& body) { grid.visit(begin, end, body); });
+  });
 }
 
 }  // namespace
 
+std::optional<FlatLoop> as_flat_loop(const kernels::Map& map) { return flat_loop_of(map); }
+
+// The formulas that do not accept integers are those with a division or a series in them.
+int64_t element_cost(const kernels::Map& map) {
+  const int64_t steps = (loops_of(map).accepts & formulas::kInteger) != 0 ? 1 : 4;
+  return steps * static_cast<int64_t>(elementSize(map.compute) / sizeof(float));
+}
+
 template <>
 void run(const kernels::Map& kernel, Pointers data) {
-  detail::FlatLoop flat;
-  const bool is_short =
-      kernel.plan.numel <= detail::FlatLoop::kShortRun && detail::parallel_grain > 1;
-  if (!is_short || !as_flat_loop(kernel, data, flat)) return run_plan(kernel, data);
-  flat.function(data.get(0), flat.operands + 1, flat.repeated, flat.count);
+  const bool is_short = kernel.plan.numel <= kShortLoop && detail::parallel_grain > 1;
+  const std::optional<FlatLoop> flat = is_short ? flat_loop_of(kernel) : std::nullopt;
+  if (!flat) return run_plan(kernel, data);
+  const void* arguments[kMaxOperands];
+  for (int k = 1; k < kernel.plan.operand_count; ++k) {
+    arguments[k] = data.get(k) != nullptr ? data.get(k) : kernel.constants[k].bytes;
+  }
+  flat->function(data.get(0), arguments + 1, flat->repeated, kernel.plan.numel);
+}
+
+template <>
+void run_part(const kernels::Map& kernel, Pointers data, int64_t begin, int64_t end) {
+  const MapLoop loop = loops_of(kernel).find(kernel.part, kernel.compute);
+  const Operands operands(kernel, data);
+  if (!operands.needs_staging() && !PanelGrid::pays_for(kernel.plan)) {
+    return operands.run_directly(loop, begin, end);
+  }
+  operands.run_staged(loop, kernel.plan.strides[1], [&](const auto& body) {
+    for_each_panel(kernel.plan, begin, end, buffer_capacity(kernel), body);
+  });
 }
 
 template <>
@@ -160,9 +175,3 @@ void run(const kernels::CheckDivisor& kernel, Pointers data) {
 }
 
 }  // namespace spoolgrad::cpu
-
-bool spoolgrad::kernels::Map::as_flat_loop(detail::Pointers data, detail::FlatLoop& flat) const {
-  flat.element_bytes = elementSize(compute);
-  flat.cost = cpu::element_cost(*this);
-  return cpu::as_flat_loop(*this, data, flat);
-}

@@ -4,17 +4,17 @@
 #include <cstdint>
 #include <utility>
 
-#include "core/src/flat_loop.h"
 #include "ops/src/cpu/simd/math.h"
 #include "ops/src/cpu/simd/normal.h"
 #include "ops/src/formulas/kernel_table.h"
+#include "ops/src/kernels/flat_loop.h"
 
 // The elementwise kernel. A formula is compiled into one small loop over contiguous elements of one
 // dtype. Strides, conversions and threads are the same for all formulas, and live in map.cpp.
 
 namespace spoolgrad::cpu {
 
-using MapLoop = detail::FlatLoop::Function;
+using MapLoop = FlatLoop::Function;
 
 template <class Part, class T, size_t... K>
 void map_loop(void* result, const void* const* arguments, unsigned repeated, int64_t count) {
@@ -54,8 +54,8 @@ template <class T>
                                   size_t argument_count, unsigned repeated, int64_t first,
                                   int64_t count) {
   constexpr int kLanes = Vec<T>::kLanes;
-  T padded[detail::FlatLoop::kMaxOperands][kLanes];
-  const void* places[detail::FlatLoop::kMaxOperands];
+  T padded[kernels::LoopPlan::kMaxOperands][kLanes];
+  const void* places[kernels::LoopPlan::kMaxOperands];
   for (size_t k = 0; k < argument_count; ++k) {
     const T* from = static_cast<const T*>(arguments[k]);
     const bool is_repeated = (repeated >> k & 1U) != 0;

@@ -143,7 +143,7 @@ void multiply_on_threads(const Product<T>& p, const ProductMethod& method, int64
 }
 
 template <class T>
-void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
+Product<T> first_product(const kernels::MatrixProduct& kernel, Pointers data) {
   const auto input = [&](int operand) {
     const auto [row, column] = kernel.strides[operand];
     return Matrix<const T>{data.get<T>(operand), row, column};
@@ -154,7 +154,19 @@ void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
     std::memcpy(&first.alpha, kernel.alpha.bytes, sizeof(Wide<T>));
     std::memcpy(&first.beta, kernel.beta.bytes, sizeof(Wide<T>));
   }
-  const ProductMethod method = choose_method(first);
+  return first;
+}
+
+template <class T>
+ProductMethod method_for_transposed_b(Product<T> p) {
+  p.b = {p.b.data, 1, p.k};
+  return choose_method(p);
+}
+
+template <class T>
+void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
+  const Product<T> first = first_product<T>(kernel, data);
+  const ProductMethod method = kernel.b_was_transposed ? method_for_transposed_b(first) : choose_method(first);
   const int64_t count = kernel.batch.numel;
   const int64_t cost = cost_of(first);
   if (count == 1) return multiply_on_threads(first, method, threads_for(cost));
@@ -193,6 +205,21 @@ void cross_vectors(const kernels::Cross& kernel, Pointers data) {
 }
 
 }  // namespace
+
+bool transposes_b(const kernels::MatrixProduct& product, bool has_addend) {
+  const auto [row, column] = product.strides[2];
+  const bool has_plain_dtype = product.dtype == kFloat32 || product.dtype == kFloat64;
+  if (!has_plain_dtype || row != 1 || column <= 1 || product.k < 2) return false;
+  if (product.batch.numel > 1 || product.k >= 2 * kSliceDepth) return false;
+  return detail::dispatch<float, double>("matmul", product.dtype, [&]<class T>(std::type_identity<T>) {
+    // The method depends on whether there is an addend, but on no address.
+    const T element = 0;
+    detail::Operand operands[4];
+    if (has_addend) operands[3] = detail::Operand::at(&element);
+    const ProductMethod method = choose_method(first_product<T>(product, Pointers(operands)));
+    return !method.transposed && !method.by_dots;
+  });
+}
 
 template <>
 void run(const kernels::MatrixProduct& kernel, Pointers data) {

@@ -25,6 +25,25 @@ struct Panel {
 /// Copies and converts, in whichever order suits the shape and the strides.
 void copy_panel(const Panel& to, const Panel& from, int64_t rows, int64_t columns);
 
+/// Calls `body(offsets, rows, columns)` for panels of at most `capacity` elements that cover the
+/// positions [begin, end) of a plan, in order. Their rows follow its second loop.
+template <class Body>
+void for_each_panel(const LoopPlan& plan, int64_t begin, int64_t end, int64_t capacity,
+                    const Body& body) {
+  const int64_t width = plan.sizes[0];
+  while (begin < end) {
+    const int64_t columns = std::min({width - begin % width, end - begin, capacity});
+    int64_t rows = 1;
+    if (columns == width && plan.dims > 1) {
+      rows = std::min(plan.sizes[1] - begin / width % plan.sizes[1],
+                      std::min(end - begin, capacity) / width);
+    }
+    for_each_run(plan, begin, begin + 1,
+                 [&](const int64_t* offsets, int64_t /*count*/) { body(offsets, rows, columns); });
+    begin += rows * columns;
+  }
+}
+
 /// A plan cut into panels, whose columns follow its innermost loop.
 class PanelGrid {
  public:
@@ -37,6 +56,7 @@ class PanelGrid {
   int64_t count() const { return grid_.numel; }
   int64_t elements_of_each() const { return height_ * width_; }
   int64_t row_stride(int operand) const { return row_strides_[operand]; }
+  const int64_t* row_strides() const { return row_strides_; }
 
   /// Calls `body(offsets, rows, columns)` for the panels [begin, end), where `offsets[k]` is the
   /// first element of operand k in that panel.

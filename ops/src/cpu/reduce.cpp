@@ -1,5 +1,7 @@
 #include "ops/src/kernels/reduce.h"
 
+#include <spoolgrad/core/process.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -13,6 +15,7 @@
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/reduce_formulas.h"
 #include "ops/src/kernels/run.h"
+#include "ops/src/kernels/fused_run.h"
 
 // Every reduction here is one thing: folding the rows of a matrix into a single row, a register of
 // columns at a time. Summing adjacent elements is the case of a matrix that is one register wide,
@@ -52,14 +55,22 @@ struct ResultStrip {
   int64_t count;
 };
 
+/// A fused run that makes the input when it is asked for, a leaf at a time.
+struct MadeInput {
+  const FusedRun& run;
+  FusedRun::Place terms;
+};
+
 template <class T>
 class Reducer {
  public:
   [[gnu::noinline]] Reducer(const FoldLoops<T>& loops, const Reduce& kernel, Pointers data,
-                            double scale = 1)
+                            double scale = 1, const MadeInput* made = nullptr)
       : loops_(loops),
         kernel_(kernel),
         data_(data),
+        scale_(scale),
+        made_(made),
         input_(data.get<T>(Reduce::kInput)),
         length_(kernel.reduced.numel) {
     const int64_t columns = kernel.kept.sizes[0];
@@ -109,7 +120,7 @@ class Reducer {
   static constexpr int64_t kStrip = kStripBytes / sizeof(T);
 
   // As parallel_for counts work.
-  int64_t term_cost() const { return reader_ ? 4 : 1; }
+  int64_t term_cost() const { return made_ ? made_->run.cost : reader_ ? 4 : 1; }
   bool multiplies() const { return kernel_.folding.fold == kernels::Fold::kProduct; }
   bool orders() const {
     return kernel_.folding.fold == kernels::Fold::kMax ||
@@ -173,7 +184,7 @@ class Reducer {
     for (int64_t i = 0; i < strip.count; ++i) needed[i] = scale_for(folding.fold, results[i]);
     T* scales = data_.get<T>(Reduce::kScales);
     for (const Real scale : {kernels::kScaleDown<Real>, kernels::kScaleUp<Real>}) {
-      Reducer scaled(loops_, kernel_, data_, scale);
+      Reducer scaled(loops_, kernel_, data_, scale, made_);
       scaled.in_parts_ = scaled.in_parts_ && in_parts_;
       const int64_t together = scaled.is_along_ ? 1 : strip.count;
       for (int64_t first = 0; first < strip.count; first += together) {
@@ -226,7 +237,10 @@ class Reducer {
     for (int64_t i = 0; i < strip.count; ++i) {
       alignas(V) T lanes[kLanes];
       fold_matrix(part_of(strip, i, 1), rows, kLanes, lanes);
-      if (rest > 0) loops_.add_run(lanes, input + i * spacing + rows * kLanes, rest);
+      if (rest > 0) {
+        const int64_t done = rows * kLanes;
+        loops_.add_run(lanes, made_ ? make(done, length_) : input + i * spacing + done, rest);
+      }
       totals[i] = loops_.combine_lanes(lanes);
     }
   }
@@ -287,8 +301,17 @@ class Reducer {
   void fold_leaf(const ResultStrip& strip, int64_t first, int64_t rows, int64_t width,
                  T* totals) const {
     if (reader_) return read_and_fold(strip, first, rows, width, totals);
+    if (made_) {
+      const T* terms = make(first * kLanes, (first + rows) * kLanes);
+      return loops_.fold_rows(terms, rows, kLanes, kLanes, totals);
+    }
     if (in_runs_) return fold_runs(strip, first * kLanes, rows * kLanes, totals);
     loops_.fold_rows(input_ + strip.input + first * row_stride_, rows, row_stride_, width, totals);
+  }
+
+  const T* make(int64_t begin, int64_t end) const {
+    static_assert(kNarrowLeafRows * kLanes <= kRowsPerSummedTile);
+    return reinterpret_cast<const T*>(made_->terms.address(begin, made_->run.run_rows(begin, end)));
   }
 
   [[gnu::noinline]] void fold_runs(const ResultStrip& strip, int64_t begin, int64_t count,
@@ -306,7 +329,15 @@ class Reducer {
     if (is_along_) {
       const int64_t begin = first * kLanes;
       const int64_t count = std::min(rows * kLanes, length_ - begin);
-      reader_->read_along(terms, strip.input, strip.result, begin, begin + count);
+      if (made_) {
+        if constexpr (std::floating_point<T>) {
+          const auto scale = static_cast<T>(scale_);
+          const T* plain = make(begin, begin + count);
+          std::transform(plain, plain + count, terms, [scale](T term) { return term * scale; });
+        }
+      } else {
+        reader_->read_along(terms, strip.input, strip.result, begin, begin + count);
+      }
       std::fill(terms + count, terms + rows * kLanes, loops_.neutral);
     } else {
       reader_->read_across(terms, strip.input, strip.result, first, first + rows, width);
@@ -317,6 +348,8 @@ class Reducer {
   const FoldLoops<T>& loops_;
   const Reduce& kernel_;
   Pointers data_;
+  double scale_;
+  const MadeInput* made_;
   const T* input_;  // of use only without a reader
   int64_t length_;
   std::optional<TermReader> reader_;
@@ -355,6 +388,42 @@ void run(const kernels::Reduce& kernel, Pointers data) {
     case kernels::Fold::kMin:
       return run_fold<Min, float, double, int64_t, int32_t>(kernel, data);
   }
+}
+
+// For longer runs, how a result is folded does not depend on how many results there are.
+bool reduces_rows(const Reduce& reduce) {
+  const LoopPlan& line = reduce.reduced;
+  return reduce.kept.dims == 1 && reduce.kept.strides[0][Reduce::kInput] > 0 && line.dims == 1 &&
+         line.strides[0][0] == 1 && line.numel > kShortRun && line.numel < kMinElementsForParts;
+}
+
+template <>
+void run_part(const Reduce& kernel, Pointers data, int64_t begin, int64_t end) {
+  Reduce part = kernel;
+  part.kept.sizes[0] = part.kept.numel = end - begin;
+  const auto from_begin = [&](Reduce::Operand k, ScalarType dtype) {
+    const int64_t offset = begin * kernel.kept.strides[0][k];
+    return detail::Operand::at(data.get(k) + offset * static_cast<int64_t>(elementSize(dtype)));
+  };
+  const detail::Operand operands[Reduce::kScales + 1] = {
+      from_begin(Reduce::kInput, kernel.input), from_begin(Reduce::kResult, kernel.folding.result)};
+  run(part, Pointers(operands));
+}
+
+// Only a sum in parts has threads, and it must not leave many of them idle during the run.
+bool sums_everything(const Reduce& reduce) {
+  const LoopPlan& line = reduce.reduced;
+  return reduce.folding.fold == kernels::Fold::kSum && TermReader::is_needless(reduce) &&
+         (reduce.input == kFloat32 || reduce.input == kFloat64) && reduce.kept.numel == 1 &&
+         line.dims == 1 && line.strides[0][0] == 1 && line.numel >= kMinElementsForParts &&
+         get_num_threads() <= kParts;
+}
+
+void sum_of_run(const Reduce& reduce, Pointers data, const FusedRun& run, FusedRun::Place terms) {
+  const MadeInput made{run, terms};
+  detail::dispatch<float, double>("sum", reduce.input, [&]<class T>(std::type_identity<T>) {
+    Reducer<T>(LoopsOfFold<T, Sum<T>>::kLoops, reduce, data, 1, &made).run();
+  });
 }
 
 }  // namespace spoolgrad::cpu

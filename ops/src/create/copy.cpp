@@ -70,9 +70,9 @@ void launch_fill(const char* operation, const Tensor& to, const Scalar& value, b
   const bool wraps = to.dtype() == kUInt8 && value.isIntegral(false) && value.toLong() < 0 &&
                      value.toLong() > -256;
   if (!wraps) check_fits(operation, value, to.dtype());
-  kernels::Copy copy{to.is_contiguous() ? LoopPlan(to.numel(), 2)
-                                        : LoopPlan(to.sizes(), {{to.sizes(), to.strides()}, {}}),
-                     to.dtype(), to.dtype(), to_element(value, to.dtype()), initialises};
+  kernels::Copy copy{to.dtype(), to.dtype(), to_element(value, to.dtype()), initialises,
+                     to.is_contiguous() ? LoopPlan(to.numel(), 2)
+                                        : LoopPlan(to.sizes(), {{to.sizes(), to.strides()}, {}})};
   copy.plan.strides[0][1] = 0;
   launch("fill", to.device(), copy, {writes(to), {}});
 }
@@ -170,11 +170,9 @@ void copy_elements(const Tensor& to, const Tensor& from) {
   if (to.device() != from.device()) return copy_between_devices(to, from, {});
   const bool flat = to.is_contiguous() && from.is_contiguous() && to.numel() == from.numel();
   const kernels::Copy copy{
+      to.dtype(), from.dtype(), {}, false,
       flat ? LoopPlan(to.numel(), 2)
-           : LoopPlan(to.sizes(), {{to.sizes(), to.strides()}, {from.sizes(), from.strides()}}),
-      to.dtype(),
-      from.dtype(),
-      {}};
+           : LoopPlan(to.sizes(), {{to.sizes(), to.strides()}, {from.sizes(), from.strides()}})};
   launch("copy", to.device(), copy, {writes(to), reads(from)});
 }
 

@@ -32,12 +32,15 @@ struct Kernels {
 template <class Maker>
 using KernelTable = std::array<Kernels<Maker>, std::tuple_size_v<All> / kTables + 1>;
 
+/// A derivative that is zero, or reads the gradient alone, needs no kernel of its own.
+template <class F, int kPart>
+inline constexpr bool kNeedsKernel =
+    kPart < 0 || (Part<F, kPart>::kSaves != kNothing && Part<F, kPart>::kSaves != kZeroDerivative);
+
 template <class Maker, class F, int kPart>
 constexpr auto kernels_of_part() {
   using Chosen = Part<F, kPart>;
-  // A derivative that is zero, or reads the gradient alone, needs no kernel of its own.
-  constexpr bool kNeeded =
-      kPart < 0 || (Chosen::kSaves != kNothing && Chosen::kSaves != kZeroDerivative);
+  constexpr bool kNeeded = kNeedsKernel<F, kPart>;
   typename Kernels<Maker>::ByDtype made = {};
   const auto add = [&]<class T>(ScalarType dtype, T /*element*/) {
     made[static_cast<int>(dtype)] = Maker::template make<Chosen, T>();

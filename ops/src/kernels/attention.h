@@ -7,6 +7,7 @@
 
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
+#include "core/src/kernel_kind.h"
 
 // Attention in tiles, after Dao et al., "FlashAttention" (2022). The scores of a head are a matrix
 // of queries by keys, which is never stored: a kernel computes one tile of it, uses that, and goes
@@ -68,6 +69,8 @@ struct AttentionDropout {
 /// Attention in float32 or float64. A GPU takes 16-bit heads too, with float32 masks and
 /// statistics. No size is 0. Operands: as in `Place`, up to the scratch.
 struct Attention {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   static constexpr int kMasks = 2;
   enum Place : uint8_t {
     kResult,
@@ -116,6 +119,8 @@ struct Attention {
 /// Its derivative.
 /// Operands: all of `Attention::Place`. It writes the last three.
 struct AttentionBackward {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   Attention forward;
   HeadStrides grad_result, grad_query, grad_key, grad_value;
 };

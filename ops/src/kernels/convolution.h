@@ -5,6 +5,8 @@
 #include <cstdint>
 
 #include "ops/src/kernels/slide.h"
+#include "core/src/kernel_kind.h"
+#include "ops/src/kernels/loop_plan.h"
 
 namespace spoolgrad::kernels {
 
@@ -23,13 +25,17 @@ namespace spoolgrad::kernels {
 /// Operands: image, weight, features; a bias for each channel of a computed image or features,
 /// which may be absent; and on the CPU, scratch.
 struct Convolution {
-  enum Part : uint8_t { kImage, kWeight, kFeatures };
+  static constexpr auto kKind = detail::KernelKind::kConvolution;
+   enum Part : uint8_t { kImage, kWeight, kFeatures };
 
   Part computed;
   ScalarType dtype;  // float32 or float64, or on a GPU any floating one
   int64_t batch, groups;
   int64_t inputs, outputs;  // the channels of one group
   Slide rows, columns;
+
+  int64_t result_size() const { return batch * groups * outputs * feature_pixels(); }
+  bool is_large() const { return computed == kFeatures && result_size() >= kFewestForEpilogue; }
 
   /// How many terms one feature sums.
   SPOOLGRAD_HOST_DEVICE int64_t depth() const { return inputs * rows.taps * columns.taps; }

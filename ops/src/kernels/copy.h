@@ -4,11 +4,16 @@
 
 #include "core/src/dtypes.h"
 #include "ops/src/kernels/loop_plan.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
 /// Copies and converts. Operands: the destination; the source, or none to fill with `constant`.
 struct Copy {
+  static constexpr auto kKind = detail::KernelKind::kCopy;
+
+  bool is_large() const { return plan.numel >= kFewestToFuse; }
+  size_t used_bytes() const { return offsetof(Copy, plan) + plan.used_bytes(); }
   /// If elements of one dtype are written along the innermost loop and read along another, that
   /// other loop; or else 0.
   int transposed_loop() const {
@@ -19,14 +24,14 @@ struct Copy {
     return 0;
   }
 
-  LoopPlan plan;
   ScalarType to;
   ScalarType from;
   detail::Element constant;
   /// Whether it makes a new tensor that is sound whatever has failed. On a GPU that is done even
   /// after a failed check, or state that is made once, such as an optimizer's, would be garbage for
   /// a program that catches the Error.
-  bool initialises = false;
+  bool initialises;
+  LoopPlan plan;
 };
 
 /// Copies bytes to a GPU or from one. Operands: the destination and the source, with no gaps.

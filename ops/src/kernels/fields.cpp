@@ -42,7 +42,7 @@ void list_fields(const kernels::LoopPlan& arguments, Fields& fields) {
 
 template <>
 void list_fields(const kernels::Map& arguments, Fields& fields) {
-  const auto& [plan, formula, part, compute, dtypes, constants] = arguments;
+  const auto& [formula, part, compute, dtypes, constants, plan] = arguments;
   fields.formula = formula;
   fields.add("plan, part, the dtype", plan, part, compute);
   for (int k = 0; k < plan.operand_count; ++k) {
@@ -53,7 +53,7 @@ void list_fields(const kernels::Map& arguments, Fields& fields) {
 
 template <>
 void list_fields(const kernels::Copy& arguments, Fields& fields) {
-  const auto& [plan, to, from, constant, initialises] = arguments;
+  const auto& [to, from, constant, initialises, plan] = arguments;
   fields.add("plan, the dtype, the source's dtype, initialises", plan, to, from, initialises);
   fields.add_element("the value", constant, to);
 }
@@ -62,7 +62,7 @@ SPOOLGRAD_FIELDS(kernels::MatrixProduct::Strides, row_stride, column_stride)
 
 template <>
 void list_fields(const kernels::MatrixProduct& arguments, Fields& fields) {
-  const auto& [dtype, m, n, k, strides, batch, scaled, alpha, beta, overwrites] = arguments;
+  const auto& [dtype, m, n, k, strides, batch, scaled, alpha, beta, overwrites, of_plan] = arguments;
   fields.add("dtype, m, n, k, strides, batch, overwrites", dtype, m, n, k, strides, batch,
              overwrites);
   const ScalarType wide = compute_dtype(dtype);

@@ -7,6 +7,7 @@
 
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/kernels/operation_name.h"
+#include "core/src/kernel_kind.h"
 
 // The kernels of indexing. CheckIndices comes first, so that Take and Put cannot fail. They move
 // elements by one index tensor, and Locate turns several into one.
@@ -48,6 +49,8 @@ struct BadIndex {
 /// offset = how many elements the index leads along the axis, or +=. Operands, as in the plan: the
 /// offsets and the indices, both int64.
 struct Locate {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   LoopPlan plan;
   IndexedAxis axis;
   bool adds;
@@ -55,6 +58,8 @@ struct Locate {
 
 /// value = tensor[index]. Operands, as in the plan: the tensor, the int64 indices, the values.
 struct Take {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   LoopPlan plan;
   IndexedAxis axis;
   ScalarType dtype;
@@ -72,6 +77,8 @@ struct CheckedTake {
 /// those of Take. Steps along a loop that moves through the tensor never meet at one element.
 /// It does not add 16-bit floats, whose sums would stall.
 struct Put {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   LoopPlan plan;
   IndexedAxis axis;
   ScalarType dtype;

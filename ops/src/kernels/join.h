@@ -3,11 +3,14 @@
 #include <spoolgrad/core/error.h>
 
 #include <cstdint>
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
 /// Sets a triangle of each matrix to zero. Operand: the contiguous matrices.
 struct ClearTriangle {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   int64_t matrices;
   int64_t rows;
   int64_t columns;

@@ -2,9 +2,16 @@
 
 #include <spoolgrad/core/array_ref.h>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace spoolgrad::kernels {
+
+/// With fewer elements, what passes between kernels stays in the first-level cache anyway.
+inline constexpr int64_t kFewestToFuse = 8192;
+
+/// A product, convolution or norm with fewer results leaves them in the second-level cache.
+inline constexpr int64_t kFewestForEpilogue = 1 << 17;
 
 /// How to walk several strided operands in step, in as few nested loops as will do. It knows no
 /// device and no dtype.
@@ -27,6 +34,9 @@ struct LoopPlan {
   }
   /// Drops dimensions of size 1, and merges neighbours that every operand walks as one.
   LoopPlan(IntArrayRef loop_sizes, ArrayRef<Layout> operands, Order order = kAnyOrder);
+
+  /// The strides of loops that it does not have are not worth copying.
+  size_t used_bytes() const { return offsetof(LoopPlan, strides) + dims * sizeof(strides[0]); }
 
   /// At least 1. Dimension 0 is the innermost loop.
   int dims;

@@ -9,6 +9,7 @@
 
 #include "ops/src/kernels/axis.h"
 #include "ops/src/lane/host_device.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -67,12 +68,16 @@ struct BadLabel {
 /// Operands: the log-probabilities' gradient, the loss's gradient, labels, class weights
 /// (optional).
 struct NllLossBackward {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   NllLoss forward;
 };
 
 /// The derivative of the log-softmax and the loss together, for a sum or mean with no class
 /// weights. Operands: the logits' gradient, the loss's gradient, labels, log-probabilities.
 struct CrossEntropyBackward {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   NllLoss forward;
 };
 

@@ -4,21 +4,21 @@
 #include "core/src/launch.h"
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/kernels/operation_name.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
 /// Applies a formula to every element. Operands: the result, then the formula's arguments. Each is
 /// converted between its own dtype and `compute` on the way. One that is absent is a constant.
 struct Map {
-  static constexpr int kForward = -1;
+  static constexpr auto kKind = detail::KernelKind::kMap;
+   static constexpr int kForward = -1;
 
   Map(int64_t count, int operands) : plan(count, operands) {}
 
-  /// Whether on the CPU this is one run over contiguous elements of one dtype. If so, fills in
-  /// `flat`.
-  bool as_flat_loop(detail::Pointers data, detail::FlatLoop& flat) const;
+  bool is_large() const { return plan.numel >= kFewestToFuse; }
+  size_t used_bytes() const { return offsetof(Map, plan) + plan.used_bytes(); }
 
-  LoopPlan plan;
   /// Its number in formulas/list.h.
   int formula = 0;
   /// kForward, or the number of the input whose derivative is wanted.
@@ -26,6 +26,7 @@ struct Map {
   ScalarType compute = kFloat32;
   ScalarType dtypes[LoopPlan::kMaxOperands];
   detail::Element constants[LoopPlan::kMaxOperands];
+  LoopPlan plan;
 };
 
 /// Throws if an integer divisor has a zero. Operand: the divisor.

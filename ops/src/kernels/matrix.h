@@ -8,16 +8,24 @@
 #include "core/src/dtypes.h"
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/lane/host_device.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
 /// out = alpha * a b + beta * addend, for each matrix of a batch. a is m by k, and b is k by n.
 /// Operands: out, a, b, and the addend, which may be absent or be `out` itself.
 struct MatrixProduct {
-  struct Strides {
+  static constexpr auto kKind = detail::KernelKind::kProduct;
+   struct Strides {
     int64_t row;
     int64_t column;
   };
+
+  int64_t result_size() const { return m * n; }
+  bool is_large() const {
+    return m * n >= kFewestForEpilogue && batch.numel == 1 && strides[0].row == n &&
+           strides[0].column == 1;
+  }
 
   /// A compute dtype, or a 16-bit float.
   ScalarType dtype;
@@ -29,11 +37,15 @@ struct MatrixProduct {
   detail::Element alpha = {}, beta = {};
   /// Whether `out` is a tensor that existed before the operation.
   bool overwrites = false;
+  /// Whether a plan has transposed b. The sums then keep the order that they would have had.
+  bool b_was_transposed = false;
 };
 
 /// Products that share one launch on a GPU: out = a b, or +=. Each has three operands: `out`, which
 /// is contiguous, or absent to leave the product out; a, or none for a matrix of ones; and b.
 struct SmallProducts {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   static constexpr size_t kCount = 3;
   struct Shape {
     int64_t m, n, k;
@@ -60,6 +72,13 @@ SPOOLGRAD_HOST_DEVICE Number cross(const Number (&a)[3], const Number (&b)[3], i
 }
 
 }  // namespace spoolgrad::kernels
+
+namespace spoolgrad::cpu {
+
+/// Whether the product starts by transposing all of b.
+bool transposes_b(const kernels::MatrixProduct& product, bool has_addend);
+
+}  // namespace spoolgrad::cpu
 
 namespace spoolgrad::cuda {
 

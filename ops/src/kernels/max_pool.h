@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ops/src/kernels/slide.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -12,6 +13,8 @@ namespace spoolgrad::kernels {
 /// and of NaNs the last. Each window holds an element, and a plane has fewer than 2^31.
 /// Operands: values, positions (int32; may be absent), input. All are [planes, rows, columns].
 struct MaxPool {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   ScalarType dtype;  // float32, float64, int32 or int64
   int64_t planes;
   Slide rows, columns;
@@ -45,6 +48,8 @@ struct MaxPool {
 /// Adds each window's gradient to its winner, in float32 or float64.
 /// Operands: the input's gradient, the positions, the values' gradient.
 struct MaxPoolBackward {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   MaxPool forward;
 };
 

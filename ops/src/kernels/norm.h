@@ -3,6 +3,8 @@
 #include <spoolgrad/core/scalar_type.h>
 
 #include <cstdint>
+#include "core/src/kernel_kind.h"
+#include "ops/src/kernels/loop_plan.h"
 
 namespace spoolgrad::kernels {
 
@@ -41,6 +43,11 @@ struct NormShape {
 /// Operands: result; statistics [4, sets], whose rows lane/moments.h describes; input; weight or
 /// none; bias or none.
 struct Norm {
+  static constexpr auto kKind = detail::KernelKind::kNorm;
+
+  int64_t result_size() const { return shape.sets() * shape.set_size(); }
+  bool is_large() const { return result_size() >= kFewestForEpilogue; }
+
   NormShape shape;
   bool centered;
   double eps;
@@ -52,6 +59,8 @@ struct Norm {
 /// Operands: the input's gradient or none, which may be the memory of the result's; the weight's
 /// sums and the bias's sums, or neither; input; the result's gradient; statistics; weight or none.
 struct NormBackward {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   /// Only sets with one position per channel are summed in blocks of several.
   constexpr int64_t samples_per_block() const {
     const NormShape& shape = forward.shape;

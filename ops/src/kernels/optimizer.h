@@ -3,6 +3,7 @@
 #include <spoolgrad/core/scalar_type.h>
 
 #include <cstdint>
+#include "core/src/kernel_kind.h"
 
 // The optimizers' kernels. All that changes from step to step is in an operand, so one traced
 // call serves for every step.
@@ -29,6 +30,8 @@ struct OptimizerSettings {
 
 /// Puts the settings into memory. Operands: that memory (written).
 struct StoreSettings {
+  static constexpr auto kKind = detail::KernelKind::kSetting;
+
   OptimizerSettings settings;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "ops/src/kernels/loop_plan.h"
+#include "core/src/kernel_kind.h"
 
 // Unless it says otherwise, a kernel here has two operands: the result, which `plan` walks in the
 // order of its memory, and the generator's stream.
@@ -14,6 +15,8 @@ namespace spoolgrad::kernels {
 
 /// Uniform on [from, to), for a floating dtype.
 struct Uniform {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   LoopPlan plan;
   ScalarType dtype;
   double from;
@@ -23,6 +26,8 @@ struct Uniform {
 /// Normal, for a floating dtype. On the CPU, PyTorch draws a long contiguous tensor in another way
 /// than the rest, so the kernel is told which it has.
 struct Normal {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   LoopPlan plan;
   ScalarType dtype;
   bool contiguous;
@@ -46,6 +51,8 @@ struct Permutation {
 
 /// 1 with probability `p`, and otherwise 0.
 struct Bernoulli {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   LoopPlan plan;
   ScalarType dtype;
   double p;
@@ -54,6 +61,8 @@ struct Bernoulli {
 /// Bernoulli and dropout's formula in one launch, for a GPU. Two more operands are the bools that
 /// it draws, and the input. They lie in memory as the result does, with no gaps.
 struct DrawDropout {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   int64_t count;
   ScalarType dtype;
   double p_kept;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -12,6 +13,8 @@ namespace spoolgrad::kernels {
 /// Operands: the result, `count` elements that lie `stride` apart.
 template <class T>
 struct Ramp {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   /// The value that lies `steps` places after the anchor.
   constexpr T value_after(T steps) const {
     // The result fits, but the product alone may not; unsigned arithmetic wraps and comes out

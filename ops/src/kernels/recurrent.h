@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ops/src/kernels/matrix.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -16,6 +17,8 @@ constexpr int gates_of(Cell cell) { return cell == Cell::kLstm ? 4 : cell == Cel
 /// What one time step does between its matrix products, forward or backward, in float32 or float64.
 /// formulas/cell.h has the rules. Operands: those of `Part`, contiguous; absent if they are unused.
 struct CellStep {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   enum Part : uint8_t {
     // [batch, gates * width].
     kGates,       // the input's share of each gate, which forward replaces by the gate's value

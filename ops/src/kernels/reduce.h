@@ -6,6 +6,7 @@
 
 #include "ops/src/kernels/axis.h"
 #include "ops/src/kernels/loop_plan.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -47,7 +48,8 @@ struct Folding {
 /// Operands: input and result, which `kept` walks; then a, b and scales, which are optional, and
 /// are laid out like the result in the dtype of the terms.
 struct Reduce {
-  enum Operand : uint8_t { kInput, kResult, kA, kB, kScales };
+  static constexpr auto kKind = detail::KernelKind::kReduce;
+   enum Operand : uint8_t { kInput, kResult, kA, kB, kScales };
 
   LoopPlan kept;
   LoopPlan reduced;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ops/src/kernels/slide.h"
+#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -74,6 +75,8 @@ struct Sources {
 /// inputs, is its derivative, and the reverse.
 /// Operands: result, source. Both are [planes, rows, columns].
 struct Resample {
+  static constexpr auto kKind = detail::KernelKind::kPure;
+
   Sources rows, columns;
   int64_t divisor = 0;  // if not 0, it replaces the count of a mean
   bool adjoint = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spoolgrad/autograd/capture_options.h>
+#include <spoolgrad/autograd/detail/held_step.h>
 #include <spoolgrad/autograd/detail/plan_cache.h>
 #include <spoolgrad/core/tensor.h>
 
@@ -14,11 +15,11 @@
 
 namespace spoolgrad {
 
-/// What capture() returns. Copies share the step.
+/// What capture() returns. Copies share the step and its plans.
 template <class Step>
 class Captured {
  public:
-  explicit Captured(Step step) : step_(std::make_shared<Step>(std::move(step))) {}
+  explicit Captured(Step step) : shared_(std::make_shared<Shared>(std::move(step))) {}
   // A move makes a copy, so there is no moved-from state.
   Captured(const Captured&) = default;
   Captured& operator=(const Captured&) = default;
@@ -27,22 +28,35 @@ class Captured {
   template <class... Arguments>
   requires std::invocable<Step&, Arguments...>
   decltype(auto) operator()(Arguments&&... arguments) const {
-    return (*step_)(std::forward<Arguments>(arguments)...);
+    return shared_->plans.call(
+        [&]() -> decltype(auto) { return shared_->step(std::forward<Arguments>(arguments)...); });
   }
 
-  /// Always 0: every call runs the step's C++.
-  int64_t replays() const { return 0; }
+  /// How many calls so far have held kernels back, and have needed no new plan for them.
+  int64_t replays() const { return shared_->plans.replays(); }
 
-  friend std::ostream& operator<<(std::ostream& out, const Captured& /*captured*/) {
-    return out << "no plan: the step runs at each call\n";
+  /// How many plans it has compiled so far.
+  int64_t plans() const { return shared_->plans.plans(); }
+
+  /// Prints the plans of the last call that had any: their kernels, and which are fused.
+  friend std::ostream& operator<<(std::ostream& out, const Captured& captured) {
+    captured.shared_->plans.print(out);
+    return out;
   }
 
  private:
-  std::shared_ptr<Step> step_;
+  struct Shared {
+    explicit Shared(Step given) : step(std::move(given)) {}
+    Step step;
+    detail::HeldStep plans;
+  };
+
+  std::shared_ptr<Shared> shared_;
 };
 
-/// Marks a step that is called again and again. Its C++ runs at each call, so it may do anything,
-/// and its results are those of plain calls. capture_static() is faster, but asks for a promise.
+/// Runs a step's C++ at each call, but holds back its large elementwise kernels, and on a GPU all
+/// kernels, to run them fused. The step may do anything, and its results are those of plain calls,
+/// bit for bit. capture_static() is faster on tiny steps, but asks for a promise.
 template <class Step>
 Captured<Step> capture(Step step) {
   return Captured<Step>(std::move(step));
@@ -85,7 +99,7 @@ class StaticCaptured {
   /// How many calls so far have run the step in full, and found that it still matches its plan.
   int64_t checks() const { return shared_->plans.checks(); }
 
-  /// Prints the plan that was last used: its kernels, their shapes, and its memory.
+  /// Prints the plan that was last used: its kernels, which are fused, and its memory.
   friend std::ostream& operator<<(std::ostream& out, const StaticCaptured& captured) {
     captured.shared_->plans.print(out);
     return out;

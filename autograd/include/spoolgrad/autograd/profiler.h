@@ -22,10 +22,18 @@ struct ProfileRow {
   int64_t bytes = 0;
 };
 
+/// What a Profiler does with a captured step.
+struct ProfilerOptions {
+  /// If false, the step runs as a plain call, and each operation has its row. If true, it runs as
+  /// it would unmeasured, and each step of a plan has a row: a kernel, a fused run or a CUDA Graph.
+  bool plans = false;
+};
+
 /// Measures what its thread computes, from its construction until stop() or its end.
 class Profiler {
  public:
-  Profiler();
+  Profiler() : Profiler(ProfilerOptions()) {}
+  explicit Profiler(ProfilerOptions options);
   Profiler(const Profiler&) = delete;
   Profiler& operator=(const Profiler&) = delete;
   ~Profiler();

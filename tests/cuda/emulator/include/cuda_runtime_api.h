@@ -30,6 +30,7 @@
   X(cudaErrorCompatNotSupportedOnDevice, 804, "the device has no forward compatibility") \
   X(cudaErrorStreamCaptureUnsupported, 900, "not permitted while a stream is capturing") \
   X(cudaErrorStreamCaptureInvalidated, 901, "an earlier error spoiled the capture")      \
+  X(cudaErrorGraphExecUpdateFailure, 910, "the graphs differ in more than arguments")    \
   X(cudaErrorStreamCaptureMerge, 902, "this would merge two captures")                   \
   X(cudaErrorStreamCaptureUnmatched, 903, "the capture began on another stream")         \
   X(cudaErrorStreamCaptureUnjoined, 904, "a stream was forked and not joined")           \
@@ -159,6 +160,7 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 using cudaGraph_t = struct CUgraph_st*;
 using cudaGraphExec_t = struct CUgraphExec_st*;
 using cudaGraphNode_t = struct CUgraphNode_st*;
+struct cudaGraphExecUpdateResultInfo {};
 enum cudaStreamCaptureMode {
   cudaStreamCaptureModeGlobal,
   cudaStreamCaptureModeThreadLocal,
@@ -179,5 +181,8 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t*
 cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long flags = 0);
+/// Succeeds if the graphs have equally many nodes.
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* details);
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);

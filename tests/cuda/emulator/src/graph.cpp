@@ -120,6 +120,16 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
   });
 }
 
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo* details) {
+  return api_call([&] {
+    if (executable == nullptr || graph == nullptr || details == nullptr) return cudaErrorInvalidValue;
+    if (graph->nodes->size() != executable->graph.nodes->size()) return cudaErrorGraphExecUpdateFailure;
+    executable->graph = *graph;
+    return cudaSuccess;
+  });
+}
+
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   return api_call([&] {
     if (executable == nullptr) return cudaErrorInvalidValue;

@@ -1,4 +1,4 @@
-#include "autograd/src/capture/arena.h"
+#include "autograd/src/capture/compile/arena.h"
 
 #include <algorithm>
 #include <iterator>

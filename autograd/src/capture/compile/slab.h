@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "autograd/src/capture/compile/program.h"
+#include "ops/src/kernels/loop_plan.h"
+
+// When kernels may take turns on tiles. Cut each kernel's loop into the same number of rows, and
+// each buffer that one of them writes into as many slabs. If row i of every kernel touches only
+// slab i of those buffers, no row depends on another, and any of them may run first.
+
+namespace spoolgrad::detail {
+
+/// How one operand's elements follow from a kernel's positions, in as few loops as will do. The
+/// innermost loop comes first.
+struct Pattern {
+  struct Loop {
+    bool operator==(const Loop&) const = default;
+
+    int64_t size;
+    int64_t stride;
+  };
+
+  Pattern() = default;
+  Pattern(const kernels::LoopPlan& plan, int operand, ScalarType type);
+  void add_outer(int64_t size, int64_t stride);
+
+  bool is_contiguous() const { return loops.size() == 1 && loops[0].stride == 1; }
+  int64_t elements() const;
+
+  ScalarType dtype = kUInt8;
+  SmallVector<Loop, 3> loops;
+};
+
+/// A kernel that can compute any range of its positions by itself.
+struct Tileable {
+  /// Its largest operand, counting repeats.
+  int64_t bytes() const;
+
+  int64_t positions;
+  /// The work for one position, as parallel_for counts it.
+  int64_t cost;
+  /// For each operand. That of an absent one means nothing.
+  SmallVector<Pattern, 5> patterns;
+};
+
+std::optional<Tileable> as_tileable(const Program& program, const Program::Call& call);
+
+/// Whether a call writes every byte of that operand's buffer, and reads none.
+bool overwrites_buffer(const Program& program, const Program::Call& call, const Tileable& tileable,
+                       size_t operand);
+
+/// How some accesses to one memory can be cut into slabs.
+struct Slabs {
+  /// For an access that cannot be cut.
+  Slabs() = default;
+  Slabs(const Pattern& pattern, const Program::Buffer& buffer, size_t offset);
+  void join(const Slabs& other);
+
+  /// The number of slabs must divide this.
+  int64_t count = 1;
+  uint32_t start = 0;
+  /// All slabs together.
+  int64_t bytes = 0;
+  /// The first row touches nothing below `low`, and nothing a whole slab or more above `high`.
+  int64_t low = 0;
+  int64_t high = 0;
+};
+
+}  // namespace spoolgrad::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <vector>
+
+#include "autograd/src/capture/compile/kernel_list.h"
+#include "autograd/src/capture/compile/listing.h"
+#include "autograd/src/capture/trace.h"
+
+namespace spoolgrad::detail {
+
+/// The kernels of a trace on the CPU, compiled, with the memory for their temporaries.
+class CpuKernels {
+ public:
+  /// It takes the calls' arguments from the trace. Unless it `keeps_memory`, a large step borrows
+  /// its temporaries from the allocator, as a plain call does.
+  CpuKernels(Trace& trace, bool keeps_memory);
+
+  /// Lets the kernels use `storage` for a buffer that is not a temporary. It must outlive run().
+  void bind(size_t buffer, const Storage& storage) { list_->bind(buffer, storage.data()); }
+  /// If a kernel throws, `running` is left as its number in the trace.
+  void run(uint32_t& running);
+
+  const Listing& listing() const { return *listing_; }
+  /// The most that the temporaries take at one time.
+  size_t temporary_bytes() const { return temporary_bytes_; }
+
+ private:
+  /// A weight that has been packed, and its version then.
+  struct Packed {
+    const Storage* weight;
+    uint64_t version;
+  };
+
+  void prepare_hoisted(const Program& program, const Trace& trace);
+
+  std::optional<KernelList> list_;
+  std::optional<KernelList> hoisted_;
+  std::optional<Listing> listing_;
+  std::vector<Ref<Storage>> memory_;
+  std::vector<Packed> packed_;
+  bool has_run_hoisted_ = false;
+  size_t temporary_bytes_ = 0;
+};
+
+}  // namespace spoolgrad::detail

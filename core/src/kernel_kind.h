@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+namespace spoolgrad::detail {
+
+/// What a plan may assume about a kernel. A struct of arguments says it in `kKind`.
+enum class KernelKind : uint8_t {
+  /// It may throw. So it always runs, and nothing moves past it.
+  kOther,
+  /// It stores host state for later kernels, even after a failed check. It is never held back.
+  kSetting,
+  /// It only computes what it writes from what it reads. So do all the rest, whose arguments a plan
+  /// also understands.
+  kPure,
+  kMap,
+  kCopy,
+  kReduce,
+  kSoftmax,
+  kSoftmaxBackward,
+  kProduct,
+  kConvolution,
+  kNorm,
+};
+
+constexpr bool is_pure(KernelKind kind) { return kind >= KernelKind::kPure; }
+constexpr bool is_elementwise(KernelKind kind) {
+  return kind == KernelKind::kMap || kind == KernelKind::kCopy;
+}
+
+}  // namespace spoolgrad::detail

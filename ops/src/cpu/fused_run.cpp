@@ -1,0 +1,101 @@
+#include "ops/src/kernels/fused_run.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/src/parallel.h"
+#include "core/src/per_thread.h"
+#include "ops/src/kernels/divide_up.h"
+#include "ops/src/kernels/softmax.h"
+#include "ops/src/kernels/norm.h"
+#include "ops/src/kernels/matrix.h"
+#include "ops/src/kernels/convolution.h"
+
+namespace spoolgrad::cpu {
+namespace {
+
+/// The thread keeps it, so that a warm call neither allocates nor locks.
+uintptr_t thread_scratch(size_t bytes) {
+  struct alignas(detail::kAlignment) Line {
+    std::byte bytes[detail::kAlignment];
+  };
+  auto& lines = detail::per_thread<std::vector<Line>>();
+  if (lines.size() * sizeof(Line) < bytes) lines = std::vector<Line>(bytes / sizeof(Line) + 1);
+  return reinterpret_cast<uintptr_t>(lines.data());
+}
+
+[[gnu::noinline]] void run_general_member(const FusedRun::Member& member, int64_t first,
+                                          int64_t rows, uintptr_t scratch) {
+  detail::Operand operands[kernels::LoopPlan::kMaxOperands];
+  for (size_t k = 0; k < std::size(operands); ++k) {
+    operands[k].byte_offset = member.places[k].address(first, scratch);
+  }
+  member.part(member.arguments, Pointers(operands), first * member.positions_per_row,
+              (first + rows) * member.positions_per_row);
+}
+
+/// A softmax of the lines [begin, end) alone, and its first `count` operands from there on.
+struct Lines {
+  Lines(const kernels::Softmax& whole, Pointers data, size_t count, int64_t begin, int64_t end)
+      : kernel(whole) {
+    kernel.axis.outer = end - begin;
+    const size_t skipped = begin * whole.axis.length * elementSize(whole.dtype);
+    for (size_t k = 0; k < count; ++k) operands[k] = detail::Operand::at(data.get(k) + skipped);
+  }
+
+  kernels::Softmax kernel;
+  detail::Operand operands[3];
+};
+
+}  // namespace
+
+template <>
+void run_part(const kernels::Softmax& kernel, Pointers data, int64_t begin, int64_t end) {
+  const Lines lines(kernel, data, 2, begin, end);
+  run(lines.kernel, Pointers(lines.operands));
+}
+
+template <>
+void run_part(const kernels::SoftmaxBackward& kernel, Pointers data, int64_t begin, int64_t end) {
+  const Lines lines(kernel.forward, data, 3, begin, end);
+  run(kernels::SoftmaxBackward{lines.kernel}, Pointers(lines.operands));
+}
+
+// TEMPORARY
+template <class Kernel>
+void run_with_epilogue(const Kernel& kernel, Pointers data, const FusedRun& epilogue) {
+  run(kernel, data);
+  epilogue.run();
+}
+template void run_with_epilogue(const kernels::Norm&, Pointers, const FusedRun&);
+template void run_with_epilogue(const kernels::MatrixProduct&, Pointers, const FusedRun&);
+template void run_with_epilogue(const kernels::Convolution&, Pointers, const FusedRun&);
+
+void FusedRun::run() const {
+  detail::parallel_for(divide_up(rows, rows_per_tile), cost * rows_per_tile,
+                       [this](int64_t begin, int64_t end) {
+                         run_rows(begin * rows_per_tile, std::min(end * rows_per_tile, rows));
+                       });
+}
+
+uintptr_t FusedRun::run_rows(int64_t begin, int64_t end) const {
+  const uintptr_t scratch = thread_scratch(scratch_bytes);
+  for (int64_t first = begin; first < end; first += rows_per_tile) {
+    const int64_t count = std::min(rows_per_tile, end - first);
+    for (const Member& member : members) {
+      if (member.part != nullptr) {
+        run_general_member(member, first, count, scratch);
+        continue;
+      }
+      void* addresses[kernels::LoopPlan::kMaxOperands];
+      for (size_t k = 0; k < std::size(addresses); ++k) {
+        addresses[k] = reinterpret_cast<void*>(member.places[k].address(first, scratch));
+      }
+      member.loop.function(addresses[0], addresses + 1, member.loop.repeated,
+                           count * member.positions_per_row);
+    }
+  }
+  return scratch;
+}
+
+}  // namespace spoolgrad::cpu
