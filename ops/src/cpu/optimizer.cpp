@@ -40,23 +40,27 @@ struct Position {
   Chunk<T> chunk;
 };
 
-// The formula and the arrays are copies, which no store can alias, so they stay in registers.
+constexpr int operand_of(int parameter, int part) {
+  return 1 + parameter * ParameterList::kOperands + part;
+}
+
 template <class T, class Formula>
-[[gnu::flatten]] void update_range(const Formula formula, const Arrays<T> arrays, int64_t begin,
-                                   int64_t end) {
+[[gnu::flatten]] void update_range(const Formula& shared, Pointers data, int parameter,
+                                   int64_t begin, int64_t end) {
+  // The formula and the arrays are local, so no store can alias them and they stay in registers.
+  const Formula formula = shared;
+  Arrays<T> arrays;
+  for (size_t k = 0; k < arrays.size(); ++k) arrays[k] = data.get<T>(operand_of(parameter, k));
   for_chunks<T>(begin, end - begin, [&](Chunk<T> chunk) { formula(Position<T>{arrays, chunk}); });
 }
 
 /// The blocks of all the parameters form one loop, so that threads share the small ones too.
 template <class T, class Formula>
 void update_parameters(const ParameterList& parameters, Pointers data) {
-  const auto operand = [](int parameter, int part) {
-    return 1 + parameter * ParameterList::kOperands + part;
-  };
   int64_t steps[ParameterList::kCapacity];
   int64_t first_block[ParameterList::kCapacity + 1] = {};
   for (int i = 0; i < parameters.count; ++i) {
-    auto* counter = data.get<int64_t>(operand(i, ParameterList::kStep));
+    auto* counter = data.get<int64_t>(operand_of(i, ParameterList::kStep));
     steps[i] = counter != nullptr ? ++*counter : 1;
     first_block[i + 1] = first_block[i] + divide_up(parameters.numel[i], kUpdateBlock);
   }
@@ -72,9 +76,7 @@ void update_parameters(const ParameterList& parameters, Pointers data) {
       if (!formula || steps[i] != formula_step) {
         formula.emplace(*data.get<const OptimizerSettings>(0), formula_step = steps[i]);
       }
-      Arrays<T> arrays;
-      for (size_t k = 0; k < arrays.size(); ++k) arrays[k] = data.get<T>(operand(i, k));
-      update_range<T>(*formula, arrays, from, to);
+      update_range<T>(*formula, data, i, from, to);
     }
   };
   detail::parallel_for(first_block[parameters.count], kUpdateBlock * kCostPerElement,
