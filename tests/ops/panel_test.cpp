@@ -85,6 +85,18 @@ TEST(Panels, ElementwiseOperationsPairTheRightElements) {
   }
 }
 
+// As when heads are split off: the loop next to the short rows is too short to make a panel.
+TEST(Panels, ShortRowsMayFollowAnOuterLoop) {
+  for (const ScalarType dtype : {kFloat32, kFloat64, kInt16}) {
+    for (int64_t columns = 1; columns <= 17; ++columns) {
+      const Tensor x = randint(1000, {3, 37, columns}, dtype).transpose(0, 1);
+      const Tensor copy = x.contiguous();
+      ASSERT_EQ(read_by_strides(copy), read_by_strides(x)) << columns;
+      ASSERT_EQ(read_by_strides(copy + x), read_by_strides(copy * 2)) << columns;
+    }
+  }
+}
+
 TEST(Panels, FlipReversesShortAndLongRows) {
   for (const BatchSizes& sizes : kPanelledSizes) {
     for (const Tensor& x : panel_layouts(sizes, kFloat32)) {

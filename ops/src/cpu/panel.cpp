@@ -1,6 +1,7 @@
 #include "ops/src/cpu/panel.h"
 
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "ops/src/cpu/convert.h"
@@ -95,18 +96,37 @@ void copy_repeated(const Panel& to, const Panel& from, int64_t rows, int64_t col
   }
 }
 
+// Copies rows of at least kBytes in pieces of that size, the last overlapping the one before.
+template <int64_t kBytes>
+void copy_short_rows(const Panel& to, const Panel& from, int64_t rows, int64_t columns) {
+  const auto size = static_cast<int64_t>(elementSize(to.dtype));
+  const int64_t last = columns * size - kBytes;
+  const int64_t to_stride = to.row_stride * size, from_stride = from.row_stride * size;
+  std::byte* const destination = to.first;
+  const std::byte* const source = from.first;
+  for (int64_t at = 0; at < last + kBytes; at += kBytes) {
+    const int64_t start = std::min(at, last);
+    for (int64_t i = 0; i < rows; ++i) {
+      std::memcpy(destination + i * to_stride + start, source + i * from_stride + start, kBytes);
+    }
+  }
+}
+
 // Starting a run costs about as much as moving kPanelSide elements one by one, which a panel does
 // for each operand whose rows neither follow nor repeat each other, nor repeat one element.
-bool has_many_short_runs(const LoopPlan& plan) {
+// Adjacent elements move several at a time.
+bool has_many_short_runs(const LoopPlan& plan, int down) {
   constexpr int64_t kFarApart = 64;  // going down a column would then miss the cache at each step
-  const int64_t columns = plan.sizes[0];
-  if (plan.sizes[1] < kPanelSide) return false;
+  constexpr int64_t kCached = 16384;
+  const int64_t columns = plan.sizes[0], rows = plan.sizes[down];
+  if (rows < kPanelSide) return false;
   int64_t moves = 0;
   for (int k = 0; k < plan.operand_count; ++k) {
-    const int64_t row_stride = plan.strides[1][k];
-    if (std::abs(row_stride) > kFarApart) return false;
-    if (plan.strides[0][k] == 0 && columns >= kPanelSide) continue;
-    if (row_stride != 0 && (plan.strides[0][k] != 1 || row_stride != columns)) moves += columns;
+    const int64_t column_stride = plan.strides[0][k], row_stride = plan.strides[down][k];
+    if (std::abs(row_stride) > std::max(down == 1 ? kFarApart : 0, kCached / rows)) return false;
+    if (column_stride == 0 && columns >= kPanelSide) continue;
+    if (row_stride == 0 || (column_stride == 1 && row_stride == columns)) continue;
+    moves += column_stride == 1 && columns < kPanelSide ? std::min<int64_t>(columns, 4) : columns;
   }
   return moves < kPanelSide;
 }
@@ -117,6 +137,12 @@ void copy_panel(const Panel& to, const Panel& from, int64_t rows, int64_t column
   if (to.column_stride == 1 && from.column_stride == 0 && columns >= kPanelSide) {
     if (to.dtype == kFloat32) return copy_repeated<float>(to, from, rows, columns);
     if (to.dtype == kFloat64) return copy_repeated<double>(to, from, rows, columns);
+  }
+  if (to.dtype == from.dtype && to.column_stride == 1 && from.column_stride == 1 &&
+      columns < kPanelSide) {
+    const size_t bytes = columns * elementSize(to.dtype);
+    if (bytes >= 32) return copy_short_rows<32>(to, from, rows, columns);
+    if (bytes >= 8) return copy_short_rows<8>(to, from, rows, columns);
   }
   // Complex numbers may be aligned to half their size only, so they take the general way.
   if (to.dtype == from.dtype && !isComplexType(to.dtype) && to.column_stride == 1 &&
@@ -134,7 +160,10 @@ int PanelGrid::row_loop(const LoopPlan& plan) {
       if (plan.strides[0][k] > 1 && plan.strides[dim][k] == 1) return dim;
     }
   }
-  return plan.dims > 1 && has_many_short_runs(plan) ? 1 : 0;
+  for (int dim = 1; dim < plan.dims; ++dim) {
+    if (has_many_short_runs(plan, dim)) return dim;
+  }
+  return 0;
 }
 
 PanelGrid::PanelGrid(const LoopPlan& plan, int64_t capacity) : grid_(1, plan.operand_count) {
