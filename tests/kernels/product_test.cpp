@@ -5,10 +5,12 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <random>
 #include <vector>
 
 #include "ops/src/cpu/gemm/lanes.h"
+#include "ops/src/cpu/gemm/transpose.h"
 #include "ops/src/lane/complex.h"
 
 namespace spoolgrad::cpu {
@@ -91,7 +93,7 @@ TYPED_TEST_SUITE(ProductKernel, Types, );
 
 TYPED_TEST(ProductKernel, MatchesTheDefinitionAtEveryTileSize) {
   std::mt19937 random(1);
-  for (int64_t m = 1; m <= 14; ++m) {
+  for (int64_t m = 1; m <= 17; ++m) {
     for (int64_t n = 1; n <= 70; ++n) check_product<TypeParam>(random, m, n, random() % 40);
   }
 }
@@ -103,6 +105,28 @@ TYPED_TEST(ProductKernel, MatchesTheDefinitionAcrossCacheBlocks) {
   std::mt19937 random(2);
   for (const auto& [m, n, k] : shapes) {
     for (int layout = 0; layout < 12; ++layout) check_product<TypeParam>(random, m, n, k);
+  }
+}
+
+TEST(TransposeMatrix, WritesItsRowsAndTheirPaddingAlone) {
+  constexpr int64_t kLanes = Vec<float>::kLanes, kStride = 3 * kLanes + 1;
+  for (int64_t rows = 1; rows <= 2 * kLanes + 1; ++rows) {
+    for (int64_t columns = 1; columns <= 2 * kLanes + 1; ++columns) {
+      std::vector<float> from(rows * columns);
+      std::iota(from.begin(), from.end(), 1.0F);
+      for (const int64_t width : {columns, (columns + kLanes - 1) / kLanes * kLanes}) {
+        std::vector<float> actual(kStride * kStride, -1);
+        std::vector<float> expected = actual;
+        for (int64_t i = 0; i < rows; ++i) {
+          for (int64_t j = 0; j < width; ++j) {
+            expected[i * kStride + j] = j < columns ? from[j * rows + i] : 0;
+          }
+        }
+        transpose_matrix<float, float>({from.data(), 1, rows}, rows, columns,
+                                       {actual.data(), kStride, 1}, width);
+        ASSERT_TRUE(actual == expected) << rows << " x " << columns << " to " << width;
+      }
+    }
   }
 }
 

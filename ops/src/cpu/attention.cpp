@@ -45,7 +45,8 @@ class Forward {
       const Matrix<T> sums = tile_.by_query(sums_);
       multiply<T>({job.value_width, tile_.width, tile_.keys, sums,
                    tile_.transposed(tile_.value_matrix(), job.value_width, value_rows_),
-                   tile_.by_query(tile_.scores).read_only(), tile_.after_first(sums)});
+                   tile_.by_query(tile_.scores).read_only(), tile_.after_first(sums)},
+                  kByTiles);
     });
     for (int64_t query = 0; query < tile_.width; query += V::kLanes) normalise(query);
     tile_.write_rows(sums_, job.value_width,
@@ -120,7 +121,7 @@ class Forward {
 
 /// With weights P, result O = P V and its gradient G:
 ///
-///   dV = Pᵀ G,   dS = P * (G Vᵀ - rowsum(G * O)),   dQ = scale dS K,   dK = scale dSᵀ Q
+///   dV = Pᵀ G,   dS = scale P * (G Vᵀ - rowsum(G * O)),   dQ = dS K,   dK = dSᵀ Q
 template <class T>
 class Backward {
  public:
@@ -143,7 +144,7 @@ class Backward {
       tile_.for_each_key_tile(add_gradients, owns(first) ? 0 : part, owns(first) ? 1 : parts_);
       if (!owns(first)) continue;
       tile_.write_rows(grad_queries_, job_.key_width,
-                       tile_.output(Attention::kGradQuery, kernel_.grad_query, first), job_.scale);
+                       tile_.output(Attention::kGradQuery, kernel_.grad_query, first));
     }
     if (part == 0) clear_unseen_keys();
   }
@@ -168,42 +169,54 @@ class Backward {
   void load_grads() {
     const int64_t first = tile_.first_query;
     const Matrix<const T> grads = tile_.input(Attention::kGradResult, kernel_.grad_result, first);
-    pack_rows(grads, tile_.queries, job_.value_width, grad_rows_);
-    pack_rows<T>(tile_.input(Attention::kQuery, job_.query, first), tile_.queries, job_.key_width,
-                 query_rows_, job_.scale);
+    grads_ = close_rows(grads, tile_.queries, job_.value_width, grad_rows_);
+    queries_ = close_rows(tile_.input(Attention::kQuery, job_.query, first), tile_.queries,
+                          job_.key_width, query_rows_);
     tile_.read_columns(grads, job_.value_width, grad_columns_);
 
-    std::fill_n(means_, tile_.width, 0);
+    const Matrix<const T> results = tile_.input(Attention::kResult, job_.result, first);
     const Matrix<T> columns = tile_.by_query(grad_columns_);
-    for_each_column(
-        tile_.input(Attention::kResult, job_.result, first), tile_.queries, job_.value_width,
-        [&](int64_t d, int64_t query, V result) {
-          fma(result, V::load(columns.at(d, query)), V::load(means_ + query)).store(means_ + query);
-        });
+    // The terms are added in the order of G Vᵀ, so that dS is exactly 0 where one key has all
+    // weight.
+    for (int64_t query = 0; query < tile_.queries; query += V::kLanes) {
+      V mean = 0;
+      alignas(V) T square[V::kLanes * V::kLanes];
+      for (int64_t d = 0; d < job_.value_width; ++d) {
+        if (d % V::kLanes == 0) {
+          transpose_block<T, T>(results.from(query, d).transposed(), job_.value_width - d,
+                                tile_.queries - query, {square, V::kLanes, 1});
+        }
+        mean =
+            fma(V::load(square + d % V::kLanes * V::kLanes), V::load(columns.at(d, query)), mean);
+      }
+      mean.store(means_ + query);
+    }
   }
 
   void differentiate_scores() {
     multiply<T>({tile_.keys, tile_.width, job_.value_width, tile_.by_query(grad_scores_),
-                 tile_.value_matrix(), tile_.by_query(grad_columns_).read_only()});
+                 tile_.value_matrix(), tile_.by_query(grad_columns_).read_only()},
+                kByTiles);
     for (int64_t query = 0; query < tile_.width; query += V::kLanes) through_softmax(query);
   }
 
   void add_to_keys() const {
     const bool seen_before = tile_.first_query > (job_.causal ? tile_.first_key : 0);
-    const auto add = [&](Matrix<T> sums, T* by_query, const T* rows, int64_t length) {
-      const Matrix<const T> b{rows, length, 1};
+    const auto add = [&](Matrix<T> sums, T* by_query, const Matrix<const T>& b, int64_t length) {
       multiply<T>({tile_.keys, length, tile_.queries, sums, tile_.by_query(by_query).read_only(), b,
-                   seen_before ? sums.read_only() : Matrix<const T>()});
+                   seen_before ? sums.read_only() : Matrix<const T>()},
+                  kByTiles);
     };
-    add(grad_values(tile_.first_key), tile_.scores, grad_rows_, job_.value_width);
-    add(grad_keys(tile_.first_key), grad_scores_, query_rows_, job_.key_width);
+    add(grad_values(tile_.first_key), tile_.scores, grads_, job_.value_width);
+    add(grad_keys(tile_.first_key), grad_scores_, queries_, job_.key_width);
   }
 
   void add_to_queries() const {
     const Matrix<T> sums = tile_.by_query(grad_queries_);
     multiply<T>({job_.key_width, tile_.width, tile_.keys, sums,
                  tile_.transposed(tile_.key_matrix(), job_.key_width, key_rows_),
-                 tile_.by_query(grad_scores_).read_only(), tile_.after_first(sums)});
+                 tile_.by_query(grad_scores_).read_only(), tile_.after_first(sums)},
+                kByTiles);
   }
 
   /// For one register's queries, turns scores into weights, and the weights' gradient into theirs.
@@ -212,6 +225,7 @@ class Backward {
     const V peak = load_lanes(statistics, tile_.queries - query);
     const V reciprocal = load_lanes(statistics + job_.queries, tile_.queries - query);
     const V mean = V::load(means_ + query);
+    const V scale = static_cast<T>(job_.scale);
     T* const scores = tile_.scores;
     T* const grads = grad_scores_;
     const T* const factors = tile_.seed != nullptr ? tile_.factors : nullptr;
@@ -220,7 +234,7 @@ class Backward {
       const V weight = exp_of_gap(V::load(scores + at) - peak) * reciprocal;
       const V kept = factors != nullptr ? weight * V::load(factors + at) : weight;
       kept.store(scores + at);
-      fma(kept, V::load(grads + at), -(weight * mean)).store(grads + at);
+      (fma(kept, V::load(grads + at), -(weight * mean)) * scale).store(grads + at);
     }
   }
 
@@ -234,7 +248,8 @@ class Backward {
   T* const grad_queries_ = tile_.reserve(job_.key_width);
   T* const grad_rows_ = tile_.reserve(job_.value_width);
   T* const grad_columns_ = tile_.reserve(job_.value_width);
-  T means_[Attention::kTile];  // rowsum(G * O): the weighted mean of the weights' gradient
+  Matrix<const T> grads_, queries_;  // the present rows of G and Q
+  T means_[Attention::kTile];        // rowsum(G * O): the weighted mean of the weights' gradient
 };
 
 /// Shares `count` pieces of work among threads, each with a `Pass` on its own part of the scratch.

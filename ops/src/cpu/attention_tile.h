@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "ops/src/cpu/chunk.h"
 #include "ops/src/cpu/gemm/gemm.h"
-#include "ops/src/cpu/gemm/tile.h"
+#include "ops/src/cpu/gemm/transpose.h"
 #include "ops/src/cpu/simd/exp_log.h"
 #include "ops/src/kernels/attention.h"
 #include "ops/src/kernels/run.h"
@@ -27,17 +28,22 @@ template <class T>
   return where(x < kNegligible, 0, simd_detail::scaled_exp<0>(x).value());
 }
 
-/// Packs rows side by side. Those of a head often lie a power of two apart, where they would evict
-/// each other from the cache.
+/// The rows, packed side by side if they lie so far apart that they would evict each other from
+/// the cache. A product reads each of them many times.
 template <class T>
-inline void pack_rows(Matrix<const T> from, int64_t rows, int64_t columns, T* to, T scale = 1) {
+inline Matrix<const T> close_rows(Matrix<const T> from, int64_t rows, int64_t columns, T* scratch) {
+  constexpr int64_t kCached = 32768 / sizeof(T);
+  if (from.row_stride == columns || rows * from.row_stride <= kCached) return from;
   for (int64_t i = 0; i < rows; ++i) {
-    for (int64_t j = 0; j < columns; j += Vec<T>::kLanes) {
-      const Vec<T> lanes = load_lanes(from.at(i, 0) + j, columns - j);
-      store_lanes(lanes * scale, to + i * columns + j, columns - j);
-    }
+    for_chunks<T>(0, columns,
+                  [&](Chunk<T> at) { at.store(scratch + i * columns, at.load(from.at(i, 0))); });
   }
+  return {scratch, columns, 1};
 }
+
+/// All products here have contiguous rows in b and in the result, so there is no method to choose.
+inline constexpr ProductMethod kByTiles{
+    .transposed = false, .plain = true, .by_dots = false, .depth = 128};
 
 /// One thread's tile, which moves over the scores.
 template <class T>
@@ -78,8 +84,11 @@ struct AttentionTile {
     first_query = first;
     queries = std::min(kSide, job.queries - first);
     width = (queries + V::kLanes - 1) / V::kLanes * V::kLanes;
-    read_columns(input(Attention::kQuery, job.query, first), job.key_width, query_columns,
-                 static_cast<T>(job.scale));
+    read_columns(input(Attention::kQuery, job.query, first), job.key_width, query_columns);
+    const V scale = static_cast<T>(job.scale);
+    for_chunks<T>(0, job.key_width * width, [&, columns = query_columns](Chunk<T> at) {
+      at.store(columns, at.load(columns) * scale);
+    });
     for (int64_t i = 0; seed != nullptr && i < width; ++i) {
       dropout_words[i] = job.dropout.word_of(*seed, head * job.queries + first + i);
     }
@@ -93,7 +102,8 @@ struct AttentionTile {
     for (first_key = first * kSide; first_key < end; first_key += step * kSide) {
       keys = std::min(kSide, end - first_key);
       multiply<T>({keys, width, job.key_width, by_query(scores), key_matrix(),
-                   by_query(query_columns).read_only()});
+                   by_query(query_columns).read_only()},
+                  kByTiles);
       for (int mask = 0; mask < Attention::kMasks; ++mask) add_mask(mask);
       if (job.causal && first_key == first_query) hide_future();
       if (seed != nullptr) draw_factors();
@@ -103,26 +113,18 @@ struct AttentionTile {
 
   Matrix<const T> key_matrix() const { return input(Attention::kKey, job.key, first_key); }
   Matrix<const T> value_matrix() const { return input(Attention::kValue, job.value, first_key); }
-  /// The transpose of the keys or the values. A product reads each row many times, so they are
-  /// packed.
+  /// The transpose of the keys or the values.
   Matrix<const T> transposed(Matrix<const T> rows, int64_t length, T* scratch) const {
-    if (rows.row_stride == length) return rows.transposed();
-    pack_rows(rows, keys, length, scratch);
-    return {scratch, 1, length};
+    return close_rows(rows, keys, length, scratch).transposed();
   }
 
   /// Turns the rows of the present queries, each `length` long, into columns of scratch.
-  void read_columns(Matrix<const T> rows, int64_t length, T* columns, T scale = 1) const {
-    for_each_column(rows, queries, length, [=, step = width](int64_t d, int64_t query, V lanes) {
-      (lanes * scale).store(columns + d * step + query);
-    });
+  void read_columns(Matrix<const T> rows, int64_t length, T* columns) const {
+    transpose_matrix(rows.transposed(), length, queries, by_query(columns), width);
   }
   /// The reverse.
-  void write_rows(T* columns, int64_t length, Matrix<T> rows, T scale = 1) const {
-    for_each_column(by_query(columns).read_only(), length, queries,
-                    [=](int64_t query, int64_t d, V lanes) {
-                      store_lanes(lanes * scale, rows.at(query, 0) + d, length - d);
-                    });
+  void write_rows(T* columns, int64_t length, Matrix<T> rows) const {
+    transpose_matrix(by_query(columns).transposed().read_only(), queries, length, rows, length);
   }
 
   void add_mask(int index) {
@@ -150,7 +152,13 @@ struct AttentionTile {
         biases[i * kSide + j] = mask.bias<T>(elements, row + j * mask.column);
       }
     }
-    for_each_column<T>({biases, kSide, 1}, queries, keys, add);
+    alignas(V) T columns[kSide * V::kLanes];
+    for (int64_t i = 0; i < queries; i += V::kLanes) {
+      transpose_matrix<T, T>({biases + i * kSide, 1, kSide}, count,
+                             std::min<int64_t>(V::kLanes, queries - i), {columns, V::kLanes, 1},
+                             V::kLanes);
+      for (int64_t j = 0; j < count; ++j) add(j, i, V::load(columns + j * V::kLanes));
+    }
   }
 
   /// For a tile on the diagonal. Those above it are never visited.

@@ -78,6 +78,16 @@ template <class T>
   }
 }
 
+/// The same for a count up to the lanes, with no branch where the processor has masks.
+template <class T>
+[[gnu::always_inline]] inline Vec<Wide<T>> load_masked(const T* source, int count) {
+  if constexpr (SixteenBitFloat<T>) {
+    return load_lanes(source, count);
+  } else {
+    return Vec<T>(packet::load_first(source, count, Vec<T>(0).lanes()));
+  }
+}
+
 template <class T>
 [[gnu::always_inline]] inline void store_lanes(Vec<T> lanes, T* destination, int64_t count) {
   if (count >= Vec<T>::kLanes) {

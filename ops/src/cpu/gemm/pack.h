@@ -5,6 +5,7 @@
 
 #include "core/src/dtypes.h"
 #include "ops/src/cpu/gemm/tile.h"
+#include "ops/src/cpu/gemm/transpose.h"
 #include "ops/src/kernels/divide_up.h"
 
 // Copies operands into the order in which the tiles of a product read them.
@@ -28,26 +29,24 @@ template <class T>
 }
 
 /// Copies a matrix to contiguous rows, each filled up with zeros to a whole number of vectors.
-/// From contiguous columns it also adds rows of zeros, up to a multiple of the lanes.
 /// It widens 16-bit floats.
 template <class T, class From = T>
-void pack(Matrix<const From> from, int64_t rows, int64_t columns, Matrix<T> to) {
+void pack(const Matrix<const From>& from, int64_t rows, int64_t columns, const Matrix<T>& to) {
   if (is_contiguous(columns, from.column_stride)) {
-    for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = 0; j < columns; j += kLanes<T>) {
-        load_lanes(from.at(i, 0) + j, columns - j).store(to.at(i, 0) + j);
+    const int64_t whole = columns / kLanes<T> * kLanes<T>;
+    for (int64_t i = 0; whole > 0 && i < rows; ++i) {
+      for (int64_t j = 0; j < whole; j += kLanes<T>) {
+        load_vector(from.at(i, 0) + j).store(to.at(i, 0) + j);
       }
+    }
+    for (int64_t i = 0; whole < columns && i < rows; ++i) {
+      load_lanes(from.at(i, 0) + whole, columns - whole).store(to.at(i, 0) + whole);
     }
     return;
   }
   if constexpr (std::floating_point<T>) {
     if (from.row_stride == 1) {
-      for (int64_t j = 0; j < columns; j += kLanes<T>) {
-        for (int64_t i = 0; i < rows; i += kLanes<T>) {
-          transpose_block(from.from(i, j), rows - i, columns - j, to.from(i, j));
-        }
-      }
-      return;
+      return transpose_matrix(from, rows, columns, to, round_up(columns, kLanes<T>));
     }
   }
   for (int64_t i = 0; i < rows; ++i) {

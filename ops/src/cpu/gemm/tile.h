@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "ops/src/cpu/chunk.h"
-#include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/gemm.h"
 #include "ops/src/cpu/gemm/lanes.h"
+#include "ops/src/cpu/simd/fold_each.h"
 #include "ops/src/cpu/simd/vec.h"
 
 // The innermost loops of the matrix product: those that keep their work in SIMD registers.
@@ -155,19 +155,6 @@ void multiply_tile(int64_t rows, const Tile<T, Matrix<const T>, Matrix<const Fac
   kVersions[rows - 1](tile);
 }
 
-/// Adds neighbouring lanes of kCount vectors until one vector is left. Of as many vectors as lanes,
-/// that gives the sum of each, for far less work than a horizontal_sum of each.
-template <int kCount, class T>
-[[gnu::always_inline]] inline Vec<T> sum_each(const Vec<T>* vectors) {
-  if constexpr (kCount == 1) {
-    return *vectors;
-  } else {
-    const Vec<T> low = sum_each<kCount / 2>(vectors);
-    const Vec<T> high = sum_each<kCount / 2>(vectors + kCount / 2);
-    return every_other<0>(low, high) + every_other<1>(low, high);
-  }
-}
-
 /// A tile of one vector's width whose results are dot products, with the lanes along k. It needs
 /// contiguous rows in a, and contiguous columns in b.
 template <std::floating_point T, int kRows, class Factor>
@@ -199,55 +186,13 @@ template <std::floating_point T, int kRows, class Factor>
       }
     });
 #pragma GCC unroll 4
-    for (int i = 0; i < kRows; ++i) groups[i][first / kAtOnce] = sum_each<kAtOnce>(sums[i]);
+    for (int i = 0; i < kRows; ++i) groups[i][first / kAtOnce] = fold_each<kAtOnce>(sums[i]);
   }
   for (int i = 0; i < kRows; ++i) {
-    V results = sum_each<V::kLanes / kAtOnce>(groups[i]);
+    V results = fold_each<V::kLanes / kAtOnce>(groups[i]);
     if (addend.data != nullptr) results += load_lanes(addend.at(i, 0), columns);
     store_lanes(results, out.at(i, 0), columns);
   }
-}
-
-/// Calls `body(column, row, lanes)` with each column of a matrix of contiguous rows, in pieces of
-/// one register. Lanes past the last row are zeros.
-template <class T, class Body>
-inline void for_each_column(Matrix<const T> from, int64_t rows, int64_t columns, const Body& body) {
-  constexpr int kLanes = Vec<T>::kLanes;
-  for (int64_t row = 0; row < rows; row += kLanes) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
-      Vec<T> block[kLanes];
-#pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) {
-        block[i] = row + i < rows ? load_lanes(from.at(row + i, 0) + column, columns - column) : 0;
-      }
-      transpose(block);
-#pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) {
-        if (column + i < columns) body(column + i, row, block[i]);
-      }
-    }
-  }
-}
-
-/// Copies a block of at most kLanes by kLanes from contiguous columns to contiguous rows. It
-/// writes a whole square, filled up with zeros.
-template <std::floating_point T, class From = T>
-void transpose_block(const Matrix<const From>& from, int64_t rows, int64_t columns,
-                     const Matrix<T>& to) {
-  using V = Vec<T>;
-  V block[V::kLanes];
-  if (rows >= V::kLanes && columns >= V::kLanes) {
-#pragma GCC unroll 16
-    for (int j = 0; j < V::kLanes; ++j) block[j] = load_vector(from.at(0, j));
-  } else {
-#pragma GCC unroll 16
-    for (int j = 0; j < V::kLanes; ++j) {
-      block[j] = j < columns ? load_lanes(from.at(0, j), rows) : V(0);
-    }
-  }
-  transpose(block);
-#pragma GCC unroll 16
-  for (int i = 0; i < V::kLanes; ++i) block[i].store(to.at(i, 0));
 }
 
 }  // namespace spoolgrad::cpu

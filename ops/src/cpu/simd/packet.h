@@ -17,6 +17,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 // Eigen's templates take packets as arguments, and GCC warns that this drops their attributes.
 #pragma GCC diagnostic push
@@ -120,17 +121,6 @@ bool any(Comparison lanes) {
   return Eigen::internal::predux_any(std::bit_cast<Packet<float>>(lanes));
 }
 
-// Transposes the square matrix whose rows are the registers inside `rows`.
-template <class T, class Row, int kRows>
-[[gnu::always_inline]] inline void transpose(Row (&rows)[kRows]) {
-  Eigen::internal::PacketBlock<Packet<T>, kRows> block;
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows; ++i) block.packet[i] = std::bit_cast<Packet<T>>(rows[i]);
-  Eigen::internal::ptranspose(block);
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows; ++i) rows[i] = std::bit_cast<Row>(block.packet[i]);
-}
-
 // load_first replaces the first n lanes of `rest` from memory, and store_first writes the first n
 // lanes. Neither touches the memory beyond. The masks count 32-bit words, to serve any T.
 #if defined(EIGEN_VECTORIZE_AVX512)
@@ -177,6 +167,10 @@ void store_first(T* destination, int n, Register<T> x) {
 
 template <class T>
 Register<T> load_first(const T* source, int n, Register<T> rest) {
+  if (n * sizeof(T) == kBytes) {
+    std::memcpy(&rest, source, kBytes);
+    return rest;
+  }
   for (int i = 0; i < static_cast<int>(kBytes / sizeof(T)); ++i) {
     if (i < n) rest[i] = source[i];
   }

@@ -304,6 +304,24 @@ inline T fold_lanes(Vec<T> x, Combine combine) {
   }
 }
 
+// A register consists of 16-byte groups, and these two shuffles are one quick instruction on any
+// processor. The first takes half kHalf of each group of a and b, lane by lane in turn.
+template <int kHalf, class T, size_t... kLane>
+Vec<T> zip_lanes(Vec<T> a, Vec<T> b, std::index_sequence<kLane...> /*lanes*/) {
+  constexpr size_t kGroup = 16 / sizeof(T);
+  return Vec<T>(__builtin_shufflevector(a.lanes(), b.lanes(),
+                                        (kLane % 2 * Vec<T>::kLanes + kLane / kGroup * kGroup +
+                                         (kHalf * kGroup + kLane % kGroup) / 2)...));
+}
+
+// Every other group of a followed by b, from group kFirst on.
+template <int kFirst, class T, size_t... kLane>
+Vec<T> unzip_groups(Vec<T> a, Vec<T> b, std::index_sequence<kLane...> /*lanes*/) {
+  constexpr size_t kGroup = 16 / sizeof(T);
+  return Vec<T>(__builtin_shufflevector(a.lanes(), b.lanes(),
+                                        (kLane + (kLane / kGroup + kFirst) * kGroup)...));
+}
+
 }  // namespace simd_detail
 
 template <kernels::Literal T>
@@ -323,10 +341,25 @@ inline T horizontal_min(Vec<T> x) {
   return simd_detail::fold_lanes(x, [](Vec<T> a, Vec<T> b) { return minimum(a, b); });
 }
 
-// Transposes a square block without leaving the registers.
+// Transposes a square block without leaving the registers: first as a square of groups, then
+// within each group. Eigen's takes more shuffles on AVX-512, and passes through memory.
 template <std::floating_point T>
 [[gnu::always_inline]] inline void transpose(Vec<T> (&rows)[Vec<T>::kLanes]) {
-  packet::transpose<T>(rows);
+  using simd_detail::unzip_groups, simd_detail::zip_lanes;
+  constexpr int kLanes = Vec<T>::kLanes, kGroup = 16 / sizeof(T);
+  constexpr std::make_index_sequence<kLanes> kAll;
+#pragma GCC unroll 4
+  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+    // Groups are exchanged between near rows first, and lanes between far ones first.
+    const int step = distance >= kGroup ? kLanes * kGroup / (2 * distance) : distance;
+#pragma GCC unroll 16
+    for (int pair = 0; pair < kLanes / 2; ++pair) {
+      const int i = pair + (pair & -step);
+      const Vec<T> a = rows[i], b = rows[i + step];
+      rows[i] = step >= kGroup ? unzip_groups<0>(a, b, kAll) : zip_lanes<0>(a, b, kAll);
+      rows[i + step] = step >= kGroup ? unzip_groups<1>(a, b, kAll) : zip_lanes<1>(a, b, kAll);
+    }
+  }
 }
 
 }  // namespace spoolgrad::cpu
