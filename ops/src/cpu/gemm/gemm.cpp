@@ -34,6 +34,9 @@ constexpr int64_t kMaxDepth = 256;
 constexpr int64_t kDotDepth = 4096;
 constexpr int64_t kBandRows = 48;  // whole strips, and whole vectors
 
+/// A tile of one vector's width needs this many sums to keep the multiply-adds busy.
+constexpr int kNarrowRows = 8;
+
 /// Fewer rows at once stream faster, but each layer rounds the sums. In 16 bits that never shows.
 template <class F>
 constexpr int kStreamedDepth = SixteenBitFloat<F> ? 8 : 16;
@@ -123,17 +126,27 @@ bool should_pack_strips(const Product<T, F>& p) {
          p.k * p.a.column_stride * kSize<F> > kFirstCacheBytes;
 }
 
-/// Computes the first `columns` columns with tiles that read b where it lies.
+/// Computes the first `columns` columns, with tiles that read the contiguous rows of `b`.
 template <class T, class F>
-void multiply_in_place(const Product<T, F>& p, int64_t columns) {
-  Tile<T, Matrix<const T>, Matrix<const F>> tile{0, p.k, p.out, {}, p.b, p.addend};
-  for (int64_t i = 0, rows = 0; i < p.m; i += rows) {
+void multiply_in_place(const Product<T, F>& p, const F* b, int64_t b_stride, int64_t columns) {
+  const Matrix<const F> rows_of_b{b, b_stride, 1};
+  Tile<T, Matrix<const T>, Matrix<const F>> tile{columns, p.k, p.out, {}, rows_of_b, p.addend};
+  int64_t i = 0;
+  if constexpr (std::floating_point<F>) {
+    for (; columns <= kLanes<T> && i + kNarrowRows <= p.m; i += kNarrowRows) {
+      tile.out.data = p.out.at(i, 0);
+      tile.a = p.a.from(i, 0);
+      tile.addend.data = p.addend.at(i, 0);
+      multiply_tile<T, kNarrowRows, 1>(tile);
+    }
+  }
+  for (int64_t rows = 0; i < p.m; i += rows) {
     rows = strip_rows(p, i);
     tile.a = strip(p, i);
     for (int64_t j = 0; j < columns; j += kTileColumns<T>) {
       tile.columns = std::min<int64_t>(kTileColumns<T>, columns - j);
       tile.out.data = p.out.at(i, 0) + j;
-      tile.b.data = p.b.data + j;
+      tile.b.data = b + j;
       tile.addend.data = p.addend.at(i, j);
       multiply_tile<T>(rows, tile);
     }
@@ -190,6 +203,15 @@ void multiply_packed(const Product<T, F>& p, int64_t first) {
   }
 }
 
+/// Packs all of a small b as one matrix. Panels and prefetches would cost more than they save.
+template <class T>
+[[gnu::flatten]] void multiply_small(const Product<T>& p) {
+  const Matrix<T> packed{reinterpret_cast<T*>(per_thread<Workspace>().panels),
+                         round_up(p.n, kLanes<T>), 1};
+  pack(p.b, p.k, p.n, packed);
+  multiply_in_place(p, packed.data, packed.row_stride, p.n);
+}
+
 /// How many columns of b to read where they lie. Tiles can if the rows are contiguous, and should
 /// if the operands are small or b is read only a few times. They read whole vectors, so a ragged
 /// end is packed.
@@ -211,7 +233,12 @@ int64_t columns_in_place(const Product<T, F>& p) {
 template <class T, class F>
 void multiply_block(const Product<T, F>& p) {
   const int64_t in_place = columns_in_place(p);
-  if (in_place > 0) multiply_in_place(p, in_place);
+  if constexpr (std::floating_point<F>) {
+    const bool is_small = p.k * round_up(p.n, kLanes<T>) * kSize<T> <= kFirstCacheBytes / 2 &&
+                          std::min(p.m, p.k) <= 128;
+    if (in_place == 0 && is_small && !should_pack_strips(p)) return multiply_small(p);
+  }
+  if (in_place > 0) multiply_in_place(p, p.b.data, p.b.row_stride, in_place);
   if (in_place < p.n) multiply_packed(p, in_place);
 }
 
@@ -393,6 +420,10 @@ template <class T>
       return;
     }
     if (p.out.row_stride == 1 && p.addend.row_stride <= 1) {
+      if constexpr (!SixteenBitFloat<T>) {
+        if (!adds && !scales)
+          return transpose_matrix(sums.transposed(), p.n, p.m, p.out.transposed(), p.m);
+      }
       constexpr int64_t kSide = kLanes<W>;
       W square[kSide * kSide];
       for (int64_t i = 0; i < p.m; i += kSide) {
