@@ -38,13 +38,15 @@ TEST(Softmax, MatchesItsDefinitionAtAwkwardSizes) {
 
 TEST(Softmax, ARowDoesNotDependOnItsNeighbours) {
   manual_seed(2);
-  for (const int64_t length : {2, 10, 40}) {
+  for (const int64_t length : {2, 10, 40, 65, 700}) {
     const Tensor x = randn({21, length});
     x[3][1] = NAN;
     x[4][0] = kInf;
     const Tensor y = x.log_softmax(1);
     EXPECT_TRUE(y.narrow(0, 3, 2).isnan().all().item<bool>());
     for (const int64_t row : {0, 5, 20}) EXPECT_SAME_BITS(y[row], x[row].log_softmax(0));
+    const Tensor probabilities = x.softmax(1);
+    for (const int64_t row : {0, 5, 20}) EXPECT_SAME_BITS(probabilities[row], x[row].softmax(0));
   }
 }
 
