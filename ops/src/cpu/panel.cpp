@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/src/cpu/convert.h"
+#include "ops/src/cpu/gemm/transpose.h"
 #include "ops/src/cpu/simd/real_vec.h"
 
 namespace spoolgrad::cpu {
@@ -58,13 +59,8 @@ void copy_transposed(const Panel& to, const Panel& from, int64_t rows, int64_t c
     for (int64_t row = 0; row < whole_rows; row += kLanes) {
       const T* source = reinterpret_cast<const T*>(from.first) + column * from_stride + row;
       T* destination = reinterpret_cast<T*>(to.first) + row * to_stride + column;
-      Vec<T> square[kLanes];
-      for (int i = 0; i < kLanes; ++i) {
-        square[i] = Vec<T>::load(source + i * from_stride);
-        prefetch(source, (i + kColumnsAhead) * from_stride);
-      }
-      transpose(square);
-      for (int i = 0; i < kLanes; ++i) square[i].store(destination + i * to_stride);
+      for (int i = 0; i < kLanes; ++i) prefetch(source, (i + kColumnsAhead) * from_stride);
+      transpose_block<T, T>({source, 1, from_stride}, kLanes, kLanes, {destination, to_stride, 1});
     }
   }
   const auto copy_edge = [&](int64_t row, int64_t column, int64_t height) {
