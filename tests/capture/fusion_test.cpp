@@ -14,7 +14,7 @@ using ::testing::Each;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-constexpr int64_t kLength = 10007;  // several tiles and a tail
+constexpr int64_t kLength = 20011;  // several tiles and a tail
 
 using Writer = std::function<Tensor(const Tensor& x, Tensor& state)>;
 

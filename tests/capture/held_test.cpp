@@ -15,7 +15,7 @@ using ::testing::HasSubstr;
 
 ONCE_ON_EACH_DEVICE(Held);
 
-constexpr int64_t kLong = 9000;
+constexpr int64_t kLong = 17000;
 
 /// Whether all of `x` is `value`.
 bool is_all(const Tensor& x, double value) { return x.eq(value).all().item<bool>(); }

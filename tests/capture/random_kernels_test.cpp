@@ -17,7 +17,7 @@ class RandomKernelProgram {
     choices_.seed(seed);
     const bool is_huge = device.is_cpu() && seed % 8 == 0;  // enough for epilogues and closing sums
     columns_ = device.is_cuda() ? 1 + below(20) : 3 + below(100);
-    rows_ = device.is_cuda() ? 1 + below(12) : (is_huge ? 140000 : 9000) / columns_ + below(40);
+    rows_ = device.is_cuda() ? 1 + below(12) : (is_huge ? 140000 : 17000) / columns_ + below(40);
     const auto options = TensorOptions(seed % 5 == 0 ? kFloat64 : kFloat32).device(device);
     state_ = randn({2 * rows_, columns_}, options);
     weight_ = (randn({columns_, columns_}, options) / columns_).requires_grad_();

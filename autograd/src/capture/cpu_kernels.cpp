@@ -120,7 +120,7 @@ CpuKernels::CpuKernels(Trace& trace, bool keeps_memory) {
   prepare_hoisted(program, trace);
 }
 
-void CpuKernels::prepare_hoisted(const Program& program, const Trace& trace) {
+void CpuKernels::prepare_hoisted(Program& program, const Trace& trace) {
   hoisted_.emplace(program, fuse(program, Program::kHoisted));
   std::vector<bool> is_bound(program.buffers.size());
   for (const Program::Call& call : program.calls) {

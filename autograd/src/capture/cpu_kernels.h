@@ -33,7 +33,7 @@ class CpuKernels {
     uint64_t version;
   };
 
-  void prepare_hoisted(const Program& program, const Trace& trace);
+  void prepare_hoisted(Program& program, const Trace& trace);
 
   std::optional<KernelList> list_;
   std::optional<KernelList> hoisted_;

@@ -7,9 +7,6 @@
 #include "core/src/per_thread.h"
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/softmax.h"
-#include "ops/src/kernels/norm.h"
-#include "ops/src/kernels/matrix.h"
-#include "ops/src/kernels/convolution.h"
 
 namespace spoolgrad::cpu {
 namespace {
@@ -60,16 +57,6 @@ void run_part(const kernels::SoftmaxBackward& kernel, Pointers data, int64_t beg
   const Lines lines(kernel.forward, data, 3, begin, end);
   run(kernels::SoftmaxBackward{lines.kernel}, Pointers(lines.operands));
 }
-
-// TEMPORARY
-template <class Kernel>
-void run_with_epilogue(const Kernel& kernel, Pointers data, const FusedRun& epilogue) {
-  run(kernel, data);
-  epilogue.run();
-}
-template void run_with_epilogue(const kernels::Norm&, Pointers, const FusedRun&);
-template void run_with_epilogue(const kernels::MatrixProduct&, Pointers, const FusedRun&);
-template void run_with_epilogue(const kernels::Convolution&, Pointers, const FusedRun&);
 
 void FusedRun::run() const {
   detail::parallel_for(divide_up(rows, rows_per_tile), cost * rows_per_tile,

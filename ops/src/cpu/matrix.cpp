@@ -15,6 +15,7 @@
 #include "ops/src/kernels/divide_up.h"
 #include "ops/src/kernels/run.h"
 #include "ops/src/lane/lane.h"
+#include "ops/src/kernels/fused_run.h"
 
 // Shares a batch of matrix products among threads. gemm/ does the arithmetic.
 
@@ -86,17 +87,18 @@ Grid choose_grid(int64_t m, int64_t n, int64_t k, const ProductMethod& method, i
   return best;
 }
 
-/// Gives each thread a block of the result. No sum is split, so the bits stay the same.
-template <class T>
-void multiply_in_blocks(const Product<T>& p, const ProductMethod& method, int64_t threads) {
+/// Cuts the result into a block for each thread, and calls `body(row, column, rows, columns)`. No
+/// sum is split, so the bits stay the same.
+template <class T, class Body>
+void for_each_block(const Product<T>& p, const ProductMethod& method, int64_t threads,
+                    const Body& body) {
   const Grid grid = choose_grid(p.m, p.n, p.k, method, threads);
   const int64_t count = grid.rows.count * grid.columns.count;
   parallel_for_each(count, cost_of(p) / count, [&](int64_t index) {
     const int64_t i = index / grid.columns.count;
     const int64_t j = index % grid.columns.count;
-    const Product<T> block = p.block(grid.rows.start(i), grid.columns.start(j), grid.rows.length(i),
-                                     grid.columns.length(j));
-    if (block.m > 0 && block.n > 0) multiply(block, method);
+    if (grid.rows.length(i) == 0 || grid.columns.length(j) == 0) return;
+    body(grid.rows.start(i), grid.columns.start(j), grid.rows.length(i), grid.columns.length(j));
   });
 }
 
@@ -136,7 +138,7 @@ void multiply_on_threads(const Product<T>& p, const ProductMethod& method, int64
   if (p.k >= 2 * kSliceDepth && p.m * p.n <= kMaxSlicedResults) {
     multiply_in_slices(p);
   } else if (threads > 1) {
-    multiply_in_blocks(p, method, threads);
+    for_each_block(p, method, threads, [&](auto... block) { multiply(p.block(block...), method); });
   } else {
     multiply(p, method);
   }
@@ -158,15 +160,44 @@ Product<T> first_product(const kernels::MatrixProduct& kernel, Pointers data) {
 }
 
 template <class T>
-ProductMethod method_for_transposed_b(Product<T> p) {
-  p.b = {p.b.data, 1, p.k};
-  return choose_method(p);
+ProductMethod method_of(const kernels::MatrixProduct& kernel, const Product<T>& first) {
+  if (!kernel.b_was_transposed) return choose_method(first);
+  Product<T> as_given = first;
+  as_given.b = {first.b.data, 1, first.k};
+  return choose_method(as_given);
+}
+
+/// Finishes the result in pieces that fit the second-level cache. Each packs b again, so it needs
+/// many rows.
+template <class T>
+void multiply_with_epilogue(const kernels::MatrixProduct& kernel, Pointers data,
+                            const FusedRun& epilogue) {
+  constexpr int64_t kFewestRows = 240, kWidest = 2048 / sizeof(T), kElements = kFewestRows * 256;
+  const Product<T> p = first_product<T>(kernel, data);
+  const ProductMethod method = method_of(kernel, p);
+  const auto finish = [&](int64_t top, int64_t left, int64_t rows, int64_t columns) {
+    multiply(p.block(top, left, rows, columns), method);
+    const int64_t together = columns == p.n ? rows : 1;
+    for (int64_t row = top; row < top + rows; row += together) {
+      epilogue.run_rows(row * p.n + left, row * p.n + left + together * columns);
+    }
+  };
+  const int64_t threads = threads_for(cost_of(p) + p.m * p.n * epilogue.cost);
+  for_each_block(p, method, threads, [&](int64_t top, int64_t left, int64_t m, int64_t n) {
+    const Cuts across{n, divide_up(n, kWidest), 64};
+    const Cuts down{m, std::max<int64_t>(1, m / std::max(kFewestRows, kElements / n)), 48};
+    for (int64_t j = 0; j < across.count; ++j) {
+      for (int64_t i = 0; i < down.count; ++i) {
+        finish(top + down.start(i), left + across.start(j), down.length(i), across.length(j));
+      }
+    }
+  });
 }
 
 template <class T>
 void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
   const Product<T> first = first_product<T>(kernel, data);
-  const ProductMethod method = kernel.b_was_transposed ? method_for_transposed_b(first) : choose_method(first);
+  const ProductMethod method = method_of(kernel, first);
   const int64_t count = kernel.batch.numel;
   const int64_t cost = cost_of(first);
   if (count == 1) return multiply_on_threads(first, method, threads_for(cost));
@@ -175,12 +206,12 @@ void multiply_batch(const kernels::MatrixProduct& kernel, Pointers data) {
   const int64_t threads = get_num_threads();
   const bool share_each = count < 4 * threads && count % threads != 0 && threads_for(cost) > 1;
   const auto multiply_range = [&](int64_t begin, int64_t end) {
+    Product<T> p = first;
     for_each_item(kernel.batch, begin, end, [&](const auto& offset) {
-      Product<T> p = first;
-      p.out.data += offset(0);
-      p.a.data += offset(1);
-      p.b.data += offset(2);
-      p.addend.data += offset(3);
+      p.out.data = first.out.data + offset(0);
+      p.a.data = first.a.data + offset(1);
+      p.b.data = first.b.data + offset(2);
+      p.addend.data = first.addend.data + offset(3);
       multiply_on_threads(p, method, share_each ? threads_for(cost) : 1);
     });
   };
@@ -228,6 +259,14 @@ void run(const kernels::MatrixProduct& kernel, Pointers data) {
   detail::dispatch_compute("matmul", kernel.dtype, [&]<class T>(std::type_identity<T>) {
     multiply_batch<T>(kernel, data);
   });
+}
+
+template <>
+void run_with_epilogue(const kernels::MatrixProduct& kernel, Pointers data,
+                       const FusedRun& epilogue) {
+  detail::dispatch<float, double, Half, BFloat16>(
+      "matmul", kernel.dtype,
+      [&]<class T>(std::type_identity<T>) { multiply_with_epilogue<T>(kernel, data, epilogue); });
 }
 
 template <>

@@ -5,6 +5,7 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/parallel.h"
+#include "ops/src/kernels/fused_run.h"
 
 // The norm kernels, for sets that are made of runs of adjacent elements. A set is read up to three
 // times, but one after the other, so that only the first time goes beyond the cache.
@@ -295,6 +296,29 @@ void run(const kernels::Norm& kernel, Pointers data) {
     detail::parallel_for(
         kernel.shape.sets(), kNormCost * kernel.shape.set_size(),
         [&](int64_t begin, int64_t end) { normalise_sets(kernel, operands, begin, end); });
+  });
+}
+
+template <>
+void run_with_epilogue(const kernels::Norm& kernel, Pointers data, const FusedRun& epilogue) {
+  const NormShape& shape = kernel.shape;
+  const Runs runs = Runs::of_set(shape);
+  if (shape.across_samples && runs.length < FusedRun::kShortestEpilogue) {
+    run(kernel, data);
+    return epilogue.run();
+  }
+  detail::dispatch<float, double>("norm", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    const int64_t at_once = std::max<int64_t>(1, 16384 / sizeof(T) / shape.set_size());
+    const int64_t cost = (kNormCost + epilogue.cost) * shape.set_size();
+    detail::parallel_for(shape.sets(), cost, [&](int64_t begin, int64_t end) {
+      for (int64_t first = begin; first < end; first += at_once) {
+        const int64_t last = std::min(first + at_once, end);
+        normalise_sets(kernel, NormOperands<T>(data), first, last);
+        for (int64_t start = 0; start < runs.count * runs.stride; start += runs.stride) {
+          epilogue.run_rows(start + first * runs.length, start + last * runs.length);
+        }
+      }
+    });
   });
 }
 

@@ -12,7 +12,7 @@ namespace spoolgrad::kernels {
 struct Copy {
   static constexpr auto kKind = detail::KernelKind::kCopy;
 
-  bool is_large() const { return plan.numel >= kFewestToFuse; }
+  bool is_large() const { return plan.numel >= kFewestToHold; }
   size_t used_bytes() const { return offsetof(Copy, plan) + plan.used_bytes(); }
   /// If elements of one dtype are written along the innermost loop and read along another, that
   /// other loop; or else 0.

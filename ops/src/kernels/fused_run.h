@@ -46,6 +46,9 @@ struct FusedRun {
     Place places[kernels::LoopPlan::kMaxOperands] = {};
   };
 
+  /// On fewer elements at a time, starting its members costs more than the cache saves.
+  static constexpr int64_t kShortestEpilogue = 256;
+
   /// All rows, on several threads.
   void run() const;
   /// Some rows, on this thread. Returns the address of the scratch space.

@@ -9,6 +9,8 @@ namespace spoolgrad::kernels {
 
 /// With fewer elements, what passes between kernels stays in the first-level cache anyway.
 inline constexpr int64_t kFewestToFuse = 8192;
+/// With fewer, holding a kernel back at each call costs more than fusing it saves.
+inline constexpr int64_t kFewestToHold = 16384;
 
 /// A product, convolution or norm with fewer results leaves them in the second-level cache.
 inline constexpr int64_t kFewestForEpilogue = 1 << 17;

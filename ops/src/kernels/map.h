@@ -16,7 +16,7 @@ struct Map {
 
   Map(int64_t count, int operands) : plan(count, operands) {}
 
-  bool is_large() const { return plan.numel >= kFewestToFuse; }
+  bool is_large() const { return plan.numel >= kFewestToHold; }
   size_t used_bytes() const { return offsetof(Map, plan) + plan.used_bytes(); }
 
   /// Its number in formulas/list.h.

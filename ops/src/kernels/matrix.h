@@ -22,9 +22,10 @@ struct MatrixProduct {
   };
 
   int64_t result_size() const { return m * n; }
+  /// Beside longer sums, no pass over the result is worth saving.
   bool is_large() const {
-    return m * n >= kFewestForEpilogue && batch.numel == 1 && strides[0].row == n &&
-           strides[0].column == 1;
+    return m * n >= kFewestForEpilogue && k <= 512 && batch.numel == 1 && isFloatingType(dtype) &&
+           (strides[0].row == n || m == 1) && (strides[0].column == 1 || n == 1);
   }
 
   /// A compute dtype, or a 16-bit float.

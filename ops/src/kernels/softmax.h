@@ -13,7 +13,7 @@ namespace spoolgrad::kernels {
 struct Softmax {
   static constexpr auto kKind = detail::KernelKind::kSoftmax;
 
-  bool is_large() const { return axis.inner == 1 && axis.outer * axis.length >= kFewestToFuse; }
+  bool is_large() const { return axis.inner == 1 && axis.outer * axis.length >= kFewestToHold; }
 
   Axis axis;
   bool logarithm;

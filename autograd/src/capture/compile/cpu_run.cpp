@@ -1,7 +1,6 @@
 #include "autograd/src/capture/compile/cpu_run.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "autograd/src/capture/compile/arena.h"
@@ -11,17 +10,11 @@
 namespace spoolgrad::detail {
 namespace {
 
-int64_t knob(const char* name, int64_t usual) {
-  const char* set = std::getenv(name);
-  return set ? std::atoi(set) : usual;
-}
-// A tile's scratch space should leave half of the first-level cache to what streams past it.
-const int64_t kScratchBytes = knob("K_SCRATCH", 16 << 10);
-// But starting a member costs about as much as a flat loop over a few hundred bytes, and any other
-// kernel takes ten times as long to start. Then a long run spills into the second-level cache.
-const int64_t kMinFlatBytes = knob("K_FLAT", 2 << 10);
-const int64_t kMinGeneralBytes = knob("K_GENERAL", 16 << 10);
-const int64_t kMaxBytes = knob("K_MAX", 4 << 10);
+// How much of each operand a tile has. Starting a flat loop costs about as much as running it over
+// a kilobyte, and any other kernel takes several times as long to start. So a run with more than
+// about eight values alive at once spills into the second-level cache, and is still quicker for it.
+constexpr int64_t kFlatTileBytes = 4 << 10;
+constexpr int64_t kGeneralTileBytes = 16 << 10;
 
 template <class Kernel>
 void call_part(const void* arguments, Pointers data, int64_t begin, int64_t end) {
@@ -61,37 +54,33 @@ CpuRun::CpuRun(const Program& program, const Group& group)
       members_(group.calls.data() + group.has_head,
                group.calls.size() - group.has_head - group.has_sum) {
   choose_tile();
-  scratch_bytes_ = lay_out(rows_per_tile_);
+  lay_out();
 }
 
 void CpuRun::choose_tile() {
   int64_t row_bytes = 1;
-  int64_t fewest = 1;
+  int64_t tile_bytes = kFlatTileBytes;
   int64_t unit = 1;
   for (const uint32_t position : members_) {
     const Program::Call& call = program_.calls[position];
     const Tileable member = tileable_member(program_, call);
     cost_ += member.cost * (member.positions / group_.rows);
     row_bytes = std::max(row_bytes, member.bytes() / group_.rows);
-    fewest = std::max(fewest, as_flat_loop(program_, call) ? kMinFlatBytes : kMinGeneralBytes);
+    if (!as_flat_loop(program_, call)) tile_bytes = kGeneralTileBytes;
     // Whole registers and cache lines.
     constexpr int64_t kLanes = 16;
     unit = std::max(unit, kLanes / std::gcd(kLanes, member.positions / group_.rows));
   }
-  constexpr int64_t kTrialRows = 64;
-  const auto scratch_of_trial = static_cast<int64_t>(std::max<size_t>(lay_out(kTrialRows), 1));
-  const int64_t fitting = std::min(kScratchBytes * kTrialRows / scratch_of_trial, kMaxBytes / row_bytes);
-  rows_per_tile_ = std::max(fitting, divide_up(fewest, row_bytes));
+  rows_per_tile_ = divide_up(tile_bytes, row_bytes);
   if (rows_per_tile_ > unit) rows_per_tile_ -= rows_per_tile_ % unit;
   if (group_.has_sum) rows_per_tile_ = cpu::kRowsPerSummedTile;
 }
 
-size_t CpuRun::lay_out(int64_t rows) {
+void CpuRun::lay_out() {
   std::vector<Lifetime> lifetimes;
-  offsets_.clear();
   for (const uint32_t buffer : group_.locals) {
     offsets_[buffer] = lifetimes.size();
-    lifetimes.push_back({program_.buffers[buffer].bytes / group_.rows * rows, SIZE_MAX, 0});
+    lifetimes.push_back({program_.buffers[buffer].bytes / group_.rows * rows_per_tile_, SIZE_MAX, 0});
   }
   for (size_t i = 0; i < group_.calls.size(); ++i) {
     for (const Program::Operand& operand : program_.calls[group_.calls[i]].operands) {
@@ -103,7 +92,7 @@ size_t CpuRun::lay_out(int64_t rows) {
   }
   const ArenaLayout layout = lay_out_arena(lifetimes);
   for (auto& [buffer, place] : offsets_) place = layout.offsets[place];
-  return layout.bytes;
+  scratch_bytes_ = layout.bytes;
 }
 
 cpu::FusedRun CpuRun::outline() const {

@@ -30,7 +30,7 @@ class CpuRun {
 
  private:
   void choose_tile();
-  size_t lay_out(int64_t rows);
+  void lay_out();
 
   const Program& program_;
   const Group& group_;

@@ -125,7 +125,7 @@ std::vector<uint32_t> Locals::of(const Group& run) const {
   return locals;
 }
 
-std::vector<Group> fuse(const Program& program, Program::Fate fate) {
+std::vector<Group> fuse(Program& program, Program::Fate fate) {
   Grouper grouper(program);
   for (uint32_t i = 0; i < program.calls.size(); ++i) {
     if (program.calls[i].fate == fate) grouper.add(i);

@@ -24,17 +24,18 @@ struct Group {
 };
 
 /// Orders the calls that have this fate, and groups those that gain from running together.
-std::vector<Group> fuse(const Program& program, Program::Fate fate = Program::kRuns);
+std::vector<Group> fuse(Program& program, Program::Fate fate = Program::kRuns);
 
 /// The steps of fuse() on the CPU after runs have been found: joins them to the kernels before and
 /// after them.
-void join_heads_and_sums(const Program& program, std::vector<Group>& groups);
+void join_heads_and_sums(Program& program, std::vector<Group>& groups);
 
 /// Finds the buffers that a run has to itself.
 class Locals {
  public:
   explicit Locals(const Program& program);
   std::vector<uint32_t> of(const Group& run) const;
+  uint32_t mentions(uint32_t buffer) const { return mentions_[buffer]; }
 
  private:
   const Program& program_;

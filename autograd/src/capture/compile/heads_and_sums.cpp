@@ -55,7 +55,7 @@ std::optional<Joint> as_sum(const Program& program, const Program::Call& call) {
 
 class Joiner {
  public:
-  Joiner(const Program& program, std::vector<Group>& groups)
+  Joiner(Program& program, std::vector<Group>& groups)
       : program_(program), groups_(groups), locals_(program) {}
 
   void join(size_t run) {
@@ -94,6 +94,10 @@ class Joiner {
     const auto [first, last] = std::minmax(run, other);
     const bool first_moves = passes(groups_[first], first + 1, last);
     if (!first_moves && !passes(groups_[last], first + 1, last)) return false;
+    const uint32_t met = call.operands[joint->operand].buffer;
+    if (is_head && program_.buffers[met].bytes == joint->elements * elementSize(joint->dtype)) {
+      work_in_place(joined, met);
+    }
     groups_[first_moves ? first : last] = {};
     groups_[first_moves ? last : first] = std::move(joined);
     return true;
@@ -135,6 +139,45 @@ class Joiner {
     return std::ranges::none_of(inputs, [&](uint32_t memory) { return written.contains(memory); });
   }
 
+  // If only the epilogue reads the head's result, the head can write where the epilogue's own result
+  // goes. Then each piece goes out to memory once.
+  void work_in_place(const Group& joined, uint32_t result) {
+    const uint32_t heir = heir_of(joined, result);
+    for (size_t i = 0; heir != Program::kAbsent && i < joined.calls.size(); ++i) {
+      for (Program::Operand& it : program_.calls[joined.calls[i]].operands) {
+        if (it.buffer == result) it.buffer = heir;
+      }
+    }
+  }
+
+  uint32_t heir_of(const Group& joined, uint32_t result) const {
+    if (program_.buffers[result].is_kept) return Program::kAbsent;
+    const std::vector<uint32_t> locals = locals_.of(joined);
+    std::unordered_set<uint32_t> touched;
+    uint32_t mentions_left = locals_.mentions(result);
+    for (const uint32_t position : joined.calls) {
+      const Program::Call& call = program_.calls[position];
+      for (size_t k = call.operands.size(); k-- > 0;) {
+        const Program::Operand& it = call.operands[k];
+        if (it.is_absent() || std::ranges::count(locals, it.buffer) > 0) continue;
+        const bool is_untouched = touched.insert(program_.memory_of(it)).second;
+        if (it.buffer == result) {
+          --mentions_left;
+        } else if (k == 0 && is_untouched && mentions_left == 0 && can_inherit(call, result)) {
+          return it.buffer;
+        }
+      }
+    }
+    return Program::kAbsent;
+  }
+
+  bool can_inherit(const Program::Call& call, uint32_t result) const {
+    const std::optional<Tileable> tileable = as_tileable(program_, call);
+    const Program::Buffer& heir = program_.buffers[call.operands[0].buffer];
+    return tileable && overwrites_buffer(program_, call, *tileable, 0) &&
+           heir.bytes == program_.buffers[result].bytes;
+  }
+
   bool passes(const Group& moving, size_t begin, size_t end) const {
     Footprint footprint(program_);
     for (const uint32_t position : moving.calls) footprint.add(program_.calls[position]);
@@ -147,14 +190,14 @@ class Joiner {
     return true;
   }
 
-  const Program& program_;
+  Program& program_;
   std::vector<Group>& groups_;
   Locals locals_;
 };
 
 }  // namespace
 
-void join_heads_and_sums(const Program& program, std::vector<Group>& groups) {
+void join_heads_and_sums(Program& program, std::vector<Group>& groups) {
   Joiner joiner(program, groups);
   for (size_t i = 0; i < groups.size(); ++i) {
     if (groups[i].is_fused() && !groups[i].has_head && !groups[i].has_sum) joiner.join(i);

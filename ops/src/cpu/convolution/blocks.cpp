@@ -12,6 +12,9 @@ void Correlated<T>::write(const Box& pixels, int64_t first_channel, int64_t chan
                      [&](int64_t offset, Matrix<T> to, int64_t count) {
                        place(sums.from(0, offset), channels, count, shifts, to);
                      });
+  for (int64_t n = 0; epilogue != nullptr && n < pixels.sizes[0]; ++n) {
+    epilogue->note_written(pixels.first[0] + n, channels * pixels.sizes[1] * pixels.sizes[2]);
+  }
 }
 
 template <class T>

@@ -9,6 +9,7 @@
 #include "ops/src/cpu/convolution/patches.h"
 #include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/pack.h"
+#include "ops/src/cpu/convolution/epilogue.h"
 
 // What the forward pass (a sum over taps) and the weight gradient (a sum over pixels) share. Both
 // multiply staged patches by packed panels, with the register tile of the matrix product.
@@ -61,6 +62,7 @@ struct Correlated {
   int64_t group_stride;
   const T* bias;
   Planes<T> features;
+  ImageEpilogue* epilogue = nullptr;
 };
 
 /// The direct kernel, for features.

@@ -78,6 +78,7 @@ void compute_features(const Convolution& shape, const Correlated<T>& operands, T
   if (pointwise::suits<T>(shape)) return pointwise::correlate(shape, operands);
   if constexpr (std::same_as<T, float>) {
     if (winograd::correlate(shape, operands, scratch)) return;
+    if (operands.epilogue != nullptr) operands.epilogue->restart();
   }
   correlate(shape, operands, scratch);
 }
@@ -147,7 +148,7 @@ void compute_image(const Convolution& shape, T* image, const Planes<const T>& we
 }
 
 template <class T>
-void convolve(const Convolution& shape, Pointers data) {
+void convolve(const Convolution& shape, Pointers data, ImageEpilogue* epilogue = nullptr) {
   T* image = data.get<T>(0);
   T* features = data.get<T>(2);
   const T* bias = data.get<T>(3);
@@ -164,7 +165,7 @@ void convolve(const Convolution& shape, Pointers data) {
   } else {
     compute_features(
         shape,
-        {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features)},
+        {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features), epilogue},
         scratch);
   }
 }
@@ -193,6 +194,20 @@ template <>
 void run(const Convolution& kernel, Pointers data) {
   detail::dispatch<float, double>("convolution", kernel.dtype, [&]<class T>(std::type_identity<T>) {
     convolve<T>(with_long_rows(kernel), data);
+  });
+}
+
+template <>
+void run_with_epilogue(const Convolution& kernel, Pointers data, const FusedRun& epilogue) {
+  detail::dispatch<float, double>("convolution", kernel.dtype, [&]<class T>(std::type_identity<T>) {
+    const Convolution shape = with_long_rows(kernel);
+    // One thread takes a whole image, so there must be enough of those.
+    if (depthwise::suits<T>(shape) || shape.batch < 2 * get_num_threads()) {
+      convolve<T>(shape, data);
+      return epilogue.run();
+    }
+    ImageEpilogue of_images(epilogue, shape.batch);
+    convolve<T>(shape, data, &of_images);
   });
 }
 

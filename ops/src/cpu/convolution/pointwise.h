@@ -60,7 +60,11 @@ void correlate(const kernels::Convolution& shape, const Correlated<T>& operands)
   parallel_for_each(pieces, cost_of_piece(shape, pieces), [&](int64_t i) {
     const Product<T> whole = product_of(i / blocks / shape.groups, i / blocks % shape.groups);
     const int64_t first = i % blocks * block;
-    multiply(whole.block(first, 0, std::min(block, whole.m - first), whole.n), method);
+    const Product<T> part = whole.block(first, 0, std::min(block, whole.m - first), whole.n);
+    multiply(part, method);
+    if (operands.epilogue != nullptr) {
+      operands.epilogue->note_written(runs.image(i / blocks / shape.groups), part.m * part.n);
+    }
   });
 }
 
