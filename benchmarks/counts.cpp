@@ -1,5 +1,5 @@
 // Counts on the emulator what a warm step of each model asks of a GPU, and prints a Markdown table.
-// A launch is a kernel, a call of cuBLAS, a copy or a memset.
+// A launch is a kernel, a call of cuBLAS, a copy, a memset or a graph.
 //
 // usage: counts [NAME_PREFIX...]
 //        counts --check PAGE [NAME_PREFIX...]    fails if the page's table lacks one of the rows
@@ -21,22 +21,34 @@ namespace {
 
 constexpr const char* kMarker = "<!-- table: counts -->";
 constexpr const char* kHeader =
-    "| Workload | Launches | Host waits | Bytes uploaded | Bytes downloaded |\n"
-    "|---|--:|--:|--:|--:|\n";
+    "| Workload | Launches | Fused | Captured | Host waits | Bytes uploaded | Bytes downloaded |\n"
+    "|---|--:|--:|--:|--:|--:|--:|\n";
+
+cuda_emulator::Counts counts_of(const Step& step) {
+  const cuda_emulator::Counts before = cuda_emulator::counts();
+  step();
+  const cuda_emulator::Counts after = cuda_emulator::counts();
+  return {.kernels_launched = after.kernels_launched + after.copies + after.graphs_launched -
+                              before.kernels_launched - before.copies - before.graphs_launched,
+          .synchronizations = after.synchronizations - before.synchronizations,
+          .bytes_uploaded = after.bytes_uploaded - before.bytes_uploaded,
+          .bytes_downloaded = after.bytes_downloaded - before.bytes_downloaded};
+}
 
 std::string row_of(const Workload& workload) {
   const Step step = workload.start().step;
   // The first steps make the optimizer's state and fill the cache of memory.
   for (int i = 0; i < 2; ++i) step();
-  const cuda_emulator::Counts before = cuda_emulator::counts();
-  step();
-  const cuda_emulator::Counts after = cuda_emulator::counts();
+  const cuda_emulator::Counts plain = counts_of(step);
+  // A plan's first run makes no graph.
+  const Step captured = spoolgrad::capture(step);
+  const int64_t fused = counts_of(captured).kernels_launched;
+  for (int i = 0; i < 6; ++i) captured();
+
   std::string row = "| `" + workload.name + "` |";
   for (const int64_t count :
-       {after.kernels_launched + after.copies - before.kernels_launched - before.copies,
-        after.synchronizations - before.synchronizations,
-        after.bytes_uploaded - before.bytes_uploaded,
-        after.bytes_downloaded - before.bytes_downloaded}) {
+       {plain.kernels_launched, fused, counts_of(captured).kernels_launched, plain.synchronizations,
+        plain.bytes_uploaded, plain.bytes_downloaded}) {
     row.append(" ").append(std::to_string(count)).append(" |");
   }
   return row + '\n';

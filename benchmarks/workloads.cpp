@@ -2,15 +2,16 @@
 // both libtorch and spoolgrad. It prints a line per workload: the name, the median microseconds of
 // a step, and a check value that is the same on both sides, to rounding.
 //
-// usage: workloads [--cuda] [--replay] THREADS [NAME_PREFIX...]
-//        workloads [--cuda] [--replay] --serve THREADS NAME
+// usage: workloads [--cuda] [--capture | --replay] THREADS [NAME_PREFIX...]
+//        workloads [--cuda] [--capture | --replay] --serve THREADS NAME
 //        workloads --cuda --answer THREADS
 //        workloads --save NAME FILE.npz
 //        workloads --list
 //
-// With --replay, each step goes through spoolgrad::capture_static. With --serve it prints the check
-// value, and then answers each number of seconds on its input with a timing of that length. --save
-// writes a workload's inputs and weights, for the peers. --answer is for benchmarks/compare-gpu.
+// With --capture or --replay, each step goes through spoolgrad::capture or capture_static. With
+// --serve it prints the check value, and then answers each number of seconds on its input with a
+// timing of that length. --save writes a workload's inputs and weights, for the peers. --answer is
+// for benchmarks/compare-gpu.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -29,7 +30,8 @@ namespace {
 
 #ifdef SPOOLGRAD_CHECK
 std::string about() { return spoolgrad::cuda::device_name() + "; " + spoolgrad::build_info(); }
-Step captured(const Step& step) { return spoolgrad::capture_static(step); }
+Step captured(const Step& step) { return spoolgrad::capture(step); }
+Step replayed(const Step& step) { return spoolgrad::capture_static(step); }
 void save(const Tensors& tensors, const std::string& path) {
   nn::StateDict named;
   for (const auto& [name, tensor] : tensors) named.insert(name, tensor);
@@ -41,7 +43,8 @@ void save(const Tensors& tensors, const std::string& path) {
   std::exit(2);
 }
 std::string about() { needs_spoolgrad("--answer"); }
-Step captured(const Step& /*step*/) { needs_spoolgrad("--replay"); }
+Step captured(const Step& /*step*/) { needs_spoolgrad("--capture"); }
+Step replayed(const Step& /*step*/) { needs_spoolgrad("--replay"); }
 void save(const Tensors& /*tensors*/, const std::string& /*path*/) { needs_spoolgrad("--save"); }
 #endif
 
@@ -111,7 +114,7 @@ std::string answer(const std::string& question, const std::vector<Workload>& all
     save(job.tensors, argument);
     return "";
   }
-  const Step step = verb == "replay" ? captured(job.step) : job.step;
+  const Step step = verb == "replay" ? replayed(job.step) : job.step;
   for (int left = std::stoi(argument); left > 1; --left) step();
   std::ostringstream samples;
   samples.precision(9);
@@ -148,6 +151,7 @@ int main(int argc, char** argv) {
     return true;
   };
   if (take_flag("--cuda")) device = torch::kCUDA;
+  const bool captures = take_flag("--capture");
   const bool replays = take_flag("--replay");
   const bool serves = take_flag("--serve");
   const bool answers = take_flag("--answer");
@@ -158,8 +162,8 @@ int main(int argc, char** argv) {
   const bool saves = take_flag("--save");
   const int threads = saves ? 1 : argc > 1 ? std::atoi(argv[1]) : 0;
   if (threads < 1 || ((serves || saves) && argc != 3)) {
-    std::cerr << "usage: workloads [--cuda] [--replay] THREADS [NAME_PREFIX...]\n"
-                 "       workloads [--cuda] [--replay] --serve THREADS NAME\n"
+    std::cerr << "usage: workloads [--cuda] [--capture | --replay] THREADS [NAME_PREFIX...]\n"
+                 "       workloads [--cuda] [--capture | --replay] --serve THREADS NAME\n"
                  "       workloads --cuda --answer THREADS\n"
                  "       workloads --save NAME FILE.npz\n"
                  "       workloads --list\n";
@@ -177,7 +181,7 @@ int main(int argc, char** argv) {
     if (!is_chosen(workload.name)) continue;
     found = true;
     const Job job = workload.start();
-    const Step step = replays ? captured(job.step) : job.step;
+    const Step step = replays ? replayed(job.step) : captures ? captured(job.step) : job.step;
     if (saves) {
       save(job.tensors, argv[2]);
     } else if (serves) {

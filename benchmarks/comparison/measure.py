@@ -19,7 +19,7 @@ from .builds import SOURCES, Programs
 from .peers import InstalledPeer
 
 BURST_SECONDS = 0.02
-NOT_REPLAYED = ("large/", "scaling/", "kernel/")
+NOT_CAPTURED = ("large/", "scaling/", "kernel/")
 # glibc hands out each large block as fresh pages, which can cost libtorch more than its arithmetic.
 # Any user can turn that off, so every program runs with it off.
 MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
@@ -114,13 +114,15 @@ class Result:
 
     libtorch: Series
     plain: Series
+    captured: Series | None
     replayed: Series | None
     peers: dict[str, Series]
 
     def disagreements(self, name: str) -> list[str]:
         # Each side rounds to 16 bits at its own points.
         tolerance = 2e-2 if "float16" in name else 1e-3
-        others = {"libtorch": self.libtorch, "a replay": self.replayed, **self.peers}
+        forms = {"capture": self.captured, "capture_static": self.replayed}
+        others = {"libtorch": self.libtorch, **forms, **self.peers}
         ours = self.plain.check_value
         return [
             f"{ours}, where {label} has {other.check_value}"
@@ -141,14 +143,15 @@ def measure(
             serve: tuple[str, int, str] = ("--serve", count, name)
             libtorch = contest.enter(programs.libtorch, *serve)
             plain = contest.enter(programs.spoolgrad, *serve)
-            replayed = None
-            if not name.startswith(NOT_REPLAYED):
+            captured = replayed = None
+            if not name.startswith(NOT_CAPTURED):
+                captured = contest.enter(programs.spoolgrad, "--capture", *serve)
                 replayed = contest.enter(programs.spoolgrad, "--replay", *serve)
             others = {
                 each.label: contest.enter(*each.command(programs.spoolgrad, name, count))
                 for each in peers
                 if name in each.peer.workloads
             }
-            results[count] = Result(libtorch, plain, replayed, others)
+            results[count] = Result(libtorch, plain, captured, replayed, others)
         contest.run(rounds)
     return results

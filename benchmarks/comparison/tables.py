@@ -33,18 +33,14 @@ def timing_header(other: str, threads: list[int]) -> list[str]:
     header = []
     for count in threads:
         title = f"{count} thread{'s' if count > 1 else ''}"
-        header += [f"{title}: {other}, µs", "spoolgrad, µs", "Ratio", "Replayed"]
+        header += [f"{title}: {other}, µs", "spoolgrad, µs", "Ratio", "Captured", "Replayed"]
     return header
 
 
 def timing_cells(other: Series, result: Result) -> list[str]:
-    replayed = ratio(other.over(result.replayed) if result.replayed else math.nan)
-    return [
-        figure(other.time),
-        figure(result.plain.time),
-        ratio(other.over(result.plain)),
-        replayed,
-    ]
+    forms = [result.plain, result.captured, result.replayed]
+    ratios = [ratio(other.over(form) if form else math.nan) for form in forms]
+    return [figure(other.time), figure(result.plain.time), *ratios]
 
 
 def libtorch_table(results: Results, threads: list[int]) -> str:
@@ -54,9 +50,10 @@ def libtorch_table(results: Results, threads: list[int]) -> str:
         for result in by_threads.values():
             row += timing_cells(result.libtorch, result)
         first = by_threads[threads[0]]
-        rows.append([*row, figure(first.libtorch.megabytes), figure(first.plain.megabytes)])
-    header = ["Workload", *timing_header("libtorch", threads), "libtorch, MB", "spoolgrad, MB"]
-    return table(header, rows)
+        programs = [first.libtorch, first.plain, first.captured, first.replayed]
+        rows.append([*row, *(figure(each.megabytes if each else math.nan) for each in programs)])
+    memory = ["libtorch, MB", "spoolgrad, MB", "Captured", "Replayed"]
+    return table(["Workload", *timing_header("libtorch", threads), *memory], rows)
 
 
 def peers_table(results: Results, threads: list[int]) -> str:

@@ -71,7 +71,8 @@ void destroy<Storage>(Counted* object) noexcept {
   if (is_any_thread_watched()) notify_death(*storage);
   if (storage->queues_.queues() != 0) [[unlikely]] {
     KernelHolder* holder = KernelHolder::current();
-    if ((holder != nullptr && holder->keep_spare(*storage)) || storage->queues_.note_death()) return;
+    if ((holder != nullptr && holder->keep_spare(*storage)) || storage->queues_.note_death())
+      return;
   }
   storage->free();
 }

@@ -41,7 +41,8 @@ class Storage : public Counted {
   bool has_known_address() const { return has_known_address_.load(std::memory_order_relaxed); }
   void expose(Access access) {
     if (!has_known_address()) has_known_address_.store(true, std::memory_order_relaxed);
-    if (access != Access::kRead && !is_exposed()) is_exposed_.store(true, std::memory_order_relaxed);
+    if (access != Access::kRead && !is_exposed())
+      is_exposed_.store(true, std::memory_order_relaxed);
   }
 
   QueueMarks& queues() { return queues_; }

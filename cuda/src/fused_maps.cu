@@ -55,7 +55,8 @@ struct FusedWork {
       const FusedMaps::Layout& given = maps.layouts[i];
       layouts[i].dims = given.dims;
       std::copy_n(given.strides, given.dims, layouts[i].strides);
-      for (int dim = 0; dim + 1 < given.dims; ++dim) layouts[i].sizes[dim] = Divider(given.sizes[dim]);
+      for (int dim = 0; dim + 1 < given.dims; ++dim)
+        layouts[i].sizes[dim] = Divider(given.sizes[dim]);
     }
   }
 
@@ -163,7 +164,8 @@ __global__ void run_fused_maps(Fault fault, const __grid_constant__ FusedWork<T>
       Values<T> values[LoopPlan::kMaxOperands - 1] = {};
 #pragma unroll
       for (int k = 1; k < LoopPlan::kMaxOperands; ++k) {
-        if (k < step.operand_count) values[k - 1] = lanes.load(work.places[step.places[k]], registers);
+        if (k < step.operand_count)
+          values[k - 1] = lanes.load(work.places[step.places[k]], registers);
       }
       if (step.code != FusedMaps::kCopy) apply_code<T, 0, kCodes>(step.code, values);
       lanes.store(work.places[step.places[0]], values[0], registers);

@@ -48,13 +48,17 @@ class RecordedKernels final : public detail::KernelGraph {
  private:
   OwnedGraph graph_of(const std::function<void()>& launches) {
     if (gpu_.recording_stream == nullptr) {
-      SPOOLGRAD_CUDA_CHECK(cudaStreamCreateWithFlags(&gpu_.recording_stream, cudaStreamNonBlocking));
+      SPOOLGRAD_CUDA_CHECK(
+          cudaStreamCreateWithFlags(&gpu_.recording_stream, cudaStreamNonBlocking));
     }
     const PrivatePool::Use use(*scratch_);
-    SPOOLGRAD_CUDA_CHECK(cudaStreamBeginCapture(gpu_.recording_stream, cudaStreamCaptureModeRelaxed));
+    SPOOLGRAD_CUDA_CHECK(
+        cudaStreamBeginCapture(gpu_.recording_stream, cudaStreamCaptureModeRelaxed));
     side_stream = gpu_.recording_stream;
     cudaGraph_t graph = nullptr;
-    const auto end = [&] { return cudaStreamEndCapture(std::exchange(side_stream, nullptr), &graph); };
+    const auto end = [&] {
+      return cudaStreamEndCapture(std::exchange(side_stream, nullptr), &graph);
+    };
     try {
       launches();
     } catch (...) {
@@ -68,7 +72,8 @@ class RecordedKernels final : public detail::KernelGraph {
 
   // A launch that is still running keeps what it needs.
   void forget() {
-    if (executable_ != nullptr) static_cast<void>(cudaGraphExecDestroy(std::exchange(executable_, nullptr)));
+    if (executable_ != nullptr)
+      static_cast<void>(cudaGraphExecDestroy(std::exchange(executable_, nullptr)));
   }
 
   Gpu& gpu_;

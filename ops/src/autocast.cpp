@@ -22,7 +22,10 @@ struct ConvertWeight {
     Tensor copy = make_tensor(name, sizes, dense_strides_like(sizes, weight.strides()), dtype,
                               weight.device());
     // The copy is kept, so a GPU must make it even after a failed check.
-    const kernels::Copy kernel{dtype, weight.dtype(), {}, /*initialises=*/true,
+    const kernels::Copy kernel{dtype,
+                               weight.dtype(),
+                               {},
+                               /*initialises=*/true,
                                {sizes, {{sizes, copy.strides()}, {sizes, weight.strides()}}}};
     if (copy.numel() > 0) launch("copy", copy.device(), kernel, {writes(copy), reads(weight)});
     keep_copy_of(weight, copy);

@@ -44,7 +44,8 @@ std::vector<std::string> expect_same_when_fused(const Writer& writer, ScalarType
 
 std::vector<std::string> plans_of(const std::function<Tensor(const Tensor&)>& function,
                                   IntArrayRef sizes = {kLength}, ScalarType dtype = kFloat32) {
-  return expect_same_when_fused([&](const Tensor& x, Tensor&) { return function(x); }, dtype, sizes);
+  return expect_same_when_fused([&](const Tensor& x, Tensor&) { return function(x); }, dtype,
+                                sizes);
 }
 
 Tensor hand_written_gelu(const Tensor& x) {
@@ -101,7 +102,8 @@ TEST(Fusion, ASumOfEverythingClosesARun) {
   for (const int count : {1, 3}) {
     const test::Threads threads(count);
     for (const ScalarType dtype : {kFloat32, kFloat64}) {
-      const auto plans = plans_of([](const Tensor& x) { return (x - 1).square().mean(); }, {70001}, dtype);
+      const auto plans =
+          plans_of([](const Tensor& x) { return (x - 1).square().mean(); }, {70001}, dtype);
       EXPECT_THAT(plans, Each(HasSubstr("| mean")));
     }
     // A sum that overflows on the way is done again with scaled terms.
@@ -131,7 +133,8 @@ TEST(Fusion, WhatFollowsAProductOrConvolutionOrNormIsItsEpilogue) {
       EXPECT_THAT(plans_of([&](const Tensor& x) { return conv(x).relu_() * 2; }, {5, 16, 33, 30}),
                   Each(HasSubstr("| conv2d")));
       // Winograd's method starts again if a result is not finite.
-      plans_of([&](const Tensor& x) { return conv(x / (x < 4)).mul_(0.5).nan_to_num(); }, {5, 16, 33, 30});
+      plans_of([&](const Tensor& x) { return conv(x / (x < 4)).mul_(0.5).nan_to_num(); },
+               {5, 16, 33, 30});
     }
     EXPECT_THAT(plans_of([&](const Tensor& x) { return silu(norm(x)); }, {9, 16, 33, 30}),
                 Each(HasSubstr("| batch_norm")));
@@ -143,7 +146,8 @@ TEST(Fusion, DropsDeadKernelsAndNeedlessCopies) {
     const Tensor unused = x.exp();
     return x.clone().sin();
   });
-  EXPECT_THAT(plans, Each(AllOf(HasSubstr("3 kernels in 1 step"), ContainsRegex("dropped:.*exp.*copy"))));
+  EXPECT_THAT(plans,
+              Each(AllOf(HasSubstr("3 kernels in 1 step"), ContainsRegex("dropped:.*exp.*copy"))));
 
   expect_same_when_fused([](const Tensor& x, Tensor& state) {
     const Tensor before = state.clone();
@@ -162,7 +166,8 @@ TEST(Fusion, ComputesConstantsOnce) {
     EXPECT_SAME_BITS(step(full({4, 4}, 1.0 * call)),
                      full({4, 4}, 1.0 * call).tril() * tensor({1., 2., 3., 4.}).sqrt());
   }
-  EXPECT_THAT(str(step), AllOf(ContainsRegex("computed once:.*triu"), ContainsRegex("computed once:.*sqrt")));
+  EXPECT_THAT(str(step),
+              AllOf(ContainsRegex("computed once:.*triu"), ContainsRegex("computed once:.*sqrt")));
   EXPECT_THAT(str(step), Not(ContainsRegex("computed once:.*add")));
 }
 

@@ -140,7 +140,8 @@ TEST_P(Held, HooksFunctionsAndCheckpointsSeeTheirValues) {
   const auto body = [](const Tensor& x) {
     const Tensor y = Doubled::apply(x.sin() + 1) * x;
     y.register_hook([](const Tensor& grad) { return grad / grad.abs().max().item(); });
-    const Tensor z = autograd::checkpoint([](const Tensor& in) { return dropout(in.tanh(), 0.5, true); }, y);
+    const Tensor z =
+        autograd::checkpoint([](const Tensor& in) { return dropout(in.tanh(), 0.5, true); }, y);
     return autograd::grad({z.square().sum()}, {x})[0];
   };
   const auto step = capture(body);
@@ -157,7 +158,8 @@ TEST_P(Held, EachFormMayBeInsideTheOther) {
   const auto body = [](const Tensor& x) { return x.sin() * 2; };
   const auto held = capture(body);
   const auto replayed = planned(body);
-  const auto outer = capture([&](const Tensor& x) { return held(replayed(x + 1) + 1) + replayed(x); });
+  const auto outer =
+      capture([&](const Tensor& x) { return held(replayed(x + 1) + 1) + replayed(x); });
   const auto outer_static = planned([&](const Tensor& x) { return held(x + 1) + 1; });
   for (int call = 0; call < 5; ++call) {
     const Tensor x = wave({kLong}, call);
@@ -168,7 +170,9 @@ TEST_P(Held, EachFormMayBeInsideTheOther) {
 }
 
 TEST_P(Held, AnotherThreadGetsTheRightValues) {
-  const auto elsewhere = [](const auto& work) { return std::async(std::launch::async, work).get(); };
+  const auto elsewhere = [](const auto& work) {
+    return std::async(std::launch::async, work).get();
+  };
   const Tensor x = ones({kLong}, device());
   const Tensor source = ones({kLong}, device());
   const auto replayed = planned([&] { return source * 1; });

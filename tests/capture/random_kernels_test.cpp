@@ -147,7 +147,9 @@ void expect_kernels_as_plain(Device device, Form form) {
   }
 }
 
-TEST_P(RandomKernels, CaptureEqualsPlainCalls) { expect_kernels_as_plain(device(), Form::kCapture); }
+TEST_P(RandomKernels, CaptureEqualsPlainCalls) {
+  expect_kernels_as_plain(device(), Form::kCapture);
+}
 
 TEST_P(RandomKernels, CaptureStaticEqualsPlainCalls) {
   expect_kernels_as_plain(device(), Form::kCaptureStatic);

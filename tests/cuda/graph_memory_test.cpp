@@ -1,4 +1,4 @@
-// Whatever fits in a GPU's memory as plain calls must fit under capture_static too.
+// Whatever fits in a GPU's memory as plain calls must fit under either form of capture too.
 #include <cstdlib>
 #include <sstream>
 #include <vector>
@@ -60,6 +60,17 @@ class TightMemory : public test::NeedsGpus<> {
 };
 
 constexpr StaticCaptureOptions kNoChecks{.first_checks = 0, .later_checks = false};
+
+TEST_F(TightMemory, HeldKernelsGiveUpTheMemoryOfDeadTensors) {
+  auto held = capture([first = step()](const Tensor& x) {
+    const Tensor result = first(x);
+    first(x.repeat(2));
+    return result;
+  });
+  for (int call = 0; call < 4; ++call) {
+    EXPECT_EQ(held(full({1}, 1.0 * call, kCUDA)).item<float>(), 8 * call);
+  }
+}
 
 TEST_F(TightMemory, ACacheOfOtherSizesGivesWayAndTheStepIsReplayedLater) {
   if (std::getenv("SPOOLGRAD_CUDA_CACHE") != nullptr) GTEST_SKIP() << "needs the cache";

@@ -70,7 +70,8 @@ TEST_F(HeldOnGpu, TheProgramsOwnCudaCodeComesInOrder) {
   const auto step = capture([&] {
     const Tensor y = x * 2 + 1;
     float first = 0;
-    EXPECT_EQ(cudaMemcpy(&first, y.const_data_ptr(), sizeof(first), cudaMemcpyDefault), cudaSuccess);
+    EXPECT_EQ(cudaMemcpy(&first, y.const_data_ptr(), sizeof(first), cudaMemcpyDefault),
+              cudaSuccess);
     EXPECT_EQ(first, 3);
     const Tensor z = y * 2 + 1;
     EXPECT_EQ(cudaMemsetAsync(y.data_ptr(), 0, y.nbytes(), cuda::current_stream()), cudaSuccess);

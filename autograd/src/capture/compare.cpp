@@ -91,7 +91,9 @@ class Comparison {
   static constexpr size_t kUnpaired = ~size_t{0};
 
   std::string in_call(const TracedCall& before, const TracedCall& now) {
-    if (before.call.kernel != now.call.kernel || before.fields.formula != now.fields.formula ||
+    const Fields& planned = before.arguments->fields;
+    const Fields& seen = now.arguments->fields;
+    if (before.call.kernel != now.call.kernel || planned.formula != seen.formula ||
         before.operands.size() != now.operands.size()) {
       return "an option, or a number such as an exponent, now calls for another formula";
     }
@@ -99,7 +101,7 @@ class Comparison {
     if (!std::ranges::equal(before.operands, now.operands, {}, is_absent, is_absent)) {
       return "a tensor has come or gone among the arguments";
     }
-    if (std::string change = before.fields.change_to(now.fields); !change.empty()) return change;
+    if (std::string change = planned.change_to(seen); !change.empty()) return change;
 
     for (size_t k = 0; k < now.operands.size(); ++k) {
       const TracedOperand& a = before.operands[k];

@@ -1,7 +1,7 @@
 #include "autograd/src/capture/cpu_kernels.h"
 
 #include <algorithm>
-#include <functional>
+#include <unordered_map>
 #include <utility>
 
 #include "autograd/src/capture/compile/arena.h"
@@ -10,8 +10,8 @@
 namespace spoolgrad::detail {
 namespace {
 
-// With more temporaries than this, the allocator's time no longer shows. Memory that goes back to
-// it can serve a check, another plan, or the rest of the program.
+// With more temporaries and results than this, the allocator's time no longer shows. Memory that
+// goes back to it can serve a check, another plan, or the rest of the program.
 constexpr size_t kMaxKeptBytes = 1 << 20;
 
 // Two storages can lie over the same memory, through from_blob. And a .grad() that comes with a
@@ -38,7 +38,7 @@ void join_shared_memory(const Trace& trace, Program& program) {
   }
 }
 
-Program program_of(Trace& trace) {
+Program program_of(const Trace& trace) {
   Program program;
   for (const Buffer& it : trace.buffers) {
     Program::Buffer& added = program.buffers[program.add_buffer(it.bytes)];
@@ -51,11 +51,15 @@ Program program_of(Trace& trace) {
   }
   join_shared_memory(trace, program);
 
-  for (TracedCall& traced : trace.calls) {
-    const std::vector<std::byte> arguments = std::exchange(traced.arguments, {});
-    KernelCall call = traced.call;
-    call.arguments = arguments.data();
-    Program::Call& added = program.add(call, static_cast<uint32_t>(program.calls.size()));
+  program.calls.reserve(trace.calls.size());
+  std::unordered_map<const TracedArguments*, uint32_t> first_bytes;
+  for (const TracedCall& traced : trace.calls) {
+    const auto [known, is_new] = first_bytes.try_emplace(traced.arguments.get());
+    if (is_new)
+      known->second =
+          program.add_arguments(traced.arguments->bytes.data(), traced.call.argument_bytes);
+    Program::Call& added =
+        program.add(traced.call, static_cast<uint32_t>(program.calls.size()), known->second);
     for (const TracedOperand& it : traced.operands) {
       Program::Operand& operand = added.operands.emplace_back();
       if (it.buffer == TracedOperand::kAbsent) continue;
@@ -94,7 +98,7 @@ ArenaLayout arena_for(const std::vector<KernelList::Loan>& temporaries) {
 
 }  // namespace
 
-CpuKernels::CpuKernels(Trace& trace, bool keeps_memory) {
+CpuKernels::CpuKernels(const Trace& trace, bool keeps_memory) : keeps_memory_(keeps_memory) {
   Program program = program_of(trace);
   simplify(program);
   hoist(program);
@@ -105,7 +109,10 @@ CpuKernels::CpuKernels(Trace& trace, bool keeps_memory) {
   std::vector<KernelList::Loan> loans;
   ArenaLayout arena = arena_for(in_arena);
   temporary_bytes_ = arena.bytes;
-  if (!keeps_memory && arena.bytes > kMaxKeptBytes) {
+  size_t all_bytes = arena.bytes;
+  for (const Buffer& it : trace.buffers) all_bytes += it.role == Buffer::kOutput ? it.bytes : 0;
+  keeps_memory_ |= all_bytes <= kMaxKeptBytes;
+  if (!keeps_memory_) {
     const auto is_large = [](const KernelList::Loan& it) { return it.bytes > kLargestSmallBlock; };
     std::ranges::copy_if(in_arena, std::back_inserter(loans), is_large);
     std::erase_if(in_arena, is_large);
@@ -113,7 +120,8 @@ CpuKernels::CpuKernels(Trace& trace, bool keeps_memory) {
   }
   list_.emplace(program, groups, loans);
   const std::byte* first = memory_.emplace_back(Storage::make(arena.bytes, kCPU))->data();
-  for (size_t i = 0; i < in_arena.size(); ++i) list_->bind(in_arena[i].buffer, first + arena.offsets[i]);
+  for (size_t i = 0; i < in_arena.size(); ++i)
+    list_->bind(in_arena[i].buffer, first + arena.offsets[i]);
   for (size_t i = 0; i < trace.buffers.size(); ++i) {
     if (trace.buffers[i].storage) bind(i, *trace.buffers[i].storage);
   }

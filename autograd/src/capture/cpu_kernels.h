@@ -13,15 +13,19 @@ namespace spoolgrad::detail {
 /// The kernels of a trace on the CPU, compiled, with the memory for their temporaries.
 class CpuKernels {
  public:
-  /// It takes the calls' arguments from the trace. Unless it `keeps_memory`, a large step borrows
-  /// its temporaries from the allocator, as a plain call does.
-  CpuKernels(Trace& trace, bool keeps_memory);
+  /// Unless it `keeps_memory`, a large step takes its memory from the allocator and gives it
+  /// back, as a plain call does.
+  CpuKernels(const Trace& trace, bool keeps_memory);
 
   /// Lets the kernels use `storage` for a buffer that is not a temporary. It must outlive run().
   void bind(size_t buffer, const Storage& storage) { list_->bind(buffer, storage.data()); }
   /// If a kernel throws, `running` is left as its number in the trace.
   void run(uint32_t& running);
 
+  /// Whether the plan should keep memory for a result or gradient between calls.
+  bool keeps(const Buffer& output) const {
+    return keeps_memory_ || output.bytes <= kLargestSmallBlock;
+  }
   const Listing& listing() const { return *listing_; }
   /// The most that the temporaries take at one time.
   size_t temporary_bytes() const { return temporary_bytes_; }
@@ -40,6 +44,7 @@ class CpuKernels {
   std::optional<Listing> listing_;
   std::vector<Ref<Storage>> memory_;
   std::vector<Packed> packed_;
+  bool keeps_memory_;
   bool has_run_hoisted_ = false;
   size_t temporary_bytes_ = 0;
 };

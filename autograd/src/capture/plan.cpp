@@ -9,8 +9,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "autograd/src/engine/write.h"
 #include "autograd/src/capture/compile/timed_step.h"
+#include "autograd/src/engine/write.h"
 
 namespace spoolgrad::detail {
 
@@ -23,7 +23,8 @@ Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph, StaticCaptureOptions
   std::unordered_set<const Storage*> written;
   for (size_t i = 0; i < trace_.buffers.size(); ++i) {
     const Buffer& buffer = trace_.buffers[i];
-    if (buffer.role == Buffer::kOutput) outputs_.push_back({i});
+    if (buffer.role == Buffer::kOutput)
+      outputs_.push_back({i, !kernels_ || kernels_->keeps(buffer)});
     if (buffer.role == Buffer::kIncomingGrad) incoming_.push_back(i);
     if (buffer.role == Buffer::kOutside && buffer.written) written.insert(buffer.storage.get());
     if (buffer.storage ? buffer.storage->is_pinned()
@@ -183,6 +184,12 @@ void Plan::return_grads() {
 void Plan::find_free_storage(Output& output) {
   Buffer& buffer = trace_.buffers[output.buffer];
   const Tensor* old = output.successor_of;
+  if (!output.is_kept) {
+    const bool inherits = old != nullptr && old->is_cpu() && is_unshared(*old) &&
+                          old->impl().storage->bytes() == buffer.bytes && !old->is_pinned();
+    buffer.storage = inherits ? old->impl().storage : Storage::make(buffer.bytes, kCPU);
+    return kernels_->bind(output.buffer, *buffer.storage);
+  }
   const bool is_succeeded =
       old != nullptr && old->use_count() == 1 && old->impl().storage == buffer.storage;
   if (buffer.storage->owners() == (is_succeeded ? 2 : 1)) return;
@@ -244,11 +251,14 @@ Tensor Plan::tensor_at(const Place& place) const {
   return place.window.over(trace_.buffers[place.buffer].storage);
 }
 
-void Plan::hand_out(StepResults& results) const {
+void Plan::hand_out(StepResults& results) {
   results.clear();
   for (const std::optional<Place>& place : trace_.results) {
     Tensor result = place ? tensor_at(*place) : Tensor();
     results.push_back(graph_ && place ? result.clone() : std::move(result));
+  }
+  for (const Output& output : outputs_) {
+    if (!output.is_kept) trace_.buffers[output.buffer].storage = nullptr;
   }
 }
 

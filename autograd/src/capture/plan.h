@@ -38,7 +38,7 @@ class Plan {
   }
   bool has_lost_graph() const { return !kernels_ && !graph_; }
   /// The results of the last replay, or of the tracing.
-  void hand_out(StepResults& results) const;
+  void hand_out(StepResults& results);
   void print(std::ostream& out) const;
   const Trace& trace() const { return trace_; }
 
@@ -49,6 +49,8 @@ class Plan {
     static constexpr size_t kSpares = 2;
 
     size_t buffer;
+    /// Whether the plan keeps memory for it between calls.
+    bool is_kept;
     /// A .grad() that the step drops, unread, before it writes this buffer. Its memory can be
     /// reused.
     const Tensor* successor_of = nullptr;

@@ -10,9 +10,9 @@
 
 #include "autograd/src/capture/compare.h"
 #include "autograd/src/capture/plan.h"
+#include "autograd/src/capture/pointing.h"
 #include "autograd/src/capture/tracer.h"
 #include "core/src/log.h"
-#include "autograd/src/capture/pointing.h"
 
 // Decides what a call under capture_static does: replay a plan, check one, trace a new one, or just
 // run the step.
@@ -144,7 +144,9 @@ class PlanCache::State {
 
   struct CachedPlan {
     CachedPlan(Tracer& tracer, const StepCall& call, StaticCaptureOptions options)
-        : plan(tracer.take_trace(), tracer.take_graph(), options), numbers(call.numbers), checks(options) {}
+        : plan(tracer.take_trace(), tracer.take_graph(), options),
+          numbers(call.numbers),
+          checks(options) {}
 
     Plan plan;
     StepCall::Numbers numbers;
@@ -255,7 +257,7 @@ class PlanCache::State {
     obstacles_ = obstacle_.empty() ? 0 : obstacles_ + 1;
     if (obstacle_.empty() && tracer.is_complete()) {
       if (plans_.size() == kMaxPlans) plans_.pop_back();
-      const Plan& plan = plans_.emplace_front(tracer, call, options_).plan;
+      Plan& plan = plans_.emplace_front(tracer, call, options_).plan;
       plan.hand_out(results);
       // Run once without a graph. That leaves gradients whose memory the next plan can own.
       if (plan.lacks_grad_buffer()) skips_next_plan_ = true;

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,11 +14,11 @@
 #include <utility>
 #include <vector>
 
+#include "autograd/src/capture/held/holder.h"
 #include "autograd/src/engine/leaf.h"
 #include "core/src/dtypes.h"
 #include "core/src/fields.h"
 #include "core/src/launch.h"
-#include "autograd/src/capture/held/holder.h"
 
 // The trace of one call of a step: its kernels, what they depend on, and what else it changed.
 // Tracer writes a Trace, and Plan replays it.
@@ -85,11 +86,16 @@ struct TracedOperand {
   Dims sizes = {};
 };
 
+/// A copy of a kernel's arguments. Calls whose fields are equal share one, as those of a loop do.
+struct TracedArguments {
+  std::vector<std::byte> bytes;
+  Fields fields;
+};
+
 struct TracedCall {
   /// Its `arguments` and `operands` are dangling pointers; use the copies below.
   KernelCall call;
-  std::vector<std::byte> arguments;
-  Fields fields;
+  std::shared_ptr<const TracedArguments> arguments;
   std::vector<TracedOperand> operands;
 };
 
@@ -157,7 +163,7 @@ struct Trace {
   /// first_position() of each. Self-attention, for one, takes another path if two are one tensor.
   std::vector<size_t> first_positions;
   std::vector<Buffer> buffers;
-  std::vector<TracedCall> calls;
+  std::deque<TracedCall> calls;
   std::vector<std::optional<Place>> results;
   /// On a GPU, how the calls were fused on their way into the graph.
   Flushes flushes;

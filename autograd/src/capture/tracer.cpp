@@ -7,19 +7,14 @@
 #include <cstring>
 #include <utility>
 
-#include "core/src/generator_impl.h"
 #include "autograd/src/capture/pointing.h"
+#include "core/src/generator_impl.h"
 
 namespace spoolgrad::detail {
 namespace {
 
 void copy_constant(const void* arguments, Pointers data) {
   std::memcpy(data.get(0), data.get(1), *static_cast<const size_t*>(arguments));
-}
-
-TracedCall copy_of(const KernelCall& call) {
-  const auto* bytes = static_cast<const std::byte*>(call.arguments);
-  return {call, {bytes, bytes + call.argument_bytes}, Fields::of(call), {}};
 }
 
 std::pair<const TensorImpl*, const Storage*> identity_of(const Tensor& tensor) {
@@ -85,6 +80,24 @@ void Tracer::on_launch(const KernelCall& call) {
   }
 }
 
+// A kernel that can throw has words for its message that are not among its fields.
+TracedCall Tracer::copy_of(const KernelCall& call) {
+  Fields fields = Fields::of(call);
+  key_ = {reinterpret_cast<uintptr_t>(call.kernel), static_cast<uint64_t>(fields.formula)};
+  for (const Operand& operand : call.operands) key_.push_back(operand.storage != nullptr);
+  fields.append_bits(key_);
+  std::shared_ptr<const TracedArguments> own;
+  auto& arguments = is_pure(call.kind) ? shared_arguments_[key_] : own;
+  if (!arguments) {
+    const auto* bytes = static_cast<const std::byte*>(call.arguments);
+    arguments = std::make_shared<TracedArguments>(
+        TracedArguments{{bytes, bytes + call.argument_bytes}, std::move(fields)});
+  }
+  TracedCall traced{call, arguments, {}};
+  traced.operands.reserve(call.operands.size());
+  return traced;
+}
+
 void Tracer::add_call(const KernelCall& call) {
   has_cpu_kernels_ |= call.device.is_cpu() || call.transfers;
   on_device_use(call.device);
@@ -107,7 +120,6 @@ void Tracer::add_call(const KernelCall& call) {
                       "a tensor that shares its memory; write to a clone(), or use capture()");
     trace_.buffers[buffer].written = true;
   }
-  if (purpose_ == kCheck || gpu_) traced.arguments = std::vector<std::byte>();
   trace_.calls.push_back(std::move(traced));
 }
 
@@ -295,7 +307,11 @@ void Tracer::keep_constant(size_t buffer, const Storage& storage) {
                                .arguments = &bytes,
                                .argument_bytes = sizeof(bytes),
                                .operands = {},
- .kind = KernelKind::kPure});
+                               .describe =
+                                   [](const void* count, Fields& fields) {
+                                     fields.add("the size", *static_cast<const size_t*>(count));
+                                   },
+                               .kind = KernelKind::kPure});
   const Dims& sizes = notes_[buffer].last_sizes;
   traced.operands = {{buffer, 0, Access::kWrite, sizes}, {source, 0, Access::kRead, sizes}};
   trace_.calls.push_back(std::move(traced));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,10 +9,10 @@
 #include <unordered_set>
 #include <vector>
 
+#include "autograd/src/capture/held/holder.h"
 #include "autograd/src/capture/trace.h"
 #include "core/src/device_graph.h"
 #include "core/src/observer.h"
-#include "autograd/src/capture/held/holder.h"
 
 namespace spoolgrad::detail {
 
@@ -85,6 +86,7 @@ class Tracer final : public Observer {
     return tensor.leaf ? nullptr : tensor.entry;
   }
 
+  TracedCall copy_of(const KernelCall& call);
   void add_call(const KernelCall& call);
   void forbid_replay(std::string reason);
   size_t add_buffer(Storage& storage, Buffer::Role role);
@@ -107,6 +109,8 @@ class Tracer final : public Observer {
   std::unordered_map<const Storage*, size_t> living_;
   Trace trace_;
   std::vector<Notes> notes_;
+  std::map<Words, std::shared_ptr<const TracedArguments>> shared_arguments_;
+  Words key_;
   std::unordered_set<const TensorImpl*> seen_tensors_;
   std::vector<Ref<autograd::Node>> histories_;
   std::unordered_map<const Grad*, size_t> grad_numbers_;

@@ -76,12 +76,14 @@ template <>
 void run_part(const kernels::Copy& kernel, Pointers data, int64_t begin, int64_t end) {
   const Sides sides(kernel, data);
   if (!PanelGrid::pays_for(kernel.plan)) return sides.copy_runs(begin, end);
-  for_each_panel(kernel.plan, begin, end, kCopiedAtOnce, sides.panel_copier(kernel.plan.strides[1]));
+  for_each_panel(kernel.plan, begin, end, kCopiedAtOnce,
+                 sides.panel_copier(kernel.plan.strides[1]));
 }
 
 std::optional<FlatLoop> as_flat_loop(const kernels::Copy& copy) {
   const int64_t* strides = copy.plan.strides[0];
-  const bool is_flat = copy.plan.dims == 1 && strides[0] == 1 && (strides[1] == 0 || strides[1] == 1);
+  const bool is_flat =
+      copy.plan.dims == 1 && strides[0] == 1 && (strides[1] == 0 || strides[1] == 1);
   if (!is_flat || copy.to != copy.from) return std::nullopt;
   const unsigned repeated = strides[1] == 0 ? 1 : 0;
   if (copy.to == kFloat32) return FlatLoop{map_loop<Unchanged, float, 0>, repeated};

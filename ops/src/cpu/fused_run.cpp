@@ -58,6 +58,15 @@ void run_part(const kernels::SoftmaxBackward& kernel, Pointers data, int64_t beg
   run(kernels::SoftmaxBackward{lines.kernel}, Pointers(lines.operands));
 }
 
+bool FusedRun::stays_within(const void* first) const {
+  const auto stays = [&](const Place& it) {
+    return it.row_bytes == 0 || it.first == reinterpret_cast<uintptr_t>(first);
+  };
+  return std::ranges::all_of(members, [&](const Member& member) {
+    return member.part == nullptr && std::ranges::all_of(member.places, stays);
+  });
+}
+
 void FusedRun::run() const {
   detail::parallel_for(divide_up(rows, rows_per_tile), cost * rows_per_tile,
                        [this](int64_t begin, int64_t end) {

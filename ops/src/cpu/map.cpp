@@ -121,9 +121,11 @@ class Operands {
     });
   }
   const PanelGrid grid(plan, buffer_capacity(map));
-  detail::parallel_for(grid.count(), cost * grid.elements_of_each(), [&](int64_t begin, int64_t end) {
-    operands.run_staged(loop, grid.row_strides(), [&](const auto& body) { grid.visit(begin, end, body); });
-  });
+  detail::parallel_for(
+      grid.count(), cost * grid.elements_of_each(), [&](int64_t begin, int64_t end) {
+        operands.run_staged(loop, grid.row_strides(),
+                            [&](const auto& body) { grid.visit(begin, end, body); });
+      });
 }
 
 }  // namespace

@@ -13,9 +13,9 @@
 #include "ops/src/cpu/loop.h"
 #include "ops/src/kernels/dispatch.h"
 #include "ops/src/kernels/divide_up.h"
+#include "ops/src/kernels/fused_run.h"
 #include "ops/src/kernels/run.h"
 #include "ops/src/lane/lane.h"
-#include "ops/src/kernels/fused_run.h"
 
 // Shares a batch of matrix products among threads. gemm/ does the arithmetic.
 
@@ -242,14 +242,15 @@ bool transposes_b(const kernels::MatrixProduct& product, bool has_addend) {
   const bool has_plain_dtype = product.dtype == kFloat32 || product.dtype == kFloat64;
   if (!has_plain_dtype || row != 1 || column <= 1 || product.k < 2) return false;
   if (product.batch.numel > 1 || product.k >= 2 * kSliceDepth) return false;
-  return detail::dispatch<float, double>("matmul", product.dtype, [&]<class T>(std::type_identity<T>) {
-    // The method depends on whether there is an addend, but on no address.
-    const T element = 0;
-    detail::Operand operands[4];
-    if (has_addend) operands[3] = detail::Operand::at(&element);
-    const ProductMethod method = choose_method(first_product<T>(product, Pointers(operands)));
-    return !method.transposed && !method.by_dots;
-  });
+  return detail::dispatch<float, double>(
+      "matmul", product.dtype, [&]<class T>(std::type_identity<T>) {
+        // The method depends on whether there is an addend, but on no address.
+        const T element = 0;
+        detail::Operand operands[4];
+        if (has_addend) operands[3] = detail::Operand::at(&element);
+        const ProductMethod method = choose_method(first_product<T>(product, Pointers(operands)));
+        return !method.transposed && !method.by_dots;
+      });
 }
 
 template <>

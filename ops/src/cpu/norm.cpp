@@ -303,7 +303,8 @@ template <>
 void run_with_epilogue(const kernels::Norm& kernel, Pointers data, const FusedRun& epilogue) {
   const NormShape& shape = kernel.shape;
   const Runs runs = Runs::of_set(shape);
-  if (shape.across_samples && runs.length < FusedRun::kShortestEpilogue) {
+  // A batch norm's runs lie far apart. Other memory is slow to fetch in such short pieces.
+  if (shape.across_samples && runs.length < (epilogue.stays_within(data.get(0)) ? 256 : 4096)) {
     run(kernel, data);
     return epilogue.run();
   }

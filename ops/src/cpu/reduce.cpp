@@ -13,9 +13,9 @@
 #include "ops/src/cpu/terms.h"
 #include "ops/src/kernels/dispatch.h"
 #include "ops/src/kernels/divide_up.h"
+#include "ops/src/kernels/fused_run.h"
 #include "ops/src/kernels/reduce_formulas.h"
 #include "ops/src/kernels/run.h"
-#include "ops/src/kernels/fused_run.h"
 
 // Every reduction here is one thing: folding the rows of a matrix into a single row, a register of
 // columns at a time. Summing adjacent elements is the case of a matrix that is one register wide,

@@ -170,7 +170,10 @@ void copy_elements(const Tensor& to, const Tensor& from) {
   if (to.device() != from.device()) return copy_between_devices(to, from, {});
   const bool flat = to.is_contiguous() && from.is_contiguous() && to.numel() == from.numel();
   const kernels::Copy copy{
-      to.dtype(), from.dtype(), {}, false,
+      to.dtype(),
+      from.dtype(),
+      {},
+      false,
       flat ? LoopPlan(to.numel(), 2)
            : LoopPlan(to.sizes(), {{to.sizes(), to.strides()}, {from.sizes(), from.strides()}})};
   launch("copy", to.device(), copy, {writes(to), reads(from)});

@@ -34,8 +34,8 @@ using KernelTable = std::array<Kernels<Maker>, std::tuple_size_v<All> / kTables 
 
 /// A derivative that is zero, or reads the gradient alone, needs no kernel of its own.
 template <class F, int kPart>
-inline constexpr bool kNeedsKernel =
-    kPart < 0 || (Part<F, kPart>::kSaves != kNothing && Part<F, kPart>::kSaves != kZeroDerivative);
+inline constexpr bool kNeedsKernel = kPart < 0 || (Part<F, kPart>::kSaves != kNothing &&
+                                                   Part<F, kPart>::kSaves != kZeroDerivative);
 
 template <class Maker, class F, int kPart>
 constexpr auto kernels_of_part() {

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/src/kernel_kind.h"
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
-#include "core/src/kernel_kind.h"
 
 // Attention in tiles, after Dao et al., "FlashAttention" (2022). The scores of a head are a matrix
 // of queries by keys, which is never stored: a kernel computes one tile of it, uses that, and goes

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "ops/src/kernels/slide.h"
 #include "core/src/kernel_kind.h"
 #include "ops/src/kernels/loop_plan.h"
+#include "ops/src/kernels/slide.h"
 
 namespace spoolgrad::kernels {
 
@@ -26,7 +26,7 @@ namespace spoolgrad::kernels {
 /// which may be absent; and on the CPU, scratch.
 struct Convolution {
   static constexpr auto kKind = detail::KernelKind::kConvolution;
-   enum Part : uint8_t { kImage, kWeight, kFeatures };
+  enum Part : uint8_t { kImage, kWeight, kFeatures };
 
   Part computed;
   ScalarType dtype;  // float32 or float64, or on a GPU any floating one

@@ -3,8 +3,8 @@
 #include <spoolgrad/core/device.h>
 
 #include "core/src/dtypes.h"
-#include "ops/src/kernels/loop_plan.h"
 #include "core/src/kernel_kind.h"
+#include "ops/src/kernels/loop_plan.h"
 
 namespace spoolgrad::kernels {
 

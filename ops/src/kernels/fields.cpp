@@ -62,7 +62,8 @@ SPOOLGRAD_FIELDS(kernels::MatrixProduct::Strides, row_stride, column_stride)
 
 template <>
 void list_fields(const kernels::MatrixProduct& arguments, Fields& fields) {
-  const auto& [dtype, m, n, k, strides, batch, scaled, alpha, beta, overwrites, of_plan] = arguments;
+  const auto& [dtype, m, n, k, strides, batch, scaled, alpha, beta, overwrites, of_plan] =
+      arguments;
   fields.add("dtype, m, n, k, strides, batch, overwrites", dtype, m, n, k, strides, batch,
              overwrites);
   const ScalarType wide = compute_dtype(dtype);

@@ -46,8 +46,8 @@ struct FusedRun {
     Place places[kernels::LoopPlan::kMaxOperands] = {};
   };
 
-  /// On fewer elements at a time, starting its members costs more than the cache saves.
-  static constexpr int64_t kShortestEpilogue = 256;
+  /// Whether it walks through no memory but that from `first` on.
+  bool stays_within(const void* first) const;
 
   /// All rows, on several threads.
   void run() const;

@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
+#include "core/src/kernel_kind.h"
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/kernels/operation_name.h"
-#include "core/src/kernel_kind.h"
 
 // The kernels of indexing. CheckIndices comes first, so that Take and Put cannot fail. They move
 // elements by one index tensor, and Locate turns several into one.

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/src/kernel_kind.h"
 #include "ops/src/kernels/axis.h"
 #include "ops/src/lane/host_device.h"
-#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 

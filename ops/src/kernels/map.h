@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/src/dtypes.h"
+#include "core/src/kernel_kind.h"
 #include "core/src/launch.h"
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/kernels/operation_name.h"
-#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -12,7 +12,7 @@ namespace spoolgrad::kernels {
 /// converted between its own dtype and `compute` on the way. One that is absent is a constant.
 struct Map {
   static constexpr auto kKind = detail::KernelKind::kMap;
-   static constexpr int kForward = -1;
+  static constexpr int kForward = -1;
 
   Map(int64_t count, int operands) : plan(count, operands) {}
 

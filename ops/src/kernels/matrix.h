@@ -6,9 +6,9 @@
 #include <cstdint>
 
 #include "core/src/dtypes.h"
+#include "core/src/kernel_kind.h"
 #include "ops/src/kernels/loop_plan.h"
 #include "ops/src/lane/host_device.h"
-#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -16,7 +16,7 @@ namespace spoolgrad::kernels {
 /// Operands: out, a, b, and the addend, which may be absent or be `out` itself.
 struct MatrixProduct {
   static constexpr auto kKind = detail::KernelKind::kProduct;
-   struct Strides {
+  struct Strides {
     int64_t row;
     int64_t column;
   };

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "ops/src/kernels/loop_plan.h"
 #include "core/src/kernel_kind.h"
+#include "ops/src/kernels/loop_plan.h"
 
 // Unless it says otherwise, a kernel here has two operands: the result, which `plan` walks in the
 // order of its memory, and the generator's stream.

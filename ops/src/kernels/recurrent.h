@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "ops/src/kernels/matrix.h"
 #include "core/src/kernel_kind.h"
+#include "ops/src/kernels/matrix.h"
 
 namespace spoolgrad::kernels {
 

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
+#include "core/src/kernel_kind.h"
 #include "ops/src/kernels/axis.h"
 #include "ops/src/kernels/loop_plan.h"
-#include "core/src/kernel_kind.h"
 
 namespace spoolgrad::kernels {
 
@@ -49,7 +49,7 @@ struct Folding {
 /// are laid out like the result in the dtype of the terms.
 struct Reduce {
   static constexpr auto kKind = detail::KernelKind::kReduce;
-   enum Operand : uint8_t { kInput, kResult, kA, kB, kScales };
+  enum Operand : uint8_t { kInput, kResult, kA, kB, kScales };
 
   LoopPlan kept;
   LoopPlan reduced;

@@ -2,8 +2,8 @@
 
 #include <spoolgrad/core/scalar_type.h>
 
-#include "ops/src/kernels/axis.h"
 #include "core/src/kernel_kind.h"
+#include "ops/src/kernels/axis.h"
 #include "ops/src/kernels/loop_plan.h"
 
 namespace spoolgrad::kernels {

@@ -44,8 +44,9 @@ Tileable tileable_member(const Program& program, const Program::Call& call) {
 
 std::optional<cpu::FlatLoop> as_flat_loop(const Program& program, const Program::Call& call) {
   if (program.device.is_cuda() || !is_elementwise(call.kind)) return std::nullopt;
-  return call.kind == KernelKind::kMap ? cpu::as_flat_loop(program.arguments_of<kernels::Map>(call))
-                                       : cpu::as_flat_loop(program.arguments_of<kernels::Copy>(call));
+  return call.kind == KernelKind::kMap
+             ? cpu::as_flat_loop(program.arguments_of<kernels::Map>(call))
+             : cpu::as_flat_loop(program.arguments_of<kernels::Copy>(call));
 }
 
 CpuRun::CpuRun(const Program& program, const Group& group)
@@ -80,7 +81,8 @@ void CpuRun::lay_out() {
   std::vector<Lifetime> lifetimes;
   for (const uint32_t buffer : group_.locals) {
     offsets_[buffer] = lifetimes.size();
-    lifetimes.push_back({program_.buffers[buffer].bytes / group_.rows * rows_per_tile_, SIZE_MAX, 0});
+    lifetimes.push_back(
+        {program_.buffers[buffer].bytes / group_.rows * rows_per_tile_, SIZE_MAX, 0});
   }
   for (size_t i = 0; i < group_.calls.size(); ++i) {
     for (const Program::Operand& operand : program_.calls[group_.calls[i]].operands) {
@@ -111,7 +113,8 @@ cpu::FusedRun::Member CpuRun::member(const Program::Call& call) const {
   for (size_t k = 0; k < call.operands.size(); ++k) {
     const auto width = static_cast<int64_t>(elementSize(tileable.patterns[k].dtype));
     const bool moves = loop && !loop->is_repeated(k);
-    member.places[k] = place_of(call.operands[k], moves ? member.positions_per_row * width : 0, !loop);
+    member.places[k] =
+        place_of(call.operands[k], moves ? member.positions_per_row * width : 0, !loop);
   }
   return member;
 }

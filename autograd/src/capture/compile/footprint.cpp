@@ -43,7 +43,8 @@ void Footprint::add(const Program::Call& call, const Tileable* tileable) {
 Footprint::Use Footprint::use_of(const Program::Call& call, const Tileable* tileable,
                                  size_t operand) const {
   const Program::Operand& it = call.operands[operand];
-  if (tileable == nullptr || tileable->patterns[operand].loops.empty()) return {{}, it.is_written()};
+  if (tileable == nullptr || tileable->patterns[operand].loops.empty())
+    return {{}, it.is_written()};
   return {{tileable->patterns[operand], program_->buffers[it.buffer], it.offset}, it.is_written()};
 }
 

@@ -113,7 +113,8 @@ void GpuRun::keep_in_registers(const std::vector<uint32_t>& buffers) {
     const uint32_t buffer = sources_[result].operand.buffer;
     const auto is_it = [&](const Source& it) { return it.operand.buffer == buffer; };
     // One that is also read as another dtype has a second place.
-    if (std::ranges::count(buffers, buffer) == 0 || std::ranges::count_if(sources_, is_it) > 1) continue;
+    if (std::ranges::count(buffers, buffer) == 0 || std::ranges::count_if(sources_, is_it) > 1)
+      continue;
     int* free = std::ranges::find_if(busy_until, [i](int until) { return until <= i; });
     if (free == std::end(busy_until)) continue;
     *free = last_steps[result];

@@ -139,8 +139,8 @@ class Joiner {
     return std::ranges::none_of(inputs, [&](uint32_t memory) { return written.contains(memory); });
   }
 
-  // If only the epilogue reads the head's result, the head can write where the epilogue's own result
-  // goes. Then each piece goes out to memory once.
+  // If only the epilogue reads the head's result, the head can write where the epilogue's own
+  // result goes. Then each piece goes out to memory once.
   void work_in_place(const Group& joined, uint32_t result) {
     const uint32_t heir = heir_of(joined, result);
     for (size_t i = 0; heir != Program::kAbsent && i < joined.calls.size(); ++i) {

@@ -92,6 +92,7 @@ class WeightPacker {
 
   void pack() {
     std::vector<Program::Call> calls = std::exchange(program_.calls, {});
+    program_.calls.reserve(calls.size());
     std::map<Weight, std::vector<size_t>> users;
     for (size_t i = 0; i < calls.size(); ++i) {
       if (calls[i].fate != Program::kRuns) continue;
@@ -120,8 +121,13 @@ class WeightPacker {
     const auto product = program_.arguments_of<kernels::MatrixProduct>(call);
     if (!cpu::transposes_b(product, !call.operands[kAddend].is_absent())) return std::nullopt;
     const Program::Operand& b = call.operands[kB];
-    return Weight{b.buffer,  b.offset, product.dtype, product.k, product.n,
-                  product.strides[kB].column, writes_[program_.memory_of(b)]};
+    return Weight{b.buffer,
+                  b.offset,
+                  product.dtype,
+                  product.k,
+                  product.n,
+                  product.strides[kB].column,
+                  writes_[program_.memory_of(b)]};
   }
 
   void pack_for(std::vector<Program::Call>& calls, const std::vector<size_t>& products) {
@@ -137,7 +143,10 @@ class WeightPacker {
     program_.buffers[packed].is_kept = stands;
     const Dims sizes{first.k, first.n};
     const kernels::Copy copy{
-        first.dtype, first.dtype, {}, false,
+        first.dtype,
+        first.dtype,
+        {},
+        false,
         {sizes, {{sizes, {first.n, 1}}, {sizes, {1, first.strides[kB].column}}}}};
     Program::Call& call =
         program_.add(kernel_call<&cpu::run<kernels::Copy>>("pack", copy, {}), Program::kAbsent);
@@ -148,7 +157,7 @@ class WeightPacker {
       auto product = program_.arguments_of<kernels::MatrixProduct>(calls[i]);
       product.strides[kB] = {product.n, 1};
       product.b_was_transposed = true;
-      std::memcpy(&program_.arguments[calls[i].first_byte], &product, sizeof(product));
+      calls[i].first_byte = program_.add_arguments(&product, sizeof(product));
       calls[i].operands[kB] = {packed};
     }
   }
@@ -165,7 +174,8 @@ void hoist(Program& program) {
   const size_t constant_bytes = ConstantFinder(program).hoist();
   for (const Program::Call& call : program.calls) {
     for (const Program::Operand& it : call.operands) {
-      if (call.fate == Program::kHoisted && !it.is_absent()) program.buffers[it.buffer].is_kept = true;
+      if (call.fate == Program::kHoisted && !it.is_absent())
+        program.buffers[it.buffer].is_kept = true;
     }
   }
   WeightPacker(program, kMaxHoistedBytes - std::min(constant_bytes, kMaxHoistedBytes)).pack();

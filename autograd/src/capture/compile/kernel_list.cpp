@@ -7,11 +7,11 @@
 #include "autograd/src/capture/compile/cpu_run.h"
 #include "autograd/src/capture/compile/gpu_run.h"
 #include "autograd/src/capture/compile/listing.h"
+#include "autograd/src/capture/compile/timed_step.h"
 #include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/convolution.h"
 #include "ops/src/kernels/matrix.h"
 #include "ops/src/kernels/norm.h"
-#include "autograd/src/capture/compile/timed_step.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -25,7 +25,8 @@ void run_head(const void* erased, Pointers data) {
 template <class Run>
 void run_sum(const void* erased, Pointers data) {
   const Run& run = *static_cast<const Run*>(erased);
-  cpu::sum_of_run(*static_cast<const kernels::Reduce*>(run.arguments), data, run.members, run.terms);
+  cpu::sum_of_run(*static_cast<const kernels::Reduce*>(run.arguments), data, run.members,
+                  run.terms);
 }
 
 template <class Run>
@@ -82,7 +83,8 @@ void KernelList::add_single(const Program& program, const Program::Call& call) {
       ShortLoop{loop->function, static_cast<int32_t>(elements->positions), loop->repeated, {}});
   loop_names_.push_back(call.name);
   for (size_t k = 0; k < call.operands.size(); ++k) {
-    if (call.operands[k].is_absent()) added.operands[k] = const_cast<void*>(copy_of_number(call, k));
+    if (call.operands[k].is_absent())
+      added.operands[k] = const_cast<void*>(copy_of_number(call, k));
     refer(static_cast<void*>(&added.operands[k]), call.operands[k]);
   }
 }
@@ -154,7 +156,8 @@ void KernelList::add_borrowing(Borrowed& borrowed, bool is_start) {
     static_cast<Borrowed*>(const_cast<void*>(erased))->storage = nullptr;
   };
   const uint32_t number = items_.empty() ? 0 : items_.back().number;
-  items_.push_back({loops_.size(), number, {nullptr, is_start ? take : give_back, &borrowed, 0, {}}, nullptr});
+  items_.push_back(
+      {loops_.size(), number, {nullptr, is_start ? take : give_back, &borrowed, 0, {}}, nullptr});
 }
 
 KernelList::Item& KernelList::add_item(const Program& program, const Program::Call& call) {

@@ -63,15 +63,22 @@ struct Program {
     std::recursive_mutex* generator = nullptr;
   };
 
-  /// The caller adds the operands.
-  Call& add(const KernelCall& call, uint32_t number) {
+  /// Returns where the copy begins. Several calls may share it.
+  uint32_t add_arguments(const void* given, size_t bytes) {
     const size_t first = (arguments.size() + kArgumentAlignment - 1) & -kArgumentAlignment;
-    const auto* bytes = static_cast<const std::byte*>(call.arguments);
+    const auto* begin = static_cast<const std::byte*>(given);
     arguments.resize(first);
-    arguments.insert(arguments.end(), bytes, bytes + call.argument_bytes);
+    arguments.insert(arguments.end(), begin, begin + bytes);
+    return static_cast<uint32_t>(first);
+  }
+
+  /// The caller adds the operands.
+  Call& add(const KernelCall& call, uint32_t number, uint32_t first_byte) {
     return calls.emplace_back(Call{call.name, call.kernel, call.describe, call.kind, kRuns, number,
-                                   static_cast<uint32_t>(first),
-                                   static_cast<uint32_t>(call.argument_bytes)});
+                                   first_byte, static_cast<uint32_t>(call.argument_bytes)});
+  }
+  Call& add(const KernelCall& call, uint32_t number) {
+    return add(call, number, add_arguments(call.arguments, call.argument_bytes));
   }
 
   /// A new buffer that shares no memory.

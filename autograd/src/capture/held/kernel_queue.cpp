@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <string_view>
 #include <utility>
 
 #include "core/src/generator_impl.h"
@@ -45,9 +44,13 @@ class KernelQueue::Lock {
   std::unique_lock<std::recursive_mutex> slot_;
 };
 
+// A sample will do, since the whole signature is compared anyway.
 size_t KernelQueue::Hash::operator()(const Words& words) const {
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(words[0])});
+  constexpr size_t kSamples = 256;
+  uint64_t hash = words.size();
+  for (size_t i = 0; i < words.size(); i += words.size() / kSamples + 1)
+    hash = hash * 31 + words[i];
+  return static_cast<size_t>(hash);
 }
 
 bool KernelQueue::open(bool may_use_graph) {
@@ -113,7 +116,8 @@ void KernelQueue::add(const KernelCall& call, size_t number) {
 
   SmallVector<Program::Operand, 5> operands;
   for (const auto& [storage, offset, access] : call.operands) {
-    operands.push_back({storage != nullptr ? buffer_of(*storage) : Program::kAbsent, access, offset});
+    operands.push_back(
+        {storage != nullptr ? buffer_of(*storage) : Program::kAbsent, access, offset});
     if (storage == nullptr) continue;
     storage->queues().add(number_, access);
     if (access != Access::kRead) is_written_[program_.memory_of(operands.back())] = true;

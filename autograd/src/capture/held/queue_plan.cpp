@@ -13,8 +13,8 @@
 #include "core/src/fields.h"
 #include "core/src/generator_impl.h"
 #include "ops/src/kernels/copy.h"
-#include "ops/src/kernels/map.h"
 #include "ops/src/kernels/fused_maps.h"
+#include "ops/src/kernels/map.h"
 
 namespace spoolgrad::detail {
 namespace {

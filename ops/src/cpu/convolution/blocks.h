@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "ops/src/cpu/convolution/epilogue.h"
 #include "ops/src/cpu/convolution/patches.h"
 #include "ops/src/cpu/every_other.h"
 #include "ops/src/cpu/gemm/pack.h"
-#include "ops/src/cpu/convolution/epilogue.h"
 
 // What the forward pass (a sum over taps) and the weight gradient (a sum over pixels) share. Both
 // multiply staged patches by packed panels, with the register tile of the matrix product.

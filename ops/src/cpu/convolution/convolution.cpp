@@ -163,10 +163,10 @@ void convolve(const Convolution& shape, Pointers data, ImageEpilogue* epilogue =
   } else if (shape.computed == Convolution::kImage) {
     compute_image(shape, image, weight, features, bias, scratch);
   } else {
-    compute_features(
-        shape,
-        {image, weight, shape.outputs * shape.depth(), bias, feature_planes(shape, features), epilogue},
-        scratch);
+    compute_features(shape,
+                     {image, weight, shape.outputs * shape.depth(), bias,
+                      feature_planes(shape, features), epilogue},
+                     scratch);
   }
 }
 

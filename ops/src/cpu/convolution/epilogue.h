@@ -14,7 +14,10 @@ namespace spoolgrad::cpu {
 class ImageEpilogue {
  public:
   ImageEpilogue(const FusedRun& run, int64_t images)
-      : run_(run), images_(images), size_(run.rows / images), written_(detail::per_thread<Counts>()) {
+      : run_(run),
+        images_(images),
+        size_(run.rows / images),
+        written_(detail::per_thread<Counts>()) {
     if (std::ssize(written_) < images) written_ = Counts(images);
     restart();
   }
@@ -26,7 +29,8 @@ class ImageEpilogue {
 
   /// Any thread may call it.
   void note_written(int64_t image, int64_t elements) {
-    if ((written_[image].count += elements) == size_) run_.run_rows(image * size_, (image + 1) * size_);
+    if ((written_[image].count += elements) == size_)
+      run_.run_rows(image * size_, (image + 1) * size_);
   }
 
  private:

@@ -123,8 +123,10 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
                                 cudaGraphExecUpdateResultInfo* details) {
   return api_call([&] {
-    if (executable == nullptr || graph == nullptr || details == nullptr) return cudaErrorInvalidValue;
-    if (graph->nodes->size() != executable->graph.nodes->size()) return cudaErrorGraphExecUpdateFailure;
+    if (executable == nullptr || graph == nullptr || details == nullptr)
+      return cudaErrorInvalidValue;
+    if (graph->nodes->size() != executable->graph.nodes->size())
+      return cudaErrorGraphExecUpdateFailure;
     executable->graph = *graph;
     return cudaSuccess;
   });
