@@ -101,8 +101,9 @@ struct PoolAllocator {
   template <class U>
   PoolAllocator(PoolAllocator<U> /*other*/) {}
 
-  T* allocate(size_t count) { return static_cast<T*>(detail::allocate(count * sizeof(T))); }
-  void deallocate(T* block, size_t count) noexcept { detail::deallocate(block, count * sizeof(T)); }
+  static size_t bytes_of(size_t count) { return count * sizeof(T); }  // NOLINT: T may be a pointer
+  T* allocate(size_t count) { return static_cast<T*>(detail::allocate(bytes_of(count))); }
+  void deallocate(T* block, size_t count) noexcept { detail::deallocate(block, bytes_of(count)); }
   bool operator==(const PoolAllocator&) const = default;
 };
 

@@ -23,9 +23,21 @@ enum class KernelKind : uint8_t {
   kNorm,
 };
 
-constexpr bool is_pure(KernelKind kind) { return kind >= KernelKind::kPure; }
+constexpr bool is_pure(KernelKind kind) {
+  return kind != KernelKind::kOther && kind != KernelKind::kSetting;
+}
 constexpr bool is_elementwise(KernelKind kind) {
   return kind == KernelKind::kMap || kind == KernelKind::kCopy;
+}
+/// Whether it can be a member of a fused run, if its shape suits.
+constexpr bool is_fusable(KernelKind kind) {
+  return is_elementwise(kind) || kind == KernelKind::kReduce || kind == KernelKind::kSoftmax ||
+         kind == KernelKind::kSoftmaxBackward;
+}
+/// Whether it can have a fused run as its epilogue.
+constexpr bool is_head(KernelKind kind) {
+  return kind == KernelKind::kProduct || kind == KernelKind::kConvolution ||
+         kind == KernelKind::kNorm;
 }
 
 }  // namespace spoolgrad::detail

@@ -20,7 +20,8 @@ class Storage : public Counted {
  public:
   using Deleter = std::function<void(void*)>;
 
-  /// New, uninitialised memory. The index of a GPU must be given.
+  /// New, uninitialised memory, which held kernels may still use: go through launch() or
+  /// host_access(). The index of a GPU must be given.
   static Ref<Storage> make(size_t bytes, Device device) {
     if (device.is_cuda() || bytes > kLargestSmallBlock) return reuse_or_make(bytes, device);
     return make_on_cpu(bytes);

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <atomic>
-#include <cfenv>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
@@ -12,25 +11,12 @@
 #include <mutex>
 #include <thread>
 
+#include "core/src/floating_point_mode.h"
 #include "core/src/per_thread.h"
 #include "core/src/processors.h"
 
 namespace spoolgrad::detail {
 namespace {
-
-/// A thread's rounding mode and the like.
-struct FloatingPointMode {
-#if defined(__x86_64__)
-  // <cfenv> would also wake the x87 unit, which slows vector code on AMD's cores by a tenth.
-  void read() { state = __builtin_ia32_stmxcsr(); }
-  void apply() const { __builtin_ia32_ldmxcsr(state); }
-  unsigned state;
-#else
-  void read() { std::fegetenv(&state); }
-  void apply() const { std::fesetenv(&state); }
-  std::fenv_t state;
-#endif
-};
 
 /// What the shares of one kernel have in common.
 struct Work {

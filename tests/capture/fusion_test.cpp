@@ -156,6 +156,42 @@ TEST(Fusion, DropsDeadKernelsAndNeedlessCopies) {
   });
 }
 
+TEST(Fusion, LeavesKernelsThatShareNothingAlone) {
+  const auto plans = expect_same_when_fused([](const Tensor& x, Tensor& state) {
+    state.narrow(0, 0, kLength).mul_(0.5);
+    return x * 2;
+  });
+  EXPECT_THAT(plans, Each(Not(HasSubstr("fused"))));
+}
+
+TEST(Fusion, ARunMayStreamThroughManyTensors) {
+  const std::vector<Tensor> terms = randn({20, 70001}).unbind();
+  for (const int count : {1, 3}) {
+    const test::Threads threads(count);
+    plans_of(
+        [&](const Tensor& x) {
+          Tensor total = x;
+          for (const Tensor& term : terms) total = total * 0.5 + term.cumsum(0);
+          return total;
+        },
+        {70001});
+  }
+}
+
+TEST(Fusion, AReplayReadsItsArgumentsWhereTheyAre) {
+  std::vector<float> memory(kLength + 1, 1);
+  const Tensor written = from_blob(memory.data() + 1, {kLength});
+  const auto step = planned([&](const Tensor& x) { return written.add_(1) * 0 + x; });
+  const Tensor rows = randn({6, kLength});
+  for (int call = 0; call < 6; ++call) EXPECT_SAME_BITS(step(rows[call]), rows[call]);
+  EXPECT_EQ(step.replays(), 4);
+
+  // One that the step's writes reach is copied first, as when the step was traced.
+  const Tensor overlapping = from_blob(memory.data(), {kLength});
+  const Tensor before = overlapping.clone();
+  EXPECT_SAME_BITS(step(overlapping), before);
+}
+
 TEST(Fusion, ComputesConstantsOnce) {
   const auto step = planned([](const Tensor& x) {
     Tensor total = zeros({4, 4});

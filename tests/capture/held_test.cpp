@@ -1,6 +1,7 @@
 // capture() holds kernels back. Whatever the step does meanwhile, it must not be able to tell.
 #include <gmock/gmock.h>
 
+#include <cfenv>
 #include <future>
 #include <memory>
 #include <thread>
@@ -167,6 +168,36 @@ TEST_P(Held, EachFormMayBeInsideTheOther) {
     EXPECT_SAME_BITS(outer_static(x), body(x + 1) + 1);
   }
   EXPECT_GT(replayed.replays(), 0);
+}
+
+TEST_P(Held, AStepInsideATracedOneIsAPartOfIt) {
+  const std::vector<float> sevens(kLong, 7);
+  const Tensor total = zeros({kLong}, device());
+  const auto inner = capture([&] {
+    total.add_(total.sin().mul(0) + 1);
+    if (device().is_cpu()) total.add_(tensor(sevens) - 7);
+  });
+  const auto outer = planned([&] {
+    inner();
+    inner();
+  });
+  for (int call = 0; call < 5; ++call) outer();
+  EXPECT_TRUE(is_all(total, 10));
+  EXPECT_EQ(outer.replays(), 3);
+  EXPECT_EQ(inner.plans(), 0);
+}
+
+TEST(HeldOnCpu, AKernelKeepsTheRoundingModeOfItsLaunch) {
+  const Tensor x = rand({kLong});
+  const auto body = [&] {
+    const Tensor nearest = x / 3;
+    std::fesetround(FE_UPWARD);
+    const Tensor upward = x / 3;
+    std::fesetround(FE_TONEAREST);
+    return upward - nearest;
+  };
+  EXPECT_GT(body().sum().item<float>(), 0);
+  EXPECT_SAME_BITS(capture(body)(), body());
 }
 
 TEST_P(Held, AnotherThreadGetsTheRightValues) {

@@ -49,6 +49,18 @@ TEST(CaptureMemory, OfAConvolutionalNet) {
       1.02);
 }
 
+TEST(CaptureMemory, DeadTensorsOfManySizesDoNotPileUp) {
+  const Tensor x = randn({60000});
+  const Tensor total = zeros({60000});
+  empty_cache();
+  capture([&] {
+    for (int64_t length = 20000; length < 60000; length += 100) {
+      total.narrow(0, 0, length).add_(x.narrow(0, 0, length).sin());
+    }
+  })();
+  EXPECT_LT(detail::cached_bytes(), 8 << 20);  // of 64 MB in all
+}
+
 TEST(CaptureMemory, OfALongChain) {
   expect_no_more_memory(
       []() -> Work {

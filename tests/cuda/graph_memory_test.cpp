@@ -30,8 +30,9 @@ class TightMemory : public test::NeedsGpus<> {
 #endif
   }
 
+  Tensor whole(int64_t units) const { return empty({units * unit_ / 4}, kCUDA); }
   /// Only its first elements are touched.
-  Tensor hog(int64_t units) const { return empty({units * unit_ / 4}, kCUDA).narrow(0, 0, 8); }
+  Tensor hog(int64_t units) const { return whole(units).narrow(0, 0, 8); }
 
   /// The length of x decides how the six units are cut up, so that one call's are of no use to
   /// another.
@@ -60,6 +61,14 @@ class TightMemory : public test::NeedsGpus<> {
 };
 
 constexpr StaticCaptureOptions kNoChecks{.first_checks = 0, .later_checks = false};
+
+TEST_F(TightMemory, ArgumentsThatCannotBeCopiedAreNotCopiedAgain) {
+  const Tensor x = whole(6);
+  const auto first = capture_static([](const Tensor& given) { return given[0] + 1; });
+  x[0].zero_();
+  EXPECT_ERROR(first(x), "out of memory");
+  for (int call = 0; call < 8; ++call) EXPECT_EQ(first(x).item<float>(), 1);
+}
 
 TEST_F(TightMemory, HeldKernelsGiveUpTheMemoryOfDeadTensors) {
   auto held = capture([first = step()](const Tensor& x) {

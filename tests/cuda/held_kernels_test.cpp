@@ -1,4 +1,5 @@
 // What capture() asks of a GPU: one launch for a fused run, and one for an unchanged step.
+#include <thread>
 #include <vector>
 
 #include "tests/cuda/gpu_test.h"
@@ -108,6 +109,32 @@ TEST_F(HeldOnGpu, ALongRunIsCutToFitTheArgumentsOfALaunch) {
   };
   EXPECT_LT(40 * test::launches_of(capture(body)), test::launches_of(body));
   EXPECT_SAME_BITS(capture(body)(), body());
+}
+
+// The other thread runs this one's queue, and finds no memory for the sum's scratch while it
+// records.
+TEST_F(HeldOnGpu, AShortageWhileRecordingLosesNoKernel) {
+  const Tensor x = ones({40000}, kCUDA);
+  const Tensor counter = zeros({}, kCUDA);
+  const Tensor seen = zeros({}, kCUDA);
+  Tensor total;
+  const auto other = capture([&] {
+    counter.add_(1);
+    cuda::empty_cache();
+    empty({1 << 20}, kCUDA);
+    const size_t limit = cuda_emulator::set_memory_limit(cuda::memory_reserved());
+    seen.copy_(total);
+    cuda_emulator::set_memory_limit(limit);
+  });
+  const auto step = capture([&](bool hands_over) {
+    total = (x * 2).sum();
+    if (hands_over) std::thread(other).join();
+  });
+  step(false);
+  total = Tensor();
+  step(true);
+  EXPECT_EQ(seen.item<float>(), 80000);
+  EXPECT_EQ(counter.item<float>(), 1);
 }
 
 TEST_F(HeldOnGpu, AnUnchangedStepIsOneGraphLaunch) {

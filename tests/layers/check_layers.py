@@ -28,7 +28,10 @@ FOLDERS = {
 # A public header belongs to its part, unless it is listed here.
 PUBLIC_HEADERS = {
     **{f"autograd/{name}": "engine" for name in ["backward", "grad_mode", "node"]},
-    **{f"autograd/{name}": "capture" for name in ["capture", "detail/held_step", "detail/plan_cache"]},
+    **{
+        f"autograd/{name}": "capture"
+        for name in ["capture", "detail/held_step", "detail/plan_cache"]
+    },
     **{f"autograd/{name}": "inspect" for name in ["anomaly_mode", "profiler", "tape"]},
     **{
         f"nn/{name}": "formats"

@@ -19,6 +19,7 @@ class CpuKernels {
 
   /// Lets the kernels use `storage` for a buffer that is not a temporary. It must outlive run().
   void bind(size_t buffer, const Storage& storage) { list_->bind(buffer, storage.data()); }
+  void bind(size_t buffer, const std::byte* address) { list_->bind(buffer, address); }
   /// If a kernel throws, `running` is left as its number in the trace.
   void run(uint32_t& running);
 

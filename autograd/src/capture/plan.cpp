@@ -19,6 +19,7 @@ Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph, StaticCaptureOptions
   if (!graph_) {
     keep_passing_grads();
     kernels_.emplace(trace_, /*keeps_memory=*/!options.later_checks);
+    drop_argument_copies();
   }
   std::unordered_set<const Storage*> written;
   for (size_t i = 0; i < trace_.buffers.size(); ++i) {
@@ -37,6 +38,17 @@ Plan::Plan(Trace trace, std::unique_ptr<DeviceGraph> graph, StaticCaptureOptions
     if (written.contains(tensor.storage.get())) rewritten_.push_back(&tensor.handle->impl());
   }
   find_reusable_grads();
+}
+
+// On the CPU a replay reads the arguments where they are. Their copies are the first buffers, and
+// only the layouts of those are still needed.
+void Plan::drop_argument_copies() {
+  size_t buffer = 0;
+  for (const Tensor& copy : trace_.arguments) {
+    if (!copy.defined()) continue;
+    copy.impl().storage = Storage::make(0, kCPU);
+    trace_.buffers[buffer++].storage = nullptr;
+  }
 }
 
 // A gradient that the step drops again is still left behind if a kernel fails before that. So it
@@ -92,11 +104,26 @@ bool Plan::fits_arguments(TensorList arguments) const {
         copy.sizes() != argument.sizes || copy.strides() != argument.strides) {
       return false;
     }
-    // The step would write to this argument. Tracing again reports that error.
-    const auto shares_it = [&](const TensorImpl* it) { return it->storage == argument.storage; };
-    if (std::any_of(rewritten_.begin(), rewritten_.end(), shares_it)) return false;
+    // Tracing again reports that error, or works on a copy.
+    if (writes_to(*argument.storage)) return false;
   }
   return true;
+}
+
+bool Plan::writes_to(const Storage& argument) const {
+  const auto meets_it = [&](const Storage& it) {
+    const std::less<> below;
+    return &it == &argument || (below(it.data(), argument.data() + argument.bytes()) &&
+                                below(argument.data(), it.data() + it.bytes()));
+  };
+  const auto is_added_to = [&](const GradChange& change) {
+    const Tensor& grad = change.grad->value;
+    return change.before && trace_.buffers[change.before->buffer].written && grad.defined() &&
+           meets_it(*grad.impl().storage);
+  };
+  return std::ranges::any_of(rewritten_,
+                             [&](const TensorImpl* it) { return meets_it(*it->storage); }) ||
+         (kernels_ && std::ranges::any_of(trace_.grads, is_added_to));
 }
 
 bool Plan::fits_grad(const GradChange& change) const {
@@ -134,7 +161,7 @@ void Plan::replay(TensorList arguments, StepResults& results) {
     Plan& plan;
   } borrowing{*this};
 
-  for (size_t i = 0; i < arguments.size(); ++i) copy_argument(trace_.arguments[i], arguments[i]);
+  take_arguments(arguments);
   take_grads();
   if (kernels_) {
     for (Output& output : outputs_) find_free_storage(output);
@@ -153,6 +180,18 @@ void Plan::replay(TensorList arguments, StepResults& results) {
     if (change.after != change.before) *change.flag = change.after;
   }
   hand_out(results);
+}
+
+void Plan::take_arguments(TensorList arguments) {
+  size_t buffer = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (graph_) copy_argument(trace_.arguments[i], arguments[i]);
+    if (graph_ || !arguments[i].defined()) continue;
+    Storage& storage = *arguments[i].impl().storage;
+    wait_for_held_kernels(storage, Access::kRead);
+    if (storage.is_pinned()) cuda::wait_for_copies(storage.data(), /*will_write=*/false);
+    kernels_->bind(buffer++, address_of(arguments[i].impl()));
+  }
 }
 
 // Gradients that the kernels read are bound, or copied to where a graph reads them.
@@ -211,6 +250,7 @@ void Plan::raise_versions() {
   for (TensorImpl* tensor : rewritten_) outdate_views(*tensor);
 }
 
+// The plan cache has run this thread's own held kernels, and holds none during a replay.
 void Plan::wait_for_other_threads() const {
   for (const Buffer& buffer : trace_.buffers) {
     const Access access = buffer.written ? Access::kWrite : Access::kRead;

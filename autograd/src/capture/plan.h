@@ -57,11 +57,14 @@ class Plan {
     Ref<Storage> spares[kSpares] = {};
   };
 
+  void drop_argument_copies();
   void keep_passing_grads();
   void find_reusable_grads();
   bool fits_arguments(TensorList arguments) const;
   bool fits_grad(const GradChange& change) const;
   bool graph_can_write(const GradChange& change) const;
+  bool writes_to(const Storage& argument) const;
+  void take_arguments(TensorList arguments);
   void take_grads();
   void find_free_storage(Output& output);
   void return_grads();

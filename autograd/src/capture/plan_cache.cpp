@@ -33,6 +33,12 @@ void check_arguments(TensorList arguments) {
   }
 }
 
+size_t bytes_of(TensorList arguments) {
+  size_t bytes = 0;
+  for (const Tensor& argument : arguments) bytes += argument.defined() ? argument.nbytes() : 0;
+  return bytes;
+}
+
 // Runs the step, and leaves each result with no history, and with memory that nothing else can
 // write.
 void run_in_full(const StepCall& call, const Tensor* arguments, StepResults& results) {
@@ -103,12 +109,18 @@ class PlanCache::State {
     check_arguments(call.tensors);
     if (!is_step_watched()) {
       const Turn turn(busy_);
-      if (turn.is_ours && !is_promise_broken_ && !sits_out_call()) {
+      if (turn.is_ours && !is_promise_broken_ && bytes_of(call.tensors) < too_many_bytes_ &&
+          !sits_out_call()) {
         const Pointing<State> in_use(on_this_thread, this);
         // It may be inside a step of capture().
         flush_own_kernels();
         const Pointing<KernelHolder> at_once(KernelHolder::current(), nullptr);
-        return use_plans(call, results);
+        try {
+          return use_plans(call, results);
+        } catch (const OutOfMemory&) {
+          if (bytes_of(call.tensors) > 0) too_many_bytes_ = bytes_of(call.tensors);
+          throw;
+        }
       }
     }
     run_in_full(call, call.tensors.data(), results);
@@ -295,6 +307,9 @@ class PlanCache::State {
   CachedPlan* checked_ = nullptr;
   int64_t pause_ = 0;
   int64_t plain_calls_ = 0;
+  /// Tracing copies the arguments, so a call that ran out of memory may fit as a plain one. From
+  /// this size of arguments on, calls are plain.
+  size_t too_many_bytes_ = SIZE_MAX;
 
   std::string obstacle_;
   int64_t obstacles_ = 0;

@@ -48,7 +48,7 @@ void Tracer::listen_to(const std::function<TensorList(const Tensor* arguments)>&
     arguments.push_back(is_new ? make_alias(copy) : copy.defined() ? arguments[first] : Tensor());
   }
   TensorList results;
-  const Pointing<KernelHolder> until_a_graph_begins(KernelHolder::current(), nullptr);
+  const Pointing<KernelHolder> holding(KernelHolder::current(), &holder_);
   try {
     for (const Tensor& argument : arguments) {
       if (argument.defined()) on_device_use(argument.device());
@@ -150,7 +150,7 @@ void Tracer::on_device_use(Device device) {
     KernelQueue::flush_all(device);
     graph_ = DeviceGraph::begin(device);
     graph_is_open_ = true;
-    KernelHolder::current() = &holder_;
+    holder_.hold_for_graph(device);
     trace_.preparations.emplace_back(
         [tf32 = cuda::allow_tf32()] { return cuda::allow_tf32() == tf32; });
   }

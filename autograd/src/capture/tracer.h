@@ -124,7 +124,7 @@ class Tracer final : public Observer {
   std::optional<Device> gpu_;
   std::unique_ptr<DeviceGraph> graph_;
   bool graph_is_open_ = false;
-  Holder holder_{/*may_use_graphs=*/false};
+  Holder holder_{Holder::kForTracer};
   std::vector<std::function<void()>> before_graph_;
 };
 

@@ -68,9 +68,9 @@ bool FusedRun::stays_within(const void* first) const {
 }
 
 void FusedRun::run() const {
-  detail::parallel_for(divide_up(rows, rows_per_tile), cost * rows_per_tile,
+  detail::parallel_for(divide_up(rows, rows_per_share), cost * rows_per_share,
                        [this](int64_t begin, int64_t end) {
-                         run_rows(begin * rows_per_tile, std::min(end * rows_per_tile, rows));
+                         run_rows(begin * rows_per_share, std::min(end * rows_per_share, rows));
                        });
 }
 

@@ -26,10 +26,11 @@ bool reduces_rows(const kernels::Reduce& reduce);
 /// Kernels that take turns on each tile.
 struct FusedRun {
   /// An operand's address for the tile that starts at `row` is first + row * row_bytes, counted
-  /// from the thread's scratch space if it lies there.
+  /// from the thread's scratch space if it lies there. A kernel that finds the rows by itself is
+  /// given the address of row 0, which in scratch space moves back as the tile moves on.
   struct Place {
     uintptr_t address(int64_t row, uintptr_t scratch) const {
-      return first + row * row_bytes + (scratch & -static_cast<uintptr_t>(in_scratch));
+      return first + row * row_bytes + in_scratch * scratch;
     }
 
     uintptr_t first = 0;
@@ -57,6 +58,8 @@ struct FusedRun {
   std::vector<Member> members;
   int64_t rows = 0;
   int64_t rows_per_tile = 0;
+  /// Threads divide the rows at multiples of this.
+  int64_t rows_per_share = 0;
   /// The work for one row, as parallel_for counts it.
   int64_t cost = 0;
   size_t scratch_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "autograd/src/capture/compile/arena.h"
 #include "ops/src/kernels/divide_up.h"
@@ -15,6 +16,11 @@ namespace {
 // about eight values alive at once spills into the second-level cache, and is still quicker for it.
 constexpr int64_t kFlatTileBytes = 4 << 10;
 constexpr int64_t kGeneralTileBytes = 16 << 10;
+// A processor prefetches only a few streams of memory, and takes a while to pick one up again. So a
+// run with more has the longest tiles that keep its scratch space in the second-level cache.
+constexpr size_t kMaxStreams = 8;
+constexpr int64_t kLongTileBytes = 128 << 10;
+constexpr int64_t kLongScratchBytes = 256 << 10;
 
 template <class Kernel>
 void call_part(const void* arguments, Pointers data, int64_t begin, int64_t end) {
@@ -36,6 +42,11 @@ auto part_function_of(KernelKind kind) {
   }
 }
 
+// Such an operand is gathered into a buffer an element at a time, anew for each tile.
+bool has_short_rows(const Pattern& pattern) {
+  return pattern.loops.size() > 1 && pattern.loops[0].size < 16;
+}
+
 Tileable tileable_member(const Program& program, const Program::Call& call) {
   return as_tileable(program, call).value_or(Tileable{});
 }
@@ -54,11 +65,29 @@ CpuRun::CpuRun(const Program& program, const Group& group)
       group_(group),
       members_(group.calls.data() + group.has_head,
                group.calls.size() - group.has_head - group.has_sum) {
-  choose_tile();
+  const int64_t tile_bytes = choose_tile();
+  lay_out();
+  if (group.has_sum || count_streams() <= kMaxStreams) return;
+  const int64_t scratch = std::max(static_cast<int64_t>(scratch_bytes_), int64_t{1});
+  rows_per_tile_ *=
+      std::max<int64_t>(std::min(kLongTileBytes / tile_bytes, kLongScratchBytes / scratch), 1);
   lay_out();
 }
 
-void CpuRun::choose_tile() {
+size_t CpuRun::count_streams() const {
+  std::unordered_set<uint32_t> streams;
+  for (const uint32_t position : members_) {
+    for (const Program::Operand& it : program_.calls[position].operands) {
+      if (it.is_absent() || offsets_.contains(it.buffer)) continue;
+      // A buffer of no known size is a part of a larger one.
+      const size_t bytes = program_.buffers[it.buffer].bytes;
+      if (bytes == 0 || bytes > kLargestSmallBlock) streams.insert(program_.memory_of(it));
+    }
+  }
+  return streams.size();
+}
+
+int64_t CpuRun::choose_tile() {
   int64_t row_bytes = 1;
   int64_t tile_bytes = kFlatTileBytes;
   int64_t unit = 1;
@@ -67,7 +96,8 @@ void CpuRun::choose_tile() {
     const Tileable member = tileable_member(program_, call);
     cost_ += member.cost * (member.positions / group_.rows);
     row_bytes = std::max(row_bytes, member.bytes() / group_.rows);
-    if (!as_flat_loop(program_, call)) tile_bytes = kGeneralTileBytes;
+    if (!as_flat_loop(program_, call)) tile_bytes = std::max(tile_bytes, kGeneralTileBytes);
+    if (std::ranges::any_of(member.patterns, has_short_rows)) tile_bytes = kLongTileBytes;
     // Whole registers and cache lines.
     constexpr int64_t kLanes = 16;
     unit = std::max(unit, kLanes / std::gcd(kLanes, member.positions / group_.rows));
@@ -75,6 +105,8 @@ void CpuRun::choose_tile() {
   rows_per_tile_ = divide_up(tile_bytes, row_bytes);
   if (rows_per_tile_ > unit) rows_per_tile_ -= rows_per_tile_ % unit;
   if (group_.has_sum) rows_per_tile_ = cpu::kRowsPerSummedTile;
+  rows_per_share_ = rows_per_tile_;
+  return tile_bytes;
 }
 
 void CpuRun::lay_out() {
@@ -98,7 +130,7 @@ void CpuRun::lay_out() {
 }
 
 cpu::FusedRun CpuRun::outline() const {
-  return {{}, group_.rows, rows_per_tile_, cost_, scratch_bytes_};
+  return {{}, group_.rows, rows_per_tile_, rows_per_share_, cost_, scratch_bytes_};
 }
 
 cpu::FusedRun::Member CpuRun::member(const Program::Call& call) const {

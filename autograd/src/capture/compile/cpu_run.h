@@ -29,13 +29,16 @@ class CpuRun {
                                 bool finds_rows) const;
 
  private:
-  void choose_tile();
+  /// Returns about how many bytes of each operand it has.
+  int64_t choose_tile();
+  size_t count_streams() const;
   void lay_out();
 
   const Program& program_;
   const Group& group_;
   ArrayRef<uint32_t> members_;
   int64_t rows_per_tile_ = 0;
+  int64_t rows_per_share_ = 0;
   int64_t cost_ = 0;
   size_t scratch_bytes_ = 0;
   std::unordered_map<uint32_t, size_t> offsets_;

@@ -96,6 +96,17 @@ class Grouper {
   int64_t largest_ = 0;
 };
 
+// Kernels that share no memory save no pass over it by taking turns.
+bool shares_memory(const Program& program, const Group& run) {
+  std::unordered_map<uint32_t, uint32_t> first_users;
+  return std::ranges::any_of(run.calls, [&](uint32_t position) {
+    return std::ranges::any_of(program.calls[position].operands, [&](const Program::Operand& it) {
+      return !it.is_absent() &&
+             first_users.emplace(program.memory_of(it), position).first->second != position;
+    });
+  });
+}
+
 }  // namespace
 
 Locals::Locals(const Program& program) : program_(program), mentions_(program.buffers.size()) {
@@ -133,11 +144,16 @@ std::vector<Group> fuse(Program& program, Program::Fate fate) {
   std::vector<Group> groups = grouper.finish();
   if (program.device.is_cpu()) join_heads_and_sums(program, groups);
   const Locals locals(program);
+  std::vector<Group> steps;
   for (Group& group : groups) {
-    if (group.calls.size() == 1) group.rows = 0;
-    if (group.is_fused()) group.locals = locals.of(group);
+    if (group.calls.size() > 1 && (program.device.is_cuda() || shares_memory(program, group))) {
+      group.locals = locals.of(group);
+      steps.push_back(std::move(group));
+    } else {
+      for (const uint32_t position : group.calls) steps.push_back({{position}});
+    }
   }
-  return groups;
+  return steps;
 }
 
 }  // namespace spoolgrad::detail

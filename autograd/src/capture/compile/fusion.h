@@ -14,6 +14,7 @@ struct Group {
 
   /// Positions in Program::calls, in the order in which they run.
   SmallVector<uint32_t, 2> calls;
+  /// How many rows a fused run is cut into.
   int64_t rows = 0;
   /// Whether the first call is a product, convolution or norm that has the others as its epilogue.
   bool has_head = false;

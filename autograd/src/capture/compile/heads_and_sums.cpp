@@ -157,6 +157,7 @@ class Joiner {
     uint32_t mentions_left = locals_.mentions(result);
     for (const uint32_t position : joined.calls) {
       const Program::Call& call = program_.calls[position];
+      // Its result comes last: the call that reads the head's for the last time may write over it.
       for (size_t k = call.operands.size(); k-- > 0;) {
         const Program::Operand& it = call.operands[k];
         if (it.is_absent() || std::ranges::count(locals, it.buffer) > 0) continue;
@@ -192,6 +193,7 @@ class Joiner {
 
   Program& program_;
   std::vector<Group>& groups_;
+  /// work_in_place() adds mentions of a buffer, but one that is local to no run either way.
   Locals locals_;
 };
 

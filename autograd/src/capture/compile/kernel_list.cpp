@@ -54,20 +54,16 @@ KernelList::KernelList(const Program& program, const std::vector<Group>& groups,
     starts.emplace(loan.first, borrowed);
     ends.emplace(loan.last, borrowed);
   }
-  const auto add_borrowings = [&](std::multimap<size_t, Borrowed*>& at, size_t step) {
-    while (const auto next = at.extract(step)) add_borrowing(*next.mapped(), &at == &starts);
-  };
-
   loops_.reserve(groups.size());
   for (size_t i = 0; i < groups.size(); ++i) {
-    add_borrowings(starts, i);
+    while (const auto next = starts.extract(i)) add_borrowing(*next.mapped(), /*is_start=*/true);
     if (!groups[i].is_fused()) {
       add_single(program, program.calls[groups[i].calls[0]]);
     } else {
       program.device.is_cpu() ? add_cpu_run(program, groups[i]) : add_gpu_run(program, groups[i]);
       items_.back().call.name = run_names_.emplace_back(name_of_run(program, groups[i])).c_str();
     }
-    add_borrowings(ends, i);
+    while (const auto next = ends.extract(i)) add_borrowing(*next.mapped(), /*is_start=*/false);
   }
   take_arguments(program);
 }
@@ -131,8 +127,7 @@ void KernelList::add_gpu_run(const Program& program, const Group& group) {
   }
   run.keep_in_registers(group.locals);
 
-  auto* kernel = new (arguments_.emplace_back(sizeof(FusedMaps) / sizeof(Element) + 1).data())
-      FusedMaps(run.kernel());
+  auto* kernel = new (new_arguments(sizeof(FusedMaps))) FusedMaps(run.kernel());
   Program::Call whole = program.calls[group.calls[0]];
   whole.operands.clear();
   for (const auto& [operand, first_byte] : run.sources()) {
@@ -167,10 +162,14 @@ KernelList::Item& KernelList::add_item(const Program& program, const Program::Ca
   return items_.emplace_back(Item{loops_.size(), call.number, ready, call.generator});
 }
 
+void* KernelList::new_arguments(size_t bytes) {
+  return arguments_.emplace_back(bytes / sizeof(Element) + 1).data();
+}
+
 const void* KernelList::copy_of_arguments(const Program::Call& call) {
   const size_t whole = is_elementwise(call.kind) ? sizeof(kernels::Map) : call.bytes;
   static_assert(sizeof(kernels::Map) >= sizeof(kernels::Copy));
-  Element* copy = arguments_.emplace_back(whole / sizeof(Element) + 1).data();
+  void* copy = new_arguments(whole);
   argument_copies_.push_back({copy, call.first_byte, call.bytes});
   return copy;
 }

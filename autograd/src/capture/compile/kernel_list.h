@@ -88,6 +88,7 @@ class KernelList {
   void add_gpu_run(const Program& program, const Group& group);
   void add_borrowing(Borrowed& borrowed, bool is_start);
   Item& add_item(const Program& program, const Program::Call& call);
+  void* new_arguments(size_t bytes);
   const void* copy_of_arguments(const Program::Call& call);
   const void* copy_of_number(const Program::Call& call, size_t operand);
   void refer(void* word, const Program::Operand& operand);

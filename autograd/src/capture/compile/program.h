@@ -104,10 +104,6 @@ struct Program {
   std::vector<std::byte> arguments;
 };
 
-/// Where among the program's arguments the number lies that stands in for an absent operand of an
-/// elementwise call.
-size_t first_byte_of_number(const Program::Call& call, size_t operand);
-
 /// Lets readers of a copy read its source, and drops each kernel whose results nobody reads.
 void simplify(Program& program);
 

@@ -129,15 +129,15 @@ Slabs::Slabs(const Pattern& pattern, const Program::Buffer& buffer, size_t offse
   }
   const auto width = static_cast<int64_t>(elementSize(pattern.dtype));
   bytes = steps * stride * width;
-  low = static_cast<int64_t>(offset) + below * width;
-  high = static_cast<int64_t>(offset) + (above + 1 - stride) * width;
-  count = high <= low ? steps : 1;
+  latest = static_cast<int64_t>(offset) + below * width;
+  earliest = static_cast<int64_t>(offset) + (above + 1 - stride) * width;
+  count = earliest <= latest ? steps : 1;
 }
 
 void Slabs::join(const Slabs& other) {
-  low = std::min(low, other.low);
-  high = std::max(high, other.high);
-  const bool line_up = start == other.start && bytes == other.bytes && high <= low;
+  latest = std::min(latest, other.latest);
+  earliest = std::max(earliest, other.earliest);
+  const bool line_up = start == other.start && bytes == other.bytes && earliest <= latest;
   count = line_up ? std::gcd(count, other.count) : 1;
 }
 

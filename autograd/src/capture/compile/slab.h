@@ -47,6 +47,10 @@ struct Tileable {
 
 std::optional<Tileable> as_tileable(const Program& program, const Program::Call& call);
 
+/// Where among the program's arguments the number lies that stands in for an absent operand of an
+/// elementwise call.
+size_t first_byte_of_number(const Program::Call& call, size_t operand);
+
 /// Whether a call writes every byte of that operand's buffer, and reads none.
 bool overwrites_buffer(const Program& program, const Program::Call& call, const Tileable& tileable,
                        size_t operand);
@@ -63,9 +67,11 @@ struct Slabs {
   uint32_t start = 0;
   /// All slabs together.
   int64_t bytes = 0;
-  /// The first row touches nothing below `low`, and nothing a whole slab or more above `high`.
-  int64_t low = 0;
-  int64_t high = 0;
+  /// The first slab may begin anywhere from `earliest` to `latest`, in bytes: no later than the
+  /// first row's first element, and late enough to hold its last. For the right half of each row
+  /// of a [n, 8] matrix of floats, that is 0 to 16; for the left half, -16 to 0; for both, 0.
+  int64_t earliest = 0;
+  int64_t latest = 0;
 };
 
 }  // namespace spoolgrad::detail

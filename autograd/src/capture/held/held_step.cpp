@@ -19,7 +19,7 @@ class HeldStep::State {
     if (idle_.empty()) {
       DeviceGraph::on_shortage[DeviceGraph::kOfCapture] = give_up_memory;
       idle_.reserve(++holders_);
-      return std::make_unique<Holder>(/*may_use_graphs=*/true);
+      return std::make_unique<Holder>(Holder::kForCapture);
     }
     std::unique_ptr<Holder> holder = std::move(idle_.back());
     idle_.pop_back();
@@ -43,7 +43,8 @@ class HeldStep::State {
     const Flushes flushes = last_;
     lock.unlock();
     if (flushes.empty()) {
-      out << "no plan: no kernel has been worth holding back\n";
+      out << "no plan: each kernel so far was small, or used a tensor that the program has a "
+             "pointer to\n";
       return;
     }
     out << "held back " << count_of(flushes) << '\n';

@@ -24,8 +24,6 @@ bool may_hold(const KernelCall& call) {
          !any_observer(&Observer::times_launches) && !any_observer(&Observer::checks_values);
 }
 
-bool is_head(KernelKind kind) { return kind >= KernelKind::kProduct; }
-
 }  // namespace
 
 std::string count_of(const Flushes& flushes) {
@@ -56,22 +54,25 @@ bool Holder::is_worth_holding(const KernelCall& call) {
     small_in_a_row_ = 0;
     return true;
   }
-  if (call.kind <= KernelKind::kPure || is_head(call.kind)) return false;
+  if (!is_fusable(call.kind)) return false;
   const KernelQueue* queue = open_queue(kCPU);
   return queue != nullptr && queue->conflicts_with(call) && ++small_in_a_row_ <= kMaxSmallInARow;
 }
 
 bool Holder::hold(const KernelCall& call) {
   const bool is_on_gpu = call.device.is_cuda();
+  if (purpose_ == kForTracer && call.device != traced_gpu_) return false;
   if (!is_worth_holding(call) || !may_hold(call)) {
     // A failed check stops the kernels after it and no others, so a GPU keeps their order.
-    if (is_on_gpu && call.kind != KernelKind::kSetting) flush(call.device);
-    numbered_ += is_on_gpu && call.kind != KernelKind::kSetting ? 1 : 0;
+    if (is_on_gpu && call.kind != KernelKind::kSetting) {
+      flush(call.device);
+      ++numbered_;
+    }
     return false;
   }
   auto queue = std::ranges::find(queues_, call.device, &KernelQueue::device);
   if (queue == queues_.end()) queue = queues_.emplace(queues_.end(), call.device);
-  if (!queue->is_open() && !queue->open(may_use_graphs_)) return false;
+  if (!queue->is_open() && !queue->open(/*may_use_graph=*/purpose_ == kForCapture)) return false;
   // No run reaches across a product, and short queues share their plans among layers.
   if (!is_on_gpu && is_head(call.kind)) queue->flush();
   queue->add(call, numbered_++);

@@ -20,8 +20,12 @@ void print_flushes(std::ostream& out, const Flushes& flushes, const Listing::Sha
 /// call at a time.
 class Holder final : public KernelHolder {
  public:
-  /// Under capture_static the kernels go into a graph anyway, and so must make none of their own.
-  explicit Holder(bool may_use_graphs) : may_use_graphs_(may_use_graphs) {}
+  /// A tracer's holder holds nothing until hold_for_graph(), and makes no graphs of its own. It is
+  /// there from the start, so that a captured step inside the traced one is just a part of that.
+  enum Purpose : uint8_t { kForCapture, kForTracer };
+
+  explicit Holder(Purpose purpose) : purpose_(purpose) {}
+  void hold_for_graph(Device gpu) { traced_gpu_ = gpu; }
 
   bool hold(const KernelCall& call) override;
   void flush(std::optional<Device> device) override;
@@ -38,7 +42,8 @@ class Holder final : public KernelHolder {
   bool is_worth_holding(const KernelCall& call);
   KernelQueue* open_queue(Device device);
 
-  bool may_use_graphs_;
+  Purpose purpose_;
+  std::optional<Device> traced_gpu_;
   std::list<KernelQueue> queues_;
   size_t numbered_ = 0;
   int small_in_a_row_ = 0;

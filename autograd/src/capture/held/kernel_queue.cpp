@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "autograd/src/capture/pointing.h"
 #include "core/src/generator_impl.h"
 #include "ops/src/kernels/copy.h"
 
@@ -112,7 +113,14 @@ void KernelQueue::add(const KernelCall& call, size_t number) {
     if (it.storage != nullptr) run_queues_of(*it.storage, it.access, uint64_t{1} << number_);
   }
   const Lock lock(number_, device());
-  if (error_ || program_.calls.size() == kMaxCalls) flush();
+  FloatingPointMode mode = {};
+  mode.read();
+  if (error_ || program_.calls.size() == kMaxCalls || mode != mode_) flush();
+  if (!std::exchange(is_busy_, true)) {
+    ++busy_queues;
+    first_number_ = number;
+    mode_ = mode;
+  }
 
   SmallVector<Program::Operand, 5> operands;
   for (const auto& [storage, offset, access] : call.operands) {
@@ -121,10 +129,6 @@ void KernelQueue::add(const KernelCall& call, size_t number) {
     if (storage == nullptr) continue;
     storage->queues().add(number_, access);
     if (access != Access::kRead) is_written_[program_.memory_of(operands.back())] = true;
-  }
-  if (program_.calls.empty()) {
-    ++busy_queues;
-    first_number_ = number;
   }
   program_.add(call, static_cast<uint32_t>(number - first_number_)).operands = std::move(operands);
 }
@@ -159,7 +163,8 @@ Ref<Storage> KernelQueue::reuse_spare(size_t bytes) {
   const Lock lock(number_, device());
   const auto [begin, end] = spares_.equal_range(bytes);
   if (is_running_ || begin == end) {
-    if (should_free_spares(bytes)) flush();
+    passed_over_bytes_ += spares_.empty() ? 0 : bytes;
+    if (should_free_spares()) flush();
     return nullptr;
   }
   Storage* storage = spares_.extract(std::prev(end)).mapped();
@@ -172,11 +177,12 @@ Ref<Storage> KernelQueue::reuse_spare(size_t bytes) {
   return storage->revive(number_);
 }
 
-// A plain call might have made the new tensor from the memory of the spares. On a GPU a flush costs
-// another graph, and on the CPU the end of a run, so a little is tolerated: a mask, for example.
-bool KernelQueue::should_free_spares(size_t wanted) const {
+// A plain call might have made the new tensors from the memory of the spares. On a GPU a flush
+// costs another graph, and on the CPU the end of a run, so a little is tolerated: a mask, for
+// example.
+bool KernelQueue::should_free_spares() const {
   if (device().is_cuda()) return spare_bytes_ > size_t{64} << 20;
-  return std::min(wanted, spare_bytes_) > std::max<size_t>(256 << 10, spare_bytes_ / 4);
+  return std::min(passed_over_bytes_, spare_bytes_) > std::max<size_t>(256 << 10, spare_bytes_ / 4);
 }
 
 void KernelQueue::flush() {
@@ -196,13 +202,21 @@ void KernelQueue::run_for_any_thread() {
 }
 
 void KernelQueue::run() {
-  // A GPU that runs out of memory asks for a flush, perhaps during one.
-  if (program_.calls.empty() || is_running_) return;
+  if (!is_busy_ || is_running_) return;
   struct Running {
-    ~Running() { queue.release(); }
+    ~Running() {
+      own_mode.apply();
+      queue.release();
+    }
     KernelQueue& queue;
-  } const running_here{*this};
+    FloatingPointMode own_mode = {};
+  } running_here{*this};
+  running_here.own_mode.read();
+  mode_.apply();
   is_running_ = true;
+  // A GPU that runs out of memory asks for a flush. That must not come between these kernels, least
+  // of all while they are being recorded.
+  const Pointing<KernelHolder> no_flush(KernelHolder::current(), nullptr);
   uint32_t running = 0;
   try {
     run_plan(running);
@@ -272,8 +286,8 @@ void KernelQueue::release() noexcept {
   is_written_.clear();
   buffers_.clear();
   spares_.clear();
-  spare_bytes_ = 0;
-  is_running_ = false;
+  spare_bytes_ = passed_over_bytes_ = 0;
+  is_busy_ = is_running_ = false;
   --busy_queues;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "autograd/src/capture/held/queue_plan.h"
+#include "core/src/floating_point_mode.h"
 
 namespace spoolgrad::detail {
 
@@ -57,7 +58,7 @@ class KernelQueue {
   static void run_queues_of(Storage& storage, Access access, uint64_t except);
   uint32_t buffer_of(Storage& storage);
   uint32_t add_buffer(size_t bytes, Storage* storage, std::byte* address);
-  bool should_free_spares(size_t wanted) const;
+  bool should_free_spares() const;
   void run_for_any_thread();
   void run();
   void run_plan(uint32_t& running);
@@ -68,11 +69,14 @@ class KernelQueue {
   int number_ = -1;
   std::thread::id owner_;
   bool may_use_graph_ = false;
+  bool is_busy_ = false;
   bool is_running_ = false;
   std::exception_ptr error_;
 
   Program program_;
   size_t first_number_ = 0;
+  /// The one that all its kernels were launched in.
+  FloatingPointMode mode_ = {};
   /// For each buffer; null once the storage has become another buffer.
   std::vector<Storage*> storages_;
   std::vector<std::byte*> addresses_;
@@ -83,6 +87,8 @@ class KernelQueue {
   std::multimap<size_t, Storage*, std::less<>, PoolAllocator<std::pair<const size_t, Storage*>>>
       spares_;
   size_t spare_bytes_ = 0;
+  /// The new memory that the step has taken while there were spares.
+  size_t passed_over_bytes_ = 0;
 
   Words signature_;
   std::unordered_map<Words, QueuePlan, Hash> plans_;

@@ -22,6 +22,7 @@ namespace {
 // A step's new tensors take turns at a few addresses, as long as the last results are still in use.
 constexpr size_t kMaxRecordings = 4;
 
+// Program::arguments_of() would copy them, which takes longer than all the rest.
 template <class Kernel>
 const Kernel& view_of_arguments(const Program& program, const Program::Call& call) {
   return *reinterpret_cast<const Kernel*>(&program.arguments[call.first_byte]);
@@ -54,7 +55,7 @@ void write_shape(const Program& program, const Program::Call& call, Words& words
     const auto& copy = view_of_arguments<kernels::Copy>(program, call);
     words.push_back(code_of(copy.to) << 16 | code_of(copy.from) << 8 | copy.initialises);
     write_loops(copy.plan, words);
-  } else if (call.kind > KernelKind::kPure && program.device.is_cpu()) {
+  } else if (program.device.is_cpu()) {
     write_fields(program, call, words);
   }
 }
@@ -117,7 +118,7 @@ QueuePlan::~QueuePlan() {
 void QueuePlan::drop_graphs(Device full) {
   for (QueuePlan* plan : plans_on(full)) {
     plan->recordings_.clear();
-    plan->has_run_ = false;
+    plan->last_benchmark_.reset();
   }
 }
 
@@ -126,7 +127,8 @@ void QueuePlan::drop_graphs(Device full) {
 void QueuePlan::run(const Program& program, const std::vector<std::byte*>& addresses,
                     bool may_use_graph, uint32_t& running) {
   const bool wants_graph = device_.is_cuda() && may_use_graph && listing_->steps() > 1;
-  if (std::exchange(has_run_, true) && wants_graph) {
+  const bool has_run = std::exchange(last_benchmark_, cuda::benchmark()) == cuda::benchmark();
+  if (has_run && wants_graph) {
     if (const std::shared_ptr<KernelGraph> graph = graph_for(program, addresses)) {
       const TimedStep timed("CUDA Graph", device_);
       return graph->launch();

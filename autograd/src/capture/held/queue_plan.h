@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "autograd/src/capture/compile/kernel_list.h"
@@ -48,7 +49,8 @@ class QueuePlan {
   Device device_;
   std::unique_ptr<KernelList> list_;
   std::shared_ptr<const Listing> listing_;
-  bool has_run_ = false;
+  /// The setting at its last run, if it has had one.
+  std::optional<bool> last_benchmark_;
   /// The most recently used comes first.
   std::list<Recording> recordings_;
   Words binding_;
