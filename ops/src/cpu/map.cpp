@@ -7,6 +7,7 @@
 #include "ops/src/cpu/convert.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/panel.h"
+#include "ops/src/cpu/unrolled_loops.h"
 #include "ops/src/kernels/fused_run.h"
 #include "ops/src/kernels/map.h"
 #include "ops/src/kernels/run.h"
@@ -109,9 +110,16 @@ class Operands {
   return FlatLoop{loops_of(map).find(map.part, map.compute), repeated >> 1};
 }
 
+MapLoop best_loop(const kernels::Map& map) {
+  const std::optional<FlatLoop> flat =
+      map.plan.numel > kShortLoop ? flat_loop_of(map) : std::nullopt;
+  const MapLoop unrolled = flat ? unrolled_loop(map, flat->repeated) : nullptr;
+  return unrolled != nullptr ? unrolled : loops_of(map).find(map.part, map.compute);
+}
+
 // Not inlined, so that a short flat loop does not pay for this one's registers and stack.
 [[gnu::noinline]] void run_plan(const kernels::Map& map, Pointers data) {
-  const MapLoop loop = loops_of(map).find(map.part, map.compute);
+  const MapLoop loop = best_loop(map);
   const int64_t cost = element_cost(map);
   const LoopPlan& plan = map.plan;
   const Operands operands(map, data);
@@ -130,7 +138,11 @@ class Operands {
 
 }  // namespace
 
-std::optional<FlatLoop> as_flat_loop(const kernels::Map& map) { return flat_loop_of(map); }
+std::optional<FlatLoop> as_flat_loop(const kernels::Map& map) {
+  std::optional<FlatLoop> flat = flat_loop_of(map);
+  if (flat) flat->function = best_loop(map);
+  return flat;
+}
 
 // The formulas that do not accept integers are those with a division or a series in them.
 int64_t element_cost(const kernels::Map& map) {
