@@ -202,7 +202,10 @@ TEST(HeldOnCpu, AKernelKeepsTheRoundingModeOfItsLaunch) {
 
 TEST_P(Held, AnotherThreadGetsTheRightValues) {
   const auto elsewhere = [](const auto& work) {
-    return std::async(std::launch::async, work).get();
+    // A thread's blocks are counted when it has ended, which std::async need not wait for.
+    std::packaged_task<decltype(work())()> task(work);
+    std::thread(std::ref(task)).join();
+    return task.get_future().get();
   };
   const Tensor x = ones({kLong}, device());
   const Tensor source = ones({kLong}, device());
