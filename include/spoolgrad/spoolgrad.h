@@ -54,3 +54,12 @@
 #include <spoolgrad/ops/ternary.h>
 #include <spoolgrad/ops/unary.h>
 #include <spoolgrad/ops/views.h>
+
+#include <spoolgrad/slot_fft.h>
+#include <spoolgrad/slot_layers.h>
+#include <spoolgrad/slot_linalg.h>
+#include <spoolgrad/slot_sequences.h>
+#include <spoolgrad/slot_spatial.h>
+#include <spoolgrad/slot_special.h>
+#include <spoolgrad/slot_statistics.h>
+#include <spoolgrad/slot_training.h>

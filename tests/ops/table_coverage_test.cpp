@@ -60,7 +60,8 @@ Names declared_in(const std::string& path, size_t indent, const std::string& wor
     return declared_in(header, indent, word);
   }
   Names names;
-  for (const auto& entry : std::filesystem::directory_iterator(place)) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(place)) {
+    if (entry.path().parent_path().filename() == "detail") continue;
     std::ifstream header(entry.path());
     if (entry.is_regular_file()) names.merge(declared_in(header, indent, word));
   }

@@ -93,11 +93,15 @@ std::vector<Case> cases_of(const Row& row, torch::Device device) {
   return cases;
 }
 
+Arguments arguments_for(const Case& c, const Tensors& inputs, const Tensors& destinations) {
+  return {element_or_undefined(inputs, 0),       element_or_undefined(inputs, 1),
+          element_or_undefined(inputs, 2),       element_or_undefined(inputs, 3),
+          element_or_undefined(destinations, 0), element_or_undefined(destinations, 1),
+          torch::dtype(c.dtype).device(c.device)};
+}
+
 Tensors run(Call form, const Case& c, const Tensors& inputs, const Tensors& destinations) {
-  Arguments arguments{element_or_undefined(inputs, 0),       element_or_undefined(inputs, 1),
-                      element_or_undefined(inputs, 2),       element_or_undefined(inputs, 3),
-                      element_or_undefined(destinations, 0), element_or_undefined(destinations, 1),
-                      torch::dtype(c.dtype).device(c.device)};
+  Arguments arguments = arguments_for(c, inputs, destinations);
   torch::manual_seed(kSeed);
   Tensors results = form(arguments).tensors;
   // A check on values that fails on a GPU throws only here.

@@ -29,6 +29,8 @@ bool matches(const std::string& choices, const std::string& label);
 // Every case of a row.
 std::vector<Case> cases_of(const Row& row, torch::Device device);
 
+// What a call of the case can name.
+Arguments arguments_for(const Case& c, const Tensors& inputs, const Tensors& destinations = {});
 // Calls one form of the case's row. Each call starts from the same random seed.
 Tensors run(Call form, const Case& c, const Tensors& inputs, const Tensors& destinations = {});
 // Calls the function, or the out= form in a case that has `into`.

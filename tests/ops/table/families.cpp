@@ -36,6 +36,19 @@ const std::vector<Family>& families() {
       family("pointwise_losses", add_pointwise_losses_rows),
       family("recurrent", add_recurrent_rows),
       family("losses", add_losses_rows),
+      family("special", add_special_rows),
+      family("sampling", add_sampling_rows),
+      family("statistics", add_statistics_rows),
+      family("search", add_search_rows),
+      family("arrange", add_arrange_rows),
+      family("linalg", add_linalg_rows),
+      family("volumes", add_volumes_rows),
+      family("warping", add_warping_rows),
+      family("rare_activation", add_rare_activation_rows),
+      family("rare_losses", add_rare_losses_rows),
+      family("sequences", add_sequences_rows),
+      family("fft", add_fft_rows),
+      family("aliases", add_aliases_rows),
   };
   return kAll;
 }

@@ -40,5 +40,18 @@ void add_modules_rows(Rows& rows);
 void add_recurrent_rows(Rows& rows);
 void add_pointwise_losses_rows(Rows& rows);
 void add_losses_rows(Rows& rows);
+void add_special_rows(Rows& rows);
+void add_sampling_rows(Rows& rows);
+void add_statistics_rows(Rows& rows);
+void add_search_rows(Rows& rows);
+void add_arrange_rows(Rows& rows);
+void add_linalg_rows(Rows& rows);
+void add_volumes_rows(Rows& rows);
+void add_warping_rows(Rows& rows);
+void add_rare_activation_rows(Rows& rows);
+void add_rare_losses_rows(Rows& rows);
+void add_sequences_rows(Rows& rows);
+void add_fft_rows(Rows& rows);
+void add_aliases_rows(Rows& rows);
 
 }  // namespace table

@@ -114,6 +114,16 @@ RowOptions& RowOptions::contiguous_only() {
   return *this;
 }
 
+RowOptions& RowOptions::on_host() {
+  row_->stays_on_gpu = false;
+  return *this;
+}
+
+RowOptions& RowOptions::no_replay() {
+  row_->replays = false;
+  return *this;
+}
+
 RowOptions& RowOptions::may_alias() {
   row_->checks_aliasing = false;
   return *this;

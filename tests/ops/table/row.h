@@ -134,6 +134,8 @@ struct Row {
   bool any_layout = true;
   bool signed_zeros = true;
   bool checks_aliasing = true;
+  bool stays_on_gpu = true;
+  bool replays = true;
 
   // The name without its variant.
   std::string operation() const;
@@ -172,6 +174,10 @@ class RowOptions {
   RowOptions& contiguous_only();
   // The result may be a view or a copy.
   RowOptions& may_alias();
+  // Given tensors on a GPU, it computes on the CPU.
+  RowOptions& on_host();
+  // It reads values on the host or draws weights, so capture_static may refuse it.
+  RowOptions& no_replay();
   // These cases deliberately differ from libtorch. The test fails if none of them does.
   RowOptions& differs(const char* cases, const char* reason);
 

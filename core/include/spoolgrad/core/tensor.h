@@ -161,6 +161,12 @@ class Tensor {
   // function of the same name.
 #include <spoolgrad/core/methods/autograd.inc>
 #include <spoolgrad/core/methods/elementwise.inc>
+#include <spoolgrad/core/methods/extra/aliases.inc>
+#include <spoolgrad/core/methods/extra/arrange.inc>
+#include <spoolgrad/core/methods/extra/fft.inc>
+#include <spoolgrad/core/methods/extra/linalg.inc>
+#include <spoolgrad/core/methods/extra/special.inc>
+#include <spoolgrad/core/methods/extra/statistics.inc>
 #include <spoolgrad/core/methods/layout.inc>
 #include <spoolgrad/core/methods/math.inc>
 

@@ -47,6 +47,8 @@ requires std::same_as<decltype(Value::kName), const std::string_view> std::ostre
 SPOOLGRAD_NAMED_VALUE(kNone);
 SPOOLGRAD_NAMED_VALUE(kMean);
 SPOOLGRAD_NAMED_VALUE(kSum);
+/// EmbeddingBag alone: the largest.
+SPOOLGRAD_NAMED_VALUE(kMax);
 /// KLDivLoss alone: the sum, divided by the batch's size.
 SPOOLGRAD_NAMED_VALUE(kBatchMean);
 /// Layers by name.
@@ -75,9 +77,15 @@ SPOOLGRAD_NAMED_VALUE(kConstant);
 SPOOLGRAD_NAMED_VALUE(kReflect);
 SPOOLGRAD_NAMED_VALUE(kReplicate);
 SPOOLGRAD_NAMED_VALUE(kCircular);
+/// What grid_sample finds outside the image, if not kZeros.
+SPOOLGRAD_NAMED_VALUE(kBorder);
+SPOOLGRAD_NAMED_VALUE(kReflection);
 /// How an image is resized. For a signal, kLinear takes the place of kBilinear.
 SPOOLGRAD_NAMED_VALUE(kNearest);
+SPOOLGRAD_NAMED_VALUE(kNearestExact);
 SPOOLGRAD_NAMED_VALUE(kBilinear);
+SPOOLGRAD_NAMED_VALUE(kBicubic);
+SPOOLGRAD_NAMED_VALUE(kTrilinear);
 SPOOLGRAD_NAMED_VALUE(kArea);
 
 #undef SPOOLGRAD_NAMED_VALUE
