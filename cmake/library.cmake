@@ -2,13 +2,20 @@
 
 set(spoolgrad_parts core autograd ops nn)
 
-add_library(spoolgrad)
+# The library is the everyday part and the folders named extra, which that part never calls. The
+# first example links to the everyday part alone, so that a newcomer does not wait for the rest.
+add_library(spoolgrad_everyday STATIC EXCLUDE_FROM_ALL)
+add_library(spoolgrad $<TARGET_OBJECTS:spoolgrad_everyday>)
 add_library(spoolgrad::spoolgrad ALIAS spoolgrad)
+set(spoolgrad_libraries spoolgrad_everyday spoolgrad)
 
 set(spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/eigen/include")
 foreach(part IN LISTS spoolgrad_parts)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${part}/src/*.cpp")
-  target_sources(spoolgrad PRIVATE ${sources})
+  file(GLOB_RECURSE extra_sources "${PROJECT_SOURCE_DIR}/${part}/src/extra/*.cpp")
+  list(REMOVE_ITEM sources ${extra_sources})
+  target_sources(spoolgrad_everyday PRIVATE ${sources})
+  target_sources(spoolgrad PRIVATE ${extra_sources})
   list(APPEND spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/${part}/include")
 endforeach()
 
@@ -26,15 +33,17 @@ endforeach()
 set_source_files_properties(
   core/src/build_info.cpp autograd/src/inspect/stack_trace.cpp nn/src/serialize/archive.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-spoolgrad_join_by_folder(spoolgrad)
 
-target_compile_features(spoolgrad PUBLIC cxx_std_20)
-target_include_directories(spoolgrad PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
-target_link_libraries(spoolgrad PRIVATE
-  Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
-  "$<BUILD_INTERFACE:spoolgrad_zip;Iconv::Iconv;nlohmann_json::nlohmann_json>")
+foreach(library IN LISTS spoolgrad_libraries)
+  spoolgrad_join_by_folder(${library})
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
+  target_link_libraries(${library} PRIVATE
+    Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
+    "$<BUILD_INTERFACE:spoolgrad_zip;Iconv::Iconv;nlohmann_json::nlohmann_json>")
+  set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()
 set_target_properties(spoolgrad PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
   VERSION "${PROJECT_VERSION}"
   SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
 
@@ -42,14 +51,16 @@ set_target_properties(spoolgrad PROPERTIES
 set_property(SOURCE core/src/build_info.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   "SPOOLGRAD_VERSION=\"${PROJECT_VERSION}\"" "SPOOLGRAD_ARCH=\"${SPOOLGRAD_ARCH}\"")
 
-# No code calls the check of the processor, so the linker must be told to take it from the archive.
+# No code calls the check of the processor, so the linker must be told to take it from an archive.
+if(APPLE)
+  set(processor_check -Wl,-u,_spoolgrad_check_processor)
+else()
+  set(processor_check -Wl,-u,spoolgrad_check_processor)
+endif()
+target_link_options(spoolgrad_everyday INTERFACE ${processor_check})
 set(spoolgrad_link_options "")
 if(NOT BUILD_SHARED_LIBS)
-  if(APPLE)
-    set(spoolgrad_link_options -Wl,-u,_spoolgrad_check_processor)
-  else()
-    set(spoolgrad_link_options -Wl,-u,spoolgrad_check_processor)
-  endif()
+  set(spoolgrad_link_options ${processor_check})
   target_link_options(spoolgrad INTERFACE ${spoolgrad_link_options})
 endif()
 
@@ -58,10 +69,10 @@ endif()
 if(BUILD_SHARED_LIBS)
   include(CheckCXXCompilerFlag)
   include(CheckLinkerFlag)
-  set_target_properties(spoolgrad PROPERTIES CXX_VISIBILITY_PRESET default)
+  set_target_properties(${spoolgrad_libraries} PROPERTIES CXX_VISIBILITY_PRESET default)
   check_cxx_compiler_flag(-fno-semantic-interposition SPOOLGRAD_HAS_NO_INTERPOSITION)
   if(SPOOLGRAD_HAS_NO_INTERPOSITION)
-    target_compile_options(spoolgrad PRIVATE
+    set_property(TARGET ${spoolgrad_libraries} APPEND PROPERTY COMPILE_OPTIONS
       "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
   endif()
   set(exports "${CMAKE_CURRENT_LIST_DIR}/exports.map")
@@ -71,7 +82,7 @@ if(BUILD_SHARED_LIBS)
     set_property(TARGET spoolgrad APPEND PROPERTY LINK_DEPENDS "${exports}")
   endif()
 else()
-  set_target_properties(spoolgrad PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  set_target_properties(${spoolgrad_libraries} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endif()
 
 # <torch/torch.h> is on the include path only of programs that ask for this target.

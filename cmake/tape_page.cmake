@@ -28,5 +28,5 @@ std::string_view spoolgrad::detail::page_template() {
   return {reinterpret_cast<const char*>(bytes), sizeof(bytes)};
 }
 ]])
-  target_sources(spoolgrad PRIVATE "${output}.cpp")
+  target_sources(spoolgrad_everyday PRIVATE "${output}.cpp")
 endblock()

@@ -60,7 +60,14 @@ add_subdirectory(page)
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND AND CMAKE_NM)
   add_test(NAME layers COMMAND_EXPAND_LISTS COMMAND "${Python3_EXECUTABLE}"
-    "${CMAKE_CURRENT_SOURCE_DIR}/layers/check_layers.py" "${CMAKE_NM}" "$<TARGET_OBJECTS:spoolgrad>")
+    "${CMAKE_CURRENT_SOURCE_DIR}/layers/check_layers.py" "${CMAKE_NM}"
+    "$<TARGET_OBJECTS:spoolgrad_everyday>" "$<TARGET_OBJECTS:spoolgrad>")
+endif()
+
+if(Python3_FOUND AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT SPOOLGRAD_CUDA_EMULATED)
+  add_test(NAME torch_names COMMAND "${Python3_EXECUTABLE}"
+    "${PROJECT_SOURCE_DIR}/scripts/write-torch-names" --check)
+  set_tests_properties(torch_names PROPERTIES ENVIRONMENT "GXX=${CMAKE_CXX_COMPILER}")
 endif()
 
 if(SPOOLGRAD_CCACHE)

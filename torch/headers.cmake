@@ -7,28 +7,41 @@ macro(spoolgrad_list_headers folder)
   endforeach()
 endmacro()
 
-spoolgrad_list_headers(ATen ATen Functions Parallel Tensor TensorIndexing core/Tensor core/grad_mode)
-spoolgrad_list_headers(c10/core Device DeviceType InferenceMode ScalarType TensorOptions)
-spoolgrad_list_headers(c10/util ArrayRef Exception Optional irange)
-spoolgrad_list_headers(torch all arg autograd cuda data enum expanding_array nn optim ordered_dict
-  script serialize utils version)
-spoolgrad_list_headers(torch/csrc/api/include/torch all torch types)
+spoolgrad_list_headers(ATen ATen Context CPUGeneratorImpl Dispatch Functions Parallel Tensor
+  TensorIndexing TensorOperators)
+spoolgrad_list_headers(ATen/core Generator Reduction Tensor TensorBody grad_mode)
+spoolgrad_list_headers(c10/core DefaultDtype Device DeviceType InferenceMode MemoryFormat Scalar
+  ScalarType TensorOptions)
+spoolgrad_list_headers(c10/cuda CUDACachingAllocator)
+spoolgrad_list_headers(c10/util ArrayRef BFloat16 Exception Half Optional OptionalArrayRef complex
+  irange)
+spoolgrad_list_headers(torch all arg autograd cuda data enum expanding_array fft mps nn optim
+  ordered_dict script serialize special utils version)
+spoolgrad_list_headers(torch/csrc Export)
 spoolgrad_list_headers(torch/csrc/autograd autograd custom_function variable)
 spoolgrad_list_headers(torch/data dataloader dataloader_options datasets example iterator samplers
   transforms)
-spoolgrad_list_headers(torch/data/datasets base map mnist tensor)
-spoolgrad_list_headers(torch/data/samplers base random sequential)
+spoolgrad_list_headers(torch/data/datasets base map mnist shared stateful tensor)
+spoolgrad_list_headers(torch/data/samplers base distributed random sequential stream)
 spoolgrad_list_headers(torch/data/transforms base collate lambda stack tensor)
 spoolgrad_list_headers(torch/nn cloneable functional init module modules options pimpl utils)
 foreach(part functional modules options)
-  spoolgrad_list_headers(torch/nn/${part} activation batchnorm conv dropout embedding instancenorm
-    linear loss normalization padding pixelshuffle pooling upsampling)
+  spoolgrad_list_headers(torch/nn/${part} activation batchnorm conv distance dropout embedding fold
+    instancenorm linear loss normalization padding pixelshuffle pooling upsampling)
 endforeach()
 foreach(part modules options)
-  spoolgrad_list_headers(torch/nn/${part} rnn transformercoder transformerlayer)
+  spoolgrad_list_headers(torch/nn/${part} rnn transformer transformercoder transformerlayer)
 endforeach()
-spoolgrad_list_headers(torch/nn/modules/container any functional moduledict modulelist sequential)
+spoolgrad_list_headers(torch/nn functional/vision options/vision)
+spoolgrad_list_headers(torch/nn/modules/container any functional moduledict modulelist named_any
+  parameterdict parameterlist sequential)
 spoolgrad_list_headers(torch/nn/utils clip_grad convert_parameters rnn)
-spoolgrad_list_headers(torch/optim adagrad adam adamw optimizer rmsprop sgd)
+spoolgrad_list_headers(torch/optim adagrad adam adamw lbfgs optimizer rmsprop sgd)
 spoolgrad_list_headers(torch/optim/schedulers lr_scheduler reduce_on_plateau_scheduler step_lr)
 spoolgrad_list_headers(torch/serialize archive input-archive output-archive)
+
+# Programs also name the headers of the folder torch by their full paths.
+set(api_headers torch/torch torch/types ${libtorch_headers})
+list(FILTER api_headers INCLUDE REGEX "^torch/")
+list(FILTER api_headers EXCLUDE REGEX "^torch/csrc/")
+spoolgrad_list_headers(torch/csrc/api/include ${api_headers})

@@ -11,6 +11,7 @@ namespace {
 constinit thread_local AutocastState resting_dtypes{kBFloat16, kFloat16};
 
 std::optional<ScalarType>& dtype_on(DeviceType device, AutocastState& state = autocast_state) {
+  SPOOLGRAD_REQUIRE(device != DeviceType::MPS, "autocast", "there is no back end for mps");
   return device == kCUDA ? state.on_cuda : state.on_cpu;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <spoolgrad/core/cuda.h>
-#include <spoolgrad/core/device.h>
+#include <spoolgrad/core/error.h>
 
 #include <cstddef>
 #include <string>
@@ -42,17 +42,16 @@ void wait_without_checking(Device device) noexcept;
 /// For build_info: "CUDA 13.0" or "no CUDA".
 std::string describe_build();
 
-/// What set_benchmark and set_allow_tf32 were last given.
-bool benchmark();
-bool allow_tf32();
-
 }  // namespace spoolgrad::cuda
 
 namespace spoolgrad::detail {
 
 /// `device` as a tensor on it would give it, so that the two compare equal.
 inline Device resolved(const char* operation, Device device) {
-  return device.is_cpu() ? device : cuda::resolve(operation, device);
+  if (device.is_cpu()) return device;
+  SPOOLGRAD_REQUIRE(device.is_cuda(), operation, "there is no back end for ", device,
+                    "; use cpu or cuda");
+  return cuda::resolve(operation, device);
 }
 
 }  // namespace spoolgrad::detail

@@ -13,14 +13,14 @@ namespace {
 Device parse(std::string_view name) {
   const std::string_view kind = name.substr(0, name.find(':'));
   int index = -1;
-  bool valid = kind == "cpu" || kind == "cuda";
+  bool valid = kind == "cpu" || kind == "cuda" || kind == "mps";
   if (kind.size() < name.size()) {
     const char* end = name.data() + name.size();
     const auto [stop, error] = std::from_chars(name.data() + kind.size() + 1, end, index);
     valid = valid && error == std::errc() && stop == end && index >= 0;
   }
   SPOOLGRAD_REQUIRE(valid, "Device", "\"", name, "\" is not a device; use cpu, cuda or cuda:INDEX");
-  return {kind == "cpu" ? kCPU : kCUDA, index};
+  return {kind == "cpu" ? kCPU : kind == "cuda" ? kCUDA : DeviceType::MPS, index};
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Device::Device(const char* name) : Device(parse(name != nullptr ? name : "")) {}
 std::string Device::str() const { return spoolgrad::str(*this); }
 
 std::ostream& operator<<(std::ostream& out, DeviceType type) {
-  return out << (type == kCPU ? "cpu" : "cuda");
+  return out << (type == kCPU ? "cpu" : type == kCUDA ? "cuda" : "mps");
 }
 
 std::ostream& operator<<(std::ostream& out, Device device) {

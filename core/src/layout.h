@@ -18,6 +18,9 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes);
 /// Row-major strides.
 Dims contiguous_strides(IntArrayRef sizes);
 
+/// The strides of a format other than Preserve. Throws if it is for another number of dimensions.
+Dims strides_in_format(const char* operation, IntArrayRef sizes, MemoryFormat format);
+
 /// Gap-free strides for `sizes` that order the dimensions as `model` does.
 Dims dense_strides_like(IntArrayRef sizes, IntArrayRef model);
 

@@ -7,6 +7,7 @@
 #include <exception>
 #include <mutex>
 
+#include "core/src/observer.h"
 #include "core/src/processors.h"
 #include "core/src/thread_pool.h"
 
@@ -78,6 +79,14 @@ void detail::run_on_threads(int64_t count, int64_t max_threads, RangeBody body,
   SharedLoop loop{body, closure, count, threads};
   share_runner(threads, SharedLoop::run_share, &loop);
   if (loop.error) std::rethrow_exception(loop.error);
+}
+
+void detail::run_parts(int count, const std::function<void(int)>& part) {
+  const auto run = [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) part(static_cast<int>(i));
+  };
+  if (Observer::first() != nullptr) return run(0, count);
+  parallel_for(count, 2 * parallel_grain, run);
 }
 
 }  // namespace spoolgrad

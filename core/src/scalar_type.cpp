@@ -1,9 +1,25 @@
+#include <spoolgrad/core/error.h>
 #include <spoolgrad/core/scalar_type.h>
 
 #include <algorithm>
+#include <atomic>
 #include <ostream>
 
 namespace spoolgrad {
+namespace {
+
+constinit std::atomic<ScalarType> chosen_default_dtype = kFloat32;
+
+}  // namespace
+
+void set_default_dtype(ScalarType type) {
+  SPOOLGRAD_REQUIRE(isFloatingType(type), "set_default_dtype", type,
+                    " is not a floating dtype; choose kFloat32, kFloat64 or a 16-bit one");
+  chosen_default_dtype = type;
+}
+
+ScalarType get_default_dtype() { return chosen_default_dtype.load(std::memory_order_relaxed); }
+ScalarType get_default_complex_dtype() { return promoteTypes(get_default_dtype(), kComplexFloat); }
 
 ScalarType promoteTypes(ScalarType a, ScalarType b) {
   // The enumeration is in order of width, except for three pairs in which neither type can

@@ -37,6 +37,8 @@
 #include <spoolgrad/ops/dropout.h>
 #include <spoolgrad/ops/einsum.h>
 #include <spoolgrad/ops/embedding.h>
+#include <spoolgrad/ops/extra/memory_format.h>
+#include <spoolgrad/ops/extra/storage.h>
 #include <spoolgrad/ops/indexing.h>
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/linalg.h>

@@ -3,7 +3,79 @@
 
 #include "tests/support/expect.h"
 
+// Programs add classes of their own to libtorch's namespaces.
+namespace torch::nn {
+struct DoubledImpl : Module {
+  Tensor forward(const Tensor& x) { return 2 * functional::relu(x); }
+};
+TORCH_MODULE(Doubled);
+namespace functional {
+inline Tensor squared_error(const Tensor& x) { return mse_loss(x, 2 * x, MSELossFuncOptions()); }
+}  // namespace functional
+}  // namespace torch::nn
+namespace torch::data::datasets {
+struct Ones : Dataset<Ones> {
+  Example<> get(size_t /*index*/) override { return {ones({1}), ones({})}; }
+  std::optional<size_t> size() const override { return 1; }
+};
+}  // namespace torch::data::datasets
+
+namespace own_names {
+int save(const torch::Tensor& /*x*/, const std::string& /*path*/) { return 1; }
+int load(torch::Tensor& /*x*/, const std::string& /*path*/) { return 2; }
+int save_image(const torch::Tensor& /*x*/, const std::string& /*path*/) { return 3; }
+int assert_close(const torch::Tensor& /*a*/, const torch::Tensor& /*b*/) { return 4; }
+
+TEST(TorchNames, AProgramsOwnFunctionsAreNotAmbiguous) {
+  torch::Tensor x = torch::ones({1});
+  EXPECT_EQ(save(x, "a") + load(x, "a") + save_image(x, "a") + assert_close(x, x), 10);
+  EXPECT_CLOSE(relu(x), x);  // operations are still found by their arguments
+}
+}  // namespace own_names
+
 namespace {
+
+TEST(TorchNames, ReopenedNamespacesKeepTheirMembers) {
+  using namespace torch;
+  using namespace torch::nn;
+  const Tensor one = data::datasets::Ones().get(0).data;
+  EXPECT_CLOSE(nn::Doubled()(nn::ReLU()(functional::squared_error(one))), tensor(2.0));
+  EXPECT_EQ(torch::complex(one, one).item<c10::complex<float>>(), c10::complex<float>(1, 1));
+}
+
+TEST(TorchNames, AtTensorKeepsTheTypeOfItsNumbers) {
+  EXPECT_CLOSE(at::tensor({0.1, 0.2}), torch::tensor({0.1, 0.2}, torch::kFloat64));
+  EXPECT_CLOSE(at::tensor(7), torch::tensor({7}, torch::kInt32));
+  EXPECT_CLOSE(at::tensor(std::vector<int64_t>{1, 2}), torch::tensor({1, 2}));
+  EXPECT_CLOSE(at::tensor({1, 2}, at::kCPU), torch::tensor({1.0, 2.0}));
+}
+
+template <class T>
+T total_of_first_three(const torch::Tensor& x) {
+  T sum = 0;
+  for (const auto i : c10::irange(3)) sum += x[i].item<float>();
+  return sum;
+}
+
+TEST(TorchNames, DispatchNamesTheElementType) {
+  const auto second = [](const torch::Tensor& x) {
+    return AT_DISPATCH_ALL_TYPES_AND(at::kHalf, x.type(), "second", [&]() -> double {
+      return x.accessor<scalar_t, 1>()[1] + sizeof(scalar_t);
+    });
+  };
+  EXPECT_EQ(second(torch::arange(2, torch::kInt8)), 2);
+  EXPECT_EQ(second(torch::arange(2, torch::kHalf)), 3);
+  EXPECT_EQ(second(torch::arange(2, torch::kDouble)), 9);
+  EXPECT_ERROR(second(torch::ones({2}, torch::kBool)), "second", "bool");
+  EXPECT_EQ(total_of_first_three<float>(torch::ones({4})), 3);
+}
+
+TEST(TorchNames, WarnOnceWarnsOnce) {
+  const spoolgrad::test::Warnings warnings;
+  for (const auto i : c10::irange(3)) TORCH_WARN_ONCE("turn ", i);
+  EXPECT_EQ(warnings.messages, std::vector<std::string>{"turn 0"});
+  EXPECT_ERROR(AT_ASSERTM(1 > 2, "no ", 3), "no 3");
+}
 
 TEST(TorchNames, EverydayIdiomsOfLibtorchPrograms) {
   const torch::Device device = torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;

@@ -100,14 +100,21 @@ def include_faults() -> Iterator[str]:
 def link_faults(nm: str, objects: list[str]) -> Iterator[str]:
     definers: dict[str, str] = {}
     calls: set[tuple[str, str]] = set()
+    extra_symbols: set[str] = set()
+    everyday_calls: set[str] = set()
     for file in objects:
-        layer = layer_of(file.rpartition("spoolgrad.dir/")[2])
+        name = file.rpartition(".dir/")[2]
+        layer, is_extra = layer_of(name), re.search("src[_/]extra[_/]", name) is not None
         listing = subprocess.check_output([nm, "--demangle", "--extern-only", file], text=True)
         for kind, symbol in re.findall(r"^\w* +([TDBRU]) (.+)$", listing, re.MULTILINE):
             if kind == "U":
                 calls.add((layer, symbol))
             else:
                 definers[symbol] = layer
+            if (kind == "U") != is_extra:
+                (extra_symbols if is_extra else everyday_calls).add(symbol)
+    for symbol in sorted(extra_symbols & everyday_calls):
+        yield f"the everyday part calls {symbol}, of extra"
     crossings = [(user, definers[name], name) for user, name in calls if name in definers]
     if not any(user == "ops" and used == "engine" for user, used, _ in crossings):
         sys.exit("nm shows no call from an operation to the engine, so its output was misread")

@@ -17,13 +17,39 @@ namespace {
 
 using Names = std::set<std::string>;
 
-// What libtorch lacks, what only prints or moves a tensor to a GPU, and the methods that manage its
-// history. They have tests of their own.
-const Names kWithoutRows = {"assert_close",  "operator<<",     "set_name",          "cuda",
-                            "requires_grad", "requires_grad_", "set_requires_grad", "is_leaf",
-                            "grad_fn",       "output_nr",      "backward",          "grad",
-                            "mutable_grad",  "retain_grad",    "retains_grad",      "register_hook",
-                            "remove_hook",   "set_data",       "is_pinned",         "pin_memory"};
+// What libtorch lacks, what only describes a tensor or moves it to a GPU, and the methods that
+// manage its history or its storage. They have tests of their own.
+const Names kWithoutRows = {"assert_close",
+                            "operator<<",
+                            "set_name",
+                            "cuda",
+                            "requires_grad",
+                            "requires_grad_",
+                            "set_requires_grad",
+                            "is_leaf",
+                            "grad_fn",
+                            "output_nr",
+                            "backward",
+                            "grad",
+                            "mutable_grad",
+                            "retain_grad",
+                            "retains_grad",
+                            "register_hook",
+                            "remove_hook",
+                            "set_data",
+                            "is_pinned",
+                            "pin_memory",
+                            "storage",
+                            "has_storage",
+                            "set_",
+                            "type",
+                            "toString",
+                            "print",
+                            "is_sparse",
+                            "is_quantized",
+                            "is_meta",
+                            "is_mps",
+                            "is_inference"};
 
 // The public functions that are declared at this indentation, and mention `word`. Formatted code
 // indents the rest of a declaration and its body further.

@@ -135,8 +135,8 @@ std::vector<std::string> notes_on(const Tensor& tensor, const PrintOptions& opti
   }
 
   const ScalarType dtype = tensor.dtype();
-  const bool evident = dtype == kBool || dtype == kInt64 || dtype == kComplexFloat;
-  if (dtype != kFloat32 && (empty || !evident)) notes.push_back(str("dtype=", dtype));
+  const bool evident = dtype == kBool || dtype == kInt64 || dtype == get_default_complex_dtype();
+  if (dtype != get_default_dtype() && (empty || !evident)) notes.push_back(str("dtype=", dtype));
 
   if (!tensor.is_leaf()) {
     notes.push_back("grad_fn=<" + tensor.grad_fn()->name() + '>');

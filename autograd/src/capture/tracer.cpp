@@ -31,6 +31,8 @@ Tracer::Tracer(TensorList arguments, Purpose purpose)
   trace_.grad_mode = GradMode::is_enabled();
   trace_.inference_mode = InferenceMode::is_enabled();
   trace_.autocast = autocast_state;
+  trace_.preparations.emplace_back(
+      [dtype = get_default_dtype()] { return get_default_dtype() == dtype; });
   for (const Tensor& argument : arguments) {
     trace_.first_positions.push_back(first_position(arguments, trace_.arguments.size()));
     const Tensor& copy = trace_.arguments.emplace_back(buffer_like(argument));

@@ -140,6 +140,8 @@ void write_png(const std::string& path, const Tensor& pixels) {
 
 }  // namespace
 
+namespace no_adl {
+
 void save_image(const Tensor& image, const std::string& path, const SaveImageOptions& options) {
   check_arguments(image, options);
   Tensor batch = to_bytes(image.detach().cpu(), options.normalize());
@@ -147,4 +149,5 @@ void save_image(const Tensor& image, const std::string& path, const SaveImageOpt
   write_png(path, make_grid(batch, options).permute({1, 2, 0}));
 }
 
+}  // namespace no_adl
 }  // namespace spoolgrad

@@ -85,8 +85,8 @@ void NormImplBase<kSpatialDims, Derived, Options>::reset() {
     return this->register_buffer(name,
                                  options.track_running_stats() ? empty(sizes, dtype) : Tensor());
   };
-  running_mean = buffer("running_mean", channels, kFloat32);
-  running_var = buffer("running_var", channels, kFloat32);
+  running_mean = buffer("running_mean", channels, buffer_dtype(get_default_dtype()));
+  running_var = buffer("running_var", channels, buffer_dtype(get_default_dtype()));
   num_batches_tracked = buffer("num_batches_tracked", {}, kInt64);
   this->built_options_ = values_of(fixed_norm_options(options));
   reset_parameters();

@@ -140,6 +140,8 @@ std::vector<Tensor> read_numbered(const char* kind, const LoadFrom& from,
 
 }  // namespace
 
+namespace no_adl {
+
 void save(const Tensor& tensor, const SaveTo& to) { write("tensor", numbered({tensor}), to); }
 
 void save(const std::vector<Tensor>& tensors, const SaveTo& to) {
@@ -204,6 +206,8 @@ void load(Checkpoint& checkpoint, const LoadFrom& from) {
   const bool has_places = content.metadata[kVersionKey] != "1";
   naming_source(from, [&] { checkpoint.restore(content.tensors, has_places); });
 }
+
+}  // namespace no_adl
 
 void serialize::OutputArchive::save_to(const SaveTo& to) const {
   spoolgrad::write("archive", {tensors_, {}}, to);

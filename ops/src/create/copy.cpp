@@ -87,9 +87,11 @@ struct Copy {
   const char* name;
   bool non_blocking = false;
 
-  Tensor forward(const Tensor& x, ScalarType dtype, Device device, bool keep_order) const {
-    Tensor y = keep_order ? dense_like(name, x, dtype, device)
-                          : make_tensor(name, x.sizes(), dtype, device);
+  Tensor forward(const Tensor& x, ScalarType dtype, Device device, MemoryFormat format) const {
+    Tensor y = format == MemoryFormat::Preserve
+                   ? dense_like(name, x, dtype, device)
+                   : make_tensor(name, x.sizes(), strides_in_format(name, x.sizes(), format), dtype,
+                                 device);
     if (non_blocking && x.is_cuda() && y.is_cpu()) pin_new_tensor(name, y);
     copy_in_mode(y, x, {non_blocking, /*is_to_new_tensor=*/true});
     return y;
@@ -195,25 +197,34 @@ void Factory::fill(const Tensor& elements, const Scalar& value) const {
 
 }  // namespace detail
 
-Tensor Tensor::to(Device device, ScalarType dtype, bool non_blocking, bool copy) const {
+Tensor Tensor::to(Device device, ScalarType dtype, bool non_blocking, bool copy,
+                  std::optional<MemoryFormat> format) const {
   device = detail::resolved("to", device);
-  if (impl("to").dtype == dtype && impl_->device == device && !copy) return *this;
-  return run(detail::Copy{"to", non_blocking}, *this, dtype, device, true);
+  const MemoryFormat order = format.value_or(MemoryFormat::Preserve);
+  if (impl("to").dtype == dtype && impl_->device == device && !copy) {
+    if (order == MemoryFormat::Preserve) return *this;
+    if (order == suggest_memory_format() && is_contiguous(order)) return *this;
+  }
+  return run(detail::Copy{"to", non_blocking}, *this, dtype, device, order);
 }
 
-Tensor Tensor::to(ScalarType dtype, bool non_blocking, bool copy) const {
-  return to(impl("to").device, dtype, non_blocking, copy);
+Tensor Tensor::to(ScalarType dtype, bool non_blocking, bool copy,
+                  std::optional<MemoryFormat> format) const {
+  return to(impl("to").device, dtype, non_blocking, copy, format);
 }
 
-Tensor Tensor::to(const Tensor& other, bool non_blocking, bool copy) const {
-  return to(other.impl("to").device, other.dtype(), non_blocking, copy);
+Tensor Tensor::to(const Tensor& other, bool non_blocking, bool copy,
+                  std::optional<MemoryFormat> format) const {
+  return to(other.impl("to").device, other.dtype(), non_blocking, copy, format);
 }
 
-Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy) const {
+Tensor Tensor::to(TensorOptions options, bool non_blocking, bool copy,
+                  std::optional<MemoryFormat> format) const {
   SPOOLGRAD_REQUIRE(!options.requires_grad(), "to",
                     "the options cannot set requires_grad; call requires_grad_() on the result");
-  const Tensor moved = to(options.device_opt().value_or(impl("to").device),
-                          options.dtype_opt().value_or(dtype()), non_blocking, copy);
+  const Tensor moved =
+      to(options.device_opt().value_or(impl("to").device), options.dtype_opt().value_or(dtype()),
+         non_blocking, copy, format ? format : options.memory_format_opt());
   return options.pinned_memory() ? moved.pin_memory() : moved;
 }
 
@@ -224,14 +235,16 @@ Tensor Tensor::pin_memory() const {
   return is_pinned() ? *this : run(detail::Pin{}, *this);
 }
 
-Tensor Tensor::clone() const {
+Tensor Tensor::clone(std::optional<MemoryFormat> format) const {
   const detail::TensorImpl& source = impl("clone");
-  return run(detail::Copy{"clone"}, *this, source.dtype, source.device, true);
+  return run(detail::Copy{"clone"}, *this, source.dtype, source.device,
+             format.value_or(MemoryFormat::Preserve));
 }
 
-Tensor Tensor::contiguous() const {
-  if (impl("contiguous").contiguous) return *this;
-  return run(detail::Copy{"contiguous"}, *this, dtype(), device(), false);
+Tensor Tensor::contiguous(MemoryFormat format) const {
+  const bool is_row_major = impl("contiguous").contiguous;
+  if (format == MemoryFormat::Contiguous ? is_row_major : is_contiguous(format)) return *this;
+  return run(detail::Copy{"contiguous"}, *this, dtype(), device(), format);
 }
 
 Tensor& Tensor::copy_(const Tensor& source, bool non_blocking) const {
@@ -251,7 +264,7 @@ Tensor& Tensor::zero_() const { return detail::fill("zero_", self(), 0); }
 Tensor& Tensor::operator=(const Tensor& source) && { return copy_(source); }
 Tensor& Tensor::operator=(const Scalar& value) && { return fill_(value); }
 
-SPOOLGRAD_FREE_FUNCTION(clone, (), ())
+SPOOLGRAD_FREE_FUNCTION(clone, (std::optional<MemoryFormat> format), (format))
 Tensor& fill_(Tensor& self, const Scalar& value) { return self.fill_(value); }
 Tensor& fill_(Tensor& self, const Tensor& value) { return self.fill_(value); }
 Tensor& zero_(Tensor& self) { return self.zero_(); }

@@ -67,12 +67,18 @@ class Factory {
   /// A new tensor. `strides` may be left out for row-major order.
   static Factory fresh(const char* name, IntArrayRef sizes, TensorOptions options,
                        IntArrayRef strides = {}) {
-    return {name, {}, {}, sizes, options, strides};
+    const std::optional<MemoryFormat> format = options.memory_format_opt();
+    if (!format) return {name, {}, {}, sizes, options, strides};
+    SPOOLGRAD_REQUIRE(strides.empty(), name, "give either strides or a memory format");
+    return {name, {}, {}, sizes, options, strides_in_format(name, sizes, *format)};
   }
   /// A new tensor that is like `model` in all that the options leave open.
   static Factory like(const char* name, const Tensor& model, TensorOptions options = {}) {
     options = options_like(name, model, options);
-    if (model.is_contiguous()) return fresh(name, model.sizes(), options);
+    if (options.memory_format_opt() == MemoryFormat::Preserve) options = options.memory_format({});
+    if (model.is_contiguous() || options.has_memory_format()) {
+      return fresh(name, model.sizes(), options);
+    }
     return fresh(name, model.sizes(), options, dense_strides_like(model.sizes(), model.strides()));
   }
   /// The caller's tensor, in its own dtype. `parameters` are those of a distribution.

@@ -43,7 +43,7 @@ void for_each_leaf(const TensorLiteral& literal, IntArrayRef sizes, const Visit&
 /// As in libtorch, the types of C++'s plain literals give way to Python's defaults.
 ScalarType default_dtype(ScalarType written) {
   if (written == kInt32) return kInt64;
-  return written == kFloat64 ? kFloat32 : written;
+  return written == kFloat32 || written == kFloat64 ? get_default_dtype() : written;
 }
 
 /// Writes the elements of a number or an array at `to`, and returns where the next ones go.
@@ -70,7 +70,7 @@ Tensor tensor(const TensorLiteral& values, TensorOptions options) {
     const ScalarType own = default_dtype(leaf.dtype);
     widest = promoteTypes(widest.value_or(own), own);
   });
-  options = detail::with_default(widest.value_or(kFloat32), options);
+  options = detail::with_default(widest.value_or(get_default_dtype()), options);
   detail::check_requires_grad("tensor", options);
 
   const ScalarType dtype = options.dtype();
@@ -82,7 +82,8 @@ Tensor tensor(const TensorLiteral& values, TensorOptions options) {
   std::byte* next = detail::host_access("tensor", on_host);
   for_each_leaf(values, sizes,
                 [&](const TensorLiteral& leaf) { next = write_leaf(leaf, dtype, next); });
-  return on_host.to(options.device(), dtype).requires_grad_(options.requires_grad());
+  return on_host.to(options.device(), dtype, false, false, options.memory_format_opt())
+      .requires_grad_(options.requires_grad());
 }
 
 Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
@@ -90,6 +91,9 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
   const ScalarType dtype = options.dtype();
   const Device device = detail::resolved("from_blob", options.device());
   detail::check_requires_grad("from_blob", options);
+  SPOOLGRAD_REQUIRE(
+      options.memory_format_opt().value_or(MemoryFormat::Contiguous) == MemoryFormat::Contiguous,
+      "from_blob", "it takes no memory format; give the strides instead");
   const int64_t span = detail::span_of("from_blob", sizes, strides);
   SPOOLGRAD_REQUIRE(data != nullptr || span == 0, "from_blob",
                     "the pointer is null, but the sizes ", sizes, " call for ", span, " elements");

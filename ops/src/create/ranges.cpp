@@ -148,7 +148,7 @@ Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) {
 }
 Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, TensorOptions options) {
   const Range range(start, end, step);
-  options = detail::with_default(range.is_integral() ? kInt64 : kFloat32, options);
+  options = detail::with_default(range.is_integral() ? kInt64 : get_default_dtype(), options);
   return range.write(Factory::fresh("arange", {range.length()}, options));
 }
 Tensor& arange_out(Tensor& out, const Scalar& end) { return arange_out(out, 0, end, 1); }
@@ -158,8 +158,9 @@ Tensor& arange_out(Tensor& out, const Scalar& start, const Scalar& end, const Sc
 }
 
 Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptions options) {
-  const bool is_complex = start.isComplex() || end.isComplex();
-  options = detail::with_default(is_complex ? kComplexFloat : kFloat32, options);
+  if (start.isComplex() || end.isComplex()) {
+    options = detail::with_default(get_default_complex_dtype(), options);
+  }
   return write_linspace(Factory::fresh("linspace", {steps}, options), start, end);
 }
 Tensor& linspace_out(Tensor& out, const Scalar& start, const Scalar& end, int64_t steps) {

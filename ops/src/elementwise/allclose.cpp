@@ -88,8 +88,8 @@ bool allclose(const Tensor& self, const Tensor& other, double rtol, double atol,
                           close_elements("allclose", self, other, {rtol, atol}, equal_nan));
 }
 
-void assert_close(const Tensor& actual, const Tensor& expected, std::optional<double> rtol,
-                  std::optional<double> atol, bool equal_nan) {
+void no_adl::assert_close(const Tensor& actual, const Tensor& expected, std::optional<double> rtol,
+                          std::optional<double> atol, bool equal_nan) {
   detail::common_device("assert_close", {actual, expected});
   SPOOLGRAD_REQUIRE(actual.is_same_size(expected), "assert_close", "the shape is ", actual.sizes(),
                     " but ", expected.sizes(), " was expected");

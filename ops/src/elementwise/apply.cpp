@@ -28,7 +28,7 @@ ScalarType accepted_dtype(const Elementwise& operation, ScalarType dtype) {
       (operation.accepts & (formulas::kInteger | formulas::kFloating)) == formulas::kFloating;
   SPOOLGRAD_REQUIRE(needs_floating && isIntegralType(dtype, true), operation.name, dtype,
                     " is not supported; convert the tensor with to()");
-  return kFloat32;
+  return get_default_dtype();
 }
 
 // Integers are computed wide enough for every input, so that a uint8 200 is less than 300.

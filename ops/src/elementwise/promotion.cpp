@@ -33,7 +33,8 @@ ScalarType Promotion::result() const {
 }
 
 ScalarType default_dtype_of(const Scalar& scalar) {
-  return scalar.isComplex() ? kComplexFloat : scalar.isFloatingPoint() ? kFloat32 : scalar.type();
+  if (scalar.isComplex()) return get_default_complex_dtype();
+  return scalar.isFloatingPoint() ? get_default_dtype() : scalar.type();
 }
 
 }  // namespace spoolgrad::detail

@@ -18,7 +18,7 @@ class Promotion {
   std::optional<ScalarType> tensors_, zero_dim_, scalars_;
 };
 
-/// The dtype that a scalar gets when it stands alone: bool, int64, float32 or complex64.
+/// The dtype that a scalar gets when it stands alone: bool, int64, or a default dtype.
 ScalarType default_dtype_of(const Scalar& scalar);
 
 }  // namespace spoolgrad::detail

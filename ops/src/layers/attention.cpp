@@ -102,7 +102,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
 Tensor causal_mask(int64_t length, TensorOptions options) {
   SPOOLGRAD_REQUIRE(length >= 0, "causal_mask", "the length is ", length,
                     " but cannot be negative");
-  SPOOLGRAD_REQUIRE(isFloatingType(detail::with_default(kFloat32, options).dtype()), "causal_mask",
+  SPOOLGRAD_REQUIRE(isFloatingType(options.dtype()), "causal_mask",
                     "the mask is added to the scores, so it cannot be ", options.dtype(),
                     "; pass a floating dtype");
   return full({length, length}, -INFINITY, options.requires_grad(false))

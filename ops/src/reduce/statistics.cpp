@@ -157,7 +157,7 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const detail::ReducedShape shape("logsumexp", self, dim, keepdim);
   const ScalarType dtype =
       autocast_result(kWidenOnGpu, {self})
-          .value_or(isIntegralType(self.dtype(), true) ? kFloat32 : self.dtype());
+          .value_or(isIntegralType(self.dtype(), true) ? get_default_dtype() : self.dtype());
   if (shape.count == 0) return self.sum(dim, keepdim, dtype).log();
   return run(detail::LogSumExp{shape.kept, dtype}, self, shape).result;
 }

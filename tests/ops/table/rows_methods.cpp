@@ -36,6 +36,46 @@ void add_history_rows(Rows& rows) {
   rows.add("variable_data", {grid}, AS_METHOD(variable_data)).only("i64, f64").no_gradient();
 }
 
+using torch::MemoryFormat;
+
+// A tensor, and what it says of its order in memory.
+Results with_order(const Tensor& x) {
+  Shape order = x.strides().vec();
+  order.push_back(x.is_contiguous(MemoryFormat::ChannelsLast));
+  order.push_back(x.suggest_memory_format() == MemoryFormat::Contiguous);
+  return Tensors{x, torch::tensor(order).to(x.device())};
+}
+
+void add_memory_format_rows(Rows& rows) {
+  const auto add = [&](const char* name, Sizes shape, Call call) {
+    return rows.add(name, {sample(shape)}, call)
+        .only("f64")
+        .contiguous_only()
+        .may_alias()
+        .no_replay();
+  };
+  static constexpr MemoryFormat kLast = MemoryFormat::ChannelsLast;
+  add("contiguous/channels_last", {2, 3, 4, 5}, CALL(with_order(x.contiguous(kLast))));
+  add("contiguous/channels_last_already", {2, 1, 4, 5}, CALL(with_order(x.contiguous(kLast))));
+  add("contiguous/volumes", {2, 3, 1, 2, 2},
+      CALL(with_order(x.contiguous(MemoryFormat::ChannelsLast3d))));
+  add("clone/channels_last", {1, 3, 2, 2}, CALL(with_order(x.clone(kLast).clone())));
+  add("to/channels_last", {2, 3, 4, 5}, CALL(with_order(x.to(kLast) * 2)));
+  add("to/one_channel_last", {2, 1, 4, 5}, CALL(with_order(x.to(kLast))));
+  add("to/one_pixel", {2, 3, 1, 1}, CALL(with_order(x.to(kLast))));
+  add("to/one_element", {2, 1, 1, 1}, CALL(with_order(x.to(kLast))));
+  add("to/row_major", {2, 3, 2, 2},
+      CALL(with_order(x.to(kLast).to(x.scalar_type(), false, false, MemoryFormat::Contiguous))));
+  add("zeros_like/channels_last", {2, 3, 2, 2}, CALL(with_order(torch::zeros_like(x, {}, kLast))))
+      .no_gradient();
+  add("ones_like/preserve", {2, 3, 2, 2},
+      CALL(with_order(torch::ones_like(x.to(kLast), MemoryFormat::Preserve))))
+      .no_gradient();
+  add("empty/channels_last", {2, 3, 2, 2},
+      CALL(with_order(torch::empty(x.sizes(), options.memory_format(kLast)).zero_())))
+      .no_gradient();
+}
+
 void add_overload_rows(Rows& rows) {
   const Input grid = sample({kN, kM});
   rows.add("to/tensor", {positive({3}).as(torch::kFloat64), sample({2}).constant()},
@@ -75,6 +115,7 @@ void add_function_and_method_rows(Rows& rows) {
 void add_methods_rows(Rows& rows) {
   add_in_place_shape_rows(rows);
   add_history_rows(rows);
+  add_memory_format_rows(rows);
   add_overload_rows(rows);
   add_function_and_method_rows(rows);
 }

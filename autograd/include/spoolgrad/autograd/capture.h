@@ -54,6 +54,8 @@ class Captured {
   std::shared_ptr<Shared> shared_;
 };
 
+namespace no_adl {
+
 /// Runs a step's C++ at each call, but holds back its large elementwise kernels, and on a GPU all
 /// kernels, to run them fused. The step may do anything, and its results are those of plain calls,
 /// bit for bit. capture_static() is faster on tiny steps, but asks for a promise.
@@ -61,6 +63,8 @@ template <class Step>
 Captured<Step> capture(Step step) {
   return Captured<Step>(std::move(step));
 }
+
+}  // namespace no_adl
 
 /// What capture_static() returns. Copies share the step and its plans.
 template <class Step>
@@ -115,6 +119,8 @@ class StaticCaptured {
   std::shared_ptr<Shared> shared_;
 };
 
+namespace no_adl {
+
 /// Traces the kernels that a step launches, and replays them without running its C++. The step
 /// returns a tensor, a tuple or vector of them, or nothing, and may not read values on the host.
 ///
@@ -126,4 +132,5 @@ StaticCaptured<Step> capture_static(Step step, StaticCaptureOptions options = {}
   return StaticCaptured<Step>(std::move(step), options);
 }
 
+}  // namespace no_adl
 }  // namespace spoolgrad

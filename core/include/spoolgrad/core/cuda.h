@@ -43,7 +43,9 @@ void empty_cache();
 /// Whether a convolution times its algorithms once for each shape and keeps the fastest. Results
 /// may then differ from run to run. Off at first.
 void set_benchmark(bool enabled);
+bool benchmark();
 /// Whether float32 products may round their inputs to TF32, for speed. Off at first.
 void set_allow_tf32(bool allowed);
+bool allow_tf32();
 
 }  // namespace spoolgrad::cuda

@@ -6,9 +6,9 @@
 
 namespace spoolgrad {
 
-/// The kind of processor whose memory holds a tensor.
-enum class DeviceType : int8_t { CPU, CUDA };
-/// The usual names of the two kinds.
+/// The kind of processor whose memory holds a tensor. Apple's MPS can be named, but holds none.
+enum class DeviceType : int8_t { CPU, CUDA, MPS };
+/// The usual names of the two kinds that do.
 inline constexpr DeviceType kCPU = DeviceType::CPU;
 inline constexpr DeviceType kCUDA = DeviceType::CUDA;
 
@@ -31,6 +31,7 @@ class Device {
   constexpr bool has_index() const { return index_ >= 0; }
   constexpr bool is_cpu() const { return type_ == kCPU; }
   constexpr bool is_cuda() const { return type_ == kCUDA; }
+  constexpr bool is_mps() const { return type_ == DeviceType::MPS; }
   /// Such as "cuda:1".
   std::string str() const;
 

@@ -6,6 +6,11 @@
 
 namespace spoolgrad {
 
+// Argument-dependent lookup (ADL) lets `relu(x)` find spoolgrad::relu, as with libtorch. It does
+// not look in here, so a program may have a save() or a save_image() of its own.
+namespace no_adl {}
+using namespace no_adl;
+
 /// What the library throws. The message gives the operation, the values and the remedy.
 class Error : public std::runtime_error {
  public:
@@ -28,6 +33,8 @@ class Error : public std::runtime_error {
   size_t operation_length_ = 0;
 };
 
+namespace no_adl {
+
 /// Streams its arguments into one string, whatever the program's locale.
 template <class... Pieces>
 std::string str(const Pieces&... pieces) {
@@ -36,6 +43,8 @@ std::string str(const Pieces&... pieces) {
   static_cast<void>((text << ... << pieces));
   return text.str();
 }
+
+}  // namespace no_adl
 
 namespace detail {
 

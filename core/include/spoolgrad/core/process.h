@@ -12,6 +12,12 @@ void set_num_threads(int count);
 /// may use, within its container's CPU quota.
 int get_num_threads();
 
+namespace detail {
+/// Calls `part(0)` to `part(count - 1)` on the kernels' threads, or on this one while a tool such
+/// as capture_static watches it.
+void run_parts(int count, const std::function<void(int)>& part);
+}  // namespace detail
+
 /// Returns to the system the host memory that is kept for reuse, but for the small blocks of other
 /// threads. A GPU has cuda::empty_cache().
 void empty_cache();

@@ -69,6 +69,13 @@ ScalarType promoteTypes(ScalarType a, ScalarType b);
 /// integer, or anything else to bool.
 bool canCast(ScalarType from, ScalarType to);
 
+/// The dtype of new tensors and parameters, and of integers that are divided or meet a fraction. It
+/// is float32 at first, must be a floating one, and is the same for all threads.
+void set_default_dtype(ScalarType type);
+ScalarType get_default_dtype();
+/// The complex dtype that holds it.
+ScalarType get_default_complex_dtype();
+
 /// The name that Python uses, such as "float32".
 const char* toString(ScalarType type);
 /// Prints that name.

@@ -20,6 +20,8 @@
 namespace spoolgrad {
 
 class Tensor;
+class TensorType;
+class UntypedStorage;
 /// A borrowed list of tensors: a vector, an array or braces.
 using TensorList = ArrayRef<Tensor>;
 
@@ -70,6 +72,9 @@ class Tensor {
   int64_t numel() const { return defined() ? impl_->numel : 0; }
   int64_t storage_offset() const { return impl("storage_offset").offset; }
   bool is_contiguous() const { return impl("is_contiguous").contiguous; }
+  bool is_contiguous(MemoryFormat format) const;
+  /// The format that orders the dimensions as the strides do; Contiguous if none does.
+  MemoryFormat suggest_memory_format() const;
   bool is_same_size(const Tensor& other) const { return sizes() == other.sizes(); }
 
   /// What the elements are, how many bytes they take, and where they live.
@@ -87,7 +92,6 @@ class Tensor {
   bool is_signed() const { return dtype() != kBool && dtype() != kUInt8; }
   bool is_cpu() const { return device().is_cpu(); }
   bool is_cuda() const { return device().is_cuda(); }
-  bool is_sparse() const { return false; }
 
   /// What is shared: the tensor itself, its storage, a base; and how many handles it has.
   bool is_same(const Tensor& other) const { return impl_ == other.impl_; }
@@ -167,6 +171,7 @@ class Tensor {
 #include <spoolgrad/core/methods/extra/linalg.inc>
 #include <spoolgrad/core/methods/extra/special.inc>
 #include <spoolgrad/core/methods/extra/statistics.inc>
+#include <spoolgrad/core/methods/extra/storage.inc>
 #include <spoolgrad/core/methods/layout.inc>
 #include <spoolgrad/core/methods/math.inc>
 

@@ -44,6 +44,7 @@ nn::ModelSummary summarize(nn::Module& model, const std::function<void()>& forwa
 }
 
 namespace nn {
+namespace no_adl {
 
 /// Runs a module, its holder or its pointer on `inputs` to find each layer's output shape. The run
 /// is in evaluation mode and is not recorded, so it leaves the model as it was.
@@ -55,9 +56,11 @@ ModelSummary summary(Model&& model, const Inputs&... inputs) {
     });
   } else {
     SPOOLGRAD_REQUIRE(model, "summary", "there is no model: the holder or the pointer is empty");
-    return nn::summary(*model, inputs...);
+    return no_adl::summary(*model, inputs...);
   }
 }
 
+}  // namespace no_adl
+using namespace no_adl;
 }  // namespace nn
 }  // namespace spoolgrad

@@ -156,6 +156,8 @@ detail::Safetensors detail::read_tensor_file(InputFile& file) {
   return tensors ? Safetensors{std::move(*tensors), {}} : read_safetensors(file);
 }
 
+namespace no_adl {
+
 NamedTensors load_tensors(const std::string& path) {
   InputFile file(kLoad, path);
   return read_tensor_file(file).tensors;
@@ -175,4 +177,5 @@ void save_tensors(const NamedTensors& tensors, const std::string& path) {
   detail::write_safetensors(kSave, path, {tensors, {{"format", "pt"}}});
 }
 
+}  // namespace no_adl
 }  // namespace spoolgrad

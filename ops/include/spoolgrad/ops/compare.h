@@ -16,10 +16,13 @@ Tensor isclose(const Tensor& self, const Tensor& other, double rtol = 1e-5, doub
 bool allclose(const Tensor& self, const Tensor& other, double rtol = 1e-5, double atol = 1e-8,
               bool equal_nan = false);
 
+namespace no_adl {
+
 /// Throws an Error that says where and by how much, unless the tensors have one shape and dtype and
 /// are close everywhere. A tolerance that is left out is torch.testing's for that dtype.
 void assert_close(const Tensor& actual, const Tensor& expected,
                   std::optional<double> rtol = std::nullopt,
                   std::optional<double> atol = std::nullopt, bool equal_nan = false);
 
+}  // namespace no_adl
 }  // namespace spoolgrad

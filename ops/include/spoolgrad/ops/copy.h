@@ -5,7 +5,7 @@
 namespace spoolgrad {
 
 /// A copy of the elements, through which gradients flow.
-Tensor clone(const Tensor& self);
+Tensor clone(const Tensor& self, std::optional<MemoryFormat> format = std::nullopt);
 
 /// Sets every element to `value`, which is a number or a 0-dim tensor.
 Tensor& fill_(Tensor& self, const Scalar& value);

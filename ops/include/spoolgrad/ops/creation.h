@@ -7,12 +7,13 @@
 #include <string_view>
 #include <vector>
 
-// New tensors. Unless the options say otherwise they are float32, on the CPU, and need no gradient.
+// New tensors. Unless the options say otherwise they have the default dtype, are on the CPU, and
+// need no gradient.
 
 namespace spoolgrad {
 
 /// A copy of a number, a vector, or nested braces such as `{{1, 2}, {3, 4}}`. Unless the options
-/// give a dtype, `int` and `long` become int64, and `float` and `double` become float32.
+/// give a dtype, `int` and `long` become int64, and `float` and `double` the default.
 Tensor tensor(const detail::TensorLiteral& values, TensorOptions options = {});
 
 /// A tensor over the caller's memory, with no copy. The memory must outlive the tensor and its
@@ -35,7 +36,7 @@ Tensor& zeros_out(Tensor& out, IntArrayRef size);
 /// All ones.
 Tensor ones(IntArrayRef size, TensorOptions options = {});
 Tensor& ones_out(Tensor& out, IntArrayRef size);
-/// All `fill_value`, whose kind gives the default dtype: bool, int64, float32 or complex64.
+/// All `fill_value`, whose kind chooses the dtype: bool, int64, floating or complex.
 Tensor full(IntArrayRef size, const Scalar& fill_value, TensorOptions options = {});
 Tensor& full_out(Tensor& out, IntArrayRef size, const Scalar& fill_value);
 /// A 0-dim tensor.

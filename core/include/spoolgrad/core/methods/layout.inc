@@ -6,11 +6,16 @@ Tensor new_zeros(IntArrayRef size, TensorOptions options = {}) const;
 Tensor new_ones(IntArrayRef size, TensorOptions options = {}) const;
 Tensor new_full(IntArrayRef size, const Scalar& value, TensorOptions options = {}) const;
 
-/// This tensor with another dtype or device; itself if nothing changes and `copy` is false.
-Tensor to(TensorOptions options = {}, bool non_blocking = false, bool copy = false) const;
-Tensor to(Device device, ScalarType dtype, bool non_blocking = false, bool copy = false) const;
-Tensor to(ScalarType dtype, bool non_blocking = false, bool copy = false) const;
-Tensor to(const Tensor& other, bool non_blocking = false, bool copy = false) const;
+/// This tensor with another dtype, device or memory format; itself if nothing changes and `copy` is
+/// false.
+Tensor to(TensorOptions options = {}, bool non_blocking = false, bool copy = false,
+          std::optional<MemoryFormat> format = std::nullopt) const;
+Tensor to(Device device, ScalarType dtype, bool non_blocking = false, bool copy = false,
+          std::optional<MemoryFormat> format = std::nullopt) const;
+Tensor to(ScalarType dtype, bool non_blocking = false, bool copy = false,
+          std::optional<MemoryFormat> format = std::nullopt) const;
+Tensor to(const Tensor& other, bool non_blocking = false, bool copy = false,
+          std::optional<MemoryFormat> format = std::nullopt) const;
 Tensor toType(ScalarType type) const { return to(type); }
 Tensor type_as(const Tensor& other) const { return to(other); }
 Tensor cpu() const { return to(kCPU); }
@@ -20,9 +25,9 @@ Tensor cuda() const { return to(kCUDA); }
 Tensor pin_memory() const;
 bool is_pinned() const;
 /// A copy of the elements, through which gradients flow.
-Tensor clone() const;
-/// This tensor in row-major order; itself if it already is.
-Tensor contiguous() const;
+Tensor clone(std::optional<MemoryFormat> format = std::nullopt) const;
+/// This tensor in row-major order, or in that of `format`; itself if it already is.
+Tensor contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;
 /// Overwrites the elements with those of `source`, broadcast and converted.
 Tensor& copy_(const Tensor& source, bool non_blocking = false) const;
 /// Sets every element.

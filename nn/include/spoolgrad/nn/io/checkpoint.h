@@ -25,6 +25,11 @@ concept HasStateDict = requires(T& object, const nn::StateDict& state) {
 
 }  // namespace detail
 
+class Checkpoint;
+namespace no_adl {
+void load(Checkpoint& checkpoint, const detail::LoadFrom& from);
+}
+
 /// Names the things that make up a training run, so that save() puts them in one file and load()
 /// brings back all of them or none. It copies nothing: what is added must outlive it.
 ///
@@ -93,7 +98,7 @@ class Checkpoint {
   void load_state_dict(const nn::StateDict& state);
 
  private:
-  friend void load(Checkpoint& checkpoint, const detail::LoadFrom& from);
+  friend void no_adl::load(Checkpoint& checkpoint, const detail::LoadFrom& from);
 
   /// A part that is one value keeps it under the empty key.
   struct Part {

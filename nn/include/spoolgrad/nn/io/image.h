@@ -19,8 +19,11 @@ struct SaveImageOptions {
   SPOOLGRAD_ARG(bool, normalize) = false;
 };
 
+namespace no_adl {
+
 /// Writes a PNG file of an image [H, W] or [C, H, W], or of a batch [N, C, H, W] as a grid. C is 1
 /// for grey and 3 for RGB. Values go from 0 to 1, or to 255 in uint8; what lies beyond is clamped.
 void save_image(const Tensor& image, const std::string& path, const SaveImageOptions& options = {});
 
+}  // namespace no_adl
 }  // namespace spoolgrad

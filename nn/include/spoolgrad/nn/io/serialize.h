@@ -18,6 +18,8 @@
 
 namespace spoolgrad {
 
+namespace no_adl {
+
 /// Saves values, with their device and `requires_grad`.
 void save(const Tensor& tensor, const detail::SaveTo& to);
 void save(const std::vector<Tensor>& tensors, const detail::SaveTo& to);
@@ -65,4 +67,5 @@ void load(const std::shared_ptr<M>& module, const detail::LoadFrom& from,
   load(*module, from, device);
 }
 
+}  // namespace no_adl
 }  // namespace spoolgrad

@@ -8,6 +8,8 @@
 
 namespace spoolgrad {
 
+namespace no_adl {
+
 /// The tensors in a file, on the CPU: `model->load_state_dict(load_tensors("model.pt"))`.
 /// The content tells the format: safetensors, Python's torch.save, .npz, .npy or IDX. Nested dicts
 /// and lists give dotted names, and a tensor with no name is called "tensor". Nothing is run.
@@ -20,4 +22,5 @@ OrderedDict<std::string, Tensor> load_tensors(const void* bytes, size_t count);
 /// extension. If it fails, the old file stays whole.
 void save_tensors(const OrderedDict<std::string, Tensor>& tensors, const std::string& path);
 
+}  // namespace no_adl
 }  // namespace spoolgrad
