@@ -39,6 +39,16 @@ void Scalar::check_fits(ScalarType dtype) const {
                   " without overflow");
 }
 
+uint64_t Scalar::to_unsigned(int bits) const {
+  // An unsigned value past int64 counts as floating, but has its exact bits in integer_.
+  const bool is_huge = isFloatingPoint() && integer_ < 0;
+  SPOOLGRAD_CHECK(
+      imag_ == 0 && real_ > -1 && (is_huge ? bits == 64 : real_ < std::ldexp(1.0, bits)),
+      "the value ", *this, " cannot be converted to uint", bits, " without overflow");
+  return isIntegral(true) || is_huge ? static_cast<uint64_t>(integer_)
+                                     : static_cast<uint64_t>(real_);
+}
+
 std::ostream& operator<<(std::ostream& out, const Scalar& value) {
   if (value.isBoolean()) return out << (value.toBool() ? "true" : "false");
   if (value.isComplex()) return out << value.toComplexDouble();

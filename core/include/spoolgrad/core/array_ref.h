@@ -17,12 +17,18 @@ namespace spoolgrad {
 using std::nullopt;
 using std::optional;
 
+namespace detail {
+template <class Container, class T>
+concept ContainerOf = std::same_as<typename Container::value_type, T>;
+}
+
 /// A borrowed, read-only run of elements: a braced list, a vector, an array or a single value.
 /// Take it as a parameter; to keep the elements, call vec().
 template <class T>
 class ArrayRef {
  public:
   using value_type = T;
+  using size_type = size_t;
   using iterator = const T*;
   using const_iterator = const T*;
 
@@ -50,6 +56,8 @@ class ArrayRef {
   constexpr bool empty() const { return size_ == 0; }
   constexpr const T* begin() const { return data_; }
   constexpr const T* end() const { return data_ + size_; }
+  constexpr const T* cbegin() const { return begin(); }
+  constexpr const T* cend() const { return end(); }
   auto rbegin() const { return std::reverse_iterator(end()); }
   auto rend() const { return std::reverse_iterator(begin()); }
 
@@ -96,6 +104,16 @@ class ArrayRef {
   size_t size_ = 0;
 };
 
+/// `ArrayRef(vector)` and `ArrayRef(pointer, size)` deduce the type of the elements.
+template <class Container>
+requires requires(const Container& c) {
+  c.data();
+  typename Container::value_type;
+}
+ArrayRef(const Container&)->ArrayRef<typename Container::value_type>;
+template <class T, class End>
+ArrayRef(const T*, End) -> ArrayRef<T>;
+
 /// Sizes, strides or dimensions.
 using IntArrayRef = ArrayRef<int64_t>;
 
@@ -105,6 +123,9 @@ class OptionalIntArrayRef : public IntArrayRef {
   using IntArrayRef::IntArrayRef;
   constexpr OptionalIntArrayRef(IntArrayRef dims) : IntArrayRef(dims) {}
   constexpr OptionalIntArrayRef(std::nullopt_t /*none*/) {}
+  template <detail::ContainerOf<int64_t> List>
+  constexpr OptionalIntArrayRef(const std::optional<List>& dims)
+      : IntArrayRef(dims ? IntArrayRef(*dims) : IntArrayRef()) {}
 };
 
 }  // namespace spoolgrad

@@ -34,6 +34,9 @@ class Device {
   /// Such as "cuda:1".
   std::string str() const;
 
+  /// Changes its number.
+  void set_index(int index) { *this = Device(type_, index); }
+
   bool operator==(const Device& other) const = default;
 
  private:
@@ -46,3 +49,11 @@ std::ostream& operator<<(std::ostream& out, DeviceType type);
 std::ostream& operator<<(std::ostream& out, Device device);
 
 }  // namespace spoolgrad
+
+/// Lets a device be the key of an unordered_map.
+template <>
+struct std::hash<spoolgrad::Device> {
+  size_t operator()(spoolgrad::Device device) const noexcept {
+    return static_cast<size_t>(device.type()) << 8 | static_cast<uint8_t>(device.index());
+  }
+};

@@ -51,6 +51,8 @@ class Scalar {
     } else if constexpr (detail::kIsComplex<T>) {
       check_fits(detail::dtype_of<T>());
       return T(std::complex<double>(real_, imag_));
+    } else if constexpr (std::is_unsigned_v<T> && sizeof(T) > 1) {
+      return static_cast<T>(to_unsigned(8 * sizeof(T)));
     } else if constexpr (std::is_integral_v<T>) {
       check_fits(detail::dtype_of<T>());
       return isIntegral(true) ? static_cast<T>(integer_) : static_cast<T>(real_);
@@ -66,19 +68,24 @@ class Scalar {
   int16_t toShort() const { return to<int16_t>(); }
   int32_t toInt() const { return to<int32_t>(); }
   int64_t toLong() const { return to<int64_t>(); }
+  uint64_t toUInt64() const { return to<uint64_t>(); }
+  Half toHalf() const { return to<Half>(); }
+  BFloat16 toBFloat16() const { return to<BFloat16>(); }
   float toFloat() const { return to<float>(); }
   double toDouble() const { return to<double>(); }
   std::complex<float> toComplexFloat() const { return to<std::complex<float>>(); }
   std::complex<double> toComplexDouble() const { return {real_, imag_}; }
 
-  /// The negative of the number.
+  /// The negative of the number, and its complex conjugate.
   Scalar operator-() const;
+  Scalar conj() const { return isComplex() ? std::complex<double>(real_, -imag_) : *this; }
 
   /// Whether the number equals `value`, whatever its kind.
   bool equal(double value) const { return real_ == value && imag_ == 0; }
 
  private:
   void check_fits(ScalarType dtype) const;
+  uint64_t to_unsigned(int bits) const;
 
   int64_t integer_ = 0;  // exact, where real_ may be rounded
   double real_ = 0;
