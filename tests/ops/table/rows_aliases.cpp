@@ -112,7 +112,6 @@ void add_layout_rows(Rows& rows) {
   rows.add("expand/implicit", {matrix}, AS_METHOD(expand, {2, 2, 3}, true)).only("f64");
   rows.add("swapaxes_", {matrix}, CALL(x.clone().swapaxes_(0, 1) * 2)).only("f64");
   rows.add("operator[]/scalar", {matrix}, CALL(x[torch::Scalar(1)])).only("f64");
-  rows.add("argwhere", {mask({2, 3})}, WITH_METHOD(argwhere)).only("bool").no_replay();
   rows.add("nonzero_numpy", {mask({2, 3})}, WITH_METHOD(nonzero_numpy)).only("bool").no_replay();
   rows.add("count_nonzero/dims", {values({2, 2, 2}, {0, 1, 2, 3, 0, 0, 4, 5})},
            WITH_METHOD(count_nonzero, {0, -1}))
@@ -120,12 +119,6 @@ void add_layout_rows(Rows& rows) {
   rows.add("index_fill/tensor", {matrix, indices({3}, {2, 0, 2}), sample({})},
            WITH_IN_PLACE(index_fill, 1, y, z))
       .only("i64, f64");
-  rows.add("fill_diagonal", {sample({5, 2})}, ONLY_IN_PLACE(fill_diagonal_, 7)).only("i64, f64");
-  rows.add("fill_diagonal/wrap", {sample({7, 2})}, ONLY_IN_PLACE(fill_diagonal_, 7, true))
-      .only("i64");
-  rows.add("fill_diagonal/cube", {sample({2, 2, 2})}, ONLY_IN_PLACE(fill_diagonal_, 7)).only("f64");
-  rows.add("fill_diagonal/uneven", {sample({2, 2, 3})}, ONLY_IN_PLACE(fill_diagonal_, 7))
-      .only("f64");
 
   rows.add("result_type", {matrix, sample({}).as(torch::kInt32)},
            CALL(Tensors{y.to(torch::result_type(x, y)), y.to(torch::result_type(x, 0.5)),

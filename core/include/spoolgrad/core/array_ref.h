@@ -123,8 +123,8 @@ class OptionalIntArrayRef : public IntArrayRef {
   using IntArrayRef::IntArrayRef;
   constexpr OptionalIntArrayRef(IntArrayRef dims) : IntArrayRef(dims) {}
   constexpr OptionalIntArrayRef(std::nullopt_t /*none*/) {}
-  template <detail::ContainerOf<int64_t> List>
-  constexpr OptionalIntArrayRef(const std::optional<List>& dims)
+  template <detail::ContainerOf<int64_t> Container>
+  constexpr OptionalIntArrayRef(const std::optional<Container>& dims)
       : IntArrayRef(dims ? IntArrayRef(*dims) : IntArrayRef()) {}
 };
 

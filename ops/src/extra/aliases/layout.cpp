@@ -73,11 +73,9 @@ void Tensor::append_index(std::vector<indexing::TensorIndex>& subscript,
   }
 }
 
-Tensor argwhere(const Tensor& self) { return nonzero(self); }
 std::vector<Tensor> nonzero_numpy(const Tensor& self) {
   return nonzero(self.dim() == 0 ? self.unsqueeze(0) : self).unbind(1);
 }
-SPOOLGRAD_METHOD(argwhere, (), ())
 SPOOLGRAD_METHOD(nonzero_numpy, (), ())
 
 Tensor& Tensor::index_fill_(int64_t dim, const Tensor& index, const Tensor& value) const {
@@ -98,28 +96,5 @@ Tensor Tensor::index_fill(int64_t dim, const Tensor& index, const Tensor& value)
 }
 SPOOLGRAD_FREE_FUNCTION(index_fill, (int64_t dim, const Tensor& index, const Tensor& value),
                         (dim, index, value))
-
-Tensor& Tensor::fill_diagonal_(const Scalar& fill_value, bool wrap) const {
-  const char* name = "fill_diagonal_";
-  const IntArrayRef shape = impl(name).sizes;
-  SPOOLGRAD_REQUIRE(dim() == 2 || (dim() > 2 && std::ranges::count(shape, shape[0]) == dim()), name,
-                    "the tensor is ", shape,
-                    " but must be a matrix, or have more sizes, all equal");
-  detail::check_writable(name, Destination::in_place(*this), {*this});
-  detail::check_fits(name, fill_value, dtype());
-  Tensor rest = *this;
-  if (wrap && shape[0] > shape[1] && numel() > 0) {
-    // Each block is a square and the row that is skipped.
-    const int64_t period = shape[1] + 1, blocks = shape[0] / period;
-    narrow(0, 0, blocks * period)
-        .unflatten(0, {blocks, period})
-        .diagonal(0, 1, 2)
-        .fill_(fill_value);
-    rest = slice(0, blocks * period);
-  }
-  while (rest.dim() > 1) rest = rest.diagonal();
-  rest.fill_(fill_value);
-  return self();
-}
 
 }  // namespace spoolgrad

@@ -145,7 +145,7 @@ Tensor istft(const Tensor& self, int64_t n_fft, Length hop_length, Length win_le
   detail::require("istft", (divisor.detach().abs() < 1e-11).logical_not(),
                   "the windows are all zero at some sample; use center, a shorter hop_length, or a "
                   "window with no zero");
-  const Tensor signal = sum.narrow(-1, start, covered) / divisor;
+  Tensor signal = sum.narrow(-1, start, covered) / divisor;
   if (covered == wanted) return signal;
   detail::warn(str("istft: the frames cover ", covered, " of the ", wanted,
                    " samples that length asks for; the rest are zeros"));

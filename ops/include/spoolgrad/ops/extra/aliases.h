@@ -20,7 +20,7 @@ namespace spoolgrad {
   Tensor f(const Tensor& self, const Scalar& other);
 #include <spoolgrad/core/methods/extra/alias_list.inc>
 
-/// Other names for sub, div, clamp, cat, outer, nonzero and where.
+/// Other names for sub, div, clamp, cat, outer and where.
 Tensor subtract(const Tensor& self, const Tensor& other, const Scalar& alpha = 1);
 Tensor subtract(const Tensor& self, const Scalar& other, const Scalar& alpha = 1);
 Tensor divide(const Tensor& self, const Tensor& other,
@@ -35,7 +35,6 @@ Tensor& clip_(Tensor& self, const std::optional<Scalar>& min,
               const std::optional<Scalar>& max = std::nullopt);
 Tensor concatenate(TensorList tensors, int64_t dim = 0);
 Tensor ger(const Tensor& self, const Tensor& vec2);
-Tensor argwhere(const Tensor& self);
 std::vector<Tensor> nonzero_numpy(const Tensor& self);
 
 /// other - alpha * self.
@@ -107,17 +106,17 @@ Tensor count_nonzero(const Tensor& self, IntArrayRef dim) {
 Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value);
 
 /// Indexing by a container of `optional<Tensor>`, in which nullopt is Python's `:`.
-template <detail::ContainerOf<std::optional<Tensor>> List>
-Tensor index(const Tensor& self, const List& indices) {
+template <detail::ContainerOf<std::optional<Tensor>> Container>
+Tensor index(const Tensor& self, const Container& indices) {
   return self.index(indices);
 }
-template <detail::ContainerOf<std::optional<Tensor>> List>
-Tensor index_put(const Tensor& self, const List& indices, const Tensor& values,
+template <detail::ContainerOf<std::optional<Tensor>> Container>
+Tensor index_put(const Tensor& self, const Container& indices, const Tensor& values,
                  bool accumulate = false) {
   return self.index_put(indices, values, accumulate);
 }
-template <detail::ContainerOf<std::optional<Tensor>> List>
-Tensor& index_put_(Tensor& self, const List& indices, const Tensor& values,
+template <detail::ContainerOf<std::optional<Tensor>> Container>
+Tensor& index_put_(Tensor& self, const Container& indices, const Tensor& values,
                    bool accumulate = false) {
   return self.index_put_(indices, values, accumulate);
 }

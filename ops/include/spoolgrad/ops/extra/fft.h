@@ -25,6 +25,10 @@
   { -2, -1 }
 
 namespace spoolgrad {
+
+/// libtorch's type for `n`, which its tracer can leave symbolic. Here it is always a number.
+using SymInt = int64_t;
+
 namespace fft {
 
 /// fft, fft2 and fftn: y[k] = Σ x[j] exp(-2πi jk / n). And their inverses.

@@ -82,23 +82,19 @@ bool is_non_overlapping_and_dense() const;
 Tensor operator[](const Scalar& index) const;
 Tensor index_fill(int64_t dim, const Tensor& index, const Tensor& value) const;
 Tensor& index_fill_(int64_t dim, const Tensor& index, const Tensor& value) const;
-Tensor argwhere() const;
 std::vector<Tensor> nonzero_numpy() const;
-/// Sets the elements whose indices are all equal. With `wrap`, the diagonal of a tall matrix starts
-/// again after skipping a row.
-Tensor& fill_diagonal_(const Scalar& fill_value, bool wrap = false) const;
 
 /// Indexing by a container of `optional<Tensor>`, in which nullopt is Python's `:`.
-template <detail::ContainerOf<std::optional<Tensor>> List>
-Tensor index(const List& indices) const {
+template <detail::ContainerOf<std::optional<Tensor>> Container>
+Tensor index(const Container& indices) const {
   return index(subscript_of(indices));
 }
-template <detail::ContainerOf<std::optional<Tensor>> List>
-Tensor index_put(const List& indices, const Tensor& value, bool accumulate = false) const {
+template <detail::ContainerOf<std::optional<Tensor>> Container>
+Tensor index_put(const Container& indices, const Tensor& value, bool accumulate = false) const {
   return index_put(subscript_of(indices), value, accumulate);
 }
-template <detail::ContainerOf<std::optional<Tensor>> List>
-Tensor& index_put_(const List& indices, const Tensor& value, bool accumulate = false) const {
+template <detail::ContainerOf<std::optional<Tensor>> Container>
+Tensor& index_put_(const Container& indices, const Tensor& value, bool accumulate = false) const {
   return index_put_(subscript_of(indices), value, accumulate);
 }
 
@@ -123,8 +119,8 @@ private:
 static void append_index(std::vector<indexing::TensorIndex>& subscript,
                          const std::optional<Tensor>& index);
 // Index is a parameter so that only programs which call this instantiate the vector.
-template <class List, class Index = indexing::TensorIndex>
-static std::vector<Index> subscript_of(const List& indices) {
+template <class Container, class Index = indexing::TensorIndex>
+static std::vector<Index> subscript_of(const Container& indices) {
   std::vector<Index> subscript;
   for (const auto& each : indices) append_index(subscript, each);
   return subscript;
