@@ -30,52 +30,11 @@ Tensor index_add_to(const char* operation, Destination destination, const Tensor
 
 int64_t rank_of(const Tensor& tensor) { return std::max<int64_t>(tensor.dim(), 1); }
 
-/// The positions of gather and scatter: those of `index`, each with its coordinate along `dim`
-/// replaced by the index's value there.
-Selection select_elements(const char* operation, const Tensor& self, int64_t dim,
-                          const Tensor& index) {
-  common_device(operation, {self, index});
-  dim = wrap_dim(operation, dim, self);
-  // As in PyTorch, an empty index may have any shape and dtype.
-  const bool empty = index.numel() == 0;
-  SPOOLGRAD_REQUIRE(empty || rank_of(index) == rank_of(self), operation, "the index ",
-                    index.sizes(), " must have as many dimensions as the tensor ", self.sizes());
-
-  Selection selection;
-  for (int64_t d = 0; d < index.dim(); ++d) {
-    const bool walks = d != dim && !empty;
-    SPOOLGRAD_REQUIRE(!walks || index.size(d) <= self.size(d), operation, "the index ",
-                      index.sizes(), " is larger than the tensor ", self.sizes(), " in dimension ",
-                      d, "; it may be so only in dimension ", dim);
-    selection.pattern.add_dim(index.size(d), walks ? d : Pattern::kIndexed);
-  }
-  selection.pattern.index_end = index.dim();
-  selection.add_index(empty ? index.to(kInt64) : as_indices(operation, index), {dim, dim});
-  return selection;
-}
-
 Tensor gather_to(const char* operation, Destination destination, const Tensor& self, int64_t dim,
                  const Tensor& index, bool sparse_grad) {
   SPOOLGRAD_REQUIRE(!sparse_grad, operation,
                     "there are no sparse tensors; leave sparse_grad false");
   return take(operation, destination, self, select_elements(operation, self, dim, index));
-}
-
-/// The corner of `source` that has the shape of `index`. scatter ignores the rest.
-Tensor corner_of(const char* operation, const Tensor& source, const Tensor& index) {
-  if (IntArrayRef(source.impl(operation).sizes) == index.sizes()) return source;
-  if (index.numel() == 0) return source.flatten().slice(0, 0, 0).view(index.sizes());
-
-  Tensor corner = source.dim() == 0 ? source.unsqueeze(0) : source;
-  SPOOLGRAD_REQUIRE(corner.dim() == rank_of(index), operation, "the index ", index.sizes(),
-                    " must have as many dimensions as the source ", source.sizes());
-  for (int64_t d = 0; d < corner.dim(); ++d) {
-    const int64_t size = index.dim() == 0 ? 1 : index.size(d);
-    SPOOLGRAD_REQUIRE(size <= corner.size(d), operation, "the index ", index.sizes(),
-                      " is larger than the source ", source.sizes(), " in dimension ", d);
-    if (size < corner.size(d)) corner = corner.narrow(d, 0, size);
-  }
-  return index.dim() == 0 ? corner.squeeze() : corner;
 }
 
 template <PutMode kMode>
@@ -123,6 +82,45 @@ std::vector<indexing::TensorIndex> subscript_along(const char* name, const Tenso
 }
 
 }  // namespace
+
+Selection select_elements(const char* operation, const Tensor& self, int64_t dim,
+                          const Tensor& index) {
+  common_device(operation, {self, index});
+  dim = wrap_dim(operation, dim, self);
+  // As in PyTorch, an empty index may have any shape and dtype.
+  const bool empty = index.numel() == 0;
+  SPOOLGRAD_REQUIRE(empty || rank_of(index) == rank_of(self), operation, "the index ",
+                    index.sizes(), " must have as many dimensions as the tensor ", self.sizes());
+
+  Selection selection;
+  for (int64_t d = 0; d < index.dim(); ++d) {
+    const bool walks = d != dim && !empty;
+    SPOOLGRAD_REQUIRE(!walks || index.size(d) <= self.size(d), operation, "the index ",
+                      index.sizes(), " is larger than the tensor ", self.sizes(), " in dimension ",
+                      d, "; it may be so only in dimension ", dim);
+    selection.pattern.add_dim(index.size(d), walks ? d : Pattern::kIndexed);
+  }
+  selection.pattern.index_end = index.dim();
+  selection.add_index(empty ? index.to(kInt64) : as_indices(operation, index), {dim, dim});
+  return selection;
+}
+
+Tensor corner_of(const char* operation, const Tensor& source, const Tensor& index) {
+  if (IntArrayRef(source.impl(operation).sizes) == index.sizes()) return source;
+  if (index.numel() == 0) return source.flatten().slice(0, 0, 0).view(index.sizes());
+
+  Tensor corner = source.dim() == 0 ? source.unsqueeze(0) : source;
+  SPOOLGRAD_REQUIRE(corner.dim() == rank_of(index), operation, "the index ", index.sizes(),
+                    " must have as many dimensions as the source ", source.sizes());
+  for (int64_t d = 0; d < corner.dim(); ++d) {
+    const int64_t size = index.dim() == 0 ? 1 : index.size(d);
+    SPOOLGRAD_REQUIRE(size <= corner.size(d), operation, "the index ", index.sizes(),
+                      " is larger than the source ", source.sizes(), " in dimension ", d);
+    if (size < corner.size(d)) corner = corner.narrow(d, 0, size);
+  }
+  return index.dim() == 0 ? corner.squeeze() : corner;
+}
+
 }  // namespace detail
 
 SPOOLGRAD_NO_IN_PLACE(index_select, (int64_t dim, const Tensor& index),

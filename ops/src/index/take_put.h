@@ -65,6 +65,14 @@ struct Selection {
 /// The positions of `dim` that `index`, a vector or a single number, lists.
 Selection select_along(const char* operation, const Tensor& self, int64_t dim, const Tensor& index);
 
+/// The positions of gather and scatter: those of `index`, each with its coordinate along `dim`
+/// replaced by the index's value there.
+Selection select_elements(const char* operation, const Tensor& self, int64_t dim,
+                          const Tensor& index);
+
+/// The corner of `source` that has the shape of `index`. scatter ignores the rest.
+Tensor corner_of(const char* operation, const Tensor& source, const Tensor& index);
+
 /// The selected elements of `self`.
 Tensor take(const char* operation, Destination destination, const Tensor& self,
             const Selection& selection);
