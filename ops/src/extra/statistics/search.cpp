@@ -25,7 +25,7 @@ Tensor number_beside(const char* name, const Scalar& number, const Tensor& model
 /// All the binary searches advance together, so their length does not depend on the values.
 Tensor count_before(const Tensor& sorted, const Tensor& values, bool with_equals) {
   const Tensor missing = values.isnan();
-  const Tensor counts = values.new_zeros(values.sizes(), kInt64);
+  Tensor counts = values.new_zeros(values.sizes(), kInt64);
   const auto advance = [&](int64_t offset, int64_t step) {
     const Tensor probes = sorted.slice(-1, offset).gather(-1, counts).to(values.dtype());
     const Tensor before = with_equals ? (probes <= values) | missing
