@@ -84,6 +84,18 @@ Tensor eye_(const Tensor& matrix) {
   return matrix;
 }
 
+Tensor dirac_(const Tensor& tensor) {
+  const size_t rank = tensor.impl("dirac_").sizes.size();
+  SPOOLGRAD_REQUIRE(rank >= 3 && rank <= 5, "dirac_", "the tensor is ", tensor.sizes(),
+                    " but must be the weight of a convolution, with 3, 4 or 5 dimensions");
+  if (tensor.numel() == 0) return tensor;
+  const NoGradGuard no_grad;
+  Tensor centres = tensor.zero_();
+  while (centres.dim() > 2) centres = centres.select(2, centres.size(2) / 2);
+  centres.diagonal().fill_(1);
+  return tensor;
+}
+
 Tensor uniform_(const Tensor& tensor, double low, double high) {
   const NoGradGuard no_grad;
   return tensor.uniform_(low, high);
@@ -112,6 +124,22 @@ Tensor kaiming_normal_(const Tensor& tensor, double a, FanModeType mode,
                        NonlinearityType nonlinearity) {
   const double gain = calculate_gain(nonlinearity, a);
   return normal_(tensor, 0, kaiming_deviation("kaiming_normal_", tensor, mode, gain));
+}
+
+Tensor sparse_(const Tensor& tensor, double sparsity, double std) {
+  SPOOLGRAD_REQUIRE(tensor.impl("sparse_").sizes.size() == 2, "sparse_",
+                    "needs a matrix, but the tensor is ", tensor.sizes());
+  SPOOLGRAD_REQUIRE(sparsity >= 0 && sparsity <= 1, "sparse_", "the sparsity is ", sparsity,
+                    " but must lie in [0, 1]");
+  const NoGradGuard no_grad;
+  tensor.normal_(0, std);
+  const int64_t rows = tensor.size(0);
+  const auto zeroed = static_cast<int64_t>(std::ceil(sparsity * static_cast<double>(rows)));
+  for (int64_t column = 0; column < tensor.size(1); ++column) {
+    const Tensor order = randperm(rows, TensorOptions(kInt64).device(tensor.device()));
+    tensor.select(1, column).index_fill_(0, order.narrow(0, 0, zeroed), 0);
+  }
+  return tensor;
 }
 
 Tensor orthogonal_(const Tensor& tensor, double gain) {

@@ -2,19 +2,13 @@
 #include <spoolgrad/ops/loss.h>
 #include <spoolgrad/ops/pointwise_loss.h>
 
+#include "nn/src/functional/reduction_of.h"
 #include "ops/src/autocast.h"
 #include "ops/src/checks.h"
 #include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad::nn::functional {
 namespace {
-
-/// kBatchMean of a 0-dim input is the sum.
-template <class Options>
-Reduction::Reduction reduction_of(const Options& options) {
-  if (options.reduction() == kMean) return Reduction::Mean;
-  return options.reduction() == kNone ? Reduction::None : Reduction::Sum;
-}
 
 void check_same_shape(const char* name, const Tensor& input, const Tensor& target) {
   SPOOLGRAD_REQUIRE(IntArrayRef(input.impl(name).sizes) == target.impl(name).sizes, name,

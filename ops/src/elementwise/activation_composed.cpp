@@ -1,22 +1,15 @@
 #include <spoolgrad/ops/activation.h>
 
-#include "core/src/dtypes.h"
 #include "ops/src/autocast.h"
 #include "ops/src/checks.h"
+#include "ops/src/elementwise/in_floating.h"
 
 // The rarer activations. They have no kernel and no derivative of their own.
 
 namespace spoolgrad {
 namespace {
 
-/// Runs `steps` on `self` in float32 or float64, so that a 16-bit result is rounded once.
-template <class Steps>
-Tensor in_floating(const char* name, const Tensor& self, Steps steps) {
-  SPOOLGRAD_REQUIRE(!isComplexType(self.impl(name).dtype), name, "the input must be real, not ",
-                    self.dtype());
-  const ScalarType dtype = self.is_floating_point() ? self.dtype() : kFloat32;
-  return steps(self.to(detail::compute_dtype(dtype))).to(dtype);
-}
+using detail::in_floating;
 
 Tensor between_bounds(const char* name, const Tensor& x, const Scalar& low, const Scalar& high) {
   SPOOLGRAD_REQUIRE(!isComplexType(x.impl(name).dtype) && x.dtype() != kBool, name,

@@ -33,6 +33,10 @@ Tensor ones_(const Tensor& tensor);
 /// Ones on the diagonal of a matrix, and zeros elsewhere.
 Tensor eye_(const Tensor& matrix);
 
+/// The identity for a convolution of 1, 2 or 3 dimensions: a one at the centre of each filter from
+/// channel c to channel c, and zeros elsewhere.
+Tensor dirac_(const Tensor& tensor);
+
 /// Random values.
 Tensor uniform_(const Tensor& tensor, double low = 0, double high = 1);
 Tensor normal_(const Tensor& tensor, double mean = 0, double std = 1);
@@ -46,6 +50,9 @@ Tensor kaiming_uniform_(const Tensor& tensor, double a = 0, FanModeType mode = k
                         NonlinearityType nonlinearity = kLeakyReLU);
 Tensor kaiming_normal_(const Tensor& tensor, double a = 0, FanModeType mode = kFanIn,
                        NonlinearityType nonlinearity = kLeakyReLU);
+
+/// Normal values in a matrix, with a random share `sparsity` of each column set to zero.
+Tensor sparse_(const Tensor& tensor, double sparsity, double std = 0.01);
 
 /// Random orthonormal rows, or columns if those are fewer, times `gain`.
 Tensor orthogonal_(const Tensor& tensor, double gain = 1);

@@ -22,7 +22,7 @@ namespace spoolgrad::detail {
 void check_dropout_options(const std::type_info& impl, const nn::DropoutOptions& options);
 
 /// A module that applies `kDropout`, which drops only in training.
-template <class Derived, Tensor (*kDropout)(Tensor, const nn::functional::DropoutFuncOptions&)>
+template <class Derived, auto kDropout, class CallOptions = nn::functional::DropoutFuncOptions>
 struct DropoutModule : StatelessModule<Derived, nn::DropoutOptions> {
   explicit DropoutModule(const nn::DropoutOptions& chosen = {})
       : DropoutModule::StatelessModule(chosen) {
@@ -30,7 +30,7 @@ struct DropoutModule : StatelessModule<Derived, nn::DropoutOptions> {
   }
 
   Tensor forward_body(const Tensor& x) const {
-    nn::functional::DropoutFuncOptions call;
+    CallOptions call;
     call.p(this->options.p()).inplace(this->options.inplace()).training(this->is_training());
     return kDropout(x, call);
   }

@@ -21,6 +21,8 @@ class OptionPrinter {
     return *this;
   }
   OptionPrinter& add_if_true(const char* name, bool flag) { return flag ? add(name, flag) : *this; }
+  /// For a module that prints one value and no name for it.
+  void add_unnamed(double value) { text_ << value; }
 
   /// Prints the name, and the options in parentheses.
   void print(std::ostream& out) const;
@@ -39,7 +41,8 @@ Tensor run_stateless(const nn::Module& module, const Tensor& input,
 struct NoOptions {};
 
 /// A module from one tensor to one tensor that has no parameters or buffers. `Derived` gives
-/// `forward_body(input)`, and if it has options, `extra_repr(printer)` to print them.
+/// `forward_body(input)`, and if it has options, `extra_repr(printer)` to print them. A module
+/// of several inputs gives a `forward` of its own instead.
 ///
 /// A constructor in `Derived` would make every program compile that module, used or not. Put it in
 /// a class template between the two, as PadModule does, or in a source file.
