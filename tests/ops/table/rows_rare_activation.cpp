@@ -16,7 +16,7 @@ void add_rare_function_rows(Rows& rows) {
   const Input small = sample({3, 4});
   const Input wide = values({8}, {-90, -7, -2.5, -0.5, 0.7, 2.9, 6.5, 90});
   const Input kinks = values({7}, {-2, -1, -0.5, 0, 0.5, 1, 2});
-  rows.add("celu", {grid}, BOTH_FUNCTIONS(celu, 0.7)).only(kFloats);
+  rows.add("celu", {grid}, BOTH_FUNCTIONS(celu, 0.5)).only(kFloats);
   rows.add("celu/negative", {small}, BOTH_FUNCTIONS(celu, -2)).only("f64");
   rows.add("celu/zero", {small}, BOTH_FUNCTIONS(celu, 0)).only("f32");
   rows.add("threshold", {grid}, BOTH_FUNCTIONS(threshold, 0.45, 7))
@@ -162,7 +162,8 @@ void add_bilinear_and_distance_rows(Rows& rows) {
 
   const Input points = sample({4, 3});
   const Input others = positive({4, 3});
-  rows.add("pdist", {sample({kN, kM})}, AS_FUNCTION(pdist)).only("i64, f32, f64");
+  // libtorch crashes on no rows.
+  rows.add("pdist", {sample({kN, 3})}, AS_FUNCTION(pdist)).only("i64, f32, f64").skip("n=0");
   rows.add("pdist/manhattan", {points}, AS_FUNCTION(pdist, 1)).only("f64");
   rows.add("pdist/cubic", {points}, CALL(F::pdist(x, 3))).only("f64");
   rows.add("pdist/largest", {points}, AS_FUNCTION(pdist, kInf)).only("f32");

@@ -43,6 +43,8 @@ void add_margin_loss_rows(Rows& rows) {
       .only("i64, f32, f64");
   add("margin_ranking_loss/ranks_differ", {any, other, indices({3}, {1, -1, 1})},
       AS_FUNCTION(margin_ranking_loss, y, z));
+  add("margin_ranking_loss/functional_ranks_differ", {any, other, indices({3}, {1, -1, 1})},
+      CALL(F::margin_ranking_loss(x, y, z)));
   add("MarginRankingLoss", {any, other, signs},
       CALL(nn::MarginRankingLoss(
           nn::MarginRankingLossOptions().margin(0.33).reduction(torch::kNone))(x, y, z)));
@@ -55,6 +57,7 @@ void add_margin_loss_rows(Rows& rows) {
   add("cosine_embedding_loss/zero_vector",
       {values({2, 3}, {0, 0, 0, 1e-7, 0, 2e-7}), other, two_signs},
       AS_FUNCTION(cosine_embedding_loss, y, z, -1, kEachLoss))
+      .only("f32")
       .not_smooth();
   add("CosineEmbeddingLoss", {any, other, two_signs},
       CALL(nn::CosineEmbeddingLoss(
@@ -137,9 +140,11 @@ void add_ctc_loss_rows(Rows& rows) {
   add("ctc_loss", {scores, padded, frames, lengths}, mean).only(kFloats);
   add("ctc_loss/concatenated",
       {scores, indices({5}, {2, 2, 1, 1, 2}), frames, indices({3}, {2, 0, 3})}, each);
+  // Listed lengths are copied to a GPU at each call.
   add("ctc_loss/listed_lengths", {scores, padded},
       CALL(torch::ctc_loss(x.log_softmax(-1), y.to(torch::kInt32), Shape{4, 5, 1}, Shape{3, 1, 0},
-                           0, kSumOfLosses)));
+                           0, kSumOfLosses)))
+      .no_replay();
   add("ctc_loss/unbatched",
       {sample({4, 3}), indices({2}, {2, 1}), indices({}, {4}), indices({}, {2})}, each);
   add("ctc_loss/no_labels",

@@ -29,6 +29,7 @@ Tensor hinge_embedding_loss(const Tensor& input, const Tensor& target,
 
 Tensor margin_ranking_loss(const Tensor& input1, const Tensor& input2, const Tensor& target,
                            const MarginRankingLossFuncOptions& options) {
+  detail::check_same_rank("margin_ranking_loss", input1, input2, target);
   return spoolgrad::margin_ranking_loss(input1, input2, target, options.margin(),
                                         reduction_of(options));
 }

@@ -19,8 +19,6 @@ class ComposedLoss {
   Tensor operand(const Tensor& tensor) const;
   /// The same for a target that is compared with `input` element by element.
   Tensor target_for(const Tensor& input, const Tensor& target) const;
-  /// Throws unless the tensors have one number of dimensions, and broadcast together.
-  void check_aligned(const Tensor& a, const Tensor& b, const Tensor& c) const;
 
   Tensor reduced(const Tensor& losses) const;
 
@@ -40,5 +38,8 @@ Tensor triplet_losses(const Tensor& anchor, const Tensor& positive, const Tensor
   if (swap) far = far.minimum(distance(positive, negative));
   return near.sub(far).add(margin).clamp_min(0);
 }
+
+/// Throws unless the tensors have one number of dimensions, so that [N] never meets [N, 1].
+void check_same_rank(const char* name, const Tensor& a, const Tensor& b, const Tensor& c);
 
 }  // namespace spoolgrad::detail

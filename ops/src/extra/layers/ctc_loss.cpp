@@ -152,7 +152,8 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& in
 
 Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, IntArrayRef input_lengths,
                 IntArrayRef target_lengths, int64_t blank, int64_t reduction, bool zero_infinity) {
-  const Tensor frames = tensor(input_lengths, kInt64), lengths = tensor(target_lengths, kInt64);
+  const TensorOptions options = TensorOptions(kInt64).device(log_probs.impl(kCtcLoss).device);
+  const Tensor frames = tensor(input_lengths, options), lengths = tensor(target_lengths, options);
   return ctc_loss(log_probs, targets, frames, lengths, blank, reduction, zero_infinity);
 }
 

@@ -46,20 +46,29 @@ Tensor ComposedLoss::target_for(const Tensor& input, const Tensor& target) const
   return converted;
 }
 
-void ComposedLoss::check_aligned(const Tensor& a, const Tensor& b, const Tensor& c) const {
-  SPOOLGRAD_REQUIRE(a.dim() == b.dim() && a.dim() == c.dim(), name_, a.sizes(), ", ", b.sizes(),
-                    " and ", c.sizes(), " must have the same number of dimensions");
-  broadcast_sizes(name_, broadcast_sizes(name_, a.sizes(), b.sizes()), c.sizes());
-}
-
 Tensor ComposedLoss::reduced(const Tensor& losses) const {
   if (reduction_ == Reduction::None) return losses.to(dtype_);
   return (reduction_ == Reduction::Mean ? losses.mean() : losses.sum()).to(dtype_);
 }
 
+void check_same_rank(const char* name, const Tensor& a, const Tensor& b, const Tensor& c) {
+  const size_t rank = a.impl(name).sizes.size();
+  SPOOLGRAD_REQUIRE(b.impl(name).sizes.size() == rank && c.impl(name).sizes.size() == rank, name,
+                    a.sizes(), ", ", b.sizes(), " and ", c.sizes(),
+                    " must have the same number of dimensions");
+}
+
 }  // namespace detail
 
+namespace {
+
 using detail::ComposedLoss;
+
+void check_broadcast_of_three(const char* name, const Tensor& a, const Tensor& b, const Tensor& c) {
+  detail::broadcast_sizes(name, detail::broadcast_sizes(name, a.sizes(), b.sizes()), c.sizes());
+}
+
+}  // namespace
 
 Tensor nll_loss2d(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                   int64_t reduction, int64_t ignore_index) {
@@ -128,8 +137,9 @@ Tensor cosine_embedding_loss(const Tensor& input1, const Tensor& input2, const T
 
 Tensor margin_ranking_loss(const Tensor& input1, const Tensor& input2, const Tensor& target,
                            double margin, int64_t reduction) {
-  const ComposedLoss loss("margin_ranking_loss", {input1, input2, target}, reduction);
-  loss.check_aligned(input1, input2, target);
+  const char* name = "margin_ranking_loss";
+  const ComposedLoss loss(name, {input1, input2, target}, reduction);
+  check_broadcast_of_three(name, input1, input2, target);
   const Tensor first = loss.operand(input1);
   const Tensor lag = loss.operand(input2).sub(first);
   return loss.reduced(lag.mul(loss.operand(target)).add(margin).clamp_min(0));
@@ -168,8 +178,10 @@ Tensor multi_margin_loss(const Tensor& self, const Tensor& target, const Scalar&
 
 Tensor triplet_margin_loss(const Tensor& anchor, const Tensor& positive, const Tensor& negative,
                            double margin, double p, double eps, bool swap, int64_t reduction) {
-  const ComposedLoss loss("triplet_margin_loss", {anchor, positive, negative}, reduction);
-  loss.check_aligned(anchor, positive, negative);
+  const char* name = "triplet_margin_loss";
+  const ComposedLoss loss(name, {anchor, positive, negative}, reduction);
+  detail::check_same_rank(name, anchor, positive, negative);
+  check_broadcast_of_three(name, anchor, positive, negative);
   const auto distance = [&](const Tensor& a, const Tensor& b) {
     const Tensor from = loss.operand(a);
     return pairwise_distance(from, loss.operand(b), p, eps);
