@@ -27,35 +27,56 @@ Tensor derivative(const Tensor& u, const Tensor& t) {
 }
 
 void train(const examples::Flags& flags) {
-  const int steps = flags.quick ? 200 : 4000;
+  const int steps = flags.quick ? 200 : 1000;
   nn::Sequential network(nn::Linear(1, 32), nn::Tanh(), nn::Linear(32, 32), nn::Tanh(),
                          nn::Linear(32, 1));
   network->to(flags.device);
   // This form meets both starting conditions, whatever the network says.
   const auto solution = [&](const Tensor& t) { return 1 + t * t * network->forward(t); };
 
-  optim::Adam optimizer(network->parameters());
   const Tensor t = linspace(0, kDuration, 64, flags.device).unsqueeze(1).requires_grad_();
-  examples::Curve curve(flags.log_dir);
-  for (int step = 0; step <= steps; ++step) {
-    optimizer.param_groups()[0].options().set_lr(0.01 * std::pow(0.03, 1.0 * step / steps));
+  const auto residual_loss = [&] {
     const Tensor u = solution(t);
     const Tensor speed = derivative(u, t);
     const Tensor residual =
         derivative(speed, t) + 2 * kDamping * speed + kFrequency * kFrequency * u;
-    const Tensor loss = residual.square().mean();
-    optimizer.zero_grad();
+    return residual.square().mean();
+  };
+  // An optimizer's step() calls this for the loss and its gradients: Adam once, L-BFGS many times.
+  const auto closure = [&] {
+    network->zero_grad();
+    Tensor loss = residual_loss();
     loss.backward();
-    optimizer.step();
-    curve.add(loss.item<double>());
-    if (step % 1000 == 0) std::printf("step %4d  loss %.6f\n", step, loss.item<double>());
+    return loss;
+  };
+  const auto report = [&](const char* optimizer) {
+    const auto loss = residual_loss().item<double>();
+    const NoGradGuard no_grad;
+    const Tensor unseen = linspace(0, kDuration, 1000, flags.device).unsqueeze(1);
+    const auto error = (solution(unseen) - exact_solution(unseen)).abs().max().item<double>();
+    std::printf("after %-6s  loss %.2e  largest error against the exact solution %.2e\n", optimizer,
+                loss, error);
+    return error;
+  };
+
+  optim::Adam adam(network->parameters(), 0.01);
+  optim::ExponentialLR schedule(adam, std::pow(0.03, 1.0 / steps));
+  examples::Curve curve(flags.log_dir);
+  for (int step = 0; step < steps; ++step) {
+    const auto loss = adam.step(closure).item<double>();
+    schedule.step();
+    curve.add(loss);
+    if (step % 250 == 0) std::printf("step %4d  loss %.6f\n", step, loss);
   }
   curve.finish();
+  report("Adam");
 
-  const NoGradGuard no_grad;
-  const Tensor unseen = linspace(0, kDuration, 1000, flags.device).unsqueeze(1);
-  const auto error = (solution(unseen) - exact_solution(unseen)).abs().max().item<double>();
-  std::printf("largest error against the exact solution: %.5f\n", error);
+  // Adam finds the valley, and then crawls along it. L-BFGS learns the valley's curvature.
+  optim::LBFGS lbfgs(network->parameters(), optim::LBFGSOptions()
+                                                .max_iter(flags.quick ? 20 : 500)
+                                                .line_search_fn("strong_wolfe"));
+  lbfgs.step(closure);
+  const double error = report("L-BFGS");
   SPOOLGRAD_CHECK(flags.quick || error < kTolerance, "the error is above ", kTolerance);
 }
 

@@ -192,7 +192,6 @@ TEST(OptimizerState, ServesAnOptimizerOfOnesOwn) {
   EXPECT_EQ(optimizer.state().size(), 2U);
 
   EXPECT_ERROR(optimizer.add_parameters({both[0]}), "already");
-  EXPECT_ERROR(Adam(both).state(), "state_of(parameter)");
 }
 
 }  // namespace

@@ -50,12 +50,24 @@ class RunningSeeds {
   Seeds seeds_;
 };
 
+void check_not_joined(const LoaderState& loader) {
+  SPOOLGRAD_REQUIRE(!loader.workers || !loader.workers->are_stopped(), "DataLoader",
+                    "join() has ended its workers; make a new loader");
+}
+
 }  // namespace
 
 std::shared_ptr<LoaderState> make_loader_state(std::unique_ptr<JobSource> source,
                                                const data::FullDataLoaderOptions& options) {
   return std::make_shared<LoaderState>(LoaderState{
       std::move(source), options.workers > 0 ? std::make_unique<Workers>(options) : nullptr});
+}
+
+void join_workers(LoaderState& loader) {
+  if (!loader.workers) return;
+  loader.workers->cancel();
+  loader.workers->stop();
+  RunningSeeds::get().release(&loader);
 }
 
 LoaderPass::LoaderPass(std::shared_ptr<LoaderState> loader)
@@ -71,6 +83,7 @@ LoaderPass::~LoaderPass() {
 
 void LoaderPass::start() {
   LoaderState& loader = *loader_;
+  check_not_joined(loader);
   if (loader.workers) loader.workers->cancel();
   const bool is_loaded =
       std::exchange(loader.resumes, false) || loader.look == LoaderState::kAtLoadedPass;
@@ -118,6 +131,7 @@ void LoaderPass::fetch() {
   LoaderState& loader = *loader_;
   SPOOLGRAD_REQUIRE(number_ == loader.passes, "DataLoader", "this pass ended when another began; ",
                     "loops that run at the same time need a loader each");
+  check_not_joined(loader);
   status_ = Status::kFailed;
   batch_ = nullptr;
   if (loader.resumes) start();
@@ -125,6 +139,12 @@ void LoaderPass::fetch() {
   if (loader.workers) {
     hand_out_jobs();
     Workers::Result result = loader.workers->take();
+    // A stateful dataset has run out, but a later job may have reached it sooner.
+    while (result.number >= 0 && !result.batch && !result.error) {
+      out_of_jobs_ = true;
+      loader.place.unused.erase(result.number);
+      result = loader.workers->take();
+    }
     current_job_ = result.number;
     if (result.error) throw data::WorkerException(result.error);
     // This gives the next pass another seed.

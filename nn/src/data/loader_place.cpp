@@ -27,7 +27,15 @@ std::vector<size_t> read_list(StateReader& reader, const OrderedDict<std::string
   return list;
 }
 
+[[noreturn]] void fail_to_save() {
+  fail_in("DataLoader", "to save its place, the sampler must derive from Sampler<>");
+}
+
 }  // namespace
+
+BatchJob JobSource::job_for(const std::vector<size_t>& /*indices*/) { fail_to_save(); }
+void JobSource::save(serialize::OutputArchive& /*archive*/) const { fail_to_save(); }
+void JobSource::load(serialize::InputArchive& /*archive*/) { fail_to_save(); }
 
 OrderedDict<std::string, Tensor> save_place(const LoaderState& loader) {
   serialize::OutputArchive sampler, all;

@@ -16,20 +16,10 @@ void spoolgrad::detail::fail_sampler(const char* operation) {
 namespace spoolgrad::data::samplers {
 namespace {
 
-/// A negative argument wraps around to a huge unsigned one.
-size_t checked_size(const char* sampler, size_t size) {
-  SPOOLGRAD_REQUIRE(static_cast<int64_t>(size) >= 0, sampler,
-                    "the size cannot be negative, but it is ", static_cast<int64_t>(size));
-  return size;
-}
+using detail::checked_size;
 
-/// An archive may hold other things beside a sampler.
 OrderedDict<std::string, Tensor> sampler_entries(const serialize::InputArchive& archive) {
-  OrderedDict<std::string, Tensor> entries;
-  for (const char* key : {"size", "index", "order", "generator"}) {
-    if (const Tensor* found = archive.tensors().find(key)) entries.insert(key, *found);
-  }
-  return entries;
+  return detail::entries_named(archive, {"size", "index", "order", "generator"});
 }
 
 size_t read_index(detail::StateReader& reader, size_t size) {

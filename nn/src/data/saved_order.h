@@ -1,8 +1,10 @@
 #pragma once
 
 #include <spoolgrad/core/generator.h>
+#include <spoolgrad/nn/io/archive.h>
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,23 @@
 // What batches and samplers read from a saved position in the data.
 
 namespace spoolgrad::detail {
+
+/// A negative argument wraps around to a huge unsigned one.
+inline size_t checked_size(const char* sampler, size_t size) {
+  SPOOLGRAD_REQUIRE(static_cast<int64_t>(size) >= 0, sampler,
+                    "the size cannot be negative, but it is ", static_cast<int64_t>(size));
+  return size;
+}
+
+/// An archive may hold other things beside a sampler.
+inline OrderedDict<std::string, Tensor> entries_named(const serialize::InputArchive& archive,
+                                                      std::initializer_list<const char*> keys) {
+  OrderedDict<std::string, Tensor> entries;
+  for (const char* key : keys) {
+    if (const Tensor* found = archive.tensors().find(key)) entries.insert(key, *found);
+  }
+  return entries;
+}
 
 /// A position means nothing in data of another size.
 inline void read_data_size(StateReader& reader, int64_t size) {

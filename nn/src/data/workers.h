@@ -94,6 +94,18 @@ class Workers {
     untaken_.clear();
   }
 
+  /// Ends the threads.
+  void stop() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    has_work_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+    threads_.clear();
+  }
+  bool are_stopped() const { return threads_.empty(); }
+
  private:
   /// About thirty years, in milliseconds. A longer wait could overflow the clock.
   static constexpr double kLongestWait = 1e12;
@@ -132,15 +144,6 @@ class Workers {
       --running_;
       has_result_.notify_one();
     }
-  }
-
-  void stop() {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
-    }
-    has_work_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
   }
 
   const data::FullDataLoaderOptions options_;

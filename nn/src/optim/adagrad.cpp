@@ -30,6 +30,10 @@ Adagrad::Adagrad(std::vector<Tensor> params, const AdagradOptions& defaults)
 Adagrad::Adagrad(const std::vector<OptimizerParamGroup>& groups, const AdagradOptions& defaults)
     : FusedOptimizer(groups, defaults) {}
 
+detail::StateKind Adagrad::state_kind() const {
+  return detail::state_kind_of<Adagrad, AdagradParamState>(/*is_eager=*/true);
+}
+
 detail::UpdateRule Adagrad::rule_for(const OptimizerOptions& options) const {
   const auto& adagrad = detail::options_as<AdagradOptions>(options);
   return {.name = "Adagrad::step",

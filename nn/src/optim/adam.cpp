@@ -66,6 +66,10 @@ Adam::Adam(std::vector<Tensor> params, const AdamOptions& defaults)
 Adam::Adam(const std::vector<OptimizerParamGroup>& groups, const AdamOptions& defaults)
     : FusedOptimizer(groups, defaults) {}
 
+detail::StateKind Adam::state_kind() const {
+  return detail::state_kind_of<Adam, AdamParamState>();
+}
+
 detail::UpdateRule Adam::rule_for(const OptimizerOptions& options) const {
   return adam_rule<AdamOptions>("Adam::step", options, &kernels::OptimizerSettings::weight_decay);
 }
@@ -84,6 +88,10 @@ AdamW::AdamW(std::vector<Tensor> params, const AdamWOptions& defaults)
 
 AdamW::AdamW(const std::vector<OptimizerParamGroup>& groups, const AdamWOptions& defaults)
     : FusedOptimizer(groups, defaults) {}
+
+detail::StateKind AdamW::state_kind() const {
+  return detail::state_kind_of<AdamW, AdamWParamState>();
+}
 
 detail::UpdateRule AdamW::rule_for(const OptimizerOptions& options) const {
   return adam_rule<AdamWOptions>("AdamW::step", options,

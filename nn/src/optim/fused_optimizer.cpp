@@ -48,6 +48,8 @@ Tensor FusedOptimizer::step(LossClosure closure) {
   }
 
   const NoGradGuard no_grad;
+  // A class that derives from a built-in optimizer may use state_ without calling state().
+  if (typeid(*this) != *state_kind().optimizer_type) FusedOptimizer::state();
   updater("step").start();
   try {
     for (const OptimizerParamGroup& group : param_groups_) {
@@ -58,6 +60,7 @@ Tensor FusedOptimizer::step(LossClosure closure) {
     updater_->undo();
     throw;
   }
+  if (updater_->is_shared()) updater_->write_map(state_kind(), state_, /*has_stepped=*/true);
   updater_->run();
   if (detail::any_observer(&detail::Observer::replays_kernels)) {
     detail::notify(&detail::Observer::on_host_state,
@@ -78,8 +81,10 @@ std::function<bool()> FusedOptimizer::replay_preparation() {
   }
   if (!lifeline_) lifeline_ = std::make_shared<char>();
 
-  return [this, alive = std::weak_ptr(lifeline_), traced = std::move(traced)] {
+  return [this, alive = std::weak_ptr(lifeline_), traced = std::move(traced),
+          version = updater_->layout_version()] {
     if (alive.expired() || param_groups_.size() != traced.size()) return false;
+    if (updater("step").layout_version() != version) return false;
     for (size_t i = 0; i < traced.size(); ++i) {
       const OptimizerParamGroup& group = param_groups_[i];
       const auto is_it = [](const Tensor& now, const auto* then) { return &now.impl() == then; };
@@ -120,12 +125,29 @@ OrderedDict<std::string, Tensor> FusedOptimizer::state_of(const Tensor& paramete
 }
 
 const Optimizer::StateMap& FusedOptimizer::state() const {
-  detail::fail_in("state", "a built-in optimizer keeps its state where its kernel reads it; use ",
-                  "state_of(parameter), state_dict() or load_state_dict()");
+  SPOOLGRAD_REQUIRE(updater_, "state", "the optimizer was moved from");
+  if (updater_->is_shared()) return state_;
+  const detail::StateKind kind = state_kind();
+  updater_->write_map(kind, state_);
+  if (!kind.is_eager) return state_;
+
+  for (const OptimizerParamGroup& group : param_groups_) {
+    const detail::BufferRule buffer = rule_for(group.options()).buffers[0];
+    for (const Tensor& parameter : group.params()) {
+      std::unique_ptr<OptimizerParamState>& entry = state_[&parameter.impl("state")];
+      if (entry != nullptr) continue;
+      entry = kind.make();
+      *entry->slots().buffers[0] = make_buffer(buffer, parameter);
+    }
+  }
+  // Now the Updater holds each key's tensor, so that no other can get its address.
+  updater("state");
+  return state_;
 }
 
 detail::Updater& FusedOptimizer::updater(const char* operation) const {
   SPOOLGRAD_REQUIRE(updater_, operation, "the optimizer was moved from");
+  if (updater_->is_shared()) updater_->read_map(state_kind(), state_, param_groups_);
   return *updater_;
 }
 

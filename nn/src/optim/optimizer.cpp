@@ -71,11 +71,6 @@ void OptimizerOptions::check() const {}
 
 std::vector<detail::OptionSlot> OptimizerOptions::slots() { return {}; }
 
-std::unique_ptr<OptimizerParamState> OptimizerParamState::clone() const {
-  detail::fail_in("clone", "derive ", detail::type_name(typeid(*this)),
-                  " from OptimizerCloneableParamState");
-}
-
 OptimizerParamGroup::OptimizerParamGroup(std::vector<Tensor> params) : params_(std::move(params)) {}
 
 OptimizerParamGroup::OptimizerParamGroup(std::vector<Tensor> params,
@@ -176,12 +171,24 @@ Optimizer::StateMap& Optimizer::state() {
   return const_cast<StateMap&>(std::as_const(*this).state());
 }
 
-std::vector<Tensor> Optimizer::parameters() const {
+// NOLINTNEXTLINE(readability-const-return-type)
+const std::vector<Tensor> Optimizer::parameters() const {
   std::vector<Tensor> all;
   for (const OptimizerParamGroup& group : param_groups_) {
     all.insert(all.end(), group.params().begin(), group.params().end());
   }
   return all;
+}
+
+serialize::OutputArchive& operator<<(serialize::OutputArchive& archive,
+                                     const Optimizer& optimizer) {
+  optimizer.save(archive);
+  return archive;
+}
+
+serialize::InputArchive& operator>>(serialize::InputArchive& archive, Optimizer& optimizer) {
+  optimizer.load(archive);
+  return archive;
 }
 
 }  // namespace spoolgrad::optim

@@ -35,6 +35,10 @@ RMSprop::RMSprop(std::vector<Tensor> params, const RMSpropOptions& defaults)
 RMSprop::RMSprop(const std::vector<OptimizerParamGroup>& groups, const RMSpropOptions& defaults)
     : FusedOptimizer(groups, defaults) {}
 
+detail::StateKind RMSprop::state_kind() const {
+  return detail::state_kind_of<RMSprop, RMSpropParamState>();
+}
+
 detail::UpdateRule RMSprop::rule_for(const OptimizerOptions& options) const {
   const auto& rmsprop = detail::options_as<RMSpropOptions>(options);
   return {.name = "RMSprop::step",

@@ -31,6 +31,13 @@ void LRScheduler::step() {
   }
 }
 
+void LRScheduler::start() { start_at("LRScheduler", base_lrs()); }
+
+void LRScheduler::start_at(const char* operation, const std::vector<double>& rates) {
+  detail::set_rates(operation, optimizer_, rates, /*is_start=*/true);
+  step_count_ = 0;
+}
+
 std::vector<double> LRScheduler::get_last_lr() const { return detail::rates_of(optimizer_); }
 
 const std::vector<double>& LRScheduler::base_lrs() const {
@@ -113,8 +120,10 @@ LambdaLR::LambdaLR(Optimizer& optimizer, const Factor& factor)
 
 LambdaLR::LambdaLR(Optimizer& optimizer, std::vector<Factor> factors)
     : LRScheduler(optimizer), factors_(std::move(factors)) {
-  detail::set_rates("LambdaLR", optimizer, rates_after(0), /*is_start=*/true);
+  LambdaLR::start();
 }
+
+void LambdaLR::start() { start_at("LambdaLR", rates_after(0)); }
 
 std::vector<double> LambdaLR::get_lrs() { return rates_after(int64_t{step_count_} + 1); }
 

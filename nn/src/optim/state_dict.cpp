@@ -100,6 +100,7 @@ Named read_state(StateReader& reader, const UpdateRule& rule, const ListedGroup:
 }  // namespace
 
 Named FusedOptimizer::state_dict() const {
+  const detail::Updater& keeper = updater("state_dict");
   Named all("State");
   for (const ListedGroup& group : list_groups("state_dict", param_groups_)) {
     const UpdateRule rule = rule_for(*group.options);
@@ -113,7 +114,7 @@ Named FusedOptimizer::state_dict() const {
     all.insert(group.prefix + "params", tensor(group.numbers, kInt64));
 
     for (const auto& [prefix, parameter] : group.members) {
-      const Named state = state_of(parameter);
+      const Named state = keeper.state_of(parameter);
       for (const auto& entry : state) all.insert(prefix + entry.key(), entry->clone());
       if (!state.contains("step")) continue;
       // An option that was turned on since the last step has no buffer yet.
@@ -142,6 +143,11 @@ void FusedOptimizer::load_state_dict(const Named& saved) {
   for (const ListedGroup& group : groups) group.options->check();
 
   keeper.restore(states);
+  if (keeper.is_shared()) {
+    // Entries that stay keep their addresses, because programs hold references to them.
+    std::erase_if(state_, [&](const auto& entry) { return !keeper.has_state(entry.first); });
+    keeper.write_map(state_kind(), state_);
+  }
   for (size_t i = 0; i < groups.size(); ++i) {
     // Slot by slot, because users hold references to the options.
     const std::vector<OptionSlot> from = groups[i].options->slots();

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <spoolgrad/nn/optim/param_state.h>
+
 #include <array>
+#include <memory>
+#include <typeinfo>
 
 #include "ops/src/kernels/backends.h"
 #include "ops/src/kernels/optimizer_formulas.h"
@@ -29,6 +33,25 @@ struct UpdateRule {
   kernels::OptimizerSettings settings;
   std::array<BufferRule, kernels::ParameterList::kBuffers> buffers;
 };
+
+/// How an optimizer shows a parameter's state in Optimizer::state().
+struct StateKind {
+  const std::type_info* optimizer_type;
+  const std::type_info* state_type;
+  std::unique_ptr<optim::OptimizerParamState> (*make)();
+  bool (*accepts)(const optim::OptimizerParamState& state);
+  /// Whether a parameter has an entry before its first update.
+  bool is_eager;
+};
+
+template <class Optimizer, class State>
+StateKind state_kind_of(bool is_eager = false) {
+  using Base = optim::OptimizerParamState;
+  return {&typeid(Optimizer), &typeid(State),
+          []() -> std::unique_ptr<Base> { return std::make_unique<State>(); },
+          [](const Base& state) { return dynamic_cast<const State*>(&state) != nullptr; },
+          is_eager};
+}
 
 /// The `launch` of a rule.
 template <template <class> class Formula>

@@ -216,7 +216,8 @@ void Updater::prepare_state(const UpdateRule& rule, State& state) {
     }
     SPOOLGRAD_REQUIRE(buffer.is_same_size(parameter), rule.name, "a parameter that was ",
                       buffer.sizes(), " is now ", parameter.sizes(),
-                      "; make a new optimizer for it");
+                      "; make a new optimizer for it, or resize its ", rule.buffers[k].name,
+                      " in state()");
     if (buffer.dtype() != dtype || buffer.device() != device) {
       replace(buffer, buffer.to(device, dtype));
     }

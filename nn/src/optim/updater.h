@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/ordered_dict.h>
 #include <spoolgrad/core/tensor.h>
+#include <spoolgrad/nn/optim/optimizer.h>
 
 #include <array>
 #include <cstdint>
@@ -55,6 +56,16 @@ class Updater {
   /// a replayed step can go on replaying. The values must have the kernel's dtypes.
   void restore(const std::vector<SavedState>& saved);
 
+  // For Optimizer::state(); see shared_state.cpp.
+  using StateMap = optim::Optimizer::StateMap;
+  bool is_shared() const { return is_shared_; }
+  bool has_state(const void* key) const;
+  void read_map(const StateKind& kind, const StateMap& map,
+                const std::vector<optim::OptimizerParamGroup>& groups);
+  void write_map(const StateKind& kind, StateMap& map, bool has_stepped = false);
+  /// Changes when a tensor of the map is replaced or dropped, which a replay could not follow.
+  uint64_t layout_version() const { return layout_version_; }
+
  private:
   static constexpr int kBuffers = kernels::ParameterList::kBuffers;
 
@@ -70,6 +81,8 @@ class Updater {
     /// The last round that listed the parameter. A tied weight is listed twice in one. It is 0
     /// while no step has used these tensors.
     uint64_t round = 0;
+    /// The last call of read_map() that found the parameter in a group, with an entry.
+    uint64_t listed = 0;
   };
 
   /// A group's settings where the kernel reads them, and what was last put there.
@@ -88,6 +101,8 @@ class Updater {
 
   class Launch;
 
+  void read_entry(const StateSlots& entry, const Tensor& parameter);
+  void separate_buffers(const StateMap& map);
   void replace(Tensor& place, Tensor value);
   void prepare_state(const UpdateRule& rule, State& state);
   static Settings& settings_on(Device device, Group& group);
@@ -99,6 +114,11 @@ class Updater {
   std::vector<Group> groups_;
   size_t group_count_ = 0;
   uint64_t round_ = 0;
+
+  bool is_shared_ = false;
+  uint64_t reading_ = 0;
+  uint64_t layout_version_ = 0;
+  uint64_t separated_version_ = 0;
 
   // These last for one step.
   std::vector<std::pair<Tensor*, Tensor>> replaced_;

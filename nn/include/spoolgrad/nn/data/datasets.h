@@ -11,6 +11,30 @@
 #include <utility>
 #include <vector>
 
+namespace spoolgrad::detail {
+
+/// A stateful dataset gives optional batches, and an empty one at the end of a pass.
+template <class Given>
+struct BatchTraits {
+  static constexpr bool kIsOptional = false;
+  using Batch = Given;
+  template <class Other>
+  using Like = Other;
+};
+template <class Given>
+struct BatchTraits<std::optional<Given>> {
+  static constexpr bool kIsOptional = true;
+  using Batch = Given;
+  template <class Other>
+  using Like = std::optional<Other>;
+};
+
+template <class Source, class Transform>
+using MappedBatch = typename BatchTraits<typename Source::BatchType>::template Like<
+    typename Transform::OutputBatchType>;
+
+}  // namespace spoolgrad::detail
+
 namespace spoolgrad::data::datasets {
 
 template <class Source, class Transform>
@@ -23,6 +47,8 @@ class BatchDataset {
   using SelfType = Self;
   using BatchType = Batch;
   using BatchRequestType = BatchRequest;
+  /// Whether the dataset itself says when a pass is over; see StatefulDataset.
+  static constexpr bool is_stateful = detail::BatchTraits<Batch>::kIsOptional;
 
   virtual ~BatchDataset() = default;
 
@@ -56,26 +82,39 @@ class Dataset : public BatchDataset<Self, std::vector<SingleExample>> {
   }
 };
 
+/// Data with no indices, whose get_batch() is asked for a number of examples by a StreamSampler.
+template <class Self, class Batch = std::vector<Example<>>>
+using StreamDataset = BatchDataset<Self, Batch, size_t>;
+
 /// What map() returns.
 template <class Source, class Transform>
 class MapDataset
-    : public BatchDataset<MapDataset<Source, Transform>, typename Transform::OutputBatchType,
+    : public BatchDataset<MapDataset<Source, Transform>, detail::MappedBatch<Source, Transform>,
                           typename Source::BatchRequestType> {
-  static_assert(std::is_same_v<typename Source::BatchType, typename Transform::InputBatchType>,
+  static_assert(std::is_same_v<typename detail::BatchTraits<typename Source::BatchType>::Batch, typename Transform::InputBatchType>,
                 "map: the transform must take the dataset's type of batch, so put Stack last");
 
  public:
   using DatasetType = Source;
   using TransformType = Transform;
-  using OutputBatchType = typename Transform::OutputBatchType;
+  using BatchRequestType = typename Source::BatchRequestType;
+  using OutputBatchType = detail::MappedBatch<Source, Transform>;
 
   MapDataset(Source source, Transform applied)
       : source_(std::move(source)), transform_(std::move(applied)) {}
 
-  OutputBatchType get_batch(typename Source::BatchRequestType request) override {
-    return transform_.apply_batch(source_.get_batch(std::move(request)));
+  OutputBatchType get_batch(BatchRequestType request) override {
+    auto batch = source_.get_batch(std::move(request));
+    if constexpr (detail::BatchTraits<decltype(batch)>::kIsOptional) {
+      if (!batch) return std::nullopt;
+      return transform_.apply_batch(std::move(*batch));
+    } else {
+      return transform_.apply_batch(std::move(batch));
+    }
   }
   std::optional<size_t> size() const override { return source_.size(); }
+  /// Resets a stateful source.
+  void reset() { source_.reset(); }
 
   /// The two parts.
   const Source& dataset() const { return source_; }

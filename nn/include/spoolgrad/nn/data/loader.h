@@ -15,14 +15,20 @@
 #include <utility>
 #include <vector>
 
+namespace spoolgrad::detail {
+template <class Dataset>
+concept Stateful = bool(Dataset::is_stateful);
+}
+
 namespace spoolgrad::data {
 
 /// What a loop gets in place of a batch whose worker threw. It repeats the message.
 struct WorkerException : Error {
   explicit WorkerException(std::exception_ptr original);
 
-  /// What the worker threw.
+  /// What the worker threw, and the text of what().
   std::exception_ptr original_exception;
+  std::string message;
 };
 
 /// A place in a pass over a loader. Its copies move with it.
@@ -61,54 +67,78 @@ class Iterator {
   std::shared_ptr<detail::LoaderPass> pass_;
 };
 
-/// What make_data_loader makes: `for (auto& batch : *loader)` is one pass over the dataset.
-template <class Dataset, class Sampler>
-class StatelessDataLoader {
+/// What all loaders have: `for (auto& batch : *loader)` is one pass over the dataset.
+template <class Dataset, class Batch, class BatchRequest>
+class DataLoaderBase {
  public:
-  using BatchType = typename Dataset::BatchType;
+  using BatchType = Batch;
+  using BatchRequestType = BatchRequest;
 
-  StatelessDataLoader(Dataset dataset, Sampler sampler, const DataLoaderOptions& options)
-      : options_(options),
-        state_(detail::make_loader_state(
-            std::make_unique<Source>(std::move(dataset), std::move(sampler), options_), options_)) {
-  }
+  virtual ~DataLoaderBase() = default;
 
   /// Starts a pass; or, after load_state_dict, goes on with the saved one. One that was left early
   /// is over then.
-  Iterator<BatchType> begin() {
-    return Iterator<BatchType>(std::make_shared<detail::LoaderPass>(state_));
-  }
-  Iterator<BatchType> end() { return {}; }
+  Iterator<Batch> begin() { return Iterator<Batch>(std::make_shared<detail::LoaderPass>(state_)); }
+  Iterator<Batch> end() { return {}; }
+
+  /// Ends the workers for good, once their running jobs are done. The destructor does that too.
+  void join() { detail::join_workers(*state_); }
 
   /// The options, with the defaults worked out.
   const FullDataLoaderOptions& options() const { return options_; }
 
+ protected:
+  explicit DataLoaderBase(const DataLoaderOptions& options) : options_(options) {}
+
+  FullDataLoaderOptions options_;
+  std::shared_ptr<detail::LoaderState> state_;
+};
+
+/// A loader whose sampler says what to fetch.
+template <class Dataset, class Sampler>
+class StatelessDataLoader
+    : public DataLoaderBase<Dataset, typename Dataset::BatchType,
+                            typename decltype(std::declval<Sampler&>().next(1))::value_type> {
+ public:
+  using BatchType = typename Dataset::BatchType;
+
+  StatelessDataLoader(Dataset dataset, Sampler sampler, const DataLoaderOptions& options)
+      : StatelessDataLoader::DataLoaderBase(options) {
+    auto source = std::make_unique<Source>(std::move(dataset), std::move(sampler), this->options_);
+    sampler_ = &source->sampler;
+    this->state_ = detail::make_loader_state(std::move(source), this->options_);
+  }
+
+  /// The loader's own sampler, as for set_epoch() between two passes.
+  Sampler& sampler() { return *sampler_; }
+
   /// The position in the data: the sampler's, and the batches that are fetched ahead of the loop.
-  OrderedDict<std::string, Tensor> state_dict() const { return detail::save_place(*state_); }
+  OrderedDict<std::string, Tensor> state_dict() const { return detail::save_place(*this->state_); }
   /// The next begin(), or a running loop, goes on from there. If it throws, nothing has changed.
   void load_state_dict(const OrderedDict<std::string, Tensor>& saved) {
-    detail::load_place(*state_, saved);
+    detail::load_place(*this->state_, saved);
   }
   /// For the library's own use: whether the next loop resumes from a loaded position.
-  bool& resume_flag() { return detail::resume_flag_of(*state_); }
+  bool& resume_flag() { return detail::resume_flag_of(*this->state_); }
 
  private:
   struct Source : detail::JobSource {
-    using Request = typename decltype(std::declval<Sampler&>().next(1))::value_type;
+    using Request = typename StatelessDataLoader::BatchRequestType;
     static constexpr bool kCanSave = std::is_convertible_v<Sampler*, samplers::Sampler<>*>;
 
     Source(Dataset dataset, Sampler order, const FullDataLoaderOptions& chosen)
         : sampler(std::move(order)), options(chosen) {
-      for (size_t i = 1; i < options.workers; ++i) {
-        if constexpr (std::is_copy_constructible_v<Dataset>) {
+      if constexpr (std::is_copy_constructible_v<Dataset>) {
+        // No worker gets the original, since a copy constructor may set up what a thread needs.
+        for (size_t i = 0; i < options.workers; ++i) {
           copies.push_back(std::make_unique<Dataset>(dataset));
-        } else {
-          detail::fail_in("DataLoader",
-                          "each worker needs a copy of the dataset, which has no copy ",
-                          "constructor; use one worker, or hold its parts in a shared_ptr");
         }
+      } else {
+        SPOOLGRAD_REQUIRE(options.workers <= 1, "DataLoader",
+                          "each worker needs a copy of the dataset, which has no copy ",
+                          "constructor; use one worker, or make_shared_dataset");
       }
-      copies.push_back(std::make_unique<Dataset>(std::move(dataset)));
+      if (copies.empty()) copies.push_back(std::make_unique<Dataset>(std::move(dataset)));
     }
 
     void restart() override { sampler.reset(std::nullopt); }
@@ -123,17 +153,17 @@ class StatelessDataLoader {
       }
     }
 
-    detail::BatchJob job_for([[maybe_unused]] const std::vector<size_t>& indices) override {
+    detail::BatchJob job_for(const std::vector<size_t>& indices) override {
       if constexpr (kCanSave) return {fetcher(indices), indices};
-      fail_to_save();
+      return JobSource::job_for(indices);
     }
-    void save([[maybe_unused]] serialize::OutputArchive& archive) const override {
+    void save(serialize::OutputArchive& archive) const override {
       if constexpr (kCanSave) return static_cast<const samplers::Sampler<>&>(sampler).save(archive);
-      fail_to_save();
+      JobSource::save(archive);
     }
-    void load([[maybe_unused]] serialize::InputArchive& archive) override {
+    void load(serialize::InputArchive& archive) override {
       if constexpr (kCanSave) return static_cast<samplers::Sampler<>&>(sampler).load(archive);
-      fail_to_save();
+      JobSource::load(archive);
     }
 
     decltype(detail::BatchJob::fetch) fetcher(Request asked) {
@@ -141,22 +171,18 @@ class StatelessDataLoader {
         return std::make_shared<BatchType>(copies[worker]->get_batch(request));
       };
     }
-    [[noreturn]] static void fail_to_save() {
-      detail::fail_in("DataLoader", "to save its place, the sampler must derive from Sampler<>");
-    }
 
     std::vector<std::unique_ptr<Dataset>> copies;
     Sampler sampler;
     FullDataLoaderOptions options;
   };
 
-  FullDataLoaderOptions options_;
-  std::shared_ptr<detail::LoaderState> state_;
+  Sampler* sampler_ = nullptr;
 };
 
 /// A loader that fetches from `dataset` the batches that `sampler` asks for.
 template <class Dataset, class Sampler>
-std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+requires(!detail::Stateful<Dataset>) std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
     Dataset dataset, Sampler sampler, const DataLoaderOptions& options) {
   return std::make_unique<StatelessDataLoader<Dataset, Sampler>>(std::move(dataset),
                                                                  std::move(sampler), options);
@@ -164,7 +190,7 @@ std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
 
 /// The same with a new Sampler over the whole dataset, which by default shuffles.
 template <class Sampler = samplers::RandomSampler, class Dataset>
-std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+requires(!detail::Stateful<Dataset>) std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
     Dataset dataset, const DataLoaderOptions& options = {}) {
   const std::optional<size_t> size = dataset.size();
   if (!size) detail::fail_in("make_data_loader", "the dataset has no size; pass a sampler too");

@@ -15,6 +15,7 @@ class Milliseconds {
       : count_(static_cast<double>(duration.count()) * 1000 * Period::num / Period::den) {}
 
   double count() const { return count_; }
+  bool operator==(const Milliseconds& other) const = default;
 
  private:
   double count_;
@@ -30,7 +31,8 @@ struct DataLoaderOptions {
   DataLoaderOptions(size_t examples) : batch_size_(examples) {}
 
   SPOOLGRAD_ARG(size_t, batch_size) = 1;
-  /// Threads that fetch batches ahead, each from a copy of the dataset. With none, the loop does.
+  /// Threads that fetch batches ahead, each from a copy of the dataset unless that is stateful.
+  /// With none, the loop does.
   SPOOLGRAD_ARG(size_t, workers) = 0;
   /// How many batches they may be ahead; by default two for each worker.
   SPOOLGRAD_ARG(std::optional<size_t>, max_jobs);

@@ -17,7 +17,8 @@
 namespace spoolgrad::detail {
 
 struct BatchJob {
-  /// Fetches one batch, from the copy of the dataset that belongs to this worker.
+  /// Fetches one batch, from the copy of the dataset that belongs to this worker. Null if a
+  /// stateful dataset has no more.
   std::function<std::shared_ptr<void>(size_t worker)> fetch;
   /// What the sampler asked for, if that is a list of indices.
   std::vector<size_t> indices = {};
@@ -32,9 +33,9 @@ class JobSource {
   virtual BatchJob next_job() = 0;
 
   // These throw unless the sampler gives lists of indices, and can save its position.
-  virtual BatchJob job_for(const std::vector<size_t>& indices) = 0;
-  virtual void save(serialize::OutputArchive& archive) const = 0;
-  virtual void load(serialize::InputArchive& archive) = 0;
+  virtual BatchJob job_for(const std::vector<size_t>& indices);
+  virtual void save(serialize::OutputArchive& archive) const;
+  virtual void load(serialize::InputArchive& archive);
 };
 
 struct LoaderState;
@@ -43,6 +44,7 @@ std::shared_ptr<LoaderState> make_loader_state(std::unique_ptr<JobSource> source
 OrderedDict<std::string, Tensor> save_place(const LoaderState& loader);
 void load_place(LoaderState& loader, const OrderedDict<std::string, Tensor>& saved);
 bool& resume_flag_of(LoaderState& loader);
+void join_workers(LoaderState& loader);
 
 /// One pass over the data. Starting one ends the loader's previous pass.
 class LoaderPass {

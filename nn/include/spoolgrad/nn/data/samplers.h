@@ -35,6 +35,20 @@ class Sampler {
   virtual void load(serialize::InputArchive& /*archive*/) { detail::fail_sampler("load"); }
 };
 
+/// The sampler's save() and load().
+template <class BatchRequest>
+serialize::OutputArchive& operator<<(serialize::OutputArchive& archive,
+                                     const Sampler<BatchRequest>& sampler) {
+  sampler.save(archive);
+  return archive;
+}
+template <class BatchRequest>
+serialize::InputArchive& operator>>(serialize::InputArchive& archive,
+                                    Sampler<BatchRequest>& sampler) {
+  sampler.load(archive);
+  return archive;
+}
+
 /// Each index once, in order.
 class SequentialSampler : public Sampler<> {
  public:

@@ -30,6 +30,7 @@ class Adagrad : public FusedOptimizer {
 
  private:
   detail::UpdateRule rule_for(const OptimizerOptions& options) const override;
+  detail::StateKind state_kind() const override;
 };
 
 }  // namespace spoolgrad::optim

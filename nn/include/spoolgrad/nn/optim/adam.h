@@ -32,6 +32,7 @@ class Adam : public FusedOptimizer {
 
  private:
   detail::UpdateRule rule_for(const OptimizerOptions& options) const override;
+  detail::StateKind state_kind() const override;
 };
 
 /// The options of AdamW. A learning rate converts to them.
@@ -59,6 +60,7 @@ class AdamW : public FusedOptimizer {
 
  private:
   detail::UpdateRule rule_for(const OptimizerOptions& options) const override;
+  detail::StateKind state_kind() const override;
 };
 
 }  // namespace spoolgrad::optim

@@ -8,6 +8,7 @@
 #include <vector>
 
 namespace spoolgrad::detail {
+struct StateKind;
 struct UpdateRule;
 class Updater;
 }  // namespace spoolgrad::detail
@@ -39,7 +40,7 @@ class FusedOptimizer : public Optimizer {
   void save(serialize::OutputArchive& archive) const override;
   void load(serialize::InputArchive& archive) override;
 
-  /// Throws, because the state lives where the kernel reads it.
+  /// From the first call on, each step also looks up its parameters in this map.
   const StateMap& state() const override;
   using Optimizer::state;
 
@@ -49,7 +50,9 @@ class FusedOptimizer : public Optimizer {
  private:
   /// The kernel, the numbers and the state that a group with these options needs.
   virtual detail::UpdateRule rule_for(const OptimizerOptions& options) const = 0;
+  virtual detail::StateKind state_kind() const = 0;
 
+  /// The Updater, which has taken in what the program changed in state().
   detail::Updater& updater(const char* operation) const;
 
   /// What a replayed step calls before each replay of step().

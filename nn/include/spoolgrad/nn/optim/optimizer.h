@@ -3,6 +3,7 @@
 #include <spoolgrad/core/tensor.h>
 #include <spoolgrad/nn/detail/archives.h>
 #include <spoolgrad/nn/optim/options.h>
+#include <spoolgrad/nn/optim/param_state.h>
 
 #include <cstddef>
 #include <functional>
@@ -51,27 +52,6 @@ class OptimizerParamGroup {
   bool is_at_start_ = false;
 };
 
-/// The base of a custom optimizer's state for one parameter.
-class OptimizerParamState {
- public:
-  OptimizerParamState() = default;
-  OptimizerParamState(const OptimizerParamState&) = default;
-  OptimizerParamState& operator=(const OptimizerParamState&) = default;
-  virtual ~OptimizerParamState() = default;
-
-  /// A copy of the same type. Derive from OptimizerCloneableParamState to have it.
-  virtual std::unique_ptr<OptimizerParamState> clone() const;
-};
-
-/// Gives the state `Derived` its clone().
-template <class Derived>
-class OptimizerCloneableParamState : public OptimizerParamState {
- public:
-  std::unique_ptr<OptimizerParamState> clone() const override {
-    return std::unique_ptr<OptimizerParamState>(new Derived(static_cast<const Derived&>(*this)));
-  }
-};
-
 /// Moves parameters along their gradients. To write one, derive from this and override step().
 class Optimizer {
  public:
@@ -107,11 +87,13 @@ class Optimizer {
   OptimizerOptions& defaults() { return *defaults_; }
   const OptimizerOptions& defaults() const { return *defaults_; }
 
-  /// The parameters of all groups, and how many they are.
-  std::vector<Tensor> parameters() const;
+  /// The parameters of all groups, and how many they are. The list is a copy, and const so that an
+  /// attempt to change it does not compile; change those of param_groups() instead.
+  const std::vector<Tensor> parameters() const;
   size_t size() const { return parameters().size(); }
 
-  /// A custom optimizer's state. The built-in ones have state_of() instead.
+  /// The state, such as an AdamParamState, of each parameter that has one. The next step uses
+  /// whatever is written, replaced or erased here.
   virtual const StateMap& state() const { return state_; }
   StateMap& state();
 
@@ -121,8 +103,12 @@ class Optimizer {
 
  protected:
   std::vector<OptimizerParamGroup> param_groups_;
-  StateMap state_;
+  mutable StateMap state_;
   std::unique_ptr<OptimizerOptions> defaults_;
 };
+
+/// The optimizer's save() and load().
+serialize::OutputArchive& operator<<(serialize::OutputArchive& archive, const Optimizer& optimizer);
+serialize::InputArchive& operator>>(serialize::InputArchive& archive, Optimizer& optimizer);
 
 }  // namespace spoolgrad::optim

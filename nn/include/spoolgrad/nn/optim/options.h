@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spoolgrad/nn/detail/archives.h>
+
 #include <concepts>
 #include <memory>
 #include <vector>
@@ -67,6 +69,19 @@ class OptimizerOptions {
 
   /// For the library's own use: the values of a built-in optimizer's options, one by one.
   virtual std::vector<detail::OptionSlot> slots();
+
+  /// Writes the options to an archive, or reads them. For custom ones, these throw unless
+  /// overridden.
+  virtual void serialize(spoolgrad::serialize::OutputArchive& archive) const;
+  virtual void serialize(spoolgrad::serialize::InputArchive& archive);
+
+  /// Whether both have the same type, and serialize the same values.
+  friend bool operator==(const OptimizerOptions& a, const OptimizerOptions& b) {
+    return a.equals(b);
+  }
+
+ private:
+  bool equals(const OptimizerOptions& other) const;
 };
 
 /// Gives the options `Derived` their clone(), and get_lr() and set_lr() if they have an option

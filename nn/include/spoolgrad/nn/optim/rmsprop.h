@@ -31,6 +31,7 @@ class RMSprop : public FusedOptimizer {
 
  private:
   detail::UpdateRule rule_for(const OptimizerOptions& options) const override;
+  detail::StateKind state_kind() const override;
 };
 
 }  // namespace spoolgrad::optim

@@ -37,10 +37,18 @@ class LRScheduler {
   /// The rates that the groups had before any scheduler changed them.
   const std::vector<double>& base_lrs() const;
 
+  /// Goes back to the beginning, as when a SequentialLR reaches it. By default, to base_lrs().
+  virtual void start();
+  /// Sets the rates that hold before the first call of step(), and the count of calls to 0.
+  void start_at(const char* operation, const std::vector<double>& rates);
+
   /// The calls of step() before this one.
   unsigned step_count_ = 0;
 
  private:
+  friend class OneCycleLR;
+  friend class SequentialLR;
+
   Optimizer& optimizer_;
   std::vector<double> base_lrs_;
 };
@@ -82,6 +90,7 @@ class LambdaLR : public LRScheduler {
 
  private:
   std::vector<double> get_lrs() override;
+  void start() override;
   std::vector<double> rates_after(int64_t calls) const;
 
   std::vector<Factor> factors_;

@@ -28,6 +28,7 @@ class SGD : public FusedOptimizer {
 
  private:
   detail::UpdateRule rule_for(const OptimizerOptions& options) const override;
+  detail::StateKind state_kind() const override;
 };
 
 }  // namespace spoolgrad::optim
