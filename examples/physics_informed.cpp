@@ -72,9 +72,9 @@ void train(const examples::Flags& flags) {
   report("Adam");
 
   // Adam finds the valley, and then crawls along it. L-BFGS learns the valley's curvature.
-  optim::LBFGS lbfgs(network->parameters(), optim::LBFGSOptions()
-                                                .max_iter(flags.quick ? 20 : 500)
-                                                .line_search_fn("strong_wolfe"));
+  optim::LBFGS lbfgs(
+      network->parameters(),
+      optim::LBFGSOptions().max_iter(flags.quick ? 20 : 500).line_search_fn("strong_wolfe"));
   lbfgs.step(closure);
   const double error = report("L-BFGS");
   SPOOLGRAD_CHECK(flags.quick || error < kTolerance, "the error is above ", kTolerance);

@@ -66,9 +66,7 @@ Adam::Adam(std::vector<Tensor> params, const AdamOptions& defaults)
 Adam::Adam(const std::vector<OptimizerParamGroup>& groups, const AdamOptions& defaults)
     : FusedOptimizer(groups, defaults) {}
 
-detail::StateKind Adam::state_kind() const {
-  return detail::state_kind_of<Adam, AdamParamState>();
-}
+detail::StateKind Adam::state_kind() const { return detail::state_kind_of<Adam, AdamParamState>(); }
 
 detail::UpdateRule Adam::rule_for(const OptimizerOptions& options) const {
   return adam_rule<AdamOptions>("Adam::step", options, &kernels::OptimizerSettings::weight_decay);

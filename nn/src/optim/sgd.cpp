@@ -33,9 +33,7 @@ SGD::SGD(std::vector<Tensor> params, const SGDOptions& defaults)
 SGD::SGD(const std::vector<OptimizerParamGroup>& groups, const SGDOptions& defaults)
     : FusedOptimizer(groups, defaults) {}
 
-detail::StateKind SGD::state_kind() const {
-  return detail::state_kind_of<SGD, SGDParamState>();
-}
+detail::StateKind SGD::state_kind() const { return detail::state_kind_of<SGD, SGDParamState>(); }
 
 detail::UpdateRule SGD::rule_for(const OptimizerOptions& options) const {
   const auto& sgd = detail::options_as<SGDOptions>(options);

@@ -148,8 +148,9 @@ class LbfgsStep {
       any_was_finite |= point.is_finite();
       return point;
     };
-    const LinePoint found = detail::strong_wolfe_search(
-        evaluate, {0, loss_, slope, gradient_}, state_.t(), kSearchResolution / largest_of(direction));
+    const LinePoint found =
+        detail::strong_wolfe_search(evaluate, {0, loss_, slope, gradient_}, state_.t(),
+                                    kSearchResolution / largest_of(direction));
     SPOOLGRAD_REQUIRE(any_was_finite, kLbfgsStep, "the line search found no point with a finite ",
                       "loss and gradient, so the step was undone; keep the loss finite around the ",
                       "parameters");
@@ -173,9 +174,9 @@ class LbfgsStep {
 void fit_state(LBFGSParamState& state, const FlatParameters& parameters) {
   if (state.n_iter() == 0) return;
   const auto fit = [&](Tensor& part, int64_t count) {
-    SPOOLGRAD_REQUIRE(part.defined() && part.numel() == count, kLbfgsStep, "the state does not fit ",
-                      "parameters of ", parameters.length(), " numbers; call state().clear() ",
-                      "after changing them");
+    SPOOLGRAD_REQUIRE(part.defined() && part.numel() == count, kLbfgsStep,
+                      "the state does not fit ", "parameters of ", parameters.length(),
+                      " numbers; call state().clear() ", "after changing them");
     part = part.to(parameters.options());
   };
   SPOOLGRAD_REQUIRE(

@@ -58,8 +58,10 @@ void write_lbfgs_state(OutputArchive& archive, const std::string& prefix,
   write("d", state.d());
   write("prev_flat_grad", state.prev_flat_grad());
   write("H_diag", state.H_diag());
-  for (size_t i = 0; i < state.old_dirs().size(); ++i) write(str("old_dirs.", i), state.old_dirs()[i]);
-  for (size_t i = 0; i < state.old_stps().size(); ++i) write(str("old_stps.", i), state.old_stps()[i]);
+  for (size_t i = 0; i < state.old_dirs().size(); ++i)
+    write(str("old_dirs.", i), state.old_dirs()[i]);
+  for (size_t i = 0; i < state.old_stps().size(); ++i)
+    write(str("old_stps.", i), state.old_stps()[i]);
   for (size_t i = 0; i < state.ro().size(); ++i) write(str("ro.", i), state.ro()[i]);
 }
 
@@ -186,7 +188,8 @@ void LBFGS::load_state_dict(const OrderedDict<std::string, Tensor>& saved) {
   const auto found =
       reader.copy(group + "lengths", {std::ssize(lengths)}, kInt64).to_vector<int64_t>();
   if (reader.fault_count() == 0 && found != lengths) {
-    reader.complain(group + "lengths", str("is ", IntArrayRef(found), ", not ", IntArrayRef(lengths)));
+    reader.complain(group + "lengths",
+                    str("is ", IntArrayRef(found), ", not ", IntArrayRef(lengths)));
   }
   const bool has_state = reader.has(str(kStatePrefix, "n_iter"));
   LBFGSParamState state;

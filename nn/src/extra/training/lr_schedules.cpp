@@ -110,8 +110,9 @@ OneCycleLR::OneCycleLR(Optimizer& optimizer, std::vector<double> max_lr, int64_t
 void OneCycleLR::start() { start_at(kOneCycle, rates_after(0)); }
 
 std::vector<double> OneCycleLR::get_lrs() {
-  SPOOLGRAD_REQUIRE(step_count_ < total_steps_, "OneCycleLR::step", "the cycle has ended after its ",
-                    total_steps_, " steps; make total_steps the epochs times the batches of one");
+  SPOOLGRAD_REQUIRE(step_count_ < total_steps_, "OneCycleLR::step",
+                    "the cycle has ended after its ", total_steps_,
+                    " steps; make total_steps the epochs times the batches of one");
   return rates_after(int64_t{step_count_} + 1);
 }
 
@@ -151,9 +152,9 @@ std::vector<double*> OneCycleLR::momenta() const {
     const auto found = std::ranges::find_if(slots, [](const detail::OptionSlot& slot) {
       return std::string_view(slot.name) == "momentum" || std::string_view(slot.name) == "betas.0";
     });
-    SPOOLGRAD_REQUIRE(found != slots.end(), kOneCycle, "it can cycle the momentum of SGD, RMSprop, ",
-                      "Adam and AdamW, but not of ", detail::type_name(typeid(options)),
-                      "; set cycle_momentum(false)");
+    SPOOLGRAD_REQUIRE(found != slots.end(), kOneCycle,
+                      "it can cycle the momentum of SGD, RMSprop, ", "Adam and AdamW, but not of ",
+                      detail::type_name(typeid(options)), "; set cycle_momentum(false)");
     all.push_back(found->number);
   }
   return all;
@@ -169,7 +170,8 @@ ScheduleState OneCycleLR::state_dict() const {
 
 void OneCycleLR::load_state_dict(const ScheduleState& saved) {
   ScheduleState common, own;
-  for (const auto& entry : saved) (entry.key() == kMomentumKey ? own : common).insert(entry.key(), *entry);
+  for (const auto& entry : saved)
+    (entry.key() == kMomentumKey ? own : common).insert(entry.key(), *entry);
   const std::vector<double*> places = momenta();
   detail::StateReader reader(own);
   const auto values = reader.copy(kMomentumKey, {std::ssize(places)}, kFloat64).to_vector<double>();
@@ -188,9 +190,10 @@ SequentialLR::SequentialLR(Optimizer& optimizer,
   SPOOLGRAD_REQUIRE(milestones_.size() + 1 == schedulers.size(), "SequentialLR",
                     "it needs one scheduler more than milestones, but has ", schedulers.size(),
                     " and ", milestones_.size());
-  SPOOLGRAD_REQUIRE(std::ranges::is_sorted(milestones_) && (milestones_.empty() || milestones_[0] >= 0),
-                    "SequentialLR", "the milestones count all calls so far, so they cannot fall or ",
-                    "be negative, but they are ", IntArrayRef(milestones_));
+  SPOOLGRAD_REQUIRE(
+      std::ranges::is_sorted(milestones_) && (milestones_.empty() || milestones_[0] >= 0),
+      "SequentialLR", "the milestones count all calls so far, so they cannot fall or ",
+      "be negative, but they are ", IntArrayRef(milestones_));
   for (size_t i = 0; i < schedulers.size(); ++i) {
     SPOOLGRAD_REQUIRE(&schedulers[i].get().optimizer_ == &optimizer, "SequentialLR", "scheduler ",
                       i, " was made for another optimizer");

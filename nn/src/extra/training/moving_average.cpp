@@ -153,7 +153,8 @@ void Ema::update() {
       average.copy_(weights[i]);
       continue;
     }
-    if (!share.defined() || share.dtype() != average.dtype() || share.device() != average.device()) {
+    if (!share.defined() || share.dtype() != average.dtype() ||
+        share.device() != average.device()) {
       share = where(own.count.eq(0), 1, own.share).to(average.options());
     }
     const Tensor weight = weights[i].to(average.dtype());
@@ -174,7 +175,8 @@ void Ema::update() {
     const std::shared_ptr<AverageState> alive = watched.lock();
     return alive != nullptr && alive->times_applied == 0;
   };
-  detail::notify(&detail::Observer::on_host_state, detail::HostState{can_replay, [] { return false; }});
+  detail::notify(&detail::Observer::on_host_state,
+                 detail::HostState{can_replay, [] { return false; }});
 }
 
 int64_t Ema::n_averaged() const { return state("n_averaged").count.item<int64_t>(); }

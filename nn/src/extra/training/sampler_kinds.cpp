@@ -8,10 +8,9 @@
 
 void spoolgrad::detail::check_replicas(size_t size, size_t num_replicas, size_t rank) {
   checked_size("DistributedSampler", size);
-  SPOOLGRAD_REQUIRE(rank < num_replicas && static_cast<int64_t>(num_replicas) > 0,
-                    "DistributedSampler", "the rank must be at least 0 and below num_replicas, but ",
-                    "they are ", static_cast<int64_t>(rank), " and ",
-                    static_cast<int64_t>(num_replicas));
+  SPOOLGRAD_REQUIRE(rank<num_replicas&& static_cast<int64_t>(num_replicas)> 0, "DistributedSampler",
+                    "the rank must be at least 0 and below num_replicas, but ", "they are ",
+                    static_cast<int64_t>(rank), " and ", static_cast<int64_t>(num_replicas));
 }
 
 namespace spoolgrad::data::samplers {
@@ -68,7 +67,8 @@ struct SharePlace {
 
 size_t BatchSize::size() const noexcept { return size_; }
 
-StreamSampler::StreamSampler(size_t epoch_size) : size_(checked_size("StreamSampler", epoch_size)) {}
+StreamSampler::StreamSampler(size_t epoch_size)
+    : size_(checked_size("StreamSampler", epoch_size)) {}
 
 void StreamSampler::reset(std::optional<size_t> new_size) {
   size_ = checked_size("StreamSampler", new_size.value_or(size_));

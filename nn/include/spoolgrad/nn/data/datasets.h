@@ -91,7 +91,8 @@ template <class Source, class Transform>
 class MapDataset
     : public BatchDataset<MapDataset<Source, Transform>, detail::MappedBatch<Source, Transform>,
                           typename Source::BatchRequestType> {
-  static_assert(std::is_same_v<typename detail::BatchTraits<typename Source::BatchType>::Batch, typename Transform::InputBatchType>,
+  static_assert(std::is_same_v<typename detail::BatchTraits<typename Source::BatchType>::Batch,
+                               typename Transform::InputBatchType>,
                 "map: the transform must take the dataset's type of batch, so put Stack last");
 
  public:

@@ -182,16 +182,18 @@ class StatelessDataLoader
 
 /// A loader that fetches from `dataset` the batches that `sampler` asks for.
 template <class Dataset, class Sampler>
-requires(!detail::Stateful<Dataset>) std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
-    Dataset dataset, Sampler sampler, const DataLoaderOptions& options) {
+requires(!detail::Stateful<Dataset>)
+    std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+        Dataset dataset, Sampler sampler, const DataLoaderOptions& options) {
   return std::make_unique<StatelessDataLoader<Dataset, Sampler>>(std::move(dataset),
                                                                  std::move(sampler), options);
 }
 
 /// The same with a new Sampler over the whole dataset, which by default shuffles.
 template <class Sampler = samplers::RandomSampler, class Dataset>
-requires(!detail::Stateful<Dataset>) std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
-    Dataset dataset, const DataLoaderOptions& options = {}) {
+requires(!detail::Stateful<Dataset>)
+    std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+        Dataset dataset, const DataLoaderOptions& options = {}) {
   const std::optional<size_t> size = dataset.size();
   if (!size) detail::fail_in("make_data_loader", "the dataset has no size; pass a sampler too");
   return data::make_data_loader(std::move(dataset), Sampler(*size), options);

@@ -89,16 +89,16 @@ class OptimizerCloneableParamState : public OptimizerParamState {
 };
 
 /// Like SPOOLGRAD_ARG(int64_t, step), for a StepCount.
-#define SPOOLGRAD_STEP_COUNT                             \
- public:                                                 \
-  auto& step(int64_t count) {                            \
-    step_.set(count);                                    \
-    return *this;                                        \
-  }                                                      \
-  const int64_t& step() const { return step_.value(); }  \
-  int64_t& step() { return step_.value(); }              \
-                                                         \
- private:                                                \
+#define SPOOLGRAD_STEP_COUNT                            \
+ public:                                                \
+  auto& step(int64_t count) {                           \
+    step_.set(count);                                   \
+    return *this;                                       \
+  }                                                     \
+  const int64_t& step() const { return step_.value(); } \
+  int64_t& step() { return step_.value(); }             \
+                                                        \
+ private:                                               \
   detail::StepCount step_
 
 /// SGD's velocity. Without momentum, a parameter has no state.
