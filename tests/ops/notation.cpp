@@ -7,6 +7,8 @@
 #include <numbers>
 #include <set>
 
+#include "ops/src/extra/special/rare_function.h"
+
 namespace notation {
 namespace {
 
@@ -62,12 +64,17 @@ Tensor mean_of(const Tensor& x, const Scope& scope) {
     name, [](const Arguments& x, [[maybe_unused]] const Scope& scope) { return __VA_ARGS__; } \
   }
 #define METHOD(name) FUNCTION(#name, x[0].name())
+#define FAMILY(name, home) FUNCTION(#name, home::name(x[0].item<int64_t>(), x.at(1)))
 
 // clang-format off
 const std::map<std::string, Function> kFunctions = {
 #define SPOOLGRAD_UNARY(name, Formula) METHOD(name),
 #include <spoolgrad/core/elementwise_list.inc>
-    METHOD(conj), METHOD(isnan),
+    METHOD(conj), METHOD(isnan), METHOD(asinh), METHOD(acosh), METHOD(erfc), METHOD(erfinv),
+    METHOD(lgamma), METHOD(digamma),
+    FAMILY(polygamma, spoolgrad), FAMILY(bessel_i, spoolgrad::detail),
+    FAMILY(sinc_derivative, spoolgrad::detail), FAMILY(erfcx_derivative, spoolgrad::detail),
+    FUNCTION("copysign", copysign(x[0], x.at(1))),
     FUNCTION("log₂", x[0].log() / std::numbers::ln2),
     FUNCTION("log₁₀", x[0].log() / std::numbers::ln10),
     FUNCTION("Φ", (1 + erf(x[0] / std::numbers::sqrt2)) / 2),
@@ -89,6 +96,7 @@ const std::map<std::string, Function> kFunctions = {
     FUNCTION("softmax", x[0].exp() / sum_of(x[0].exp(), scope))};
 // clang-format on
 
+#undef FAMILY
 #undef METHOD
 #undef FUNCTION
 

@@ -1,0 +1,95 @@
+#include "ops/src/extra/special/rare_function.h"
+
+#include <spoolgrad/ops/creation.h>
+
+#include "ops/src/elementwise/promotion.h"
+
+namespace spoolgrad::detail {
+namespace {
+
+/// The shape of the result, and its device.
+struct Placement {
+  Placement(const char* operation, Inputs inputs) {
+    for (const Input& input : inputs) {
+      if (input.tensor == nullptr) continue;
+      const TensorImpl& tensor = input.tensor->impl(operation);
+      sizes = broadcast_sizes(operation, sizes, tensor.sizes);
+      if (device.is_cpu()) device = tensor.device;
+    }
+    // As in PyTorch, a 0-dim tensor on the CPU may stand beside a tensor on a GPU.
+    for (const Input& input : inputs) {
+      if (input.tensor == nullptr || input.tensor->device() == device) continue;
+      if (input.tensor->is_cuda() || input.tensor->dim() > 0) {
+        fail_mixed_devices(operation, inputs[0].tensor->device(), inputs[1].tensor->device());
+      }
+    }
+  }
+
+  Dims sizes;
+  Device device = kCPU;
+};
+
+ScalarType dtype_of_all(const char* operation, Inputs inputs) {
+  Promotion promotion;
+  for (const Input& input : inputs) {
+    input.tensor ? promotion.add(input.tensor->impl(operation)) : promotion.add(*input.scalar);
+  }
+  return promotion.result();
+}
+
+}  // namespace
+
+ScalarType checked_common_dtype(const char* operation, Inputs inputs) {
+  [[maybe_unused]] const Placement checked(operation, inputs);
+  return dtype_of_all(operation, inputs);
+}
+
+FloatingArguments::FloatingArguments(const char* operation, Inputs inputs, Accepts accepts)
+    : dtype(dtype_of_all(operation, inputs)) {
+  SPOOLGRAD_REQUIRE(accepts == kAlsoComplex || !isComplexType(dtype), operation, dtype,
+                    " is not supported; take real() or abs() first");
+  if (isIntegralType(dtype, true)) dtype = TensorOptions().dtype();
+  const Placement placement(operation, inputs);
+  const TensorOptions options = TensorOptions(compute_dtype(dtype)).device(placement.device);
+  const auto prepared = [&](const Input& input) {
+    const Tensor value = input.tensor ? input.tensor->to(options.device(), options.dtype())
+                                      : scalar_tensor(*input.scalar, options);
+    return value.sizes() == placement.sizes ? value : value.expand(placement.sizes);
+  };
+  x = prepared(inputs[0]);
+  if (inputs.size() > 1) y = prepared(inputs[1]);
+}
+
+Tensor compute_special(const char* operation, kernels::Special::Function function, int64_t order,
+                       const Tensor& x, const Tensor& y) {
+  Tensor result = make_tensor(operation, x.sizes(), x.dtype(), x.device());
+  if (result.numel() == 0) return result;
+  const Tensor first = row_major(x), second = row_major(y);
+  launch(operation, x.device(), kernels::Special{function, x.dtype(), order, x.numel()},
+         {writes(result), reads(first), reads(second)});
+  return result;
+}
+
+Tensor safe_from(const Tensor& self, const Tensor& input, bool recorded) {
+  return recorded && input.is_alias_of(self) ? input.clone() : input;
+}
+
+Tensor& overwrite(const char* operation, Tensor& self, const Tensor& result) {
+  common_device(operation, {self, result});
+  SPOOLGRAD_REQUIRE(canCast(result.dtype(), self.dtype()), operation, "the result is ",
+                    result.dtype(), ", which a destination of ", self.dtype(), " cannot hold");
+  SPOOLGRAD_REQUIRE(result.sizes() == self.sizes(), operation, "a result of shape ", result.sizes(),
+                    " cannot be written in place to a tensor of shape ", self.sizes());
+  return self.copy_(result);
+}
+
+Tensor& in_place(const char* operation, Tensor& self, const Tensor& other,
+                 Tensor (*function)(const Tensor&, const Tensor&)) {
+  checked_common_dtype(operation, {self, other});
+  check_writable(operation, Destination::in_place(self), {self, other});
+  const bool recorded = is_recorded({self, other});
+  const Tensor first = safe_from(self, self, recorded), second = safe_from(self, other, recorded);
+  return overwrite(operation, self, function(first, second));
+}
+
+}  // namespace spoolgrad::detail
