@@ -11,18 +11,11 @@
 
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
+#include "nn/src/sample_shape.h"
 #include "ops/src/checks.h"
 
 namespace spoolgrad::distributions {
 namespace {
-
-/// `sample_shape` followed by `batch_shape`.
-detail::Dims shape_of_sample(IntArrayRef sample_shape, IntArrayRef batch_shape) {
-  detail::Dims sizes = sample_shape;
-  sizes.append(batch_shape);
-  detail::checked_numel("sample", sizes);
-  return sizes;
-}
 
 /// log(sqrt(2 pi)).
 constexpr double kLogRootTwoPi = 0.91893853320467274178;

@@ -62,12 +62,14 @@ TEST(Beta, DrawsPythonsSamples) {
 TEST_P(BernoulliAndBeta, BetaHasPythonsValues) {
   const auto floats = [](const std::vector<double>& values) { return numbers(values, kFloat32); };
   const Beta beta(floats({0.5, 2, 30}), floats({0.7, 3, 1}));
-  EXPECT_CLOSE(beta.log_prob(floats({0.1, 0.5, 0.99})), floats({0.26429439, 0.40546513, 3.1097380}));
+  EXPECT_CLOSE(beta.log_prob(floats({0.1, 0.5, 0.99})),
+               floats({0.26429439, 0.40546513, 3.1097380}));
   EXPECT_CLOSE(beta.entropy(), floats({-0.19792402, -0.2349062, -2.43453217}));
   EXPECT_CLOSE(beta.mean(), floats({0.41666666, 0.4, 0.96774191}));
   EXPECT_CLOSE(beta.variance(), floats({0.11047979, 0.04, 0.00097555}));
   EXPECT_CLOSE(beta.mode(), floats({1, 0.33333334, 1}));
-  EXPECT_CLOSE(kl_divergence(beta, Beta(floats({2}), 2)), floats({1.01161838, 0.10981369, 4.67110443}));
+  EXPECT_CLOSE(kl_divergence(beta, Beta(floats({2}), 2)),
+               floats({1.01161838, 0.10981369, 4.67110443}));
 }
 
 TEST_P(BernoulliAndBeta, BetaHoldsAtTheEndsAndAtLargeConcentrations) {
@@ -124,7 +126,9 @@ TEST(Beta, AndBernoulliReadNothingOnTheHostAndTripNoGuard) {
     const Beta beta(p, 0.5);
     const Bernoulli coins(p);
     (beta.log_prob(beta.rsample({3})) + beta.entropy() + coins.log_prob(coins.sample()) +
-     coins.entropy()).sum().backward();
+     coins.entropy())
+        .sum()
+        .backward();
   };
   {
     const test::NoHostAccess no_host_access;

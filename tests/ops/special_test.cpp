@@ -14,7 +14,8 @@ TEST_ON_EACH_DEVICE(SpecialFunctions);
 constexpr double kEndless = std::numeric_limits<double>::infinity();
 
 // Each element is within a relative error, however small it is. So 0 and infinities are exact.
-void expect_digits(const Tensor& actual, const std::vector<double>& expected, double error = 1e-14) {
+void expect_digits(const Tensor& actual, const std::vector<double>& expected,
+                   double error = 1e-14) {
   const Tensor found = actual.detach().to(kCPU, kFloat64);
   ASSERT_EQ(found.numel(), std::ssize(expected));
   for (int64_t i = 0; i < found.numel(); ++i) {
@@ -33,9 +34,10 @@ Tensor curvature_of(const Tensor& x, const Function& function) {
 }
 
 TEST_P(SpecialFunctions, DigammaKeepsItsDigitsAtItsRootAndBesideItsPoles) {
-  expect_digits(numbers({1e-300, 1.4616321449683622, -2.5, -1000.25, -1e-9, 1e15}, kFloat64).digamma(),
-                {-1e300, -9.2412655217294275e-17, 1.1031566406452432, 10.050097693066706,
-                 999999999.42278427, 34.538776394910685});
+  expect_digits(
+      numbers({1e-300, 1.4616321449683622, -2.5, -1000.25, -1e-9, 1e15}, kFloat64).digamma(),
+      {-1e300, -9.2412655217294275e-17, 1.1031566406452432, 10.050097693066706, 999999999.42278427,
+       34.538776394910685});
 }
 
 TEST_P(SpecialFunctions, PolygammaHoldsForAnyOrderAndSign) {
@@ -43,16 +45,16 @@ TEST_P(SpecialFunctions, PolygammaHoldsForAnyOrderAndSign) {
   const std::vector<double> trigamma = {1e200, 0.15354517795933755, 9.5392466449891238,
                                         19.738209551699785, 1.0000000000000005e-15};
   expect_digits(x.polygamma(1), trigamma);
-  expect_digits(curvature_of(x, FUNCTION_OF_X(x.lgamma())), trigamma);
+  expect_digits(curvature_of(x, spoolgrad::lgamma), trigamma);
   expect_digits(numbers({-3.25}, kFloat64).polygamma(5), {492231.23733572134});
   expect_digits(numbers({150}, kFloat64).polygamma(200), {-4.3209480046542491e-63}, 1e-12);
   expect_digits(numbers({0, -3, kEndless}, kFloat32).polygamma(1), {kEndless, kEndless, 0});
 }
 
 TEST_P(SpecialFunctions, TheErrorFunctionsReachTheirTails) {
-  expect_digits(numbers({1e-300, 0.3, -0.9, 1 - 0x1p-53}, kFloat64).erfinv(),
-                {8.8622692545275804e-301, 0.27246271472675435, -1.1630871536766742,
-                 5.8635847487551679});
+  expect_digits(
+      numbers({1e-300, 0.3, -0.9, 1 - 0x1p-53}, kFloat64).erfinv(),
+      {8.8622692545275804e-301, 0.27246271472675435, -1.1630871536766742, 5.8635847487551679});
   expect_digits(numbers({26}, kFloat64).erfc(), {5.6631924088561428e-296});
   const Tensor quantile = special::ndtri(numbers({1e-300}, kFloat64));
   expect_digits(quantile, {-37.047096299361199});
@@ -70,17 +72,16 @@ TEST_P(SpecialFunctions, TheErrorFunctionsReachTheirTails) {
 TEST_P(SpecialFunctions, SincIsSmoothAtZeroAndExactAtWholeNumbers) {
   const Tensor x = numbers({0, 1e-9, 1e9 + 0.5}, kFloat64);
   expect_digits(x.sinc(), {1, 1, 3.1830988602463573e-10});
-  expect_digits(slope(x, FUNCTION_OF_X(x.sinc())),
-                {0, -3.2898681336964531e-9, -3.1830988586548079e-19});
-  expect_digits(curvature_of(x, FUNCTION_OF_X(x.sinc())),
+  expect_digits(slope(x, spoolgrad::sinc), {0, -3.2898681336964531e-9, -3.1830988586548079e-19});
+  expect_digits(curvature_of(x, spoolgrad::sinc),
                 {-3.2898681336964529, -3.2898681336964529, -3.1415926520189969e-9});
   expect_digits(numbers({1, -2, 3e38, kEndless}, kFloat32).sinc(), {0, 0, 0, 0});
 }
 
 TEST_P(SpecialFunctions, NothingOverflowsBeforeTheResultDoes) {
   const Tensor huge = numbers({3e200}, kFloat64);
-  expect_digits(slope(huge, FUNCTION_OF_X(x.asinh())), {1 / 3e200});
-  expect_digits(slope(huge, FUNCTION_OF_X(x.acosh())), {1 / 3e200});
+  expect_digits(slope(huge, spoolgrad::asinh), {1 / 3e200});
+  expect_digits(slope(huge, spoolgrad::acosh), {1 / 3e200});
   expect_digits(slope(huge, FUNCTION_OF_X(x.hypot(huge / 0.75))), {0.6});
   expect_digits(numbers({713}, kFloat64).i0(), {6.7051282636709967e307});
   expect_digits(special::i1(numbers({-30}, kFloat64)), {-768532038938.957});
@@ -89,7 +90,8 @@ TEST_P(SpecialFunctions, NothingOverflowsBeforeTheResultDoes) {
 }
 
 TEST_P(SpecialFunctions, WholePowersOfTwoAreExact) {
-  for (const auto& [dtype, low, high] : {std::tuple(kFloat32, -149, 128), {kFloat64, -1074, 1024}}) {
+  for (const auto& [dtype, low, high] :
+       {std::tuple(kFloat32, -149, 128), {kFloat64, -1074, 1024}}) {
     std::vector<double> powers;
     for (int k = low; k < high; ++k) powers.push_back(std::ldexp(1.0, k));
     expect_digits(arange(low, high, in(dtype)).exp2(), powers, 0);
@@ -116,17 +118,18 @@ TEST_P(SpecialFunctions, SixteenBitResultsAreRoundedOnce) {
     EXPECT_SAME_BITS(x.clone().logit_(0.05), wide.logit(0.05).to(dtype));
     EXPECT_SAME_BITS(xlogy(x, 1e-9), xlogy(wide, 1e-9).to(dtype));
     EXPECT_SAME_BITS(hypot(x, x), hypot(wide, wide).to(dtype));
-    EXPECT_SAME_BITS(slope(x, FUNCTION_OF_X(x.erfinv())),
-                     slope(wide, FUNCTION_OF_X(x.erfinv())).to(dtype));
+    EXPECT_SAME_BITS(slope(x, spoolgrad::erfinv), slope(wide, spoolgrad::erfinv).to(dtype));
   }
 }
 
 TEST_P(SpecialFunctions, ArgumentsMayOverlapOrBeNumbersOnTheCpu) {
   const Tensor x = numbers({2, 3}, kFloat64);
-  EXPECT_CLOSE(slope(x, [](const Tensor& leaf) {
-                 const Tensor both = leaf.clone();
-                 return both.xlogy_(both);
-               }), x.log() + 1);
+  EXPECT_CLOSE(slope(x,
+                     [](const Tensor& leaf) {
+                       const Tensor both = leaf.clone();
+                       return both.xlogy_(both);
+                     }),
+               x.log() + 1);
   EXPECT_CLOSE(logaddexp(scalar_tensor(1), x), (x.exp() + std::exp(1.0)).log());
 }
 
@@ -140,7 +143,8 @@ TEST_P(SpecialFunctions, ErrorsNameWhatWasCalled) {
   EXPECT_ERROR(x.float_power_(2), "float_power_", "float64");
   EXPECT_ERROR(polar(x, x.to(kFloat64)), "polar", "convert both");
   EXPECT_ERROR(x.polygamma(-1), "polygamma", "-1");
-  if (GetParam()) EXPECT_ERROR(fmax(x, x.cpu()), "fmax", "cpu");
+  if (!GetParam()) return;
+  EXPECT_ERROR(fmax(x, x.cpu()), "fmax", "cpu");
 }
 
 }  // namespace

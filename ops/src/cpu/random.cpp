@@ -12,6 +12,7 @@
 #include "core/src/dtypes.h"
 #include "core/src/random_stream.h"
 #include "ops/src/cpu/convert.h"
+#include "ops/src/cpu/draws.h"
 #include "ops/src/cpu/loop.h"
 #include "ops/src/cpu/simd/exp_log.h"
 #include "ops/src/cpu/simd/trigonometry.h"
@@ -24,10 +25,6 @@
 namespace spoolgrad::cpu {
 namespace {
 
-using detail::RandomStream;
-
-constexpr int kDrawsAtOnce = 256;
-
 RandomStream& stream_of(Pointers data) { return *data.get<RandomStream>(1); }
 
 /// Up to kDrawsAtOnce draws of 32 bits, or of 64 with the first word as the high half.
@@ -37,23 +34,6 @@ void draw_bits(RandomStream& stream, uint64_t* out, int64_t count) {
   uint32_t words[2 * kDrawsAtOnce];
   stream.take(words, 2 * count);
   for (int64_t i = 0; i < count; ++i) out[i] = uint64_t{words[2 * i]} << 32 | words[2 * i + 1];
-}
-
-/// Up to kDrawsAtOnce numbers in [0, 1), from the low 24 bits of one word or the low 53 of two.
-void draw_fractions(RandomStream& stream, float* out, int64_t count) {
-  uint32_t words[kDrawsAtOnce];
-  stream.take(words, count);
-  for (int64_t i = 0; i < count; ++i) {
-    out[i] = static_cast<float>(static_cast<int32_t>(words[i] & 0xffffffU)) * 0x1p-24F;
-  }
-}
-
-void draw_fractions(RandomStream& stream, double* out, int64_t count) {
-  uint32_t words[2 * kDrawsAtOnce];
-  stream.take(words, 2 * count);
-  for (int64_t i = 0; i < count; ++i) {
-    out[i] = static_cast<int32_t>(words[2 * i] & 0x1fffffU) * 0x1p-21 + words[2 * i + 1] * 0x1p-53;
-  }
 }
 
 /// Fills the first operand of `plan` in order. `make(values, count, offset)` supplies the next
@@ -88,18 +68,6 @@ void fill_uniform(const kernels::Uniform& uniform, Pointers data) {
       values[i] = value == T{to} ? T{from} : value;  // rounding must not reach the open end
     }
   });
-}
-
-/// One normal number by the Box-Muller transform, which makes two and keeps the other for later.
-double next_normal(RandomStream& stream) {
-  if (std::exchange(stream.has_spare_normal, 0) != 0) return stream.spare_normal;
-  double fractions[2];
-  draw_fractions(stream, fractions, 2);
-  const double angle = 2 * std::numbers::pi * fractions[0];
-  const double radius = std::sqrt(-2 * std::log1p(-fractions[1]));
-  stream.has_spare_normal = 1;
-  stream.spare_normal = radius * std::sin(angle);
-  return radius * std::cos(angle);
 }
 
 /// Long tensors are transformed in blocks of 16, in which place j pairs with place j + 8.

@@ -23,6 +23,7 @@
 #include "ops/src/kernels/resample.h"
 #include "ops/src/kernels/softmax.h"
 #include "ops/src/kernels/sort.h"
+#include "ops/src/kernels/special.h"
 
 // The members of each kernel's arguments, in order. A struct comes before those that hold it.
 
@@ -164,6 +165,9 @@ SPOOLGRAD_FIELDS(kernels::Bernoulli, plan, dtype, p)
 SPOOLGRAD_FIELDS(kernels::DrawDropout, count, dtype, p, scale)
 SPOOLGRAD_FIELDS(kernels::BernoulliEach, plan, dtype, p_dtype)
 SPOOLGRAD_FIELDS(kernels::WeightedChoices, rows, categories, samples)
+SPOOLGRAD_FIELDS(kernels::DrawByRejection, distribution, count)
+
+SPOOLGRAD_FIELDS(kernels::Special, function, dtype, order, count)
 
 SPOOLGRAD_FIELDS(kernels::OptimizerSettings, lr, lr_decay, weight_decay, decoupled_weight_decay,
                  momentum, dampening, beta1, beta2, eps, nesterov)

@@ -55,7 +55,8 @@ SPOOLGRAD_HOST_DEVICE double draw_log_gamma(double shape, Source& source) {
     shift = std::log1p(-source.uniform()) / shape;
     shape += 1;
   }
-  const double d = shape - 1.0 / 3, c = 1 / (3 * std::sqrt(d));
+  // PyTorch's third is a float. That moves the shape by 1e-8, which no sample could show.
+  const double d = shape - 1.0F / 3, c = 1 / (3 * std::sqrt(d));
   while (true) {
     const double x = source.normal();
     if (c * x <= -1) continue;

@@ -42,7 +42,8 @@ SPOOLGRAD_HOST_DEVICE inline double sine_of_half_turns(double x, int64_t quarter
 /// The n-th derivative of sin(π x) / (π x).
 SPOOLGRAD_HOST_DEVICE inline double sinc_derivative(int64_t n, double x) {
   if (!std::isfinite(x)) return std::isnan(x) ? x : 0;
-  if (std::fabs(x) < (n == 0 ? 1e-8 : 0.75)) {  // the Taylor series, where the quotients would cancel
+  if (std::fabs(x) <
+      (n == 0 ? 1e-8 : 0.75)) {  // the Taylor series, where the quotients would cancel
     const double angle = kPi<double> * x;
     double sum = 0, term = n % 2 == 0 ? 1 : angle;
     for (int64_t k = n % 2; k < 30 && std::fabs(term) > 1e-18 * std::fabs(sum); k += 2) {

@@ -9,7 +9,8 @@ void add_sampling_rows(Rows& rows) {
   rows.add("exponential", {grid}, ONLY_IN_PLACE(exponential_))
       .only("i64, f32, f64")
       .contiguous_only();
-  rows.add("exponential/stream", {many}, CALL(Tensors{x.clone().exponential_(2.5), torch::rand({2}, options)}))
+  rows.add("exponential/stream", {many},
+           CALL(Tensors{x.clone().exponential_(2.5), torch::rand({2}, options)}))
       .only("f32")
       .contiguous_only();
   rows.add("exponential/zero_rate", {many}, ONLY_IN_PLACE(exponential_, 0)).only("f32");

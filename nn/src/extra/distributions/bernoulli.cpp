@@ -105,7 +105,8 @@ Tensor kl_divergence(const Bernoulli& p, const Bernoulli& q) {
   for (const bool one : {true, false}) {
     const Bernoulli::Outcome by_p = p.outcome(one), by_q = q.outcome(one);
     const Tensor term = by_p.probability * (by_p.log - by_q.log);
-    sum = sum + term.masked_fill(by_q.impossible & ~by_p.impossible, -Bernoulli::Outcome::kLogOfZero);
+    sum =
+        sum + term.masked_fill(by_q.impossible & ~by_p.impossible, -Bernoulli::Outcome::kLogOfZero);
   }
   return sum.to(dtype);
 }

@@ -52,7 +52,8 @@ Beta::Beta(const Tensor& concentration1, const Tensor& concentration0) {
   detail::common_device("Beta", {concentration1, concentration0});
   detail::check_floating("Beta", concentration1.dtype());
   detail::check_floating("Beta", concentration0.dtype());
-  const auto sizes = detail::broadcast_sizes("Beta", concentration1.sizes(), concentration0.sizes());
+  const auto sizes =
+      detail::broadcast_sizes("Beta", concentration1.sizes(), concentration0.sizes());
   const ScalarType dtype = detail::checked_common_dtype("Beta", {concentration1, concentration0});
   const Tensor a = concentration1.to(dtype), b = concentration0.to(dtype);
   detail::require("Beta", (a > 0) & (b > 0) & a.isfinite() & b.isfinite(),

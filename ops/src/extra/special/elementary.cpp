@@ -75,8 +75,8 @@ Tensor complex_sinc(const Tensor& z) {
 }
 
 struct TimesPowerOfTwo {
-  static constexpr Op op = elementwise_op("ldexp", "a b", "y = a · 2 ^ b",
-                                          "∇a = ∇y · 2 ^ b\n∇b = ∇y · y · log 2");
+  static constexpr Op op =
+      elementwise_op("ldexp", "a b", "y = a · 2 ^ b", "∇a = ∇y · 2 ^ b\n∇b = ∇y · y · log 2");
   static constexpr auto saves_first = detail::kSecond;
   static constexpr auto saves_second = detail::kResult;
 
@@ -136,10 +136,10 @@ SPOOLGRAD_UNARY_FORMS(exp2)
 SPOOLGRAD_UNARY_FORMS(deg2rad)
 SPOOLGRAD_UNARY_FORMS(rad2deg)
 
-#define SPOOLGRAD_ARC(alias, f)                         \
-  Tensor alias(const Tensor& self) { return self.f(); } \
+#define SPOOLGRAD_ARC(alias, f)                          \
+  Tensor alias(const Tensor& self) { return self.f(); }  \
   Tensor& alias##_(Tensor& self) { return self.f##_(); } \
-  Tensor Tensor::alias() const { return f(); }          \
+  Tensor Tensor::alias() const { return f(); }           \
   Tensor& Tensor::alias##_() const { return f##_(); }
 
 SPOOLGRAD_ARC(arcsin, asin)

@@ -26,8 +26,8 @@ struct ComplementOfErf {
 };
 
 struct ErfcxDerivative {
-  static constexpr Op kItself = elementwise_op("erfcx", "x", "y = exp(x²) · erfc x",
-                                               "∇x = ∇y · (2x · y − 2 / √π)");
+  static constexpr Op kItself =
+      elementwise_op("erfcx", "x", "y = exp(x²) · erfc x", "∇x = ∇y · (2x · y − 2 / √π)");
   static constexpr Op kHigher =
       elementwise_op("erfcx_derivative", "x", "y = erfcx_derivative(n, x)",
                      "∇x = ∇y · erfcx_derivative(n + 1, x)", "The n-th derivative of erfcx.");

@@ -9,8 +9,8 @@ namespace spoolgrad {
 namespace {
 
 struct CopySign {
-  static constexpr Op op = elementwise_op("copysign", "a b", "y = copysign(a, b)",
-                                          "∇a = ∇y · sgn(a) · sgn(y)\n∇b = 0");
+  static constexpr Op op =
+      elementwise_op("copysign", "a b", "y = copysign(a, b)", "∇a = ∇y · sgn(a) · sgn(y)\n∇b = 0");
   static constexpr auto saves_first = detail::kFirst | detail::kResult;
 
   Tensor forward(const Tensor& a, const Tensor& b) const {

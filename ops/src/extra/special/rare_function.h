@@ -75,9 +75,9 @@ using detail::FloatingArguments, detail::Op;
 }  // namespace spoolgrad
 
 /// x.f(...) and x.f_(...) from f(x, ...), where no further argument is a tensor.
-#define SPOOLGRAD_METHOD_AND_IN_PLACE(f, parameters, arguments)  \
-  SPOOLGRAD_METHOD(f, parameters, arguments)                     \
-  Tensor& Tensor::f##_ parameters const {                        \
+#define SPOOLGRAD_METHOD_AND_IN_PLACE(f, parameters, arguments)                              \
+  SPOOLGRAD_METHOD(f, parameters, arguments)                                                 \
+  Tensor& Tensor::f##_ parameters const {                                                    \
     return detail::in_place(#f "_", self(), [&](const Tensor& x) { return x.f arguments; }); \
   }
 

@@ -105,7 +105,8 @@ Tensor poisson(const Tensor& self, const OptionalGenerator& generator) {
     detail::require("poisson", (rates >= 0) & rates.isfinite(),
                     "each rate must be finite, and 0 or more");
     const auto kind = kernels::DrawByRejection::kPoisson;
-    detail::copy_elements(factory.target(), detail::draw_for_each("poisson", kind, rates, generator));
+    detail::copy_elements(factory.target(),
+                          detail::draw_for_each("poisson", kind, rates, generator));
   };
   return factory.generate(detail::kRandom, launch_kernels, {self});
 }

@@ -1,16 +1,8 @@
+#include "ops/src/kernels/special.h"
 #include "core/src/dtypes.h"
-#include "core/src/fields.h"
 #include "core/src/parallel.h"
 #include "ops/src/cpu/draws.h"
 #include "ops/src/kernels/run.h"
-#include "ops/src/kernels/special.h"
-
-namespace spoolgrad::detail {
-
-SPOOLGRAD_FIELDS(kernels::Special, function, dtype, order, count)
-SPOOLGRAD_FIELDS(kernels::DrawByRejection, distribution, count)
-
-}  // namespace spoolgrad::detail
 
 namespace spoolgrad::cpu {
 namespace {
