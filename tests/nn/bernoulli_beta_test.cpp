@@ -120,6 +120,26 @@ TEST_P(BernoulliAndBeta, SamplesHaveTheRightShapeAndDtype) {
   EXPECT_EQ(Bernoulli(0.5).sample({0, 2}).sizes(), IntArrayRef({0, 2}));
 }
 
+TEST_P(BernoulliAndBeta, AReplayedStepDrawsWhatAPlainOneDoes) {
+  const auto step = [](const Tensor& values) {
+    const Tensor p = values.detach().requires_grad_();
+    const Beta beta(p, 2);
+    const Bernoulli coins(p);
+    const Tensor drawn = beta.log_prob(beta.rsample({3}));
+    const Tensor loss = (drawn + coins.log_prob(coins.sample())).sum();
+    return autograd::grad({loss}, {p})[0];
+  };
+  const auto captured = capture_static(step, {.first_checks = 0});
+  const Tensor p = numbers({0.2, 0.6}, kFloat32);
+  for (int seed = 0; seed < 4; ++seed) {
+    manual_seed(seed);
+    const Tensor replayed = captured(p);
+    manual_seed(seed);
+    EXPECT_SAME_BITS(replayed, step(p));
+  }
+  EXPECT_GT(captured.replays(), 0);
+}
+
 TEST(Beta, AndBernoulliReadNothingOnTheHostAndTripNoGuard) {
   const Tensor p = tensor({0.001F, 0.6F}).requires_grad_();
   const auto step = [&] {

@@ -58,8 +58,8 @@ SPOOLGRAD_HOST_DEVICE inline double digamma_of_small(double x) {
 }
 
 /// n! Σ (x + k)^-(n + 1) over all k ≥ 0, for x ≥ 0. The terms are added in units of the first, and
-/// the Euler-Maclaurin formula gives the tail.
-SPOOLGRAD_HOST_DEVICE inline double polygamma_magnitude(double n, double x) {
+/// the Euler-Maclaurin formula gives the tail. Four inlined copies would be slow to compile.
+[[gnu::noinline]] SPOOLGRAD_HOST_DEVICE inline double polygamma_magnitude(double n, double x) {
   if (x == 0 || std::isinf(x)) return 1 / std::fabs(x);
   const double s = n + 1;
   const auto term_at = [=](double a) { return n == 1 ? x / a * (x / a) : std::pow(x / a, s); };
