@@ -4,9 +4,11 @@
 #include <string_view>
 #include <utility>
 
+#include "core/src/dtypes.h"
 #include "core/src/log.h"
 #include "core/src/type_name.h"
 #include "nn/src/gradients.h"
+#include "nn/src/member_name.h"
 
 namespace spoolgrad::nn {
 namespace {
@@ -20,9 +22,7 @@ std::string join_path(const std::string& prefix, const std::string& name) {
 
 template <class Dict>
 void check_new_name(const char* operation, const std::string& name, const Dict& taken) {
-  SPOOLGRAD_REQUIRE(!name.empty(), operation, "the name must not be empty");
-  SPOOLGRAD_REQUIRE(name.find('.') == std::string::npos, operation, "the name '", name,
-                    "' must not hold a dot, which separates the parts of a path");
+  detail::check_member_name(operation, name);
   SPOOLGRAD_REQUIRE(!taken.contains(name), operation, "the name '", name, "' is taken");
 }
 
@@ -96,6 +96,12 @@ Tensor& Module::register_buffer(std::string name, Tensor tensor, bool persistent
   if (!persistent) unsaved_buffers_.insert(name);
   children_.claim(tensor, name);
   return buffers_.insert(std::move(name), std::move(tensor));
+}
+
+Tensor& Module::set_parameter(const std::string& name, Tensor tensor) {
+  children_.claim(tensor, name);
+  if (Tensor* place = parameters_.find(name)) return *place = std::move(tensor);
+  return parameters_.insert(name, std::move(tensor));
 }
 
 Tensor& Module::replace_buffer(const std::string& name, Tensor tensor) {
@@ -224,7 +230,7 @@ void Module::apply(const std::function<void(const ModulePtr&)>& function) const 
   apply([&](const std::string& /*path*/, const ModulePtr& each) { function(each); });
 }
 
-// Changing the tree. Each of these calls itself on the children, which may have overridden it.
+// Changing the tree. A virtual function calls itself on the children, which may have overridden it.
 
 void Module::train(bool on) {
   for (const auto& child : *children_) (*child)->train(on);
@@ -238,13 +244,41 @@ void Module::zero_grad(bool set_to_none) {
   }
 }
 
-// Printing.
+Module& Module::requires_grad_(bool requires_grad) {
+  const auto set = [&](const Tensor& tensor) {
+    if (tensor.defined() && tensor.is_leaf() && detail::is_differentiable(tensor.dtype())) {
+      tensor.requires_grad_(requires_grad);
+    }
+  };
+  apply([&](Module& module) {
+    for (const auto& parameter : module.parameters_) {
+      set(*parameter);
+      // After `head->weight = embedding->weight`, that is the tensor that forward reads.
+      if (const Tensor* used = module.assigned_in_place_of(parameter.key(), *parameter)) set(*used);
+    }
+  });
+  return *this;
+}
+
+// Printing and archives.
 
 void Module::pretty_print(std::ostream& out) const { out << name(); }
 
 std::ostream& operator<<(std::ostream& out, const Module& module) {
   print_tree(out, module, "");
   return out;
+}
+
+serialize::OutputArchive& operator<<(serialize::OutputArchive& archive, const ModulePtr& module) {
+  SPOOLGRAD_REQUIRE(module, "save", "the module is null");
+  module->save(archive);
+  return archive;
+}
+
+serialize::InputArchive& operator>>(serialize::InputArchive& archive, const ModulePtr& module) {
+  SPOOLGRAD_REQUIRE(module, "load", "the module is null; make one to load into");
+  module->load(archive);
+  return archive;
 }
 
 }  // namespace spoolgrad::nn

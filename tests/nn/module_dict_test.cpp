@@ -27,5 +27,27 @@ TEST(ModuleDict, RegistersReplacesAndRemoves) {
   EXPECT_FALSE(copy->parameters()[0].is_alias_of(parts->parameters()[0]));
 }
 
+TEST(ModuleDict, IteratesUpdatesAndClears) {
+  const nn::Linear head(2, 1);
+  nn::ModuleDict parts;
+  parts->update(OrderedDict<std::string, std::shared_ptr<nn::Module>>{{"a", nn::Linear(1, 1).ptr()},
+                                                                      {"b", nn::Tanh().ptr()}});
+  parts->update(*nn::ModuleDict(nn::ModuleDictImpl::Items{{"c", head.ptr()}, {"a", head.ptr()}}));
+  parts->update(*parts);
+  std::string keys;
+  for (const auto& item : *parts) keys += item.key();
+  EXPECT_EQ(keys, "abc");
+  EXPECT_EQ(parts->begin()->value(), head.ptr());
+
+  EXPECT_ERROR(parts->update({{"d", head.ptr()}, {"e", nullptr}}), "ModuleDict", "'e'", "null");
+  EXPECT_ERROR(parts->update({{"d", head.ptr()}, {"e.f", head.ptr()}}), "ModuleDict", "dot");
+  EXPECT_FALSE(parts->contains("d"));
+
+  parts->clear();
+  EXPECT_TRUE(parts->parameters().empty());
+  parts->update({{"a", head.ptr()}});
+  EXPECT_EQ(parts->parameters().size(), 2U);
+}
+
 }  // namespace
 }  // namespace spoolgrad

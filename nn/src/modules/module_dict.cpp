@@ -2,6 +2,8 @@
 
 #include <ostream>
 
+#include "nn/src/member_name.h"
+
 namespace spoolgrad::nn {
 
 ModuleDictImpl::ModuleDictImpl() = default;
@@ -10,6 +12,11 @@ ModuleDictImpl::ModuleDictImpl(const OrderedDict<std::string, std::shared_ptr<Mo
     : ModuleDictImpl(modules.pairs()) {}
 
 void ModuleDictImpl::update(const Items& modules) {
+  // All are checked first, so that a call that throws has changed nothing.
+  for (const auto& [key, module] : modules) {
+    detail::check_member_name("ModuleDict", key);
+    check_child("ModuleDict", key, module.get());
+  }
   for (const auto& [key, module] : modules) {
     if (contains(key)) {
       replace_module(key, module);
@@ -24,6 +31,8 @@ std::shared_ptr<Module> ModuleDictImpl::pop(const std::string& key) {
   unregister_module(key);
   return module;
 }
+
+void ModuleDictImpl::clear() { children_.clear(); }
 
 ModuleDictImpl::Items ModuleDictImpl::items() const { return children_->pairs(); }
 

@@ -13,22 +13,32 @@ namespace {
 
 template <class Derived, class Options>
 Recurrence kind_of(const Options& options) {
-  if constexpr (std::is_same_v<Derived, nn::RNNCellImpl>)
-    return {"RNNCell", plain_cell_of(options)};
+  if constexpr (std::is_same_v<Derived, nn::RNNCellImpl>) {
+    const bool is_relu = options.nonlinearity() == kReLU;
+    return {"RNNCell", is_relu ? kernels::Cell::kRelu : kernels::Cell::kTanh};
+  }
   if constexpr (std::is_same_v<Derived, nn::LSTMCellImpl>)
     return {"LSTMCell", kernels::Cell::kLstm};
   return {"GRUCell", kernels::Cell::kGru};
 }
 
-auto fixed_cell_options(const auto& options) {
-  return std::array{SPOOLGRAD_FIXED(input_size), SPOOLGRAD_FIXED(hidden_size),
-                    SPOOLGRAD_FIXED(bias)};
+auto fixed_cell_options(const auto& options, const RNNCellOptionsBase& base) {
+  return std::to_array<nn::FixedOption>({SPOOLGRAD_FIXED(input_size),
+                                         SPOOLGRAD_FIXED(hidden_size),
+                                         SPOOLGRAD_FIXED(bias),
+                                         {"input_size", base.input_size()},
+                                         {"hidden_size", base.hidden_size()},
+                                         {"bias", base.bias()},
+                                         {"num_chunks", base.num_chunks()}});
 }
 
 }  // namespace
 
 template <class Derived, class Options>
-RecurrentCell<Derived, Options>::RecurrentCell(const Options& chosen) : options(chosen) {
+RecurrentCell<Derived, Options>::RecurrentCell(const Options& chosen)
+    : options(chosen),
+      options_base(chosen.input_size(), chosen.hidden_size(), chosen.bias(),
+                   kernels::gates_of(kind_of<Derived>(chosen).cell)) {
   RecurrentCell::reset();
 }
 
@@ -39,7 +49,7 @@ void RecurrentCell<Derived, Options>::reset() {
   weight_hh = this->register_parameter("weight_hh", empty({rows, options.hidden_size()}));
   bias_ih = nn::register_if(options.bias(), *this, "bias_ih", {rows});
   bias_hh = nn::register_if(options.bias(), *this, "bias_hh", {rows});
-  this->built_options_ = nn::values_of(fixed_cell_options(options));
+  this->built_options_ = nn::values_of(fixed_cell_options(options, options_base));
   reset_parameters();
 }
 
@@ -61,7 +71,7 @@ std::tuple<Tensor, Tensor> RecurrentCell<Derived, Options>::run_step(const Tenso
                                                                      const Tensor& hidden,
                                                                      const Tensor& cell) const {
   const Recurrence kind = kind_of<Derived>(options);
-  nn::check_fixed(*this, this->built_options_, fixed_cell_options(options));
+  nn::check_fixed(*this, this->built_options_, fixed_cell_options(options, options_base));
   Dims sizes = input.impl(kind.name).sizes;
   SPOOLGRAD_REQUIRE(sizes.size() == 1 || sizes.size() == 2, kind.name,
                     "the input must be [batch, features] or [features], not ", input.sizes());
@@ -74,14 +84,9 @@ std::tuple<Tensor, Tensor> RecurrentCell<Derived, Options>::run_step(const Tenso
   const auto batched = [&](const Tensor& x) {
     return is_single && x.defined() ? x.unsqueeze(0) : x;
   };
-  std::optional<Recurrence::Argument> carried;
-  if (kind.cell == kernels::Cell::kGru) carried = Recurrence::kHidden;
-  if (kind.cell == kernels::Cell::kLstm) carried = Recurrence::kCell;
   const Recurrence::Results results =
-      run_pass(kind,
-               {batched(input).unsqueeze(0), batched(hidden), batched(cell), weight_ih, weight_hh,
-                bias_ih, bias_hh},
-               carried);
+      run_cell(kind, {batched(input).unsqueeze(0), batched(hidden), batched(cell), weight_ih,
+                      weight_hh, bias_ih, bias_hh});
   const auto state = [&](size_t part) {
     if (part >= results.size()) return Tensor();
     return is_single ? results[part].squeeze(0) : results[part];

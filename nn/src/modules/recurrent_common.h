@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "ops/src/autocast.h"
 #include "ops/src/layers/recurrent.h"
@@ -12,11 +13,6 @@
 // What the recurrent layers share with their cells.
 
 namespace spoolgrad::detail {
-
-template <class Options>
-kernels::Cell plain_cell_of(const Options& options) {
-  return options.nonlinearity() == kReLU ? kernels::Cell::kRelu : kernels::Cell::kTanh;
-}
 
 /// Checks the sizes, and returns how many rows a weight has.
 template <class Options>
@@ -47,8 +43,9 @@ inline void check_state(const char* name, const char* role, const Tensor& state,
 /// Runs one layer in one direction. Its kernels compute in float32, so autocast rounds only the
 /// results. On the CPU, PyTorch composes some layers of products and sums, and a state that is
 /// `carried` through those sums keeps its dtype.
-inline Recurrence::Results run_pass(const Recurrence& pass, Recurrence::Arguments arguments,
-                                    std::optional<Recurrence::Argument> carried) {
+template <class Pass>
+Recurrence::Results run_pass(const Pass& pass, Recurrence::Arguments arguments,
+                             std::optional<Recurrence::Argument> carried) {
   const Autocast cast{kWiden};
   if (!cast) return pass.run(arguments);
   const Tensor& input = arguments[Recurrence::kSequence];
@@ -61,6 +58,14 @@ inline Recurrence::Results run_pass(const Recurrence& pass, Recurrence::Argument
   Recurrence::Results results = pass.run(arguments);
   for (Tensor& result : results) result = result.to(dtype);
   return results;
+}
+
+/// The same for one step of a cell. `arguments` has a sequence of length 1.
+inline Recurrence::Results run_cell(const Recurrence& kind, Recurrence::Arguments arguments) {
+  std::optional<Recurrence::Argument> carried;
+  if (kind.cell == kernels::Cell::kGru) carried = Recurrence::kHidden;
+  if (kind.cell == kernels::Cell::kLstm) carried = Recurrence::kCell;
+  return run_pass(kind, std::move(arguments), carried);
 }
 
 }  // namespace spoolgrad::detail

@@ -1,21 +1,12 @@
 #include <spoolgrad/nn/modules/transformer.h>
-#include <spoolgrad/ops/activation.h>
 
 #include <ostream>
 #include <utility>
 
-#include "nn/src/modules/fixed_options.h"
+#include "nn/src/modules/transformer_common.h"
 
 namespace spoolgrad::nn {
 namespace {
-
-Tensor activate(const activation_t& activation, const Tensor& x) {
-  if (std::holds_alternative<enumtype::kReLU>(activation)) return x.relu();
-  if (std::holds_alternative<enumtype::kGELU>(activation)) return gelu(x);
-  const auto& function = std::get<std::function<Tensor(const Tensor&)>>(activation);
-  SPOOLGRAD_REQUIRE(function, "TransformerEncoderLayer", "the activation is an empty function");
-  return function(x);
-}
 
 TransformerEncoderLayerImpl& as_layer(Module& module) {
   auto* layer = module.as<TransformerEncoderLayer>();
@@ -24,17 +15,10 @@ TransformerEncoderLayerImpl& as_layer(Module& module) {
   return *layer;
 }
 
-auto fixed_options(const TransformerEncoderLayerOptions& options) {
-  return std::array{SPOOLGRAD_FIXED(d_model),         SPOOLGRAD_FIXED(nhead),
-                    SPOOLGRAD_FIXED(dim_feedforward), SPOOLGRAD_FIXED(dropout),
-                    SPOOLGRAD_FIXED(layer_norm_eps),  SPOOLGRAD_FIXED(batch_first)};
-}
-
 auto fixed_options(const TransformerEncoderOptions& options) {
-  return std::to_array<FixedOption>(
-      {{"num_layers", options.num_layers()},
-       {"encoder_layer", options.encoder_layer().get()},
-       {"norm", options.norm().is_empty() ? nullptr : options.norm().ptr().get()}});
+  return std::to_array<FixedOption>({{"num_layers", options.num_layers()},
+                                     {"encoder_layer", options.encoder_layer().get()},
+                                     {"norm", detail::address_of(options.norm())}});
 }
 
 }  // namespace
@@ -54,10 +38,12 @@ Tensor TransformerEncoderLayerImpl::forward(const Tensor& src, const Tensor& src
                                           src_mask, /*average_attn_weights=*/true, is_causal)));
   };
   const auto feed_forward = [&](const Tensor& x) {
-    return dropout2(linear2(dropout(activate(options.activation(), linear1(x)))));
+    const Tensor hidden =
+        detail::activate("TransformerEncoderLayer", options.activation(), linear1(x));
+    return dropout2(linear2(dropout(hidden)));
   };
   return run_forward(std::tie(src, src_mask, src_key_padding_mask), [&] {
-    check_fixed(*this, built_options_, fixed_options(options));
+    check_fixed(*this, built_options_, detail::fixed_block_options(options));
     if (options.norm_first()) {
       const Tensor x = src.add(attend(norm1(src)));
       return x.add(feed_forward(norm2(x)));
@@ -81,7 +67,7 @@ void TransformerEncoderLayerImpl::reset() {
   norm2 = register_module("norm2", LayerNorm(normalisation));
   dropout1 = register_module("dropout1", Dropout(options.dropout()));
   dropout2 = register_module("dropout2", Dropout(options.dropout()));
-  built_options_ = values_of(fixed_options(options));
+  built_options_ = values_of(detail::fixed_block_options(options));
 }
 
 void TransformerEncoderLayerImpl::reset_parameters() {
@@ -125,23 +111,13 @@ Tensor TransformerEncoderImpl::forward(const Tensor& src, const Tensor& src_mask
 }
 
 void TransformerEncoderImpl::reset() {
-  SPOOLGRAD_REQUIRE(options.num_layers() >= 0, "TransformerEncoder", "num_layers is ",
-                    options.num_layers(), " but cannot be negative");
-  layers = register_module("layers", ModuleList());
-  for (int64_t i = 0; i < options.num_layers(); ++i) {
-    layers->push_back(options.encoder_layer()->clone());
-  }
-  if (!options.norm().is_empty()) {
-    norm = options.norm().clone();
-    register_module("norm", norm.ptr());
-  }
+  detail::register_stack("TransformerEncoder", *this, *options.encoder_layer());
   built_options_ = values_of(fixed_options(options));
 }
 
 void TransformerEncoderImpl::reset_parameters() {
   for (const auto& layer : *layers) as_layer(*layer).reset_parameters();
-  // In place, so that the norm keeps its device and stays known to an optimizer.
-  if (!norm.is_empty()) norm.ptr()->load_state_dict(options.norm().ptr()->state_dict());
+  detail::reset_norm(*this);
 }
 
 void TransformerEncoderImpl::pretty_print(std::ostream& out) const { out << "TransformerEncoder"; }

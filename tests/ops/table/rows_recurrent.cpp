@@ -48,11 +48,13 @@ void add_recurrent_layer_rows(Rows& rows) {
       CALL(flat(torch::lstm(
           x, {z, w},
           MODULE(nn::LSTM(nn::LSTMOptions(2, 3).proj_size(2).bidirectional(true)))->parameters(),
-          true, 1, 0, false, true, false))));
+          true, 1, 0, false, true, false))))
+      .no_replay();
   add("gru", {sample({2, 3, 2}), nudges(), wide},
       CALL(torch::gru(x, z,
                       MODULE(nn::GRU(nn::GRUOptions(2, 3).num_layers(2).bias(false)))->parameters(),
-                      false, 2, 0, false, false, true)));
+                      false, 2, 0, false, false, true)))
+      .no_replay();
 }
 
 void add_cell_rows(Rows& rows) {

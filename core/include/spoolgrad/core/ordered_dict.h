@@ -88,6 +88,10 @@ class OrderedDict {
     for (const Item& item : other) check_absent(item.key());
     for (const Item& item : other) insert(item.key(), item.value());
   }
+  void update(OrderedDict&& other) {
+    for (const Item& item : other) check_absent(item.key());
+    for (Item& item : other) insert(item.key(), std::move(item.value()));
+  }
 
   /// Removes an item. Throws if there is none.
   void erase(const Key& key) {

@@ -166,6 +166,7 @@ class NamedAnyModule {
 
   /// The two parts.
   const std::string& name() const { return name_; }
+  AnyModule& module() { return module_; }
   const AnyModule& module() const { return module_; }
 
  private:

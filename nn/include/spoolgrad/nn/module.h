@@ -116,17 +116,24 @@ class Module : public std::enable_shared_from_this<Module> {
   OrderedDict<std::string, std::shared_ptr<Module>> named_modules(
       const std::string& name_prefix = {}, bool include_self = true) const;
 
-  /// Calls `function` on this module and on each descendant, parents first, with or without paths.
-  void apply(const std::function<void(Module&)>& function);
-  void apply(const std::function<void(const Module&)>& function) const;
-  void apply(const std::function<void(const std::shared_ptr<Module>&)>& function) const;
-  void apply(const std::function<void(const std::string&, Module&)>& function,
-             const std::string& name_prefix = {});
-  void apply(const std::function<void(const std::string&, const Module&)>& function,
+  /// What apply() takes: a function of a module or of its pointer, with or without its path.
+  using ModuleApplyFunction = std::function<void(Module&)>;
+  using ConstModuleApplyFunction = std::function<void(const Module&)>;
+  using ModulePointerApplyFunction = std::function<void(const std::shared_ptr<Module>&)>;
+  using NamedModuleApplyFunction = std::function<void(const std::string&, Module&)>;
+  using ConstNamedModuleApplyFunction = std::function<void(const std::string&, const Module&)>;
+  using NamedModulePointerApplyFunction =
+      std::function<void(const std::string&, const std::shared_ptr<Module>&)>;
+
+  /// Calls `function` on this module and on each descendant, parents first.
+  void apply(const ModuleApplyFunction& function);
+  void apply(const ConstModuleApplyFunction& function) const;
+  void apply(const ModulePointerApplyFunction& function) const;
+  void apply(const NamedModuleApplyFunction& function, const std::string& name_prefix = {});
+  void apply(const ConstNamedModuleApplyFunction& function,
              const std::string& name_prefix = {}) const;
-  void apply(
-      const std::function<void(const std::string&, const std::shared_ptr<Module>&)>& function,
-      const std::string& name_prefix = {}) const;
+  void apply(const NamedModulePointerApplyFunction& function,
+             const std::string& name_prefix = {}) const;
 
   /// Switches the whole tree between training and evaluation. A new module is training.
   virtual void train(bool on = true);
@@ -141,6 +148,10 @@ class Module : public std::enable_shared_from_this<Module> {
 
   /// Drops the gradients of all parameters, or fills them with zeros.
   virtual void zero_grad(bool set_to_none = true);
+
+  /// Unfreezes or freezes the parameters of the whole tree, except integers and tensors that are
+  /// not leaves. Gradients stay, so an optimizer leaves a frozen parameter alone after zero_grad().
+  Module& requires_grad_(bool requires_grad = true);
 
   /// A copy that shares no tensor with this module. What is tied within the module is tied within
   /// the copy. Derive from Cloneable to have it.
@@ -177,6 +188,8 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Positions of forward's arguments, and their values. See FORWARD_HAS_DEFAULT_ARGS.
   using DefaultArguments = std::vector<std::pair<size_t, AnyValue>>;
 
+  /// Adds a parameter as it is, or puts it in the place of the one of that name.
+  Tensor& set_parameter(const std::string& name, Tensor tensor);
   /// Puts another tensor in the place of a registered buffer.
   Tensor& replace_buffer(const std::string& name, Tensor tensor);
 
@@ -267,5 +280,11 @@ std::invoke_result_t<Body&> Module::run_forward(const Inputs& inputs, Body&& bod
 
 /// Prints the module's tree.
 std::ostream& operator<<(std::ostream& out, const Module& module);
+
+/// Module::save and Module::load, as operators.
+serialize::OutputArchive& operator<<(serialize::OutputArchive& archive,
+                                     const std::shared_ptr<Module>& module);
+serialize::InputArchive& operator>>(serialize::InputArchive& archive,
+                                    const std::shared_ptr<Module>& module);
 
 }  // namespace spoolgrad::nn

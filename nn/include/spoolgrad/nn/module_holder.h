@@ -64,9 +64,10 @@ class ModuleHolder {
         [&]() -> decltype(auto) { return module.forward(std::forward<Inputs>(inputs)...); });
   }
 
-  /// Indexes a container of modules.
+  /// Indexes a container. The result is a handle, so `list[0] = x` writes to a parameter's
+  /// elements.
   template <class Index>
-  decltype(auto) operator[](Index&& index) const {
+  auto operator[](Index&& index) const {
     return (*get())[std::forward<Index>(index)];
   }
 
@@ -85,6 +86,18 @@ class ModuleHolder {
     return {std::shared_ptr<Owned>(static_cast<Owned*>(module)), module};
   }
 };
+
+/// Module::save and Module::load, as operators.
+template <class M>
+serialize::OutputArchive& operator<<(serialize::OutputArchive& archive,
+                                     const ModuleHolder<M>& module) {
+  return archive << module.ptr();
+}
+template <class M>
+serialize::InputArchive& operator>>(serialize::InputArchive& archive,
+                                    const ModuleHolder<M>& module) {
+  return archive >> module.ptr();
+}
 
 }  // namespace spoolgrad::nn
 

@@ -13,6 +13,9 @@ namespace spoolgrad::nn {
 class ModuleDictImpl : public Cloneable<ModuleDictImpl> {
  public:
   using Items = std::vector<std::pair<std::string, std::shared_ptr<Module>>>;
+  /// Its items have key() and value(). They are read-only: replace a module with update().
+  using Iterator = OrderedDict<std::string, std::shared_ptr<Module>>::ConstIterator;
+  using ConstIterator = Iterator;
 
   ModuleDictImpl();
   explicit ModuleDictImpl(const Items& modules);
@@ -20,13 +23,27 @@ class ModuleDictImpl : public Cloneable<ModuleDictImpl> {
 
   /// Adds modules; one whose name is taken replaces the old one.
   void update(const Items& modules);
+  /// The same from an OrderedDict, or from `*other_dict`.
+  template <class Container>
+  requires requires(const Container& modules) { modules.begin()->key(); }
+  void update(const Container& modules) {
+    Items added;
+    for (const auto& item : modules) {
+      added.emplace_back(item.key(), detail::share_module(item.value()));
+    }
+    update(added);
+  }
   /// Removes a module, and returns it.
   std::shared_ptr<Module> pop(const std::string& key);
+  /// Removes all modules.
+  void clear();
 
   /// The names, the modules, or both, in the order in which they were added.
   std::vector<std::string> keys() const { return children_->keys(); }
   std::vector<std::shared_ptr<Module>> values() const { return children(); }
   Items items() const;
+  Iterator begin() const { return children_->begin(); }
+  Iterator end() const { return children_->end(); }
 
   /// How many modules there are, and whether one has this name.
   size_t size() const { return children_->size(); }

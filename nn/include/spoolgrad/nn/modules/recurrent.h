@@ -12,8 +12,40 @@
 // `batch_first`, or [time, features]. They return the last layer's hidden state at every time, laid
 // out likewise, and the final state [layers * directions, batch, size]. An initial state has that
 // shape too, and is zeros if it is left out.
+//
+// forward_with_packed_input takes sequences of different lengths (extra/packed_sequence.h). Each
+// stops at its own end, and the states are in the order that the batch had before it was packed.
+
+namespace spoolgrad {
+
+namespace enumtype {
+struct kLSTM {
+  static constexpr std::string_view kName = "kLSTM";
+};
+struct kGRU {
+  static constexpr std::string_view kName = "kGRU";
+};
+struct kRNN_TANH {
+  static constexpr std::string_view kName = "kRNN_TANH";
+};
+struct kRNN_RELU {
+  static constexpr std::string_view kName = "kRNN_RELU";
+};
+}  // namespace enumtype
+
+/// The kinds of recurrent layer, which `options_base.mode()` tells apart.
+inline constexpr enumtype::kLSTM kLSTM;
+inline constexpr enumtype::kGRU kGRU;
+inline constexpr enumtype::kRNN_TANH kRNN_TANH;
+inline constexpr enumtype::kRNN_RELU kRNN_RELU;
+
+}  // namespace spoolgrad
 
 namespace spoolgrad::nn {
+
+namespace utils::rnn {
+class PackedSequence;
+}
 
 /// `dropout` acts between the layers. `bidirectional` adds a pass from the end to each layer.
 struct GRUOptions {
@@ -61,6 +93,24 @@ struct LSTMOptions {
 
 namespace spoolgrad::detail {
 
+/// The options of RNN, LSTM and GRU in one type.
+struct RNNOptionsBase {
+  using rnn_options_base_mode_t =
+      OneOf<enumtype::kLSTM, enumtype::kGRU, enumtype::kRNN_TANH, enumtype::kRNN_RELU>;
+  RNNOptionsBase(rnn_options_base_mode_t kind, int64_t inputs, int64_t width)
+      : mode_(kind), input_size_(inputs), hidden_size_(width) {}
+
+  SPOOLGRAD_ARG(rnn_options_base_mode_t, mode);
+  SPOOLGRAD_ARG(int64_t, input_size);
+  SPOOLGRAD_ARG(int64_t, hidden_size);
+  SPOOLGRAD_ARG(bool, bias) = true;
+  SPOOLGRAD_ARG(int64_t, num_layers) = 1;
+  SPOOLGRAD_ARG(bool, batch_first) = false;
+  SPOOLGRAD_ARG(double, dropout) = 0;
+  SPOOLGRAD_ARG(bool, bidirectional) = false;
+  SPOOLGRAD_ARG(int64_t, proj_size) = 0;
+};
+
 /// What RNN, LSTM and GRU share. The parameters have names such as "weight_ih_l0_reverse".
 template <class Derived, class Options>
 class RecurrentLayers : public nn::Cloneable<Derived> {
@@ -80,11 +130,21 @@ class RecurrentLayers : public nn::Cloneable<Derived> {
   void pretty_print(std::ostream& out) const override;
 
   Options options;
+  /// The same, for code that takes any of the three layers. A later change to either one counts; if
+  /// an option is changed in both, this one wins.
+  RNNOptionsBase options_base;
 
  protected:
+  /// The options in force. Throws if they no longer fit the parameters.
+  RNNOptionsBase checked_options() const;
   /// The output and the final state. Only an LSTM has a cell.
   std::tuple<Tensor, Tensor, Tensor> run_layers(const Tensor& input, const Tensor& hidden,
                                                 const Tensor& cell) const;
+
+ private:
+  RNNOptionsBase merged_options() const;
+
+  RNNOptionsBase first_options_;
 };
 
 }  // namespace spoolgrad::detail
@@ -95,6 +155,8 @@ namespace spoolgrad::nn {
 struct RNNImpl : detail::RecurrentLayers<RNNImpl, RNNOptions> {
   using RecurrentLayers::RecurrentLayers;
   std::tuple<Tensor, Tensor> forward(const Tensor& input, const Tensor& hx = {});
+  std::tuple<utils::rnn::PackedSequence, Tensor> forward_with_packed_input(
+      const utils::rnn::PackedSequence& packed_input, const Tensor& hx = {});
 };
 SPOOLGRAD_MODULE(RNN);
 
@@ -103,6 +165,9 @@ struct LSTMImpl : detail::RecurrentLayers<LSTMImpl, LSTMOptions> {
   using RecurrentLayers::RecurrentLayers;
   std::tuple<Tensor, std::tuple<Tensor, Tensor>> forward(
       const Tensor& input, const std::optional<std::tuple<Tensor, Tensor>>& hx_opt = {});
+  std::tuple<utils::rnn::PackedSequence, std::tuple<Tensor, Tensor>> forward_with_packed_input(
+      const utils::rnn::PackedSequence& packed_input,
+      const std::optional<std::tuple<Tensor, Tensor>>& hx_opt = {});
 };
 SPOOLGRAD_MODULE(LSTM);
 
@@ -110,6 +175,8 @@ SPOOLGRAD_MODULE(LSTM);
 struct GRUImpl : detail::RecurrentLayers<GRUImpl, GRUOptions> {
   using RecurrentLayers::RecurrentLayers;
   std::tuple<Tensor, Tensor> forward(const Tensor& input, const Tensor& hx = {});
+  std::tuple<utils::rnn::PackedSequence, Tensor> forward_with_packed_input(
+      const utils::rnn::PackedSequence& packed_input, const Tensor& hx = {});
 };
 SPOOLGRAD_MODULE(GRU);
 

@@ -39,6 +39,17 @@ struct RNNCellOptions {
 
 namespace spoolgrad::detail {
 
+/// The options of all cells in one type. `num_chunks` is the number of gates.
+struct RNNCellOptionsBase {
+  RNNCellOptionsBase(int64_t inputs, int64_t width, bool has_biases, int64_t gates)
+      : input_size_(inputs), hidden_size_(width), bias_(has_biases), num_chunks_(gates) {}
+
+  SPOOLGRAD_ARG(int64_t, input_size);
+  SPOOLGRAD_ARG(int64_t, hidden_size);
+  SPOOLGRAD_ARG(bool, bias);
+  SPOOLGRAD_ARG(int64_t, num_chunks);
+};
+
 /// What the cells share.
 template <class Derived, class Options>
 class RecurrentCell : public nn::Cloneable<Derived> {
@@ -53,6 +64,8 @@ class RecurrentCell : public nn::Cloneable<Derived> {
   void pretty_print(std::ostream& out) const override;
 
   Options options;
+  /// The same, for code that takes any of the three cells.
+  RNNCellOptionsBase options_base;
   /// [gates * hidden_size, input_size] and [gates * hidden_size, hidden_size].
   Tensor weight_ih, weight_hh;
   /// [gates * hidden_size], or undefined.
