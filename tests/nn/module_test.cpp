@@ -331,5 +331,20 @@ TEST(Functional, HonoursItsOptions) {
   EXPECT_EQ(str(Options().reduction(), " ", kSum), "kMean kSum");
 }
 
+TEST(Sequential, CopiesAModuleThatIsPassedByValueOnce) {
+  struct CountsCopies : nn::Module {
+    explicit CountsCopies(int* count) : copies(count) {}
+    CountsCopies(const CountsCopies& other) : Module(other), copies(other.copies) { ++*copies; }
+    int forward() const { return *copies; }
+    int* copies;
+  };
+  int copies = 0;
+  EXPECT_EQ(nn::Sequential(CountsCopies(&copies))->forward<int>(), 1);
+  EXPECT_EQ(nn::Sequential({{"named", CountsCopies(&copies)}})->forward<int>(), 2);
+
+  const nn::Sequential two{nn::ReLU(), nn::Tanh()};
+  EXPECT_EQ(nn::SequentialImpl(*two).size(), 2U);
+}
+
 }  // namespace
 }  // namespace spoolgrad

@@ -21,8 +21,9 @@ auto fixed_options(const MultiheadAttentionOptions& options) {
 MultiheadAttentionImpl::MultiheadAttentionImpl(int64_t embed_dim, int64_t num_heads)
     : MultiheadAttentionImpl(MultiheadAttentionOptions(embed_dim, num_heads)) {}
 
+// libtorch's name() for this one module has no "Impl".
 MultiheadAttentionImpl::MultiheadAttentionImpl(const MultiheadAttentionOptions& chosen)
-    : options(chosen) {
+    : Cloneable("torch::nn::MultiheadAttention"), options(chosen) {
   MultiheadAttentionImpl::reset();
 }
 

@@ -80,8 +80,10 @@ class AnyModule {
   explicit AnyModule(std::shared_ptr<M> module) : module_(std::move(module)), call_(&call<M>) {}
   template <class M>
   explicit AnyModule(const ModuleHolder<M>& module) : AnyModule(module.ptr()) {}
-  template <std::derived_from<Module> M>
-  explicit AnyModule(M module) : AnyModule(std::make_shared<M>(std::move(module))) {}
+  template <class M>
+  requires std::derived_from<std::remove_cvref_t<M>, Module>
+  explicit AnyModule(M&& module)
+      : AnyModule(std::make_shared<std::remove_cvref_t<M>>(std::forward<M>(module))) {}
 
   /// Holds this module from now on.
   template <std::derived_from<Module> M>
@@ -162,7 +164,8 @@ class AnyModule {
 class NamedAnyModule {
  public:
   template <class M>
-  NamedAnyModule(std::string name, M module) : name_(std::move(name)), module_(std::move(module)) {}
+  NamedAnyModule(std::string name, M&& module)
+      : name_(std::move(name)), module_(std::forward<M>(module)) {}
 
   /// The two parts.
   const std::string& name() const { return name_; }

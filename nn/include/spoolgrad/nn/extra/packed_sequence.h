@@ -22,6 +22,9 @@ class PackedSequence {
   /// From its parts, which it reads on the host to check them. One permutation implies the other.
   explicit PackedSequence(Tensor data, Tensor batch_sizes, Tensor sorted_indices = {},
                           Tensor unsorted_indices = {});
+  // A move makes a copy, so there is no moved-from state.
+  PackedSequence(const PackedSequence&) = default;
+  PackedSequence& operator=(const PackedSequence&) = default;
 
   /// The rows: [the sum of the lengths, ...].
   const Tensor& data() const { return data_; }

@@ -15,6 +15,12 @@ namespace spoolgrad::nn {
 
 /// Runs modules one after another, each on the result of the one before.
 class SequentialImpl : public Cloneable<SequentialImpl> {
+  /// One SequentialImpl is copied instead.
+  template <class... Modules>
+  static constexpr bool kAreChildren =
+      (std::is_constructible_v<AnyModule, Modules> && ...) &&
+      !std::is_same_v<detail::TypeList<Modules...>, detail::TypeList<SequentialImpl&>>;
+
  public:
   using Iterator = std::vector<AnyModule>::iterator;
   using ConstIterator = std::vector<AnyModule>::const_iterator;
@@ -22,10 +28,9 @@ class SequentialImpl : public Cloneable<SequentialImpl> {
   SequentialImpl();
   /// Modules, holders or shared pointers, named by their positions.
   template <class... Modules>
-  requires(std::constructible_from<AnyModule, Modules>&&...) explicit SequentialImpl(
-      Modules... modules)
+  requires(kAreChildren<Modules...>) explicit SequentialImpl(Modules&&... modules)
       : SequentialImpl() {
-    (push_back(std::move(modules)), ...);
+    (push_back(std::forward<Modules>(modules)), ...);
   }
   /// Modules under names of your own.
   explicit SequentialImpl(std::initializer_list<NamedAnyModule> modules);
@@ -43,12 +48,12 @@ class SequentialImpl : public Cloneable<SequentialImpl> {
 
   /// Appends a module, under its position or under a name.
   template <class M>
-  void push_back(M module) {
-    append(std::to_string(size()), AnyModule(std::move(module)));
+  void push_back(M&& module) {
+    append(std::to_string(size()), AnyModule(std::forward<M>(module)));
   }
   template <class M>
-  void push_back(const std::string& name, M module) {
-    append(name, AnyModule(std::move(module)));
+  void push_back(const std::string& name, M&& module) {
+    append(name, AnyModule(std::forward<M>(module)));
   }
   /// Appends each module of a container, such as `*other_sequential`.
   template <class Container>
