@@ -82,6 +82,7 @@ class AnyModule {
   explicit AnyModule(const ModuleHolder<M>& module) : AnyModule(module.ptr()) {}
   template <class M>
   requires std::derived_from<std::remove_cvref_t<M>, Module>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): an AnyModule is no Module
   explicit AnyModule(M&& module)
       : AnyModule(std::make_shared<std::remove_cvref_t<M>>(std::forward<M>(module))) {}
 

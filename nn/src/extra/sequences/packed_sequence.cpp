@@ -123,8 +123,8 @@ std::tuple<Tensor, Tensor> unpack(const PackedSequence& sequence, bool batch_fir
 PackedSequence::PackedSequence(std::shared_ptr<const Packing> packing, Tensor data)
     : data_(std::move(data)), packing_(std::move(packing)) {}
 
-PackedSequence::PackedSequence(Tensor data, Tensor batch_sizes, Tensor sorted_indices,
-                               Tensor unsorted_indices) {
+PackedSequence::PackedSequence(Tensor data, Tensor batch_sizes, const Tensor& sorted_indices,
+                               const Tensor& unsorted_indices) {
   constexpr const char* kName = "PackedSequence";
   SPOOLGRAD_REQUIRE(!data.impl(kName).sizes.empty(), kName, "the data is 0-dim, but needs rows");
   Packing packing;

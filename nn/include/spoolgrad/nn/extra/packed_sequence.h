@@ -20,8 +20,8 @@ namespace spoolgrad::nn::utils::rnn {
 class PackedSequence {
  public:
   /// From its parts, which it reads on the host to check them. One permutation implies the other.
-  explicit PackedSequence(Tensor data, Tensor batch_sizes, Tensor sorted_indices = {},
-                          Tensor unsorted_indices = {});
+  explicit PackedSequence(Tensor data, Tensor batch_sizes, const Tensor& sorted_indices = {},
+                          const Tensor& unsorted_indices = {});
   // A move makes a copy, so there is no moved-from state.
   PackedSequence(const PackedSequence&) = default;
   PackedSequence& operator=(const PackedSequence&) = default;
