@@ -1,8 +1,6 @@
 #include <spoolgrad/nn/functional/pooling.h>
 #include <spoolgrad/ops/pooling.h>
 
-#include <array>
-
 namespace spoolgrad::nn::functional {
 namespace {
 
@@ -10,17 +8,6 @@ template <class Pool, size_t D>
 auto pool_maxima(Pool pool, const Tensor& input, const MaxPoolOptions<D>& options) {
   return pool(input, options.kernel_size(), options.stride(), options.padding(), options.dilation(),
               options.ceil_mode());
-}
-
-/// The sizes that were asked for, with the input's own where none was.
-template <size_t D>
-std::array<int64_t, D> output_sizes(const Tensor& input, const AdaptiveAvgPoolOptions<D>& options) {
-  std::array<int64_t, D> sizes{};
-  for (size_t d = 0; d < D; ++d) {
-    const std::optional<int64_t> size = (*options.output_size())[d];
-    sizes[d] = size ? *size : input.size(static_cast<int64_t>(d) - static_cast<int64_t>(D));
-  }
-  return sizes;
 }
 
 }  // namespace
@@ -43,7 +30,7 @@ std::tuple<Tensor, Tensor> max_pool2d_with_indices(const Tensor& input,
 
 Tensor avg_pool1d(const Tensor& input, const AvgPool1dFuncOptions& options) {
   SPOOLGRAD_REQUIRE(!options.divisor_override(), "avg_pool1d",
-                    "divisor_override exists for avg_pool2d alone");
+                    "divisor_override exists only for avg_pool2d and avg_pool3d");
   return spoolgrad::avg_pool1d(input, options.kernel_size(), options.stride(), options.padding(),
                                options.ceil_mode(), options.count_include_pad());
 }
@@ -54,10 +41,10 @@ Tensor avg_pool2d(const Tensor& input, const AvgPool2dFuncOptions& options) {
 }
 
 Tensor adaptive_avg_pool1d(const Tensor& input, const AdaptiveAvgPool1dFuncOptions& options) {
-  return spoolgrad::adaptive_avg_pool1d(input, output_sizes(input, options));
+  return spoolgrad::adaptive_avg_pool1d(input, options.output_size().resolved_for(input));
 }
 Tensor adaptive_avg_pool2d(const Tensor& input, const AdaptiveAvgPool2dFuncOptions& options) {
-  return spoolgrad::adaptive_avg_pool2d(input, output_sizes(input, options));
+  return spoolgrad::adaptive_avg_pool2d(input, options.output_size().resolved_for(input));
 }
 
 }  // namespace spoolgrad::nn::functional

@@ -18,6 +18,30 @@ std::vector<int64_t> scaled_sizes(const Tensor& input, ArrayRef<double> factors)
   return sizes;
 }
 
+/// The filter of a mode other than kArea. Throws if the options do not go together.
+detail::Filter checked_filter(const InterpolateFuncOptions& options, IntArrayRef sizes) {
+  using detail::Filter;
+  using Mode = InterpolateFuncOptions::mode_t;
+  const Mode mode = options.mode();
+  const bool is_cubic = mode == kBicubic;
+  SPOOLGRAD_REQUIRE(!options.antialias() || mode == kBilinear || is_cubic, "interpolate",
+                    "antialias is for kBilinear and kBicubic, not ", mode);
+  if (mode == kNearest || mode == kNearestExact || mode == kArea) {
+    // With kNearestExact, libtorch warns until align_corners is set.
+    const std::optional<bool> aligns = options.align_corners();
+    SPOOLGRAD_REQUIRE(!aligns || (mode == kNearestExact && !*aligns), "interpolate",
+                      "align_corners has no meaning for ", mode);
+    return mode == kNearestExact ? Filter::kNearestExact : Filter::kNearest;
+  }
+  const Mode linear = sizes.size() == 3   ? Mode(kLinear)
+                      : sizes.size() == 4 ? Mode(kBilinear)
+                                          : Mode(kTrilinear);
+  SPOOLGRAD_REQUIRE(mode == linear || (is_cubic && sizes.size() == 4), "interpolate", "input ",
+                    sizes, " needs ", linear, ", not ", mode);
+  if (options.antialias()) return is_cubic ? Filter::kAntialiasedCubic : Filter::kAntialiasedLinear;
+  return is_cubic ? Filter::kCubic : Filter::kLinear;
+}
+
 }  // namespace
 
 Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
@@ -25,41 +49,27 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
   const auto& factors = options.scale_factor();
   const IntArrayRef sizes = input.impl("interpolate").sizes;
   const int64_t dims = input.dim() - 2;
-  SPOOLGRAD_REQUIRE(dims == 1 || dims == 2, "interpolate", "input ", sizes,
-                    " is neither [N, C, L] nor [N, C, H, W]");
-  const bool is_linear = options.mode() == kLinear || options.mode() == kBilinear;
-  SPOOLGRAD_REQUIRE(!options.antialias(), "interpolate",
-                    "there is no antialias; to shrink, use kArea");
-  SPOOLGRAD_REQUIRE(is_linear || !options.align_corners().has_value(), "interpolate",
-                    "align_corners has no meaning for ", options.mode());
-  SPOOLGRAD_REQUIRE(!is_linear || (options.mode() == kLinear) == (dims == 1), "interpolate",
-                    "input ", sizes, " needs ", dims == 1 ? "kLinear" : "kBilinear", ", not ",
-                    options.mode());
+  SPOOLGRAD_REQUIRE(dims >= 1 && dims <= 3, "interpolate", "input ", sizes,
+                    " is none of [N, C, L], [N, C, H, W] and [N, C, D, H, W]");
+  const detail::Filter filter = checked_filter(options, sizes);
   SPOOLGRAD_REQUIRE(size.has_value() != factors.has_value(), "interpolate",
                     "give either a size or a scale_factor");
   SPOOLGRAD_REQUIRE((size ? std::ssize(*size) : std::ssize(*factors)) == dims, "interpolate",
                     size ? "size" : "scale_factor",
                     " must have a value for each spatial dimension of input ", sizes);
 
-  const bool recomputes = options.recompute_scale_factor().value_or(false);
-  if (factors && !recomputes && options.mode() == kNearest) {
-    const std::optional<ArrayRef<double>> scales(*factors);
-    return dims == 1 ? upsample_nearest1d(input, nullopt, scales)
-                     : upsample_nearest2d(input, nullopt, scales);
-  }
   const std::vector<int64_t> output = size ? *size : scaled_sizes(input, *factors);
   if (options.mode() == kArea) {
-    return dims == 1 ? adaptive_avg_pool1d(input, output) : adaptive_avg_pool2d(input, output);
-  }
-  if (!is_linear) {
-    return dims == 1 ? upsample_nearest1d(input, output) : upsample_nearest2d(input, output);
+    return dims == 1   ? spoolgrad::adaptive_avg_pool1d(input, output)
+           : dims == 2 ? spoolgrad::adaptive_avg_pool2d(input, output)
+                       : spoolgrad::adaptive_avg_pool3d(input, output);
   }
   const bool aligns = options.align_corners().value_or(false);
-  const auto scale = [&](size_t d) {
-    return factors && !recomputes ? std::optional((*factors)[d]) : nullopt;
-  };
-  return dims == 1 ? upsample_linear1d(input, output, aligns, scale(0))
-                   : upsample_bilinear2d(input, output, aligns, scale(0), scale(1));
+  if (size || options.recompute_scale_factor().value_or(false)) {
+    return detail::resize_spatial("interpolate", dims, filter, input, output, aligns, nullopt);
+  }
+  return detail::resize_spatial("interpolate", dims, filter, input, {}, aligns,
+                                ArrayRef<double>(*factors));
 }
 
 Tensor pixel_shuffle(const Tensor& input, const PixelShuffleFuncOptions& options) {

@@ -55,6 +55,9 @@ Tensor UpsampleImpl::forward_body(const Tensor& x) const {
   call.align_corners(options.align_corners());
   if (options.mode() == kLinear) call.mode(kLinear);
   if (options.mode() == kBilinear) call.mode(kBilinear);
+  if (options.mode() == kBicubic) call.mode(kBicubic);
+  if (options.mode() == kTrilinear) call.mode(kTrilinear);
+  if (options.mode() == kNearestExact) call.mode(kNearestExact);
   return functional::interpolate(x, call);
 }
 

@@ -5,8 +5,7 @@
 #include <array>
 
 #include "ops/src/autocast.h"
-#include "ops/src/kernels/convolution.h"
-#include "ops/src/layers/spatial.h"
+#include "ops/src/layers/conv_call.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -93,129 +92,131 @@ struct Convolve {
   }
 };
 
-/// A call by the user, while its arguments are checked.
-class ConvCall {
- public:
-  ConvCall(const char* operation, int64_t dims, Convolution::Part computed, const Tensor& input,
-           const Tensor& weight, const std::optional<Tensor>& bias, int64_t groups)
-      : in_(operation, input, dims),
-        input_(input),
-        weight_(weight),
-        bias_(bias.value_or(Tensor())) {
-    for (const Tensor* other : {&weight, bias_.defined() ? &bias_ : &weight}) {
-      common_device(operation, {input, *other});
-      check_same_dtype(operation, input, *other);
-    }
-    if (!input.is_complex()) check_floating(operation, input.dtype());
-    SPOOLGRAD_REQUIRE(weight.dim() == dims + 2 && weight.numel() > 0, operation, "the weight ",
-                      weight.sizes(), " must have ", dims + 2, " dimensions, and none of size 0");
-    SPOOLGRAD_REQUIRE(groups > 0 && weight.size(0) % groups == 0, operation, "groups is ", groups,
-                      ", but must be positive and divide the first size of the weight ",
-                      weight.sizes());
-    shape_ = {computed,       compute_dtype(input.dtype()), in_.batch, groups,
-              weight.size(1), weight.size(0) / groups,      {},        {}};
-
-    const bool transposed = computed == Convolution::kImage;
-    const int64_t expected = groups * (transposed ? shape_.outputs : shape_.inputs);
-    channels_ = groups * (transposed ? shape_.inputs : shape_.outputs);
-    SPOOLGRAD_REQUIRE(in_.channels == expected, operation, "input ", input.sizes(), " has ",
-                      in_.channels, " channels but the weight ", weight.sizes(),
-                      groups > 1 ? str(" in ", groups, " groups") : "", " expects ", expected);
-    SPOOLGRAD_REQUIRE(!bias_.defined() || bias_.sizes() == IntArrayRef(channels_), operation,
-                      "the bias is ", bias_.sizes(), " but there are ", channels_,
-                      " output channels");
-  }
-
-  /// With `same`, padding is added that keeps the size; an odd one goes to the far end.
-  Tensor forward(IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool same) {
-    set_slides(stride, padding, dilation);
-    for (const int axis : {0, 1}) {
-      Slide& s = slide(axis);
-      s.input = in_.extent[axis];
-      if (same) {
-        SPOOLGRAD_REQUIRE(s.stride == 1, in_.operation,
-                          "the padding \"same\" needs a stride of 1, not ", stride);
-        s.padding = (s.reach() - 1) / 2;
-        s.output = s.input;
-        continue;
-      }
-      const int64_t padded = s.input + 2 * s.padding;
-      SPOOLGRAD_REQUIRE(s.reach() <= padded, in_.operation, "the weight ", weight_.sizes(),
-                        " spans ", s.reach(), " elements where input ", input_.sizes(),
-                        " has only ", padded,
-                        " with its padding; pad more or use a smaller kernel");
-      s.output = (padded - s.reach()) / s.stride + 1;
-    }
-    return convolve(in_.result_sizes(channels_, shape_.rows.output, shape_.columns.output));
-  }
-
-  Tensor transposed(IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
-                    IntArrayRef dilation) {
-    set_slides(stride, padding, dilation);
-    const PerAxis extra = in_.per_axis("output_padding", output_padding, 0);
-    for (const int axis : {0, 1}) {
-      Slide& s = slide(axis);
-      SPOOLGRAD_REQUIRE(extra[axis] < s.stride || extra[axis] < s.dilation, in_.operation,
-                        "output_padding ", output_padding, " must be less than the stride ", stride,
-                        " or the dilation ", dilation);
-      s.output = in_.extent[axis];
-      s.input = (s.output - 1) * s.stride + s.reach() + extra[axis] - 2 * s.padding;
-      SPOOLGRAD_REQUIRE(s.input > 0, in_.operation, "the padding ", padding,
-                        " leaves nothing of the result for input ", input_.sizes(), " and weight ",
-                        weight_.sizes());
-    }
-    return convolve(in_.result_sizes(channels_, shape_.rows.input, shape_.columns.input));
-  }
-
- private:
-  Slide& slide(int axis) { return axis == 0 ? shape_.rows : shape_.columns; }
-
-  void set_slides(IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation) {
-    for (const int axis : {0, 1}) {
-      slide(axis) = {.taps = in_.per_axis("the kernel's size", weight_.sizes().slice(2), 1)[axis],
-                     .stride = in_.per_axis("stride", stride, 1)[axis],
-                     .padding = in_.per_axis("padding", padding, 0)[axis],
-                     .dilation = in_.per_axis("dilation", dilation, 1)[axis]};
-    }
-  }
-
-  Tensor convolve(IntArrayRef sizes) const {
-    Convolve operation{in_.operation, shape_};
-    const ScalarType dtype = input_.dtype();
-    if (is_16_bit_float(dtype) && input_.is_cpu()) {
-      const Tensor wide[] = {widened(input_), widened(weight_), widened(bias_)};
-      return run(operation, wide[0], wide[1], wide[2], sizes).to(dtype);
-    }
-    operation.shape.dtype = toRealValueType(dtype);
-    if (!isComplexType(dtype)) return run(operation, input_, weight_, bias_, sizes);
-
-    const auto times_weight = [&](const Tensor& a, const Tensor& b, const Tensor& bias) {
-      return run(operation, a, real(weight_), bias, sizes)
-          .add(run(operation, b, imag(weight_), Tensor(), sizes));
-    };
-    const bool biased = bias_.defined();
-    return complex(times_weight(real(input_), imag(input_).neg(), biased ? real(bias_) : bias_),
-                   times_weight(imag(input_), real(input_), biased ? imag(bias_) : bias_));
-  }
-
-  Spatial in_;
-  Tensor input_, weight_, bias_;
-  Convolution shape_{};
-  int64_t channels_ = 0;  // of the result
-};
-
 }  // namespace
+
+ConvCall::ConvCall(const char* operation, int64_t dims, Convolution::Part computed,
+                   const Tensor& given_input, const Tensor& given_weight,
+                   const std::optional<Tensor>& given_bias, int64_t groups)
+    : in(operation, given_input, dims),
+      input(given_input),
+      weight(given_weight),
+      bias(given_bias.value_or(Tensor())) {
+  for (const Tensor* other : {&weight, bias.defined() ? &bias : &weight}) {
+    common_device(operation, {input, *other});
+    check_same_dtype(operation, input, *other);
+  }
+  if (!input.is_complex()) check_floating(operation, input.dtype());
+  SPOOLGRAD_REQUIRE(weight.dim() == dims + 2 && weight.numel() > 0, operation, "the weight ",
+                    weight.sizes(), " must have ", dims + 2, " dimensions, and none of size 0");
+  SPOOLGRAD_REQUIRE(groups > 0 && weight.size(0) % groups == 0, operation, "groups is ", groups,
+                    ", but must be positive and divide the first size of the weight ",
+                    weight.sizes());
+  shape = {computed,       compute_dtype(input.dtype()), in.batch, groups,
+           weight.size(1), weight.size(0) / groups,      {},       {}};
+
+  const bool is_transposed = computed == Convolution::kImage;
+  const int64_t expected = groups * (is_transposed ? shape.outputs : shape.inputs);
+  channels = groups * (is_transposed ? shape.inputs : shape.outputs);
+  SPOOLGRAD_REQUIRE(in.channels == expected, operation, "input ", input.sizes(), " has ",
+                    in.channels, " channels but the weight ", weight.sizes(),
+                    groups > 1 ? str(" in ", groups, " groups") : "", " expects ", expected);
+  SPOOLGRAD_REQUIRE(!bias.defined() || bias.sizes() == IntArrayRef(channels), operation,
+                    "the bias is ", bias.sizes(), " but there are ", channels, " output channels");
+}
+
+void ConvCall::set_slides(IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation) {
+  const PerAxis taps = in.per_axis("the kernel's size", weight.sizes().slice(2), 1);
+  const PerAxis strides = in.per_axis("stride", stride, 1);
+  const PerAxis paddings = in.per_axis("padding", padding, 0);
+  const PerAxis dilations = in.per_axis("dilation", dilation, 1);
+  for (const int axis : {0, 1, kDepthAxis}) {
+    slide(axis) = {.taps = taps[axis],
+                   .stride = strides[axis],
+                   .padding = paddings[axis],
+                   .dilation = dilations[axis]};
+  }
+}
+
+ConvCall& ConvCall::forward(IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation) {
+  set_slides(stride, padding, dilation);
+  for (const int axis : {0, 1, kDepthAxis}) {
+    Slide& s = slide(axis);
+    s.input = in.extent[axis];
+    const int64_t padded = s.input + 2 * s.padding;
+    SPOOLGRAD_REQUIRE(s.reach() <= padded, in.operation, "the weight ", weight.sizes(), " spans ",
+                      s.reach(), " elements where input ", input.sizes(), " has only ", padded,
+                      " with its padding; pad more or use a smaller kernel");
+    s.output = (padded - s.reach()) / s.stride + 1;
+  }
+  sizes = in.result_sizes(channels, shape.rows.output, shape.columns.output, depth.output);
+  return *this;
+}
+
+ConvCall& ConvCall::forward_padded_by_name(IntArrayRef stride, std::string_view padding,
+                                           IntArrayRef dilation) {
+  if (padding == "valid") return forward(stride, 0, dilation);
+  SPOOLGRAD_REQUIRE(padding == "same", in.operation, "the padding \"", padding,
+                    R"(" is neither "valid" nor "same")");
+  set_slides(stride, 0, dilation);
+  for (const int axis : {0, 1, kDepthAxis}) {
+    Slide& s = slide(axis);
+    SPOOLGRAD_REQUIRE(s.stride == 1, in.operation, "the padding \"same\" needs a stride of 1, not ",
+                      stride);
+    s.padding = (s.reach() - 1) / 2;  // an odd one goes to the far end
+    s.input = s.output = in.extent[axis];
+  }
+  sizes = in.result_sizes(channels, shape.rows.output, shape.columns.output, depth.output);
+  return *this;
+}
+
+ConvCall& ConvCall::transposed(IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                               IntArrayRef dilation) {
+  set_slides(stride, padding, dilation);
+  const PerAxis extra = in.per_axis("output_padding", output_padding, 0);
+  for (const int axis : {0, 1, kDepthAxis}) {
+    Slide& s = slide(axis);
+    SPOOLGRAD_REQUIRE(extra[axis] < s.stride || extra[axis] < s.dilation, in.operation,
+                      "output_padding ", output_padding, " must be less than the stride ", stride,
+                      " or the dilation ", dilation);
+    s.output = in.extent[axis];
+    s.input = (s.output - 1) * s.stride + s.reach() + extra[axis] - 2 * s.padding;
+    SPOOLGRAD_REQUIRE(s.input > 0, in.operation, "the padding ", padding,
+                      " leaves nothing of the result for input ", input.sizes(), " and weight ",
+                      weight.sizes());
+  }
+  sizes = in.result_sizes(channels, shape.rows.input, shape.columns.input, depth.input);
+  return *this;
+}
+
+Tensor ConvCall::convolve() const {
+  Convolve operation{in.operation, shape};
+  const IntArrayRef result = sizes;
+  const ScalarType dtype = input.dtype();
+  if (is_16_bit_float(dtype) && input.is_cpu()) {
+    const Tensor wide[] = {widened(input), widened(weight), widened(bias)};
+    return run(operation, wide[0], wide[1], wide[2], result).to(dtype);
+  }
+  operation.shape.dtype = toRealValueType(dtype);
+  if (!isComplexType(dtype)) return run(operation, input, weight, bias, result);
+
+  const auto times_weight = [&](const Tensor& a, const Tensor& b, const Tensor& offset) {
+    return run(operation, a, real(weight), offset, result)
+        .add(run(operation, b, imag(weight), Tensor(), result));
+  };
+  const bool biased = bias.defined();
+  return complex(times_weight(real(input), imag(input).neg(), biased ? real(bias) : bias),
+                 times_weight(imag(input), real(input), biased ? imag(bias) : bias));
+}
 
 Tensor convolve_padded_by_name(int64_t dims, const Tensor& input, const Tensor& weight,
                                const std::optional<Tensor>& bias, IntArrayRef stride,
                                std::string_view padding, IntArrayRef dilation, int64_t groups) {
   const char* operation = dims == 1 ? "conv1d" : "conv2d";
-  SPOOLGRAD_REQUIRE(padding == "valid" || padding == "same", operation, "the padding \"", padding,
-                    R"(" is neither "valid" nor "same")");
   const Autocast cast{kLower};
   return ConvCall(operation, dims, Convolution::kFeatures, cast(input), cast(weight), cast(bias),
                   groups)
-      .forward(stride, 0, dilation, padding == "same");
+      .forward_padded_by_name(stride, padding, dilation)
+      .convolve();
 }
 
 }  // namespace detail
@@ -228,7 +229,8 @@ Tensor conv1d(const Tensor& input, const Tensor& weight, const std::optional<Ten
   const Autocast cast{kLower};
   return ConvCall("conv1d", 1, Convolution::kFeatures, cast(input), cast(weight), cast(bias),
                   groups)
-      .forward(stride, padding, dilation, false);
+      .forward(stride, padding, dilation)
+      .convolve();
 }
 
 Tensor conv2d(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
@@ -236,7 +238,8 @@ Tensor conv2d(const Tensor& input, const Tensor& weight, const std::optional<Ten
   const Autocast cast{kLower};
   return ConvCall("conv2d", 2, Convolution::kFeatures, cast(input), cast(weight), cast(bias),
                   groups)
-      .forward(stride, padding, dilation, false);
+      .forward(stride, padding, dilation)
+      .convolve();
 }
 
 Tensor conv_transpose1d(const Tensor& input, const Tensor& weight,
@@ -245,7 +248,8 @@ Tensor conv_transpose1d(const Tensor& input, const Tensor& weight,
   const Autocast cast{kLower};
   return ConvCall("conv_transpose1d", 1, Convolution::kImage, cast(input), cast(weight), cast(bias),
                   groups)
-      .transposed(stride, padding, output_padding, dilation);
+      .transposed(stride, padding, output_padding, dilation)
+      .convolve();
 }
 
 Tensor conv_transpose2d(const Tensor& input, const Tensor& weight,
@@ -254,7 +258,8 @@ Tensor conv_transpose2d(const Tensor& input, const Tensor& weight,
   const Autocast cast{kLower};
   return ConvCall("conv_transpose2d", 2, Convolution::kImage, cast(input), cast(weight), cast(bias),
                   groups)
-      .transposed(stride, padding, output_padding, dilation);
+      .transposed(stride, padding, output_padding, dilation)
+      .convolve();
 }
 
 }  // namespace spoolgrad

@@ -73,25 +73,25 @@ Tensor pad_with_constant(Destination destination, const Tensor& self, IntArrayRe
 }
 
 /// One dimension of `input`, padded with copies of its own elements.
-Sources padded_axis(Sources::Kind kind, const Tensor& input, int64_t dim, int64_t before,
-                    int64_t after) {
+Sources padded_axis(const char* name, Sources::Kind kind, const Tensor& input, int64_t dim,
+                    int64_t before, int64_t after) {
   const int64_t size = input.size(dim);
   const auto [narrower, wider] = std::minmax(before, after);
   const int64_t widest = kind == Sources::kReflect    ? size - 1
                          : kind == Sources::kCircular ? size
                                                       : Slide::kLargest;
-  SPOOLGRAD_REQUIRE(size > 0 && wider <= widest, "pad", "dimension ", dim, " of ", input.sizes(),
+  SPOOLGRAD_REQUIRE(size > 0 && wider <= widest, name, "dimension ", dim, " of ", input.sizes(),
                     " has too few elements to fill the widths ", before, " and ", after);
   const bool fits = size <= Slide::kLargest && narrower >= -Slide::kLargest;
   const int64_t output = fits ? size + before + after : 0;
-  SPOOLGRAD_REQUIRE(output > 0 && output <= Slide::kLargest, "pad", "with the widths ", before,
+  SPOOLGRAD_REQUIRE(output > 0 && output <= Slide::kLargest, name, "with the widths ", before,
                     " and ", after, ", dimension ", dim, " of ", input.sizes(),
                     " would not have a size between 1 and ", Slide::kLargest);
   return {kind, {.input = size, .output = output, .padding = before}};
 }
 
 /// Pads the last two dimensions at once, and any others one by one.
-Tensor pad_with_copies(Sources::Kind kind, Tensor input, Dims widths) {
+Tensor pad_each_axis(const char* name, Sources::Kind kind, Tensor input, Dims widths) {
   const int64_t pairs = std::ssize(widths) / 2;
   for (size_t i = 0; kind == Sources::kCircular && i < widths.size(); ++i) {
     // Circular padding cuts first, so that it never copies what is cut off.
@@ -104,23 +104,34 @@ Tensor pad_with_copies(Sources::Kind kind, Tensor input, Dims widths) {
   Dims sizes = input.sizes();
   const auto axis = [&](int64_t pair) {
     const int64_t dim = input.dim() - 1 - pair;
-    const Sources sources = padded_axis(kind, input, dim, widths[2 * pair], widths[2 * pair + 1]);
+    const Sources sources =
+        padded_axis(name, kind, input, dim, widths[2 * pair], widths[2 * pair + 1]);
     sizes[dim] = sources.slide.output;
     return sources;
   };
   const kernels::Resample map{pairs > 1 ? axis(1) : Sources(), axis(0)};
-  Tensor result = resample("pad", input, map, sizes);
+  Tensor result = resample(name, input, map, sizes);
   for (int64_t pair = 2; pair < pairs; ++pair) {
     const int64_t inner = result.flatten(-pair).size(-1);
-    SPOOLGRAD_REQUIRE(inner <= Slide::kLargest, "pad", result.sizes(), " is too large");
+    SPOOLGRAD_REQUIRE(inner <= Slide::kLargest, name, result.sizes(), " is too large");
     const Sources unchanged{.slide = {.input = inner, .output = inner}};
     const Sources rows = axis(pair);
-    result = resample("pad", result, {rows, unchanged}, sizes);
+    result = resample(name, result, {rows, unchanged}, sizes);
   }
   return result;
 }
 
 }  // namespace
+
+Tensor pad_with_copies(const char* operation, Sources::Kind kind, const Tensor& self,
+                       IntArrayRef widths) {
+  // These are the cases on PyTorch's list.
+  const bool widens =
+      kind == Sources::kReplicate || (kind == Sources::kReflect && widths.size() <= 4);
+  const Autocast cast{widens ? kWidenOnCpu : CastRule()};
+  return pad_each_axis(operation, kind, cast(self), widths);
+}
+
 }  // namespace detail
 
 SPOOLGRAD_FUNCTION_AND_OUT(constant_pad_nd, (IntArrayRef pad, const Scalar& value),
@@ -138,10 +149,7 @@ Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
   const Sources::Kind kind = mode == "reflect"     ? Sources::kReflect
                              : mode == "replicate" ? Sources::kReplicate
                                                    : Sources::kCircular;
-  // These are the cases on PyTorch's list.
-  const bool widens = kind == Sources::kReplicate || (kind == Sources::kReflect && pad.size() <= 4);
-  const Autocast cast{widens ? kWidenOnCpu : detail::CastRule()};
-  return detail::pad_with_copies(kind, cast(self), pad);
+  return detail::pad_with_copies("pad", kind, self, pad);
 }
 
 }  // namespace spoolgrad

@@ -1,9 +1,11 @@
+#include "ops/src/layers/pooling.h"
+
 #include <spoolgrad/ops/pooling.h>
 
 #include <limits>
 
+#include "ops/src/autocast.h"
 #include "ops/src/kernels/max_pool.h"
-#include "ops/src/layers/spatial.h"
 #include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad {
@@ -13,35 +15,6 @@ namespace {
 using kernels::MaxPool;
 using kernels::Slide;
 using kernels::Sources;
-
-/// The windows of a pooling, as the user describes them.
-struct Windows {
-  IntArrayRef kernel_size, stride, padding, dilation;
-  bool ceil_mode;
-
-  Slide along(int axis, const Spatial& in) const {
-    Slide s{.input = in.extent[axis],
-            .taps = in.per_axis("kernel_size", kernel_size, 1)[axis],
-            .stride = in.per_axis("stride", stride.empty() ? kernel_size : stride, 1)[axis],
-            .padding = in.per_axis("padding", padding, 0)[axis],
-            .dilation = in.per_axis("dilation", dilation, 1)[axis]};
-    SPOOLGRAD_REQUIRE(s.padding <= s.taps / 2, in.operation, "the padding ", padding,
-                      " must be at most half of the kernel_size ", kernel_size);
-    const int64_t slack = s.input + 2 * s.padding - s.reach() + (ceil_mode ? s.stride - 1 : 0);
-    SPOOLGRAD_REQUIRE(slack >= 0, in.operation, "input ", IntArrayRef(in.sizes),
-                      " is too small for a window that spans ", s.reach(), " elements");
-    s.output = slack / s.stride + 1;
-    if (s.source(s.output - 1, 0) >= s.input) --s.output;
-
-    // Only a dilation that can step over the whole input leaves a window empty.
-    for (int64_t i = 0; s.dilation > s.input && i < s.output; ++i) {
-      SPOOLGRAD_REQUIRE(s.taps_inside(i).begin < s.taps_inside(i).end, in.operation,
-                        "with the dilation ", dilation, " a window misses input ",
-                        IntArrayRef(in.sizes), " and holds only padding");
-    }
-    return s;
-  }
-};
 
 struct MaxPooling {
   static constexpr Op op{"max_pool", "x", "y = the largest of each window",
@@ -76,21 +49,13 @@ struct MaxPooling {
   }
 };
 
-/// The values, and their positions as int32 if those are wanted.
 std::tuple<Tensor, Tensor> max_pool(const char* operation, int64_t dims, const Tensor& self,
                                     const Windows& windows, bool wants_positions) {
   const Spatial in(operation, self, dims);
-  check_ordered(operation, self);
-  SPOOLGRAD_REQUIRE(in.extent[0] * in.extent[1] <= std::numeric_limits<int32_t>::max(), operation,
-                    "a channel of input ", self.sizes(), " must have fewer than 2^31 elements");
-  const MaxPool pool{compute_dtype(self.dtype()), in.batch * in.channels, windows.along(0, in),
-                     windows.along(1, in)};
-  const Dims sizes = in.result_sizes(in.channels, pool.rows.output, pool.columns.output);
-
-  const Tensor input = self.to(pool.dtype);
-  const auto [values, saved] =
-      run(MaxPooling{operation, pool}, input, sizes, wants_positions || is_recorded({input}));
-  return {values.to(self.dtype()), saved[0]};
+  const Slide rows = windows.along(0, in);
+  const Slide columns = windows.along(1, in);
+  return max_of_windows(operation, self, rows, columns,
+                        in.result_sizes(in.channels, rows.output, columns.output), wants_positions);
 }
 
 std::tuple<Tensor, Tensor> max_pool_with_indices(const char* operation, int64_t dims,
@@ -99,33 +64,68 @@ std::tuple<Tensor, Tensor> max_pool_with_indices(const char* operation, int64_t 
   return {values, positions.to(kInt64)};
 }
 
+Tensor adaptive_avg_pool(const char* operation, int64_t dims, const Tensor& self,
+                         IntArrayRef output_size) {
+  const Spatial in(operation, self, dims);
+  check_floating(operation, self.dtype());
+  PerAxis output = in.per_axis("output_size", output_size, 0);
+  if (dims < 2) output[0] = 1;
+  if (dims < 3) output[kDepthAxis] = 1;
+  if (output == PerAxis{1, 1, 1}) return self.mean(IntArrayRef({-3, -2, -1}).slice(3 - dims), true);
+  return in.resampled(self, [&](int axis) {
+    return Sources{Sources::kAdaptive, {.input = in.extent[axis], .output = output[axis]}};
+  });
+}
+
+}  // namespace
+
+Slide Windows::along(int axis, const Spatial& in) const {
+  Slide s{.input = in.extent[axis],
+          .taps = in.per_axis("kernel_size", kernel_size, 1)[axis],
+          .stride = in.per_axis("stride", stride.empty() ? kernel_size : stride, 1)[axis],
+          .padding = in.per_axis("padding", padding, 0)[axis],
+          .dilation = in.per_axis("dilation", dilation, 1)[axis]};
+  SPOOLGRAD_REQUIRE(s.padding <= s.taps / 2, in.operation, "the padding ", padding,
+                    " must be at most half of the kernel_size ", kernel_size);
+  const int64_t slack = s.input + 2 * s.padding - s.reach() + (ceil_mode ? s.stride - 1 : 0);
+  SPOOLGRAD_REQUIRE(slack >= 0, in.operation, "input ", IntArrayRef(in.sizes),
+                    " is too small for a window that spans ", s.reach(), " elements");
+  s.output = slack / s.stride + 1;
+  if (s.source(s.output - 1, 0) >= s.input) --s.output;
+
+  // Only a dilation that can step over the whole input leaves a window empty.
+  for (int64_t i = 0; s.dilation > s.input && i < s.output; ++i) {
+    SPOOLGRAD_REQUIRE(s.taps_inside(i).begin < s.taps_inside(i).end, in.operation,
+                      "with the dilation ", dilation, " a window misses input ",
+                      IntArrayRef(in.sizes), " and holds only padding");
+  }
+  return s;
+}
+
+std::tuple<Tensor, Tensor> max_of_windows(const char* operation, const Tensor& self,
+                                          const Slide& rows, const Slide& columns,
+                                          IntArrayRef sizes, bool wants_positions) {
+  check_ordered(operation, self);
+  const int64_t area = rows.input * columns.input;
+  SPOOLGRAD_REQUIRE(area <= std::numeric_limits<int32_t>::max(), operation, "a channel of input ",
+                    self.sizes(), " must have fewer than 2^31 elements");
+  const MaxPool pool{compute_dtype(self.dtype()), self.numel() / area, rows, columns};
+  const Tensor input = self.to(pool.dtype);
+  const auto [values, saved] =
+      run(MaxPooling{operation, pool}, input, sizes, wants_positions || is_recorded({input}));
+  return {values.to(self.dtype()), saved[0]};
+}
+
 Tensor avg_pool(const char* operation, int64_t dims, const Tensor& self, const Windows& windows,
                 bool counts_padding, std::optional<int64_t> divisor) {
   const Spatial in(operation, self, dims);
   check_floating(operation, self.dtype());
   SPOOLGRAD_REQUIRE(divisor != 0, operation, "divisor_override must not be 0");
   const auto kind = counts_padding ? Sources::kPaddedWindow : Sources::kWindow;
-  const Slide rows = windows.along(0, in);
-  const Slide columns = windows.along(1, in);
-  return resample(operation, self, {{kind, rows}, {kind, columns}, divisor.value_or(0)},
-                  in.result_sizes(in.channels, rows.output, columns.output));
+  const auto sources_of = [&](int axis) { return Sources{kind, windows.along(axis, in)}; };
+  return in.resampled(self, sources_of, divisor.value_or(0));
 }
 
-Tensor adaptive_avg_pool(const char* operation, int64_t dims, const Tensor& self,
-                         IntArrayRef output_size) {
-  const Spatial in(operation, self, dims);
-  check_floating(operation, self.dtype());
-  PerAxis output = in.per_axis("output_size", output_size, 0);
-  if (dims == 1) output[0] = 1;
-  if (output == PerAxis{1, 1}) return dims == 1 ? self.mean(-1, true) : self.mean({-2, -1}, true);
-  const auto shares = [&](int axis) {
-    return Sources{Sources::kAdaptive, {.input = in.extent[axis], .output = output[axis]}};
-  };
-  return resample(operation, self, {shares(0), shares(1)},
-                  in.result_sizes(in.channels, output[0], output[1]));
-}
-
-}  // namespace
 }  // namespace detail
 
 Tensor max_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
@@ -169,6 +169,10 @@ Tensor adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size) {
 }
 Tensor adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
   return detail::adaptive_avg_pool("adaptive_avg_pool2d", 2, self, output_size);
+}
+Tensor adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_size) {
+  const Autocast cast{kWidenOnCpu};
+  return detail::adaptive_avg_pool("adaptive_avg_pool3d", 3, cast(self), output_size);
 }
 
 std::tuple<Tensor&, Tensor&> max_pool2d_with_indices_out(Tensor& out, Tensor& indices,

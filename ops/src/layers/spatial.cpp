@@ -13,12 +13,12 @@ using kernels::Slide;
 Spatial::Spatial(const char* operation_name, const Tensor& input, int64_t spatial_dims)
     : operation(operation_name), dims(spatial_dims), sizes(input.impl(operation).sizes) {
   const int64_t rank = input.dim();
-  const char* axes = dims == 1 ? "L]" : "H, W]";
+  const char* axes = dims == 1 ? "L]" : dims == 2 ? "H, W]" : "D, H, W]";
   SPOOLGRAD_REQUIRE(rank == dims + 1 || rank == dims + 2, operation, "input ", input.sizes(),
                     " is neither [N, C, ", axes, " nor [C, ", axes);
   batch = rank == dims + 2 ? sizes[0] : 1;
   channels = sizes[rank - dims - 1];
-  extent = {dims == 2 ? sizes[rank - 2] : 1, sizes[rank - 1]};
+  extent = {dims >= 2 ? sizes[rank - 2] : 1, sizes[rank - 1], dims == 3 ? sizes[rank - 3] : 1};
   for (const int64_t size : extent) {
     SPOOLGRAD_REQUIRE(size >= 1 && size <= Slide::kLargest, operation,
                       "the spatial sizes of input ", input.sizes(), " must be between 1 and ",
@@ -28,12 +28,16 @@ Spatial::Spatial(const char* operation_name, const Tensor& input, int64_t spatia
 
 PerAxis Spatial::per_axis(const char* name, IntArrayRef values, int64_t least) const {
   SPOOLGRAD_REQUIRE(values.size() == 1 || std::ssize(values) == dims, operation, name, " ", values,
-                    " must have ", dims == 1 ? "one value" : "one or two values");
+                    " must have ",
+                    dims == 1   ? "one value"
+                    : dims == 2 ? "one or two values"
+                                : "one or three values");
   for (const int64_t value : values) {
     SPOOLGRAD_REQUIRE(value >= least && value <= Slide::kLargest, operation, name, " ", values,
                       " must be between ", least, " and ", Slide::kLargest);
   }
-  return {dims == 2 ? values.front() : least, values.back()};
+  const int64_t rows = values[values.size() == 3 ? 1 : 0];
+  return {dims >= 2 ? rows : least, values.back(), dims == 3 ? values.front() : least};
 }
 
 PerAxis Spatial::resized_extent(IntArrayRef output_size) const {
@@ -49,21 +53,40 @@ void Spatial::check_scale(double scale) const {
                     " must be positive and finite");
 }
 
-Dims Spatial::result_sizes(int64_t result_channels, int64_t rows, int64_t columns) const {
+Dims Spatial::result_sizes(int64_t result_channels, int64_t rows, int64_t columns,
+                           int64_t depth) const {
   SPOOLGRAD_REQUIRE(std::max(rows, columns) <= Slide::kLargest, operation, "a result of ", rows,
                     " by ", columns, " is too large; the limit for each is ", Slide::kLargest);
   Dims result = sizes;
   const size_t last = sizes.size() - 1;
   result[last - dims] = result_channels;
-  if (dims == 2) result[last - 1] = rows;
+  if (dims == 3) result[last - 2] = depth;
+  if (dims >= 2) result[last - 1] = rows;
   result[last] = columns;
   return result;
 }
 
+Tensor Spatial::resampled(const Tensor& input, const kernels::Resample& planes,
+                          const kernels::Sources& depth) const {
+  const int64_t rows = planes.rows.slide.output, columns = planes.columns.slide.output;
+  const Dims flat = result_sizes(channels, rows, columns, extent[kDepthAxis]);
+  if (dims < 3) return resample(operation, input, planes, flat);
+
+  // The second pass sees each plane as one row.
+  const int64_t area = rows * columns;
+  SPOOLGRAD_REQUIRE(area <= Slide::kLargest, operation, "a plane of ", rows, " by ", columns,
+                    " is too large; the limit is ", Slide::kLargest, " elements");
+  const kernels::Sources unchanged{.slide = {.input = area, .output = area}};
+  const Tensor wide = resample(operation, widened(input), planes, flat);
+  return resample(operation, wide, {depth, unchanged, planes.divisor != 0 ? 1 : 0},
+                  result_sizes(channels, rows, columns, depth.slide.output))
+      .to(input.dtype());
+}
+
 void list_window(Attributes& attributes, const Slide& rows, const Slide& columns) {
-  attributes.add("kernel_size, stride, padding, dilation", PerAxis{rows.taps, columns.taps},
-                 PerAxis{rows.stride, columns.stride}, PerAxis{rows.padding, columns.padding},
-                 PerAxis{rows.dilation, columns.dilation});
+  attributes.add("kernel_size, stride, padding, dilation", std::array{rows.taps, columns.taps},
+                 std::array{rows.stride, columns.stride}, std::array{rows.padding, columns.padding},
+                 std::array{rows.dilation, columns.dilation});
 }
 
 namespace {

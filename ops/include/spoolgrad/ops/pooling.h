@@ -37,6 +37,8 @@ Tensor avg_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef strid
 /// The means of as many windows as make up `output_size`, whatever the input's size.
 Tensor adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size);
 Tensor adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size);
+/// The same for volumes, [N, C, D, H, W] or [C, D, H, W].
+Tensor adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_size);
 
 /// The forms that write to `out`.
 std::tuple<Tensor&, Tensor&> max_pool2d_with_indices_out(

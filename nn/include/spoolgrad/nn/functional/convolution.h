@@ -18,7 +18,7 @@ using ConvPadding = std::variant<ExpandingArray<D>, enumtype::kValid, enumtype::
 
 namespace functional {
 
-/// The arguments of conv1d and conv2d, apart from the input and the weight.
+/// The arguments of conv1d, conv2d and conv3d, apart from the input and the weight.
 template <size_t D>
 struct ConvFuncOptions {
   using padding_t = ConvPadding<D>;
@@ -37,7 +37,7 @@ struct ConvFuncOptions {
 using Conv1dFuncOptions = ConvFuncOptions<1>;
 using Conv2dFuncOptions = ConvFuncOptions<2>;
 
-/// The same for conv_transpose1d and conv_transpose2d.
+/// The same for the transposed convolutions.
 template <size_t D>
 struct ConvTransposeFuncOptions {
   SPOOLGRAD_ARG(Tensor, bias);

@@ -60,10 +60,23 @@ class ExpandingArrayWithOptionalElem {
   }
   ExpandingArrayWithOptionalElem(const std::vector<int64_t>& sizes) { set(sizes); }
   ExpandingArrayWithOptionalElem(IntArrayRef sizes) { set(sizes); }
+  ExpandingArrayWithOptionalElem(const std::array<int64_t, D>& sizes) { set(sizes); }
 
   /// The size for each dimension, or none where the input keeps its own.
   Sizes& operator*() { return sizes_; }
   const Sizes& operator*() const { return sizes_; }
+  Sizes* operator->() { return &sizes_; }
+  const Sizes* operator->() const { return &sizes_; }
+  size_t size() const { return D; }
+
+  /// The sizes, with those of the last dimensions of `input` where there is none.
+  std::array<int64_t, D> resolved_for(const Tensor& input) const {
+    std::array<int64_t, D> sizes{};
+    for (size_t d = 0; d < D; ++d) {
+      sizes[d] = sizes_[d] ? *sizes_[d] : input.size(static_cast<int64_t>(d - D));
+    }
+    return sizes;
+  }
 
   /// Prints `[3, None]`, or a single size alone.
   friend std::ostream& operator<<(std::ostream& out, const ExpandingArrayWithOptionalElem& array) {

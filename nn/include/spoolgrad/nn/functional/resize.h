@@ -11,9 +11,12 @@
 namespace spoolgrad::nn::functional {
 
 /// Either the new spatial sizes or the factors that give them. `recompute_scale_factor` uses the
-/// factors for the sizes alone. `align_corners` is for the linear modes, and `antialias` throws.
+/// factors for the sizes alone. `align_corners` is for the linear modes and kBicubic, and
+/// `antialias` for kBilinear and kBicubic.
 struct InterpolateFuncOptions {
-  using mode_t = OneOf<enumtype::kNearest, enumtype::kLinear, enumtype::kBilinear, enumtype::kArea>;
+  using mode_t =
+      OneOf<enumtype::kNearest, enumtype::kLinear, enumtype::kBilinear, enumtype::kBicubic,
+            enumtype::kTrilinear, enumtype::kArea, enumtype::kNearestExact>;
 
   SPOOLGRAD_ARG(std::optional<std::vector<int64_t>>, size);
   SPOOLGRAD_ARG(std::optional<std::vector<double>>, scale_factor);
@@ -23,8 +26,9 @@ struct InterpolateFuncOptions {
   SPOOLGRAD_ARG(bool, antialias) = false;
 };
 
-/// Resizes [N, C, L] or [N, C, H, W]. Each element is the nearest input, a linear interpolation
-/// of its neighbours, or with kArea the mean of the inputs that it covers.
+/// Resizes [N, C, L], [N, C, H, W] or [N, C, D, H, W]. Each element is the nearest input, an
+/// interpolation of its neighbours, or with kArea the mean of the inputs that it covers. kNearest
+/// measures from an element's corner, and kNearestExact from its center.
 Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options = {});
 
 /// By how much pixel_shuffle enlarges an image.

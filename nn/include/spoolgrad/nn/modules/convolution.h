@@ -25,6 +25,9 @@ struct ConvOptions {
   auto& padding(std::initializer_list<int64_t> widths) {
     return padding(ExpandingArray<D>(widths));
   }
+  /// For code that reads the options of either kind of convolution.
+  static constexpr bool transposed() { return false; }
+  static ExpandingArray<D> output_padding() { return 0; }
 
   SPOOLGRAD_ARG(int64_t, in_channels);
   SPOOLGRAD_ARG(int64_t, out_channels);
@@ -47,6 +50,9 @@ struct ConvTransposeOptions {
 
   ConvTransposeOptions(int64_t inputs, int64_t outputs, ExpandingArray<D> size)
       : in_channels_(inputs), out_channels_(outputs), kernel_size_(size) {}
+
+  /// Tells these from ConvOptions.
+  static constexpr bool transposed() { return true; }
 
   SPOOLGRAD_ARG(int64_t, in_channels);
   SPOOLGRAD_ARG(int64_t, out_channels);

@@ -16,6 +16,12 @@ struct PadOptions {
   SPOOLGRAD_ARG(ExpandingArray<2 * D>, padding);
 };
 /// The same under the name of each layer.
+template <size_t D>
+using ZeroPadOptions = PadOptions<D>;
+template <size_t D>
+using ReflectionPadOptions = PadOptions<D>;
+template <size_t D>
+using ReplicationPadOptions = PadOptions<D>;
 using ZeroPad1dOptions = PadOptions<1>;
 using ZeroPad2dOptions = PadOptions<2>;
 using ReflectionPad1dOptions = PadOptions<1>;

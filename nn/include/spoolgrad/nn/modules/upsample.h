@@ -10,9 +10,10 @@
 namespace spoolgrad::nn {
 
 /// Either the new spatial sizes or the factors that give them. `align_corners` is for the linear
-/// modes.
+/// modes and kBicubic.
 struct UpsampleOptions {
-  using mode_t = OneOf<enumtype::kNearest, enumtype::kLinear, enumtype::kBilinear>;
+  using mode_t = OneOf<enumtype::kNearest, enumtype::kLinear, enumtype::kBilinear,
+                       enumtype::kBicubic, enumtype::kTrilinear, enumtype::kNearestExact>;
 
   SPOOLGRAD_ARG(std::optional<std::vector<int64_t>>, size);
   SPOOLGRAD_ARG(std::optional<std::vector<double>>, scale_factor);
@@ -20,7 +21,7 @@ struct UpsampleOptions {
   SPOOLGRAD_ARG(std::optional<bool>, align_corners);
 };
 
-/// Resizes [N, C, L] or [N, C, H, W] with functional::interpolate.
+/// Resizes [N, C, L], [N, C, H, W] or [N, C, D, H, W] with functional::interpolate.
 struct UpsampleImpl : detail::StatelessModule<UpsampleImpl, UpsampleOptions> {
   using StatelessModule::StatelessModule;
   Tensor forward_body(const Tensor& x) const;
