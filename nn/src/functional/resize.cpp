@@ -38,7 +38,7 @@ detail::Filter checked_filter(const InterpolateFuncOptions& options, IntArrayRef
                                           : Mode(kTrilinear);
   SPOOLGRAD_REQUIRE(mode == linear || (is_cubic && sizes.size() == 4), "interpolate", "input ",
                     sizes, " needs ", linear, ", not ", mode);
-  if (options.antialias()) return is_cubic ? Filter::kAntialiasedCubic : Filter::kAntialiasedLinear;
+  if (options.antialias()) return is_cubic ? Filter::kCubicAA : Filter::kLinearAA;
   return is_cubic ? Filter::kCubic : Filter::kLinear;
 }
 

@@ -74,7 +74,7 @@ struct ResizedAxis {
   Tensor antialiased(bool is_cubic) const {
     if (length == size) return x.clone();
     const double stretch = std::max(step(), 1.0), radius = (is_cubic ? 2 : 1) * stretch;
-    const Tensor centers = count_to(length).add(0.5).mul(step()).clamp_max(size);
+    const Tensor centers = count_to(length).add(0.5).mul(step());
     const Tensor begin = (centers + (0.5 - radius)).floor().clamp_min(0);
     const Tensor end = (centers + (0.5 + radius)).floor().clamp_max(size);
     const int64_t widest = std::min(static_cast<int64_t>(2 * radius) + 1, size);
@@ -133,7 +133,7 @@ Tensor upsample(const Spatial& in, Filter filter, const Tensor& self, IntArrayRe
     result = copies                      ? axis.nearest_exact()
              : filter == Filter::kLinear ? axis.linear()
              : filter == Filter::kCubic  ? axis.cubic()
-                                         : axis.antialiased(filter == Filter::kAntialiasedCubic);
+                                         : axis.antialiased(filter == Filter::kCubicAA);
   }
   return result.to(self.dtype());
 }

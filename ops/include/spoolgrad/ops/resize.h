@@ -11,14 +11,8 @@
 namespace spoolgrad {
 
 namespace detail {
-enum class Filter : uint8_t {
-  kNearest,
-  kNearestExact,
-  kLinear,
-  kCubic,
-  kAntialiasedLinear,
-  kAntialiasedCubic
-};
+/// AA stands for antialiased.
+enum class Filter : uint8_t { kNearest, kNearestExact, kLinear, kCubic, kLinearAA, kCubicAA };
 /// Any resizing of `dims` dimensions, given either the sizes or the factors.
 Tensor resize_spatial(const char* operation, int64_t dims, Filter filter, const Tensor& input,
                       IntArrayRef output_size, bool align_corners,
