@@ -132,8 +132,8 @@ void swap_rows(Matrix<T> x, int64_t row, int64_t other, int64_t columns) {
   for (int64_t j = 0; j < columns; ++j) std::swap(x.at(row, 0)[j], x.at(other, 0)[j]);
 }
 
-// Eliminates below the diagonal in columns [begin, end) of an n by n matrix. Later columns only
-// have their rows swapped. A pivot of zero stays on the diagonal.
+// Eliminates below the diagonal in columns [begin, end) of a matrix with n rows. Other columns
+// only have their rows swapped. A pivot of zero stays on the diagonal.
 template <class T>
 void eliminate_unblocked(Matrix<T> a, int64_t n, int32_t* swaps, int64_t begin, int64_t end) {
   for (int64_t k = begin; k < end; ++k) {
@@ -145,8 +145,9 @@ void eliminate_unblocked(Matrix<T> a, int64_t n, int32_t* swaps, int64_t begin, 
       largest = std::max(largest, size);
     }
     swaps[k] = static_cast<int32_t>(best);
-    swap_rows(a, k, best, n);
-    const T pivot = *a.at(k, k);
+    swap_rows(a, k, best, a.row_stride);
+    // Below a pivot of zero all is zero already.
+    const T pivot = largest == 0 ? T(1) : *a.at(k, k);
     for (int64_t i = k + 1; i < n; ++i) {
       const T factor = *a.at(i, k) /= pivot;
       subtract_row(a.at(i, k + 1), factor, a.at(k, k + 1), end - k - 1);
@@ -155,17 +156,17 @@ void eliminate_unblocked(Matrix<T> a, int64_t n, int32_t* swaps, int64_t begin, 
 }
 
 template <class T>
-[[gnu::noinline, gnu::flatten]] void eliminate(T* elements, int64_t n, int32_t* swaps,
-                                               int64_t begin, int64_t end) {
-  const Matrix<T> a{elements, n, 1};
+[[gnu::noinline, gnu::flatten]] void eliminate(T* elements, int64_t n, int64_t columns,
+                                               int32_t* swaps, int64_t begin, int64_t end) {
+  const Matrix<T> a{elements, columns, 1};
   if (end - begin <= kUnblockedSize) return eliminate_unblocked(a, n, swaps, begin, end);
   const int64_t half = first_half_of(end - begin), middle = begin + half;
-  eliminate(elements, n, swaps, begin, middle);
+  eliminate(elements, n, columns, swaps, begin, middle);
   substitute({.is_lower = true, .has_unit_diagonal = true}, a.from(begin, begin).read_only(), half,
              a.from(begin, middle), end - middle);
   subtract_product(n - middle, end - middle, half, a.from(middle, middle),
                    a.from(middle, begin).read_only(), a.from(begin, middle));
-  eliminate(elements, n, swaps, middle, end);
+  eliminate(elements, n, columns, swaps, middle, end);
 }
 
 // Calls `body(n)` with a constant n for the real matrices of geometry, so that their loops unroll.
@@ -179,22 +180,28 @@ template <class T, class Body>
 }
 
 template <class T>
-void factor(const kernels::LuFactor& kernel, Pointers data) {
-  const int64_t n = kernel.n;
-  parallel_for_each(kernel.count, n * (kRowCost + n * n), [&](int64_t item) {
-    T* lu = data.get<T>(0) + item * n * n;
+void factor(const kernels::GeneralLuFactor& kernel, Pointers data) {
+  const int64_t rows = kernel.rows, columns = kernel.columns, n = std::min(rows, columns);
+  parallel_for_each(kernel.count, rows * (kRowCost + n * columns), [&](int64_t item) {
+    const Matrix<T> lu{data.get<T>(0) + item * rows * columns, columns, 1};
     int32_t* swaps = data.get<int32_t>(1) + item * n;
-    if (n > kUnblockedSize) {
-      eliminate(lu, n, swaps, 0, n);
+    if (n > kUnblockedSize || rows != columns) {
+      eliminate(lu.data, rows, columns, swaps, 0, n);
     } else {
       with_known_size<T>(n, [=](int64_t size) {
-        eliminate_unblocked<T>({lu, size, 1}, size, swaps, 0, size);
+        eliminate_unblocked<T>({lu.data, size, 1}, size, swaps, 0, size);
       });
     }
-    for (int64_t i = 0; i < n; ++i) {
-      SPOOLGRAD_REQUIRE(lu[i * n + i] != T(0), "linalg_solve",
+    if (columns > n) {
+      substitute({.is_lower = true, .has_unit_diagonal = true}, lu.read_only(), n, lu.from(0, n),
+                 columns - n);
+    }
+    for (int64_t i = 0; kernel.needs_pivots && i < n; ++i) {
+      SPOOLGRAD_REQUIRE(*lu.at(i, i) != T(0), kernel.operation.text,
                         kernel.count > 1 ? str("matrix ", item, " of A") : "A",
-                        " is singular (pivot ", i, " is zero), so there is no unique solution");
+                        " is singular (pivot ", i,
+                        " is zero), so there is no unique solution; see linalg_lstsq and "
+                        "linalg_pinv");
     }
   });
 }
@@ -227,15 +234,29 @@ void solve_one(const kernels::LuSolve& kernel, T* solution, int64_t columns, con
 }
 
 template <class T>
-void solve(const kernels::LuSolve& kernel, Pointers data) {
+void solve_band_of(const kernels::LuSolve& kernel, T* solution, int64_t columns, Pointers data,
+               const auto& offset) {
+  solve_one(kernel, solution, columns, data.get<T>(1) + offset(1),
+            data.get<int32_t>(2) + offset(2));
+}
+
+template <class T>
+void solve_band_of(const kernels::TriangularSolve& kernel, T* solution, int64_t columns, Pointers data,
+               const auto& offset) {
+  substitute<T>({kernel.is_lower, kernel.has_unit_diagonal},
+                {data.get<T>(1) + offset(1), kernel.n, 1}, kernel.n, {solution, kernel.columns, 1},
+                columns);
+}
+
+template <class T, class Kernel>
+void solve(const Kernel& kernel, Pointers data) {
   const int64_t bands = divide_up(kernel.columns, kBandColumns);
   const int64_t cost = kernel.n * (kRowCost + kernel.n * std::min(kernel.columns, kBandColumns));
   const auto solve_band = [&](int64_t band, int64_t begin, int64_t end) {
     const int64_t first = band * kBandColumns;
     const int64_t columns = std::min(kBandColumns, kernel.columns - first);
     for_each_item(kernel.batch, begin, end, [&](const auto& offset) {
-      solve_one(kernel, data.get<T>(0) + offset(0) + first, columns, data.get<T>(1) + offset(1),
-                data.get<int32_t>(2) + offset(2));
+      solve_band_of(kernel, data.get<T>(0) + offset(0) + first, columns, data, offset);
     });
   };
   parallel_for_groups(bands, kernel.batch.numel, cost, solve_band);
@@ -244,10 +265,23 @@ void solve(const kernels::LuSolve& kernel, Pointers data) {
 }  // namespace
 
 template <>
-void run(const kernels::LuFactor& kernel, Pointers data) {
+void run(const kernels::GeneralLuFactor& kernel, Pointers data) {
   detail::dispatch<double, Complex>(
       "linalg_solve", kernel.dtype,
       [&]<class T>(std::type_identity<T>) { factor<T>(kernel, data); });
+}
+
+template <>
+void run(const kernels::LuFactor& kernel, Pointers data) {
+  run(kernels::GeneralLuFactor{kernel.dtype, kernel.n, kernel.n, kernel.count, true, "linalg_solve"},
+      data);
+}
+
+template <>
+void run(const kernels::TriangularSolve& kernel, Pointers data) {
+  detail::dispatch<double, Complex>(
+      "linalg_solve_triangular", kernel.dtype,
+      [&]<class T>(std::type_identity<T>) { solve<T>(kernel, data); });
 }
 
 template <>

@@ -1,65 +1,71 @@
-#include "ops/src/kernels/linalg.h"
+#include "ops/src/linalg/solve.h"
 
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/linalg.h>
 
 #include <cstdint>
 #include <mutex>
+#include <set>
+#include <string_view>
 
 #include "core/src/log.h"
 #include "ops/src/autocast.h"
+#include "ops/src/kernels/linalg.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad {
 namespace detail {
 namespace {
 
-using kernels::LoopPlan;
-
 constexpr const char* kSolve = "linalg_solve";
 /// Up to this many rows, the kernel is quick on narrow right-hand sides too.
 constexpr int64_t kSmallSystem = 8;
 
-/// The dimensions before the last `rank`.
-LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank = 2) {
-  const size_t count = tensor.sizes().size() - rank;
-  return {tensor.sizes().slice(0, count), tensor.strides().slice(0, count)};
+void warn_of_copies(const char* operation) {
+  static std::mutex lock;
+  static std::set<std::string_view> warned;
+  if (const std::lock_guard guard(lock); !warned.insert(operation).second) return;
+  warn(str(operation, " runs on the CPU, so it copies its operands and waits for the GPU"));
 }
 
-/// A row-major copy on the CPU for a kernel to work in, with no history. Single precision is solved
-/// in double: the copy is needed anyway, and the kernels are compiled for half as many types.
-Tensor working_copy(const Tensor& source, IntArrayRef sizes) {
+}  // namespace
+
+Tensor on_host(const char* operation, const Tensor& source) {
   if (!source.device().is_cpu()) {
-    note_host_access(kSolve);
-    static std::once_flag said;
-    std::call_once(said, warn,
-                   "linalg_solve runs on the CPU, so it copies its operands and waits for the GPU");
+    note_host_access(operation);
+    warn_of_copies(operation);
   }
-  const ScalarType wide = source.is_complex() ? kComplexDouble : kFloat64;
-  return make_tensor(kSolve, sizes, wide, kCPU).copy_(make_alias(source).to(kCPU));
+  return make_alias(source).to(kCPU);
 }
 
-/// The X for which A X = B, or Aᵀ X = B, from the factors of A.
-Tensor solve_with_factors(const Tensor& lu, const Tensor& swaps, const Tensor& b, bool transposed) {
+Tensor working_copy(const char* operation, const Tensor& source, IntArrayRef sizes) {
+  const ScalarType wide = source.is_complex() ? kComplexDouble : kFloat64;
+  return make_tensor(operation, sizes, wide, kCPU).copy_(on_host(operation, source));
+}
+
+Tensor solve_with_factors(const char* operation, const Tensor& lu, const Tensor& swaps,
+                          const Tensor& b, bool transposed) {
   // One matrix against a batch is a single wide system, which is far quicker than many narrow ones.
   if (lu.dim() == 2 && b.dim() > 2 && lu.size(0) > kSmallSystem && b.numel() > 0) {
     const Tensor rows_first = make_alias(b).movedim(-2, 0);
-    const Tensor x = solve_with_factors(lu, swaps, rows_first.flatten(1), transposed);
-    return make_tensor(kSolve, b.sizes(), b.dtype(), b.device())
+    const Tensor x = solve_with_factors(operation, lu, swaps, rows_first.flatten(1), transposed);
+    return make_tensor(operation, b.sizes(), b.dtype(), b.device())
         .copy_(x.view(rows_first.sizes()).movedim(0, -2));
   }
-  Dims sizes = broadcast_sizes(kSolve, batch_layout(lu).sizes, batch_layout(b).sizes);
+  Dims sizes = broadcast_sizes(operation, batch_layout(lu).sizes, batch_layout(b).sizes);
   sizes.append(b.sizes().slice(b.dim() - 2));
-  const Tensor x = working_copy(b, sizes);
+  const Tensor x = working_copy(operation, b, sizes);
   if (x.numel() > 0) {
-    const LoopPlan batch(batch_layout(x).sizes,
-                         {batch_layout(x), batch_layout(lu), batch_layout(swaps, 1)});
+    const kernels::LoopPlan batch(batch_layout(x).sizes,
+                                  {batch_layout(x), batch_layout(lu), batch_layout(swaps, 1)});
     launch(kernel_call<&cpu::run<kernels::LuSolve>>(
-        kSolve, kernels::LuSolve{x.dtype(), lu.size(-1), b.size(-1), transposed, batch},
+        operation, kernels::LuSolve{x.dtype(), lu.size(-1), b.size(-1), transposed, batch},
         {updates(x), reads(lu), reads(swaps)}));
   }
   return x.to(b.dtype()).to(b.device());
 }
+
+namespace {
 
 struct Solve {
   static constexpr Op op{kSolve, "A B", "y = A⁻¹ B", "∇A = −A⁻ᵀ ∇y yᵀ\n∇B = A⁻ᵀ ∇y"};
@@ -68,21 +74,22 @@ struct Solve {
 
   WithSaved<2> forward(const Tensor& a, const Tensor& b) const {
     const int64_t n = a.size(-1);
-    const Tensor lu = working_copy(a, a.sizes());
+    const Tensor lu = working_copy(kSolve, a, a.sizes());
     const Tensor swaps = make_tensor(kSolve, a.sizes().slice(0, a.dim() - 1), kInt32, kCPU);
     if (a.numel() > 0) {
       launch(kernel_call<&cpu::run<kernels::LuFactor>>(
           kSolve, kernels::LuFactor{lu.dtype(), n, a.numel() / (n * n)},
           {updates(lu), writes(swaps)}));
     }
-    return {solve_with_factors(lu, swaps, b, false), {lu, swaps}};
+    return {solve_with_factors(kSolve, lu, swaps, b, false), {lu, swaps}};
   }
   void backward(Step& step) const {
     give(step, run(*this, step.saved(kA).mT().conj(), step.grad()).result);
   }
   void fused_backward(Step& step) const {
     give(step,
-         solve_with_factors(step.saved(kLu), step.saved(kSwaps), step.grad().conj(), true).conj());
+         solve_with_factors(kSolve, step.saved(kLu), step.saved(kSwaps), step.grad().conj(), true)
+             .conj());
   }
   // From A dX = dB - dA X.
   static void give(Step& step, const Tensor& grad_b) {

@@ -6,7 +6,7 @@ namespace spoolgrad {
 
 /// The X for which `A X = B`, or `X A = B` if not `left`. A is [..., n, n] and B is [..., n, k],
 /// or one vector for each matrix; batches broadcast. Throws if a matrix is singular.
-/// It is the one operation that runs on the CPU even for tensors on a GPU.
+/// It runs on the CPU even for tensors on a GPU, as do the decompositions in extra/linalg.h.
 Tensor linalg_solve(const Tensor& A, const Tensor& B, bool left = true);
 Tensor& linalg_solve_out(Tensor& out, const Tensor& A, const Tensor& B, bool left = true);
 

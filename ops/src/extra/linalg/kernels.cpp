@@ -1,0 +1,187 @@
+#include "ops/src/extra/linalg/kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <numeric>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/src/fields.h"
+#include "ops/src/cpu/loop.h"
+#include "ops/src/extra/eigen/one_matrix.h"
+#include "ops/src/kernels/linalg.h"
+#include "ops/src/kernels/run.h"
+
+namespace spoolgrad::detail {
+
+SPOOLGRAD_FIELDS(kernels::GeneralLuFactor, dtype, rows, columns, count, needs_pivots, operation)
+SPOOLGRAD_FIELDS(kernels::TriangularSolve, dtype, n, columns, is_lower, has_unit_diagonal, batch)
+SPOOLGRAD_FIELDS(kernels::MatrixBatch, operation, dtype, count, rows, columns)
+SPOOLGRAD_FIELDS(kernels::CholeskyFactor, input, must_succeed)
+SPOOLGRAD_FIELDS(kernels::QrFactor, input, inner)
+SPOOLGRAD_FIELDS(kernels::EighFactor, input, tie)
+SPOOLGRAD_FIELDS(kernels::SvdFactor, input, tie, full, must_be_finite)
+SPOOLGRAD_FIELDS(kernels::MatrixExponential, input)
+SPOOLGRAD_FIELDS(kernels::RowOrder, operation, count, steps, rows)
+
+}  // namespace spoolgrad::detail
+
+namespace spoolgrad::cpu {
+namespace {
+
+using kernels::MatrixBatch;
+using one_matrix::Outcome;
+
+/// Calls `body(item, matrix)` for each matrix of the first operand.
+template <class Body>
+void for_each_matrix(const MatrixBatch& input, Pointers data, const Body& body) {
+  constexpr int64_t kSetUpCost = 2000;
+  const int64_t size = input.rows * input.columns;
+  const int64_t cost = kSetUpCost + 4 * size * std::min(input.rows, input.columns);
+  parallel_for_each(input.count, cost, [&](int64_t item) {
+    if (input.dtype == kFloat64) return body(item, data.get<double>(0) + item * size);
+    body(item, data.get<std::complex<double>>(0) + item * size);
+  });
+}
+
+/// Null if the operand is absent.
+template <class T>
+T* item_of(Pointers data, size_t operand, int64_t item, int64_t size) {
+  T* first = data.get<T>(operand);
+  return first == nullptr ? nullptr : first + item * size;
+}
+
+std::string which_matrix(const MatrixBatch& input, int64_t item) {
+  return input.count > 1 ? str("matrix ", item, " of the batch") : "the matrix";
+}
+
+void check_converged(Outcome outcome, const MatrixBatch& input, int64_t item) {
+  SPOOLGRAD_REQUIRE(outcome != Outcome::kNoConvergence, input.operation.text,
+                    "the iteration did not converge for ", which_matrix(input, item),
+                    "; try rescaling its rows and columns");
+}
+
+/// Reflects `count` neighbouring columns in a plane that has no special direction.
+template <class T>
+void mix_columns(T* first, int64_t rows, int64_t row_stride, int64_t count) {
+  std::vector<T> normal(count);
+  double length = 0;
+  for (int64_t j = 0; j < count; ++j) {
+    const auto place = static_cast<double>(j);
+    normal[j] = 1 + 0.6 * std::sin(2.9 * place + 1.7);
+    if constexpr (!std::is_same_v<T, double>) normal[j] *= std::polar(1.0, 0.9 * place * place);
+    length += std::norm(normal[j]);
+  }
+  for (int64_t i = 0; i < rows; ++i) {
+    T* row = first + i * row_stride;
+    const T along = std::inner_product(row, row + count, normal.begin(), T(0)) * (2 / length);
+    for (int64_t j = 0; j < count; ++j) {
+      if constexpr (std::is_same_v<T, double>) {
+        row[j] -= along * normal[j];
+      } else {
+        row[j] -= along * std::conj(normal[j]);
+      }
+    }
+  }
+}
+
+/// Gives each run of equal `values` another basis.
+template <class T>
+void mix_ties(const double* values, int64_t count, double tie, T* vectors, int64_t rows,
+              int64_t row_stride) {
+  if (tie == 0 || vectors == nullptr) return;
+  for (int64_t begin = 0, end = 1; begin < count; begin = end++) {
+    const double reach = tie * std::abs(values[begin]);
+    while (end < count && std::abs(values[end] - values[begin]) <= reach) ++end;
+    if (end - begin > 1) mix_columns(vectors + begin, rows, row_stride, end - begin);
+  }
+}
+
+}  // namespace
+
+template <>
+void run(const kernels::CholeskyFactor& kernel, Pointers data) {
+  const MatrixBatch& input = kernel.input;
+  for_each_matrix(input, data, [&](int64_t item, auto* a) {
+    const int64_t n = input.rows;
+    bool is_finite = true;
+    for (int64_t i = 0; kernel.must_succeed && i < n; ++i) {
+      is_finite &= std::all_of(a + i * n, a + i * n + i + 1, [](auto x) {
+        return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+      });
+    }
+    SPOOLGRAD_REQUIRE(is_finite, input.operation.text, which_matrix(input, item),
+                      " holds NaN or infinity; a DetectAnomalyGuard finds where they arise");
+    const int64_t order = one_matrix::cholesky(a, n);
+    SPOOLGRAD_REQUIRE(order == 0 || !kernel.must_succeed, input.operation.text,
+                      which_matrix(input, item),
+                      " is not positive definite (its leading minor of order ", order,
+                      " is not); add a small multiple of the identity, or use float64");
+    data.get<int32_t>(1)[item] = static_cast<int32_t>(order);
+  });
+}
+
+template <>
+void run(const kernels::QrFactor& kernel, Pointers data) {
+  const int64_t rows = kernel.input.rows, columns = kernel.input.columns, inner = kernel.inner;
+  for_each_matrix(kernel.input, data, [&]<class T>(int64_t item, const T* a) {
+    one_matrix::qr(a, rows, columns, inner, item_of<T>(data, 1, item, rows * inner),
+                   item_of<T>(data, 2, item, inner * columns));
+  });
+}
+
+template <>
+void run(const kernels::EighFactor& kernel, Pointers data) {
+  const int64_t n = kernel.input.rows;
+  for_each_matrix(kernel.input, data, [&]<class T>(int64_t item, const T* a) {
+    double* w = data.get<double>(1) + item * n;
+    T* v = item_of<T>(data, 2, item, n * n);
+    check_converged(one_matrix::eigh(a, n, w, v), kernel.input, item);
+    mix_ties(w, n, kernel.tie, v, n, n);
+  });
+}
+
+template <>
+void run(const kernels::SvdFactor& kernel, Pointers data) {
+  const MatrixBatch& input = kernel.input;
+  const int64_t m = input.rows, n = input.columns, k = std::min(m, n);
+  const int64_t u_columns = kernel.full ? m : k, v_columns = kernel.full ? n : k;
+  for_each_matrix(input, data, [&]<class T>(int64_t item, const T* a) {
+    double* s = data.get<double>(1) + item * k;
+    T* u = item_of<T>(data, 2, item, m * u_columns);
+    T* v = item_of<T>(data, 3, item, n * v_columns);
+    const Outcome outcome = one_matrix::svd(a, m, n, kernel.full, s, u, v);
+    SPOOLGRAD_REQUIRE(outcome != Outcome::kNotFinite || !kernel.must_be_finite,
+                      input.operation.text, which_matrix(input, item),
+                      " holds NaN or infinity; a DetectAnomalyGuard finds where they arise");
+    check_converged(outcome, input, item);
+    mix_ties(s, k, kernel.tie, u, m, u_columns);
+    mix_ties(s, k, kernel.tie, v, n, v_columns);
+  });
+}
+
+template <>
+void run(const kernels::MatrixExponential& kernel, Pointers data) {
+  for_each_matrix(kernel.input, data, [&](int64_t /*item*/, auto* a) {
+    one_matrix::exponential(a, kernel.input.rows);
+  });
+}
+
+template <>
+void run(const kernels::RowOrder& kernel, Pointers data) {
+  for (int64_t item = 0; item < kernel.count; ++item) {
+    int64_t* order = data.get<int64_t>(1) + item * kernel.rows;
+    std::iota(order, order + kernel.rows, 0);
+    for (int64_t step = 0; step < kernel.steps; ++step) {
+      const int64_t row = data.get<int32_t>(0)[item * kernel.steps + step];
+      SPOOLGRAD_REQUIRE(row >= 1 && row <= kernel.rows, kernel.operation.text, "a pivot is ", row,
+                        " but must be from 1 to ", kernel.rows,
+                        "; take them from linalg_lu_factor");
+      std::swap(order[step], order[row - 1]);
+    }
+  }
+}
+
+}  // namespace spoolgrad::cpu
