@@ -235,14 +235,14 @@ void solve_one(const kernels::LuSolve& kernel, T* solution, int64_t columns, con
 
 template <class T>
 void solve_band_of(const kernels::LuSolve& kernel, T* solution, int64_t columns, Pointers data,
-               const auto& offset) {
+                   const auto& offset) {
   solve_one(kernel, solution, columns, data.get<T>(1) + offset(1),
             data.get<int32_t>(2) + offset(2));
 }
 
 template <class T>
-void solve_band_of(const kernels::TriangularSolve& kernel, T* solution, int64_t columns, Pointers data,
-               const auto& offset) {
+void solve_band_of(const kernels::TriangularSolve& kernel, T* solution, int64_t columns,
+                   Pointers data, const auto& offset) {
   substitute<T>({kernel.is_lower, kernel.has_unit_diagonal},
                 {data.get<T>(1) + offset(1), kernel.n, 1}, kernel.n, {solution, kernel.columns, 1},
                 columns);
@@ -273,7 +273,8 @@ void run(const kernels::GeneralLuFactor& kernel, Pointers data) {
 
 template <>
 void run(const kernels::LuFactor& kernel, Pointers data) {
-  run(kernels::GeneralLuFactor{kernel.dtype, kernel.n, kernel.n, kernel.count, true, "linalg_solve"},
+  run(kernels::GeneralLuFactor{kernel.dtype, kernel.n, kernel.n, kernel.count, true,
+                               "linalg_solve"},
       data);
 }
 

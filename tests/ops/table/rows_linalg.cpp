@@ -221,7 +221,8 @@ void add_product_and_norm_rows(Rows& rows) {
            AS_FUNCTION(linalg_vector_norm, 3, {0, -1}, true, torch::kFloat64))
       .only(kFloats);
   rows.add("linalg_matrix_norm", {block}, AS_FUNCTION(linalg_matrix_norm)).only(kDoubles);
-  rows.add("linalg_matrix_norm/columns", {sample({kN, 4})}, AS_FUNCTION(linalg_matrix_norm, 1)).only("f64");
+  rows.add("linalg_matrix_norm/columns", {sample({kN, 4})}, AS_FUNCTION(linalg_matrix_norm, 1))
+      .only("f64");
   rows.add("linalg_matrix_norm/rows", {block}, AS_FUNCTION(linalg_matrix_norm, -kInf, {2, 0}, true))
       .only(kDoubles);
   rows.add("linalg_norm", {block}, AS_FUNCTION(linalg_norm)).only("f64");

@@ -1,6 +1,3 @@
-#include <Eigen/Cholesky>
-#include <Eigen/QR>
-
 #include "ops/src/extra/eigen/dense.h"
 
 namespace spoolgrad::one_matrix {
@@ -22,8 +19,9 @@ int64_t cholesky(T* a, int64_t n) {
     store(factor, a);
     return 0;
   }
-  // Eigen does not say where it stopped, so bisect.
-  factor.setZero();
+  // Eigen does not say where it stopped, so bisect. Ones on the rest of the diagonal keep the
+  // gradient finite if the caller masks this matrix out.
+  factor.setIdentity();
   int64_t good = 0, bad = n;
   while (bad - good > 1) {
     const int64_t middle = (good + bad) / 2;

@@ -1,6 +1,14 @@
 #pragma once
 
-#include <Eigen/Core>
+// GCC 12 takes its own AVX-512 intrinsics for reads of uninitialised values.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+#include <Eigen/Dense>
+#pragma GCC diagnostic pop
+
 #include <algorithm>
 #include <cmath>
 #include <complex>

@@ -1,5 +1,3 @@
-#include <Eigen/Eigenvalues>
-
 #include "ops/src/extra/eigen/dense.h"
 
 namespace spoolgrad::one_matrix {
