@@ -127,6 +127,14 @@ TEST_F(Linalg, RepeatedEigenvaluesGiveTrueGradients) {
   }
 }
 
+// Their gradients are equal, as if the loss were a trace, but only because the basis is special.
+TEST_F(Linalg, CloseValuesOfADiagonalMatrixAreNotTakenForATie) {
+  const Tensor gradient = gradient_at(tensor({1.0, 1.000005}).diag(), [](const Tensor& a) {
+    return through_eigh(a, [](const Tensor& w) { return w.sqrt(); }).sum();
+  });
+  EXPECT_LT(largest_difference(gradient, full({2, 2}, 0.5)), 0.05);
+}
+
 TEST_F(Linalg, RepeatedSingularValuesGiveTrueGradients) {
   for (const ScalarType dtype : {kFloat32, kFloat64, kComplexDouble}) {
     const Tensor weights = randn({5, 3}, dtype);
@@ -236,6 +244,12 @@ TEST_F(Linalg, OnlyOneTriangleIsRead) {
   EXPECT_SAME_BITS(linalg_cholesky(lower), linalg_cholesky(a));
   EXPECT_SAME_BITS(linalg_eigvalsh(lower.mT(), "U"), linalg_eigvalsh(a));
   EXPECT_SAME_BITS(cholesky_solve(x, lower), cholesky_solve(x, a.tril()));
+}
+
+TEST_F(Linalg, AutocastKeepsFullPrecision) {
+  const Tensor a = randn({4, 3}).to(kBFloat16), expected = linalg_pinv(a.to(kFloat32));
+  const AutocastGuard autocast(kCPU);
+  EXPECT_SAME_BITS(linalg_pinv(a), expected);
 }
 
 TEST_F(Linalg, ErrorsSayWhatToDo) {

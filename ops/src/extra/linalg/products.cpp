@@ -40,10 +40,11 @@ Tensor checked_exp(const char* name, const Tensor& a) {
 }
 
 Tensor checked_power(const char* name, const Tensor& a, int64_t n) {
-  if (const Autocast cast{n < 0 ? kWiden : CastRule()}; cast && n < 0) {
-    return checked_power(name, cast(a), n);
+  if (n < 0) {
+    if (const Autocast cast{kWiden}) return checked_power(name, cast(a), n);
+    check_square(name, a);
   }
-  n < 0 ? check_square(name, a) : check_square_shape(name, a);
+  check_square_shape(name, a);
   if (n == 0) return a.masked_fill(a.new_ones({}, kBool), 0) + eye(a.size(-1), a.options());
   if (n == 1) return a.clone();
 

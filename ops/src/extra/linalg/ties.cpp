@@ -11,12 +11,12 @@ Ties::Ties(const Tensor& values, const Tensor& grad_values, const Tensor& length
     : values_(values),
       uses_values_(grad_values.defined()),
       epsilon_(epsilon_of(values.dtype())),
+      share_(4 * std::pow(epsilon_, 2.0 / 3)),
       grad_values_(uses_values_ ? grad_values.detach() : zeros_like(lengths)),
+      largest_grad_(grad_values_.abs().amax(-1, true)),
       noise_(epsilon_ * lengths) {
-  const Tensor largest_grad = grad_values_.abs().amax(-1, true);
   const Tensor of_vectors = lengths.amax(-1, true) / values.detach().abs().amax(-1, true);
-  typical_ = of_vectors.nan_to_num(0, 0).maximum(largest_grad).unsqueeze(-1);
-  tolerance_ = 4 * std::pow(epsilon_, 2.0 / 3) * largest_grad;
+  typical_ = of_vectors.nan_to_num(0, 0).maximum(largest_grad_).unsqueeze(-1);
 }
 
 void Ties::check_phases(const char* name, const Tensor& m) const {
@@ -43,36 +43,45 @@ Tensor Ties::divide(const Tensor& top, const Tensor& bottom, const Tensor& noise
 }
 
 Tensor Ties::over_gaps(const Tensor& m) const {
-  const Tensor diagonal = on_diagonal(m);
-  const Tensor gaps = values_.unsqueeze(-2) - values_.unsqueeze(-1);
-  const Tensor noise = pair_noise();
+  const Tensor gaps = values_.unsqueeze(-2) - values_.unsqueeze(-1), noise = pair_noise();
+  const Tensor even = hermitian_part(m);
+  const auto [factors, is_known] = uses_values_ ? fit_blocks(even.detach(), gaps.detach(), noise)
+                                                : Fit{zeros_like(noise), noise.new_ones({}, kBool)};
+  return divide(skew_part(m), gaps, noise, factors * even, is_known).masked_fill(on_diagonal(m), 0);
+}
 
+Ties::Fit Ties::fit_blocks(const Tensor& even, const Tensor& gaps, const Tensor& noise) const {
   // Row i of these matrices looks at the values that tie with value i.
   const Tensor tied = is_noisy(noise, gaps, std::cbrt(epsilon_));
+  const auto largest = [&](const Tensor& x) { return x.where(tied, 0).amax(-1, true); };
+  const Tensor own_sample = real_part(diagonal_of(even)).unsqueeze(-1);
+  const Tensor samples = own_sample.mT().where(tied, 0);
   const Tensor grads = grad_values_.unsqueeze(-2).where(tied, 0);
-  const auto is_zero_on_ties = [&](const Tensor& x) {
-    return is_negligible(x.where(tied, 0).abs().amax(-1));
-  };
-  const Tensor is_constant = is_zero_on_ties(grads - grad_values_.unsqueeze(-1));
+  const Tensor tolerance = (share_ * largest_grad_).unsqueeze(-1);
+  const Tensor is_constant = largest((grads - grad_values_.unsqueeze(-1)).abs()) <= tolerance;
 
-  // Fit the factor c by least squares. Two samples that sum to 0 would fit any two that do so too.
-  const Tensor samples = real_part(diagonal_of(m.detach())).unsqueeze(-2).where(tied, 0);
-  const Tensor length = samples.norm(2, -1, true);
-  const Tensor units = samples / length;
+  // Fit c by least squares. It drifts between values that are close but not equal.
+  const Tensor length = samples.norm(2, -1, true), units = samples / length;
   const Tensor factor = ((units * grads).sum(-1, true) / length).nan_to_num(0, 0, 0);
-  const Tensor is_telling = (tied.sum(-1) > 2) | (units.sum(-1).abs() > 0.01);
-  const Tensor is_known = is_constant | (is_zero_on_ties(grads - factor * samples) & is_telling);
+  const Tensor drift =
+      (16 * factor.abs() * largest(gaps.abs())).clamp_max(0.01) * largest(grads.abs());
+  const Tensor fits = largest((grads - factor * samples).abs()) <= tolerance + drift;
+  // Two samples that sum to 0 would fit any two that do so too.
+  const Tensor is_telling = (tied.sum(-1, true) > 2) | (units.sum(-1, true).abs() > 0.01);
 
-  const Tensor factors = factor.masked_fill(is_constant.unsqueeze(-1), 0);
-  return divide(skew_part(m), gaps, noise, (factors + factors.mT()) / 2 * hermitian_part(m),
-                is_known.unsqueeze(-1) & is_known.unsqueeze(-2))
-      .masked_fill(diagonal, 0);
+  // Values that are merely close keep their vectors, and in a diagonal matrix those are special.
+  const Tensor beside = largest((even.abs() - 8 * noise).masked_fill(on_diagonal(even), 0));
+  const Tensor is_fair = largest((samples - own_sample).abs()) >= 10 * share_ * beside;
+
+  const Tensor is_known = is_fair & (is_constant | (fits & is_telling));
+  const Tensor factors = factor.masked_fill(is_constant, 0);
+  return {(factors + factors.mT()) / 2, is_known & is_known.mT()};
 }
 
 // Near a singular value of 0, the limit is of the size of that value's gradient.
 
 Tensor Ties::over_sums(const Tensor& top, const Tensor& skipped) const {
-  const Tensor is_flat = is_negligible(grad_values_);
+  const Tensor is_flat = has_no_gradient();
   return divide(top, values_.unsqueeze(-1) + values_.unsqueeze(-2), pair_noise(), top.new_zeros({}),
                 is_flat.unsqueeze(-1) & is_flat.unsqueeze(-2))
       .masked_fill(skipped, 0);
@@ -80,7 +89,7 @@ Tensor Ties::over_sums(const Tensor& top, const Tensor& skipped) const {
 
 Tensor Ties::over_values(const Tensor& top) const {
   return divide(top, values_.unsqueeze(-2), noise_.unsqueeze(-2), top.new_zeros({}),
-                is_negligible(grad_values_).unsqueeze(-2));
+                has_no_gradient().unsqueeze(-2));
 }
 
 }  // namespace spoolgrad::detail::matrices

@@ -45,16 +45,22 @@ class Ties {
   Tensor divide(const Tensor& top, const Tensor& bottom, const Tensor& noise, const Tensor& limit,
                 const Tensor& is_known) const;
   Tensor pair_noise() const { return noise_.unsqueeze(-1) + noise_.unsqueeze(-2); }
-  Tensor is_negligible(const Tensor& grad) const { return grad.abs() <= tolerance_; }
+  Tensor has_no_gradient() const { return grad_values_.abs() <= share_ * largest_grad_; }
+
+  /// For each pair of values, the factor c, and whether one of the two cases holds.
+  struct Fit {
+    Tensor factors, is_known;
+  };
+  Fit fit_blocks(const Tensor& even, const Tensor& gaps, const Tensor& noise) const;
 
   Tensor values_;
   bool uses_values_;
   double epsilon_;
+  double share_;  // gradients of values are equal if they differ by this share of the largest
   // These have no history.
-  Tensor grad_values_;
-  Tensor noise_;      // the rounding error in each column of Vᴴ ∇V
-  Tensor typical_;    // the size of each matrix's gradient, were its values far apart
-  Tensor tolerance_;  // for comparing the gradients of values
+  Tensor grad_values_, largest_grad_;
+  Tensor noise_;    // the rounding error in each column of Vᴴ ∇V
+  Tensor typical_;  // the size of each matrix's gradient, were its values far apart
 };
 
 }  // namespace spoolgrad::detail::matrices
