@@ -1,0 +1,67 @@
+#include <utility>
+
+#include "ops/src/extra/eigen/bidiagonal.h"
+
+// Eigen's reflections reduce any matrix to a real bidiagonal one, and rotations finish the job.
+
+namespace spoolgrad::one_matrix {
+namespace {
+
+/// The identity, with `corner` in its top left.
+template <class T>
+Dense<T> padded(const Dense<double>& corner, int64_t rows, int64_t columns) {
+  Dense<T> matrix = Dense<T>::Identity(rows, columns);
+  matrix.topLeftCorner(corner.rows(), corner.cols()) = corner.cast<T>();
+  return matrix;
+}
+
+}  // namespace
+
+template <class T>
+Outcome svd(const T* a, int64_t rows, int64_t columns, bool full, double* s, T* u, T* v) {
+  Dense<T> tall = load(a, rows, columns);
+  if (rows < columns) {
+    tall = tall.adjoint().eval();
+    std::swap(rows, columns);
+    std::swap(u, v);
+  }
+  const int64_t u_columns = full ? rows : columns;
+  const auto fail = [&](Outcome why) {
+    fill_with_nan(s, columns);
+    fill_with_nan(u, rows * u_columns);
+    fill_with_nan(v, columns * columns);
+    return why;
+  };
+  const double scale = normalize(tall);
+  if (std::isnan(scale)) return fail(Outcome::kNotFinite);
+  if (tall.isZero(0)) {
+    std::fill_n(s, columns, 0.0);
+    if (u != nullptr) store(padded<T>({}, rows, u_columns), u);
+    if (v != nullptr) store(padded<T>({}, columns, columns), v);
+    return Outcome::kDone;
+  }
+
+  Eigen::internal::UpperBidiagonalization<Dense<T>> reduced(tall);
+  // Eigen 3.4 can show a diagonal only of a copy that is not const.
+  auto band = reduced.bidiagonal();
+  Eigen::VectorXd diagonal(columns), above(columns - 1);
+  for (int64_t i = 0; i < columns; ++i) diagonal[i] = band.template diagonal<0>().coeff(i);
+  for (int64_t i = 0; i + 1 < columns; ++i) above[i] = band.template diagonal<1>().coeff(i);
+  BidiagonalSvd solver(std::move(diagonal), std::move(above), u != nullptr);
+  if (!solver.solve()) return fail(Outcome::kNoConvergence);
+  for (int64_t i = 0; i < columns; ++i) s[i] = solver.values()[i] * scale;
+  if (u == nullptr) return Outcome::kDone;
+
+  Dense<T> left = padded<T>(solver.u(), rows, u_columns);
+  Dense<T> right = padded<T>(solver.v(), columns, columns);
+  left.applyOnTheLeft(reduced.householderU());
+  right.applyOnTheLeft(reduced.householderV());
+  store(left, u);
+  store(right, v);
+  return Outcome::kDone;
+}
+
+template Outcome svd(const double*, int64_t, int64_t, bool, double*, double*, double*);
+template Outcome svd(const Complex*, int64_t, int64_t, bool, double*, Complex*, Complex*);
+
+}  // namespace spoolgrad::one_matrix
