@@ -20,9 +20,11 @@ spoolgrad_list_headers(torch all arg autograd cuda data enum expanding_array fft
 spoolgrad_list_headers(torch/csrc Export)
 spoolgrad_list_headers(torch/csrc/autograd autograd custom_function variable)
 spoolgrad_list_headers(torch/data dataloader dataloader_options datasets example iterator samplers
-  transforms)
+  transforms worker_exception)
 spoolgrad_list_headers(torch/data/datasets base map mnist shared stateful tensor)
-spoolgrad_list_headers(torch/data/samplers base distributed random sequential stream)
+spoolgrad_list_headers(torch/data/samplers base custom_batch_request distributed random sequential
+  serialize stream)
+spoolgrad_list_headers(torch/data/dataloader base stateful stateless)
 spoolgrad_list_headers(torch/data/transforms base collate lambda stack tensor)
 spoolgrad_list_headers(torch/nn cloneable functional init module modules options pimpl utils)
 foreach(part functional modules options)
@@ -33,7 +35,7 @@ foreach(part modules options)
   spoolgrad_list_headers(torch/nn/${part} rnn transformer transformercoder transformerlayer)
 endforeach()
 spoolgrad_list_headers(torch/nn functional/vision options/vision)
-spoolgrad_list_headers(torch/nn/modules/container any functional moduledict modulelist named_any
+spoolgrad_list_headers(torch/nn/modules/container any any_value functional moduledict modulelist named_any
   parameterdict parameterlist sequential)
 spoolgrad_list_headers(torch/nn/utils clip_grad convert_parameters rnn)
 spoolgrad_list_headers(torch/optim adagrad adam adamw lbfgs optimizer rmsprop sgd)

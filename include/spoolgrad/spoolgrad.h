@@ -25,6 +25,7 @@
 #include <spoolgrad/core/print.h>
 #include <spoolgrad/core/process.h>
 #include <spoolgrad/core/tensor.h>
+#include <spoolgrad/extra.h>
 #include <spoolgrad/nn/nn.h>
 #include <spoolgrad/ops/activation.h>
 #include <spoolgrad/ops/attention.h>
@@ -37,8 +38,6 @@
 #include <spoolgrad/ops/dropout.h>
 #include <spoolgrad/ops/einsum.h>
 #include <spoolgrad/ops/embedding.h>
-#include <spoolgrad/ops/extra/memory_format.h>
-#include <spoolgrad/ops/extra/storage.h>
 #include <spoolgrad/ops/indexing.h>
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/linalg.h>
@@ -56,12 +55,3 @@
 #include <spoolgrad/ops/ternary.h>
 #include <spoolgrad/ops/unary.h>
 #include <spoolgrad/ops/views.h>
-
-#include <spoolgrad/slot_fft.h>
-#include <spoolgrad/slot_layers.h>
-#include <spoolgrad/slot_linalg.h>
-#include <spoolgrad/slot_sequences.h>
-#include <spoolgrad/slot_spatial.h>
-#include <spoolgrad/slot_special.h>
-#include <spoolgrad/slot_statistics.h>
-#include <spoolgrad/slot_training.h>

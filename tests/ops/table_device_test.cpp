@@ -78,7 +78,7 @@ class NoDownloads final : public spoolgrad::detail::Observer {
 
 TEST_P(Table, GpuWorkStaysOnTheGpu) {
   for_each_sample(is_typical_on_gpu, [](const Sample& s) {
-    if (!s.row->stays_on_gpu || matches("cpu, linalg_solve, inverse", s.row->operation())) return;
+    if (!s.row->stays_on_gpu) return;
     const NoDownloads watch;
     run(s, s.inputs);
     if (s.row->differentiable) gradients_if_any(s);

@@ -31,8 +31,8 @@ using Texts = std::set<std::string>;
 const Texts kProse = {
     "as_strided", "write_through_view",
     "avg_pool", "avg_pool_backward", "cat", "constant_pad_nd", "conv", "conv_transpose",
-    "conv_weight_gradient", "cross_entropy", "cumprod", "cumsum", "diagonal", "embedding", "flip",
-    "gru", "lstm", "max_pool", "nll_loss", "nll_loss_backward", "permute", "put", "put_add",
+    "conv_weight_gradient", "cross_entropy", "cumprod", "cumsum", "diagonal", "embedding", "fft",
+    "flip", "gru", "lstm", "max_pool", "nll_loss", "nll_loss_backward", "permute", "put", "put_add",
     "random", "repeat", "resample", "resample_backward", "reshape", "reversed_cumsum", "rnn_relu",
     "rnn_tanh", "roll", "select", "slice", "sort", "split", "stack", "stacked_attention", "take",
     "transpose", "unfold"};

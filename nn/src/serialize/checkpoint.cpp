@@ -83,10 +83,20 @@ Checkpoint& Checkpoint::add_number(std::string name, const std::function<Scalar(
 }
 
 Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
-  auto* built_in = dynamic_cast<optim::FusedOptimizer*>(&optimizer);
-  SPOOLGRAD_REQUIRE(built_in != nullptr, "Checkpoint", "the state of an optimizer of your own is ",
-                    "unknown; give it state_dict() and load_state_dict()");
-  return add(std::move(name), *built_in);
+  if (auto* fused = dynamic_cast<optim::FusedOptimizer*>(&optimizer)) {
+    return add(std::move(name), *fused);
+  }
+  const auto get = [&optimizer] {
+    serialize::OutputArchive archive;
+    optimizer.save(archive);
+    return archive.tensors();
+  };
+  const auto set = [&optimizer](const StateDict& state) {
+    serialize::InputArchive archive(state);
+    optimizer.load(archive);
+  };
+  get();  // an optimizer that cannot be saved says so now, and not after hours of training
+  return add_part(std::move(name), {get, set});
 }
 
 Checkpoint& Checkpoint::add(std::string name, Tensor& tensor) {

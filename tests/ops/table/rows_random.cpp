@@ -5,7 +5,7 @@ namespace table {
 namespace {
 
 // A draw and the numbers that follow it, which show how much of the stream it used.
-Tensors and_what_follows(const Tensor& draw) { return {draw, torch::rand({2})}; }
+Tensors and_what_follows(const Tensor& draw) { return {draw, torch::rand({2}, draw.device())}; }
 
 void add_factory_rows(Rows& rows) {
   rows.add("rand", {}, FACTORY(rand, {3, 4})).contiguous_only();

@@ -26,6 +26,7 @@ class ModuleHolder {
  public:
   /// The module's class.
   using ContainedType = Contained;
+  using Impl = Contained;
 
   /// Makes a module with no arguments.
   ModuleHolder() {
@@ -124,8 +125,8 @@ auto share_module(M module) {
   class Name : public ::spoolgrad::nn::ModuleHolder<__VA_ARGS__> {  \
    public:                                                          \
     using ::spoolgrad::nn::ModuleHolder<__VA_ARGS__>::ModuleHolder; \
-    using Impl = __VA_ARGS__;                                       \
   }
 
-/// Declares `Name`, the holder of the module `NameImpl`.
+/// Declares `Name`, the holder of the module `NameImpl`. The rarer modules have an alias instead,
+/// which a program compiles only if it uses it.
 #define SPOOLGRAD_MODULE(Name) SPOOLGRAD_MODULE_IMPL(Name, Name##Impl)

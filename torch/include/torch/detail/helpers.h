@@ -122,6 +122,12 @@ Tensor tensor(T value, TensorOptions options = spoolgrad::dtype<T>()) {
 
 }  // namespace at
 
+namespace torch::nn::detail {
+using conv_padding_mode_t = ConvPaddingMode;
+template <size_t D>
+using conv_padding_t = ConvPadding<D>;
+}  // namespace torch::nn::detail
+
 namespace torch::autograd {
 using Variable = Tensor;
 using spoolgrad::AutoGradMode;

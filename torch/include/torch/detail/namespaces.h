@@ -39,12 +39,14 @@ SPOOLGRAD_SAME(data::samplers)
 SPOOLGRAD_SAME(data::transforms)
 SPOOLGRAD_SAME(distributions)
 SPOOLGRAD_SAME(enumtype)
+SPOOLGRAD_SAME(fft)
 SPOOLGRAD_LIKE(nn, torch_names::of_nn)
 SPOOLGRAD_SAME(nn::functional)
 SPOOLGRAD_SAME(nn::init)
 SPOOLGRAD_SAME(nn::utils)
 SPOOLGRAD_SAME(optim)
 SPOOLGRAD_SAME(serialize)
+SPOOLGRAD_SAME(special)
 
 #undef SPOOLGRAD_LIKE
 #undef SPOOLGRAD_SAME

@@ -103,7 +103,7 @@ struct CELUImpl : detail::StatelessModule<CELUImpl, CELUOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(CELU);
+using CELU = ModuleHolder<CELUImpl>;
 
 /// The first half of a dimension times the sigmoid of the second.
 struct GLUImpl : detail::StatelessModule<GLUImpl, GLUOptions> {
@@ -111,7 +111,7 @@ struct GLUImpl : detail::StatelessModule<GLUImpl, GLUOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(GLU);
+using GLU = ModuleHolder<GLUImpl>;
 
 /// `|x| <= lambda ? 0 : x`.
 struct HardshrinkImpl : detail::StatelessModule<HardshrinkImpl, HardshrinkOptions> {
@@ -119,7 +119,7 @@ struct HardshrinkImpl : detail::StatelessModule<HardshrinkImpl, HardshrinkOption
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Hardshrink);
+using Hardshrink = ModuleHolder<HardshrinkImpl>;
 
 /// `clamp(x, min_val, max_val)`.
 struct HardtanhImpl : detail::StatelessModule<HardtanhImpl, HardtanhOptions> {
@@ -127,13 +127,13 @@ struct HardtanhImpl : detail::StatelessModule<HardtanhImpl, HardtanhOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Hardtanh);
+using Hardtanh = ModuleHolder<HardtanhImpl>;
 
 /// `log(sigmoid(x))`, without overflow.
 struct LogSigmoidImpl : detail::StatelessModule<LogSigmoidImpl> {
   static Tensor forward_body(const Tensor& x) { return log_sigmoid(x); }
 };
-SPOOLGRAD_MODULE(LogSigmoid);
+using LogSigmoid = ModuleHolder<LogSigmoidImpl>;
 
 /// A LeakyReLU with a random slope for each element in training, and their mean in evaluation.
 struct RReLUImpl : detail::StatelessModule<RReLUImpl, RReLUOptions> {
@@ -141,13 +141,13 @@ struct RReLUImpl : detail::StatelessModule<RReLUImpl, RReLUOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(RReLU);
+using RReLU = ModuleHolder<RReLUImpl>;
 
 /// Softmax over the channels of [channels, height, width], alone or in a batch.
 struct Softmax2dImpl : detail::StatelessModule<Softmax2dImpl> {
   static Tensor forward_body(const Tensor& x);
 };
-SPOOLGRAD_MODULE(Softmax2d);
+using Softmax2d = ModuleHolder<Softmax2dImpl>;
 
 /// `softmax(-x)` along `dim`.
 struct SoftminImpl : detail::StatelessModule<SoftminImpl, SoftminOptions> {
@@ -155,7 +155,7 @@ struct SoftminImpl : detail::StatelessModule<SoftminImpl, SoftminOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Softmin);
+using Softmin = ModuleHolder<SoftminImpl>;
 
 /// `x - clamp(x, -lambda, lambda)`.
 struct SoftshrinkImpl : detail::StatelessModule<SoftshrinkImpl, SoftshrinkOptions> {
@@ -163,19 +163,19 @@ struct SoftshrinkImpl : detail::StatelessModule<SoftshrinkImpl, SoftshrinkOption
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Softshrink);
+using Softshrink = ModuleHolder<SoftshrinkImpl>;
 
 /// `x / (1 + |x|)`.
 struct SoftsignImpl : detail::StatelessModule<SoftsignImpl> {
   static Tensor forward_body(const Tensor& x) { return functional::softsign(x); }
 };
-SPOOLGRAD_MODULE(Softsign);
+using Softsign = ModuleHolder<SoftsignImpl>;
 
 /// `x - tanh(x)`.
 struct TanhshrinkImpl : detail::StatelessModule<TanhshrinkImpl> {
   static Tensor forward_body(const Tensor& x) { return functional::tanhshrink(x); }
 };
-SPOOLGRAD_MODULE(Tanhshrink);
+using Tanhshrink = ModuleHolder<TanhshrinkImpl>;
 
 /// `x <= threshold ? value : x`.
 struct ThresholdImpl : detail::StatelessModule<ThresholdImpl, ThresholdOptions> {
@@ -184,6 +184,6 @@ struct ThresholdImpl : detail::StatelessModule<ThresholdImpl, ThresholdOptions> 
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Threshold);
+using Threshold = ModuleHolder<ThresholdImpl>;
 
 }  // namespace spoolgrad::nn

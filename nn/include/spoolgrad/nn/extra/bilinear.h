@@ -45,6 +45,6 @@ class BilinearImpl : public Cloneable<BilinearImpl> {
   /// [out_features], or undefined.
   Tensor bias;
 };
-SPOOLGRAD_MODULE(Bilinear);
+using Bilinear = ModuleHolder<BilinearImpl>;
 
 }  // namespace spoolgrad::nn

@@ -37,7 +37,7 @@ struct CosineSimilarityImpl
   Tensor forward(const Tensor& input1, const Tensor& input2);
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(CosineSimilarity);
+using CosineSimilarity = ModuleHolder<CosineSimilarityImpl>;
 
 /// The distance between vectors along the last dimension.
 struct PairwiseDistanceImpl
@@ -46,6 +46,6 @@ struct PairwiseDistanceImpl
   Tensor forward(const Tensor& input1, const Tensor& input2);
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(PairwiseDistance);
+using PairwiseDistance = ModuleHolder<PairwiseDistanceImpl>;
 
 }  // namespace spoolgrad::nn

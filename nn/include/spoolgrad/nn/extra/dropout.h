@@ -36,14 +36,14 @@ Tensor feature_alpha_dropout(Tensor input, const FeatureAlphaDropoutFuncOptions&
 struct Dropout3dImpl : detail::DropoutModule<Dropout3dImpl, functional::dropout3d> {
   using DropoutModule::DropoutModule;
 };
-SPOOLGRAD_MODULE(Dropout3d);
+using Dropout3d = ModuleHolder<Dropout3dImpl>;
 
 /// Dropout to go with SELU: it keeps a mean of 0 and a variance of 1.
 struct AlphaDropoutImpl : detail::DropoutModule<AlphaDropoutImpl, functional::alpha_dropout,
                                                 functional::AlphaDropoutFuncOptions> {
   using DropoutModule::DropoutModule;
 };
-SPOOLGRAD_MODULE(AlphaDropout);
+using AlphaDropout = ModuleHolder<AlphaDropoutImpl>;
 
 /// AlphaDropout of whole channels of [batch, channels, ...].
 struct FeatureAlphaDropoutImpl
@@ -51,6 +51,6 @@ struct FeatureAlphaDropoutImpl
                             functional::FeatureAlphaDropoutFuncOptions> {
   using DropoutModule::DropoutModule;
 };
-SPOOLGRAD_MODULE(FeatureAlphaDropout);
+using FeatureAlphaDropout = ModuleHolder<FeatureAlphaDropoutImpl>;
 
 }  // namespace spoolgrad::nn

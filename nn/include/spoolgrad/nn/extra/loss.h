@@ -138,7 +138,7 @@ struct CTCLossImpl : detail::StatelessModule<CTCLossImpl, CTCLossOptions> {
                  const Tensor& target_lengths);
   void extra_repr(OptionPrinter& /*out*/) const {}
 };
-SPOOLGRAD_MODULE(CTCLoss);
+using CTCLoss = ModuleHolder<CTCLossImpl>;
 
 /// Turns two vectors toward each other where the target is 1, and apart where it is -1.
 struct CosineEmbeddingLossImpl
@@ -147,7 +147,7 @@ struct CosineEmbeddingLossImpl
   Tensor forward(const Tensor& input1, const Tensor& input2, const Tensor& target);
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(CosineEmbeddingLoss);
+using CosineEmbeddingLoss = ModuleHolder<CosineEmbeddingLossImpl>;
 
 /// Shrinks a distance where the target is 1, and grows it up to the margin where it is -1.
 struct HingeEmbeddingLossImpl
@@ -156,7 +156,7 @@ struct HingeEmbeddingLossImpl
   Tensor forward(const Tensor& input, const Tensor& target);
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(HingeEmbeddingLoss);
+using HingeEmbeddingLoss = ModuleHolder<HingeEmbeddingLossImpl>;
 
 /// Ranks the first input above the second where the target is 1, and below it where it is -1.
 struct MarginRankingLossImpl
@@ -165,7 +165,7 @@ struct MarginRankingLossImpl
   Tensor forward(const Tensor& input1, const Tensor& input2, const Tensor& target);
   void extra_repr(OptionPrinter& /*out*/) const {}
 };
-SPOOLGRAD_MODULE(MarginRankingLoss);
+using MarginRankingLoss = ModuleHolder<MarginRankingLossImpl>;
 
 /// Binary cross-entropy of logits, averaged over the classes in the last dimension.
 struct MultiLabelSoftMarginLossImpl
@@ -173,7 +173,7 @@ struct MultiLabelSoftMarginLossImpl
                          functional::multilabel_soft_margin_loss> {
   using LossModule::LossModule;
 };
-SPOOLGRAD_MODULE(MultiLabelSoftMarginLoss);
+using MultiLabelSoftMarginLoss = ModuleHolder<MultiLabelSoftMarginLossImpl>;
 
 /// The hinge loss of scores [batch, classes] against labels.
 struct MultiMarginLossImpl : detail::LossModule<MultiMarginLossImpl, MultiMarginLossOptions,
@@ -181,21 +181,21 @@ struct MultiMarginLossImpl : detail::LossModule<MultiMarginLossImpl, MultiMargin
   using LossModule::LossModule;
   void pretty_print(std::ostream& out) const override;
 };
-SPOOLGRAD_MODULE(MultiMarginLoss);
+using MultiMarginLoss = ModuleHolder<MultiMarginLossImpl>;
 
 /// The negative log-likelihood of counts under Poisson distributions.
 struct PoissonNLLLossImpl
     : detail::LossModule<PoissonNLLLossImpl, PoissonNLLLossOptions, functional::poisson_nll_loss> {
   using LossModule::LossModule;
 };
-SPOOLGRAD_MODULE(PoissonNLLLoss);
+using PoissonNLLLoss = ModuleHolder<PoissonNLLLossImpl>;
 
 /// The logistic loss, for targets of 1 or -1.
 struct SoftMarginLossImpl
     : detail::LossModule<SoftMarginLossImpl, SoftMarginLossOptions, functional::soft_margin_loss> {
   using LossModule::LossModule;
 };
-SPOOLGRAD_MODULE(SoftMarginLoss);
+using SoftMarginLoss = ModuleHolder<SoftMarginLossImpl>;
 
 /// Keeps an anchor nearer to a positive example than to a negative one.
 struct TripletMarginLossImpl
@@ -204,7 +204,7 @@ struct TripletMarginLossImpl
   Tensor forward(const Tensor& anchor, const Tensor& positive, const Tensor& negative);
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(TripletMarginLoss);
+using TripletMarginLoss = ModuleHolder<TripletMarginLossImpl>;
 
 /// The same with a distance of the program's own.
 struct TripletMarginWithDistanceLossImpl
@@ -214,6 +214,6 @@ struct TripletMarginWithDistanceLossImpl
   Tensor forward(const Tensor& anchor, const Tensor& positive, const Tensor& negative);
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(TripletMarginWithDistanceLoss);
+using TripletMarginWithDistanceLoss = ModuleHolder<TripletMarginWithDistanceLossImpl>;
 
 }  // namespace spoolgrad::nn

@@ -60,7 +60,7 @@ class ParameterListImpl : public Cloneable<ParameterListImpl> {
   void reset() override;
   void pretty_print(std::ostream& out) const override;
 };
-SPOOLGRAD_MODULE(ParameterList);
+using ParameterList = ModuleHolder<ParameterListImpl>;
 
 /// Parameters that are registered under names.
 class ParameterDictImpl : public Cloneable<ParameterDictImpl> {
@@ -111,6 +111,6 @@ class ParameterDictImpl : public Cloneable<ParameterDictImpl> {
   void reset() override;
   void pretty_print(std::ostream& out) const override;
 };
-SPOOLGRAD_MODULE(ParameterDict);
+using ParameterDict = ModuleHolder<ParameterDictImpl>;
 
 }  // namespace spoolgrad::nn

@@ -159,7 +159,7 @@ struct AdaptiveMaxPool1dImpl
                                     functional::adaptive_max_pool1d_with_indices> {
   using AdaptiveMaxPoolModule::AdaptiveMaxPoolModule;
 };
-SPOOLGRAD_MODULE(AdaptiveMaxPool1d);
+using AdaptiveMaxPool1d = ModuleHolder<AdaptiveMaxPool1dImpl>;
 
 /// Reduces an image of any size to `output_size` maxima.
 struct AdaptiveMaxPool2dImpl
@@ -167,7 +167,7 @@ struct AdaptiveMaxPool2dImpl
                                     functional::adaptive_max_pool2d_with_indices> {
   using AdaptiveMaxPoolModule::AdaptiveMaxPoolModule;
 };
-SPOOLGRAD_MODULE(AdaptiveMaxPool2d);
+using AdaptiveMaxPool2d = ModuleHolder<AdaptiveMaxPool2dImpl>;
 
 /// Reduces a volume of any size to `output_size` maxima.
 struct AdaptiveMaxPool3dImpl
@@ -175,42 +175,42 @@ struct AdaptiveMaxPool3dImpl
                                     functional::adaptive_max_pool3d_with_indices> {
   using AdaptiveMaxPoolModule::AdaptiveMaxPoolModule;
 };
-SPOOLGRAD_MODULE(AdaptiveMaxPool3d);
+using AdaptiveMaxPool3d = ModuleHolder<AdaptiveMaxPool3dImpl>;
 
 /// `(Σ xᵖ)^(1/p)` over each window of a signal.
 struct LPPool1dImpl : detail::LPPoolModule<LPPool1dImpl, 1, functional::lp_pool1d> {
   using LPPoolModule::LPPoolModule;
 };
-SPOOLGRAD_MODULE(LPPool1d);
+using LPPool1d = ModuleHolder<LPPool1dImpl>;
 
 /// `(Σ xᵖ)^(1/p)` over each window of an image.
 struct LPPool2dImpl : detail::LPPoolModule<LPPool2dImpl, 2, functional::lp_pool2d> {
   using LPPoolModule::LPPoolModule;
 };
-SPOOLGRAD_MODULE(LPPool2d);
+using LPPool2d = ModuleHolder<LPPool2dImpl>;
 
 /// `(Σ xᵖ)^(1/p)` over each window of a volume.
 struct LPPool3dImpl : detail::LPPoolModule<LPPool3dImpl, 3, functional::lp_pool3d> {
   using LPPoolModule::LPPoolModule;
 };
-SPOOLGRAD_MODULE(LPPool3d);
+using LPPool3d = ModuleHolder<LPPool3dImpl>;
 
 /// Puts the maxima that MaxPool1d found back in their places, among zeros.
 struct MaxUnpool1dImpl : detail::MaxUnpoolModule<MaxUnpool1dImpl, 1> {
   using MaxUnpoolModule::MaxUnpoolModule;
 };
-SPOOLGRAD_MODULE(MaxUnpool1d);
+using MaxUnpool1d = ModuleHolder<MaxUnpool1dImpl>;
 
 /// Puts the maxima that MaxPool2d found back in their places, among zeros.
 struct MaxUnpool2dImpl : detail::MaxUnpoolModule<MaxUnpool2dImpl, 2> {
   using MaxUnpoolModule::MaxUnpoolModule;
 };
-SPOOLGRAD_MODULE(MaxUnpool2d);
+using MaxUnpool2d = ModuleHolder<MaxUnpool2dImpl>;
 
 /// Puts the maxima that MaxPool3d found back in their places, among zeros.
 struct MaxUnpool3dImpl : detail::MaxUnpoolModule<MaxUnpool3dImpl, 3> {
   using MaxUnpoolModule::MaxUnpoolModule;
 };
-SPOOLGRAD_MODULE(MaxUnpool3d);
+using MaxUnpool3d = ModuleHolder<MaxUnpool3dImpl>;
 
 }  // namespace spoolgrad::nn

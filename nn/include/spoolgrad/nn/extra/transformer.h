@@ -51,7 +51,7 @@ class TransformerDecoderLayerImpl : public Cloneable<TransformerDecoderLayerImpl
   LayerNorm norm1 = nullptr, norm2 = nullptr, norm3 = nullptr;
   Dropout dropout1 = nullptr, dropout2 = nullptr, dropout3 = nullptr;
 };
-SPOOLGRAD_MODULE(TransformerDecoderLayer);
+using TransformerDecoderLayer = ModuleHolder<TransformerDecoderLayerImpl>;
 
 /// The layer to make copies of, how many, and a module to apply after the last.
 struct TransformerDecoderOptions {
@@ -85,7 +85,7 @@ class TransformerDecoderImpl : public Cloneable<TransformerDecoderImpl> {
   /// Empty if the options have none.
   AnyModule norm;
 };
-SPOOLGRAD_MODULE(TransformerDecoder);
+using TransformerDecoder = ModuleHolder<TransformerDecoderImpl>;
 
 /// The options of every layer, and how many each half has. A custom half is cloned and takes the
 /// place of the usual one, so its forward must take the same tensors.
@@ -132,6 +132,6 @@ class TransformerImpl : public Cloneable<TransformerImpl> {
   TransformerOptions options;
   AnyModule encoder, decoder;
 };
-SPOOLGRAD_MODULE(Transformer);
+using Transformer = ModuleHolder<TransformerImpl>;
 
 }  // namespace spoolgrad::nn

@@ -134,19 +134,19 @@ namespace spoolgrad::nn {
 struct ConstantPad1dImpl : detail::ConstantPadModule<ConstantPad1dImpl, 1> {
   using ConstantPadModule::ConstantPadModule;
 };
-SPOOLGRAD_MODULE(ConstantPad1d);
+using ConstantPad1d = ModuleHolder<ConstantPad1dImpl>;
 
 /// Pads an image with a number.
 struct ConstantPad2dImpl : detail::ConstantPadModule<ConstantPad2dImpl, 2> {
   using ConstantPadModule::ConstantPadModule;
 };
-SPOOLGRAD_MODULE(ConstantPad2d);
+using ConstantPad2d = ModuleHolder<ConstantPad2dImpl>;
 
 /// Pads a volume with a number.
 struct ConstantPad3dImpl : detail::ConstantPadModule<ConstantPad3dImpl, 3> {
   using ConstantPadModule::ConstantPadModule;
 };
-SPOOLGRAD_MODULE(ConstantPad3d);
+using ConstantPad3d = ModuleHolder<ConstantPad3dImpl>;
 
 /// Cuts the windows of an image out as columns.
 struct UnfoldImpl : detail::StatelessModule<UnfoldImpl, UnfoldOptions> {
@@ -155,7 +155,7 @@ struct UnfoldImpl : detail::StatelessModule<UnfoldImpl, UnfoldOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Unfold);
+using Unfold = ModuleHolder<UnfoldImpl>;
 
 /// Adds such columns back into an image.
 struct FoldImpl : detail::StatelessModule<FoldImpl, FoldOptions> {
@@ -164,7 +164,7 @@ struct FoldImpl : detail::StatelessModule<FoldImpl, FoldOptions> {
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(Fold);
+using Fold = ModuleHolder<FoldImpl>;
 
 /// Undoes PixelShuffle.
 struct PixelUnshuffleImpl : detail::StatelessModule<PixelUnshuffleImpl, PixelUnshuffleOptions> {
@@ -172,7 +172,7 @@ struct PixelUnshuffleImpl : detail::StatelessModule<PixelUnshuffleImpl, PixelUns
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(PixelUnshuffle);
+using PixelUnshuffle = ModuleHolder<PixelUnshuffleImpl>;
 
 /// Scales each element down by its neighbouring channels.
 struct LocalResponseNormImpl
@@ -182,6 +182,6 @@ struct LocalResponseNormImpl
   Tensor forward_body(const Tensor& x) const;
   void extra_repr(OptionPrinter& out) const;
 };
-SPOOLGRAD_MODULE(LocalResponseNorm);
+using LocalResponseNorm = ModuleHolder<LocalResponseNormImpl>;
 
 }  // namespace spoolgrad::nn

@@ -59,51 +59,51 @@ struct Conv3dImpl : ConvNdImpl<3, ConvOptions, Conv3dImpl> {
   /// forward with another weight, for a derived layer that computes its own.
   Tensor _conv_forward(const Tensor& input, const Tensor& other_weight);
 };
-SPOOLGRAD_MODULE(Conv3d);
+using Conv3d = ModuleHolder<Conv3dImpl>;
 
 /// A transposed convolution of volumes. `output_size` takes the place of the output_padding.
 struct ConvTranspose3dImpl : ConvNdImpl<3, ConvTransposeOptions, ConvTranspose3dImpl> {
   using ConvNdImpl::ConvNdImpl;
   Tensor forward(const Tensor& input, const std::optional<IntArrayRef>& output_size = std::nullopt);
 };
-SPOOLGRAD_MODULE(ConvTranspose3d);
+using ConvTranspose3d = ModuleHolder<ConvTranspose3dImpl>;
 
 /// The max of each window of a volume.
 struct MaxPool3dImpl : detail::MaxPoolModule<MaxPool3dImpl, 3, functional::max_pool3d,
                                              functional::max_pool3d_with_indices> {
   using MaxPoolModule::MaxPoolModule;
 };
-SPOOLGRAD_MODULE(MaxPool3d);
+using MaxPool3d = ModuleHolder<MaxPool3dImpl>;
 
 /// The mean of each window of a volume.
 struct AvgPool3dImpl : detail::AvgPoolModule<AvgPool3dImpl, 3, functional::avg_pool3d> {
   using AvgPoolModule::AvgPoolModule;
 };
-SPOOLGRAD_MODULE(AvgPool3d);
+using AvgPool3d = ModuleHolder<AvgPool3dImpl>;
 
 /// Averages a volume of any size down to `output_size`.
 struct AdaptiveAvgPool3dImpl
     : detail::AdaptiveAvgPoolModule<AdaptiveAvgPool3dImpl, 3, functional::adaptive_avg_pool3d> {
   using AdaptiveAvgPoolModule::AdaptiveAvgPoolModule;
 };
-SPOOLGRAD_MODULE(AdaptiveAvgPool3d);
+using AdaptiveAvgPool3d = ModuleHolder<AdaptiveAvgPool3dImpl>;
 
 /// Pads a volume with zeros.
 struct ZeroPad3dImpl : detail::PadModule<ZeroPad3dImpl, 3, enumtype::kConstant> {
   using PadModule::PadModule;
 };
-SPOOLGRAD_MODULE(ZeroPad3d);
+using ZeroPad3d = ModuleHolder<ZeroPad3dImpl>;
 
 /// Pads a volume with its mirror image.
 struct ReflectionPad3dImpl : detail::PadModule<ReflectionPad3dImpl, 3, enumtype::kReflect> {
   using PadModule::PadModule;
 };
-SPOOLGRAD_MODULE(ReflectionPad3d);
+using ReflectionPad3d = ModuleHolder<ReflectionPad3dImpl>;
 
 /// Pads a volume by repeating its outermost elements.
 struct ReplicationPad3dImpl : detail::PadModule<ReplicationPad3dImpl, 3, enumtype::kReplicate> {
   using PadModule::PadModule;
 };
-SPOOLGRAD_MODULE(ReplicationPad3d);
+using ReplicationPad3d = ModuleHolder<ReplicationPad3dImpl>;
 
 }  // namespace spoolgrad::nn

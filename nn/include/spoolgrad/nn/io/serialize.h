@@ -18,6 +18,14 @@
 
 namespace spoolgrad {
 
+namespace detail {
+template <class T>
+concept OnlyArchived = !std::derived_from<T, optim::Optimizer> && !requires(const T& pointer) {
+  static_cast<const nn::Module&>(*pointer);
+}
+&&requires(serialize::OutputArchive& archive, const T& value) { archive << value; };
+}  // namespace detail
+
 namespace no_adl {
 
 /// Saves values, with their device and `requires_grad`.
@@ -65,6 +73,20 @@ void load(const std::shared_ptr<M>& module, const detail::LoadFrom& from,
           std::optional<Device> device = {}) {
   SPOOLGRAD_REQUIRE(module, "load", "the module is null; make one to load into");
   load(*module, from, device);
+}
+
+/// The same for whatever else an archive takes with `<<` and `>>`, such as a sampler.
+template <detail::OnlyArchived T>
+void save(const T& value, const detail::SaveTo& to) {
+  serialize::OutputArchive archive;
+  archive << value;
+  archive.save_to(to);
+}
+template <detail::OnlyArchived T>
+void load(T& value, const detail::LoadFrom& from, std::optional<Device> device = {}) {
+  serialize::InputArchive archive;
+  archive.load_from(from, device);
+  archive >> value;
 }
 
 }  // namespace no_adl

@@ -16,30 +16,7 @@
 // forward_with_packed_input takes sequences of different lengths (extra/packed_sequence.h). Each
 // stops at its own end, and the states are in the order that the batch had before it was packed.
 
-namespace spoolgrad {
-
-namespace enumtype {
-struct kLSTM {
-  static constexpr std::string_view kName = "kLSTM";
-};
-struct kGRU {
-  static constexpr std::string_view kName = "kGRU";
-};
-struct kRNN_TANH {
-  static constexpr std::string_view kName = "kRNN_TANH";
-};
-struct kRNN_RELU {
-  static constexpr std::string_view kName = "kRNN_RELU";
-};
-}  // namespace enumtype
-
-/// The kinds of recurrent layer, which `options_base.mode()` tells apart.
-inline constexpr enumtype::kLSTM kLSTM;
-inline constexpr enumtype::kGRU kGRU;
-inline constexpr enumtype::kRNN_TANH kRNN_TANH;
-inline constexpr enumtype::kRNN_RELU kRNN_RELU;
-
-}  // namespace spoolgrad
+namespace spoolgrad {}  // namespace spoolgrad
 
 namespace spoolgrad::nn {
 

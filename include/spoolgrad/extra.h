@@ -1,0 +1,43 @@
+#pragma once
+
+// libtorch's rarer names, and the tools for science. The rest of the library needs none of them.
+
+#include <spoolgrad/nn/extra/activation.h>
+#include <spoolgrad/nn/extra/bernoulli_beta.h>
+#include <spoolgrad/nn/extra/bilinear.h>
+#include <spoolgrad/nn/extra/distance.h>
+#include <spoolgrad/nn/extra/dropout.h>
+#include <spoolgrad/nn/extra/embedding_bag.h>
+#include <spoolgrad/nn/extra/lbfgs.h>
+#include <spoolgrad/nn/extra/loss.h>
+#include <spoolgrad/nn/extra/lr_schedules.h>
+#include <spoolgrad/nn/extra/moving_average.h>
+#include <spoolgrad/nn/extra/multivariate_normal.h>
+#include <spoolgrad/nn/extra/packed_sequence.h>
+#include <spoolgrad/nn/extra/parameter_containers.h>
+#include <spoolgrad/nn/extra/pooling.h>
+#include <spoolgrad/nn/extra/recurrent_functions.h>
+#include <spoolgrad/nn/extra/sampler_kinds.h>
+#include <spoolgrad/nn/extra/stateful_data.h>
+#include <spoolgrad/nn/extra/transformer.h>
+#include <spoolgrad/nn/extra/vision.h>
+#include <spoolgrad/nn/extra/volumes.h>
+#include <spoolgrad/ops/extra/activation.h>
+#include <spoolgrad/ops/extra/aliases.h>
+#include <spoolgrad/ops/extra/arrange.h>
+#include <spoolgrad/ops/extra/elementary.h>
+#include <spoolgrad/ops/extra/fft.h>
+#include <spoolgrad/ops/extra/layers.h>
+#include <spoolgrad/ops/extra/linalg.h>
+#include <spoolgrad/ops/extra/loss.h>
+#include <spoolgrad/ops/extra/memory_format.h>
+#include <spoolgrad/ops/extra/pooling.h>
+#include <spoolgrad/ops/extra/sampling.h>
+#include <spoolgrad/ops/extra/scatter.h>
+#include <spoolgrad/ops/extra/search.h>
+#include <spoolgrad/ops/extra/special.h>
+#include <spoolgrad/ops/extra/statistics.h>
+#include <spoolgrad/ops/extra/stft.h>
+#include <spoolgrad/ops/extra/storage.h>
+#include <spoolgrad/ops/extra/vision.h>
+#include <spoolgrad/ops/extra/volumes.h>
