@@ -34,7 +34,7 @@ void add_dtype_rows(Rows& rows) {
   rows.add("toType", {grid}, AS_METHOD(toType, torch::kFloat64)).only("i32, f32, f64");
   rows.add("type_as", {positive({3}).as(torch::kFloat64), sample({2}).constant()},
            AS_METHOD(type_as, y));
-  rows.add("cpu", {grid}, AS_METHOD(cpu)).only("f64").may_alias();
+  rows.add("cpu", {grid}, AS_METHOD(cpu)).only("f64").may_alias().on_host();
 }
 
 void add_copy_rows(Rows& rows) {
@@ -55,21 +55,26 @@ void add_copy_rows(Rows& rows) {
 
 void add_question_rows(Rows& rows) {
   const Input grid = sample({kN, kM});
-  rows.add("item", {sample({1, 1})}, CALL(torch::full({}, x.item(), options))).no_gradient();
+  rows.add("item", {sample({1, 1})}, CALL(torch::full({}, x.item(), options)))
+      .no_gradient()
+      .no_replay();
   rows.add("item/many", {sample({2})}, CALL(torch::full({}, x.item(), options))).only("f32");
-  rows.add("equal", {grid, grid}, CALL(torch::tensor({torch::equal(x, y), x.equal(x.clone())})));
+  rows.add("equal", {grid, grid}, CALL(torch::tensor({torch::equal(x, y), x.equal(x.clone())})))
+      .no_replay();
   rows.add("equal/shapes", {values({2}, {1, 1}), values({1}, {1})},
            CALL(torch::tensor({x.equal(y)})))
       .only("f32");
   rows.add("equal/nan", {values({2}, {1, kNan})}, CALL(torch::tensor({x.equal(x.clone())})))
-      .only(kInexact);
+      .only(kInexact)
+      .no_replay();
   rows.add(
       "allclose", {values({2}, {1, 100}), values({2}, {1, 100.0005})},
       CALL(torch::tensor({torch::allclose(x, y), x.allclose(y, 1e-7), x.allclose(y, 0, 1e-3)})));
   rows.add("isclose", {grid, sample({kM})}, WITH_METHOD(isclose, y, 0.5, 0.3)).edges("f32");
   rows.add("allclose/nan", {values({3}, {kInf, kNan, 2})},
            CALL(torch::tensor({x.allclose(x), x.allclose(x, 1e-5, 1e-8, true)})))
-      .only(kFloats);
+      .only(kFloats)
+      .no_replay();
 }
 
 }  // namespace

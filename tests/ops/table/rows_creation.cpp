@@ -4,10 +4,11 @@ namespace table {
 namespace {
 
 void add_literal_rows(Rows& rows) {
-  rows.add("tensor/nested", {}, CALL(torch::tensor({{1, 0, 3}, {4, 5, 6}}, options)));
-  rows.add("tensor/floats", {}, CALL(torch::tensor({1.5, 0.0, 2.25}, options)));
-  rows.add("tensor/number", {}, CALL(torch::tensor(3, options)));
-  rows.add("tensor/vector", {}, CALL(torch::tensor(std::vector<double>{0.1, 2, 7}, options)));
+  rows.add("tensor/nested", {}, CALL(torch::tensor({{1, 0, 3}, {4, 5, 6}}, options))).no_replay();
+  rows.add("tensor/floats", {}, CALL(torch::tensor({1.5, 0.0, 2.25}, options))).no_replay();
+  rows.add("tensor/number", {}, CALL(torch::tensor(3, options))).no_replay();
+  rows.add("tensor/vector", {}, CALL(torch::tensor(std::vector<double>{0.1, 2, 7}, options)))
+      .no_replay();
   rows.add("tensor/default_dtypes", {},
            CALL(Tensors{torch::tensor({1, 2}), torch::tensor({1.5, 2.0}),
                         torch::tensor({true, false}), torch::tensor(2.5),
@@ -15,14 +16,17 @@ void add_literal_rows(Rows& rows) {
       .only("f32");
   rows.add("tensor/complex", {},
            CALL(torch::tensor({c10::complex<double>(1, 2), c10::complex<double>(0, -3)}, options)))
-      .only(kComplexes);
+      .only(kComplexes)
+      .no_replay();
   rows.add("from_blob", {sample({3, 4})}, CALL(torch::from_blob(x.data_ptr(), {2, 6}, options)))
       .contiguous_only()
-      .no_gradient();
+      .no_gradient()
+      .no_replay();
   rows.add("from_blob/strides", {sample({3, 4})},
            CALL(torch::from_blob(x.data_ptr(), {4, 2}, {1, 8}, options)))
       .contiguous_only()
-      .no_gradient();
+      .no_gradient()
+      .no_replay();
 }
 
 void add_filled_rows(Rows& rows) {

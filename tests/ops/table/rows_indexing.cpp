@@ -24,7 +24,7 @@ void add_basic_index_rows(Rows& rows) {
   const Input block = sample({kN, kM, 2});
   rows.add("operator[]", {grid}, CALL(x[1]));
   rows.add("operator[]/twice", {grid}, CALL(x[-1][2])).only("f64");
-  rows.add("operator[]/tensor", {grid, indices({}, {2})}, CALL(x[y])).only("f64");
+  rows.add("operator[]/tensor", {grid, indices({}, {2})}, CALL(x[y])).only("f64").no_replay();
   rows.add("operator[]/assign_number", {grid}, ASSIGN(1, 5));
   rows.add("operator[]/assign_tensor", {grid, sample({kM})}, ASSIGN(-1, y));
   rows.add("index/integers", {block}, AS_METHOD(index, {1, -2})).only("f64");
@@ -33,8 +33,8 @@ void add_basic_index_rows(Rows& rows) {
   rows.add("index/ellipsis", {block}, AS_METHOD(index, {Ellipsis, 1})).only("f64");
   rows.add("index/ellipsis_between", {block}, AS_METHOD(index, {0, "...", None, Slice(1, 2)}))
       .only("f64");
-  rows.add("index/true", {grid}, AS_METHOD(index, {true})).only("f64").may_alias();
-  rows.add("index/false", {grid}, AS_METHOD(index, {Slice(), false})).only("f64");
+  rows.add("index/true", {grid}, AS_METHOD(index, {true})).only("f64").may_alias().no_replay();
+  rows.add("index/false", {grid}, AS_METHOD(index, {Slice(), false})).only("f64").no_replay();
   rows.add("index/too_many", {sample({2})}, AS_METHOD(index, {0, 0})).only("f64");
 }
 
@@ -65,14 +65,18 @@ void add_tensor_index_rows(Rows& rows) {
       .only("f64");
   rows.add("index/function", {sample({3, 4}), indices({2}, {2, 0})}, NO_METHOD(index, x, {y}))
       .only("f64");
-  rows.add("index/mask", {grid, mask({kN, kM})}, AS_METHOD(index, {y}));
-  rows.add("index/leading_mask", {block, mask({kN, kM})}, AS_METHOD(index, {y})).only("f64");
+  rows.add("index/mask", {grid, mask({kN, kM})}, AS_METHOD(index, {y})).no_replay();
+  rows.add("index/leading_mask", {block, mask({kN, kM})}, AS_METHOD(index, {y}))
+      .only("f64")
+      .no_replay();
   rows.add("index/trailing_mask", {block, mask({kM, 2})}, AS_METHOD(index, {Ellipsis, y}))
-      .only("f64");
+      .only("f64")
+      .no_replay();
   rows.add("index/mask_and_tensor",
            {sample({3, kM, 2}), values({3}, {1, 0, 1}).as(torch::kBool), indices({2}, {1, 0})},
            AS_METHOD(index, {y, Slice(), z}))
-      .only("f64");
+      .only("f64")
+      .no_replay();
   rows.add("index/out_of_range", {sample({3}), indices({2}, {0, 3})}, AS_METHOD(index, {y}))
       .only("f64");
   rows.add("index/wrong_mask", {sample({3}), mask({4})}, AS_METHOD(index, {y})).only("f64");
@@ -114,7 +118,8 @@ void add_index_put_rows(Rows& rows) {
   rows.add("index_put/mask_values",
            {sample({kN, 3}), values({3}, {1, 0, 1}).as(torch::kBool), sample({kN, 2})},
            ONLY_IN_PLACE(index_put_, {Slice(), y}, z))
-      .only("f64");
+      .only("f64")
+      .no_replay();
   rows.add("index_put/out_of_range", {sample({3}), indices({2}, {0, 3})},
            ONLY_IN_PLACE(index_put_, {y}, 1))
       .only("f64");
@@ -206,10 +211,11 @@ void add_mask_rows(Rows& rows) {
       .only("f64");
   rows.add("masked_fill/not_a_mask", {sample({3}), sample({3})}, WITH_IN_PLACE(masked_fill, y, 2))
       .only("i64, f64");
-  rows.add("masked_select", {grid, chosen}, WITH_OUT(masked_select, y));
+  rows.add("masked_select", {grid, chosen}, WITH_OUT(masked_select, y)).no_replay();
   rows.add("masked_select/broadcast", {sample({kN, 1}), mask({2, 1, kM})},
            WITH_OUT(masked_select, y))
-      .only("f64");
+      .only("f64")
+      .no_replay();
   rows.add("where", {grid, grid, chosen}, NO_METHOD(where, z, x, y));
   rows.add("where/method", {grid, grid, chosen}, AS_METHOD(where, z, y)).only("f64");
   rows.add("where/broadcast", {sample({kN, 1}), sample({}), mask({kM})}, NO_METHOD(where, z, x, y))
@@ -223,10 +229,10 @@ void add_mask_rows(Rows& rows) {
   rows.add("where/hides_nan", {values({2}, {kNan, 1}), values({2}, {2, kInf})},
            CALL(torch::where(x.isnan(), y, x)))
       .only(kFloats);
-  rows.add("where/positions", {mask({kN, 2, kM})}, AS_FUNCTION(where)).only("f32");
-  rows.add("nonzero", {values({2, 3}, {0, 2, -0.0, kNan, 1, 0.5})}, WITH_OUT(nonzero));
-  rows.add("nonzero/mask", {mask({kN, kM, kK})}, WITH_OUT(nonzero)).only("f32");
-  rows.add("one_hot", {indices_below(kM, {kN, kK})}, AS_FUNCTION(one_hot)).only("i64");
+  rows.add("where/positions", {mask({kN, 2, kM})}, AS_FUNCTION(where)).only("f32").no_replay();
+  rows.add("nonzero", {values({2, 3}, {0, 2, -0.0, kNan, 1, 0.5})}, WITH_OUT(nonzero)).no_replay();
+  rows.add("nonzero/mask", {mask({kN, kM, kK})}, WITH_OUT(nonzero)).only("f32").no_replay();
+  rows.add("one_hot", {indices_below(kM, {kN, kK})}, AS_FUNCTION(one_hot)).only("i64").no_replay();
   rows.add("one_hot/classes", {probability({kN})}, AS_FUNCTION(one_hot, 5)).only("i64, f32");
   rows.add("one_hot/too_few_classes", {indices({2}, {0, 3})}, AS_FUNCTION(one_hot, 3)).only("i64");
   rows.add("one_hot/negative", {indices({2}, {1, -1})}, AS_FUNCTION(one_hot)).only("i64");

@@ -40,13 +40,16 @@ void add_repetition_rows(Rows& rows) {
   rows.add("repeat_interleave", {grid}, WITH_METHOD(repeat_interleave, 2));
   rows.add("repeat_interleave/dim", {grid}, WITH_METHOD(repeat_interleave, 3, -2)).only("f64");
   rows.add("repeat_interleave/counts", {grid, indices_below(3, {kM})},
-           WITH_METHOD(repeat_interleave, y, 1));
+           WITH_METHOD(repeat_interleave, y, 1))
+      .no_replay();
   rows.add("repeat_interleave/one_count", {grid, indices({1}, {2})},
            WITH_METHOD(repeat_interleave, y, 0))
-      .only("f64");
+      .only("f64")
+      .no_replay();
   rows.add("repeat_interleave/positions", {indices({3}, {2, 0, 1})},
            NO_METHOD(repeat_interleave, x))
-      .only("i64");
+      .only("i64")
+      .no_replay();
   rows.add("repeat_interleave/negative", {sample({2}), indices({2}, {2, -1})},
            WITH_METHOD(repeat_interleave, y))
       .only("f64");

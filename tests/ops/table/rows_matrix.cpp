@@ -112,24 +112,28 @@ void add_other_matrix_rows(Rows& rows) {
   rows.add("cross/finds_the_dim", {sample({2, 3}), sample({2, 3})}, WITH_METHOD(cross, y))
       .only("f64");
   rows.add("cross/not_three", {sample({4}), sample({4})}, WITH_METHOD(cross, y, 0)).only("f64");
-  rows.add("linalg_solve", {system, sample({kN, kM})}, NO_METHOD(linalg_solve, x, y));
+  rows.add("linalg_solve", {system, sample({kN, kM})}, NO_METHOD(linalg_solve, x, y)).on_host();
   rows.add("linalg_solve/vector", {system, sample({kN})}, NO_METHOD(linalg_solve, x, y))
-      .only(kInexact);
+      .only(kInexact)
+      .on_host();
   rows.add("linalg_solve/batch", {invertible({2, kN, kN}), sample({kN, kM})},
            NO_METHOD(linalg_solve, x, y))
-      .only(kFloats);
+      .only(kFloats)
+      .on_host();
   rows.add("linalg_solve/batch_of_vectors", {invertible({2, 3, 3}), sample({2, 3})},
            NO_METHOD(linalg_solve, x, y))
-      .only("f64");
+      .only("f64")
+      .on_host();
   rows.add("linalg_solve/from_the_right", {system, sample({2, kN})},
            NO_METHOD(linalg_solve, x, y, false))
-      .only("f64, c128");
+      .only("f64, c128")
+      .on_host();
   rows.add("linalg_solve/singular", {values({2, 2}, {1, 2, 2, 4}), sample({2})},
            NO_METHOD(linalg_solve, x, y))
       .only(kFloats);
   rows.add("linalg_solve/not_square", {sample({2, 3}), sample({2})}, NO_METHOD(linalg_solve, x, y))
       .only("f32");
-  rows.add("inverse", {invertible({2, 3, 3})}, WITH_METHOD(inverse)).only(kInexact);
+  rows.add("inverse", {invertible({2, 3, 3})}, WITH_METHOD(inverse)).only(kInexact).on_host();
   rows.add("inverse/oblong", {sample({2, 3})}, WITH_METHOD(inverse)).only("f64");
   const Input first = sample({2, 3, 4}), second = sample({2, 4, 2});
   rows.add("baddbmm", {sample({3, 1}), first, second}, WITH_METHOD(baddbmm, y, z, 2, -3))

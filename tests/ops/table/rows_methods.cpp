@@ -83,7 +83,8 @@ void add_overload_rows(Rows& rows) {
   rows.add("to/device_and_dtype", {grid}, AS_METHOD(to, options.device(), torch::kFloat64))
       .only("i32, f32, f64");
   rows.add("narrow/tensor_start", {grid, indices({}, {1})}, AS_METHOD(narrow, -1, y, 2))
-      .only("f64");
+      .only("f64")
+      .no_replay();
 }
 
 void add_function_and_method_rows(Rows& rows) {
@@ -103,11 +104,13 @@ void add_function_and_method_rows(Rows& rows) {
   const Input close[] = {values({2}, {1, 100}), values({2}, {1, 100.0005})};
   rows.add("equal/both_forms", {close[0], close[1]},
            both(CALL(torch::tensor({torch::equal(x, y)})), CALL(torch::tensor({x.equal(y)}))))
-      .only("i64, f64");
+      .only("i64, f64")
+      .no_replay();
   rows.add("allclose/both_forms", {close[0], close[1]},
            both(CALL(torch::tensor({torch::allclose(x, y, 1e-7)})),
                 CALL(torch::tensor({x.allclose(y, 1e-7)}))))
-      .only("i64, f64");
+      .only("i64, f64")
+      .no_replay();
 }
 
 }  // namespace

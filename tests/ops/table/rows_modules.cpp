@@ -64,7 +64,7 @@ void add_loss_rows(Rows& rows) {
 
 void add_init_rows(Rows& rows) {
   const auto add = [&](const char* name, Sizes shape, Call call) {
-    rows.add(name, {sample(shape)}, call).only(kFloats).no_gradient();
+    rows.add(name, {sample(shape)}, call).only(kFloats).no_gradient().no_replay();
   };
   add("init/constant", {2, 3}, INIT(constant_, 0.25));
   add("init/zeros", {2, 3}, INIT(zeros_));
@@ -80,9 +80,16 @@ void add_init_rows(Rows& rows) {
   // libtorch finds these in float32, whatever the dtype.
   rows.add("init/orthogonal_wide", {sample({3, 2, 3})}, INIT(orthogonal_, 2))
       .only("f32")
-      .no_gradient();
-  rows.add("init/orthogonal_tall", {sample({5, 3})}, INIT(orthogonal_)).only("f32").no_gradient();
-  rows.add("init/orthogonal_square", {sample({4, 4})}, INIT(orthogonal_)).only("f32").no_gradient();
+      .no_gradient()
+      .no_replay();
+  rows.add("init/orthogonal_tall", {sample({5, 3})}, INIT(orthogonal_))
+      .only("f32")
+      .no_gradient()
+      .no_replay();
+  rows.add("init/orthogonal_square", {sample({4, 4})}, INIT(orthogonal_))
+      .only("f32")
+      .no_gradient()
+      .no_replay();
 }
 
 }  // namespace

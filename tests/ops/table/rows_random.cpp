@@ -29,7 +29,8 @@ void add_factory_rows(Rows& rows) {
       .only("i64");
   rows.add("normal/numbers", {}, CALL(torch::normal(1.5, 0.5, {4, 5}))).only("f32");
   rows.add("manual_seed", {}, CALL((torch::manual_seed(7), torch::rand({3}, options))))
-      .only(kFloats);
+      .only(kFloats)
+      .no_replay();
 }
 
 // The stream fills memory in order, so these rows hold for contiguous tensors.

@@ -28,7 +28,7 @@ void add_rare_function_rows(Rows& rows) {
   rows.add("threshold/fraction", {kinks}, BOTH_FUNCTIONS(threshold, -1.5, 9))
       .only("i64")
       .differs("i64", "libtorch truncates the threshold, and so replaces -1");
-  rows.add("hardshrink", {grid}, AS_FUNCTION(hardshrink, 0.95))
+  rows.add("hardshrink", {grid}, WITH_METHOD(hardshrink, 0.95))
       .only(kFloats)
       .edges("f32")
       .any_zero_sign();

@@ -147,10 +147,11 @@ void add_truth_rows(Rows& rows) {
   rows.add("count_nonzero/dim", {sparse}, WITH_METHOD(count_nonzero, std::optional<int64_t>(-1)))
       .only("f32");
   const Input bins = values({5}, {3, 0, 3, 1, 3});
-  rows.add("bincount", {bins}, WITH_METHOD(bincount)).only("u8, i32, i64");
+  rows.add("bincount", {bins}, WITH_METHOD(bincount)).only("u8, i32, i64").no_replay();
   rows.add("bincount/weights", {bins.as(torch::kInt64), sample({5}).constant().optional()},
            WITH_METHOD(bincount, y, 6))
-      .only("i64, f32, f64");
+      .only("i64, f32, f64")
+      .no_replay();
   rows.add("bincount/negative", {values({2}, {1, -1})}, WITH_METHOD(bincount)).only("i64");
 }
 

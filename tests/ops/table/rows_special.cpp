@@ -63,7 +63,6 @@ void add_rare_piecewise_rows(Rows& rows) {
   rows.add("isposinf", {few}, WITH_METHOD(isposinf)).only("i64, f32, c64").edges("f32");
   rows.add("isneginf", {few}, WITH_METHOD(isneginf)).only("i64, f32").edges("f32");
   rows.add("isreal", {few}, WITH_METHOD(isreal)).only("i64, f32, c64").edges("c64");
-  rows.add("positive", {few}, WITH_METHOD(positive)).only("bool, f64");
 }
 
 void add_logarithm_rows(Rows& rows) {

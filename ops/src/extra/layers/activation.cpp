@@ -52,6 +52,7 @@ Tensor hardshrink(const Tensor& self, const Scalar& lambd) {
   return in_floating("hardshrink", self,
                      [&](const Tensor& x) { return x.masked_fill(x.detach().abs().le(limit), 0); });
 }
+SPOOLGRAD_METHOD(hardshrink, (const Scalar& lambd), (lambd))
 
 Tensor softshrink(const Tensor& self, const Scalar& lambd) {
   const double limit = finite_option("softshrink", "lambda", lambd);

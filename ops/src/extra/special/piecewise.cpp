@@ -81,16 +81,9 @@ Tensor isneginf(const Tensor& self) {
 Tensor isreal(const Tensor& self) {
   return isComplexType(self.impl("isreal").dtype) ? imag(self) == 0 : ones_like(self, kBool);
 }
-Tensor positive(const Tensor& self) {
-  SPOOLGRAD_REQUIRE(self.impl("positive").dtype != kBool, "positive",
-                    "bool is not supported; convert the tensor with to()");
-  return self;
-}
-
 SPOOLGRAD_METHOD(signbit, (), ())
 SPOOLGRAD_METHOD(isposinf, (), ())
 SPOOLGRAD_METHOD(isneginf, (), ())
 SPOOLGRAD_METHOD(isreal, (), ())
-SPOOLGRAD_METHOD(positive, (), ())
 
 }  // namespace spoolgrad

@@ -82,7 +82,4 @@ Tensor isposinf(const Tensor& self);
 Tensor isneginf(const Tensor& self);
 Tensor isreal(const Tensor& self);
 
-/// The tensor itself: the counterpart of neg.
-Tensor positive(const Tensor& self);
-
 }  // namespace spoolgrad

@@ -25,6 +25,7 @@ Tensor& floor_divide_(const Scalar& other) const;
 Tensor clip(const std::optional<Tensor>& min = {}, const std::optional<Tensor>& max = {}) const;
 Tensor& clip_(const std::optional<Tensor>& min = {}, const std::optional<Tensor>& max = {}) const;
 Tensor positive() const;
+Tensor hardshrink(const Scalar& lambd = 0.5) const;
 
 /// Shifts of bits.
 Tensor bitwise_left_shift(const Tensor& other) const;

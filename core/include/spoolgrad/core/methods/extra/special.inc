@@ -49,7 +49,6 @@ Tensor signbit() const;
 Tensor isposinf() const;
 Tensor isneginf() const;
 Tensor isreal() const;
-Tensor positive() const;
 
 /// See ops/extra/special.h.
 Tensor erfc() const;
