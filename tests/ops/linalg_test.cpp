@@ -248,7 +248,7 @@ TEST_F(Linalg, OnlyOneTriangleIsRead) {
 
 TEST_F(Linalg, AutocastKeepsFullPrecision) {
   const Tensor a = randn({4, 3}).to(kBFloat16), expected = linalg_pinv(a.to(kFloat32));
-  const AutocastGuard autocast(kCPU);
+  const AutocastGuard autocast(kCPU, kBFloat16);
   EXPECT_SAME_BITS(linalg_pinv(a), expected);
 }
 

@@ -5,7 +5,7 @@
 namespace table {
 namespace {
 
-constexpr const char* kDoubles = "f64, c128";
+constexpr const char* kWideDtypes = "f64, c128";
 
 Tensor hermitian(const Tensor& x) { return x + x.mH(); }
 Tensor positive_definite(const Tensor& x) {
@@ -64,7 +64,7 @@ Tensor projector(const Tensor& q, int64_t first) {
 struct HostRows {
   template <class How>
   RowOptions add(const char* name, std::initializer_list<Input> inputs, How how) {
-    return rows.add(name, inputs, how).only(kDoubles).on_host();
+    return rows.add(name, inputs, how).only(kWideDtypes).on_host();
   }
   Rows& rows;
 };
@@ -203,14 +203,15 @@ void add_spectral_rows(HostRows rows) {
 void add_product_and_norm_rows(Rows& rows) {
   const Input block = sample({2, 3, 4}), matrix = sample({kN, kM});
   rows.add("mH", {block}, AS_METHOD(mH)).only("i64, f64, c128").may_alias();
-  rows.add("adjoint", {matrix}, WITH_METHOD(adjoint)).only(kDoubles).may_alias();
+  rows.add("adjoint", {matrix}, WITH_METHOD(adjoint)).only(kWideDtypes).may_alias();
   rows.add("matrix_power", {unit({2, 3, 3})}, WITH_METHOD(matrix_power, 5)).only("i64, f64, c128");
   rows.add("linalg_matrix_power", {sample({2, 3, 3})}, AS_FUNCTION(linalg_matrix_power, 0))
       .only("f64");
   rows.add("linalg_multi_dot", {sample({3}), sample({3, 4}), sample({4, 2}), sample({2, 3})},
            CALL(torch::linalg_multi_dot({x, y, z, w})))
       .only("i64, f64");
-  rows.add("linalg_vecdot", {matrix, sample({kM})}, AS_FUNCTION(linalg_vecdot, y)).only(kDoubles);
+  rows.add("linalg_vecdot", {matrix, sample({kM})}, AS_FUNCTION(linalg_vecdot, y))
+      .only(kWideDtypes);
   rows.add("linalg_cross", {sample({3, 3}), sample({1, 3})}, AS_FUNCTION(linalg_cross, y))
       .only("f64");
   rows.add("linalg_matmul", {block, sample({4})}, AS_FUNCTION(linalg_matmul, y)).only("f64");
@@ -220,11 +221,11 @@ void add_product_and_norm_rows(Rows& rows) {
   rows.add("linalg_vector_norm/dims", {block},
            AS_FUNCTION(linalg_vector_norm, 3, {0, -1}, true, torch::kFloat64))
       .only(kFloats);
-  rows.add("linalg_matrix_norm", {block}, AS_FUNCTION(linalg_matrix_norm)).only(kDoubles);
+  rows.add("linalg_matrix_norm", {block}, AS_FUNCTION(linalg_matrix_norm)).only(kWideDtypes);
   rows.add("linalg_matrix_norm/columns", {sample({kN, 4})}, AS_FUNCTION(linalg_matrix_norm, 1))
       .only("f64");
   rows.add("linalg_matrix_norm/rows", {block}, AS_FUNCTION(linalg_matrix_norm, -kInf, {2, 0}, true))
-      .only(kDoubles);
+      .only(kWideDtypes);
   rows.add("linalg_norm", {block}, AS_FUNCTION(linalg_norm)).only("f64");
   rows.add("linalg_norm/vector", {block}, AS_FUNCTION(linalg_norm, 1, {1})).only("f64");
   rows.add("linalg_norm/frobenius", {sample({3, 4})}, AS_FUNCTION(linalg_norm, "fro")).only("f64");

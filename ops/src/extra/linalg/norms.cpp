@@ -74,7 +74,7 @@ Tensor matrix_norm_of(const char* name, const Tensor& x, const MatrixNorm& norm,
   const int64_t rows = wrap_dim(name, given[0], x), columns = wrap_dim(name, given[1], x);
 
   const Tensor a = x.movedim(rows, -1).movedim(columns > rows ? columns - 1 : columns, -1);
-  const Tensor result = norm.of(name, a.to(compute_dtype(measured))).to(toRealValueType(measured));
+  Tensor result = norm.of(name, a.to(compute_dtype(measured))).to(toRealValueType(measured));
   if (!keepdim) return result;
   return result.unsqueeze(std::min(rows, columns)).unsqueeze(std::max(rows, columns));
 }
