@@ -30,12 +30,14 @@ using Texts = std::set<std::string>;
 // clang-format off
 const Texts kProse = {
     "as_strided", "write_through_view",
-    "avg_pool", "avg_pool_backward", "cat", "constant_pad_nd", "conv", "conv_transpose",
-    "conv_weight_gradient", "cross_entropy", "cumprod", "cumsum", "diagonal", "embedding", "fft",
-    "flip", "gru", "lstm", "max_pool", "nll_loss", "nll_loss_backward", "permute", "put", "put_add",
-    "random", "repeat", "resample", "resample_backward", "reshape", "reversed_cumsum", "rnn_relu",
-    "rnn_tanh", "roll", "select", "slice", "sort", "split", "stack", "stacked_attention", "take",
-    "transpose", "unfold"};
+    "avg_pool", "avg_pool_backward", "cat", "cofactors", "constant_pad_nd", "conv",
+    "conv_transpose", "conv_weight_gradient", "cross_entropy", "cumprod", "cumsum", "diagonal",
+    "embedding", "fft", "flip", "gru", "linalg_cholesky", "linalg_det", "linalg_eigh",
+    "linalg_lu_factor", "linalg_matrix_exp", "linalg_pinv", "linalg_qr", "linalg_slogdet",
+    "linalg_solve_triangular", "linalg_svd", "lstm", "max_pool", "nll_loss", "nll_loss_backward",
+    "permute", "put", "put_add", "random", "repeat", "resample", "resample_backward", "reshape",
+    "reversed_cumsum", "rnn_relu", "rnn_tanh", "roll", "select", "slice", "sort", "split",
+    "stack", "stacked_attention", "take", "transpose", "unfold"};
 // clang-format on
 const Texts kProseForward = {"clone", "fill_", "view_as_complex", "view_as_real"};
 const Texts kProseBackward = {"amax", "amin", "max", "min", "prod"};
