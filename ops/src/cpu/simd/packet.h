@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything that depends on the instruction set, and the only use of Eigen's internals.
+// Everything that depends on the instruction set.
 //
 // An Eigen packet is one SIMD register of floats or doubles. GCC and Clang can also view the same
 // register as a vector of any element type, on which + * < ?: and [] work lane by lane. Vec takes
