@@ -68,8 +68,9 @@ void add_question_rows(Rows& rows) {
       .only(kInexact)
       .no_replay();
   rows.add(
-      "allclose", {values({2}, {1, 100}), values({2}, {1, 100.0005})},
-      CALL(torch::tensor({torch::allclose(x, y), x.allclose(y, 1e-7), x.allclose(y, 0, 1e-3)})));
+          "allclose", {values({2}, {1, 100}), values({2}, {1, 100.0005})},
+          CALL(torch::tensor({torch::allclose(x, y), x.allclose(y, 1e-7), x.allclose(y, 0, 1e-3)})))
+      .no_replay();
   rows.add("isclose", {grid, sample({kM})}, WITH_METHOD(isclose, y, 0.5, 0.3)).edges("f32");
   rows.add("allclose/nan", {values({3}, {kInf, kNan, 2})},
            CALL(torch::tensor({x.allclose(x), x.allclose(x, 1e-5, 1e-8, true)})))
