@@ -13,7 +13,7 @@ namespace {
       .only("i64, f64");                                                                \
   rows.add(#op "/number", {values({3}, {1, 2, 5})}, WITH_IN_PLACE(op, 2)).only("f64")
 
-void add_second_name_rows(Rows& rows) {
+void add_alias_rows(Rows& rows) {
   const Input four = sample({4}), divisors = nonzero({4});
   BINARY_ALIAS(multiply);
   BINARY_ALIAS(divide);
@@ -74,7 +74,7 @@ void add_bit_rows(Rows& rows) {
       .only("i32");
 }
 
-void add_product_rows(Rows& rows) {
+void add_rare_product_rows(Rows& rows) {
   const char* const dtypes = "i64, f64, c128";
   const Input two = sample({2}), three = sample({3}), matrix = sample({2, 3});
   const Input nans = values({1}, {kNan}).constant();
@@ -140,9 +140,9 @@ void add_layout_rows(Rows& rows) {
 }  // namespace
 
 void add_aliases_rows(Rows& rows) {
-  add_second_name_rows(rows);
+  add_alias_rows(rows);
   add_bit_rows(rows);
-  add_product_rows(rows);
+  add_rare_product_rows(rows);
   add_layout_rows(rows);
 }
 
