@@ -28,6 +28,7 @@ TEST_P(BernoulliAndBeta, BernoulliHasPythonsValues) {
   EXPECT_CLOSE(coins.logits(), floats({-1.38629436, 0, 2.19722438}));
   EXPECT_CLOSE(coins.variance(), floats({0.16, 0.25, 0.09}));
   EXPECT_CLOSE(coins.mode(), floats({0, NAN, 1}));
+  EXPECT_CLOSE(slope(floats({1, 0, 0}), FUNCTION_OF_X(coins.log_prob(x))), coins.logits());
   const Bernoulli others = Bernoulli::from_logits(floats({-1, 0.5, 3}));
   EXPECT_CLOSE(others.log_prob(floats({1, 0, 0}).to(kBool)),
                floats({-1.31326175, -0.97407699, -3.04858732}));

@@ -48,6 +48,8 @@ TEST_P(SpecialFunctions, PolygammaHoldsForAnyOrderAndSign) {
   expect_digits(curvature_of(x, spoolgrad::lgamma), trigamma);
   expect_digits(numbers({-3.25}, kFloat64).polygamma(5), {492231.23733572134});
   expect_digits(numbers({150}, kFloat64).polygamma(200), {-4.3209480046542491e-63}, 1e-12);
+  expect_digits(numbers({-2.3, -2.7, -149.5}, kFloat64).polygamma(200),
+                {kEndless, -kEndless, numbers({150.5}, kFloat64).polygamma(200).item<double>()});
   expect_digits(numbers({0, -3, kEndless}, kFloat32).polygamma(1), {kEndless, kEndless, 0});
 }
 
@@ -111,6 +113,13 @@ TEST_P(SpecialFunctions, GradientsAreFiniteWhereTheResultIsAConvention) {
   expect_digits(slope(logs, FUNCTION_OF_X(logaddexp(x, logs[0]))), {0.5, 1});
 }
 
+TEST_P(SpecialFunctions, FmaxAndFminShareATiesGradientAndGiveNanNone) {
+  const Tensor mine = numbers({1, NAN, 2, 3}, kFloat32), other = numbers({1, 0, NAN, 4}, kFloat32);
+  expect_digits(slope(mine, FUNCTION_OF_X(fmax(x, other))), {0.5, 0, 1, 0});
+  expect_digits(slope(mine, FUNCTION_OF_X(fmin(other, x))), {0.5, 0, 1, 1});
+  expect_digits(fmax(scalar_tensor(2), mine), {2, 2, 2, 3});
+}
+
 TEST_P(SpecialFunctions, SixteenBitResultsAreRoundedOnce) {
   for (const ScalarType dtype : {kFloat16, kBFloat16}) {
     const Tensor x = numbers({0.1, 0.6, 0.97}, dtype), wide = x.to(kFloat32);
@@ -130,6 +139,12 @@ TEST_P(SpecialFunctions, ArgumentsMayOverlapOrBeNumbersOnTheCpu) {
                        return both.xlogy_(both);
                      }),
                x.log() + 1);
+  // The rows have no element in common, but they have one version.
+  const auto by_other_row = [](const Tensor& leaf) {
+    const Tensor rows = stack({leaf, leaf});
+    return rows[0].xlogy_(rows[1]);
+  };
+  EXPECT_CLOSE(slope(x, by_other_row), x.log() + 1);
   EXPECT_CLOSE(logaddexp(scalar_tensor(1), x), (x.exp() + std::exp(1.0)).log());
 }
 
@@ -139,6 +154,8 @@ TEST_P(SpecialFunctions, ErrorsNameWhatWasCalled) {
   EXPECT_ERROR(digamma(x.to(kComplexFloat)), "digamma", "real()");
   EXPECT_ERROR(hypot(x, ones({3}, in(kFloat32))), "hypot", "[3]");
   EXPECT_ERROR(x.xlogy_(ones({3, 2}, in(kFloat32))), "xlogy_", "[3, 2]");
+  EXPECT_ERROR(x.clone().requires_grad_().hypot_(x), "hypot_", "leaf");
+  EXPECT_ERROR(x.hypot_(Tensor()), "hypot_", "undefined");
   EXPECT_ERROR(whole.erfc_(), "erfc_", "int64");
   EXPECT_ERROR(x.float_power_(2), "float_power_", "float64");
   EXPECT_ERROR(polar(x, x.to(kFloat64)), "polar", "convert both");

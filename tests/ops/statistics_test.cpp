@@ -134,6 +134,34 @@ TEST_P(RarerStatistics, WritesMayReadTheirOwnTensor) {
   EXPECT_CLOSE(grid.flatten(), numbers({0, 2, 2, 1, 4, 5}, kInt64));
 }
 
+TEST_P(RarerStatistics, TriangleIndicesListTheTriangle) {
+  for (const int64_t rows : {0, 1, 4}) {
+    for (const int64_t columns : {0, 2, 5}) {
+      const Tensor all = ones({rows, columns}, in(kBool));
+      for (const int64_t offset : {-9, -2, 0, 1, 4}) {
+        EXPECT_CLOSE(tril_indices(rows, columns, offset, in(kInt64)),
+                     all.tril(offset).nonzero().t());
+        EXPECT_CLOSE(triu_indices(rows, columns, offset, in(kInt64)),
+                     all.triu(offset).nonzero().t());
+      }
+    }
+  }
+  EXPECT_ERROR(tril_indices(4'000'000'000, 4'000'000'000), "tril_indices", "too many");
+}
+
+TEST_P(RarerStatistics, AutocastGivesLibtorchsDtypes) {
+  const Tensor wide = ones({2, 2}, in(kFloat32)), narrow = wide.to(kBFloat16);
+  const ScalarType wide_on_gpu = GetParam() ? kFloat32 : kBFloat16;
+  const AutocastGuard autocast(kBFloat16);
+  EXPECT_EQ(narrow.renorm(2, 0, 1).dtype(), wide_on_gpu);
+  EXPECT_EQ(narrow.dist(narrow).dtype(), wide_on_gpu);
+  EXPECT_EQ(tensordot(wide, narrow, {0}, {0}).dtype(), wide_on_gpu);
+  EXPECT_EQ(narrow.nansum().dtype(), kBFloat16);
+  EXPECT_EQ(narrow.quantile(0.5).dtype(), GetParam() ? kBFloat16 : kFloat32);
+  if (GetParam()) return;
+  EXPECT_EQ(polar(narrow, wide).dtype(), kComplexFloat);
+}
+
 TEST_P(RarerStatistics, BadArgumentsAreNamed) {
   const Tensor x = numbers({1, 2, 3}, kFloat32), index = numbers({0, 3, 1}, kInt64);
   // A GPU reports a failed check when the host next waits.
@@ -152,6 +180,7 @@ TEST_P(RarerStatistics, BadArgumentsAreNamed) {
   EXPECT_ERROR(tensordot(x, x.slice(0, 1), {0}, {0}), "tensordot", "[3]", "[2]");
   EXPECT_ERROR(x.diag_embed(INT64_MIN), "diag_embed", "too large");
   EXPECT_ERROR(logspace(0, 12, 3, 10, in(kInt32)), "logspace", "int32");
+  EXPECT_ERROR(logspace(0, 1, 3, -2, in(kInt32)), "logspace", "fractional");
 }
 
 }  // namespace

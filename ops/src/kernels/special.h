@@ -23,8 +23,6 @@ struct Special {
   enum Function : uint8_t {
     kAsinh,
     kAcosh,
-    kLogit,
-    kEntr,
     kSinc,
     kBesselI,
     kErfc,
@@ -54,8 +52,6 @@ struct Special {
     switch (function) {
       case kAsinh: return std::asinh(x);
       case kAcosh: return std::acosh(x);
-      case kLogit: return log_odds(x);
-      case kEntr: return entropy_term(x);
       case kSinc: return sinc_derivative(order, x);
       case kBesselI: return bessel_i(order, x);
       case kErfc: return std::erfc(x);

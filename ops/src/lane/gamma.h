@@ -113,7 +113,11 @@ SPOOLGRAD_HOST_DEVICE inline double polygamma(int64_t n, double x) {
   // The terms with x + k above 0, and all below 0, less those before x itself.
   const double above = fraction > 0 ? fraction : 1 + fraction;
   const double below = fraction > 0 ? 1 - fraction : -fraction;
-  return (sign * magnitude(above) + magnitude(below)) - magnitude(1 - x);
+  const bool cancel = sign < 0 && above == below;
+  const double all = cancel ? 0 : sign * magnitude(above) + magnitude(below);
+  if (!std::isfinite(all))
+    return (above < below ? sign : 1) * kInfinity<double>;  // the nearer pole
+  return all - magnitude(1 - x);
 }
 
 /// For y = log g, where g is drawn from the gamma distribution of shape a: how fast y moves with a

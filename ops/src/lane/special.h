@@ -10,16 +10,6 @@
 
 namespace spoolgrad::kernels {
 
-SPOOLGRAD_HOST_DEVICE inline double log_odds(double p) {
-  // Near 1/2 the ratio is near 1, and rounding it would swamp the result.
-  return p < 0.25 ? std::log(p / (1 - p)) : std::log1p((2 * p - 1) / (1 - p));
-}
-
-SPOOLGRAD_HOST_DEVICE inline double entropy_term(double x) {
-  if (x == 0) return 0;
-  return x < 0 ? -kInfinity<double> : -x * std::log(x);
-}
-
 /// x * 2^exponent, which may fit although the power does not.
 SPOOLGRAD_HOST_DEVICE inline double times_power_of_two(double x, double exponent) {
   if (!std::isfinite(exponent)) return x * std::exp2(exponent);
@@ -42,8 +32,8 @@ SPOOLGRAD_HOST_DEVICE inline double sine_of_half_turns(double x, int64_t quarter
 /// The n-th derivative of sin(π x) / (π x).
 SPOOLGRAD_HOST_DEVICE inline double sinc_derivative(int64_t n, double x) {
   if (!std::isfinite(x)) return std::isnan(x) ? x : 0;
-  if (std::fabs(x) <
-      (n == 0 ? 1e-8 : 0.75)) {  // the Taylor series, where the quotients would cancel
+  // The Taylor series, where the quotients would cancel.
+  if (std::fabs(x) < (n == 0 ? 1e-8 : 0.75)) {
     const double angle = kPi<double> * x;
     double sum = 0, term = n % 2 == 0 ? 1 : angle;
     for (int64_t k = n % 2; k < 30 && std::fabs(term) > 1e-18 * std::fabs(sum); k += 2) {

@@ -84,9 +84,10 @@ Tensor Bernoulli::log_prob(const Tensor& value) const {
                   "a value must be 0 or 1; for fractions use binary_cross_entropy");
   const Outcome one = outcome(true), zero = outcome(false);
   const Tensor impossible = one.impossible.where(is_one, zero.impossible);
-  return one.log.where(is_one, zero.log)
-      .masked_fill(impossible, Outcome::kLogOfZero)
-      .to(parameter_.dtype());
+  Tensor logs = one.log.where(is_one, zero.log);
+  // This adds 0. A straight-through sample gets the slope of v log p + (1 - v) log(1 - p).
+  if (value.requires_grad()) logs = logs + (value - value.detach()) * (one.log - zero.log);
+  return logs.masked_fill(impossible, Outcome::kLogOfZero).to(parameter_.dtype());
 }
 
 Tensor Bernoulli::entropy() const {

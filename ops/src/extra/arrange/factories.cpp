@@ -33,19 +33,24 @@ Tensor triangle_indices(const char* name, int64_t rows, int64_t columns, int64_t
   // Only the rows that keep an element are visited.
   const int64_t first = lower ? std::max<int64_t>(-offset, 0) : 0;
   const int64_t end = columns == 0 ? first : lower ? rows : std::min(rows, columns - offset);
+  // From the shortest, each row has one element more, until they are full.
+  const int64_t shortest =
+      std::min(lower ? first + offset + 1 : columns - (end - 1 + offset), columns);
+  const int64_t growing = std::min(end - first, columns - shortest);
+  detail::checked_numel(name, {end - first, shortest + growing});
+  const int64_t total =
+      growing * shortest + growing * (growing - 1) / 2 + (end - first - growing) * columns;
+  detail::check_requires_grad(name, options);
+  Tensor result = empty({2, total}, options);
+
   const TensorOptions int64 = TensorOptions(kInt64).device(options.device());
   const Tensor diagonal = arange(first + offset, end + offset, int64);
   const Tensor ends = lower ? (diagonal + 1).clamp_max(columns) : full_like(diagonal, columns);
   const Tensor lengths = lower ? ends : columns - diagonal.clamp_min(0);
-  int64_t total = 0;
-  for (int64_t at = first + offset; at < end + offset; ++at) {
-    total += std::min(lower ? at + 1 : columns - at, columns);
-    SPOOLGRAD_REQUIRE(total <= detail::kMaxLength, name, "a matrix of ", rows, " by ", columns,
-                      " is too large");
-  }
   const Tensor row = repeat_interleave(lengths, std::optional(total));
-  const Tensor column = arange(total, int64) + (ends - lengths.cumsum(0)).gather(0, row);
-  return made_with(name, stack({row + first, column}), options);
+  result[0].copy_(row).add_(first);
+  result[1].copy_((ends - lengths.cumsum(0)).gather(0, row).add_(arange(total, int64)));
+  return result;
 }
 
 }  // namespace
@@ -68,6 +73,9 @@ Tensor logspace(const Scalar& start, const Scalar& end, int64_t steps, double ba
   const double from = std::trunc(start.toDouble()), to = std::trunc(end.toDouble());
   if (steps > 0) detail::check_fits("logspace", std::pow(base, from), dtype);
   if (steps > 1) detail::check_fits("logspace", std::pow(base, to), dtype);
+  SPOOLGRAD_REQUIRE(
+      base >= 0 || steps < 2 || std::fmod(to - from, static_cast<double>(steps - 1)) == 0,
+      "logspace", dtype, " cannot hold a fractional power of ", base, ", which is NaN");
   // A power that is rounded to just below a whole number must not lose 1.
   const Tensor powers = pow(base, linspace(from, to, steps, wide)), whole = powers.round();
   return made_with("logspace", where(powers.isclose(whole, 1e-14, 0), whole, powers), options);

@@ -49,7 +49,10 @@ Tensor tensordot(const Tensor& self, const Tensor& other, IntArrayRef dims_self,
                  IntArrayRef dims_other) {
   const char* name = "tensordot";
   detail::common_device(name, {self, other});
-  if (!detail::is_autocasting()) detail::check_same_dtype(name, self, other);
+  // Under libtorch's autocast it is a product on the CPU, but only promotes on a GPU.
+  if (const Autocast cast{{kLower.on_cpu, if_mixed(kWiden, self, other).on_cuda}})
+    return tensordot(cast(self), cast(other), dims_self, dims_other);
+  detail::check_same_dtype(name, self, other);
   SPOOLGRAD_REQUIRE(dims_self.size() == dims_other.size(), name, "the dimensions ", dims_self,
                     " and ", dims_other, " must pair up");
   SPOOLGRAD_REQUIRE(dims_self.empty() || (self.dim() > 0 && other.dim() > 0), name,

@@ -3,6 +3,7 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/ternary.h>
 
+#include "ops/src/extra/overwrite.h"
 #include "ops/src/index/take_put.h"
 #include "ops/src/operation.h"
 
@@ -91,12 +92,10 @@ Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& sour
   return scattered_by_mask("masked_scatter", self, mask, source);
 }
 Tensor& Tensor::masked_scatter_(const Tensor& mask, const Tensor& source) const {
-  const char* name = "masked_scatter_";
-  detail::common_device(name, {*this, mask, source});
-  SPOOLGRAD_REQUIRE(detail::broadcasts_to(mask.sizes(), sizes()), name, "the mask ", mask.sizes(),
-                    " must broadcast to the tensor ", sizes());
-  detail::check_writable(name, Destination::in_place(*this), {*this, source});
-  return copy_(scattered_by_mask(name, *this, mask, source));
+  const auto function = [](const auto&... inputs) {
+    return scattered_by_mask("masked_scatter_", inputs...);
+  };
+  return detail::overwrite("masked_scatter_", self(), function, mask, source);
 }
 
 SPOOLGRAD_METHOD(take, (const Tensor& index), (index))

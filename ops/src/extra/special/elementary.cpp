@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "ops/src/autocast.h"
 #include "ops/src/extra/special/rare_function.h"
 
 // Angles, powers and hyperbolic functions.
@@ -160,6 +161,7 @@ Tensor hypot(const Tensor& self, const Tensor& other) {
 SPOOLGRAD_BINARY_FORMS(hypot, other)
 
 Tensor polar(const Tensor& abs, const Tensor& angle) {
+  if (const Autocast cast{kWidenOnCpu}) return polar(cast(abs), cast(angle));
   const ScalarType dtype = detail::checked_common_dtype("polar", {abs, angle});
   SPOOLGRAD_REQUIRE(abs.dtype() == angle.dtype() && (dtype == kFloat32 || dtype == kFloat64),
                     "polar", "the magnitudes are ", abs.dtype(), " and the angles ", angle.dtype(),

@@ -61,7 +61,7 @@ Tensor polygamma(int64_t n, const Tensor& self) {
 }
 Tensor Tensor::polygamma(int64_t n) const { return spoolgrad::polygamma(n, *this); }
 Tensor& Tensor::polygamma_(int64_t n) const {
-  return detail::in_place("polygamma_", self(), [n](const Tensor& x) { return x.polygamma(n); });
+  return detail::overwrite("polygamma_", self(), [n](const Tensor& x) { return x.polygamma(n); });
 }
 
 Tensor detail::bessel_i(int64_t n, const Tensor& x) {

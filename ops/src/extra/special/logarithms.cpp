@@ -7,14 +7,17 @@
 namespace spoolgrad {
 namespace {
 
-using kernels::Special;
-
 struct LogOdds {
   static constexpr Op op =
       elementwise_op("logit", "x", "y = log(x / (1 − x))", "∇x = ∇y / (x · (1 − x))");
   static constexpr auto saves = detail::kInput;
 
-  Tensor forward(const Tensor& x) const { return compute_special(op.name, Special::kLogit, 0, x); }
+  // Near 1/2 the ratio is near 1, and rounding it would swamp the result.
+  Tensor forward(const Tensor& x) const {
+    const NoGradGuard no_grad;
+    const Tensor rest = 1 - x;
+    return (x / rest).log_().where(x < 0.25, (2 * x).sub_(1).div_(rest).log1p_());
+  }
   Tensor backward(const Tensor& grad, const Tensor& x) const {
     const Tensor spread = x * (1 - x);
     return grad / spread.masked_fill(spread < 0, kernels::kNan<double>);
@@ -26,7 +29,11 @@ struct EntropyTerm {
                                           "y is 0 at 0, and −∞ below.");
   static constexpr auto saves = detail::kInput;
 
-  Tensor forward(const Tensor& x) const { return compute_special(op.name, Special::kEntr, 0, x); }
+  Tensor forward(const Tensor& x) const {
+    const NoGradGuard no_grad;
+    const Tensor terms = x.log().mul_(x).neg_().masked_fill_(x == 0, 0);
+    return terms.masked_fill_(x < 0, -kernels::kInfinity<double>);
+  }
   Tensor backward(const Tensor& grad, const Tensor& x) const { return -grad * (1 + x.log()); }
 };
 

@@ -34,6 +34,10 @@ ScalarType ordered_dtype(const char* operation, detail::Inputs inputs) {
   return dtype;
 }
 
+Tensor unless_nan(const Tensor& x, const Tensor& substitute) {
+  return substitute.where(x.isnan(), x);
+}
+
 }  // namespace
 
 Tensor copysign(const Tensor& self, const Tensor& other) { return with_sign_of(self, other); }
@@ -61,11 +65,11 @@ SPOOLGRAD_BINARY_FORMS(heaviside, values)
 
 Tensor fmax(const Tensor& self, const Tensor& other) {
   ordered_dtype("fmax", {self, other});
-  return self.where((self >= other) | other.isnan(), other);
+  return unless_nan(self, other).maximum(unless_nan(other, self));
 }
 Tensor fmin(const Tensor& self, const Tensor& other) {
   ordered_dtype("fmin", {self, other});
-  return self.where((self <= other) | other.isnan(), other);
+  return unless_nan(self, other).minimum(unless_nan(other, self));
 }
 SPOOLGRAD_METHOD(fmax, (const Tensor& other), (other))
 SPOOLGRAD_METHOD(fmin, (const Tensor& other), (other))

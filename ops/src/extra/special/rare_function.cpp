@@ -70,26 +70,4 @@ Tensor compute_special(const char* operation, kernels::Special::Function functio
   return result;
 }
 
-Tensor safe_from(const Tensor& self, const Tensor& input, bool recorded) {
-  return recorded && input.is_alias_of(self) ? input.clone() : input;
-}
-
-Tensor& overwrite(const char* operation, Tensor& self, const Tensor& result) {
-  common_device(operation, {self, result});
-  SPOOLGRAD_REQUIRE(canCast(result.dtype(), self.dtype()), operation, "the result is ",
-                    result.dtype(), ", which a destination of ", self.dtype(), " cannot hold");
-  SPOOLGRAD_REQUIRE(result.sizes() == self.sizes(), operation, "a result of shape ", result.sizes(),
-                    " cannot be written in place to a tensor of shape ", self.sizes());
-  return self.copy_(result);
-}
-
-Tensor& in_place(const char* operation, Tensor& self, const Tensor& other,
-                 Tensor (*function)(const Tensor&, const Tensor&)) {
-  checked_common_dtype(operation, {self, other});
-  check_writable(operation, Destination::in_place(self), {self, other});
-  const bool recorded = is_recorded({self, other});
-  const Tensor first = safe_from(self, self, recorded), second = safe_from(self, other, recorded);
-  return overwrite(operation, self, function(first, second));
-}
-
 }  // namespace spoolgrad::detail

@@ -4,6 +4,7 @@
 #include <spoolgrad/ops/extra/special.h>
 #include <spoolgrad/ops/operators.h>
 
+#include "ops/src/extra/overwrite.h"
 #include "ops/src/kernels/special.h"
 #include "ops/src/operation.h"
 
@@ -46,21 +47,6 @@ constexpr Op elementwise_op(const char* name, const char* inputs, const char* fo
   return {name, inputs, forward, backward, note, Op::kElementwise};
 }
 
-/// `input`, or a clone of it if backward might read it after `self` has been overwritten.
-Tensor safe_from(const Tensor& self, const Tensor& input, bool recorded);
-
-/// Copies the result of a function into `self`, if that can hold it.
-Tensor& overwrite(const char* operation, Tensor& self, const Tensor& result);
-
-/// The in-place form of `function(self)`, and of `function(self, other)`.
-template <class Function>
-Tensor& in_place(const char* operation, Tensor& self, const Function& function) {
-  check_writable(operation, Destination::in_place(self), {self});
-  return overwrite(operation, self, function(safe_from(self, self, is_recorded({self}))));
-}
-Tensor& in_place(const char* operation, Tensor& self, const Tensor& other,
-                 Tensor (*function)(const Tensor&, const Tensor&));
-
 /// The n-th derivatives of sinc and erfcx, and the Bessel function of order n. The tape needs
 /// these families for higher derivatives.
 Tensor sinc_derivative(int64_t n, const Tensor& x);
@@ -75,10 +61,10 @@ using detail::FloatingArguments, detail::Op;
 }  // namespace spoolgrad
 
 /// x.f(...) and x.f_(...) from f(x, ...), where no further argument is a tensor.
-#define SPOOLGRAD_METHOD_AND_IN_PLACE(f, parameters, arguments)                              \
-  SPOOLGRAD_METHOD(f, parameters, arguments)                                                 \
-  Tensor& Tensor::f##_ parameters const {                                                    \
-    return detail::in_place(#f "_", self(), [&](const Tensor& x) { return x.f arguments; }); \
+#define SPOOLGRAD_METHOD_AND_IN_PLACE(f, parameters, arguments)                               \
+  SPOOLGRAD_METHOD(f, parameters, arguments)                                                  \
+  Tensor& Tensor::f##_ parameters const {                                                     \
+    return detail::overwrite(#f "_", self(), [&](const Tensor& x) { return x.f arguments; }); \
   }
 
 /// x.f(), x.f_() and f_(x) from f(x).
@@ -87,8 +73,9 @@ using detail::FloatingArguments, detail::Op;
   Tensor& f##_(Tensor& self) { return self.f##_(); }
 
 /// x.f(other) and x.f_(other) from f(x, other).
-#define SPOOLGRAD_BINARY_FORMS(f, other)                          \
-  SPOOLGRAD_METHOD(f, (const Tensor& other), (other))             \
-  Tensor& Tensor::f##_(const Tensor& other) const {               \
-    return detail::in_place(#f "_", self(), other, spoolgrad::f); \
+#define SPOOLGRAD_BINARY_FORMS(f, other)                                           \
+  SPOOLGRAD_METHOD(f, (const Tensor& other), (other))                              \
+  Tensor& Tensor::f##_(const Tensor& other) const {                                \
+    const auto function = [](const Tensor& x, const Tensor& y) { return x.f(y); }; \
+    return detail::overwrite(#f "_", self(), function, other);                     \
   }

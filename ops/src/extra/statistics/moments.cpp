@@ -6,6 +6,7 @@
 
 #include "core/src/log.h"
 #include "ops/src/autocast.h"
+#include "ops/src/extra/overwrite.h"
 #include "ops/src/reduce/reduction.h"
 
 // Means, spreads, covariances and norms.
@@ -69,9 +70,8 @@ Tensor covariance(const char* name, const Tensor& x, int64_t correction, const T
   return deviations.mm((deviations * weights).t().conj()) / freedom.clamp_min(0);
 }
 
-/// What renorm multiplies by.
-Tensor shrink_factors(const char* name, const Tensor& self, const Scalar& p, int64_t dim,
-                      const Scalar& maxnorm) {
+Tensor renormed(const char* name, const Tensor& self, const Scalar& p, int64_t dim,
+                const Scalar& maxnorm) {
   dim = wrap_dim(name, dim, self);
   detail::check_fractional(name, self.dtype());
   SPOOLGRAD_REQUIRE(self.dim() >= 2, name, "the tensor needs at least 2 dimensions, but is ",
@@ -86,7 +86,8 @@ Tensor shrink_factors(const char* name, const Tensor& self, const Scalar& p, int
   constexpr double kMargin = 1e-7;  // libtorch's
   const Tensor norms = detail::widened(self).norm(p, others, true);
   const Tensor too_long = norms > maxnorm;
-  return where(too_long, maxnorm, norms.new_ones({})) / where(too_long, norms + kMargin, 1);
+  const Tensor wanted = where(too_long, maxnorm, norms.new_ones({}));
+  return (self * (wanted / where(too_long, norms + kMargin, 1))).to(self.dtype());
 }
 
 }  // namespace
@@ -114,6 +115,7 @@ SPOOLGRAD_WITH_MEAN(std)
 Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim,
               std::optional<ScalarType> dtype) {
   const Dims dims = detail::distinct_dims("nansum", self, dim);
+  const detail::AutocastScope off;
   return self.masked_fill(self.isnan(), 0).sum(IntArrayRef(dims), keepdim, dtype);
 }
 
@@ -160,20 +162,19 @@ Tensor corrcoef(const Tensor& self) {
 }
 
 Tensor dist(const Tensor& self, const Tensor& other, const Scalar& p) {
+  if (const Autocast cast{kWidenOnGpu}) return dist(cast(self), cast(other), p);
   detail::broadcast_sizes("dist", self.impl("dist").sizes, other.impl("dist").sizes);
   detail::check_fractional("dist", promoteTypes(self.dtype(), other.dtype()));
   return (self - other).norm(p);
 }
 
 Tensor renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& maxnorm) {
-  const Tensor factors = shrink_factors("renorm", self, p, dim, maxnorm);
-  return (self * factors).to(self.dtype());
+  if (const Autocast cast{kWidenOnGpu}) return renorm(cast(self), p, dim, maxnorm);
+  return renormed("renorm", self, p, dim, maxnorm);
 }
 Tensor& Tensor::renorm_(const Scalar& p, int64_t dim, const Scalar& maxnorm) const {
-  detail::check_writable("renorm_", Destination::in_place(*this), {*this});
-  // The derivative of the norm reads the old elements.
-  return mul_(
-      shrink_factors("renorm_", detail::is_recorded({*this}) ? clone() : *this, p, dim, maxnorm));
+  return detail::overwrite(
+      "renorm_", self(), [&](const Tensor& x) { return renormed("renorm_", x, p, dim, maxnorm); });
 }
 
 SPOOLGRAD_METHOD(nansum, (OptionalIntArrayRef dim, bool keepdim, std::optional<ScalarType> dtype),

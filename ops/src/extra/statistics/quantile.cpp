@@ -3,6 +3,7 @@
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/ternary.h>
 
+#include "ops/src/autocast.h"
 #include "ops/src/extra/statistics/runs.h"
 #include "ops/src/extra/statistics/ties.h"
 #include "ops/src/reduce/reduction.h"
@@ -49,6 +50,8 @@ Tensor between(const Tensor& low, const Tensor& high, const Tensor& weight) {
 /// `q` is float64, since a narrower rank could not name every element of a long line.
 Tensor quantiles(const char* name, const Tensor& self, const Tensor& q, std::optional<int64_t> dim,
                  bool keepdim, std::string_view how, bool skips_nan) {
+  if (const Autocast cast{kWidenOnCpu})
+    return quantiles(name, cast(self), q, dim, keepdim, how, skips_nan);
   const detail::ReducedShape shape(name, self, dim ? IntArrayRef(*dim) : IntArrayRef(), keepdim);
   detail::check_floating(name, self.dtype());
   SPOOLGRAD_REQUIRE(shape.count > 0, name, "there are no elements to rank in ", self.sizes());
