@@ -11,6 +11,7 @@ TEST(MemoryFormats, AreRefusedWhereTheyMeanNothing) {
   const torch::Tensor x = torch::ones({2, 3, 4});
   EXPECT_FALSE(x.is_contiguous(MemoryFormat::ChannelsLast));
   EXPECT_ERROR(x.contiguous(MemoryFormat::ChannelsLast), "contiguous", "4 dimensions", "[2, 3, 4]");
+  EXPECT_ERROR(x.mT().contiguous(MemoryFormat::Preserve), "contiguous", "Preserve");
   EXPECT_ERROR(x.to(MemoryFormat::ChannelsLast3d), "to", "5 dimensions");
   EXPECT_ERROR(torch::empty({2}, MemoryFormat::Preserve), "empty", "Preserve");
   EXPECT_ERROR(torch::from_blob(x.data_ptr(), {1, 2, 3, 4}, MemoryFormat::ChannelsLast), "strides");

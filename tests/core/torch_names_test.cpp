@@ -31,6 +31,23 @@ TEST(TorchNames, AProgramsOwnFunctionsAreNotAmbiguous) {
   EXPECT_EQ(save(x, "a") + load(x, "a") + save_image(x, "a") + assert_close(x, x), 10);
   EXPECT_CLOSE(relu(x), x);  // operations are still found by their arguments
 }
+
+struct Word {};
+std::ostream& operator<<(std::ostream& out, Word /*word*/) { return out << "word"; }
+template <class First, class Second>
+std::ostream& operator<<(std::ostream& out, const std::pair<First, Second>& /*both*/) {
+  return out << "own";
+}
+
+TEST(TorchNames, ContainersPrintBesideAProgramsOwnOperators) {
+  std::ostringstream text;
+  text << std::vector<Word>(2) << ';' << std::set{2, 1} << ';' << std::map<short, short>{{1, 2}}
+       << ';' << std::pair(1, 2);
+  EXPECT_EQ(text.str(), "word word;1 2;(1, 2);own");
+  const std::vector<int64_t> sizes = {2, 3};
+  EXPECT_ERROR(TORCH_CHECK(false, "sizes ", sizes), "sizes 2 3");
+  EXPECT_EQ(c10::Join("x", sizes), "2x3");
+}
 }  // namespace own_names
 
 namespace {
@@ -68,6 +85,56 @@ TEST(TorchNames, DispatchNamesTheElementType) {
   EXPECT_EQ(second(torch::arange(2, torch::kDouble)), 9);
   EXPECT_ERROR(second(torch::ones({2}, torch::kBool)), "second", "bool");
   EXPECT_EQ(total_of_first_three<float>(torch::ones({4})), 3);
+}
+
+TEST(TorchNames, SixteenBitElementsHaveLimitsAndArithmetic) {
+  using Half = std::numeric_limits<at::Half>;
+  using Brain = std::numeric_limits<at::BFloat16>;
+  EXPECT_EQ(Half::lowest(), -65504.0F);
+  EXPECT_EQ(Half::min(), 0x1p-14F);
+  EXPECT_EQ(Half::epsilon(), 0x1p-10F);
+  EXPECT_EQ(Brain::max(), 0x1.fep127F);
+  EXPECT_EQ(Brain::infinity(), INFINITY);
+  EXPECT_TRUE(std::isnan(Brain::quiet_NaN()));
+  at::Half value = 3;
+  value += value, value -= 1, value *= 0.5, value /= 2;
+  EXPECT_EQ(c10::str(value), "1.25");
+}
+
+TEST(TorchNames, ATypeMetaServesAsADtypeAndAsOptions) {
+  const caffe2::TypeMeta type = torch::kInt16;
+  EXPECT_CLOSE(torch::ones({1}).to(type), torch::ones({1}, type));
+  EXPECT_EQ(torch::ones({1}, torch::dtype(type)).dtype(), torch::kInt16);
+  EXPECT_TRUE(type == torch::kInt16);
+  EXPECT_EQ(c10::str(type, ' ', torch::kStrided), "int16 Strided");
+}
+
+TEST(TorchNames, HelpersForSizes) {
+  const auto range = c10::irange(2, 5);
+  const at::DimVector sizes(range.begin(), range.end());
+  EXPECT_EQ(at::DimVector(torch::ones(sizes).sizes()), (at::DimVector{2, 3, 4}));
+  EXPECT_EQ(c10::multiply_integers(sizes), 24);
+  EXPECT_EQ(at::maybe_wrap_dim(-1, 3), 2);
+  EXPECT_EQ(at::maybe_wrap_dim(-1, 0), 0);
+}
+
+TEST(TorchNames, AGeneratorByItsClassAndALoadFromMemory) {
+  const torch::Tensor drawn = torch::rand({2}, at::make_generator<at::CPUGeneratorImpl>(5));
+  std::ostringstream file;
+  torch::save(torch::rand({2}, torch::make_generator(5)), file);
+  torch::Tensor loaded;
+  torch::load(loaded, file.str().data(), file.str().size());
+  EXPECT_CLOSE(loaded, drawn);
+  EXPECT_ERROR(torch::load(loaded, "", -1), "load", "empty");
+}
+
+TEST(TorchNames, AnomalyModeLastsUntilItIsSwitchedOff) {
+  const torch::Tensor x = torch::autograd::make_variable(torch::zeros({1}), true);
+  torch::autograd::AnomalyMode::set_enabled(true);
+  EXPECT_ERROR((x.sqrt() * 0).backward(), "sqrt");
+  torch::autograd::AnomalyMode::set_enabled(false);
+  (x.sqrt() * 0).backward();
+  EXPECT_TRUE(x.grad().isnan().item<bool>());
 }
 
 TEST(TorchNames, WarnOnceWarnsOnce) {

@@ -64,6 +64,8 @@ TEST(TorchParallelFor, CoversTheRangeOnceInTheCallersGradMode) {
     return start + last - first;
   };
   EXPECT_EQ(at::parallel_reduce(0, 100, 1, int64_t{0}, length, std::plus<>()), 100);
+  EXPECT_EQ(at::parallel_reduce(0, 5, 10, int64_t{1}, length, std::plus<>()), 6);  // in one part
+  EXPECT_EQ(at::parallel_reduce(0, 0, 10, int64_t{1}, length, std::plus<>()), 1);
   EXPECT_ERROR(
       at::parallel_for(0, 9, 1, [](int64_t first, int64_t) { TORCH_CHECK(first < 6, "late"); }),
       "late");

@@ -244,6 +244,8 @@ Tensor Tensor::clone(std::optional<MemoryFormat> format) const {
 Tensor Tensor::contiguous(MemoryFormat format) const {
   const bool is_row_major = impl("contiguous").contiguous;
   if (format == MemoryFormat::Contiguous ? is_row_major : is_contiguous(format)) return *this;
+  SPOOLGRAD_REQUIRE(format != MemoryFormat::Preserve, "contiguous",
+                    "the memory format Preserve names no order here; choose another");
   return run(detail::Copy{"contiguous"}, *this, dtype(), device(), format);
 }
 

@@ -4,6 +4,8 @@
 
 #include <torch/detail/context.h>
 #include <torch/detail/dispatch.h>
+#include <torch/detail/halves.h>
 #include <torch/detail/helpers.h>
 #include <torch/detail/macros.h>
 #include <torch/detail/parallel.h>
+#include <torch/detail/printing.h>

@@ -85,15 +85,30 @@ inline bool hasOpenMP() { return false; }
 
 inline std::string show_config() { return build_info(); }
 
+/// libtorch's spelling of make_generator(seed).
+struct CPUGeneratorImpl;
+inline constexpr uint64_t default_rng_seed_val = 67280421310721;
+template <std::same_as<CPUGeneratorImpl> Kind>
+Generator make_generator(uint64_t seed = default_rng_seed_val) {
+  return spoolgrad::make_generator(seed);
+}
+using spoolgrad::make_generator;
+
 }  // namespace c10
 
 namespace torch::mps {
 inline bool is_available() { return false; }
 }  // namespace torch::mps
 
+namespace torch::xpu {
+using mps::is_available;
+}
+
 namespace at::detail {
-/// make_generator() and default_generator(). The seed is the one that libtorch starts with.
-inline Generator createCPUGenerator(uint64_t seed = 67280421310721) { return make_generator(seed); }
+/// make_generator() and default_generator().
+inline Generator createCPUGenerator(uint64_t seed = default_rng_seed_val) {
+  return make_generator(seed);
+}
 inline Generator getDefaultCPUGenerator() { return default_generator(); }
 }  // namespace at::detail
 

@@ -46,6 +46,8 @@ inline ScalarType dispatched_dtype(TensorType type) { return type.scalarType(); 
   AT_DISPATCH_CASE(::c10::kInt8, __VA_ARGS__)  \
   AT_DISPATCH_CASE(::c10::kInt16, __VA_ARGS__) \
   AT_DISPATCH_CASE(::c10::kInt32, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kInt64, __VA_ARGS__)
+#define AT_DISPATCH_CASE_ALL_TYPES(...) \
+  AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__)
 #define AT_DISPATCH_CASE_COMPLEX_TYPES(...)           \
   AT_DISPATCH_CASE(::c10::kComplexFloat, __VA_ARGS__) \
   AT_DISPATCH_CASE(::c10::kComplexDouble, __VA_ARGS__)
@@ -57,19 +59,16 @@ inline ScalarType dispatched_dtype(TensorType type) { return type.scalarType(); 
   AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__))
 #define AT_DISPATCH_COMPLEX_TYPES(type, name, ...) \
   AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES(type, name, ...)                    \
-  AT_DISPATCH_SWITCH(type, name,                                  \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) \
-                         AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES(type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__))
 #define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES(type, name, ...)   \
   AT_DISPATCH_SWITCH(type, name,                                  \
                      AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) \
                          AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX(type, name, ...)            \
-  AT_DISPATCH_SWITCH(type, name,                                      \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__)     \
-                         AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) \
-                             AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX(type, name, ...)   \
+  AT_DISPATCH_SWITCH(type, name,                             \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) \
+                         AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__))
 #define AT_DISPATCH_FLOATING_TYPES_AND_HALF(...) \
   AT_DISPATCH_FLOATING_TYPES_AND(::c10::kHalf, __VA_ARGS__)
 #define AT_DISPATCH_REDUCED_FLOATING_TYPES(type, name, ...)      \
@@ -98,22 +97,17 @@ inline ScalarType dispatched_dtype(TensorType type) { return type.scalarType(); 
 #define AT_DISPATCH_INTEGRAL_TYPES_AND(a, type, name, ...) \
   AT_DISPATCH_SWITCH(                                      \
       type, name, AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND(a, type, name, ...)                 \
-  AT_DISPATCH_SWITCH(type, name,                                      \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__)     \
-                         AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) \
-                             AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND2(a, b, type, name, ...)             \
-  AT_DISPATCH_SWITCH(type, name,                                      \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__)     \
-                         AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) \
-                             AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND3(a, b, c, type, name, ...)                                   \
-  AT_DISPATCH_SWITCH(type, name,                                                               \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__)                              \
-                         AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__)                          \
-                             AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__) \
-                                 AT_DISPATCH_CASE(c, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND(a, type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name,                      \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND2(a, b, type, name, ...)                                     \
+  AT_DISPATCH_SWITCH(type, name,                                                              \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__) \
+                         AT_DISPATCH_CASE(b, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND3(a, b, c, type, name, ...)                                  \
+  AT_DISPATCH_SWITCH(type, name,                                                              \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__) \
+                         AT_DISPATCH_CASE(b, __VA_ARGS__) AT_DISPATCH_CASE(c, __VA_ARGS__))
 #define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES_AND1(a, type, name, ...) \
   AT_DISPATCH_SWITCH(type, name,                                        \
                      AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__)       \
@@ -124,19 +118,19 @@ inline ScalarType dispatched_dtype(TensorType type) { return type.scalarType(); 
                      AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__)          \
                          AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)       \
                              AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND(a, type, name, ...)                               \
-  AT_DISPATCH_SWITCH(                                                                           \
-      type, name,                                                                               \
-      AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) \
-          AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND2(a, b, type, name, ...)                              \
-  AT_DISPATCH_SWITCH(type, name,                                                                   \
-                     AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_FLOATING_TYPES( \
-                         __VA_ARGS__) AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)                  \
-                         AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__))
-#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3(a, b, c, type, name, ...)                        \
-  AT_DISPATCH_SWITCH(                                                                           \
-      type, name,                                                                               \
-      AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) \
-          AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__)          \
-              AT_DISPATCH_CASE(b, __VA_ARGS__) AT_DISPATCH_CASE(c, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND(a, type, name, ...)    \
+  AT_DISPATCH_SWITCH(type, name,                                     \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__)         \
+                         AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__) \
+                             AT_DISPATCH_CASE(a, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND2(a, b, type, name, ...) \
+  AT_DISPATCH_SWITCH(type, name,                                      \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__)          \
+                         AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)  \
+                             AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__))
+#define AT_DISPATCH_ALL_TYPES_AND_COMPLEX_AND3(a, b, c, type, name, ...)                       \
+  AT_DISPATCH_SWITCH(type, name,                                                               \
+                     AT_DISPATCH_CASE_ALL_TYPES(__VA_ARGS__)                                   \
+                         AT_DISPATCH_CASE_COMPLEX_TYPES(__VA_ARGS__)                           \
+                             AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__) \
+                                 AT_DISPATCH_CASE(c, __VA_ARGS__))

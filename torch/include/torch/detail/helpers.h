@@ -5,22 +5,21 @@
 
 namespace caffe2 {
 
-/// What dtype() returns in libtorch. Here that is a ScalarType, which converts both ways.
-class TypeMeta {
+/// What dtype() returns in libtorch. Here that is a ScalarType, which converts both ways. With a
+/// second conversion in place of the base class, `x.to(type)` would be ambiguous.
+class TypeMeta : public c10::TensorOptions {
  public:
-  TypeMeta(c10::ScalarType dtype = c10::kFloat32) : dtype_(dtype) {}
+  TypeMeta(c10::ScalarType type = c10::kFloat32) : TensorOptions(type) {}
   template <class T>
   static c10::ScalarType Make() {
     return spoolgrad::detail::dtype_of<T>();
   }
   static c10::ScalarType fromScalarType(c10::ScalarType dtype) { return dtype; }
 
-  operator c10::ScalarType() const { return dtype_; }
-  c10::ScalarType toScalarType() const { return dtype_; }
-  size_t itemsize() const { return elementSize(dtype_); }
-
- private:
-  c10::ScalarType dtype_;
+  operator c10::ScalarType() const { return dtype(); }
+  c10::ScalarType toScalarType() const { return dtype(); }
+  size_t itemsize() const { return elementSize(dtype()); }
+  friend std::ostream& operator<<(std::ostream& out, TypeMeta type) { return out << type.dtype(); }
 };
 
 }  // namespace caffe2
@@ -34,6 +33,7 @@ inline constexpr ScalarType kF16 = kFloat16, kF32 = kFloat32, kF64 = kFloat64;
 inline constexpr DeviceType kMPS = DeviceType::MPS;
 
 using DeprecatedTypeProperties = TensorType;
+using IntList = IntArrayRef;
 using Storage = UntypedStorage;
 using std::make_optional;
 using std::nullopt_t;
@@ -64,13 +64,39 @@ class OptionalArrayRef : public std::optional<ArrayRef<T>> {
   }
 };
 
+/// A vector. libtorch's keeps its first kInPlace elements off the heap.
+template <class T, unsigned kInPlace = 0>
+struct SmallVector : std::vector<T> {
+  using std::vector<T>::vector;
+  explicit SmallVector(ArrayRef<T> values) : std::vector<T>(values.begin(), values.end()) {}
+};
+using DimVector = SmallVector<int64_t>;
+
+/// The product of a list of sizes.
+template <class Container>
+int64_t multiply_integers(const Container& sizes) {
+  int64_t product = 1;
+  for (const auto size : sizes) product *= size;
+  return product;
+}
+
+/// A dimension counted from the front. A 0-dim tensor counts as having one.
+inline int64_t maybe_wrap_dim(int64_t dim, int64_t rank) {
+  return spoolgrad::detail::wrap_dim("maybe_wrap_dim", dim, std::max<int64_t>(rank, 1));
+}
+
 /// What irange() returns.
 template <class T>
 struct IntegerRange {
   struct Position {
+    using value_type = T;
+    using difference_type = std::ptrdiff_t;
+
     T operator*() const { return value; }
-    void operator++() { ++value; }
-    bool operator!=(Position stop) const { return value < stop.value; }
+    Position& operator++() { return ++value, *this; }
+    Position operator++(int) { return {value++}; }
+    bool operator==(const Position& other) const = default;
+
     T value;
   };
 
@@ -83,7 +109,8 @@ struct IntegerRange {
 /// Counts from `begin`, or 0, up to `end`: `for (const auto i : c10::irange(n))`.
 template <class Begin, class End>
 IntegerRange<End> irange(Begin begin, End end) {
-  return {{static_cast<End>(begin)}, {end}};
+  const auto first = static_cast<End>(begin);
+  return {{first}, {std::max(first, end)}};
 }
 template <class End>
 IntegerRange<End> irange(End end) {
@@ -132,11 +159,18 @@ namespace torch::autograd {
 using Variable = Tensor;
 using spoolgrad::AutoGradMode;
 using spoolgrad::GradMode;
-}  // namespace torch::autograd
 
-/// libtorch lets its users print a vector, with spaces between the elements.
-template <class T, class Allocator>
-std::ostream& operator<<(std::ostream& out, const std::vector<T, Allocator>& values) {
-  for (size_t i = 0; i < values.size(); ++i) out << (i > 0 ? " " : "") << values[i];
-  return out;
+/// A new leaf that shares the elements of `data`.
+inline Tensor make_variable(const Tensor& data, bool requires_grad = false) {
+  return data.defined() ? data.detach().requires_grad_(requires_grad) : data;
 }
+
+/// A DetectAnomalyGuard that lasts until it is switched off. It watches only the calling thread.
+struct AnomalyMode {
+  static void set_enabled(bool enabled, bool check_nan = true) {
+    thread_local std::optional<DetectAnomalyGuard> guard;
+    guard.reset();
+    if (enabled) guard.emplace(check_nan);
+  }
+};
+}  // namespace torch::autograd

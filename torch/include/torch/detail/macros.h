@@ -10,6 +10,10 @@ void warn(const std::string& message);
 /// Code that was copied out of libtorch marks its declarations with this.
 #define TORCH_API
 
+/// Hints for the compiler's layout of a branch.
+#define C10_LIKELY(condition) (__builtin_expect(static_cast<bool>(condition), 1))
+#define C10_UNLIKELY(condition) (__builtin_expect(static_cast<bool>(condition), 0))
+
 /// The release of libtorch whose names and results these are.
 #define TORCH_VERSION_MAJOR 2
 #define TORCH_VERSION_MINOR 14

@@ -3,8 +3,6 @@
 
 #include <torch/detail/namespaces.h>
 
-#include <deque>
-
 namespace spoolgrad::detail {
 /// Which part of a parallel_for the thread is running, or -1.
 inline thread_local int running_part = -1;
@@ -54,13 +52,19 @@ void parallel_for(int64_t begin, int64_t end, int64_t grain_size, const Body& bo
 template <class T, class Body, class Combine>
 T parallel_reduce(int64_t begin, int64_t end, int64_t grain_size, const T identity,
                   const Body& body, const Combine& combine) {
-  std::deque<T> results(get_num_threads(), identity);  // a vector of bool could not be shared
+  if (in_parallel_region()) return begin < end ? body(begin, end, identity) : identity;
+  std::vector<std::optional<T>> results(get_num_threads());
   c10::parallel_for(begin, end, grain_size, [&](int64_t first, int64_t last) {
     results[get_thread_num()] = body(first, last, identity);
   });
-  T total = identity;
-  for (const T& result : results) total = combine(total, result);
+  T total = results[0].value_or(identity);
+  for (size_t i = 1; i < results.size() && results[i]; ++i) total = combine(total, *results[i]);
   return total;
 }
 
 }  // namespace c10
+
+namespace at::internal {
+/// A grain size for loops that do little with each item.
+inline constexpr int64_t GRAIN_SIZE = 32768;
+}  // namespace at::internal

@@ -89,5 +89,13 @@ void load(T& value, const detail::LoadFrom& from, std::optional<Device> device =
   archive >> value;
 }
 
+/// Any of these loads, from the bytes of a file that are in memory.
+template <class T, std::integral Count>
+void load(T& value, const char* bytes, Count count, std::optional<Device> device = {}) {
+  SPOOLGRAD_REQUIRE(bytes != nullptr && count > 0, "load", "the buffer is null or empty");
+  std::istringstream stream(std::string(bytes, count));
+  load(value, stream, device);
+}
+
 }  // namespace no_adl
 }  // namespace spoolgrad
