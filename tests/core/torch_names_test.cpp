@@ -25,11 +25,15 @@ int save(const torch::Tensor& /*x*/, const std::string& /*path*/) { return 1; }
 int load(torch::Tensor& /*x*/, const std::string& /*path*/) { return 2; }
 int save_image(const torch::Tensor& /*x*/, const std::string& /*path*/) { return 3; }
 int assert_close(const torch::Tensor& /*a*/, const torch::Tensor& /*b*/) { return 4; }
+int print(const torch::Tensor& /*x*/) { return 5; }
 
 TEST(TorchNames, AProgramsOwnFunctionsAreNotAmbiguous) {
   torch::Tensor x = torch::ones({1});
   EXPECT_EQ(save(x, "a") + load(x, "a") + save_image(x, "a") + assert_close(x, x), 10);
   EXPECT_CLOSE(relu(x), x);  // operations are still found by their arguments
+  using own_names::print;
+  using torch::print;
+  EXPECT_EQ(print(x), 5);
 }
 
 struct Word {};

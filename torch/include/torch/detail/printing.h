@@ -58,7 +58,10 @@ std::string Join(const std::string& between, const Container& elements) {
   return text.str();
 }
 
-/// Prints a tensor to std::cout.
-inline void print(const Tensor& tensor) { std::cout << tensor; }
+/// Prints a tensor to std::cout. It is a template so that a program's own print() wins over it.
+template <class = void>
+void print(const Tensor& tensor) {
+  std::cout << tensor;
+}
 
 }  // namespace c10
