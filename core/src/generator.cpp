@@ -77,14 +77,14 @@ Generator Generator::clone() const {
   return copy;
 }
 
-Generator make_generator(uint64_t seed, Device device) {
+Generator no_adl::make_generator(uint64_t seed, Device device) {
   device = detail::resolved("make_generator", device);
   Generator generator(detail::Ref<GeneratorImpl>::adopt(new GeneratorImpl(device)));
   generator.set_current_seed(seed);
   return generator;
 }
 
-Generator default_generator(Device device) {
+Generator no_adl::default_generator(Device device) {
   if (auto* own = detail::ThreadGenerators::innermost) return own->on(device);
   if (device.is_cuda()) return gpu_defaults()[cuda::resolve("default_generator", device).index()];
   return cpu_default();

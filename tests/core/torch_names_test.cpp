@@ -26,10 +26,12 @@ int load(torch::Tensor& /*x*/, const std::string& /*path*/) { return 2; }
 int save_image(const torch::Tensor& /*x*/, const std::string& /*path*/) { return 3; }
 int assert_close(const torch::Tensor& /*a*/, const torch::Tensor& /*b*/) { return 4; }
 int print(const torch::Tensor& /*x*/) { return 5; }
+int causal_mask(int64_t /*length*/, torch::TensorOptions /*options*/) { return 5; }
 
 TEST(TorchNames, AProgramsOwnFunctionsAreNotAmbiguous) {
   torch::Tensor x = torch::ones({1});
   EXPECT_EQ(save(x, "a") + load(x, "a") + save_image(x, "a") + assert_close(x, x), 10);
+  EXPECT_EQ(causal_mask(1, x.options()), 5);
   EXPECT_CLOSE(relu(x), x);  // operations are still found by their arguments
   using own_names::print;
   using torch::print;
@@ -139,6 +141,11 @@ TEST(TorchNames, AnomalyModeLastsUntilItIsSwitchedOff) {
   torch::autograd::AnomalyMode::set_enabled(false);
   (x.sqrt() * 0).backward();
   EXPECT_TRUE(x.grad().isnan().item<bool>());
+}
+
+TEST(TorchNames, AListOfOptionalTensorsIndexes) {
+  const c10::List<std::optional<torch::Tensor>> indices{std::nullopt, torch::tensor({1})};
+  EXPECT_CLOSE(torch::eye(2).index(indices), torch::tensor({{0.0}, {1.0}}));
 }
 
 TEST(TorchNames, WarnOnceWarnsOnce) {

@@ -58,6 +58,7 @@ TEST(Elementwise, ErrorsNameTheOperationAndTheValues) {
   EXPECT_ERROR(integers.add(integers, 0.5), "alpha is 0.5");
   EXPECT_ERROR(1 - (integers > 0), "sub", "~");
   EXPECT_ERROR(where(integers, 1, 2), "where", "bool");
+  EXPECT_CLOSE(where(tensor({0, 7}, kUInt8), 1, 2), tensor({2, 1}));
   EXPECT_ERROR(ones({1}, kComplexFloat).floor(), "floor", "complex64");
   EXPECT_ERROR(ones({1}, kUInt8).fill_(300), "fill_", "300", "uint8");
   EXPECT_ERROR(integers * Tensor(), "mul", "undefined");

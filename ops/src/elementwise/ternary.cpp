@@ -30,6 +30,8 @@ void check_mask(const char* operation, const Tensor& mask) {
 }
 
 Tensor where_to(Destination to, const Tensor& condition, Input a, Input b) {
+  // Programs from before libtorch had bool still pass uint8.
+  if (condition.impl("where").dtype == kUInt8) return where_to(to, condition.ne(0), a, b);
   check_mask("where", condition);
   return apply<formulas::Where>({condition, a, b}, to, dtype_holding("where", {a, b}));
 }

@@ -99,7 +99,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   return result.view(matrices(batch, query.size(-2), value.size(-1)));
 }
 
-Tensor causal_mask(int64_t length, TensorOptions options) {
+Tensor no_adl::causal_mask(int64_t length, TensorOptions options) {
   SPOOLGRAD_REQUIRE(length >= 0, "causal_mask", "the length is ", length,
                     " but cannot be negative");
   SPOOLGRAD_REQUIRE(isFloatingType(options.dtype()), "causal_mask",

@@ -13,6 +13,9 @@ namespace spoolgrad {
 /// A list that an IValue held.
 template <class T>
 struct List : std::vector<T> {
+  using std::vector<T>::vector;
+  List(std::vector<T> elements) : std::vector<T>(std::move(elements)) {}
+
   /// A copy of the list, or one element of it.
   std::vector<T> vec() const { return *this; }
   const T& get(size_t index) const { return this->at(index); }

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/detail/ref.h>
 #include <spoolgrad/core/device.h>
+#include <spoolgrad/core/error.h>
 
 #include <cstdint>
 
@@ -50,11 +51,15 @@ class Generator {
   detail::Ref<detail::GeneratorImpl> impl_;
 };
 
+namespace no_adl {
+
 /// A separate generator, for the `generator` argument of the random functions.
 Generator make_generator(uint64_t seed, Device device = kCPU);
 
 /// The generator that random functions use on `device` when they are given none.
 Generator default_generator(Device device = kCPU);
+
+}  // namespace no_adl
 
 /// Seeds the default generators of the CPU and of every GPU.
 void manual_seed(uint64_t seed);

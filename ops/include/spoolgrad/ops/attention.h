@@ -20,7 +20,10 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                     std::optional<double> scale = std::nullopt,
                                     bool enable_gqa = false);
 
+namespace no_adl {
+
 /// The additive mask [length, length] that hides the future: -inf above the diagonal, else 0.
 Tensor causal_mask(int64_t length, TensorOptions options = {});
 
+}  // namespace no_adl
 }  // namespace spoolgrad
