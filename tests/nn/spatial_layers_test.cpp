@@ -28,6 +28,8 @@ TEST_P(SpatialLayers, PixelsOutsideAWindowStayOutOfIt) {
   const Tensor row = numbers({INFINITY, 1, 1, 1, 1, 1, 1, NAN}, kFloat32).view({1, 1, 1, 8});
   const Tensor far = numbers({-3, 0, 3, 0}, kFloat32).view({1, 1, 2, 2});
   EXPECT_CLOSE(grid_sampler(row, far, 0, 0, false).flatten(), numbers({0, 0}, kFloat32));
+  EXPECT_CLOSE(grid_sampler(row.flip(3), far, 0, 1, false).flatten(),
+               numbers({NAN, INFINITY}, kFloat32));
   functional::InterpolateFuncOptions shrink;
   shrink.size(std::vector<int64_t>{1, 4}).mode(kBilinear).antialias(true);
   EXPECT_CLOSE(functional::interpolate(row, shrink).flatten(),
@@ -85,8 +87,22 @@ TEST(SpatialLayerSizes, MemoryIsInProportionToTheInputAndResult) {
   conv_transpose3d(x.view({1, 1, 250, 4, 4}), ones({1, 1, 101, 1, 1}));
   functional::interpolate(x, shrink);
   adaptive_max_pool2d(x, {1, 1500});
+  upsample_bicubic2d(x, {4000, 1}, false);
+  adaptive_avg_pool3d(x.view({1, 1, 4000, 1, 1}), {1, 50, 80});
+  functional::local_response_norm(x, 1000);
   EXPECT_GT(largest.bytes(), 0);
   EXPECT_LE(largest.bytes(), 10 * x.nbytes());
+}
+
+TEST(SpatialLayerSizes, AnAbsurdResultIsRefusedBeforeAnyWork) {
+  const int64_t huge = 1 << 30;
+  const Tensor x = ones({1, 1, 3, 3});
+  EXPECT_ERROR(upsample_bicubic2d(x, {huge, huge}, false), "upsample_bicubic2d", "too many");
+  EXPECT_ERROR(adaptive_max_pool2d(x, {huge, huge}), "adaptive_max_pool2d", "too many");
+  EXPECT_ERROR(functional::affine_grid(ones({1, 2, 3}), {1, 1, huge, huge}), "affine_grid",
+               "too many");
+  EXPECT_ERROR(Unfold(UnfoldOptions(huge).padding(huge))(x), "unfold", "too many");
+  EXPECT_ERROR(Fold(FoldOptions(huge, 1).stride(huge))(ones({1, 1})), "fold", "too many");
 }
 
 TEST(SpatialModules, PrintTheirOptions) {

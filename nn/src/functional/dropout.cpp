@@ -9,6 +9,8 @@ Tensor dropout(Tensor input, const DropoutFuncOptions& options) {
 }
 
 Tensor dropout2d(Tensor input, const Dropout2dFuncOptions& options) {
+  // As in Python, only a 3-d input is one sample. libtorch takes a matrix for one too, and so drops
+  // whole samples after a Linear.
   const bool unbatched = input.impl("dropout2d").sizes.size() == 3;
   Tensor batch = unbatched ? input.unsqueeze(0) : input;
   if (options.inplace()) {

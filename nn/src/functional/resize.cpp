@@ -7,8 +7,8 @@
 namespace spoolgrad::nn::functional {
 namespace {
 
-std::vector<int64_t> scaled_sizes(const Tensor& input, ArrayRef<double> factors) {
-  std::vector<int64_t> sizes;
+detail::Dims scaled_sizes(const Tensor& input, ArrayRef<double> factors) {
+  detail::Dims sizes;
   for (const double factor : factors) {
     const double size = static_cast<double>(input.size(std::ssize(sizes) + 2)) * factor;
     SPOOLGRAD_REQUIRE(size >= 1, "interpolate", "scale_factor ", factors,
@@ -58,7 +58,8 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options) {
                     size ? "size" : "scale_factor",
                     " must have a value for each spatial dimension of input ", sizes);
 
-  const std::vector<int64_t> output = size ? *size : scaled_sizes(input, *factors);
+  const detail::Dims output =
+      size ? detail::Dims(IntArrayRef(*size)) : scaled_sizes(input, *factors);
   if (options.mode() == kArea) {
     return dims == 1   ? spoolgrad::adaptive_avg_pool1d(input, output)
            : dims == 2 ? spoolgrad::adaptive_avg_pool2d(input, output)

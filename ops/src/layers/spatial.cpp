@@ -72,15 +72,29 @@ Tensor Spatial::resampled(const Tensor& input, const kernels::Resample& planes,
   const Dims flat = result_sizes(channels, rows, columns, extent[kDepthAxis]);
   if (dims < 3) return resample(operation, input, planes, flat);
 
-  // The second pass sees each plane as one row.
-  const int64_t area = rows * columns;
+  const int64_t area = rows * columns, input_area = extent[0] * extent[1];
   SPOOLGRAD_REQUIRE(area <= Slide::kLargest, operation, "a plane of ", rows, " by ", columns,
                     " is too large; the limit is ", Slide::kLargest, " elements");
-  const kernels::Sources unchanged{.slide = {.input = area, .output = area}};
-  const Tensor wide = resample(operation, widened(input), planes, flat);
-  return resample(operation, wide, {depth, unchanged, planes.divisor != 0 ? 1 : 0},
-                  result_sizes(channels, rows, columns, depth.slide.output))
-      .to(input.dtype());
+  // This pass sees each plane as one row.
+  const auto along_depth = [&](const Tensor& x) {
+    const int64_t length = x.size(-2) * x.size(-1);
+    const kernels::Sources unchanged{.slide = {.input = length, .output = length}};
+    return resample(operation, x, {depth, unchanged, planes.divisor != 0 ? 1 : 0},
+                    result_sizes(channels, x.size(-2), x.size(-1), depth.slide.output));
+  };
+  // Growing before shrinking would make a tensor that is larger than both the input and the result.
+  const Tensor wide = widened(input);
+  if (area > input_area && depth.slide.output < depth.slide.input) {
+    const Dims result = result_sizes(channels, rows, columns, depth.slide.output);
+    return resample(operation, along_depth(wide), planes, result).to(input.dtype());
+  }
+  return along_depth(resample(operation, wide, planes, flat)).to(input.dtype());
+}
+
+void check_room(const char* operation, IntArrayRef sizes, const Tensor& like) {
+  if (checked_numel(operation, sizes) > Slide::kLargest) {
+    make_tensor(operation, sizes, like.dtype(), like.device());
+  }
 }
 
 void list_window(Attributes& attributes, const Slide& rows, const Slide& columns) {

@@ -56,6 +56,10 @@ Tensor resample(const char* operation, const Tensor& input, const kernels::Resam
 Tensor pad_with_copies(const char* operation, kernels::Sources::Kind kind, const Tensor& self,
                        IntArrayRef widths);
 
+/// Throws if there is no room for a result of these sizes, with the dtype and device of `like`.
+/// Otherwise the steps towards an absurd result could fill the memory before one of them fails.
+void check_room(const char* operation, IntArrayRef sizes, const Tensor& like);
+
 /// Shows the window of a convolution or a pooling to observers.
 void list_window(Attributes& attributes, const kernels::Slide& rows, const kernels::Slide& columns);
 

@@ -28,6 +28,11 @@ void add_rare_function_rows(Rows& rows) {
   rows.add("threshold/fraction", {kinks}, BOTH_FUNCTIONS(threshold, -1.5, 9))
       .only("i64")
       .differs("i64", "libtorch truncates the threshold, and so replaces -1");
+  // 0.3 is no 16-bit float, so it matters whether the limit is rounded before the comparison.
+  rows.add("threshold/rounded", {small}, CALL(torch::threshold(torch::full_like(x, 0.3), 0.3, 5)))
+      .only("f16, bf16");
+  rows.add("hardshrink/rounded", {small}, CALL(torch::hardshrink(torch::full_like(x, 0.3), 0.3)))
+      .only("f16, bf16");
   rows.add("hardshrink", {grid}, WITH_METHOD(hardshrink, 0.95))
       .only(kFloats)
       .edges("f32")
@@ -133,6 +138,9 @@ void add_rare_dropout_rows(Rows& rows) {
   rows.add("dropout3d/unbatched", {sample({5, 2, 1, 2})},
            BOTH_FUNCTIONALS(dropout3d, F::Dropout3dFuncOptions()))
       .only("f64");
+  rows.add("Dropout2d/matrix", {sample({4, 3})}, CALL(nn::Dropout2d()(x)))
+      .only("f32")
+      .differs("f32", "libtorch drops whole rows; Python drops elements, as we do");
   rows.add("Dropout3d", {volumes}, CALL(nn::Dropout3d(0.4)(x))).only("f32");
   rows.add("AlphaDropout", {small}, CALL(nn::AlphaDropout(0.25)(x))).only("f32").contiguous_only();
   rows.add("FeatureAlphaDropout", {volumes}, CALL(nn::FeatureAlphaDropout()(x))).only("f32");

@@ -49,6 +49,12 @@ void add_conv3d_rows(Rows& rows) {
   add_module(
       "Conv3d/same", {1, 1, 3, 2, 2},
       CALL(MODULE(nn::Conv3d(nn::Conv3dOptions(1, 2, 2).padding(torch::kSame).bias(false)))(x)));
+  rows.add("Conv3d/same_replicate", {sample({1, 1, 3, 2, 3}), nudges()},
+           CALL(MODULE(nn::Conv3d(nn::Conv3dOptions(1, 1, {3, 1, 1})
+                                      .padding(torch::kSame)
+                                      .padding_mode(torch::kReplicate)))(x)))
+      .only("f64")
+      .differs("f64, f64 grad", "libtorch pads the axes in reverse, and so changes the size");
   add_module("ConvTranspose3d", {1, 2, 2, 1, 2}, CALL(MODULE(nn::ConvTranspose3d(2, 1, 2))(x)));
   add_module("ConvTranspose3d/output_size", {1, 1, 2, 1, 2},
              CALL(MODULE(nn::ConvTranspose3d(nn::ConvTranspose3dOptions(1, 1, 2).stride(2)))
@@ -129,6 +135,8 @@ void add_rare_average_rows(Rows& rows) {
   add("AvgPool3d", {1, 1, 3, 2, 2},
       CALL(nn::AvgPool3d(nn::AvgPool3dOptions(2).stride(1).divisor_override(3))(x)));
   add("adaptive_avg_pool3d", {kN, 1, 5, 2, 3}, CALL(torch::adaptive_avg_pool3d(x, {3, 3, 2})));
+  add("adaptive_avg_pool3d/depth_first", {2, 5, 2, 1},
+      CALL(torch::adaptive_avg_pool3d(x, {2, 3, 2})));
   add("adaptive_avg_pool3d/global", {2, 2, 2, 3}, CALL(torch::adaptive_avg_pool3d(x, {1, 1, 1})));
   add("AdaptiveAvgPool3d", {1, 3, 2, 3},
       CALL(nn::AdaptiveAvgPool3d(nn::AdaptiveAvgPool3dOptions({2, std::nullopt, 1}))(x)));

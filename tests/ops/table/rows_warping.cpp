@@ -146,6 +146,8 @@ void add_patch_rows(Rows& rows) {
   add("PixelUnshuffle", {1, 6, 3}, CALL(nn::PixelUnshuffle(3)(x)));
   add("channel_shuffle", {2, 6, 1, 2}, CALL(torch::channel_shuffle(x, 2))).only("u8, f64");
   add("channel_shuffle/misfit", {1, 3, 2}, CALL(torch::channel_shuffle(x, 2)));
+  add("local_response_norm/wide", {1, 2, 2},
+      CALL(F::local_response_norm(x, F::LocalResponseNormFuncOptions(8).alpha(0.7))));
   add("local_response_norm", {2, 5, 2},
       CALL(F::local_response_norm(x, F::LocalResponseNormFuncOptions(4).alpha(0.7).beta(0.6).k(2))))
       .only(kFloats);

@@ -3,6 +3,8 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/pooling.h>
 
+#include <algorithm>
+
 #include "ops/src/autocast.h"
 #include "ops/src/layers/spatial.h"
 
@@ -50,10 +52,13 @@ Tensor local_response_norm(const Tensor& input, const LocalResponseNormFuncOptio
   }
   if (input.numel() == 0) return input.clone();
 
-  // Each sample is an image with a row for each channel.
+  // Each sample is an image with a row for each channel. No window needs more zeros than that.
   const Tensor x = detail::widened(input);
-  const Tensor squares = constant_pad_nd(x.square().flatten(2), {0, 0, size / 2, (size - 1) / 2});
-  const Tensor means = spoolgrad::avg_pool2d(squares, {size, 1}, 1).view(x.sizes());
+  const int64_t before = std::min(size / 2, x.size(1)), after = std::min((size - 1) / 2, x.size(1));
+  const Tensor squares = constant_pad_nd(x.square().flatten(2), {0, 0, before, after});
+  const Tensor means =
+      spoolgrad::avg_pool2d(squares, {before + 1 + after, 1}, 1, 0, false, true, size)
+          .view(x.sizes());
   return x.div(means.mul(options.alpha()).add(options.k()).pow(options.beta())).to(input.dtype());
 }
 

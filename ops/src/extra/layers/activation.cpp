@@ -8,6 +8,7 @@
 #include "ops/src/elementwise/in_floating.h"
 #include "ops/src/extra/layers/overwrite.h"
 #include "ops/src/forms.h"
+#include "ops/src/operation.h"
 
 namespace spoolgrad {
 namespace {
@@ -18,6 +19,11 @@ double finite_option(const char* name, const char* option, const Scalar& value) 
   SPOOLGRAD_REQUIRE(!value.isComplex() && std::isfinite(value.toDouble()), name, option, " is ",
                     value, " but must be real and finite");
   return value.toDouble();
+}
+
+/// Where |x| <= limit. As in PyTorch, the limit is first rounded to the floating dtype of x.
+Tensor is_within(const Tensor& x, double limit) {
+  return (x.is_floating_point() ? x.detach() : x.to(TensorOptions().dtype())).abs().le(limit);
 }
 
 /// A drawn slope for each element that is not positive, and 1 for the others.
@@ -44,13 +50,13 @@ Tensor threshold(const Tensor& self, const Scalar& threshold, const Scalar& valu
                     "the input must hold real numbers, not ", self.dtype());
   SPOOLGRAD_REQUIRE(!threshold.isComplex(), name, "the threshold must be real, not ", threshold);
   detail::check_fits(name, value, self.dtype());
-  return self.masked_fill(self.le(threshold), value);
+  return self.masked_fill(detail::widened(self.detach()).le(threshold), value);
 }
 
 Tensor hardshrink(const Tensor& self, const Scalar& lambd) {
   const double limit = finite_option("hardshrink", "lambda", lambd);
   return in_floating("hardshrink", self,
-                     [&](const Tensor& x) { return x.masked_fill(x.detach().abs().le(limit), 0); });
+                     [&](const Tensor& x) { return x.masked_fill(is_within(self, limit), 0); });
 }
 SPOOLGRAD_METHOD(hardshrink, (const Scalar& lambd), (lambd))
 
@@ -58,7 +64,7 @@ Tensor softshrink(const Tensor& self, const Scalar& lambd) {
   const double limit = finite_option("softshrink", "lambda", lambd);
   SPOOLGRAD_REQUIRE(limit >= 0, "softshrink", "lambda is ", limit, " but must be 0 or more");
   return in_floating("softshrink", self, [&](const Tensor& x) {
-    return x.sub(x.detach().sign(), limit).masked_fill(x.detach().abs().le(limit), 0);
+    return x.sub(x.detach().sign(), limit).masked_fill(is_within(self, limit), 0);
   });
 }
 

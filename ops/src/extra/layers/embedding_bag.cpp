@@ -10,6 +10,7 @@
 
 #include "core/src/dtypes.h"
 #include "ops/src/checks.h"
+#include "ops/src/extra/statistics/scan.h"
 #include "ops/src/index/take_put.h"
 
 // An index that counts for nothing goes to one more bag, the spare, which is cut off at the end.
@@ -20,23 +21,10 @@ namespace {
 
 constexpr const char* kEmbeddingBag = "embedding_bag";
 
-/// Replaces each row by the maximum of its bag's rows so far. This is the Brent-Kung scan, which
-/// takes linear work in 2 log n rounds.
-void scan_bag_maxima(const Tensor& rows, const Tensor& bag_of) {
-  const int64_t count = rows.size(0);
-  // Every other row of those `gap` apart takes in the one before it.
-  const auto merge = [&](int64_t first, int64_t gap) {
-    if (first >= count) return;
-    const auto later = [&](const Tensor& x) { return x.slice(0, first, count, 2 * gap); };
-    const auto earlier = [&](const Tensor& x) {
-      return x.slice(0, first - gap, count - gap, 2 * gap);
-    };
-    const Tensor is_same_bag = later(bag_of).eq(earlier(bag_of)).unsqueeze(1);
-    later(rows).copy_(later(rows).maximum(earlier(rows)).where(is_same_bag, later(rows)));
-  };
-  int64_t gap = 1;
-  for (; gap < count; gap *= 2) merge(2 * gap - 1, gap);
-  for (; gap > 0; gap /= 2) merge(3 * gap - 1, gap);
+/// A step of the running maximum that starts afresh in each bag. The tags are the bags.
+ScanState max_within_bag(const ScanState& earlier, const ScanState& later) {
+  return {later.values.maximum(earlier.values).where(later.tags.eq(earlier.tags), later.values),
+          later.tags};
 }
 
 /// For each bag and column, the first of `rows` that holds the maximum; or their count, if the bag
@@ -45,12 +33,12 @@ Tensor find_bag_maxima(const Tensor& rows, const Tensor& bag_of, const Tensor& i
                        const Tensor& ends, int64_t bags) {
   const int64_t count = rows.size(0);
   const Tensor skipped = is_skipped.unsqueeze(1);
-  const Tensor so_far = rows.masked_fill(skipped, -INFINITY);
-  scan_bag_maxima(so_far, bag_of);
-  const Tensor maxima = so_far.index_select(0, ends.index_select(0, bag_of).sub(1));
+  const Tensor maxima =
+      scan({rows.masked_fill(skipped, -INFINITY), bag_of.unsqueeze(1)}, 0, max_within_bag)
+          .values.index_select(0, ends.index_select(0, bag_of).sub(1));
   const Tensor wins = rows.eq(maxima).logical_or(rows.isnan()).logical_and(skipped.logical_not());
   // The last write to a position stays, so the rows go in reverse.
-  const Tensor places = bag_of.unsqueeze(1).where(wins, bags).flip(0);
+  const Tensor places = bag_of.flip(0).unsqueeze(1).where(wins.flip(0), bags);
   const Tensor numbers = arange(count - 1, -1, -1, bag_of.options()).unsqueeze(1);
   return bag_of.new_full({bags + 1, rows.size(1)}, count)
       .scatter_(0, places, numbers.expand_as(places))

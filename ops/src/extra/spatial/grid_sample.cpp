@@ -20,7 +20,7 @@ namespace {
 enum class GridInterpolation : uint8_t { kBilinear, kNearest, kBicubic };
 enum class GridPadding : uint8_t { kZeros, kBorder, kReflection };
 
-/// One neighbour of each point. `outside` is undefined unless the padding is zeros.
+/// One neighbour of each point. One that lies `outside` the input counts as 0.
 struct GridTap {
   Tensor index, weight, outside;
 };
@@ -57,7 +57,7 @@ struct GridAxis {
   GridTap tap(const Tensor& pixel, Tensor weight) const {
     const Tensor index = pixel.detach().nan_to_num().to(kInt64);
     const Tensor inside = index.clamp(0, size - 1);
-    return {inside, std::move(weight), padding == GridPadding::kZeros ? inside != index : Tensor()};
+    return {inside, std::move(weight), inside != index};
   }
 
   std::vector<GridTap> taps(const Tensor& coordinate, GridInterpolation interpolation) const {
@@ -85,15 +85,14 @@ struct GridAxis {
 void add_samples(Tensor& sum, const Tensor& input, const Tensor& pixels,
                  const std::vector<std::vector<GridTap>>& axes, size_t axis, const GridTap& tap) {
   if (axis == axes.size()) {
-    Tensor values = pixels.gather(2, tap.index.expand({-1, pixels.size(1), -1}));
-    if (tap.outside.defined()) values = values.masked_fill(tap.outside, 0);
+    const Tensor values =
+        pixels.gather(2, tap.index.expand({-1, pixels.size(1), -1})).masked_fill(tap.outside, 0);
     sum = sum.defined() ? sum.addcmul(values, tap.weight) : values * tap.weight;
     return;
   }
   for (const GridTap& next : axes[axis]) {
     const GridTap product{next.index.add(tap.index, input.size(static_cast<int64_t>(axis) + 2)),
-                          tap.weight * next.weight,
-                          tap.outside.defined() ? tap.outside | next.outside : Tensor()};
+                          tap.weight * next.weight, tap.outside | next.outside};
     add_samples(sum, input, pixels, axes, axis + 1, product);
   }
 }
@@ -153,6 +152,7 @@ Tensor affine_points(const char* operation, const Tensor& theta, IntArrayRef siz
                     "for the size ", size, " theta must be ", IntArrayRef(expected), ", not ",
                     theta.sizes());
   check_floating(operation, theta.dtype());
+  check_room(operation, {size[0], checked_numel(operation, size.slice(2)), dims}, theta);
 
   // Sums that broadcast, and no matrix product, which autocast or TF32 would make too coarse.
   Tensor columns = widened(theta);

@@ -64,6 +64,8 @@ Tensor to_patches(const char* operation, const Tensor& self, IntArrayRef kernel_
   const Spatial in(operation, self, 2);
   const auto [rows, columns] =
       patch_slides(operation, {in.extent[0], in.extent[1]}, kernel_size, dilation, padding, stride);
+  check_room(operation,
+             {in.batch, in.channels, rows.taps, columns.taps, rows.output, columns.output}, self);
   // Widened, so that the gradients of overlapping windows add up in float32.
   const Tensor padded = constant_pad_nd(
       widened(self), {columns.padding, columns.padding, rows.padding, rows.padding});
@@ -92,6 +94,7 @@ Tensor from_patches(const char* operation, const Tensor& self, IntArrayRef outpu
       "output_size ", output_size, " has ", rows.output, " by ", columns.output,
       " windows, so input ", self.sizes(), " must be [N, C * ", taps, ", ", windows,
       "], with or without N");
+  check_room(operation, {self.numel() / windows / taps, rows.input, columns.input}, self);
   // [C, kH, kW, rows, columns] becomes [C, kH * rows, kW * columns].
   Tensor image = widened(self)
                      .unflatten(-2, {self.size(-2) / taps, rows.taps, columns.taps})

@@ -59,13 +59,15 @@ std::tuple<Tensor, Tensor> adaptive_max_pool(const char* operation, int64_t dims
                                              const Tensor& self, IntArrayRef output_size) {
   const Spatial in(operation, self, dims);
   const PerAxis output = in.per_axis("output_size", output_size, 1);
+  check_room(operation, in.result_sizes(in.channels, output[0], output[1], output[kDepthAxis]),
+             self);
   const TensorOptions integers = self.options().dtype(kInt64);
   Tensor laid_out = self;
   Tensor origins;  // the index in `self` of each element of a channel of `laid_out`
   Slides slides;
   for (const int axis : {0, 1, kDepthAxis}) {
     const int64_t size = in.extent[axis], count = output[axis];
-    const int64_t longest = (size + count - std::gcd(size, count) + count - 1) / count;
+    const int64_t longest = (size - std::gcd(size, count) + count - 1) / count + 1;
     slides[axis] = {.input = count * longest, .output = count, .taps = longest, .stride = longest};
     if (size % count == 0) continue;
 
