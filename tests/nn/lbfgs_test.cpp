@@ -103,6 +103,18 @@ TEST(Lbfgs, MovesComplexMixedStridedAndRepeatedParameters) {
   EXPECT_CLOSE(unused, ones({2}));
 }
 
+TEST(Lbfgs, LeavesAParameterAloneOnceItIsFrozen) {
+  const Tensor x = start(), y = start();
+  LBFGS optimizer(Tensors{x, y}, wolfe().max_iter(3));
+  const auto loss = [&] { return bowl(x + y) + bowl(x); };
+  step_on(optimizer, loss);
+  const Tensor frozen = y.requires_grad_(false).clone();
+  const auto before = step_on(optimizer, loss).item<double>();
+  EXPECT_SAME_BITS(y, frozen);
+  EXPECT_LT(loss().item<double>(), before);
+  for (Tensor& each : optimizer.parameters()) EXPECT_TRUE(each.is_leaf());
+}
+
 TEST(Lbfgs, AnErrorLeavesParametersAndStateAsTheyWere) {
   for (const LBFGSOptions& options : {LBFGSOptions(), wolfe()}) {
     const Tensor x = start();

@@ -28,6 +28,16 @@ struct WithContainersImpl : nn::Cloneable<WithContainersImpl> {
 };
 SPOOLGRAD_MODULE(WithContainers);
 
+TEST(ModuleHolder, IndexesACustomContainerByReference) {
+  struct Pair : nn::Module {
+    nn::Linear& operator[](int index) { return layers[index]; }
+    nn::Linear layers[2] = {nullptr, nullptr};
+  };
+  const nn::ModuleHolder<Pair> pair;
+  pair[1] = nn::Linear(1, 1);
+  EXPECT_FALSE(pair->layers[1].is_empty());
+}
+
 TEST(ParameterList, GrowsAndKeepsRequiresGrad) {
   const Tensor trained = ones({2}).requires_grad_(), fixed = zeros({1});
   const nn::ParameterList list(trained, fixed);

@@ -72,6 +72,21 @@ TEST(StatefulDataset, IsResetAndReadToItsEndByAnyNumberOfWorkers) {
   }
 }
 
+TEST(StatefulDataset, IsNotOneThatTakesIndices) {
+  using Maybe = std::optional<size_t>;
+  struct Odd : datasets::BatchDataset<Odd, Maybe> {
+    Maybe get_batch(ArrayRef<size_t> at) override {
+      return at[0] % 2 == 1 ? Maybe(at[0]) : Maybe();
+    }
+    std::optional<size_t> size() const override { return 4; }
+  };
+  const transforms::BatchLambda<Maybe, size_t> or_nine([](Maybe x) { return x.value_or(9); });
+  const auto plain = make_data_loader<samplers::SequentialSampler>(Odd());
+  const auto mapped = make_data_loader<samplers::SequentialSampler>(Odd().map(or_nine));
+  EXPECT_THAT(std::vector(plain->begin(), plain->end()), ElementsAre(Maybe(), 1, Maybe(), 3));
+  EXPECT_THAT(std::vector(mapped->begin(), mapped->end()), ElementsAre(9, 1, 9, 3));
+}
+
 /// Each batch says which copy it comes from; 0 is the original.
 struct Copied : datasets::BatchDataset<Copied, int> {
   Copied() = default;

@@ -38,12 +38,16 @@ void JobSource::save(serialize::OutputArchive& /*archive*/) const { fail_to_save
 void JobSource::load(serialize::InputArchive& /*archive*/) { fail_to_save(); }
 
 OrderedDict<std::string, Tensor> save_place(const LoaderState& loader) {
+  const LoaderPlace& place = loader.place;
+  const bool is_in_pass = place.is_in_pass && loader.look != LoaderState::kAtNewPass;
+  SPOOLGRAD_REQUIRE(
+      !loader.source->is_stateful() || !is_in_pass || place.unused.empty(), "DataLoader",
+      "its position is unknown, since the stateful dataset is read ahead of the loop; ",
+      "save it between passes, or use no workers");
+
   serialize::OutputArchive sampler, all;
   loader.source->save(sampler);
   all.write("sampler", sampler);
-
-  const LoaderPlace& place = loader.place;
-  const bool is_in_pass = place.is_in_pass && loader.look != LoaderState::kAtNewPass;
   all.write("is_in_pass", full({}, is_in_pass, kBool));
   all.write("seed", full({}, place.seed, kInt64));
   all.write("jobs_made", full({}, place.jobs_made, kInt64));
@@ -72,6 +76,7 @@ void load_place(LoaderState& loader, const OrderedDict<std::string, Tensor>& sav
 
   serialize::InputArchive sampler;
   serialize::InputArchive(saved).read("sampler", sampler);
+  if (loader.workers && loader.source->is_stateful()) loader.workers->cancel();
   loader.source->load(sampler);
   loader.place = std::move(place);
   loader.resumes = true;

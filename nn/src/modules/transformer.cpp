@@ -8,12 +8,7 @@
 namespace spoolgrad::nn {
 namespace {
 
-TransformerEncoderLayerImpl& as_layer(Module& module) {
-  auto* layer = module.as<TransformerEncoderLayer>();
-  SPOOLGRAD_REQUIRE(layer != nullptr, "TransformerEncoder", "its layers include a ", module.name(),
-                    ", but each must be a TransformerEncoderLayer");
-  return *layer;
-}
+constexpr const char* kEncoder = "TransformerEncoder";
 
 auto fixed_options(const TransformerEncoderOptions& options) {
   return std::to_array<FixedOption>({{"num_layers", options.num_layers()},
@@ -33,40 +28,19 @@ TransformerEncoderLayerImpl::TransformerEncoderLayerImpl(TransformerEncoderLayer
 
 Tensor TransformerEncoderLayerImpl::forward(const Tensor& src, const Tensor& src_mask,
                                             const Tensor& src_key_padding_mask, bool is_causal) {
-  const auto attend = [&](const Tensor& x) {
-    return dropout1(std::get<0>(self_attn(x, x, x, src_key_padding_mask, /*need_weights=*/false,
-                                          src_mask, /*average_attn_weights=*/true, is_causal)));
-  };
-  const auto feed_forward = [&](const Tensor& x) {
-    const Tensor hidden =
-        detail::activate("TransformerEncoderLayer", options.activation(), linear1(x));
-    return dropout2(linear2(dropout(hidden)));
-  };
+  const auto attend =
+      detail::attention_block(self_attn, nullptr, src_mask, src_key_padding_mask, is_causal);
+  const auto feed_forward = detail::feed_forward_block("TransformerEncoderLayer", *this);
   return run_forward(std::tie(src, src_mask, src_key_padding_mask), [&] {
     check_fixed(*this, built_options_, detail::fixed_block_options(options));
-    if (options.norm_first()) {
-      const Tensor x = src.add(attend(norm1(src)));
-      return x.add(feed_forward(norm2(x)));
-    }
-    const Tensor x = norm1(src.add(attend(src)));
-    return norm2(x.add(feed_forward(x)));
+    const Tensor x = detail::residual(*this, src, norm1, dropout1, attend);
+    return detail::residual(*this, x, norm2, dropout2, feed_forward);
   });
 }
 
 void TransformerEncoderLayerImpl::reset() {
-  const int64_t width = options.d_model();
-  const auto attention = MultiheadAttentionOptions(width, options.nhead())
-                             .dropout(options.dropout())
-                             .batch_first(options.batch_first());
-  const auto normalisation = LayerNormOptions({width}).eps(options.layer_norm_eps());
-  self_attn = register_module("self_attn", MultiheadAttention(attention));
-  linear1 = register_module("linear1", Linear(width, options.dim_feedforward()));
-  dropout = register_module("dropout", Dropout(options.dropout()));
-  linear2 = register_module("linear2", Linear(options.dim_feedforward(), width));
-  norm1 = register_module("norm1", LayerNorm(normalisation));
-  norm2 = register_module("norm2", LayerNorm(normalisation));
-  dropout1 = register_module("dropout1", Dropout(options.dropout()));
-  dropout2 = register_module("dropout2", Dropout(options.dropout()));
+  self_attn = register_module("self_attn", detail::make_attention(options));
+  detail::register_blocks(*this, {&norm1, &norm2}, {&dropout1, &dropout2});
   built_options_ = values_of(detail::fixed_block_options(options));
 }
 
@@ -104,22 +78,22 @@ Tensor TransformerEncoderImpl::forward(const Tensor& src, const Tensor& src_mask
     check_fixed(*this, built_options_, fixed_options(options));
     Tensor x = src;
     for (const auto& layer : *layers) {
-      x = as_layer(*layer).forward(x, src_mask, src_key_padding_mask, is_causal);
+      x = detail::as_layer<TransformerEncoderLayerImpl>(kEncoder, *layer)
+              .forward(x, src_mask, src_key_padding_mask, is_causal);
     }
     return norm.is_empty() ? x : norm.forward(x);
   });
 }
 
 void TransformerEncoderImpl::reset() {
-  detail::register_stack("TransformerEncoder", *this, *options.encoder_layer());
+  detail::register_stack(kEncoder, *this, *options.encoder_layer());
   built_options_ = values_of(fixed_options(options));
 }
 
 void TransformerEncoderImpl::reset_parameters() {
-  for (const auto& layer : *layers) as_layer(*layer).reset_parameters();
-  detail::reset_norm(*this);
+  detail::reset_stack<TransformerEncoderLayerImpl>(kEncoder, *this);
 }
 
-void TransformerEncoderImpl::pretty_print(std::ostream& out) const { out << "TransformerEncoder"; }
+void TransformerEncoderImpl::pretty_print(std::ostream& out) const { out << kEncoder; }
 
 }  // namespace spoolgrad::nn

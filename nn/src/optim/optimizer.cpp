@@ -171,8 +171,7 @@ Optimizer::StateMap& Optimizer::state() {
   return const_cast<StateMap&>(std::as_const(*this).state());
 }
 
-// NOLINTNEXTLINE(readability-const-return-type)
-const std::vector<Tensor> Optimizer::parameters() const {
+std::vector<Tensor> Optimizer::parameters() const {
   std::vector<Tensor> all;
   for (const OptimizerParamGroup& group : param_groups_) {
     all.insert(all.end(), group.params().begin(), group.params().end());

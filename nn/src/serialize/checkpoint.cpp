@@ -3,6 +3,7 @@
 #include <spoolgrad/nn/io/checkpoint.h>
 #include <spoolgrad/ops/creation.h>
 
+#include "nn/src/serialize/load_optimizer.h"
 #include "nn/src/serialize/parameter_names.h"
 
 namespace spoolgrad {
@@ -82,21 +83,35 @@ Checkpoint& Checkpoint::add_number(std::string name, const std::function<Scalar(
       [set](const Tensor& saved) { set(saved.item()); });
 }
 
+Checkpoint& Checkpoint::add_archived(std::string name,
+                                     const std::function<void(serialize::OutputArchive&)>& write,
+                                     const std::function<void(serialize::InputArchive&)>& read) {
+  // A state may be empty before the first step. The mark tells that from a part that was not saved.
+  constexpr const char* kEmptyMark = "<empty>";
+  const auto get = [write] {
+    serialize::OutputArchive archive;
+    write(archive);
+    if (archive.tensors().is_empty()) archive.write(kEmptyMark, empty({0}));
+    return archive.tensors();
+  };
+  const auto set = [read](StateDict state) {
+    if (state.contains(kEmptyMark)) state.erase(kEmptyMark);
+    serialize::InputArchive archive(std::move(state));
+    read(archive);
+  };
+  get();  // what cannot be saved says so now, and not after hours of training
+  return add_part(std::move(name), {get, set});
+}
+
 Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
   if (auto* fused = dynamic_cast<optim::FusedOptimizer*>(&optimizer)) {
     return add(std::move(name), *fused);
   }
-  const auto get = [&optimizer] {
-    serialize::OutputArchive archive;
-    optimizer.save(archive);
-    return archive.tensors();
-  };
-  const auto set = [&optimizer](const StateDict& state) {
-    serialize::InputArchive archive(state);
-    optimizer.load(archive);
-  };
-  get();  // an optimizer that cannot be saved says so now, and not after hours of training
-  return add_part(std::move(name), {get, set});
+  return add_archived(
+      std::move(name), [&optimizer](serialize::OutputArchive& to) { optimizer.save(to); },
+      [&optimizer](serialize::InputArchive& from) {
+        detail::load_optimizer(optimizer, from.tensors());
+      });
 }
 
 Checkpoint& Checkpoint::add(std::string name, Tensor& tensor) {
@@ -178,17 +193,20 @@ void Checkpoint::restore(const StateDict& state, bool has_places) {
   }
 
   size_t current = 0;
+  // Returns the parts that refuse their own old state, as a load() of the program's may.
   const auto roll_back = [&] {
+    std::vector<std::string> changed;
     // A part that fails may be half loaded. If it cannot be written at all, it has not changed.
     for (size_t i = current + 1; i-- > 0;) {
       const Change& change = changes[i];
       try {
         change.part.set(change.before);
-      } catch (const Error&) {
-        if (i != current) throw;
+      } catch (const std::exception&) {
+        if (i != current) changed.push_back(change.name);
       }
       if (change.part.resume_flag != nullptr) *change.part.resume_flag = change.resumed;
     }
+    return changed;
   };
   try {
     for (; current < changes.size(); ++current) {
@@ -197,8 +215,9 @@ void Checkpoint::restore(const StateDict& state, bool has_places) {
       part.set(part.optimizer ? names.renumbered(own, *part.optimizer, state) : own);
     }
   } catch (const Error& error) {
-    roll_back();
-    detail::fail_in("Checkpoint", "nothing was loaded, because the saved '", changes[current].name,
+    const std::vector<std::string> changed = roll_back();
+    detail::fail_in("Checkpoint", "nothing", changed.empty() ? "" : " but " + quoted_list(changed),
+                    " was loaded, because the saved '", changes[current].name,
                     "' does not fit: ", error.what());
   } catch (...) {
     roll_back();

@@ -9,6 +9,7 @@
 #include "nn/src/formats/input_file.h"
 #include "nn/src/formats/safetensors.h"
 #include "nn/src/module_conversion.h"
+#include "nn/src/serialize/load_optimizer.h"
 
 namespace spoolgrad {
 namespace {
@@ -196,8 +197,8 @@ void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Devic
                         "; move the model first, or pass no device");
     }
   }
-  serialize::InputArchive archive(read("optimizer", from).tensors);
-  naming_source(from, [&] { optimizer.load(archive); });
+  const NamedTensors state = read("optimizer", from).tensors;
+  naming_source(from, [&] { detail::load_optimizer(optimizer, state); });
 }
 
 void load(Checkpoint& checkpoint, const LoadFrom& from) {

@@ -65,11 +65,13 @@ class ModuleHolder {
         [&]() -> decltype(auto) { return module.forward(std::forward<Inputs>(inputs)...); });
   }
 
-  /// Indexes a container. The result is a handle, so `list[0] = x` writes to a parameter's
-  /// elements.
+  /// Indexes a container. As in libtorch, a tensor comes as a new handle, so `list[0] = x` writes
+  /// to its elements.
   template <class Index>
-  auto operator[](Index&& index) const {
-    return (*get())[std::forward<Index>(index)];
+  decltype(auto) operator[](Index&& index) const {
+    using Item = decltype((*get())[std::forward<Index>(index)]);
+    using Result = std::conditional_t<std::is_same_v<std::decay_t<Item>, Tensor>, Tensor, Item>;
+    return static_cast<Result>((*get())[std::forward<Index>(index)]);
   }
 
   /// Prints the module and its children.

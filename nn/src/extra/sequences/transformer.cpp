@@ -44,8 +44,8 @@ AnyModule usual_half(const TransformerOptions& options, int64_t num_layers) {
                          .layer_norm_eps(options.layer_norm_eps())
                          .batch_first(options.batch_first())
                          .norm_first(options.norm_first());
-  const LayerNorm norm(LayerNormOptions({options.d_model()}).eps(options.layer_norm_eps()));
-  return AnyModule(Half(HalfOptions(layer, num_layers).norm(AnyModule(norm))));
+  return AnyModule(
+      Half(HalfOptions(layer, num_layers).norm(AnyModule(detail::make_norm(options)))));
 }
 
 void check_source_and_target(const TransformerOptions& options, const Tensor& src,

@@ -54,6 +54,8 @@ Tensor FlatParameters::gradient() const {
 void FlatParameters::move(double distance, const Tensor& direction) const {
   int64_t start = 0;
   for (size_t i = 0; i < parameters_.size(); start += lengths_[i++]) {
+    // The history would go on moving a parameter that has been frozen since.
+    if (!parameters_[i].requires_grad() && !parameters_[i].grad().defined()) continue;
     const Tensor target = real_parts(parameters_[i]);
     target.add_(direction.narrow(0, start, lengths_[i]).view(target.sizes()), distance);
   }

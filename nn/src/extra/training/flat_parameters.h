@@ -20,7 +20,7 @@ class FlatParameters {
 
   /// A copy of the gradients, with zeros where there is none.
   Tensor gradient() const;
-  /// Adds `distance * direction` to the parameters.
+  /// Adds `distance * direction` to the parameters that are not frozen.
   void move(double distance, const Tensor& direction) const;
 
   std::vector<Tensor> copy_values() const;

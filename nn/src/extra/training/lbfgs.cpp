@@ -175,8 +175,8 @@ void fit_state(LBFGSParamState& state, const FlatParameters& parameters) {
   if (state.n_iter() == 0) return;
   const auto fit = [&](Tensor& part, int64_t count) {
     SPOOLGRAD_REQUIRE(part.defined() && part.numel() == count, kLbfgsStep,
-                      "the state does not fit ", "parameters of ", parameters.length(),
-                      " numbers; call state().clear() ", "after changing them");
+                      "the state does not fit parameters of ", parameters.length(),
+                      " numbers; call state().clear() after changing them");
     part = part.to(parameters.options());
   };
   SPOOLGRAD_REQUIRE(

@@ -58,11 +58,12 @@ void write_lbfgs_state(OutputArchive& archive, const std::string& prefix,
   write("d", state.d());
   write("prev_flat_grad", state.prev_flat_grad());
   write("H_diag", state.H_diag());
-  for (size_t i = 0; i < state.old_dirs().size(); ++i)
-    write(str("old_dirs.", i), state.old_dirs()[i]);
-  for (size_t i = 0; i < state.old_stps().size(); ++i)
-    write(str("old_stps.", i), state.old_stps()[i]);
-  for (size_t i = 0; i < state.ro().size(); ++i) write(str("ro.", i), state.ro()[i]);
+  const auto write_list = [&](const char* name, const std::deque<Tensor>& list) {
+    for (size_t i = 0; i < list.size(); ++i) write(str(name, '.', i), list[i]);
+  };
+  write_list("old_dirs", state.old_dirs());
+  write_list("old_stps", state.old_stps());
+  write_list("ro", state.ro());
 }
 
 LBFGSParamState read_lbfgs_state(StateReader& reader, const std::string& prefix, int64_t length,

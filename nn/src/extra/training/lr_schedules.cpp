@@ -153,7 +153,7 @@ std::vector<double*> OneCycleLR::momenta() const {
       return std::string_view(slot.name) == "momentum" || std::string_view(slot.name) == "betas.0";
     });
     SPOOLGRAD_REQUIRE(found != slots.end(), kOneCycle,
-                      "it can cycle the momentum of SGD, RMSprop, ", "Adam and AdamW, but not of ",
+                      "it can cycle the momentum of SGD, RMSprop, Adam and AdamW, but not of ",
                       detail::type_name(typeid(options)), "; set cycle_momentum(false)");
     all.push_back(found->number);
   }
@@ -170,8 +170,9 @@ ScheduleState OneCycleLR::state_dict() const {
 
 void OneCycleLR::load_state_dict(const ScheduleState& saved) {
   ScheduleState common, own;
-  for (const auto& entry : saved)
+  for (const auto& entry : saved) {
     (entry.key() == kMomentumKey ? own : common).insert(entry.key(), *entry);
+  }
   const std::vector<double*> places = momenta();
   detail::StateReader reader(own);
   const auto values = reader.copy(kMomentumKey, {std::ssize(places)}, kFloat64).to_vector<double>();

@@ -80,6 +80,16 @@ std::vector<Tensor> own_tensors(const char* operation, const AverageState& state
   return tensors;
 }
 
+/// The averages follow a model that was moved or converted.
+void follow_conversions(AverageState& state, const std::vector<Tensor>& weights) {
+  state.count = state.count.to(weights[0].device());
+  state.share = state.share.to(weights[0].device());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    Tensor& average = state.entries[i].average;
+    if (average.defined()) average = average.to(weights[i].device(), average_dtype(weights[i]));
+  }
+}
+
 void write_averages(const char* operation, const AverageState& state,
                     const std::vector<Tensor>& targets) {
   const NoGradGuard no_grad;
@@ -137,13 +147,7 @@ void Ema::update() {
                     "weights; end the scope of apply() first");
   const std::vector<Tensor> weights = own_tensors(kUpdate, own);
   const NoGradGuard no_grad;
-  // The averages follow a model that was converted.
-  own.count = own.count.to(weights[0].device());
-  own.share = own.share.to(weights[0].device());
-  for (size_t i = 0; i < weights.size(); ++i) {
-    Tensor& average = own.entries[i].average;
-    if (average.defined()) average = average.to(weights[i].device(), average_dtype(weights[i]));
-  }
+  follow_conversions(own, weights);
 
   Tensor share;
   for (size_t i = 0; i < weights.size(); ++i) {
@@ -229,7 +233,8 @@ nn::StateDict Ema::state_dict() const {
 }
 
 void Ema::load_state_dict(const nn::StateDict& saved) {
-  const AverageState& own = state("load_state_dict");
+  AverageState& own = state("load_state_dict");
+  follow_conversions(own, own_tensors("load_state_dict", own));
   detail::StateReader reader(saved);
   const int64_t count = reader.count("n_averaged");
   std::vector<Tensor> values;

@@ -8,9 +8,10 @@
 
 void spoolgrad::detail::check_replicas(size_t size, size_t num_replicas, size_t rank) {
   checked_size("DistributedSampler", size);
-  SPOOLGRAD_REQUIRE(rank<num_replicas&& static_cast<int64_t>(num_replicas)> 0, "DistributedSampler",
-                    "the rank must be at least 0 and below num_replicas, but ", "they are ",
-                    static_cast<int64_t>(rank), " and ", static_cast<int64_t>(num_replicas));
+  const auto own = static_cast<int64_t>(rank), count = static_cast<int64_t>(num_replicas);
+  SPOOLGRAD_REQUIRE(0 <= own && own < count, "DistributedSampler",
+                    "the rank must be at least 0 and below num_replicas, but they are ", own,
+                    " and ", count);
 }
 
 namespace spoolgrad::data::samplers {

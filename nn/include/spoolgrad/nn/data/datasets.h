@@ -13,25 +13,19 @@
 
 namespace spoolgrad::detail {
 
-/// A stateful dataset gives optional batches, and an empty one at the end of a pass.
-template <class Given>
-struct BatchTraits {
-  static constexpr bool kIsOptional = false;
-  using Batch = Given;
-  template <class Other>
-  using Like = Other;
-};
-template <class Given>
-struct BatchTraits<std::optional<Given>> {
-  static constexpr bool kIsOptional = true;
-  using Batch = Given;
-  template <class Other>
-  using Like = std::optional<Other>;
-};
+template <class Batch>
+inline constexpr bool kIsOptionalBatch = false;
+template <class Batch>
+inline constexpr bool kIsOptionalBatch<std::optional<Batch>> = true;
 
+/// Whether a transform takes what is inside optional batches. An empty one then passes it by.
 template <class Source, class Transform>
-using MappedBatch = typename BatchTraits<typename Source::BatchType>::template Like<
-    typename Transform::OutputBatchType>;
+inline constexpr bool kMapsInside =
+    std::is_same_v<typename Source::BatchType, std::optional<typename Transform::InputBatchType>>;
+
+template <class Source, class Transform, class Output = typename Transform::OutputBatchType>
+using MappedBatch =
+    std::conditional_t<kMapsInside<Source, Transform>, std::optional<Output>, Output>;
 
 }  // namespace spoolgrad::detail
 
@@ -47,8 +41,9 @@ class BatchDataset {
   using SelfType = Self;
   using BatchType = Batch;
   using BatchRequestType = BatchRequest;
-  /// Whether the dataset itself says when a pass is over; see StatefulDataset.
-  static constexpr bool is_stateful = detail::BatchTraits<Batch>::kIsOptional;
+  /// Whether it takes no indices, and ends a pass with an empty optional; see StatefulDataset.
+  static constexpr bool is_stateful =
+      detail::kIsOptionalBatch<Batch> && !std::is_convertible_v<std::vector<size_t>, BatchRequest>;
 
   virtual ~BatchDataset() = default;
 
@@ -91,8 +86,8 @@ template <class Source, class Transform>
 class MapDataset
     : public BatchDataset<MapDataset<Source, Transform>, detail::MappedBatch<Source, Transform>,
                           typename Source::BatchRequestType> {
-  static_assert(std::is_same_v<typename detail::BatchTraits<typename Source::BatchType>::Batch,
-                               typename Transform::InputBatchType>,
+  static_assert(std::is_same_v<typename Source::BatchType, typename Transform::InputBatchType> ||
+                    detail::kMapsInside<Source, Transform>,
                 "map: the transform must take the dataset's type of batch, so put Stack last");
 
  public:
@@ -106,7 +101,7 @@ class MapDataset
 
   OutputBatchType get_batch(BatchRequestType request) override {
     auto batch = source_.get_batch(std::move(request));
-    if constexpr (detail::BatchTraits<decltype(batch)>::kIsOptional) {
+    if constexpr (detail::kMapsInside<Source, Transform>) {
       if (!batch) return std::nullopt;
       return transform_.apply_batch(std::move(*batch));
     } else {

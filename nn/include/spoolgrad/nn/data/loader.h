@@ -87,6 +87,16 @@ class DataLoaderBase {
   /// The options, with the defaults worked out.
   const FullDataLoaderOptions& options() const { return options_; }
 
+  /// The position in the data: the sampler's, and the batches that are fetched ahead of the loop;
+  /// or what a stateful dataset saves.
+  OrderedDict<std::string, Tensor> state_dict() const { return detail::save_place(*state_); }
+  /// The next begin(), or a running loop, goes on from there. If it throws, nothing has changed.
+  void load_state_dict(const OrderedDict<std::string, Tensor>& saved) {
+    detail::load_place(*state_, saved);
+  }
+  /// For the library's own use: whether the next loop resumes from a loaded position.
+  bool& resume_flag() { return detail::resume_flag_of(*state_); }
+
  protected:
   explicit DataLoaderBase(const DataLoaderOptions& options) : options_(options) {}
 
@@ -111,15 +121,6 @@ class StatelessDataLoader
 
   /// The loader's own sampler, as for set_epoch() between two passes.
   Sampler& sampler() { return *sampler_; }
-
-  /// The position in the data: the sampler's, and the batches that are fetched ahead of the loop.
-  OrderedDict<std::string, Tensor> state_dict() const { return detail::save_place(*this->state_); }
-  /// The next begin(), or a running loop, goes on from there. If it throws, nothing has changed.
-  void load_state_dict(const OrderedDict<std::string, Tensor>& saved) {
-    detail::load_place(*this->state_, saved);
-  }
-  /// For the library's own use: whether the next loop resumes from a loaded position.
-  bool& resume_flag() { return detail::resume_flag_of(*this->state_); }
 
  private:
   struct Source : detail::JobSource {
@@ -182,9 +183,8 @@ class StatelessDataLoader
 
 /// A loader that fetches from `dataset` the batches that `sampler` asks for.
 template <class Dataset, class Sampler>
-requires(!detail::Stateful<Dataset>)
-    std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
-        Dataset dataset, Sampler sampler, const DataLoaderOptions& options) {
+std::unique_ptr<StatelessDataLoader<Dataset, Sampler>> make_data_loader(
+    Dataset dataset, Sampler sampler, const DataLoaderOptions& options) {
   return std::make_unique<StatelessDataLoader<Dataset, Sampler>>(std::move(dataset),
                                                                  std::move(sampler), options);
 }

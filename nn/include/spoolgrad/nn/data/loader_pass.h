@@ -32,7 +32,10 @@ class JobSource {
   /// Has no `fetch` once the pass is over.
   virtual BatchJob next_job() = 0;
 
-  // These throw unless the sampler gives lists of indices, and can save its position.
+  /// Whether the dataset has the position, so that a job cannot be made again from a saved one.
+  virtual bool is_stateful() const { return false; }
+
+  // These throw unless the position can be saved.
   virtual BatchJob job_for(const std::vector<size_t>& indices);
   virtual void save(serialize::OutputArchive& archive) const;
   virtual void load(serialize::InputArchive& archive);

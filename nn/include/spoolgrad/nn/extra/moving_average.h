@@ -63,9 +63,15 @@ class ExponentialMovingAverage {
   Applied apply();
   /// Writes the averages for good to the model, or to another with the same state_dict() keys.
   void copy_to(nn::Module& model) const;
+  template <class Handle>
+  requires requires(const Handle& handle) { static_cast<nn::Module&>(*handle); }
+  void copy_to(const Handle& model) const {
+    SPOOLGRAD_REQUIRE(model, "ExponentialMovingAverage::copy_to", "the model is null");
+    copy_to(*model);
+  }
 
   /// The averages under Python's keys, "module." and the model's own, and "n_averaged". They are
-  /// not copied.
+  /// not copied. The decay is not among them.
   nn::StateDict state_dict() const;
   /// Copies those in. If anything does not fit, it throws and changes nothing.
   void load_state_dict(const nn::StateDict& saved);

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/nn/data/datasets.h>
 #include <spoolgrad/nn/data/loader.h>
+#include <spoolgrad/nn/io/archive.h>
 
 #include <cstddef>
 #include <memory>
@@ -76,10 +77,29 @@ class StatefulDataset : public BatchDataset<Self, std::optional<Batch>, BatchReq
 
 }  // namespace spoolgrad::data::datasets
 
+namespace spoolgrad::detail {
+
+/// Calls `visit` with the dataset that has the position, behind any map() and shared handle.
+template <class Dataset, class Visit>
+void visit_reader(const Dataset& dataset, const Visit& visit) {
+  if constexpr (Archivable<Dataset>) {
+    visit(const_cast<Dataset&>(dataset));
+  } else if constexpr (requires { dataset.dataset(); }) {
+    detail::visit_reader(dataset.dataset(), visit);
+  } else if constexpr (requires { *dataset; }) {
+    detail::visit_reader(*dataset, visit);
+  } else {
+    fail_in("DataLoader", "to save its place, derive the dataset from StatefulDataset");
+  }
+}
+
+}  // namespace spoolgrad::detail
+
 namespace spoolgrad::data {
 
 /// A loader that asks a stateful dataset for batches until it has no more. With several workers,
-/// the batches may come in another order than the dataset gave them.
+/// the batches may come in another order than the dataset gave them. With any, it can be saved only
+/// between passes.
 template <class Dataset>
 class StatefulDataLoader : public DataLoaderBase<Dataset, typename Dataset::BatchType::value_type,
                                                  typename Dataset::BatchRequestType> {
@@ -98,12 +118,25 @@ class StatefulDataLoader : public DataLoaderBase<Dataset, typename Dataset::Batc
 
     void restart() override { dataset.reset(); }
 
+    // A job runs twice if the program looks at a resumed pass before its loop, so it keeps its
+    // batch.
     detail::BatchJob next_job() override {
-      return {[this](size_t /*worker*/) -> std::shared_ptr<void> {
-        auto batch = dataset.get_batch(batch_size);
-        if (!batch) return nullptr;
-        return std::make_shared<typename Dataset::BatchType::value_type>(std::move(*batch));
+      return {[this, kept = std::make_shared<std::shared_ptr<void>>()](size_t /*worker*/) {
+        if (*kept) return *kept;
+        if (auto batch = dataset.get_batch(batch_size)) {
+          *kept = std::make_shared<typename Dataset::BatchType::value_type>(std::move(*batch));
+        }
+        return *kept;
       }};
+    }
+
+    bool is_stateful() const override { return true; }
+    detail::BatchJob job_for(const std::vector<size_t>& /*indices*/) override { return next_job(); }
+    void save(serialize::OutputArchive& archive) const override {
+      detail::visit_reader(dataset, [&](auto& reader) { reader.save(archive); });
+    }
+    void load(serialize::InputArchive& archive) override {
+      detail::visit_reader(dataset, [&](auto& reader) { reader.load(archive); });
     }
 
     Dataset dataset;

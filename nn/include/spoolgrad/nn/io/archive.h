@@ -89,4 +89,13 @@ class InputArchive {
 };
 
 }  // namespace serialize
+
+namespace detail {
+template <class T>
+concept Archivable = requires(T& object, serialize::OutputArchive& out,
+                              serialize::InputArchive& in) {
+  std::as_const(object).save(out);
+  object.load(in);
+};
+}  // namespace detail
 }  // namespace spoolgrad

@@ -61,7 +61,17 @@ class Checkpoint {
   Checkpoint& add(std::string name, const nn::ModuleHolder<M>& module) {
     return add(std::move(name), module.ptr());
   }
+
+  /// Adds an optimizer of any kind, a sampler, or anything else with save() and load() for
+  /// archives.
   Checkpoint& add(std::string name, optim::Optimizer& optimizer);
+  template <detail::Archivable T>
+  requires(!detail::HasStateDict<T> &&
+           !std::derived_from<T, optim::Optimizer>) Checkpoint& add(std::string name, T& object) {
+    return add_archived(
+        std::move(name), [&object](serialize::OutputArchive& to) { object.save(to); },
+        [&object](serialize::InputArchive& from) { object.load(from); });
+  }
 
   /// Adds a variable, such as the step or the best loss so far.
   template <class Number>
@@ -119,6 +129,9 @@ class Checkpoint {
     if constexpr (requires { object->resume_flag(); }) part.resume_flag = &object->resume_flag();
     return add_part(std::move(name), std::move(part));
   }
+  Checkpoint& add_archived(std::string name,
+                           const std::function<void(serialize::OutputArchive&)>& write,
+                           const std::function<void(serialize::InputArchive&)>& read);
   Checkpoint& add_number(std::string name, const std::function<Scalar()>& get,
                          const std::function<void(const Scalar&)>& set);
   Checkpoint& add_value(std::string name, const std::function<Tensor()>& get,

@@ -87,9 +87,9 @@ class Optimizer {
   OptimizerOptions& defaults() { return *defaults_; }
   const OptimizerOptions& defaults() const { return *defaults_; }
 
-  /// The parameters of all groups, and how many they are. The list is a copy, and const so that an
-  /// attempt to change it does not compile; change those of param_groups() instead.
-  const std::vector<Tensor> parameters() const;
+  /// The parameters of all groups, and how many they are. The list is a copy; to change it, change
+  /// those of param_groups().
+  std::vector<Tensor> parameters() const;
   size_t size() const { return parameters().size(); }
 
   /// The state, such as an AdamParamState, of each parameter that has one. The next step uses
