@@ -26,13 +26,6 @@ void write_count(OutputArchive& archive, const char* key, size_t count) {
   archive.write(key, full({}, static_cast<int64_t>(count), kInt64));
 }
 
-/// The examples at `count` positions from `first` on, which wrap around at `size`.
-std::vector<size_t> wrapped_range(size_t first, size_t count, size_t size) {
-  std::vector<size_t> indices(count);
-  for (size_t i = 0; i < count; ++i) indices[i] = (first + i) % size;
-  return indices;
-}
-
 /// What a distributed sampler saves. The rank is not in it, so one process can save for all.
 struct SharePlace {
   void save(OutputArchive& archive) const {
@@ -109,7 +102,8 @@ void DistributedSequentialSampler::reset(std::optional<size_t> new_size) {
 std::optional<std::vector<size_t>> DistributedSequentialSampler::next(size_t batch_size) {
   const size_t left = local_sample_count() - taken_;
   if (left == 0) return std::nullopt;
-  std::vector<size_t> indices = wrapped_range(index(), std::min(batch_size, left), size_);
+  std::vector<size_t> indices(std::min(batch_size, left));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = (index() + i) % size_;
   taken_ += indices.size();
   return indices;
 }
@@ -133,9 +127,13 @@ DistributedRandomSampler::DistributedRandomSampler(size_t size, size_t num_repli
 // The standard library's shuffle, because that gives libtorch's order.
 void DistributedRandomSampler::shuffle(size_t seed) {
   const size_t share = local_sample_count();
-  std::vector<size_t> all = wrapped_range(0, share * num_replicas_, size_);
-  std::shuffle(all.begin(), all.end(), std::mt19937(seed));
-  share_.assign(all.begin() + rank_ * share, all.begin() + (rank_ + 1) * share);
+  const auto count = static_cast<int64_t>(share * num_replicas_);
+  // A tensor, so that a size beyond the memory is an Error.
+  const Tensor shares = empty({count}, kInt64);
+  auto* all = shares.data_ptr<int64_t>();
+  for (int64_t i = 0; i < count; ++i) all[i] = i % static_cast<int64_t>(size_);
+  std::shuffle(all, all + count, std::mt19937(seed));
+  share_.assign(all + rank_ * share, all + (rank_ + 1) * share);
   seed_ = seed;
 }
 

@@ -23,6 +23,10 @@ concept HasStateDict = requires(T& object, const nn::StateDict& state) {
   object.load_state_dict(state);
 };
 
+template <class T>
+concept HasOnlyArchives =
+    Archivable<T> && !HasStateDict<T> && !std::derived_from<T, optim::Optimizer>;
+
 }  // namespace detail
 
 class Checkpoint;
@@ -62,14 +66,12 @@ class Checkpoint {
     return add(std::move(name), module.ptr());
   }
 
-  /// Adds an optimizer of any kind, a sampler, or anything else with save() and load() for
-  /// archives.
+  /// Adds an optimizer of any kind, a sampler, or whatever has save() and load() for archives.
   Checkpoint& add(std::string name, optim::Optimizer& optimizer);
-  template <detail::Archivable T>
-  requires(!detail::HasStateDict<T> &&
-           !std::derived_from<T, optim::Optimizer>) Checkpoint& add(std::string name, T& object) {
+  template <detail::HasOnlyArchives T>
+  Checkpoint& add(const std::string& name, T& object) {
     return add_archived(
-        std::move(name), [&object](serialize::OutputArchive& to) { object.save(to); },
+        name, [&object](serialize::OutputArchive& to) { object.save(to); },
         [&object](serialize::InputArchive& from) { object.load(from); });
   }
 
