@@ -23,6 +23,10 @@ concept HasStateDict = requires(T& object, const nn::StateDict& state) {
   object.load_state_dict(state);
 };
 
+template <class T>
+concept HasOnlyArchives =
+    Archivable<T> && !HasStateDict<T> && !std::derived_from<T, optim::Optimizer>;
+
 }  // namespace detail
 
 class Checkpoint;
@@ -61,7 +65,15 @@ class Checkpoint {
   Checkpoint& add(std::string name, const nn::ModuleHolder<M>& module) {
     return add(std::move(name), module.ptr());
   }
+
+  /// Adds an optimizer of any kind, a sampler, or whatever has save() and load() for archives.
   Checkpoint& add(std::string name, optim::Optimizer& optimizer);
+  template <detail::HasOnlyArchives T>
+  Checkpoint& add(const std::string& name, T& object) {
+    return add_archived(
+        name, [&object](serialize::OutputArchive& to) { object.save(to); },
+        [&object](serialize::InputArchive& from) { object.load(from); });
+  }
 
   /// Adds a variable, such as the step or the best loss so far.
   template <class Number>
@@ -119,6 +131,9 @@ class Checkpoint {
     if constexpr (requires { object->resume_flag(); }) part.resume_flag = &object->resume_flag();
     return add_part(std::move(name), std::move(part));
   }
+  Checkpoint& add_archived(std::string name,
+                           const std::function<void(serialize::OutputArchive&)>& write,
+                           const std::function<void(serialize::InputArchive&)>& read);
   Checkpoint& add_number(std::string name, const std::function<Scalar()>& get,
                          const std::function<void(const Scalar&)>& set);
   Checkpoint& add_value(std::string name, const std::function<Tensor()>& get,
