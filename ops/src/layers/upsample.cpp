@@ -131,11 +131,9 @@ Tensor upsample(const Spatial& in, Filter filter, const Tensor& self, IntArrayRe
              self);
   Tensor result = widened(self);
   // The axes that shrink go first, so that no step is larger than both the input and the result.
-  // Bilinear resizing keeps one order, on which its last bits depend.
-  const bool keeps_order = filter == Filter::kLinear && in.dims == 2;
   for (const bool early : {true, false}) {
     for (int64_t d = 0; d < in.dims; ++d) {
-      if ((keeps_order || output_size[d] < self.size(d + 2)) != early) continue;
+      if ((output_size[d] < self.size(d + 2)) != early) continue;
       const ResizedAxis axis{result, d + 2, output_size[d], align_corners, scales[d]};
       result = copies                      ? axis.nearest_exact()
                : filter == Filter::kLinear ? axis.linear()

@@ -4,7 +4,7 @@
 #include <spoolgrad/ops/operators.h>
 
 #include "ops/src/elementwise/promotion.h"
-#include "ops/src/extra/aliases/overwrite.h"
+#include "ops/src/extra/overwrite.h"
 
 namespace spoolgrad {
 namespace {
@@ -95,13 +95,13 @@ Tensor bitwise_and(const Scalar& self, const Tensor& other) { return self & othe
 Tensor bitwise_or(const Scalar& self, const Tensor& other) { return self | other; }
 Tensor bitwise_xor(const Scalar& self, const Tensor& other) { return self ^ other; }
 
-#define SPOOLGRAD_SHIFT_BY(f, left, Other)                                   \
-  Tensor f(const Tensor& self, const Other& other) {                         \
-    return shifted(#f, left, self, other, self);                             \
-  }                                                                          \
-  SPOOLGRAD_METHOD(f, (const Other& other), (other))                         \
-  Tensor& Tensor::f##_(const Other& other) const {                           \
-    return detail::overwrite_with(#f "_", self(), [&] { return f(other); }); \
+#define SPOOLGRAD_SHIFT_BY(f, left, Other)                                                 \
+  Tensor f(const Tensor& self, const Other& other) {                                       \
+    return shifted(#f, left, self, other, self);                                           \
+  }                                                                                        \
+  SPOOLGRAD_METHOD(f, (const Other& other), (other))                                       \
+  Tensor& Tensor::f##_(const Other& other) const {                                         \
+    return detail::overwrite(#f "_", self(), [&](const Tensor& x) { return x.f(other); }); \
   }
 SPOOLGRAD_SHIFT_BY(bitwise_left_shift, true, Tensor)
 SPOOLGRAD_SHIFT_BY(bitwise_left_shift, true, Scalar)
@@ -119,7 +119,7 @@ Tensor bitwise_right_shift(const Scalar& self, const Tensor& other) {
 Tensor conj_physical(const Tensor& self) { return self.conj(); }
 Tensor& conj_physical_(Tensor& self) {
   if (!isComplexType(self.impl("conj_physical_").dtype)) return self;
-  return detail::overwrite_with("conj_physical_", self, [&] { return self.conj(); });
+  return detail::overwrite("conj_physical_", self, [](const Tensor& x) { return x.conj(); });
 }
 Tensor resolve_conj(const Tensor& self) {
   self.impl("resolve_conj");

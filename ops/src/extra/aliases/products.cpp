@@ -1,7 +1,7 @@
 #include <spoolgrad/ops/extra/aliases.h>
 #include <spoolgrad/ops/matrix.h>
 
-#include "ops/src/extra/aliases/overwrite.h"
+#include "ops/src/extra/overwrite.h"
 
 namespace spoolgrad {
 namespace {
@@ -68,9 +68,10 @@ SPOOLGRAD_METHOD(vdot, (const Tensor& other), (other))
 #define SPOOLGRAD_ADD_IN_PLACE(f, a, b)                                                           \
   Tensor& Tensor::f##_(const Tensor& a, const Tensor& b, const Scalar& beta, const Scalar& alpha) \
       const {                                                                                     \
-    return detail::overwrite_with(#f "_", self(), [&] {                                           \
-      return f(detail::safe_from(*this, a), detail::safe_from(*this, b), beta, alpha);            \
-    });                                                                                           \
+    const auto function = [&](const Tensor& x, const Tensor& first, const Tensor& second) {       \
+      return x.f(first, second, beta, alpha);                                                     \
+    };                                                                                            \
+    return detail::overwrite(#f "_", self(), function, a, b);                                     \
   }
 #define SPOOLGRAD_ADD_METHODS(f, a, b)                                                             \
   SPOOLGRAD_METHOD(f, (const Tensor& a, const Tensor& b, const Scalar& beta, const Scalar& alpha), \
@@ -92,8 +93,7 @@ Tensor& Tensor::cumprod_(int64_t dim, std::optional<ScalarType> dtype) const {
   const ScalarType own = impl("cumprod_").dtype;
   SPOOLGRAD_REQUIRE(dtype.value_or(own) == own, "cumprod_", "a tensor of ", own, " cannot become ",
                     *dtype, " in place; use cumprod()");
-  return detail::overwrite_with("cumprod_", self(),
-                                [&] { return (requires_grad() ? clone() : *this).cumprod(dim); });
+  return detail::overwrite("cumprod_", self(), [&](const Tensor& x) { return x.cumprod(dim); });
 }
 
 }  // namespace spoolgrad

@@ -5,7 +5,7 @@
 
 #include "ops/src/checks.h"
 #include "ops/src/elementwise/in_floating.h"
-#include "ops/src/extra/layers/overwrite.h"
+#include "ops/src/extra/overwrite.h"
 
 namespace spoolgrad {
 namespace {

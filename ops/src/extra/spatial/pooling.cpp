@@ -6,6 +6,7 @@
 #include <spoolgrad/ops/extra/volumes.h>
 #include <spoolgrad/ops/operators.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -65,7 +66,10 @@ std::tuple<Tensor, Tensor> adaptive_max_pool(const char* operation, int64_t dims
   Tensor laid_out = self;
   Tensor origins;  // the index in `self` of each element of a channel of `laid_out`
   Slides slides;
-  for (const int axis : {0, 1, kDepthAxis}) {
+  // Growing an axis before another shrinks would take memory for the larger of both.
+  std::array axes{0, 1, kDepthAxis};
+  std::ranges::sort(axes, {}, [&](int axis) { return output[axis] > in.extent[axis]; });
+  for (const int axis : axes) {
     const int64_t size = in.extent[axis], count = output[axis];
     const int64_t longest = (size - std::gcd(size, count) + count - 1) / count + 1;
     slides[axis] = {.input = count * longest, .output = count, .taps = longest, .stride = longest};
