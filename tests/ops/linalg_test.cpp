@@ -81,6 +81,13 @@ TEST_F(Linalg, SvdOfDegenerateAndExtremeMatrices) {
       EXPECT_LT(largest_difference(linalg_svdvals(a), s / scale), 1e-12);
     }
   }
+  const Tensor tall = (randn({6, 4}, kComplexDouble) * tensor({1, 0, 1, 0})).triu();
+  for (const Tensor& a : {tall, tall.mT(), zeros_like(tall)}) {
+    const auto [u, s, vh] = linalg_svd(a);
+    EXPECT_LT(largest_difference((u.slice(1, 0, 4) * s).matmul(vh.slice(0, 0, 4)), a), 1e-12);
+    EXPECT_LT(largest_difference(u.mH().matmul(u), eye(a.size(0))), 1e-12);
+    EXPECT_LT(largest_difference(vh.mH().matmul(vh), eye(a.size(1))), 1e-12);
+  }
 }
 
 TEST_F(Linalg, DeterminantsOfSingularMatricesHaveDerivatives) {
@@ -162,6 +169,61 @@ TEST_F(Linalg, RepeatedSingularValuesGiveTrueGradients) {
   }
 }
 
+TEST_F(Linalg, TheBasisOfARepeatedValueIsTheSameWithoutGradients) {
+  const MatrixLoss vectors = [](const Tensor& x) { return std::get<1>(linalg_eigh(x + x.mT())); };
+  const Tensor a = eye(3, kFloat64), leaf = a.clone().requires_grad_();
+  EXPECT_SAME_BITS(vectors(leaf).detach(), vectors(a));
+  EXPECT_SAME_BITS(std::get<0>(linalg_svd(leaf)).detach(), std::get<0>(linalg_svd(a)));
+  const Tensor weights = randn({3, 3}, kFloat64);
+  const MatrixLoss root = [](const Tensor& x) {
+    const auto [w, v] = linalg_eigh(x + x.mT());
+    return v * w.pow(0.25);
+  };
+  const auto loss = [&](const Tensor& r) { return (weights * r.matmul(r.mT())).sum(); };
+  loss(autograd::checkpoint(root, leaf)).backward();
+  EXPECT_CLOSE(leaf.grad(), (weights + weights.mT()) / std::sqrt(8));
+}
+
+TEST_F(Linalg, AGaussianLikelihoodHasItsGradientAtRepeatedValues) {
+  const Tensor y = randn({6}, kFloat64);
+  const MatrixLoss likelihood = [&](const Tensor& x) {
+    const auto [w, v] = linalg_eigh(x + x.mT());
+    return (y.to(x.dtype()).matmul(v).square() / w + w.log()).sum();
+  };
+  for (const ScalarType dtype : {kFloat32, kFloat64}) {
+    expect_true_slope(eye(6, dtype), likelihood);
+    expect_true_slope(with_spectrum(tensor({1, 1, 1, 1, 2, 3}), random_rotation(6, dtype)),
+                      likelihood);
+  }
+}
+
+// Two functions of the matrix leave the limit unknown, but the gradient of x does not need it.
+TEST_F(Linalg, ACovarianceOfLowRankHasAGradientAndWarnsOnce) {
+  const test::Warnings warnings;
+  const Tensor weights = randn({6, 6}, kFloat64);
+  for (const ScalarType dtype : {kFloat32, kFloat64}) {
+    expect_true_slope(randn({6, 3}, dtype), [&](const Tensor& x) {
+      const auto [w, v] = linalg_eigh(x.matmul(x.mT()));
+      return (weights * with_spectrum((w + 1).sqrt(), v) +
+              weights.square() * with_spectrum((-w).exp(), v))
+          .sum();
+    });
+  }
+  ASSERT_EQ(warnings.messages.size(), 1);
+  EXPECT_NE(warnings.messages[0].find("linalg_eigh: some values differ"), std::string::npos);
+}
+
+TEST_F(Linalg, AMatrixOfLowRankIsTheProductOfItsFactorsToFirstOrder) {
+  const Tensor weights = randn({6, 5}, kFloat64);
+  for (int trial = 0; trial < 4; ++trial) {
+    const Tensor a = randn({6, 2}, kFloat64).matmul(randn({2, 5}, kFloat64));
+    expect_true_slope(a, [&](const Tensor& x) {
+      const auto [u, s, vh] = linalg_svd(x, false);
+      return (weights * (u * s).matmul(vh)).sum();
+    });
+  }
+}
+
 TEST_F(Linalg, AGradientThatIsNotKnownIsNeverFinite) {
   const Tensor identity = eye(3, kFloat64), weights = randn({3, 3}, kFloat64);
   const auto is_unknown = [&](const MatrixLoss& loss) {
@@ -176,6 +238,11 @@ TEST_F(Linalg, AGradientThatIsNotKnownIsNeverFinite) {
     const auto [w, v] = linalg_eigh(a);
     return (weights * with_spectrum(w.sqrt(), v) + weights.square() * with_spectrum(w.exp(), v))
         .sum();
+  }));
+  // Nor to those of a singular value of 0. This element lies outside the span of the plain basis.
+  EXPECT_TRUE(is_unknown([](const Tensor& a) {
+    const auto [u, s, vh] = linalg_svd(a.slice(1, 0, 2) * tensor({1, 0}), false);
+    return (u * s).matmul(vh)[2][1];
   }));
   // A second derivative through a limit.
   EXPECT_TRUE(is_unknown([&](const Tensor& a) {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "core/src/log.h"
 #include "ops/src/autocast.h"
@@ -21,26 +22,25 @@ constexpr const char* kSolve = "linalg_solve";
 /// Up to this many rows, the kernel is quick on narrow right-hand sides too.
 constexpr int64_t kSmallSystem = 8;
 
-void warn_of_copies(const char* operation) {
-  static std::mutex lock;
-  static std::set<std::string_view> warned;
-  if (const std::lock_guard guard(lock); !warned.insert(operation).second) return;
-  warn(str(operation, " runs on the CPU, so it copies its operands and waits for the GPU"));
-}
-
 }  // namespace
 
+void warn_once(const char* operation, const char* text) {
+  static std::mutex lock;
+  static std::set<std::pair<std::string_view, std::string_view>> said;
+  if (const std::lock_guard guard(lock); !said.emplace(operation, text).second) return;
+  warn(str(operation, text));
+}
+
 Tensor on_host(const char* operation, const Tensor& source) {
-  if (!source.device().is_cpu()) {
-    note_host_access(operation);
-    warn_of_copies(operation);
-  }
-  return make_alias(source).to(kCPU);
+  if (source.is_cpu()) return source;
+  note_host_access(operation);
+  warn_once(operation, " runs on the CPU, so it copies its operands and waits for the GPU");
+  return source.cpu();
 }
 
 Tensor working_copy(const char* operation, const Tensor& source, IntArrayRef sizes) {
   const ScalarType wide = source.is_complex() ? kComplexDouble : kFloat64;
-  return make_tensor(operation, sizes, wide, kCPU).copy_(on_host(operation, source));
+  return make_tensor(operation, sizes, wide, kCPU).copy_(on_host(operation, make_alias(source)));
 }
 
 Tensor solve_with_factors(const char* operation, const Tensor& lu, const Tensor& swaps,

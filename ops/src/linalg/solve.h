@@ -4,7 +4,7 @@
 
 #include "ops/src/kernels/loop_plan.h"
 
-// What linalg_solve shares with the decompositions, which also run on the CPU alone.
+// What linalg_solve shares with the decompositions and the FFT, which also run on the CPU alone.
 
 namespace spoolgrad::detail {
 
@@ -14,7 +14,10 @@ inline kernels::LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank 
   return {tensor.sizes().slice(0, count), tensor.strides().slice(0, count)};
 }
 
-/// The elements on the CPU, with no history. Each operation warns of its first copy from a GPU.
+/// Warns with the name and then `text`, the first time that they are given. Both are literals.
+void warn_once(const char* operation, const char* text);
+
+/// The tensor on the CPU, with its history. Each operation warns of its first copy from a GPU.
 Tensor on_host(const char* operation, const Tensor& source);
 
 /// A row-major copy on the CPU for a kernel to work in. Single precision becomes double: the copy

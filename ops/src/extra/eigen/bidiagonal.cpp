@@ -87,11 +87,11 @@ void BidiagonalSvd::qr_step(int64_t first, int64_t last) {
 }
 
 // A QR step cannot pass a 0 on the diagonal, but rotations can then clear its row or its column.
+// A value that is only nearly 0 is kept, so that a derivative can divide by it.
 bool BidiagonalSvd::split_at_zero(int64_t first, int64_t last, double negligible) {
   int64_t zero = first;
   while (zero <= last && std::abs(d_[zero]) > negligible) ++zero;
   if (zero > last) return false;
-  d_[zero] = 0;
   const bool clears_row = zero < last;
   double bulge = std::exchange(e_[clears_row ? zero : zero - 1], 0);
   const int64_t step = clears_row ? 1 : -1, end = clears_row ? last : first;

@@ -5,10 +5,9 @@
 #include <spoolgrad/ops/views.h>
 
 #include <cmath>
-#include <mutex>
 
-#include "core/src/log.h"
 #include "ops/src/extra/fft/plan.h"
+#include "ops/src/linalg/solve.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad {
@@ -70,16 +69,6 @@ struct Fft {
     return run(adjoint, grad);
   }
 };
-
-/// The tensor on the CPU. The copy is recorded, so its gradient goes back to the GPU.
-Tensor on_host_for_fft(const char* name, const Tensor& tensor) {
-  if (tensor.is_cpu()) return tensor;
-  note_host_access(name);
-  static std::once_flag said;
-  std::call_once(said, warn,
-                 str(name, " runs on the CPU, so it copies its operands and waits for the GPU"));
-  return tensor.cpu();
-}
 
 /// The signal's length in each of `dims`.
 Dims signal_lengths(const FourierCall& call, const Tensor& x, IntArrayRef given, IntArrayRef dims) {
@@ -145,7 +134,7 @@ Tensor FourierCall::operator()(const Tensor& self, IntArrayRef lengths, IntArray
   if (form == Fourier::kHalfToReal || axes.empty()) dtype = promoteTypes(dtype, kComplexFloat);
   if (axes.empty()) return self.to(dtype, /*non_blocking=*/false, /*copy=*/true);
 
-  Tensor x = on_host_for_fft(name, self).to(dtype);
+  Tensor x = on_host(name, self).to(dtype);
   const auto transform = [&](size_t i, Fourier::Form how) {
     const int64_t n = sizes[i];
     const bool is_divided = divided == (inverse ? "backward" : "forward");

@@ -30,7 +30,7 @@ Tensor products_of_others(const Tensor& x) {
 /// A matrix in the basis of its singular vectors, where it is diagonal and its cofactors are plain.
 struct SingularBasis : SvdFactors {
   SingularBasis(const char* name, const Tensor& a)
-      : SvdFactors(svd_factors(name, a, false, false)),
+      : SvdFactors(svd_factors(name, a, false)),
         phase(signed_pivots(name, HostBatch(name, u.matmul(v.mH()))).prod(-1)) {}
 
   /// The cofactors of A, given those of diag(s).

@@ -13,14 +13,13 @@ struct Eigh : SavesResults {
       "skew(M) is (M − Mᵀ) / 2. Where a gap is 0 the limit is taken, or NaN if it is not known."};
   const char* name;
   bool wants_vectors;
-  double tie;
 
   Tensors forward(const Tensor& a) const {
     const HostBatch batch(name, a);
     const int64_t n = a.size(-1);
     const Tensor w = batch.new_values(n, kFloat64);
     const Tensor v = wants_vectors ? batch.new_matrices(n, n) : Tensor();
-    batch.launch(kernels::EighFactor{batch.described(), tie},
+    batch.launch(kernels::EighFactor{batch.described(), tie_for(a)},
                  {reads(batch.elements()), writes(w), writes(v)});
     if (!wants_vectors) return {batch.returned(w)};
     return {batch.returned(w), batch.returned(v)};
@@ -31,9 +30,9 @@ struct Eigh : SavesResults {
     if (v.numel() == 0) return step.input().zeros();
     if (!grad_v.defined()) return (v * grad_w.unsqueeze(-2)).matmul(v.mH());
 
-    const Ties ties(step.saved(0), grad_w, column_lengths(grad_v));
+    const Ties ties(name, step.saved(0), grad_w, column_lengths(grad_v));
     const Tensor m = v.mH().matmul(grad_v);
-    ties.check_phases(name, m);
+    ties.check_phases(m);
     Tensor inner = ties.over_gaps(m);
     if (grad_w.defined()) inner = inner + diagonal_matrix(grad_w);
     return v.matmul(inner).matmul(v.mH());
@@ -89,9 +88,9 @@ struct Svd : SavesResults {
     }
 
     const Side u = side_of(step, 1, k), v = side_of(step, 2, k);
-    const Ties ties(s, grad_s, u.lengths + v.lengths);
+    const Ties ties(name, s, grad_s, u.lengths + v.lengths);
     const Tensor together = u.inside + v.inside;
-    ties.check_phases(name, together);
+    ties.check_phases(together);
     // A term on the diagonal turns the phase of one complex vector against its partner's.
     Tensor skipped = on_diagonal(together);
     if (together.is_complex() && uses_u && uses_v) skipped = zeros_like(skipped);
@@ -117,7 +116,7 @@ Tensors checked_eigh(const char* name, const Tensor& a, std::string_view triangl
   const bool upper = triangle == "U" || triangle == "u";
   SPOOLGRAD_REQUIRE(upper || triangle == "L" || triangle == "l", name, "UPLO is \"", triangle,
                     "\" but must be \"L\" or \"U\"");
-  return run(Eigh{{}, name, vectors || is_recorded({a}), tie_for(a)}, upper ? a.mH() : a);
+  return run(Eigh{{}, name, vectors || is_recorded({a})}, upper ? a.mH() : a);
 }
 
 Tensor svd_input(const char* name, const Tensor& a, std::optional<std::string_view> driver = {}) {
@@ -127,10 +126,15 @@ Tensor svd_input(const char* name, const Tensor& a, std::optional<std::string_vi
   return a;
 }
 
+SvdFactors mixed_svd(const char* name, const Tensor& a, bool full) {
+  const Tensors factors = run(Svd{{}, name, true, full, true, tie_for(a)}, a);
+  return {factors[1], factors[0], factors[2]};
+}
+
 }  // namespace
 
-SvdFactors svd_factors(const char* name, const Tensor& a, bool full, bool must_be_finite) {
-  const Tensors factors = run(Svd{{}, name, true, full, must_be_finite, tie_for(a)}, a);
+SvdFactors svd_factors(const char* name, const Tensor& a, bool must_be_finite) {
+  const Tensors factors = run(Svd{{}, name, true, false, must_be_finite, 0}, a);
   return {factors[1], factors[0], factors[2]};
 }
 
@@ -153,8 +157,7 @@ Tensor linalg_eigvalsh(const Tensor& self, std::string_view UPLO) {
 
 std::tuple<Tensor, Tensor, Tensor> linalg_svd(const Tensor& A, bool full_matrices,
                                               std::optional<std::string_view> driver) {
-  const auto [u, s, v] =
-      svd_factors("linalg_svd", svd_input("linalg_svd", A, driver), full_matrices);
+  const auto [u, s, v] = mixed_svd("linalg_svd", svd_input("linalg_svd", A, driver), full_matrices);
   return {u, s, v.mH()};
 }
 
@@ -168,7 +171,7 @@ std::tuple<Tensor, Tensor, Tensor> svd(const Tensor& self, bool some, bool compu
     const auto square_of = [&](int64_t n) { return a.new_zeros(batch_and(a, {n, n})); };
     return {square_of(a.size(-2)), singular_values("svd", a), square_of(a.size(-1))};
   }
-  const auto [u, s, v] = svd_factors("svd", a, !some);
+  const auto [u, s, v] = mixed_svd("svd", a, !some);
   return {u, s, v};
 }
 SPOOLGRAD_METHOD(svd, (bool some, bool compute_uv), (some, compute_uv))

@@ -13,6 +13,7 @@
 #include "ops/src/extra/eigen/one_matrix.h"
 #include "ops/src/kernels/linalg.h"
 #include "ops/src/kernels/run.h"
+#include "ops/src/linalg/solve.h"
 
 namespace spoolgrad::detail {
 
@@ -24,6 +25,7 @@ SPOOLGRAD_FIELDS(kernels::QrFactor, input, inner)
 SPOOLGRAD_FIELDS(kernels::EighFactor, input, tie)
 SPOOLGRAD_FIELDS(kernels::SvdFactor, input, tie, full, must_be_finite)
 SPOOLGRAD_FIELDS(kernels::MatrixExponential, input)
+SPOOLGRAD_FIELDS(kernels::NoiseWarning, operation)
 SPOOLGRAD_FIELDS(kernels::RowOrder, operation, count, steps, rows)
 
 }  // namespace spoolgrad::detail
@@ -63,27 +65,58 @@ void check_converged(Outcome outcome, const MatrixBatch& input, int64_t item) {
                     "; try rescaling its rows and columns");
 }
 
-/// Reflects `count` neighbouring columns in a plane that has no special direction.
+/// A vector that has no special direction.
 template <class T>
-void mix_columns(T* first, int64_t rows, int64_t row_stride, int64_t count) {
-  std::vector<T> normal(count);
-  double length = 0;
+std::vector<T> slanted_vector(int64_t count) {
+  std::vector<T> result(count);
   for (int64_t j = 0; j < count; ++j) {
     const auto place = static_cast<double>(j);
-    normal[j] = 1 + 0.6 * std::sin(2.9 * place + 1.7);
-    if constexpr (!std::is_same_v<T, double>) normal[j] *= std::polar(1.0, 0.9 * place * place);
-    length += std::norm(normal[j]);
+    result[j] = 1 + 0.6 * std::sin(2.9 * place + 1.7);
+    if constexpr (!std::is_same_v<T, double>) result[j] *= std::polar(1.0, 0.9 * place * place);
   }
+  return result;
+}
+
+double conjugate(double x) { return x; }
+std::complex<double> conjugate(std::complex<double> x) { return std::conj(x); }
+
+template <class T>
+double squared_length(const std::vector<T>& x) {
+  return std::accumulate(x.begin(), x.end(), 0.0,
+                         [](double sum, T y) { return sum + std::norm(y); });
+}
+
+/// Gives `count` neighbouring columns another basis, by a reflection.
+template <class T>
+void mix_columns(T* first, int64_t rows, int64_t row_stride, int64_t count) {
+  const std::vector<T> normal = slanted_vector<T>(count);
+  const double factor = 2 / squared_length(normal);
   for (int64_t i = 0; i < rows; ++i) {
     T* row = first + i * row_stride;
-    const T along = std::inner_product(row, row + count, normal.begin(), T(0)) * (2 / length);
-    for (int64_t j = 0; j < count; ++j) {
-      if constexpr (std::is_same_v<T, double>) {
-        row[j] -= along * normal[j];
-      } else {
-        row[j] -= along * std::conj(normal[j]);
-      }
-    }
+    const T along = std::inner_product(row, row + count, normal.begin(), T(0)) * factor;
+    for (int64_t j = 0; j < count; ++j) row[j] -= along * conjugate(normal[j]);
+  }
+}
+
+/// The vectors of the singular value 0 may lie anywhere outside the first `rank` columns, so this
+/// reflects them within all of that space.
+template <class T>
+void mix_null_space(T* vectors, int64_t rows, int64_t columns, int64_t rank) {
+  std::vector<T> normal = slanted_vector<T>(rows);
+  const auto along = [&](int64_t j) {
+    T sum = 0;
+    for (int64_t i = 0; i < rows; ++i) sum += conjugate(normal[i]) * vectors[i * columns + j];
+    return sum;
+  };
+  // The second pass removes what rounding left of the first.
+  for (int64_t step = 0; step < 2 * rank; ++step) {
+    const T share = conjugate(along(step % rank));
+    for (int64_t i = 0; i < rows; ++i) normal[i] -= share * vectors[i * columns + step % rank];
+  }
+  const double length = squared_length(normal);
+  for (int64_t j = rank; length > 1e-8 && j < columns; ++j) {
+    const T share = along(j) * (2 / length);
+    for (int64_t i = 0; i < rows; ++i) vectors[i * columns + j] -= share * normal[i];
   }
 }
 
@@ -159,6 +192,9 @@ void run(const kernels::SvdFactor& kernel, Pointers data) {
     check_converged(outcome, input, item);
     mix_ties(s, k, kernel.tie, u, m, u_columns);
     mix_ties(s, k, kernel.tie, v, n, v_columns);
+    const int64_t rank = std::find(s, s + k, 0.0) - s;
+    if (kernel.tie == 0 || u == nullptr || rank == k || m == n) return;
+    m > n ? mix_null_space(u, m, u_columns, rank) : mix_null_space(v, n, v_columns, rank);
   });
 }
 
@@ -167,6 +203,15 @@ void run(const kernels::MatrixExponential& kernel, Pointers data) {
   for_each_matrix(kernel.input, data, [&](int64_t /*item*/, auto* a) {
     one_matrix::exponential(a, kernel.input.rows);
   });
+}
+
+template <>
+void run(const kernels::NoiseWarning& kernel, Pointers data) {
+  if (!*data.get<bool>(0)) return;
+  detail::warn_once(kernel.operation.text,
+                    ": some values differ only by rounding, and the gradient between their vectors "
+                    "is noise. That is harmless if they must stay equal, as in a covariance matrix "
+                    "of low rank; otherwise add a little noise to the diagonal");
 }
 
 template <>

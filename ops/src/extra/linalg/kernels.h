@@ -34,7 +34,8 @@ struct QrFactor {
 };
 
 /// Operands: the matrices; the eigenvalues (float64); the eigenvectors, which may be absent.
-/// Vectors whose values differ by a fraction of less than `tie` are mixed: see ties.h.
+/// Vectors whose values differ by a fraction of less than `tie` are mixed, unless it is 0: see
+/// ties.h.
 struct EighFactor {
   MatrixBatch input;
   double tie;
@@ -51,6 +52,11 @@ struct SvdFactor {
 /// Operands: the matrices, which become their exponentials.
 struct MatrixExponential {
   MatrixBatch input;
+};
+
+/// Warns that a gradient holds noise: see ties.h. Operands: whether it does (bool).
+struct NoiseWarning {
+  OperationName operation;
 };
 
 /// Applies `steps` row swaps to 0, 1, 2 and so on, and throws if one names no row.

@@ -100,8 +100,8 @@ std::tuple<Tensor, Tensor> invert(const char* name, const Tensor& a, bool needs_
 struct SvdFactors {
   Tensor u, s, v;
 };
-SvdFactors svd_factors(const char* name, const Tensor& a, bool full = false,
-                       bool must_be_finite = true);
+/// The reduced factors of an `a` that needs no gradient.
+SvdFactors svd_factors(const char* name, const Tensor& a, bool must_be_finite = true);
 Tensor singular_values(const char* name, const Tensor& a);
 
 /// For the square Q of a tall matrix, whose columns from `k` on only span what the others leave:
