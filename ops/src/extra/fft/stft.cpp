@@ -47,10 +47,22 @@ struct Framing {
   Tensor window;
 };
 
+/// Where in a signal of `length` the elements of its frames lie, frame after frame.
+Tensor frame_positions(int64_t length, int64_t n, int64_t hop, Device where) {
+  return arange(length, device(where)).unfold(0, n, hop).flatten();
+}
+
+/// A signal as [..., frames, n]. A view has a far slower derivative if its frames overlap.
+Tensor frames_of(const Tensor& signal, int64_t n, int64_t hop) {
+  if (!signal.requires_grad()) return signal.unfold(-1, n, hop);
+  return signal.index_select(-1, frame_positions(signal.size(-1), n, hop, signal.device()))
+      .unflatten(-1, {-1, n});
+}
+
 /// [..., frames, n] as one signal, in which frames start `hop` apart and add up where they overlap.
 Tensor overlap_add(const Tensor& frames, int64_t hop) {
   const int64_t n = frames.size(-1), length = n + hop * (frames.size(-2) - 1);
-  const Tensor positions = arange(length, device(frames.device())).unfold(0, n, hop).flatten();
+  const Tensor positions = frame_positions(length, n, hop, frames.device());
   detail::Dims sizes = frames.sizes().slice(0, frames.dim() - 2);
   sizes.push_back(length);
   return frames.new_zeros(sizes).index_add(-1, positions, frames.flatten(-2));
@@ -93,7 +105,7 @@ Tensor stft(const Tensor& self, int64_t n_fft, Length hop_length, Length win_len
   const auto form =
       onesided.value_or(!is_complex) ? kernels::Fourier::kRealToHalf : kernels::Fourier::kComplex;
   const int64_t hop = std::min(framing.hop, signal.size(-1));
-  const Tensor frames = signal.unfold(-1, n_fft, hop) * framing.window;
+  const Tensor frames = frames_of(signal, n_fft, hop) * framing.window;
   const Tensor spectra =
       detail::FourierCall{"stft", form, false}(frames, {}, -1, normalized ? "ortho" : "backward")
           .mT();
