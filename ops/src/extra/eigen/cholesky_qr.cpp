@@ -51,7 +51,7 @@ Outcome qr(const T* a, int64_t rows, int64_t columns, int64_t inner, T* q, T* r)
   }
   if (q != nullptr) {
     Dense<T> basis = Dense<T>::Identity(rows, inner);
-    basis.applyOnTheLeft(factors.householderQ());
+    reflect<T>(factors.matrixQR(), factors.hCoeffs().conjugate(), 0, basis);
     store(basis, q);
   }
   return Outcome::kDone;

@@ -24,6 +24,8 @@ namespace spoolgrad::one_matrix {
 using Complex = std::complex<double>;
 template <class T>
 using Dense = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+template <class T>
+using Column = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 
 template <class T>
 Dense<T> load(const T* from, int64_t rows, int64_t columns) {
@@ -55,6 +57,15 @@ void store(const Dense<T>& matrix, T* to) {
 template <class T>
 void fill_with_nan(T* to, int64_t count) {
   if (to != nullptr) std::fill_n(to, count, std::numeric_limits<double>::quiet_NaN());
+}
+
+/// Multiplies `target` from the left by a product of Householder reflections, whose vectors start
+/// `shift` rows below the diagonal of `vectors`. Each other type of sequence takes seconds to
+/// compile.
+template <class T>
+void reflect(const Dense<T>& vectors, const Column<T>& factors, int64_t shift, Dense<T>& target) {
+  Eigen::HouseholderSequence<Dense<T>, Column<T>> sequence(vectors, factors);
+  sequence.setLength(factors.size()).setShift(shift).applyThisOnTheLeft(target);
 }
 
 /// Divides by a power of two so that no square overflows or underflows, and returns that power.

@@ -41,12 +41,9 @@ Outcome svd(const T* a, int64_t rows, int64_t columns, bool full, double* s, T* 
     return Outcome::kDone;
   }
 
-  Eigen::internal::UpperBidiagonalization<Dense<T>> reduced(tall);
-  // Eigen 3.4 can show a diagonal only of a copy that is not const.
-  auto band = reduced.bidiagonal();
+  // This leaves the reflections in `tall`, with their factors on its two diagonals.
   Eigen::VectorXd diagonal(columns), above(columns - 1);
-  for (int64_t i = 0; i < columns; ++i) diagonal[i] = band.template diagonal<0>().coeff(i);
-  for (int64_t i = 0; i + 1 < columns; ++i) above[i] = band.template diagonal<1>().coeff(i);
+  Eigen::internal::upperbidiagonalization_inplace_unblocked(tall, diagonal.data(), above.data());
   BidiagonalSvd solver(std::move(diagonal), std::move(above), u != nullptr);
   if (!solver.solve()) return fail(Outcome::kNoConvergence);
   for (int64_t i = 0; i < columns; ++i) s[i] = solver.values()[i] * scale;
@@ -54,8 +51,8 @@ Outcome svd(const T* a, int64_t rows, int64_t columns, bool full, double* s, T* 
 
   Dense<T> left = padded<T>(solver.u(), rows, u_columns);
   Dense<T> right = padded<T>(solver.v(), columns, columns);
-  left.applyOnTheLeft(reduced.householderU());
-  right.applyOnTheLeft(reduced.householderV());
+  reflect<T>(tall, tall.diagonal().conjugate(), 0, left);
+  reflect<T>(tall.topRows(columns).adjoint(), tall.diagonal(1), 1, right);
   store(left, u);
   store(right, v);
   return Outcome::kDone;
