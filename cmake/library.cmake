@@ -28,14 +28,15 @@ endforeach()
 foreach(folder IN ITEMS autograd_src_inspect autograd_src_inspect_page nn_src_serialize)
   set(joined_options_of_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
-# Nor do operations that only call others gain from them. Eigen's decompositions gain nothing by -O3.
+# Nor do operations that only call others gain from them.
 foreach(folder IN ITEMS aliases arrange layers spatial statistics storage)
   set(joined_options_of_ops_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
 foreach(folder IN ITEMS distributions layers sequences spatial training)
   set(joined_options_of_nn_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
-set(joined_options_of_ops_src_extra_eigen "$<$<CONFIG:Release>:-O2>")
+# A transform has no use for the infinities that a complex product otherwise checks for.
+set(joined_options_of_ops_src_extra_fft "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
 # The first two have definitions of their own. Optimizers refer to the third, and with its
 # neighbours it would link the file formats and their libraries into every program.
 set_source_files_properties(
