@@ -228,7 +228,9 @@ bool overlaps_itself(IntArrayRef sizes, IntArrayRef strides) {
   int64_t reach = 0;
   for (const int64_t dim : dims_by_stride(sizes, strides)) {
     if (strides[dim] <= reach) {
-      return strides[dim] == 0 || count > kMaxToEnumerate || has_repeated_offset(sizes, strides);
+      const bool outnumbers_elements = count > span_of("overlap", sizes, strides);
+      return strides[dim] == 0 || outnumbers_elements || count > kMaxToEnumerate ||
+             has_repeated_offset(sizes, strides);
     }
     reach += (sizes[dim] - 1) * strides[dim];
   }
