@@ -11,7 +11,7 @@ template <class Steps>
 Tensor in_floating(const char* name, const Tensor& self, Steps steps) {
   SPOOLGRAD_REQUIRE(!isComplexType(self.impl(name).dtype), name, "the input must be real, not ",
                     self.dtype());
-  const ScalarType dtype = self.is_floating_point() ? self.dtype() : TensorOptions().dtype();
+  const ScalarType dtype = self.is_floating_point() ? self.dtype() : get_default_dtype();
   return steps(self.to(compute_dtype(dtype))).to(dtype);
 }
 

@@ -5,6 +5,7 @@
 #include "core/src/generator_impl.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/kernels/random.h"
+#include "ops/src/layers/channel_mask.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad {
@@ -22,11 +23,7 @@ Tensor make_mask(const char* name, const Tensor& x, bool whole_channels) {
     const detail::Dims strides = detail::dense_strides_like(x.sizes(), x.strides());
     return detail::make_tensor(name, x.sizes(), strides, kBool, x.device());
   }
-  SPOOLGRAD_REQUIRE(x.dim() >= 2, name, "expected [batch, channels, ...] but got ", x.sizes());
-  detail::Dims sizes(x.sizes().size(), 1);
-  sizes[0] = x.size(0);
-  sizes[1] = x.size(1);
-  return detail::make_tensor(name, sizes, kBool, x.device());
+  return detail::make_tensor(name, detail::channel_mask_sizes(name, x), kBool, x.device());
 }
 
 /// For a GPU: the same operation, whose one launch also draws `kept`. x has no gaps.

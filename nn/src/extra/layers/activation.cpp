@@ -69,7 +69,7 @@ Tensor gumbel_softmax(const Tensor& logits, const GumbelSoftmaxFuncOptions& opti
   detail::check_floating(name, logits.dtype());
   SPOOLGRAD_REQUIRE(options.tau() > 0, name, "tau is ", options.tau(), " but must be positive");
   // The noise is -log of an exponential draw. float64 gives it a long tail, and PyTorch's values.
-  const Tensor exponential = rand_like(logits, kFloat64).neg_().log1p_().neg_();
+  const Tensor exponential = empty_like(logits, kFloat64).exponential_();
   const Tensor noise = exponential.clamp_min_(std::numeric_limits<double>::min()).log_().neg_();
 
   const ScalarType wide = detail::compute_dtype(logits.dtype());

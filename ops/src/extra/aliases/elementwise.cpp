@@ -3,7 +3,7 @@
 #include <spoolgrad/ops/extra/aliases.h>
 #include <spoolgrad/ops/operators.h>
 
-#include "ops/src/elementwise/promotion.h"
+#include "ops/src/elementwise/apply.h"
 #include "ops/src/extra/overwrite.h"
 
 namespace spoolgrad {
@@ -11,14 +11,6 @@ namespace {
 
 using OptionalMode = std::optional<std::string_view>;
 using TensorBound = const std::optional<Tensor>&;
-
-template <class A, class B>
-ScalarType promoted_pair(const A& a, const B& b) {
-  detail::Promotion promotion;
-  promotion.add(a);
-  promotion.add(b);
-  return promotion.result();
-}
 
 /// A shift is a product with a power of two, or a floor division by one, here in int64.
 template <class A, class B>
@@ -135,16 +127,16 @@ SPOOLGRAD_METHOD(resolve_conj, (), ())
 SPOOLGRAD_METHOD(resolve_neg, (), ())
 
 ScalarType result_type(const Tensor& tensor, const Tensor& other) {
-  return promoted_pair(tensor.impl("result_type"), other.impl("result_type"));
+  return detail::promoted_dtype("result_type", {tensor, other});
 }
 ScalarType result_type(const Tensor& tensor, const Scalar& other) {
-  return promoted_pair(tensor.impl("result_type"), other);
+  return detail::promoted_dtype("result_type", {tensor, other});
 }
 ScalarType result_type(const Scalar& scalar, const Tensor& tensor) {
   return result_type(tensor, scalar);
 }
 ScalarType result_type(const Scalar& scalar1, const Scalar& scalar2) {
-  return promoted_pair(scalar1, scalar2);
+  return detail::promoted_dtype("result_type", {scalar1, scalar2});
 }
 
 }  // namespace spoolgrad

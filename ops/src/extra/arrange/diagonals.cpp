@@ -40,7 +40,7 @@ SPOOLGRAD_METHOD(diagflat, (int64_t offset), (offset))
 
 Tensor block_diag(TensorList tensors) {
   const char* name = "block_diag";
-  if (tensors.empty()) return detail::make_tensor(name, {1, 0}, TensorOptions().dtype(), kCPU);
+  if (tensors.empty()) return detail::make_tensor(name, {1, 0}, get_default_dtype(), kCPU);
   std::vector<Tensor> blocks;
   ScalarType dtype = kBool;
   int64_t rows = 0, columns = 0;

@@ -58,7 +58,7 @@ Tensor triangle_indices(const char* name, int64_t rows, int64_t columns, int64_t
 Tensor logspace(const Scalar& start, const Scalar& end, int64_t steps, double base,
                 TensorOptions options) {
   const bool is_complex = start.isComplex() || end.isComplex();
-  const ScalarType usual = TensorOptions().dtype();
+  const ScalarType usual = get_default_dtype();
   options = detail::with_default(is_complex ? promoteTypes(usual, kComplexFloat) : usual, options);
   const ScalarType dtype = options.dtype();
   SPOOLGRAD_REQUIRE(steps >= 0, "logspace", "steps must be 0 or more, not ", steps);

@@ -129,7 +129,7 @@ Tensor FourierCall::operator()(const Tensor& self, IntArrayRef lengths, IntArray
   const Dims axes = distinct_dims(name, self, dims);
   const Dims sizes = signal_lengths(*this, self, lengths, axes);
 
-  ScalarType dtype = is_differentiable(self.dtype()) ? self.dtype() : TensorOptions().dtype();
+  ScalarType dtype = is_differentiable(self.dtype()) ? self.dtype() : get_default_dtype();
   dtype = compute_dtype(dtype);
   if (form == Fourier::kHalfToReal || axes.empty()) dtype = promoteTypes(dtype, kComplexFloat);
   if (axes.empty()) return self.to(dtype, /*non_blocking=*/false, /*copy=*/true);

@@ -23,7 +23,7 @@ double finite_option(const char* name, const char* option, const Scalar& value) 
 
 /// Where |x| <= limit. As in PyTorch, the limit is first rounded to the floating dtype of x.
 Tensor is_within(const Tensor& x, double limit) {
-  return (x.is_floating_point() ? x.detach() : x.to(TensorOptions().dtype())).abs().le(limit);
+  return (x.is_floating_point() ? x.detach() : x.to(get_default_dtype())).abs().le(limit);
 }
 
 /// A drawn slope for each element that is not positive, and 1 for the others.

@@ -6,6 +6,7 @@
 #include "ops/src/checks.h"
 #include "ops/src/elementwise/in_floating.h"
 #include "ops/src/extra/overwrite.h"
+#include "ops/src/layers/channel_mask.h"
 
 namespace spoolgrad {
 namespace {
@@ -19,18 +20,11 @@ bool alpha_drops(const char* name, const Tensor& input, double p, bool train) {
   return true;
 }
 
-Tensor one_per_channel(const char* name, const Tensor& x) {
-  SPOOLGRAD_REQUIRE(x.dim() >= 2, name, "expected [batch, channels, ...] but got ", x.sizes());
-  detail::Dims sizes(x.sizes().size(), 1);
-  sizes[0] = x.size(0);
-  sizes[1] = x.size(1);
-  return x.new_empty(sizes);
-}
-
 Tensor alpha_drop(const char* name, const Tensor& input, double p, bool whole_channels) {
   constexpr double kSeluLimit = -1.7580993408473766;
   return detail::in_floating(name, input, [&](const Tensor& x) {
-    const Tensor kept = whole_channels ? one_per_channel(name, x) : empty_like(x);
+    const Tensor kept =
+        whole_channels ? x.new_empty(detail::channel_mask_sizes(name, x)) : empty_like(x);
     if (p == 1) return x.mul(0);
     kept.bernoulli_(1 - p);
     // x * kept + limit * (1 - kept) has the mean limit * p, and the variance below.

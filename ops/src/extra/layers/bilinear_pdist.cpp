@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/distance.h>
+#include <spoolgrad/ops/extra/arrange.h>
 #include <spoolgrad/ops/extra/layers.h>
 #include <spoolgrad/ops/matrix.h>
 
@@ -46,16 +47,6 @@ Tensor bilinear_form(const Tensor& a, const Tensor& b, const Tensor& weight) {
       .sum(-1);
 }
 
-/// The row-major positions above the diagonal of an n by n matrix.
-Tensor positions_above_diagonal(int64_t n, Device device) {
-  const TensorOptions options = TensorOptions(kInt64).device(device);
-  if (n < 2) return empty({0}, options);
-  // Each is one more than the last, but the first of row i also skips i + 1 elements.
-  const Tensor rows = arange(n - 1, options);
-  const Tensor starts = rows.mul(rows.neg().add(2 * n - 1)).floor_divide(2);
-  return ones({n * (n - 1) / 2}, options).index_add_(0, starts, rows.add(1)).cumsum(0).sub(1);
-}
-
 }  // namespace
 
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
@@ -77,7 +68,9 @@ Tensor pdist(const Tensor& self, double p) {
                     " but must be a matrix; for a batch use cdist");
   SPOOLGRAD_REQUIRE(p >= 0, "pdist", "p is ", p, " but must be 0 or more");
   const Tensor all_pairs = cdist(self, self, p).flatten();
-  return all_pairs.index_select(0, positions_above_diagonal(self.size(0), self.device()));
+  const int64_t n = self.size(0);
+  const Tensor above = triu_indices(n, n, 1, self.device());
+  return all_pairs.index_select(0, above[1].add(above[0], n));
 }
 
 }  // namespace spoolgrad

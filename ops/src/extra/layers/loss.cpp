@@ -26,7 +26,7 @@ ComposedLoss::ComposedLoss(const char* name, Inputs operands, int64_t reduction)
   SPOOLGRAD_REQUIRE(reduction >= Reduction::None && reduction <= Reduction::Sum, name, "reduction ",
                     reduction, " is not Reduction::None, Mean or Sum");
   SPOOLGRAD_REQUIRE(!isComplexType(dtype_), name, "needs real numbers, not ", dtype_);
-  if (!isFloatingType(dtype_)) dtype_ = TensorOptions().dtype();
+  if (!isFloatingType(dtype_)) dtype_ = get_default_dtype();
   dtype_ = autocast_result(kWiden, operands).value_or(dtype_);
 }
 

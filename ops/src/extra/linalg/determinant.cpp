@@ -58,7 +58,7 @@ struct CofactorChange {
     const Tensor minors =
         products_of_others(basis.s.unsqueeze(-2).where(~diagonal, 1)).masked_fill(diagonal, 0);
     const Tensor along = (minors * diagonal_of(e).unsqueeze(-2)).sum(-1);
-    return batch.returned(basis.restored(diagonal_matrix(along) - minors * e.mT()));
+    return batch.returned(basis.restored(diag_embed(along) - minors * e.mT()));
   }
   void backward(Step& step) const {
     SPOOLGRAD_REQUIRE(!step.needs(0), name,
@@ -87,7 +87,7 @@ struct Cofactors {
         det * solve_with_factors(name, lu, swaps, eye(a.size(-1), lu.options()), true);
     const Tensor is_right = quick.isfinite().all({-2, -1}, true) & (det.abs() > kSmallestSafe);
     const SingularBasis basis(name, matrices.masked_fill(is_right, 0));
-    const Tensor careful = basis.restored(diagonal_matrix(products_of_others(basis.s)));
+    const Tensor careful = basis.restored(diag_embed(products_of_others(basis.s)));
     return batch.returned(quick.where(is_right, careful));
   }
   Tensor backward(const Tensor& grad, const Tensor& a) const {

@@ -34,7 +34,7 @@ struct Eigh : SavesResults {
     const Tensor m = v.mH().matmul(grad_v);
     ties.check_phases(m);
     Tensor inner = ties.over_gaps(m);
-    if (grad_w.defined()) inner = inner + diagonal_matrix(grad_w);
+    if (grad_w.defined()) inner = inner + diag_embed(grad_w);
     return v.matmul(inner).matmul(v.mH());
   }
 };
@@ -96,7 +96,7 @@ struct Svd : SavesResults {
     if (together.is_complex() && uses_u && uses_v) skipped = zeros_like(skipped);
     Tensor inner =
         ties.over_gaps(together) + ties.over_sums(skew_part(u.inside - v.inside), skipped);
-    if (grad_s.defined()) inner = inner + diagonal_matrix(grad_s);
+    if (grad_s.defined()) inner = inner + diag_embed(grad_s);
 
     const auto outside = [&](const Side& side) {
       return ties.over_values(side.grad - side.vectors.matmul(side.inside));

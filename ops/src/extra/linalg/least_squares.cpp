@@ -192,7 +192,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq(const Tensor& self, cons
   Tensor residuals = self.new_empty({0}, reals);
   if (a.size(-2) > a.size(-1) && (is_gels || (reports_all && kept.all().item<bool>()))) {
     const Tensor error = a.matmul(x) - target;
-    residuals = real_part(error * error.conj()).sum(-2).to(reals);
+    residuals = real(error * error.conj()).sum(-2).to(reals);
   }
   return {(is_vector ? x.squeeze(-1) : x).to(dtype), residuals, is_gels ? not_computed(rank) : rank,
           reports_all ? s.to(reals) : self.new_empty({0}, reals)};

@@ -70,13 +70,6 @@ double epsilon_of(ScalarType dtype) {
                                             : std::numeric_limits<float>::epsilon();
 }
 
-Tensor real_part(const Tensor& x) { return x.is_complex() ? real(x) : x; }
-
-Tensor diagonal_matrix(const Tensor& diagonal) {
-  const Tensor mask = eye(diagonal.size(-1), diagonal.options().dtype(kBool));
-  return diagonal.unsqueeze(-1).where(mask, 0);
-}
-
 Tensor on_diagonal(const Tensor& a) { return eye(a.size(-1), a.options().dtype(kBool)); }
 
 HostBatch::HostBatch(const char* name, const Tensor& a)

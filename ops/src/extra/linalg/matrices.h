@@ -1,8 +1,10 @@
 #pragma once
 
 #include <spoolgrad/ops/creation.h>
+#include <spoolgrad/ops/extra/arrange.h>
 #include <spoolgrad/ops/extra/linalg.h>
 #include <spoolgrad/ops/operators.h>
+#include <spoolgrad/ops/views.h>
 
 #include <algorithm>
 #include <limits>
@@ -38,9 +40,7 @@ inline int64_t shorter_side(const Tensor& a) { return std::min(a.size(-2), a.siz
 /// The sizes of the batch, followed by `last`.
 Dims batch_and(const Tensor& a, IntArrayRef last);
 double epsilon_of(ScalarType dtype);
-Tensor real_part(const Tensor& x);
 inline Tensor diagonal_of(const Tensor& a) { return a.diagonal(0, -2, -1); }
-Tensor diagonal_matrix(const Tensor& diagonal);
 /// A mask of the diagonal of a square matrix.
 Tensor on_diagonal(const Tensor& a);
 inline Tensor hermitian_part(const Tensor& a) { return (a + a.mH()) / 2; }

@@ -84,7 +84,7 @@ Tensor condition_number(const Tensor& a, const MatrixNorm& norm) {
   if (const Autocast cast{kWiden}) return condition_number(cast(a), norm);
   const bool is_spectral = norm.kind == MatrixNorm::kSpectral;
   is_spectral ? check_matrices(name, a) : check_square(name, a);
-  if (a.numel() == 0) return real_part(a.sum({-2, -1}));
+  if (a.numel() == 0) return real(a.sum({-2, -1}));
   if (is_spectral) {
     const Tensor s = singular_values(name, a), largest = s.select(-1, 0),
                  smallest = s.select(-1, -1);

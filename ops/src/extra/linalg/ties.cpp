@@ -65,7 +65,7 @@ Ties::Fit Ties::fit_blocks(const Tensor& even, const Divisor& gaps) const {
   // Row i of these matrices looks at the values that tie with value i.
   const Tensor tied = is_noisy(gaps, std::cbrt(epsilon_)), count = tied.sum(-1, true);
   const auto largest = [&](const Tensor& x) { return x.where(tied, 0).amax(-1, true); };
-  const Tensor own_sample = real_part(diagonal_of(even)).unsqueeze(-1);
+  const Tensor own_sample = real(diagonal_of(even)).unsqueeze(-1);
   const Tensor samples = own_sample.mT().where(tied, 0);
   const Tensor grads = grad_values_.unsqueeze(-2).where(tied, 0);
   const Tensor tolerance = (share_ * largest_grad_).unsqueeze(-1);

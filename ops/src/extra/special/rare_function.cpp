@@ -2,7 +2,7 @@
 
 #include <spoolgrad/ops/creation.h>
 
-#include "ops/src/elementwise/promotion.h"
+#include "ops/src/elementwise/apply.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -29,26 +29,18 @@ struct Placement {
   Device device = kCPU;
 };
 
-ScalarType dtype_of_all(const char* operation, Inputs inputs) {
-  Promotion promotion;
-  for (const Input& input : inputs) {
-    input.tensor ? promotion.add(input.tensor->impl(operation)) : promotion.add(*input.scalar);
-  }
-  return promotion.result();
-}
-
 }  // namespace
 
 ScalarType checked_common_dtype(const char* operation, Inputs inputs) {
   [[maybe_unused]] const Placement checked(operation, inputs);
-  return dtype_of_all(operation, inputs);
+  return promoted_dtype(operation, inputs);
 }
 
 FloatingArguments::FloatingArguments(const char* operation, Inputs inputs, Accepts accepts)
-    : dtype(dtype_of_all(operation, inputs)) {
+    : dtype(promoted_dtype(operation, inputs)) {
   SPOOLGRAD_REQUIRE(accepts == kAlsoComplex || !isComplexType(dtype), operation, dtype,
                     " is not supported; take real() or abs() first");
-  if (isIntegralType(dtype, true)) dtype = TensorOptions().dtype();
+  if (isIntegralType(dtype, true)) dtype = get_default_dtype();
   const Placement placement(operation, inputs);
   const TensorOptions options = TensorOptions(compute_dtype(dtype)).device(placement.device);
   const auto prepared = [&](const Input& input) {

@@ -22,7 +22,7 @@ Trapezoids unit_trapezoids(const char* name, const Tensor& y, int64_t dim, Scala
   SPOOLGRAD_REQUIRE(y.dim() > 0, name, "a 0-dim tensor has no dimension to integrate along");
   SPOOLGRAD_REQUIRE(y.dtype() != kBool, name, "bool is not supported; convert with to(kFloat32)");
   dim = wrap_dim(name, dim, y) - y.dim();  // from the end, where broadcasting aligns
-  const ScalarType dtype = detail::is_differentiable(promoted) ? promoted : TensorOptions().dtype();
+  const ScalarType dtype = detail::is_differentiable(promoted) ? promoted : get_default_dtype();
   const Tensor halves = y.to(detail::compute_dtype(dtype)) / 2;
   return {halves.slice(dim, 0, -1) + halves.slice(dim, 1), dim, dtype};
 }

@@ -18,7 +18,7 @@ namespace {
 ScalarType statistic_dtype(const char* name, const Tensor& self) {
   const ScalarType dtype = self.impl(name).dtype;
   SPOOLGRAD_REQUIRE(dtype != kBool, name, "bool is not supported; convert with to(kFloat32)");
-  return detail::is_differentiable(dtype) ? dtype : TensorOptions().dtype();
+  return detail::is_differentiable(dtype) ? dtype : get_default_dtype();
 }
 
 /// `self` as a matrix with a variable in each row, in float32 at least.
