@@ -27,6 +27,17 @@ macro(spoolgrad_fetch_headers name target include_dir url sha256)
   target_include_directories(${target} INTERFACE "${${name}_SOURCE_DIR}/${include_dir}")
 endmacro()
 
+# The same for a library that has no CMake package, unless the system has its `header`.
+macro(spoolgrad_find_headers name target header include_dir url sha256)
+  find_path(SPOOLGRAD_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${name})
+  if(SPOOLGRAD_${name}_INCLUDE_DIR AND NOT CMAKE_DISABLE_FIND_PACKAGE_${name})
+    add_library(${target} INTERFACE IMPORTED)
+    target_include_directories(${target} INTERFACE "${SPOOLGRAD_${name}_INCLUDE_DIR}")
+  else()
+    spoolgrad_fetch_headers(${name} ${target} ${include_dir} "${url}" ${sha256})
+  endif()
+endmacro()
+
 find_package(Threads REQUIRED)
 spoolgrad_needs_at_runtime(Threads Threads::Threads)
 
@@ -87,6 +98,14 @@ if(NOT TARGET nlohmann_json::nlohmann_json)
     https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
     d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
 endif()
+
+spoolgrad_find_headers(protozero spoolgrad_protozero protozero/pbf_writer.hpp include
+  https://github.com/mapbox/protozero/archive/refs/tags/v1.7.1.tar.gz
+  27e0017d5b3ba06d646a3ec6391d5ccc8500db821be480aefd2e4ddc3de5ff99)
+
+spoolgrad_find_headers(stb spoolgrad_stb stb_image.h .
+  https://github.com/nothings/stb/archive/f75e8d1cad7d90d72ef7a4661f1b994ef78b4e31.tar.gz
+  bc6ccf08bec08fea8ef423c7117dca06d2f62d2b27c5485f6865584b533fa7fa)
 
 # libzip must configure itself for each system, so its own build runs. The function keeps the
 # settings for that from the enclosing project.

@@ -32,7 +32,7 @@ endforeach()
 foreach(folder IN ITEMS aliases arrange layers spatial statistics storage)
   set(joined_options_of_ops_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
-foreach(folder IN ITEMS distributions layers sequences spatial training)
+foreach(folder IN ITEMS distributions image_data layers onnx sequences spatial training)
   set(joined_options_of_nn_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
 # A transform has no use for the infinities that a complex product otherwise checks for.
@@ -49,7 +49,8 @@ foreach(library IN LISTS spoolgrad_libraries)
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
   target_link_libraries(${library} PRIVATE
     Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
-    "$<BUILD_INTERFACE:spoolgrad_zip;Iconv::Iconv;nlohmann_json::nlohmann_json>")
+    "$<BUILD_INTERFACE:spoolgrad_zip;Iconv::Iconv;nlohmann_json::nlohmann_json>"
+    "$<BUILD_INTERFACE:spoolgrad_protozero;spoolgrad_stb>")
   set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endforeach()
 set_target_properties(spoolgrad PROPERTIES

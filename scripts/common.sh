@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
 
 library_packages=(libeigen3-dev libspdlog-dev zlib1g-dev libzip-dev nlohmann-json3-dev
-  libgtest-dev libgmock-dev libcli11-dev libicu-dev)
+  libprotozero-dev libstb-dev libgtest-dev libgmock-dev libcli11-dev libicu-dev)
 
 say() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }

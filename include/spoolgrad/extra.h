@@ -8,11 +8,13 @@
 #include <spoolgrad/nn/extra/distance.h>
 #include <spoolgrad/nn/extra/dropout.h>
 #include <spoolgrad/nn/extra/embedding_bag.h>
+#include <spoolgrad/nn/extra/image_data.h>
 #include <spoolgrad/nn/extra/lbfgs.h>
 #include <spoolgrad/nn/extra/loss.h>
 #include <spoolgrad/nn/extra/lr_schedules.h>
 #include <spoolgrad/nn/extra/moving_average.h>
 #include <spoolgrad/nn/extra/multivariate_normal.h>
+#include <spoolgrad/nn/extra/onnx.h>
 #include <spoolgrad/nn/extra/packed_sequence.h>
 #include <spoolgrad/nn/extra/parameter_containers.h>
 #include <spoolgrad/nn/extra/pooling.h>

@@ -7,7 +7,7 @@
 #include "nn/src/formats/idx.h"
 #include "nn/src/formats/input_file.h"
 #include "nn/src/formats/python/npy.h"
-#include "nn/src/formats/python/torch_pickle.h"
+#include "nn/src/formats/python/torch_archive.h"
 #include "nn/src/formats/python/zip_archive.h"
 #include "nn/src/formats/safetensors.h"
 
@@ -26,42 +26,6 @@ constexpr const char* kLoad = "load_tensors";
 constexpr const char* kSave = "save_tensors";
 constexpr std::string_view kNpyEnding = ".npy";
 
-std::string read_whole(ByteStream& member, uint64_t limit, const char* part) {
-  std::string content = member.read_string(member.max_bytes(), limit, part);
-  member.expect_end();
-  return content;
-}
-
-std::endian byte_order_of(ZipArchive& archive, const std::string& folder) {
-  const std::optional<size_t> index = archive.find(folder + "byteorder");
-  const std::string order = index ? read_whole(*archive.open(*index), 16, "byte order") : "little";
-  if (order != "little" && order != "big") {
-    archive.file().reject("is corrupt: its byte order is ", excerpt(order));
-  }
-  return order == "big" ? std::endian::big : std::endian::little;
-}
-
-/// Python's torch.save writes FOLDER/data.pkl, and each storage as FOLDER/data/KEY.
-NamedTensors read_torch_archive(ZipArchive& archive, const std::string& folder, size_t pickle) {
-  const ByteStream& file = archive.file();
-  if (archive.find(folder + "constants.pkl")) {
-    file.reject(
-        "is a TorchScript archive, which torch.jit.save and libtorch's torch::save write. Save its "
-        "tensors again in Python: torch.save(torch.jit.load(path).state_dict(), new_path)");
-  }
-  const std::endian order = byte_order_of(archive, folder);
-  const auto read_storage = [&](const std::string& key, ScalarType dtype, int64_t count) {
-    const std::optional<size_t> index = archive.find(folder + "data/" + key);
-    if (!index) file.reject("is corrupt: it lacks the storage ", excerpt(key));
-    const std::unique_ptr<ByteStream> member = archive.open(*index);
-    Tensor storage = read_elements(*member, count, dtype, order);
-    member->expect_end();
-    return storage;
-  };
-  return read_torch_pickle(
-      file, read_whole(*archive.open(pickle), detail::kMaxHeaderBytes, "pickle"), read_storage);
-}
-
 NamedTensors read_npz(ZipArchive& archive) {
   NamedTensors tensors;
   for (size_t i = 0; i < archive.names().size(); ++i) {
@@ -79,12 +43,10 @@ NamedTensors read_npz(ZipArchive& archive) {
   return tensors;
 }
 
-NamedTensors read_zip(const InputFile& file) {
+detail::Safetensors read_zip(const InputFile& file) {
   ZipArchive archive(file);
-  const std::string first = archive.names().empty() ? "" : archive.names()[0];
-  const std::string folder = first.substr(0, first.find('/') + 1);
-  const std::optional<size_t> pickle = archive.find(folder + "data.pkl");
-  return pickle ? read_torch_archive(archive, folder, *pickle) : read_npz(archive);
+  std::optional<detail::Safetensors> from_torch = read_torch_archive(archive);
+  return from_torch ? std::move(*from_torch) : detail::Safetensors{read_npz(archive), {}};
 }
 
 NamedTensors read_lone_npy(InputFile& file) {
@@ -103,13 +65,13 @@ bool starts_like_safetensors(std::string_view start) {
 }
 
 /// Returns nothing for safetensors, which the caller reads because it also has metadata.
-std::optional<NamedTensors> read_other_format(InputFile& file) {
+std::optional<detail::Safetensors> read_other_format(InputFile& file) {
   const std::string start = file.peek(32);
   if (starts_like_safetensors(start)) return std::nullopt;
   if (start.starts_with("PK")) return read_zip(file);
-  if (start.starts_with(detail::kNpyMagic)) return read_lone_npy(file);
+  if (start.starts_with(detail::kNpyMagic)) return detail::Safetensors{read_lone_npy(file), {}};
   if (start.find_first_not_of('\0') == 2) {
-    return NamedTensors{{detail::kLoneTensorName, read_idx(file)}};
+    return detail::Safetensors{{{detail::kLoneTensorName, read_idx(file)}}, {}};
   }
 
   if (start.starts_with('\x80') && start.find("\x8a\x0a\x6c\xfc\x9c\x46") != std::string::npos) {
@@ -152,8 +114,8 @@ void write_npz(const NamedTensors& tensors, const std::string& path) {
 }  // namespace
 
 detail::Safetensors detail::read_tensor_file(InputFile& file) {
-  std::optional<NamedTensors> tensors = read_other_format(file);
-  return tensors ? Safetensors{std::move(*tensors), {}} : read_safetensors(file);
+  std::optional<Safetensors> content = read_other_format(file);
+  return content ? std::move(*content) : read_safetensors(file);
 }
 
 namespace no_adl {

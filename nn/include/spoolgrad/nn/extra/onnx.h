@@ -1,0 +1,89 @@
+#pragma once
+
+#include <spoolgrad/nn/detail/tensors_in.h>
+#include <spoolgrad/nn/module.h>
+#include <spoolgrad/nn/options.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace spoolgrad {
+
+/// The options of export_onnx.
+struct OnnxOptions {
+  using Names = std::vector<std::string>;
+
+  /// By default "input" and "output", or "input_0", "input_1" and so on if there are several.
+  SPOOLGRAD_ARG(Names, input_names);
+  SPOOLGRAD_ARG(Names, output_names);
+
+  /// For each input, names for its dimensions from the first on. A dimension with a name may have
+  /// any size, and equal names mean equal sizes; "" is fixed. `{{"batch", "time"}, {"batch"}}` is
+  /// for two inputs, and `{}` fixes everything. By default the first dimension is "batch".
+  OnnxOptions& dynamic_dims(std::vector<Names> names);
+  const std::optional<std::vector<Names>>& dynamic_dims() const { return dynamic_dims_; }
+
+ private:
+  std::optional<std::vector<Names>> dynamic_dims_;
+};
+
+namespace detail {
+
+using OnnxForward = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
+
+/// `module` may be null.
+void export_onnx(const OnnxForward& forward, const nn::Module* module,
+                 const std::vector<Tensor>& inputs, const std::string& path,
+                 const OnnxOptions& options);
+[[noreturn]] void fail_onnx_arguments(size_t count);
+
+inline constexpr size_t kMaxOnnxArguments = 8;
+
+/// Calls `function` with the tensors as its arguments, or else with the vector.
+template <class Function, size_t... kEach>
+std::vector<Tensor> call_with_tensors(Function& function, const std::vector<Tensor>& tensors,
+                                      std::index_sequence<kEach...> /*so_far*/ = {}) {
+  constexpr size_t kCount = sizeof...(kEach);
+  if constexpr (kCount > 0 && requires { function(tensors[kEach]...); }) {
+    if (tensors.size() == kCount) return tensors_in(function(tensors[kEach]...));
+  }
+  if constexpr (kCount < kMaxOnnxArguments) {
+    return call_with_tensors(function, tensors, std::make_index_sequence<kCount + 1>());
+  } else {
+    fail_onnx_arguments(tensors.size());
+  }
+}
+
+}  // namespace detail
+
+namespace no_adl {
+
+/// Writes what `forward` computes, and its weights, as one ONNX file. It is a module, its holder
+/// or its pointer, or any function of tensors, or of a std::vector of them; it returns a tensor, a
+/// tuple or a vector. It is run several times, on the examples and at other sizes, and whatever
+/// the file could not repeat is an error.
+template <class Forward>
+void export_onnx(Forward&& forward, const std::vector<Tensor>& examples, const std::string& path,
+                 const OnnxOptions& options = {}) {
+  if constexpr (std::is_base_of_v<nn::Module, std::remove_cvref_t<Forward>>) {
+    const auto call = [&](const auto&... inputs) -> decltype(forward.forward(inputs...)) {
+      return forward.run_forward(std::tie(inputs...), [&] { return forward.forward(inputs...); });
+    };
+    detail::export_onnx([&](const auto& inputs) { return detail::call_with_tensors(call, inputs); },
+                        &forward, examples, path, options);
+  } else if constexpr (requires { static_cast<const nn::Module&>(*forward); }) {
+    SPOOLGRAD_REQUIRE(forward, "export_onnx", "there is no model: the holder or pointer is empty");
+    no_adl::export_onnx(*forward, examples, path, options);
+  } else {
+    detail::export_onnx(
+        [&](const auto& inputs) { return detail::call_with_tensors(forward, inputs); }, nullptr,
+        examples, path, options);
+  }
+}
+
+}  // namespace no_adl
+}  // namespace spoolgrad
