@@ -32,7 +32,7 @@ endforeach()
 foreach(folder IN ITEMS aliases arrange layers spatial statistics storage)
   set(joined_options_of_ops_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
-foreach(folder IN ITEMS distributions image_data layers onnx sequences spatial training)
+foreach(folder IN ITEMS distributions image_data layers onnx onnx_lower sequences spatial training)
   set(joined_options_of_nn_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
 # A transform has no use for the infinities that a complex product otherwise checks for.

@@ -19,7 +19,7 @@ class Attributes {
 
   /// `names` has a name for each value, with ", " between. A value is a number, an enum or a list.
   template <class... Values>
-  void add(std::string_view names, const Values&... added) {
+  void add([[maybe_unused]] std::string_view names, const Values&... added) {
     (values.emplace(take_name(names), value_of(added)), ...);
   }
 

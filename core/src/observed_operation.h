@@ -25,6 +25,7 @@ struct OperationCall {
     return listed;
   }
 
+  /// Null for a function of report_function().
   const Op* op;
   const char* name;
   Inputs inputs;
@@ -62,6 +63,25 @@ class ObservedOperation {
 
   std::optional<OperationCall> call_;
 };
+
+template <class List>
+[[gnu::cold, gnu::noinline]] void notify_function(const char* name, Inputs inputs,
+                                                  TensorList results, const List& list) {
+  const OperationCall call{nullptr, name, inputs, &list, [](const void* given, Attributes& listed) {
+                             (*static_cast<const List*>(given))(listed);
+                           }};
+  notify_each(&Observer::on_function, call, results);
+}
+
+/// Tells the observers which function gave `results`, and its arguments as the user gave them. This
+/// is for a function whose operations depend on the sizes, or do not show all that it was given.
+/// The rest is as for Attributes::add. The inputs must still have their values.
+template <class... Values>
+void report_function(const char* name, Inputs inputs, TensorList results, const char* names = "",
+                     const Values&... values) {
+  if (!is_any_thread_watched()) return;
+  notify_function(name, inputs, results, [&](Attributes& listed) { listed.add(names, values...); });
+}
 
 /// For an operation that does not go through run(), since it has no attributes and no derivative of
 /// ours: an optimizer's step, or a user's Function.

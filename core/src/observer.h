@@ -7,8 +7,8 @@
 #include <memory>
 #include <string>
 
-// How anything follows a program: capture, the profiler, the anomaly guard, the page, checkpoint().
-// Each thread has one chain of observers, and the library tells it what happens:
+// How anything follows a program: capture, the profiler, the anomaly guard, the page, checkpoint(),
+// export. Each thread has one chain of observers, and the library tells it what happens:
 //
 //   notify(&Observer::on_write, destination);
 
@@ -44,6 +44,8 @@ class Observer {
   virtual void on_operation_begin(const OperationCall& /*call*/) {}
   virtual void on_results(const OperationCall& /*call*/, TensorList /*results*/) {}
   virtual void on_operation_end() noexcept {}
+  /// The operations just past have computed this function; see report_function().
+  virtual void on_function(const OperationCall& /*call*/, TensorList /*results*/) {}
   /// An operation is about to write to a tensor that exists.
   virtual void on_write(const Tensor& /*destination*/) {}
 

@@ -26,6 +26,8 @@ struct Op {
   const char* backward = "";
   const char* note = "";
   Kind kind = kComputes;
+  /// Its place in ops/src/formulas/list.h, if it is one of those.
+  int formula = -1;
 };
 
 /// Which tensors a derivative reads: a bit for each of the first eight inputs, and for the result.

@@ -11,14 +11,18 @@ namespace detail {
 namespace {
 
 Tensor constant(Factory&& factory, const Scalar& value) {
-  return factory.generate(kConstant, [&] { factory.fill(factory.target(), value); });
+  Tensor result = factory.generate(kConstant, [&] { factory.fill(factory.target(), value); });
+  report_function("full", {}, result, "value", value);
+  return result;
 }
 
 Tensor identity(Factory factory) {
-  return factory.generate(kConstant, [&] {
+  Tensor result = factory.generate(kConstant, [&] {
     factory.fill(factory.target(), 0);
     factory.fill(make_alias(factory.target()).diagonal(), 1);
   });
+  report_function("eye", {}, result);
+  return result;
 }
 
 struct FromParts {

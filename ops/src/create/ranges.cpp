@@ -96,11 +96,13 @@ class Range {
 
   template <class T>
   Tensor generate(Factory& factory, T start, T step, T last) const {
-    return factory.generate(detail::kConstant, [&] {
+    Tensor result = factory.generate(detail::kConstant, [&] {
       if (length_ == 0) return;
       for (const T value : {start, last}) detail::check_fits("arange", value, factory.dtype());
       launch_ramp("arange", factory.target(), step, start, 0);
     });
+    detail::report_function("arange", {}, result, "start, step", start, step);
+    return result;
   }
 
   Scalar start_;
@@ -132,12 +134,14 @@ Tensor write_linspace(Factory factory, const Scalar& start, const Scalar& end) {
                     "bool is not supported; choose another dtype");
   const std::complex<double> first = end_point(start, out.dtype());
   const std::complex<double> last = end_point(end, out.dtype());
-  return factory.generate(detail::kConstant, [&] {
+  Tensor result = factory.generate(detail::kConstant, [&] {
     if (!out.is_complex()) return launch_linspace(out, first.real(), last.real());
     const Tensor parts = detail::parts_of(out);
     launch_linspace(parts.select(1, 0), first.real(), last.real());
     launch_linspace(parts.select(1, 1), first.imag(), last.imag());
   });
+  detail::report_function("linspace", {}, result, "start, end", first.real(), last.real());
+  return result;
 }
 
 }  // namespace

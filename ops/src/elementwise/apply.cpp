@@ -111,7 +111,7 @@ template <int kCount>
   // One plain loop will do if each operand is contiguous, and whole or a single element.
   kernels::Map map(written.numel, kCount + 1);
   bool flat = written.contiguous;
-  map.formula = operation.number;
+  map.formula = operation.formula;
   map.part = part;
   map.compute = compute;
   map.dtypes[0] = written.dtype;

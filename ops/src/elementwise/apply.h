@@ -22,8 +22,7 @@ namespace spoolgrad::detail {
 
 /// A formula as plain data, so that one function serves them all. formula.h explains the members.
 struct Elementwise : Op {
-  int number;  // in formulas/list.h
-  int arity;   // any further input is shown on the tape, but not given to the kernel
+  int arity;  // any further input is shown on the tape, but not given to the kernel
   formulas::Kinds accepts;
   formulas::Gives gives;
   bool divides;
@@ -36,7 +35,8 @@ struct Elementwise : Op {
   constexpr Elementwise named(const Op& other) const {
     Elementwise renamed = *this;
     static_cast<Op&>(renamed) = other;
-    renamed.kind = Op::kElementwise;
+    renamed.kind = kind;
+    renamed.formula = formula;
     return renamed;
   }
   constexpr Elementwise named(const char* other) const {
@@ -61,8 +61,8 @@ Tensor derivative_of(int input, Tensor* arguments) {
 
 template <class F>
 inline constexpr Elementwise kElementwise = {
-    {F::op.name, F::op.inputs, F::op.forward, F::op.backward, F::op.note, Op::kElementwise},
-    formulas::kNumberOf<F>,
+    {F::op.name, F::op.inputs, F::op.forward, F::op.backward, F::op.note, Op::kElementwise,
+     formulas::kNumberOf<F>},
     formulas::arity_of<F>(),
     F::accepts,
     F::gives,

@@ -129,7 +129,7 @@ void MapOperation::backward(Step& step) const {
 
 // The same in one kernel, which writes over the gradient if nothing else will read that.
 void MapOperation::fused_backward(Step& step) const {
-  const bool is_product = op.number == formulas::kNumberOf<formulas::Mul>;
+  const bool is_product = op.formula == formulas::kNumberOf<formulas::Mul>;
   if (is_product && saved_once && isFloatingType(compute) && !step.is_rehearsal()) {
     return give_square_gradient(step, compute);
   }

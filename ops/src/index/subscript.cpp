@@ -120,7 +120,7 @@ class Subscript {
   void apply_slice(const indexing::Slice& slice) {
     SPOOLGRAD_REQUIRE(slice.step() > 0, operation_, "the step of a slice must be positive, not ",
                       slice.step(), "; to reverse a dimension, use flip");
-    if (slice.start() != 0 || slice.stop() < view_.size(next_.dim) || slice.step() != 1) {
+    if (slice.start() != 0 || slice.stop() != indexing::Slice::kEnd || slice.step() != 1) {
       view_ = view_.slice(next_.dim, slice.start(), slice.stop(), slice.step());
     }
     advance(1);

@@ -74,7 +74,10 @@ Tensor apply_running(const NormCall& call, const RunningStatistics& running,
     const Tensor column = numbers.view(per_channel);
     return expands ? column.expand(x.sizes().slice(1)).contiguous() : column;
   };
-  return spread(shift).addcmul(x, spread(scale)).to(x.dtype());
+  Tensor y = spread(shift).addcmul(x, spread(scale)).to(x.dtype());
+  report_function("running_norm", {x, call.weight, call.bias, running.mean, running.variance}, y,
+                  "eps", call.eps);
+  return y;
 }
 
 Tensor or_undefined(const std::optional<Tensor>& tensor) { return tensor.value_or(Tensor()); }

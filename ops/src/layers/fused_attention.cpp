@@ -246,8 +246,13 @@ Tensor attend_prepared(const char* operation, const Heads& inputs, const Attendi
   const auto& [query, key, value] = inputs;
   if (has_no_elements(inputs) || has_few_queries(inputs, how)) {
     const Heads x = Heads::from(query, key, value);
-    return dropped(attention_weights(x.query, x.key, how), draw_seed(query, how), how.dropout)
-        .matmul(x.value);
+    Tensor y = dropped(attention_weights(x.query, x.key, how), draw_seed(query, how), how.dropout)
+                   .matmul(x.value);
+    report_function(key.defined() ? kFusedAttention.name : kStackedAttention.name,
+                    {query, key, value, how.mask, how.padding}, y,
+                    "true_hides, causal, scale, dropout", how.true_hides, how.causal, how.scale,
+                    how.dropout);
+    return y;
   }
   const Op& op = key.defined() ? kFusedAttention : kStackedAttention;
   return run(FusedAttention{op, operation, how.true_hides, how.causal, how.scale, how.dropout},

@@ -129,7 +129,9 @@ Tensor pad_with_copies(const char* operation, Sources::Kind kind, const Tensor& 
   const bool widens =
       kind == Sources::kReplicate || (kind == Sources::kReflect && widths.size() <= 4);
   const Autocast cast{widens ? kWidenOnCpu : CastRule()};
-  return pad_each_axis(operation, kind, cast(self), widths);
+  Tensor padded = pad_each_axis(operation, kind, cast(self), widths);
+  report_function("pad", {self}, padded, "kind, pad", kind, widths);
+  return padded;
 }
 
 }  // namespace detail

@@ -54,8 +54,11 @@ std::tuple<Tensor, Tensor> max_pool(const char* operation, int64_t dims, const T
   const Spatial in(operation, self, dims);
   const Slide rows = windows.along(0, in);
   const Slide columns = windows.along(1, in);
-  return max_of_windows(operation, self, rows, columns,
-                        in.result_sizes(in.channels, rows.output, columns.output), wants_positions);
+  auto results =
+      max_of_windows(operation, self, rows, columns,
+                     in.result_sizes(in.channels, rows.output, columns.output), wants_positions);
+  windows.report("max_pooling", in, self, {std::get<0>(results), std::get<1>(results)});
+  return results;
 }
 
 std::tuple<Tensor, Tensor> max_pool_with_indices(const char* operation, int64_t dims,
@@ -72,9 +75,11 @@ Tensor adaptive_avg_pool(const char* operation, int64_t dims, const Tensor& self
   if (dims < 2) output[0] = 1;
   if (dims < 3) output[kDepthAxis] = 1;
   if (output == PerAxis{1, 1, 1}) return self.mean(IntArrayRef({-3, -2, -1}).slice(3 - dims), true);
-  return in.resampled(self, [&](int axis) {
+  Tensor means = in.resampled(self, [&](int axis) {
     return Sources{Sources::kAdaptive, {.input = in.extent[axis], .output = output[axis]}};
   });
+  report_function("adaptive_pooling", {self}, means, "dims", dims);
+  return means;
 }
 
 }  // namespace
@@ -102,6 +107,15 @@ Slide Windows::along(int axis, const Spatial& in) const {
   return s;
 }
 
+void Windows::report(const char* function, const Spatial& in, const Tensor& self,
+                     TensorList results, bool counts_padding, int64_t divisor) const {
+  report_function(
+      function, {self}, results,
+      "dims, kernel_size, stride, padding, dilation, ceil_mode, counts_padding, divisor", in.dims,
+      kernel_size, stride.empty() ? kernel_size : stride, padding, dilation, ceil_mode,
+      counts_padding, divisor);
+}
+
 std::tuple<Tensor, Tensor> max_of_windows(const char* operation, const Tensor& self,
                                           const Slide& rows, const Slide& columns,
                                           IntArrayRef sizes, bool wants_positions) {
@@ -123,7 +137,9 @@ Tensor avg_pool(const char* operation, int64_t dims, const Tensor& self, const W
   SPOOLGRAD_REQUIRE(divisor != 0, operation, "divisor_override must not be 0");
   const auto kind = counts_padding ? Sources::kPaddedWindow : Sources::kWindow;
   const auto sources_of = [&](int axis) { return Sources{kind, windows.along(axis, in)}; };
-  return in.resampled(self, sources_of, divisor.value_or(0));
+  Tensor means = in.resampled(self, sources_of, divisor.value_or(0));
+  windows.report("average_pooling", in, self, means, counts_padding, divisor.value_or(0));
+  return means;
 }
 
 }  // namespace detail

@@ -17,6 +17,10 @@ struct Windows {
 
   /// Checks them, and lays them out along one axis.
   kernels::Slide along(int axis, const Spatial& in) const;
+
+  /// report_function() for a pooling of `self`, with the further attributes of an average.
+  void report(const char* function, const Spatial& in, const Tensor& self, TensorList results,
+              bool counts_padding = false, int64_t divisor = 0) const;
 };
 
 /// The max of each window of each plane of `self`, and its position as int32 if that is wanted.

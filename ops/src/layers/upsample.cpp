@@ -4,6 +4,7 @@
 #include <spoolgrad/ops/ternary.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ops/src/autocast.h"
 #include "ops/src/layers/spatial.h"
@@ -19,7 +20,7 @@ using kernels::Sources;
 using Scales = std::array<std::optional<double>, 3>;
 
 Tensor copy_nearest(const Spatial& in, const Tensor& self, const PerAxis& output, Scales scales) {
-  return in.resampled(self, [&](int axis) {
+  Tensor result = in.resampled(self, [&](int axis) {
     const Slide slide{.input = in.extent[axis], .output = output[axis]};
     const auto input = static_cast<double>(slide.input);
     const int64_t d = axis == kDepthAxis ? 0 : in.dims - 2 + axis;
@@ -30,6 +31,9 @@ Tensor copy_nearest(const Spatial& in, const Tensor& self, const PerAxis& output
     return Sources{Sources::kNearest, slide,
                    scale && !even ? std::min(1 / *scale, input) : input / slide.output};
   });
+  report_function("resize_nearest", {self}, result, "scale0, scale1, scale2", scales[0].value_or(0),
+                  scales[1].value_or(0), scales[2].value_or(0));
+  return result;
 }
 
 /// Keys's cubic convolution kernel, at these distances. `a` is its slope at 1.
@@ -141,7 +145,17 @@ Tensor upsample(const Spatial& in, Filter filter, const Tensor& self, IntArrayRe
                                            : axis.antialiased(filter == Filter::kCubicAA);
     }
   }
-  return result.to(self.dtype());
+  result = result.to(self.dtype());
+  // A fractional scale says more than the sizes do.
+  const auto is_whole = [](std::optional<double> scale) {
+    return !scale || *scale == std::floor(*scale);
+  };
+  if ((filter == Filter::kLinear || filter == Filter::kCubic) &&
+      std::ranges::all_of(scales, is_whole)) {
+    report_function("resize", {self}, result, "is_cubic, align_corners", filter == Filter::kCubic,
+                    align_corners);
+  }
+  return result;
 }
 
 Tensor& upsample_nearest_to(Tensor& out, const Spatial& in, const Tensor& self,

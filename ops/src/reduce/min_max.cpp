@@ -79,13 +79,6 @@ struct ExtremeAlong {
   Tensor backward(Step& step) const { return gradient_of_selected(step, dim); }
 };
 
-template <Fold kFold>
-std::tuple<Tensor, Tensor> extreme_along(const Tensor& self, int64_t dim, bool keepdim) {
-  const char* name = ExtremeAlong<kFold>::op.name;
-  const ReducedShape shape = checked_shape(name, self, dim, keepdim);
-  return as_tuple(run(ExtremeAlong<kFold>{wrap_dim(name, dim, self)}, self, shape));
-}
-
 /// argmax and argmin.
 template <Fold kFold>
 struct ArgExtreme {
@@ -100,6 +93,15 @@ struct ArgExtreme {
     return locate_extremes(op.name, kFold, x, shape).saved[0];
   }
 };
+
+template <Fold kFold>
+std::tuple<Tensor, Tensor> extreme_along(const Tensor& self, int64_t dim, bool keepdim) {
+  const char* name = ExtremeAlong<kFold>::op.name;
+  const ReducedShape shape = checked_shape(name, self, dim, keepdim);
+  Selected found = run(ExtremeAlong<kFold>{wrap_dim(name, dim, self)}, self, shape);
+  report_function(ArgExtreme<kFold>::op.name, {self}, found.saved[0], "kept", shape.kept);
+  return as_tuple(std::move(found));
+}
 
 /// On bools, any is max and all is min.
 template <Fold kFold>

@@ -43,7 +43,9 @@ std::tuple<Tensor, Tensor> sorted_prefix(const char* name, const Tensor& self,
   const int64_t length = self.dim() == 0 ? 1 : self.size(dim);
   SPOOLGRAD_REQUIRE(!k || (*k >= 0 && *k <= length), name, "k must be from 0 to ", length,
                     " along dimension ", dim, " of ", self.sizes(), ", not ", *k);
-  return as_tuple(run(Sort{name, k && self.dim() > 0 ? *k : length, dim, descending}, self));
+  Selected sorted = run(Sort{name, k && self.dim() > 0 ? *k : length, dim, descending}, self);
+  report_function("argsort", {self}, sorted.saved[0], "dim, descending", dim, descending);
+  return as_tuple(std::move(sorted));
 }
 
 }  // namespace

@@ -131,7 +131,9 @@ Tensor unit_vectors(const Tensor& x, double p, int64_t dim, double eps) {
   const ReducedShape shape("norm", x, dim, true);
   const auto [length, saved] = run(VectorNorm<true>{p, shape.kept}, x, shape, x.dtype());
   const Tensor& scale = saved[1];
-  return divided_by(x, {eps > 0 ? length.clamp_min(scale * eps) : length, scale});
+  Tensor units = divided_by(x, {eps > 0 ? length.clamp_min(scale * eps) : length, scale});
+  report_function("normalize", {x}, units, "p, kept, eps", p, shape.kept, eps);
+  return units;
 }
 
 }  // namespace detail

@@ -101,7 +101,10 @@ Tensor roll_to(const char* name, Destination destination, const Tensor& self, In
     if (total < 0) total += size;
   }
   Write write(name, destination, {self}, self.sizes(), self.dtype(), device);
-  return run(operation, self, &write);
+  Tensor result = run(operation, self, &write);
+  if (!write.overwrites(self))
+    report_function("roll_by", {self}, result, "shifts, dims", shifts, dims);
+  return result;
 }
 
 }  // namespace

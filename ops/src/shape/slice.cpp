@@ -199,7 +199,10 @@ Tensor Tensor::slice(int64_t dim, std::optional<int64_t> start, std::optional<in
   };
   const int64_t first = position(start.value_or(0));
   const int64_t last = std::max(first, position(end.value_or(INT64_MAX)));
-  return run(detail::SliceView{dim, first, last, step}, *this);
+  Tensor view = run(detail::SliceView{dim, first, last, step}, *this);
+  detail::report_function("slice", {*this}, view, "dim, start, end, stride", dim, start.value_or(0),
+                          end.value_or(INT64_MAX), step);
+  return view;
 }
 
 Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const {

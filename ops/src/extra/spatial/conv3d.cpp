@@ -2,6 +2,7 @@
 #include <spoolgrad/ops/join.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <vector>
 
@@ -25,7 +26,15 @@ Tensor depth_first(const ConvCall& call) {
 
 /// The result, from [D, N, C, H, W].
 Tensor laid_out_as_input(const ConvCall& call, const Tensor& planes, ScalarType dtype) {
-  return planes.to(dtype).movedim(0, 2).contiguous().view(call.sizes);
+  Tensor result = planes.to(dtype).movedim(0, 2).contiguous().view(call.sizes);
+  const auto each = [&](int64_t Slide::*member) {
+    return std::array{call.depth.*member, call.shape.rows.*member, call.shape.columns.*member};
+  };
+  report_function(call.shape.computed == Convolution::kImage ? "conv_transpose" : "conv",
+                  {call.input, call.weight, call.bias}, result, "stride, padding, dilation, groups",
+                  each(&Slide::stride), each(&Slide::padding), each(&Slide::dilation),
+                  call.shape.groups);
+  return result;
 }
 
 /// The CPU computes 16-bit floats in float32. Widening once spares a rounding for each tap.

@@ -51,7 +51,9 @@ std::tuple<Tensor, Tensor> pool_maxima(const Spatial& in, const Tensor& self, co
 std::tuple<Tensor, Tensor> max_pool_windows(const Spatial& in, const Tensor& self,
                                             const Windows& windows, bool wants_indices) {
   const Slides slides{windows.along(0, in), windows.along(1, in), windows.along(kDepthAxis, in)};
-  return pool_maxima(in, self, slides, wants_indices);
+  auto results = pool_maxima(in, self, slides, wants_indices);
+  windows.report("max_pooling", in, self, {std::get<0>(results), std::get<1>(results)});
+  return results;
 }
 
 /// Windows that overlap or differ in length are first laid end to end, the shorter ones filled up
@@ -87,6 +89,9 @@ std::tuple<Tensor, Tensor> adaptive_max_pool(const char* operation, int64_t dims
     origins = origins.index_select(dim_of_axis(axis), picked);
   }
   const auto [values, indices] = pool_maxima(in, laid_out, slides, true);
+  const Dims taps{slides[kDepthAxis].taps, slides[0].taps, slides[1].taps};
+  Windows{IntArrayRef(taps).slice(3 - dims), {}, 0, 1, false}.report("max_pooling", in, laid_out,
+                                                                     {values, indices});
   if (!origins.defined()) return {values, indices};
   return {values, origins.flatten().index_select(0, indices.flatten()).view(values.sizes())};
 }

@@ -21,6 +21,7 @@ struct OnnxOptions {
   SPOOLGRAD_ARG(Names, input_names);
   SPOOLGRAD_ARG(Names, output_names);
 
+ public:
   /// For each input, names for its dimensions from the first on. A dimension with a name may have
   /// any size, and equal names mean equal sizes; "" is fixed. `{{"batch", "time"}, {"batch"}}` is
   /// for two inputs, and `{}` fixes everything. By default the first dimension is "batch".
@@ -33,7 +34,7 @@ struct OnnxOptions {
 
 namespace detail {
 
-using OnnxForward = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
+using OnnxForward = std::function<std::vector<Tensor>(std::vector<Tensor>)>;
 
 /// `module` may be null.
 void export_onnx(const OnnxForward& forward, const nn::Module* module,
@@ -43,19 +44,30 @@ void export_onnx(const OnnxForward& forward, const nn::Module* module,
 
 inline constexpr size_t kMaxOnnxArguments = 8;
 
-/// Calls `function` with the tensors as its arguments, or else with the vector.
+/// Calls `function` with the tensors as its arguments.
 template <class Function, size_t... kEach>
-std::vector<Tensor> call_with_tensors(Function& function, const std::vector<Tensor>& tensors,
-                                      std::index_sequence<kEach...> /*so_far*/ = {}) {
+std::vector<Tensor> call_with_each(Function& function, std::vector<Tensor>& tensors,
+                                   std::index_sequence<kEach...> /*so_far*/ = {}) {
   constexpr size_t kCount = sizeof...(kEach);
-  if constexpr (kCount > 0 && requires { function(tensors[kEach]...); }) {
+  if constexpr (requires { function(tensors[kEach]...); }) {
     if (tensors.size() == kCount) return tensors_in(function(tensors[kEach]...));
   }
   if constexpr (kCount < kMaxOnnxArguments) {
-    return call_with_tensors(function, tensors, std::make_index_sequence<kCount + 1>());
+    return call_with_each(function, tensors, std::make_index_sequence<kCount + 1>());
   } else {
     fail_onnx_arguments(tensors.size());
   }
+}
+
+template <bool kTakesList, class Function>
+OnnxForward as_onnx_forward(Function& function) {
+  return [&](std::vector<Tensor> tensors) {
+    if constexpr (kTakesList) {
+      return tensors_in(function(tensors));
+    } else {
+      return call_with_each(function, tensors);
+    }
+  };
 }
 
 }  // namespace detail
@@ -70,18 +82,19 @@ template <class Forward>
 void export_onnx(Forward&& forward, const std::vector<Tensor>& examples, const std::string& path,
                  const OnnxOptions& options = {}) {
   if constexpr (std::is_base_of_v<nn::Module, std::remove_cvref_t<Forward>>) {
-    const auto call = [&](const auto&... inputs) -> decltype(forward.forward(inputs...)) {
+    const auto call = [&](auto&... inputs) -> decltype(forward.forward(inputs...)) {
       return forward.run_forward(std::tie(inputs...), [&] { return forward.forward(inputs...); });
     };
-    detail::export_onnx([&](const auto& inputs) { return detail::call_with_tensors(call, inputs); },
-                        &forward, examples, path, options);
+    constexpr bool kTakesList = requires { forward.forward({examples[0], examples[1]}); };
+    detail::export_onnx(detail::as_onnx_forward<kTakesList>(call), &forward, examples, path,
+                        options);
   } else if constexpr (requires { static_cast<const nn::Module&>(*forward); }) {
     SPOOLGRAD_REQUIRE(forward, "export_onnx", "there is no model: the holder or pointer is empty");
     no_adl::export_onnx(*forward, examples, path, options);
   } else {
-    detail::export_onnx(
-        [&](const auto& inputs) { return detail::call_with_tensors(forward, inputs); }, nullptr,
-        examples, path, options);
+    constexpr bool kTakesList = requires { forward({examples[0], examples[1]}); };
+    detail::export_onnx(detail::as_onnx_forward<kTakesList>(forward), nullptr, examples, path,
+                        options);
   }
 }
 
