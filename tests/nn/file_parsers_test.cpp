@@ -132,7 +132,7 @@ NamedTensors unpickle(const std::string& program) {
   const auto read_storage = [](const std::string&, ScalarType dtype, int64_t count) {
     return zeros({count}, dtype);
   };
-  return read_torch_pickle(source, "\x80\2" + program + ".", read_storage);
+  return read_torch_pickle(source, "\x80\2" + program + ".", read_storage).tensors;
 }
 std::string text(const std::string& value) { return "X" + little_endian(value.size(), 4) + value; }
 std::string integer(int64_t value) { return "\x8a\x08" + little_endian(value, 8); }
@@ -158,8 +158,9 @@ TEST(PickleParser, BoundsWhatSharingExpandsTo) {
   EXPECT_TRUE(unpickle("N" + doubled).is_empty());
   EXPECT_ERROR(unpickle(vector(0, 1, 1) + doubled), "expansion is over the limit");
   EXPECT_ERROR(unpickle(vector(0, 1 << 27, 0, "}" + text("neg") + "\x88s")), "expansion");
-  EXPECT_ERROR(unpickle("]q\0h\0a"s), "contains itself");
-  EXPECT_ERROR(unpickle("N" + repeated("\x85", 100'000)), "nesting");
+  EXPECT_EQ(unpickle("]q\0h\0a"s + vector(0, 1, 1) + "a").keys(), std::vector<std::string>{"1"});
+  EXPECT_TRUE(unpickle("N" + repeated("\x85", 100'000)).is_empty());
+  EXPECT_ERROR(unpickle(vector(0, 1, 1) + repeated("\x85", 100'000)), "nesting");
   EXPECT_ERROR(unpickle("Nr\xff\xff\xff\xff"), "memo index");
 }
 
@@ -171,11 +172,16 @@ TEST(PickleParser, TakesWhatCheckpointsKeepBesideTheWeights) {
   EXPECT_EQ(tensors.keys(), std::vector<std::string>{"2.1"});
 }
 
+TEST(PickleParser, FindsAStateThatAFunctionSets) {
+  const std::string state = "}" + text("weight") + vector(0, 1, 1) + "s";
+  EXPECT_EQ(unpickle("cm\nClass\n)Rq\0cm\nset_state\nh\0"s + state + "\x86R0").keys(),
+            std::vector<std::string>{"weight"});
+}
+
 TEST(PickleParser, RefusesWhatItDoesNotKnow) {
   const std::string x = vector(0, 1, 1);
-  EXPECT_ERROR(unpickle("cargparse\nNamespace\n)R"), "'argparse.Namespace'", "only Python");
   EXPECT_ERROR(unpickle("}(" + text("1") + x + integer(1) + x + "u"), "two tensors named '1'");
-  EXPECT_ERROR(unpickle("}N" + x + "s"), "neither a string nor an integer");
+  EXPECT_ERROR(unpickle("NNb"), "an object is missing");
   EXPECT_ERROR(unpickle("N(R"), "a value is missing");
   EXPECT_ERROR(unpickle("t"), "a mark is missing");
   EXPECT_ERROR(unpickle("NNa"), "a container is missing");

@@ -104,8 +104,6 @@ TEST(LoadTensors, ReadsATrainingCheckpoint) {
 }
 
 TEST(LoadTensors, SaysHowToSaveAgainWhatItCannotRead) {
-  EXPECT_ERROR(from_python("whole_model.pt"), "whole_model.pt", "Sequential", "state_dict()");
-  EXPECT_ERROR(from_python("script.pt"), "TorchScript", "libtorch", "torch.jit.load");
   EXPECT_ERROR(from_python("old.pt"), "old format", "torch.save(torch.load(path)");
   EXPECT_ERROR(from_python("uint16.pt"), "'torch.uint16'", "convert");
   EXPECT_ERROR(from_python("float8.safetensors"), "'F8_E4M3'", "convert");

@@ -6,20 +6,24 @@
 #include <algorithm>
 #include <set>
 
+#include "nn/src/formats/plain_values.h"
+#include "nn/src/serialize/foreign_state.h"
+
 namespace spoolgrad {
 namespace {
 
-// A number, a text or an empty archive is stored as a tensor, with one of these after its key.
-constexpr const char* kNumberMark = ".<number>";
-constexpr const char* kTextMark = ".<text>";
-constexpr const char* kEmptyArchiveMark = ".<empty>";
+using detail::kEmptyArchiveMark;
+using detail::kNumberMark;
+using detail::kNumbersMark;
+using detail::kTextMark;
 
 void check_found(bool found, const std::string& key, const char* kind) {
   SPOOLGRAD_REQUIRE(found, "InputArchive", "there is no ", kind, " under the key '", key, "'");
 }
 
 bool has_plain_value(const OrderedDict<std::string, Tensor>& tensors, const std::string& key) {
-  return tensors.contains(key + kNumberMark) || tensors.contains(key + kTextMark);
+  return tensors.contains(key + kNumberMark) || tensors.contains(key + kTextMark) ||
+         tensors.contains(key + kNumbersMark);
 }
 
 void check_unused(bool is_used, const std::string& key) {
@@ -94,13 +98,21 @@ bool InputArchive::try_read(const std::string& key, Tensor& tensor, bool /*is_bu
 bool InputArchive::try_read(const std::string& key, IValue& value) const {
   if (const Tensor* number = tensors_.find(key + kNumberMark)) {
     value = number->item();
+  } else if (const Tensor* numbers = tensors_.find(key + kNumbersMark)) {
+    value = numbers->dtype() == kInt64 ? IValue(numbers->to_vector<int64_t>())
+                                       : IValue(numbers->to_vector<double>());
   } else if (const Tensor* text = tensors_.find(key + kTextMark)) {
     const std::vector<uint8_t> bytes = text->to_vector<uint8_t>();
     value = std::string(bytes.begin(), bytes.end());
   } else if (const Tensor* found = tensors_.find(key)) {
     value = found->clone();
   } else {
-    return false;
+    std::vector<Tensor> list;
+    while (const Tensor* item = tensors_.find(str(key, ".", list.size()))) {
+      list.push_back(item->clone());
+    }
+    if (list.empty()) return false;
+    value = std::move(list);
   }
   return true;
 }
@@ -157,6 +169,9 @@ void optim::FusedOptimizer::save(serialize::OutputArchive& archive) const {
 }
 
 void optim::FusedOptimizer::load(serialize::InputArchive& archive) {
+  if (detail::is_foreign_optimizer(archive.tensors())) {
+    return load_state_dict(detail::from_foreign_optimizer(archive.tensors(), *this));
+  }
   load_state_dict(entries_of(archive, [](const std::string& key) {
     return key.starts_with("state.") || key.starts_with("param_groups.");
   }));

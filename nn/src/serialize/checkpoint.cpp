@@ -3,6 +3,7 @@
 #include <spoolgrad/nn/io/checkpoint.h>
 #include <spoolgrad/ops/creation.h>
 
+#include "nn/src/serialize/foreign_state.h"
 #include "nn/src/serialize/load_optimizer.h"
 #include "nn/src/serialize/parameter_names.h"
 
@@ -100,7 +101,7 @@ Checkpoint& Checkpoint::add_archived(std::string name,
     read(archive);
   };
   get();  // what cannot be saved says so now, and not after hours of training
-  return add_part(std::move(name), {get, set});
+  return add_part(std::move(name), {.get = get, .set = set, .reads_archive = true});
 }
 
 Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
@@ -110,6 +111,9 @@ Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
   return add_archived(
       std::move(name), [&optimizer](serialize::OutputArchive& to) { optimizer.save(to); },
       [&optimizer](serialize::InputArchive& from) {
+        if (detail::is_foreign_optimizer(from.tensors())) {
+          detail::check_foreign_optimizer(from.tensors());
+        }
         detail::load_optimizer(optimizer, from.tensors());
       });
 }
@@ -166,9 +170,9 @@ StateDict Checkpoint::state_dict() const {
   return all;
 }
 
-void Checkpoint::load_state_dict(const StateDict& state) { restore(state, true); }
+void Checkpoint::load_state_dict(const StateDict& state) { restore(state, true, false); }
 
-void Checkpoint::restore(const StateDict& state, bool has_places) {
+void Checkpoint::restore(const StateDict& state, bool has_places, bool is_foreign) {
   auto saved = split_by_part(state);
   const auto present = states_of_parts();
   const detail::ParameterNames names(present);
@@ -212,7 +216,14 @@ void Checkpoint::restore(const StateDict& state, bool has_places) {
     for (; current < changes.size(); ++current) {
       const Part& part = changes[current].part;
       const StateDict& own = saved[changes[current].name];
-      part.set(part.optimizer ? names.renumbered(own, *part.optimizer, state) : own);
+      if (!is_foreign || part.reads_archive) {
+        part.set(part.optimizer ? names.renumbered(own, *part.optimizer, state) : own);
+      } else if (part.optimizer != nullptr) {
+        part.set(detail::from_foreign_optimizer(detail::without_list_of_one(own), *part.optimizer,
+                                                detail::order_in_checkpoint(present, state)));
+      } else {
+        part.set(detail::from_foreign_part(own, changes[current].before));
+      }
     }
   } catch (const Error& error) {
     const std::vector<std::string> changed = roll_back();

@@ -2,19 +2,20 @@
 
 #include <utility>
 
+#include "nn/src/serialize/foreign_state.h"
 #include "nn/src/serialize/load_optimizer.h"
 #include "nn/src/serialize/saved_file.h"
 
 namespace spoolgrad {
 namespace {
 
+using detail::kRequiresGradKey;
 using detail::LoadFrom;
 using detail::NamedTensors;
 using detail::Safetensors;
 using detail::SaveTo;
 
 constexpr const char* kDeviceKey = "spoolgrad.device.";
-constexpr const char* kRequiresGradKey = "spoolgrad.requires_grad.";
 
 Safetensors numbered(const std::vector<Tensor>& tensors) {
   Safetensors content;
@@ -41,11 +42,16 @@ std::vector<Tensor> read_numbered(const char* kind, const LoadFrom& from,
                    "; pass a device, such as kCPU, to load it ", "elsewhere (", error.what(), ")");
     }
   };
+  const bool is_lone = std::string_view(kind) == "tensor" && content.tensors.size() == 1 &&
+                       content.tensors.contains(detail::kLoneTensorName);
   std::vector<Tensor> tensors;
   naming_source(from, [&] {
     while (tensors.size() < content.tensors.size()) {
-      const std::string key = str(tensors.size());
-      tensors.push_back(content.tensors[key].to(place_of(key)));
+      const std::string key = is_lone ? detail::kLoneTensorName : str(tensors.size());
+      SPOOLGRAD_CHECK(content.tensors.contains(key), "it was not written by save, and holds ",
+                      "something else than a ", kind, "; read it with load_tensors");
+      // A handle of its own, since a pickle may list one tensor twice.
+      tensors.push_back(content.tensors[key].detach().to(place_of(key)));
       if (content.metadata.contains(kRequiresGradKey + key)) tensors.back().requires_grad_();
     }
   });
@@ -80,8 +86,8 @@ void save(const Checkpoint& checkpoint, const SaveTo& to) {
 
 void load(Tensor& tensor, const LoadFrom& from, std::optional<Device> device) {
   const std::vector<Tensor> saved = read_numbered("tensor", from, device);
-  SPOOLGRAD_REQUIRE(saved.size() == 1, "load", name_of(from), " is corrupt: it has ", saved.size(),
-                    " tensors, not one");
+  SPOOLGRAD_REQUIRE(saved.size() == 1, "load", name_of(from), " has ", saved.size(),
+                    " tensors, not one; load it into a std::vector<Tensor>");
   if (!tensor.defined()) {
     tensor = saved[0];
     return;
@@ -103,15 +109,19 @@ void load(optim::Optimizer& optimizer, const LoadFrom& from, std::optional<Devic
                         "; move the model first, or pass no device");
     }
   }
-  const NamedTensors state = detail::read_saved("optimizer", from).tensors;
-  naming_source(from, [&] { detail::load_optimizer(optimizer, state); });
+  const Safetensors content = detail::read_saved("optimizer", from);
+  naming_source(from, [&] {
+    if (is_foreign(content)) detail::check_foreign_optimizer(content.tensors);
+    detail::load_optimizer(optimizer, content.tensors);
+  });
 }
 
 void load(Checkpoint& checkpoint, const LoadFrom& from) {
   Safetensors content = detail::read_saved("checkpoint", from);
+  const bool foreign = is_foreign(content);
   // Version 1 held no place in the data, so its runs were saved between epochs.
   const bool has_places = content.metadata[detail::kVersionKey] != "1";
-  naming_source(from, [&] { checkpoint.restore(content.tensors, has_places); });
+  naming_source(from, [&] { checkpoint.restore(content.tensors, has_places, foreign); });
 }
 
 }  // namespace no_adl

@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "nn/src/formats/input_file.h"
+#include "nn/src/formats/python/torch_archive.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -21,10 +22,30 @@ uint64_t version_of(std::string_view kind) {
   return kind == "optimizer" || kind == "checkpoint" ? 2 : 1;
 }
 
-Safetensors read_any(const LoadFrom& from) {
+Safetensors read_for(std::string_view kind, InputFile& file) {
+  // In safetensors, four zero bytes would follow.
+  const std::string start = file.peek(8);
+  if (kind != "module" && start.starts_with("PK\3\4") && !start.ends_with(std::string(4, '\0'))) {
+    ZipArchive archive(file);
+    if (std::optional<TorchPickle> pickle = read_torch_archive_with_values(archive)) {
+      Safetensors content{std::move(pickle->tensors), {}};
+      for (const std::string& name : pickle->required_grad) {
+        content.metadata[kRequiresGradKey + name] = "true";
+      }
+      return content;
+    }
+  }
+  Safetensors content = read_tensor_file(file);
+  if (is_foreign(content) && (kind == "optimizer" || kind == "checkpoint")) {
+    file.reject("was not written by save, torch.save or torch::save; read it with load_tensors");
+  }
+  return content;
+}
+
+Safetensors read_any(std::string_view kind, const LoadFrom& from) {
   if (from.stream == nullptr) {
     InputFile file("load", from.path);
-    return read_tensor_file(file);
+    return read_for(kind, file);
   }
 
   SPOOLGRAD_REQUIRE(*from.stream, "load", "the stream is not open, or has failed");
@@ -35,7 +56,7 @@ Safetensors read_any(const LoadFrom& from) {
     bytes.append(block.data(), count);
   }
   InputFile file("load", bytes.data(), bytes.size());
-  return read_tensor_file(file);
+  return read_for(kind, file);
 }
 
 }  // namespace
@@ -58,12 +79,8 @@ std::string name_of(const LoadFrom& from) {
 }
 
 Safetensors read_saved(std::string_view kind, const LoadFrom& from) {
-  Safetensors content = read_any(from);
-  if (!content.metadata.contains(kVersionKey)) {
-    SPOOLGRAD_REQUIRE(kind == "module" || kind == "archive", "load", name_of(from),
-                      " was not written by save; read it with load_tensors");
-    return content;
-  }
+  Safetensors content = read_any(kind, from);
+  if (is_foreign(content)) return content;
   const std::string& text = content.metadata[kVersionKey];
   uint64_t version = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), version).ptr;

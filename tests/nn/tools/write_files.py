@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.torch import save_file
+from write_checkpoints import write_all
 
 import torch
 
@@ -102,9 +103,7 @@ def write_checkpoints(model: torch.nn.Module) -> None:
 
 
 def write_refused(model: torch.nn.Module) -> None:
-    torch.save(model, FILES / "whole_model.pt")
     torch.save(model.state_dict(), FILES / "old.pt", _use_new_zipfile_serialization=False)
-    torch.jit.script(torch.nn.Identity()).save(FILES / "script.pt")
     torch.save({"x": torch.zeros(2, dtype=torch.uint16)}, FILES / "uint16.pt")
     torch.save({"x": torch.eye(2).to_sparse()}, FILES / "sparse.pt")
     torch.save({"x": torch.zeros(1).expand(2**40)}, FILES / "huge.pt")
@@ -122,9 +121,14 @@ def main() -> None:
     write_views()
     write_checkpoints(model)
     write_refused(model)
-    for name in ("views", "checkpoint2", "checkpoint5", "uint16"):
+    write_all(FILES)
+    seeds = ["views", "checkpoint2", "checkpoint5", "uint16", "objects2", "objects5", "subclass"]
+    seeds += ["masked_whole", "masked_script", "python_adagrad", "python_optimizer"]
+    seeds += ["libtorch_archive", "libtorch_optimizer", "libtorch_pickle"]
+    for name in seeds:
         with zipfile.ZipFile(FILES / f"{name}.pt") as archive:
-            (SEEDS / f"{name}.pkl").write_bytes(archive.read(f"{name}/data.pkl"))
+            pickle = next(each for each in archive.namelist() if each.endswith("/data.pkl"))
+            (SEEDS / f"{name}.pkl").write_bytes(archive.read(pickle))
 
 
 if __name__ == "__main__":

@@ -85,16 +85,16 @@ class Machine {
       case kProto: take(1); return;
       case kFrame: take(8); return;
       case kMark: return marks_.push_back(stack_.size());
-      case kPop: pop(1); return;
+      case kPop: return discard(*pop(1)[0]);
       case kPopMark: pop_to_mark(); return;
 
       case kNone: return push_other(0);
-      case kBinFloat: return push_other(8);
-      case kShortBinBytes: return push_other(number(1));
-      case kBinBytes: return push_other(number(4));
+      case kBinFloat: return push_float();
+      case kShortBinBytes: return push({Kind::kBytes, 0, take(number(1))});
+      case kBinBytes: return push({Kind::kBytes, 0, take(number(4))});
       case kByteArray8: return push_other(number(8));
-      case kNewFalse: return push_integer(0);
-      case kNewTrue: return push_integer(1);
+      case kNewFalse: return push({Kind::kBool, 0});
+      case kNewTrue: return push({Kind::kBool, 1});
       case kBinInt1: return push_integer(static_cast<int64_t>(number(1)));
       case kBinInt2: return push_integer(static_cast<int64_t>(number(2)));
       case kBinInt: return push_signed(4);
@@ -115,9 +115,9 @@ class Machine {
 
       case kGlobal: push_text(line()); push_text(line()); [[fallthrough]];
       case kStackGlobal: return push(Kind::kGlobal, pop(2));
-      case kNewObjEx: pop(1); [[fallthrough]];  // keyword arguments
+      case kNewObjEx: return call_with_keywords(pop(3));
       case kReduce: case kNewObj: return push(Kind::kCall, pop(2));
-      case kBuild: pop(1); return;  // attributes, such as a state_dict's versions
+      case kBuild: return build(pop(1)[0]);
       case kBinPersId: return push(Kind::kPersistent, pop(1));
 
       case kBinPut: return remember(number(1));
@@ -154,6 +154,11 @@ class Machine {
   void push(Kind kind, std::vector<Pickled*> items) { push({kind, 0, {}, std::move(items)}); }
   void push_text(std::string_view text) { push({Kind::kText, 0, text}); }
   void push_integer(int64_t value) { push({Kind::kInteger, value}); }
+  void push_float() {
+    uint64_t bits = 0;
+    for (const char byte : take(8)) bits = bits << 8 | static_cast<uint8_t>(byte);
+    push({Kind::kFloat, static_cast<int64_t>(bits)});
+  }
   void push_other(uint64_t bytes) {
     take(bytes);
     stack_.push_back(other_);
@@ -187,10 +192,32 @@ class Machine {
   }
 
   void add(Kind container, const std::vector<Pickled*>& items) {
-    Pickled& target = top();
-    if (target.kind != container && target.kind != Kind::kCall) corrupt("a container is missing");
+    Pickled* target = &top();
+    if (target->kind == Kind::kCall) {
+      const bool goes_on = target->items.size() > 2 && target->items.back()->kind == container;
+      target = goes_on ? target->items.back() : &attach(*target, container);
+    }
+    if (target->kind != container) corrupt("a container is missing");
     if (container == Kind::kDict && items.size() % 2 != 0) corrupt("a key has no value");
-    target.items.insert(target.items.end(), items.begin(), items.end());
+    target->items.insert(target->items.end(), items.begin(), items.end());
+  }
+
+  Pickled& attach(Pickled& call, Kind kind) {
+    if (call.kind != Kind::kCall) corrupt("an object is missing");
+    return *call.items.emplace_back(&objects_.emplace_back(Pickled{kind}));
+  }
+  void build(Pickled* state) { attach(top(), Kind::kState).items = {state}; }
+  void call_with_keywords(const std::vector<Pickled*>& parts) {
+    push(Kind::kCall, {parts[0], parts[1]});
+    build(parts[2]);
+  }
+  /// A class may set its state through a function of (object, state), whose result is dropped.
+  void discard(const Pickled& result) {
+    if (result.kind != Kind::kCall) return;
+    const std::vector<Pickled*>& arguments = result.items[1]->items;
+    if (arguments.size() == 2 && !stack_.empty() && arguments[0] == stack_.back()) {
+      if (arguments[0]->kind == Kind::kCall) build(arguments[1]);
+    }
   }
 
   void remember(uint64_t index) {

@@ -10,20 +10,27 @@ namespace spoolgrad::detail {
 /// One object of a Python pickle. Where Python would call a function, this only notes the call.
 struct Pickled {
   enum class Kind : uint8_t {
-    /// None, a float, bytes or a huge integer: nothing that a tensor is made from.
+    /// None, or an integer of over 64 bits.
     kOther,
-    /// An int or a bool, in `integer`.
+    /// In `integer`.
     kInteger,
-    /// A str, in `text`.
+    kBool,
+    /// A float, whose bits are in `integer`.
+    kFloat,
+    /// In `text`.
     kText,
+    kBytes,
     /// A tuple, list or set of the `items`.
     kSequence,
     /// The `items` are keys and values in turn.
     kDict,
     /// A class or function. The `items` are the texts of its module and its name.
     kGlobal,
-    /// The `items` are what is called, its arguments, and whatever was put into the result.
+    /// The `items` are what is called and its arguments, and then what was put into the result:
+    /// a kSequence of what was appended, a kDict of what was assigned to keys, or a kState.
     kCall,
+    /// The one item is an object's state, which is usually a dict of its attributes.
+    kState,
     /// Something kept outside the pickle. The one item is its id.
     kPersistent,
   };

@@ -1,12 +1,10 @@
 #include "nn/src/formats/python/torch_pickle.h"
 
-#include <algorithm>
-#include <map>
-#include <unordered_map>
-#include <unordered_set>
+#include <spoolgrad/ops/creation.h>
 
-#include "core/src/layout.h"
-#include "nn/src/formats/python/pickle.h"
+#include <algorithm>
+
+#include "nn/src/formats/plain_values.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -14,259 +12,247 @@ namespace {
 using Kind = Pickled::Kind;
 
 constexpr size_t kMaxPickleDepth = 64;
-constexpr size_t kMaxIdentifierBytes = 256;
-/// A tensor may repeat its storage's elements, as after expand, up to this factor or this size.
-constexpr uint64_t kMaxRepeats = 1024, kMaxRepeatedBytes = uint64_t{1} << 30;
-/// Shared objects are walked, named or copied once for each use. These bound that work: so many
-/// steps for each byte of the pickle, so many bytes for each byte of storage, and some to spare.
+/// The limit on the walk: so many steps for each byte of the pickle, and some to spare.
 constexpr uint64_t kStepsPerByte = 64, kSpareSteps = 1 << 20, kStepsPerTensor = 64;
-constexpr uint64_t kCopiesPerByte = 4, kSpareCopiedBytes = 1 << 24;
 
-/// Calls whose result is a dict.
-constexpr std::string_view kDicts[] = {"collections.OrderedDict", "collections.defaultdict"};
-/// Calls whose result holds what their first argument does.
-constexpr std::string_view kWrappers[] = {
-    "torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state",
-    "collections.Counter", "builtins.set", "builtins.frozenset"};
-/// Calls whose result can hold no tensor.
-// clang-format off
-constexpr std::string_view kPlainValues[] = {
-    "torch.Size", "torch.device", "torch.torch_version.TorchVersion",
-    "pathlib.PosixPath", "pathlib.WindowsPath",
-    "pathlib._local.PosixPath", "pathlib._local.WindowsPath",
-    "datetime.datetime", "datetime.date", "datetime.timedelta",
-    "builtins.complex", "builtins.bytes", "builtins.bytearray", "_codecs.encode",
-    "builtins.range", "builtins.xrange",
-    "numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar"};
-// clang-format on
+/// A module of TorchScript, or an archive of libtorch, whose attributes are its content.
+bool is_script_object(const Pickled& object) {
+  return object.kind == Kind::kCall && name_of(*object.items[0]).starts_with("__torch__.");
+}
 
-class Reader {
+/// What `object` was made from, if it is a call that only converts or labels a container.
+const Pickled& unwrapped(const Pickled& object) {
+  if (object.kind != Kind::kCall || object.items[1]->items.empty()) return object;
+  const std::string function = name_of(*object.items[0]);
+  const bool wraps = function.starts_with("torch.jit._pickle.") || function == "builtins.set" ||
+                     function == "builtins.frozenset" || function == "torch.Size";
+  return wraps ? *object.items[1]->items[0] : object;
+}
+
+const Pickled* value_at(const Pickled& dict, std::string_view key) {
+  for (size_t i = 0; i < dict.items.size(); i += 2) {
+    if (dict.items[i]->text == key) return dict.items[i + 1];
+  }
+  return nullptr;
+}
+
+/// A tensor of the items, if all are numbers.
+Tensor numbers_in(const Pickled& sequence) {
+  std::vector<int64_t> integers;
+  std::vector<double> all;
+  for (const Pickled* item : sequence.items) {
+    const std::optional<Scalar> number = number_of(*item);
+    if (!number) return {};
+    all.push_back(number->toDouble());
+    if (number->type() != kFloat64) integers.push_back(number->toLong());
+  }
+  if (all.empty()) return {};
+  return integers.size() == all.size() ? tensor(integers, kInt64) : tensor(all, kFloat64);
+}
+
+bool is_empty_container(const Pickled& root, const std::deque<Pickled>& objects) {
+  if (is_script_object(root)) {
+    return std::ranges::none_of(objects,
+                                [](const Pickled& each) { return number_of(each).has_value(); });
+  }
+  if (root.kind == Kind::kCall && name_of(*root.items[0]) == "collections.OrderedDict") {
+    return std::ranges::count(root.items, Kind::kDict, &Pickled::kind) == 0;
+  }
+  const Pickled& content = unwrapped(root);
+  return (content.kind == Kind::kDict || content.kind == Kind::kSequence) && content.items.empty();
+}
+
+/// Walks from the outermost object to each tensor, and names it by the way there.
+class Walk {
  public:
-  Reader(const ByteStream& source, size_t pickle_bytes, const StorageReader& read_storage)
+  Walk(const ByteStream& source, size_t pickle_bytes, const std::deque<Pickled>& objects,
+       const StorageReader& read_storage, PlainValues plain_values)
       : source_(source),
-        read_storage_(read_storage),
-        steps_left_(kSpareSteps + kStepsPerByte * pickle_bytes) {}
+        keeps_plain_values_(plain_values == PlainValues::kKeep),
+        holders_(holders_of_tensors(objects)),
+        tensors_(source, read_storage),
+        steps_{source, kSpareSteps + kStepsPerByte * pickle_bytes} {}
 
-  NamedTensors read(const Pickled& root) {
-    visit(root, 0);
+  TorchPickle from(const Pickled& root) {
+    visit(root);
     return std::move(found_);
   }
 
  private:
-  /// One part of a name: a dict's key, or else a position.
-  struct Part {
-    const Pickled* key;
-    size_t position;
-  };
-
-  void visit(const Pickled& object, size_t depth) {
-    spend(steps_left_, 1);
-    if (object.items.empty() || without_tensors_.contains(&object)) return;
-    if (depth > kMaxPickleDepth) {
-      source_.reject("has an object that contains itself, or nesting over the limit of ",
-                     kMaxPickleDepth);
-    }
-    const size_t found_before = found_.size();
-    if (object.kind == Kind::kSequence) {
-      for (size_t i = 0; i < object.items.size(); ++i) enter({nullptr, i}, *object.items[i], depth);
-    } else if (object.kind == Kind::kDict) {
-      visit_pairs(object, 0, depth);
-    } else if (object.kind == Kind::kCall) {
-      visit_call(object, depth);
-    } else if (object.kind == Kind::kPersistent) {
-      source_.reject("holds a bare storage; save a tensor instead");
-    }
-    if (found_.size() == found_before) without_tensors_.insert(&object);
+  bool holds_tensor(const Pickled& object) const { return holders_.contains(&object); }
+  bool is_wanted(const Pickled& object) {
+    steps_.spend(1);
+    return keeps_plain_values_ || holds_tensor(object);
   }
 
-  void enter(Part part, const Pickled& object, size_t depth) {
-    path_.push_back(part);
-    visit(object, depth + 1);
+  void visit(const Pickled& given) {
+    if (!is_wanted(given)) return;
+    const Pickled& object = unwrapped(given);
+    if (!holds_tensor(object) && (add_plain_value(object) || open_.size() > kMaxPickleDepth))
+      return;
+    // A reference back to an owner leads to nothing new.
+    if (std::ranges::find(open_, &object) != open_.end()) return;
+    if (open_.size() > kMaxPickleDepth) {
+      source_.reject("has nesting over the limit of ", kMaxPickleDepth);
+    }
+    if (object.kind == Kind::kPersistent) {
+      source_.reject("holds a bare storage; save a tensor instead");
+    }
+    open_.push_back(&object);
+    object.kind == Kind::kCall ? visit_call(object) : visit_content(object);
+    open_.pop_back();
+  }
+
+  void enter(std::string name, const Pickled& object) {
+    steps_.spend(name.size());
+    path_.push_back(std::move(name));
+    const size_t found_before = found_.tensors.size();
+    visit(object);
+    if (keeps_plain_values_ && found_.tensors.size() == found_before &&
+        (object.kind == Kind::kDict || object.kind == Kind::kSequence ||
+         is_script_object(object))) {
+      add_marked(kEmptyArchiveMark, empty({0}, kFloat32));
+    }
     path_.pop_back();
   }
 
-  void visit_pairs(const Pickled& dict, size_t first, size_t depth) {
-    for (size_t i = first; i + 1 < dict.items.size(); i += 2) {
-      enter({dict.items[i], 0}, *dict.items[i + 1], depth);
+  void visit_content(const Pickled& container) {
+    const std::vector<Pickled*>& items = container.items;
+    if (container.kind == Kind::kSequence) {
+      for (size_t i = 0; i < items.size(); ++i) {
+        if (is_wanted(*items[i])) enter(std::to_string(i), *items[i]);
+      }
+    } else if (container.kind == Kind::kDict) {
+      for (size_t i = 0; i < items.size(); i += 2) visit_pair(*items[i], *items[i + 1], i / 2);
     }
   }
 
-  void visit_call(const Pickled& call, size_t depth) {
-    std::string function = name_of(*call.items[0]);
-    const Pickled* arguments = &item(call, 1, Kind::kSequence);
-    // A tensor that has attributes of its own: (function, class, arguments, attributes).
-    if (function == "torch._tensor._rebuild_from_type_v2") {
-      const std::string type = name_of(item(*arguments, 1, Kind::kGlobal));
-      function = type == "torch.Tensor" ? name_of(*arguments->items[0]) : type;
-      arguments = &item(*arguments, 2, Kind::kSequence);
-    }
+  void visit_pair(const Pickled& key, const Pickled& value, size_t position) {
+    if (holds_tensor(key)) enter(str("<key ", position, ">"), key);
+    if (!is_wanted(value)) return;
+    if (key.kind == Kind::kText) return enter(std::string(key.text), value);
+    const bool is_integer = key.kind == Kind::kInteger || key.kind == Kind::kBool;
+    enter(is_integer ? std::to_string(key.integer) : str("<value ", position, ">"), value);
+  }
 
-    const bool has_dtype = function == "torch._utils._rebuild_tensor_v3";
-    if (has_dtype || function == "torch._utils._rebuild_tensor_v2") {
-      Tensor& tensor = tensors_[&call];
-      if (!tensor.defined()) tensor = rebuild_tensor(*arguments, has_dtype);
-      add(tensor);
-    } else if (std::ranges::count(kDicts, function) > 0) {
-      if (function == kDicts[0] && !arguments->items.empty()) malformed();
-      visit_pairs(call, 2, depth);
-    } else if (function == "collections.deque") {
-      for (size_t i = 2; i < call.items.size(); ++i) enter({nullptr, i - 2}, *call.items[i], depth);
-    } else if (std::ranges::count(kWrappers, function) > 0) {
-      if (!arguments->items.empty()) visit(*arguments->items[0], depth + 1);
-    } else if (function.starts_with("torch._utils._rebuild")) {
-      source_.reject("holds a tensor that is sparse, quantized or has no elements (",
-                     excerpt(function), "); save its to_dense() or dequantize()");
-    } else if (std::ranges::count(kPlainValues, function) == 0) {
-      source_.reject("holds a pickled Python object, ", excerpt(function),
-                     ", such as a whole model, which only Python can rebuild. Save tensors and "
-                     "plain values alone: torch.save(model.state_dict(), path)");
+  void visit_call(const Pickled& call) {
+    const Pickled &function = *call.items[0], &arguments = *call.items[1];
+    if (rebuilds_tensor(function)) return add_tensor(call);
+    if (holds_tensor(function)) enter("<function>", function);
+    if (holds_tensor(arguments)) {
+      // A kind of dict that is made from a dict, or else the fields of a named tuple.
+      const bool converts = arguments.items.size() == 1 && arguments.items[0]->kind == Kind::kDict;
+      visit(converts ? *arguments.items[0] : arguments);
+    }
+    for (size_t i = 2; i < call.items.size(); ++i) {
+      const Pickled& part = *call.items[i];
+      if (!is_wanted(part)) continue;
+      if (part.kind != Kind::kState) {
+        visit_content(part);
+      } else if (holds_tensor(part) || is_script_object(call)) {
+        visit_state(*part.items[0], is_script_object(call));
+      }
     }
   }
 
-  /// From (storage, offset, sizes, strides, requires_grad, hooks, [dtype,] [flags]).
-  Tensor rebuild_tensor(const Pickled& arguments, bool has_dtype) {
-    const Tensor storage = storage_of(item(arguments, 0, Kind::kPersistent),
-                                      has_dtype ? &item(arguments, 6, Kind::kGlobal) : nullptr);
-    const int64_t offset = item(arguments, 1, Kind::kInteger).integer;
-    const Dims sizes = dims_of(item(arguments, 2, Kind::kSequence));
-    const Dims strides = dims_of(item(arguments, 3, Kind::kSequence));
-    int64_t span = 0;
-    try {
-      span = span_of("a tensor", sizes, strides);
-    } catch (const Error& error) {
-      source_.reject("is corrupt: ", error.what());
-    }
-    if (offset < 0 || (span > 0 && offset > storage.numel() - span)) {
-      source_.reject("is corrupt: the shape ", IntArrayRef(sizes), " with strides ",
-                     IntArrayRef(strides), " at offset ", offset, " does not fit in a storage of ",
-                     storage.numel(), " elements");
-    }
-    const uint64_t limit = std::max(kMaxRepeatedBytes, kMaxRepeats * storage.nbytes());
-    if (!bytes_within(limit, sizes, storage.dtype())) {
-      source_.reject("expands ", storage.numel(), " elements to the shape ", IntArrayRef(sizes),
-                     ", which is over the limit of ", limit, " bytes; save it before expanding");
-    }
-
-    const Tensor tensor = make_alias(storage, sizes, strides, span > 0 ? offset : 0);
-    const size_t flags = has_dtype ? 7 : 6;
-    const bool has_flags =
-        arguments.items.size() > flags && arguments.items[flags]->kind != Kind::kOther;
-    return has_flags ? with_flags(tensor, item(arguments, flags, Kind::kDict)) : tensor;
+  void visit_state(const Pickled& state, bool is_script) {
+    if (state.kind == Kind::kDict) return visit_attributes(state, is_script);
+    // A class with __slots__ has a pair: its other attributes or None, and those.
+    const std::vector<Pickled*>& pair = state.items;
+    const bool has_slots = state.kind == Kind::kSequence && pair.size() == 2 &&
+                           (pair[0]->kind == Kind::kDict || pair[0]->kind == Kind::kOther) &&
+                           pair[1]->kind == Kind::kDict;
+    if (!has_slots) return visit(state);
+    visit(*pair[0]);
+    visit(*pair[1]);
   }
 
-  /// PyTorch conjugates and negates lazily, with a flag. We have no such flag, so this copies.
-  Tensor with_flags(Tensor tensor, const Pickled& flags) {
-    if (flags.items.size() > 4) malformed();
-    for (size_t i = 0; i < flags.items.size(); i += 2) {
-      const std::string_view flag = item(flags, i, Kind::kText).text;
-      if ((flag != "conj" && flag != "neg") || tensor.dtype() == kBool) malformed();
-      if (item(flags, i + 1, Kind::kInteger).integer == 0) continue;
-      spend(copied_bytes_left_, tensor.nbytes());
-      tensor = flag == "conj" ? tensor.conj() : tensor.neg();
+  /// A module's tensors get the names that its state_dict() gives them.
+  void visit_attributes(const Pickled& dict, bool is_script) {
+    const bool is_module = value_at(dict, "_modules") != nullptr;
+    if (const Pickled* unsaved = value_at(dict, "_non_persistent_buffers_set")) {
+      for (const Pickled* buffer : unwrapped(*unsaved).items) {
+        path_.emplace_back(buffer->text);
+        unsaved_buffers_.insert(name());
+        path_.pop_back();
+      }
     }
-    return tensor;
+    for (size_t i = 0; i < dict.items.size(); i += 2) {
+      steps_.spend(1);
+      const std::string_view key = dict.items[i]->text;
+      // A recurrent layer lists its parameters a second time.
+      if ((is_module || is_script) && key == "_flat_weights") continue;
+      if (is_module && (key == "_parameters" || key == "_buffers" || key == "_modules")) {
+        visit(*dict.items[i + 1]);
+      } else {
+        visit_pair(*dict.items[i], *dict.items[i + 1], i / 2);
+      }
+    }
   }
 
-  /// From ("storage", class, key, device, count). With a `dtype` beside it, it counts bytes.
-  Tensor storage_of(const Pickled& persistent, const Pickled* dtype_name) {
-    const Pickled& id = item(persistent, 0, Kind::kSequence);
-    if (item(id, 0, Kind::kText).text != "storage") malformed();
-    const std::string type = name_of(dtype_name ? *dtype_name : item(id, 1, Kind::kGlobal));
-    const std::optional<ScalarType> dtype =
-        dtype_spelled(type, dtype_name ? Spelling::kTorch : Spelling::kTorchStorage);
-    if (!dtype) reject_dtype(source_, type);
-    const std::string key(identifier(id, 2));
-    int64_t count = item(id, 4, Kind::kInteger).integer;
-    if (count < 0) malformed();
-    if (dtype_name) count /= static_cast<int64_t>(elementSize(*dtype));
-
-    // Storages with no elements are the only ones that torch.save shares between dtypes.
-    if (count == 0) return make_tensor(source_.operation(), IntArrayRef(count), *dtype, kCPU);
-    Tensor& storage = storages_[key];
-    if (!storage.defined()) {
-      storage = read_storage_(key, *dtype, count);
-      copied_bytes_left_ += kCopiesPerByte * storage.nbytes();
+  void add_tensor(const Pickled& call) {
+    const std::string key = name();
+    if (unsaved_buffers_.contains(key)) return;
+    const auto [tensor, requires_grad] = tensors_.rebuild(call);
+    if (const Tensor* earlier = found_.tensors.find(key)) {
+      // Some kinds of dict show each item as an attribute too.
+      if (earlier->is_same(tensor)) return;
+      source_.reject("has two tensors named ", excerpt(key));
     }
-    if (storage.dtype() != *dtype || storage.numel() != count) {
-      source_.reject("is corrupt: it gives the storage ", excerpt(key), " two dtypes or sizes");
-    }
-    return storage;
+    found_.tensors.insert(key, tensor);
+    if (requires_grad) found_.required_grad.insert(key);
   }
 
-  void add(const Tensor& tensor) {
-    std::string name = path_.empty() ? kLoneTensorName : "";
-    for (const Part& part : path_) {
-      if (&part != path_.data()) name += '.';
-      const std::string text = text_of(part);
-      spend(steps_left_, text.size() + 1);
-      name += text;
+  /// Returns whether the object is a number, a text or a list of numbers.
+  bool add_plain_value(const Pickled& object) {
+    steps_.spend(object.items.size());
+    if (const std::optional<Scalar> number = number_of(object)) {
+      add_marked(kNumberMark, full({}, *number, number->type()));
+    } else if (object.kind == Kind::kText) {
+      steps_.spend(object.text.size());
+      const std::vector<uint8_t> bytes(object.text.begin(), object.text.end());
+      add_marked(kTextMark, tensor(bytes, kUInt8));
+    } else {
+      const Tensor numbers = object.kind == Kind::kSequence ? numbers_in(object) : Tensor();
+      if (!numbers.defined()) return false;
+      add_marked(kNumbersMark, numbers);
     }
-    spend(steps_left_, kStepsPerTensor);
-    if (found_.contains(name)) source_.reject("has two tensors named ", excerpt(name));
-    found_.insert(name, tensor);
+    return true;
   }
 
-  std::string text_of(const Part& part) const {
-    if (part.key == nullptr) return std::to_string(part.position);
-    if (part.key->kind == Kind::kInteger) return std::to_string(part.key->integer);
-    if (part.key->kind == Kind::kText) return std::string(part.key->text);
-    source_.reject("has a tensor under a key that is neither a string nor an integer");
+  void add_marked(const char* mark, const Tensor& value) {
+    const std::string key = name() + mark;
+    if (!found_.tensors.contains(key)) found_.tensors.insert(key, value);
   }
 
-  void spend(uint64_t& left, uint64_t amount) const {
-    if (amount > left) {
-      source_.reject("uses the same objects so often that their expansion is over the limit");
-    }
-    left -= amount;
-  }
-
-  [[noreturn]] void malformed() const {
-    source_.reject("has a corrupt pickle: a call has other arguments than torch.save gives it");
-  }
-  const Pickled& item(const Pickled& parent, size_t position, Kind kind) const {
-    if (position >= parent.items.size() || parent.items[position]->kind != kind) malformed();
-    return *parent.items[position];
-  }
-  std::string_view identifier(const Pickled& parent, size_t position) const {
-    const std::string_view text = item(parent, position, Kind::kText).text;
-    if (text.size() > kMaxIdentifierBytes) malformed();
-    return text;
-  }
-  std::string name_of(const Pickled& global) const {
-    if (global.kind != Kind::kGlobal) malformed();
-    const std::string_view module = identifier(global, 0);
-    // Protocol 2 has Python 2's names.
-    return std::string(module == "__builtin__" ? "builtins" : module) + '.' +
-           std::string(identifier(global, 1));
-  }
-  Dims dims_of(const Pickled& tuple) const {
-    if (tuple.items.size() > kMaxDimsInFile) {
-      source_.reject("has a tensor with more dimensions than the limit of ", kMaxDimsInFile);
-    }
-    Dims dims;
-    for (size_t i = 0; i < tuple.items.size(); ++i) {
-      dims.push_back(item(tuple, i, Kind::kInteger).integer);
-    }
-    return dims;
+  std::string name() {
+    std::string joined = path_.empty() ? kLoneTensorName : "";
+    for (const std::string& part : path_) joined.append(&part == path_.data() ? "" : ".") += part;
+    steps_.spend(kStepsPerTensor + joined.size());
+    return joined;
   }
 
   const ByteStream& source_;
-  const StorageReader& read_storage_;
-  uint64_t steps_left_;
-  uint64_t copied_bytes_left_ = kSpareCopiedBytes;
-  std::vector<Part> path_;
-  std::map<std::string, Tensor> storages_;
-  std::unordered_map<const Pickled*, Tensor> tensors_;
-  std::unordered_set<const Pickled*> without_tensors_;
-  NamedTensors found_;
+  bool keeps_plain_values_;
+  std::unordered_set<const Pickled*> holders_;
+  PickledTensors tensors_;
+  ExpansionBudget steps_;
+  /// The objects that the walk is inside, and the parts of the name that they give.
+  std::vector<const Pickled*> open_;
+  std::vector<std::string> path_;
+  std::set<std::string> unsaved_buffers_;
+  TorchPickle found_;
 };
 
 }  // namespace
 
-NamedTensors read_torch_pickle(const ByteStream& source, std::string_view bytes,
-                               const StorageReader& read_storage) {
+TorchPickle read_torch_pickle(const ByteStream& source, std::string_view bytes,
+                              const StorageReader& read_storage, PlainValues plain_values) {
   std::deque<Pickled> objects;
-  return Reader(source, bytes.size(), read_storage).read(unpickle(source, bytes, objects));
+  const Pickled& root = unpickle(source, bytes, objects);
+  TorchPickle found = Walk(source, bytes.size(), objects, read_storage, plain_values).from(root);
+  found.is_empty = found.tensors.is_empty() && is_empty_container(root, objects);
+  return found;
 }
 
 }  // namespace spoolgrad::detail

@@ -64,6 +64,7 @@ class InputArchive {
   explicit InputArchive(OrderedDict<std::string, Tensor> tensors);
 
   /// Reads any file that load_tensors reads, and puts its tensors on `device` or else the CPU.
+  /// A file from PyTorch or libtorch gives its numbers, lists of numbers and texts too.
   void load_from(const detail::LoadFrom& from, std::optional<Device> device = {});
 
   /// Gets a tensor as load() does, a value, or a nested archive. Throws if there is no such key.

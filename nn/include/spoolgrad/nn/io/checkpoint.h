@@ -42,7 +42,8 @@ void load(Checkpoint& checkpoint, const detail::LoadFrom& from);
 ///     checkpoint.add_default_generators();
 ///     save(checkpoint, "run.safetensors");
 ///
-/// A name is not empty, has no dot, and is used once.
+/// A name is not empty, has no dot, and is used once. load() also reads a dict that Python's
+/// torch.save wrote, or an archive of libtorch, whose keys are these names.
 class Checkpoint {
  public:
   /// Adds a module, an optimizer, a scheduler, batches, a loader, or anything else with
@@ -119,6 +120,8 @@ class Checkpoint {
     const optim::FusedOptimizer* optimizer = nullptr;
     /// For batches and loaders: the flag that `set` turns on, which a rollback must restore.
     bool* resume_flag = nullptr;
+    /// Whether it takes the plain values of a file from PyTorch or libtorch as they are.
+    bool reads_archive = false;
   };
 
   template <class Pointer>
@@ -140,7 +143,7 @@ class Checkpoint {
                         const std::function<void(const Tensor&)>& set);
   Checkpoint& add_part(std::string name, Part part);
   OrderedDict<std::string, nn::StateDict> states_of_parts() const;
-  void restore(const nn::StateDict& state, bool has_places);
+  void restore(const nn::StateDict& state, bool has_places, bool is_foreign);
 
   OrderedDict<std::string, Part> parts_;
 };
