@@ -72,6 +72,7 @@ TEST(LibtorchFiles, HoldVectorsAndPickles) {
   const auto pickled = load_tensors(foreign("libtorch_pickle"));
   EXPECT_CLOSE(pickled["x"], saved::input());
   EXPECT_CLOSE(pickled["y"], saved::input().t());
+  EXPECT_SAME_BITS(view_as_real(pickled["z"]), tensor({1.F, -1.F}));
 
   Tensor one = ones({1});
   EXPECT_ERROR(load(one, foreign("libtorch_vector")), "12 tensors", "std::vector");

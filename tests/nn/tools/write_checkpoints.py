@@ -18,7 +18,6 @@ import numpy as np
 
 import torch
 from torch import nn, optim
-from torch.optim import lr_scheduler
 
 INPUT = torch.arange(12).reshape(4, 3).sin()
 
@@ -101,13 +100,13 @@ def write_orders(folder: Path) -> None:
 def write_schedulers(folder: Path) -> None:
     """Each scheduler after three steps, and the rates of the next six."""
     kinds: dict[str, Callable[[optim.Optimizer], Any]] = {
-        "step": lambda it: lr_scheduler.StepLR(it, 2, 0.5),
-        "cosine": lambda it: lr_scheduler.CosineAnnealingLR(it, 10),
-        "lambda": lambda it: lr_scheduler.LambdaLR(it, lambda calls: 1 / (1 + calls)),
-        "linear": lambda it: lr_scheduler.LinearLR(it, 0.25, 1, 6),
-        "exponential": lambda it: lr_scheduler.ExponentialLR(it, 0.5),
-        "plateau": lambda it: lr_scheduler.ReduceLROnPlateau(it, factor=0.5, patience=2),
-        "cycle": lambda it: lr_scheduler.OneCycleLR(it, 1, 10),
+        "step": lambda it: optim.lr_scheduler.StepLR(it, 2, 0.5),
+        "cosine": lambda it: optim.lr_scheduler.CosineAnnealingLR(it, 10),
+        "lambda": lambda it: optim.lr_scheduler.LambdaLR(it, lambda calls: 1 / (1 + calls)),
+        "linear": lambda it: optim.lr_scheduler.LinearLR(it, 0.25, 1, 6),
+        "exponential": lambda it: optim.lr_scheduler.ExponentialLR(it, 0.5),
+        "plateau": lambda it: optim.lr_scheduler.ReduceLROnPlateau(it, factor=0.5, patience=2),
+        "cycle": lambda it: optim.lr_scheduler.OneCycleLR(it, 1, 10),
     }
     run = {}
     for name, make in kinds.items():
@@ -200,7 +199,7 @@ def write_lightning(folder: Path) -> None:
     """A checkpoint that is laid out as Lightning's are."""
     net = Net()
     optimizer = optim.SGD(net.parameters(), 0.1, momentum=0.9)
-    scheduler = lr_scheduler.ExponentialLR(optimizer, 0.5)
+    scheduler = optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
     train(net, optimizer)
     scheduler.step()
     random.seed(0)

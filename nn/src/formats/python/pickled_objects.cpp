@@ -70,6 +70,14 @@ bool rebuilds_tensor(const Pickled& global) {
   return name.starts_with("torch.") && name.find("._rebuild") != std::string::npos;
 }
 
+const Pickled& unwrapped(const Pickled& object) {
+  if (object.kind != Pickled::Kind::kCall || object.items[1]->items.empty()) return object;
+  const std::string function = name_of(*object.items[0]);
+  const bool wraps = function.starts_with("torch.jit._pickle.") || function == "builtins.set" ||
+                     function == "builtins.frozenset" || function == "torch.Size";
+  return wraps ? *object.items[1]->items[0] : object;
+}
+
 std::optional<Scalar> number_of(const Pickled& object) {
   if (object.kind == Pickled::Kind::kBool) return object.integer != 0;
   if (object.kind == Pickled::Kind::kInteger) return object.integer;
@@ -100,8 +108,9 @@ std::unordered_set<const Pickled*> holders_of_tensors(const std::deque<Pickled>&
   while (!pending.empty()) {
     const Pickled* held = pending.back();
     pending.pop_back();
-    for (const Link& link : std::ranges::equal_range(links, held, {}, &Link::item)) {
-      if (holders.insert(link.owner).second) pending.push_back(link.owner);
+    for (auto link = std::ranges::lower_bound(links, held, {}, &Link::item);
+         link != links.end() && link->item == held; ++link) {
+      if (holders.insert(link->owner).second) pending.push_back(link->owner);
     }
   }
   return holders;

@@ -19,6 +19,9 @@ std::string name_of(const Pickled& global);
 /// Whether this is one of the functions with which PyTorch rebuilds tensors.
 bool rebuilds_tensor(const Pickled& global);
 
+/// What `object` was made from, if it is a call that only converts or labels a container.
+const Pickled& unwrapped(const Pickled& object);
+
 /// The value of a bool, an int, a float, or a NumPy scalar of these kinds.
 std::optional<Scalar> number_of(const Pickled& object);
 

@@ -79,12 +79,12 @@ Tensor PickledTensors::rebuild_tensor(const Pickled& arguments, bool has_dtype) 
   const size_t flags = has_dtype ? 7 : 6;
   const bool has_flags =
       arguments.items.size() > flags && arguments.items[flags]->kind != Kind::kOther;
-  return has_flags ? with_flags(tensor, item(arguments, flags, Kind::kDict)) : tensor;
+  return has_flags ? with_flags(tensor, unwrapped(*arguments.items[flags])) : tensor;
 }
 
 /// PyTorch conjugates and negates lazily, with a flag. We have no such flag, so this copies.
 Tensor PickledTensors::with_flags(Tensor tensor, const Pickled& flags) {
-  if (flags.items.size() > 4) malformed();
+  if (flags.kind != Kind::kDict || flags.items.size() > 4) malformed();
   for (size_t i = 0; i < flags.items.size(); i += 2) {
     const std::string_view flag = item(flags, i, Kind::kText).text;
     if ((flag != "conj" && flag != "neg") || tensor.dtype() == kBool) malformed();

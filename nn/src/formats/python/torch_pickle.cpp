@@ -20,15 +20,6 @@ bool is_script_object(const Pickled& object) {
   return object.kind == Kind::kCall && name_of(*object.items[0]).starts_with("__torch__.");
 }
 
-/// What `object` was made from, if it is a call that only converts or labels a container.
-const Pickled& unwrapped(const Pickled& object) {
-  if (object.kind != Kind::kCall || object.items[1]->items.empty()) return object;
-  const std::string function = name_of(*object.items[0]);
-  const bool wraps = function.starts_with("torch.jit._pickle.") || function == "builtins.set" ||
-                     function == "builtins.frozenset" || function == "torch.Size";
-  return wraps ? *object.items[1]->items[0] : object;
-}
-
 const Pickled* value_at(const Pickled& dict, std::string_view key) {
   for (size_t i = 0; i < dict.items.size(); i += 2) {
     if (dict.items[i]->text == key) return dict.items[i + 1];

@@ -61,6 +61,7 @@ void write_pickle() {
   c10::Dict<std::string, torch::Tensor> tensors;
   tensors.insert("x", saved::input());
   tensors.insert("y", saved::input().t());
+  tensors.insert("z", torch::view_as_complex(torch::ones({2})).conj());
   const std::vector<char> bytes = torch::pickle_save(tensors);
   std::ofstream(path_of("pickle"), std::ios::binary).write(bytes.data(), std::ssize(bytes));
 }
