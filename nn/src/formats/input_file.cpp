@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "nn/src/formats/model_folder.h"
+
 namespace spoolgrad::detail {
 namespace {
 
@@ -35,7 +37,7 @@ InputFile::InputFile(const char* operation, std::string path)
   std::error_code error;
   const auto status = std::filesystem::status(path_, error);
   if (error) reject("cannot be opened: ", error.message());
-  if (is_directory(status)) reject("is a directory, not a file");
+  if (is_directory(status)) reject("is a directory, not a file", weights_advice(path_));
   if (!is_regular_file(status)) reject("is not a regular file");
   file_bytes_ = std::filesystem::file_size(path_, error);
   if (error) reject("cannot be opened: ", error.message());

@@ -2,20 +2,18 @@
 
 #include <array>
 #include <bit>
+#include <protozero/pbf_writer.hpp>
+
+#include "nn/src/formats/little_endian.h"
 
 namespace spoolgrad::detail {
 namespace {
 
-/// The protobuf key of each field that we write: 8 times its number, plus its wire type.
-enum EventKey : uint8_t {
-  kEventTime = 0x09,
-  kEventStep = 0x10,
-  kEventFileVersion = 0x1a,
-  kEventSummary = 0x2a,
-  kSummaryValue = 0x0a,
-  kValueTag = 0x0a,
-  kValueFloat = 0x15,
-};
+// The numbers of the fields that we write, from TensorBoard's event.proto and summary.proto.
+constexpr protozero::pbf_tag_type kEventTime = 1, kEventStep = 2, kEventFileVersion = 3,
+                                  kEventSummary = 5;
+constexpr protozero::pbf_tag_type kSummaryValue = 1;
+constexpr protozero::pbf_tag_type kValueTag = 1, kValueFloat = 2;
 
 /// CRC-32C, which zlib lacks: the remainder of each byte.
 constexpr std::array<uint32_t, 256> kCastagnoliTable = [] {
@@ -34,44 +32,33 @@ uint32_t masked_crc(std::string_view bytes) {
   return std::rotr(~crc, 15) + 0xa282ead8;
 }
 
-/// The bytes of a number, which are little-endian here as in the format.
-template <class Number>
-std::string fixed_width(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof(number)};
-}
-
-/// Seven bits to a byte, lowest first. The top bit says that more follow.
-std::string varint(uint64_t number) {
-  std::string bytes;
-  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  return bytes += static_cast<char>(number);
-}
-
-std::string keyed(EventKey key, std::string_view value) {
-  return std::string(1, static_cast<char>(key)).append(value);
-}
-
-/// A field that holds text or another message.
-std::string delimited(EventKey key, std::string_view content) {
-  return keyed(key, varint(content.size()).append(content));
-}
-
-std::string framed_event(double time, const std::string& fields) {
-  const std::string event = keyed(kEventTime, fixed_width(time)) + fields;
-  const std::string length = fixed_width(uint64_t{event.size()});
-  return length + fixed_width(masked_crc(length)) + event + fixed_width(masked_crc(event));
+std::string framed(const std::string& event) {
+  const std::string length = little_endian<uint64_t>(event.size());
+  return length + little_endian(masked_crc(length)) + event + little_endian(masked_crc(event));
 }
 
 }  // namespace
 
 std::string version_record(double time) {
-  return framed_event(time, delimited(kEventFileVersion, "brain.Event:2"));
+  std::string bytes;
+  protozero::pbf_writer event(bytes);
+  event.add_double(kEventTime, time);
+  event.add_string(kEventFileVersion, "brain.Event:2");
+  return framed(bytes);
 }
 
 std::string scalar_record(double time, int64_t step, std::string_view tag, float value) {
-  const std::string point = delimited(kValueTag, tag) + keyed(kValueFloat, fixed_width(value));
-  return framed_event(time, keyed(kEventStep, varint(static_cast<uint64_t>(step))) +
-                                delimited(kEventSummary, delimited(kSummaryValue, point)));
+  std::string bytes;
+  protozero::pbf_writer event(bytes);
+  event.add_double(kEventTime, time);
+  event.add_int64(kEventStep, step);
+  {  // A nested message gets its length when its writer is destroyed.
+    protozero::pbf_writer summary(event, kEventSummary);
+    protozero::pbf_writer point(summary, kSummaryValue);
+    point.add_string(kValueTag, tag.data(), tag.size());
+    point.add_float(kValueFloat, value);
+  }
+  return framed(bytes);
 }
 
 }  // namespace spoolgrad::detail

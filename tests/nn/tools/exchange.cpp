@@ -13,7 +13,8 @@ int main(int argc, char** argv) try {
   const auto data = load_tensors(folder + "data.npz");
   const Tensor& images = data["images"];
   nn::Sequential model(nullptr);
-  for (const char* name : {"python.pt", "python.safetensors", "python.npz"}) {
+  for (const char* name : {"python.pt", "python.safetensors", "python.npz",
+                           "model.safetensors.index.json", "pytorch_model.bin.index.json"}) {
     model = nn::Sequential(nn::Conv2d(1, 4, 3), nn::BatchNorm2d(4), nn::ReLU(), nn::Flatten(),
                            nn::Linear(144, 16), nn::LayerNorm(std::vector<int64_t>{16}), nn::Tanh(),
                            nn::Linear(16, 3));
@@ -34,12 +35,18 @@ int main(int argc, char** argv) try {
   model->eval();
   save_tensors(model->state_dict(), folder + "ours.safetensors");
   save_tensors(model->state_dict(), folder + "ours.npz");
+  save_tensors(model->state_dict(), folder + "ours.pt");
   save_tensors({{"outputs", model->forward(images)}}, folder + "outputs.npy");
 
-  auto dtypes = load_tensors(folder + "dtypes.pt");
+  auto dtypes = load_tensors(folder + "python_dtypes.pt");
   save_tensors(dtypes, folder + "dtypes.safetensors");
+  save_tensors(dtypes, folder + "dtypes.pt");
   dtypes.erase("bfloat16");
   save_tensors(dtypes, folder + "dtypes.npz");
+
+  save_tensors(load_tensors(folder + "python_layouts.pt"), folder + "layouts.pt");
+  save_tensors({}, folder + "nothing.pt");
+  save_tensors({}, folder + "nothing.npz");
 } catch (const Error& error) {
   std::cerr << error.what() << '\n';
   return 1;

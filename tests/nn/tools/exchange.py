@@ -3,9 +3,11 @@
 import argparse
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import save_torch_state_dict
 from safetensors.torch import load_file, save_file
 
 import torch
@@ -20,7 +22,22 @@ def new_model() -> nn.Module:
     return nn.Sequential(*features, *head)
 
 
+def layouts() -> dict[str, torch.Tensor]:
+    base = torch.arange(6.0).reshape(2, 3)
+    return {
+        "transposed": base.t(),
+        "odd bytes": torch.ones(3, dtype=torch.uint8),
+        "größe/重み\n": base[1],
+        "expanded": base[0].expand(4, 3),
+        "": base[1, 2],
+        "empty": torch.zeros(3, 0),
+        "empty and long": torch.zeros(0, 2**40, dtype=torch.int8),
+    }
+
+
 def load(path: Path) -> dict[str, torch.Tensor]:
+    if path.suffix == ".pt":
+        return dict(torch.load(path, weights_only=True))
     if path.suffix == ".npz":
         return {name: torch.from_numpy(array) for name, array in np.load(path).items()}
     return dict(load_file(path))
@@ -38,12 +55,17 @@ def send(folder: Path, images: torch.Tensor) -> None:
     torch.save(model.state_dict(), folder / "python.pt")
     save_file(model.state_dict(), folder / "python.safetensors")
     np.savez_compressed(folder / "python.npz", **model.state_dict())
-    (folder / "dtypes.pt").write_bytes(DTYPES.read_bytes())
+    for is_safetensors in (True, False):
+        save_torch_state_dict(
+            model.state_dict(), folder, max_shard_size=200, safe_serialization=is_safetensors
+        )
+    (folder / "python_dtypes.pt").write_bytes(DTYPES.read_bytes())
+    torch.save(layouts(), folder / "python_layouts.pt")
 
 
 def receive(folder: Path, images: torch.Tensor) -> None:
     outputs = torch.from_numpy(np.load(folder / "outputs.npy"))
-    for suffix in ("safetensors", "npz"):
+    for suffix in ("safetensors", "npz", "pt"):
         model = new_model().eval()
         model.load_state_dict(load(folder / f"ours.{suffix}"))
         difference = (model(images) - outputs).abs().max().item()
@@ -53,9 +75,23 @@ def receive(folder: Path, images: torch.Tensor) -> None:
         actual, expected = load(folder / f"dtypes.{suffix}"), torch.load(DTYPES)
         if suffix == "npz":
             del expected["bfloat16"]
-        else:
+        elif suffix == "safetensors":
             actual["complex128"] = torch.view_as_complex(actual["complex128"])
         torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+def check_archives(folder: Path) -> None:
+    for name, expected in (("layouts.pt", layouts()), ("dtypes.pt", torch.load(DTYPES))):
+        for mmap in (False, True):
+            actual = torch.load(folder / name, weights_only=True, mmap=mmap)
+            assert list(actual) == list(expected)
+            torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+            assert all(tensor.data_ptr() % 64 == 0 for tensor in actual.values())
+        # torch.load compares no checksums.
+        with zipfile.ZipFile(folder / name) as archive:
+            assert archive.testzip() is None
+    assert load(folder / "nothing.pt") == load(folder / "nothing.npz") == {}
+    print("our .pt in PyTorch: each dtype and layout is the same, also when mapped")
 
 
 def main() -> None:
@@ -68,6 +104,7 @@ def main() -> None:
         send(Path(folder), images)
         subprocess.run([program, folder], check=True)
         receive(Path(folder), images)
+        check_archives(Path(folder))
 
 
 if __name__ == "__main__":

@@ -145,25 +145,4 @@ Tensor read_npy(ByteStream& input) {
   return make_alias(elements, elements.sizes(), strides, 0);
 }
 
-std::string npy_header(const char* operation, const std::string& name, const Tensor& tensor) {
-  check_savable(operation, name, tensor);
-  const std::string_view code = spell(tensor.dtype(), Spelling::kNumPy);
-  SPOOLGRAD_REQUIRE(!code.empty(), operation, excerpt(name), " is ", tensor.dtype(),
-                    ", which NumPy lacks; convert it to float32, or save as .safetensors");
-
-  std::string text = str("{'descr': '", tensor.itemsize() == 1 ? '|' : '<', code,
-                         "', 'fortran_order': False, 'shape': (");
-  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-    text += str(dim == 0 ? "" : ", ", tensor.size(dim));
-  }
-  text += tensor.dim() == 1 ? ",), }" : "), }";
-  // NumPy pads so that the first size can grow, and aligns the elements.
-  constexpr size_t kGrowthDigits = 21, kHeaderUnit = 64, kBytesBeforeText = 10;
-  if (tensor.dim() > 0) text.append(kGrowthDigits - str(tensor.size(0)).size(), ' ');
-  text.append(kHeaderUnit - (kBytesBeforeText + text.size() + 1) % kHeaderUnit, ' ');
-  text += '\n';
-  return str(kNpyMagic, '\1', '\0', static_cast<char>(text.size() & 0xff),
-             static_cast<char>(text.size() >> 8), text);
-}
-
 }  // namespace spoolgrad::detail

@@ -1,15 +1,14 @@
 #include <spoolgrad/nn/io/tensor_files.h>
 
 #include <array>
-#include <deque>
 
-#include "core/src/output_file.h"
 #include "nn/src/formats/idx.h"
 #include "nn/src/formats/input_file.h"
 #include "nn/src/formats/python/npy.h"
 #include "nn/src/formats/python/torch_archive.h"
 #include "nn/src/formats/python/zip_archive.h"
 #include "nn/src/formats/safetensors.h"
+#include "nn/src/formats/shard_index.h"
 
 namespace spoolgrad {
 namespace {
@@ -17,14 +16,12 @@ namespace {
 using namespace std::string_view_literals;
 using detail::ByteStream;
 using detail::excerpt;
-using detail::HostBytes;
 using detail::InputFile;
+using detail::kNpyEnding;
 using detail::NamedTensors;
 using detail::ZipArchive;
 
 constexpr const char* kLoad = "load_tensors";
-constexpr const char* kSave = "save_tensors";
-constexpr std::string_view kNpyEnding = ".npy";
 
 NamedTensors read_npz(ZipArchive& archive) {
   NamedTensors tensors;
@@ -68,6 +65,7 @@ bool starts_like_safetensors(std::string_view start) {
 std::optional<detail::Safetensors> read_other_format(InputFile& file) {
   const std::string start = file.peek(32);
   if (starts_like_safetensors(start)) return std::nullopt;
+  if (starts_like_json(file)) return detail::Safetensors{read_shards(file), {}};
   if (start.starts_with("PK")) return read_zip(file);
   if (start.starts_with(detail::kNpyMagic)) return detail::Safetensors{read_lone_npy(file), {}};
   if (start.find_first_not_of('\0') == 2) {
@@ -82,33 +80,14 @@ std::optional<detail::Safetensors> read_other_format(InputFile& file) {
   if (start.starts_with("version https://git-lfs")) {
     file.reject("is a Git LFS pointer, not the file itself; run `git lfs pull`");
   }
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+    file.reject("is UTF-16 text. If it is the index of a sharded checkpoint, save it as UTF-8");
+  }
   if (start.empty()) file.reject("is empty");
   if (start.size() <= 8) file.reject("is truncated: it has only ", start.size(), " bytes");
   // Its length is corrupt, and the reader says how.
   if (start.substr(8, 2) == "{\"") return std::nullopt;
   file.reject("is not safetensors, a file of torch.save, .npz, .npy or IDX");
-}
-
-void write_npy(const NamedTensors& tensors, const std::string& path) {
-  SPOOLGRAD_REQUIRE(tensors.size() == 1, kSave, "'", path, "' can hold one tensor, not ",
-                    tensors.size(), "; use .npz or .safetensors");
-  const std::string header = detail::npy_header(kSave, tensors.front().key(), *tensors.front());
-  detail::OutputFile file(kSave, path);
-  file.write(header);
-  file.write(HostBytes(kSave, *tensors.front()).view());
-  file.commit();
-}
-
-void write_npz(const NamedTensors& tensors, const std::string& path) {
-  std::deque<std::string> headers;
-  std::deque<HostBytes> elements;
-  std::vector<detail::ZipMember> members;
-  for (const auto& item : tensors) {
-    headers.push_back(detail::npy_header(kSave, item.key(), *item));
-    elements.emplace_back(kSave, *item);
-    members.push_back({str(item.key(), kNpyEnding), {headers.back(), elements.back().view()}});
-  }
-  write_zip(kSave, path, members);
 }
 
 }  // namespace
@@ -128,15 +107,6 @@ NamedTensors load_tensors(const std::string& path) {
 NamedTensors load_tensors(const void* bytes, size_t count) {
   InputFile file(kLoad, bytes, count);
   return read_tensor_file(file).tensors;
-}
-
-void save_tensors(const NamedTensors& tensors, const std::string& path) {
-  if (path.ends_with(kNpyEnding)) return write_npy(tensors, path);
-  if (path.ends_with(".npz")) return write_npz(tensors, path);
-  SPOOLGRAD_REQUIRE(path.ends_with(".safetensors"), kSave, "'", path,
-                    "' must end in .safetensors, .npz or .npy, which chooses the format");
-  // Some loaders in Python insist on this entry.
-  detail::write_safetensors(kSave, path, {tensors, {{"format", "pt"}}});
 }
 
 }  // namespace no_adl

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/src/output_file.h"
-
 namespace spoolgrad::detail {
 namespace {
 
@@ -64,45 +62,6 @@ class MemberInput final : public ByteStream {
   bool has_checksum_;
 };
 
-bool add_member(zip_t* archive, const ZipMember& member) {
-  std::vector<zip_buffer_fragment_t> fragments;
-  for (const std::string_view piece : member.pieces) {
-    auto* bytes = reinterpret_cast<zip_uint8_t*>(const_cast<char*>(piece.data()));
-    if (!piece.empty()) fragments.push_back({bytes, piece.size()});
-  }
-  zip_source_t* source = zip_source_buffer_fragment(archive, fragments.data(), fragments.size(), 0);
-  if (source == nullptr) return false;
-  const int64_t index = zip_file_add(archive, member.name.c_str(), source, ZIP_FL_ENC_UTF_8);
-  if (index < 0) {
-    zip_source_free(source);
-    return false;
-  }
-  // A fixed time, so that the same tensors give the same file.
-  constexpr time_t kMiddleOf1980 = 331'300'800;
-  return zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
-         zip_file_set_mtime(archive, index, kMiddleOf1980, 0) == 0;
-}
-
-Source archive_in_memory(const char* operation, const std::vector<ZipMember>& members) {
-  ZipError error;
-  Source bytes(zip_source_buffer_create(nullptr, 0, 0, &error), zip_source_free);
-  std::unique_ptr<zip_t, void (*)(zip_t*)> archive(open_archive(bytes, ZIP_TRUNCATE, error),
-                                                   zip_discard);
-  SPOOLGRAD_REQUIRE(archive, operation, "cannot start an archive: ", zip_error_strerror(&error));
-  for (const ZipMember& member : members) {
-    SPOOLGRAD_REQUIRE(
-        member.name.size() <= UINT16_MAX && member.name.find('\0') == std::string::npos, operation,
-        "the name ", excerpt(member.name), " is too long for a ZIP archive, or has a zero byte");
-    SPOOLGRAD_REQUIRE(
-        add_member(archive.get(), member), operation, "cannot put ", excerpt(member.name),
-        " in a ZIP archive, whose names are printable UTF-8: ", zip_strerror(archive.get()));
-  }
-  SPOOLGRAD_REQUIRE(zip_close(archive.get()) == 0, operation,
-                    "cannot make the archive: ", zip_strerror(archive.get()));
-  static_cast<void>(archive.release());  // NOLINT(bugprone-unused-return-value): closing freed it
-  return bytes;
-}
-
 }  // namespace
 
 ZipArchive::ZipArchive(const InputFile& file)
@@ -145,26 +104,6 @@ std::unique_ptr<ByteStream> ZipArchive::open(size_t index) {
   }
   unclaimed_bytes_ -= status.comp_size;
   return std::make_unique<MemberInput>(file_, archive_.get(), status);
-}
-
-void write_zip(const char* operation, const std::string& path,
-               const std::vector<ZipMember>& members) {
-  OutputFile file(operation, path);
-  if (members.empty()) {
-    // libzip writes nothing for an empty archive, which should be the end record alone.
-    constexpr char kEndRecord[22] = "PK\5\6";
-    file.write(kEndRecord, sizeof(kEndRecord));
-  } else {
-    const Source bytes = archive_in_memory(operation, members);
-    std::vector<char> buffer(1 << 16);
-    int64_t got = zip_source_open(bytes.get());
-    while (got >= 0 && (got = zip_source_read(bytes.get(), buffer.data(), buffer.size())) > 0) {
-      file.write(buffer.data(), got);
-    }
-    SPOOLGRAD_REQUIRE(got == 0, operation, "cannot make the archive: ",
-                      zip_error_strerror(zip_source_error(bytes.get())));
-  }
-  file.commit();
 }
 
 }  // namespace spoolgrad::detail

@@ -31,14 +31,4 @@ class ZipArchive {
   uint64_t unclaimed_bytes_;
 };
 
-/// A member to write. Its content is the pieces, one after another.
-struct ZipMember {
-  std::string name;
-  std::vector<std::string_view> pieces;
-};
-
-/// Writes an archive atomically, with no compression. It is put together in memory first.
-void write_zip(const char* operation, const std::string& path,
-               const std::vector<ZipMember>& members);
-
 }  // namespace spoolgrad::detail
