@@ -101,11 +101,14 @@ TEST_F(Shards, NeedAnIndexThatIsWhole) {
   EXPECT_ERROR(load_map("\n\n\"x\" \"a\""), "line 3");
   EXPECT_ERROR(load_text(folder.read(kIndex) + '\0' + "more"), "zero byte");
   EXPECT_ERROR(load_text(std::string(1000, '[')), "nesting");
+  EXPECT_ERROR(load_text("// A comment\n{}"), "not valid JSON");
   EXPECT_ERROR(load_text(str("\xff\xfe{", '\0', '}', '\0')), "UTF-16", "UTF-8");
   const std::string text = folder.read(kIndex);
   for (size_t count = 1; count <= text.rfind('}'); ++count) {
     EXPECT_ERROR(load_tensors(text.data(), count), "truncated") << count;
   }
+  folder.write(kIndex, text.substr(0, 20));
+  EXPECT_ERROR(load_tensors(folder / kIndex), "corrupt index", "truncated");
 }
 
 TEST_F(Shards, NeedThePathOfTheIndex) {

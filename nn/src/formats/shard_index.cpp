@@ -77,7 +77,9 @@ class WeightMapReader {
 
   template <class... Pieces>
   [[noreturn]] void fail(const Pieces&... pieces) const {
-    if (has_map_) index_.reject("is a corrupt index of shards: ", pieces...);
+    if (has_map_ || index_.path().ends_with(".index.json")) {
+      index_.reject("is a corrupt index of shards: ", pieces...);
+    }
     // Most likely it is a model's config.json.
     const std::string advice = index_.memory() ? "" : weights_advice(folder_of(index_.path()));
     index_.reject("looks like JSON, but is not an index of shards: ", pieces...,
@@ -102,16 +104,15 @@ bool starts_like_json(InputFile& file) {
 }
 
 OrderedDict<std::string, std::string> read_weight_map(InputFile& index) {
-  using Json = WeightMapReader::Json;
   const std::string text = read_index_text(index);
   WeightMapReader reader(index);
   try {
-    const Json emptied = Json::parse(text, std::ref(reader));
-  } catch (const Json::parse_error& error) {
+    const auto emptied = nlohmann::ordered_json::parse(text, std::ref(reader));
+  } catch (const nlohmann::ordered_json::parse_error& error) {
     if (error.byte > text.size()) reader.fail("it is truncated");
     const auto before = std::string_view(text).substr(0, error.byte - 1);
     reader.fail("line ", 1 + std::ranges::count(before, '\n'), " is not valid JSON in UTF-8");
-  } catch (const Json::out_of_range&) {
+  } catch (const nlohmann::ordered_json::out_of_range&) {
     reader.fail("a number overflows");
   }
   // The parser takes it for the end.

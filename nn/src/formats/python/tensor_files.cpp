@@ -87,6 +87,7 @@ std::optional<detail::Safetensors> read_other_format(InputFile& file) {
   if (start.size() <= 8) file.reject("is truncated: it has only ", start.size(), " bytes");
   // Its length is corrupt, and the reader says how.
   if (start.substr(8, 2) == "{\"") return std::nullopt;
+  if (file.path().ends_with(".json")) file.reject("is not valid JSON: it must start with '{'");
   file.reject("is not safetensors, a file of torch.save, .npz, .npy or IDX");
 }
 
