@@ -11,6 +11,7 @@
 
 #if defined(__linux__)
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 #include "core/src/allocator.h"
@@ -172,6 +173,15 @@ void* allocate_large(size_t bytes) {
 
 void free_large(void* block, size_t bytes) noexcept {
   SharedCache::instance().put(static_cast<BlockHeader*>(block)[-1], class_of(bytes));
+}
+
+void discard_pages([[maybe_unused]] std::byte* begin, [[maybe_unused]] std::byte* end) noexcept {
+#if defined(__linux__)
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const uintptr_t first = (reinterpret_cast<uintptr_t>(begin) + page - 1) / page * page;
+  const uintptr_t last = reinterpret_cast<uintptr_t>(end) / page * page;
+  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+#endif
 }
 
 void empty_shared_cache() { SharedCache::instance().clear(); }

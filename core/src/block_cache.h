@@ -15,6 +15,9 @@ void system_free(void* block) noexcept;
 void* allocate_large(size_t bytes);
 void free_large(void* block, size_t bytes) noexcept;
 
+/// Gives the system back the whole pages in a range that nobody will read again, where it can.
+void discard_pages(std::byte* begin, std::byte* end) noexcept;
+
 /// Frees the cached blocks, and forgets how much the program has used.
 void empty_shared_cache();
 /// The bytes that the cache holds for reuse.

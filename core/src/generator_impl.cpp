@@ -11,9 +11,11 @@
 namespace spoolgrad::detail {
 namespace {
 
-// Two kernels, because only kernels touch a stream. Each writes its first operand.
+// These are kernels, because only kernels touch a stream. Each writes its first operand.
 
 void start_stream(const uint64_t& seed, Pointers data) { new (data.get(0)) RandomStream(seed); }
+
+void skip_words(const int64_t& count, Pointers data) { data.get<RandomStream>(0)->skip(count); }
 
 void copy_bytes(const int64_t& count, Pointers data) {
   std::memcpy(data.get(0), data.get(1), count);
@@ -68,6 +70,10 @@ Tensor GeneratorImpl::save() {
   Tensor state = make_tensor("get_state", {state_bytes()}, kUInt8, device);
   copy_state("get_state", *this, writes(state), operand(Access::kRead));
   return state;
+}
+
+void GeneratorImpl::skip(int64_t words) {
+  launch(kernel_call<skip_words>("skip_init", words, {operand(Access::kReadWrite)}));
 }
 
 void GeneratorImpl::restore(const Tensor& state) {

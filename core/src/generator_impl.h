@@ -27,6 +27,8 @@ struct GeneratorImpl : Counted {
   /// Copies the state to a tensor on the generator's device, and restores it from one.
   Tensor save();
   void restore(const Tensor& state);
+  /// For a generator on the CPU: moves past the next words, as if they had been drawn.
+  void skip(int64_t words);
 
   const Device device;
   /// On a GPU it is made at the first draw, and until then the state waits on the host. So seeding

@@ -41,6 +41,17 @@ class KernelHolder {
   static constinit thread_local KernelHolder* of_this_thread;
 };
 
+/// skip_init defers the kernels that would fill a new storage until something uses it, in the same
+/// way (nn/src/deferred_init.h). It sets these before it marks any storage.
+struct DeferredKernels {
+  static inline std::atomic<void (*)(Storage& storage)> run = nullptr;
+  static inline std::atomic<void (*)(Storage& storage)> drop = nullptr;
+};
+inline bool is_deferred(Storage& storage) { return storage.queues().has(QueueMarks::kDeferred); }
+inline void run_deferred_kernels(Storage& storage) {
+  if (is_deferred(storage)) DeferredKernels::run.load()(storage);
+}
+
 /// How many queues in all threads have kernels. While there is none, a launch costs one test.
 extern std::atomic<int> busy_queues;
 inline bool are_kernels_held() {
@@ -48,6 +59,7 @@ inline bool are_kernels_held() {
 }
 
 inline void wait_for_held_kernels(Storage& storage, Access access) {
+  run_deferred_kernels(storage);
   if (storage.queues().forbid(access)) KernelHolder::run_queues_of.load()(storage, access);
 }
 

@@ -6,6 +6,9 @@ std::atomic<int> busy_queues{0};
 constinit thread_local KernelHolder* KernelHolder::of_this_thread = nullptr;
 
 bool KernelCall::hold_or_wait() const {
+  for (const Operand& operand : operands) {
+    if (operand.storage != nullptr) run_deferred_kernels(*operand.storage);
+  }
   KernelHolder* holder = KernelHolder::current();
   if (holder != nullptr && holder->hold(*this)) return true;
   for (const Operand& operand : operands) {

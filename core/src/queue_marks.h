@@ -11,7 +11,9 @@ namespace spoolgrad::detail {
 /// one that waits to write it is alone.
 class QueueMarks {
  public:
-  static constexpr int kMaxQueues = 62;
+  static constexpr int kMaxQueues = 61;
+  /// One more queue stands for the kernels that skip_init has deferred.
+  static constexpr int kDeferred = kMaxQueues;
 
   /// Bit i is set for queue i.
   uint64_t queues() const { return bits_.load(std::memory_order_acquire) & kQueues; }
@@ -36,7 +38,7 @@ class QueueMarks {
   bool is_dead() const { return (bits_.load(std::memory_order_acquire) & kDead) != 0; }
 
  private:
-  static constexpr uint64_t kWritten = uint64_t{1} << kMaxQueues;
+  static constexpr uint64_t kWritten = uint64_t{1} << (kDeferred + 1);
   static constexpr uint64_t kDead = kWritten << 1;
   static constexpr uint64_t kQueues = kWritten - 1;
 

@@ -57,6 +57,11 @@ void RandomStream::take(uint32_t* out, int64_t count) {
   }
 }
 
+void RandomStream::skip(int64_t count) {
+  for (count += used; count > kWords; count -= kWords) renew(words);
+  used = static_cast<uint32_t>(count);
+}
+
 bool RandomStream::is_valid() const {
   // Words that are all zero would stay so for ever. Of the first, only the top bit counts.
   const auto nonzero = [](uint32_t word) { return word != 0; };

@@ -14,6 +14,8 @@ struct RandomStream {
 
   /// Writes the next `count` words to `out`.
   void take(uint32_t* out, int64_t count);
+  /// Moves past them, which is many times faster.
+  void skip(int64_t count);
 
   /// Whether these bytes are a position that some seed leads to, as far as one can tell.
   bool is_valid() const;

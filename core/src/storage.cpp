@@ -70,6 +70,10 @@ void destroy<Storage>(Counted* object) noexcept {
   auto* storage = static_cast<Storage*>(object);
   if (is_any_thread_watched()) notify_death(*storage);
   if (storage->queues_.queues() != 0) [[unlikely]] {
+    if (is_deferred(*storage)) {
+      DeferredKernels::drop.load()(*storage);
+      return storage->free();
+    }
     KernelHolder* holder = KernelHolder::current();
     if ((holder != nullptr && holder->keep_spare(*storage)) || storage->queues_.note_death())
       return;

@@ -2,12 +2,15 @@
 
 #include <spoolgrad/autograd/grad_mode.h>
 #include <spoolgrad/nn/module.h>
+#include <spoolgrad/nn/utils.h>
 
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/src/cuda_backend.h"
 #include "core/src/dtypes.h"
+#include "core/src/held_kernels.h"
 #include "nn/src/tied_elements.h"
 
 // Module::to. It calls itself on the children, which may have overridden it, so the calls of a
@@ -37,6 +40,8 @@ void convert_in_place(const Tensor& tensor, TensorOptions options) {
 
   Conversion::Change change{tensor, tensor.detach(), tensor.grad()};
   Tensor gradient = tensor.grad().defined() ? tensor.grad().to(device, dtype) : Tensor();
+  std::optional<detail::DeferredInit> deferred;  // what skip_init has put off stays put off
+  if (detail::is_deferred(*tensor.impl().storage)) deferred.emplace();
   tensor.set_data(conversion->copies.copy(tensor, device, dtype));
   tensor.mutable_grad() = std::move(gradient);
   conversion->changes.push_back(std::move(change));

@@ -9,32 +9,18 @@
 #include "autograd/src/engine/write.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
+#include "nn/src/deferred_init.h"
+#include "nn/src/module_conversion.h"
+#include "nn/src/state_copy.h"
+#include "nn/src/state_keys.h"
 #include "nn/src/tied_elements.h"
 
 namespace spoolgrad::nn {
 namespace {
 
+using detail::KeyCopy;
+
 constexpr const char* kLoad = "load_state_dict";
-
-/// Why `source` cannot be loaded into `target`, or nothing.
-std::string misfit(const Tensor& source, const Tensor& target) {
-  if (!source.defined()) return "is an undefined tensor";
-  if (source.sizes() != target.sizes()) {
-    return str("is ", source.sizes(), " but the module has ", target.sizes());
-  }
-  if (source.is_complex() && !target.is_complex()) {
-    return str("is ", source.dtype(), " but the module has ", target.dtype());
-  }
-  return {};
-}
-
-std::string report_line(const char* title, const std::vector<std::string>& keys) {
-  std::string line;
-  for (const std::string& key : keys) {
-    line += line.empty() ? str("\n  ", title, ": '", key, "'") : str(", '", key, "'");
-  }
-  return line;
-}
 
 /// Answers in logarithmic time whether a tensor's memory overlaps that of any in a state.
 class MemoryRanges {
@@ -66,33 +52,33 @@ class MemoryRanges {
   std::vector<Range> ranges_;
 };
 
-/// One key to load.
-struct KeyCopy {
-  std::string key;
-  Tensor target, source;
-};
-
-/// Tied weights have several keys, and the last would win.
-void check_ties(const std::vector<KeyCopy>& copies) {
+/// Tied weights have several keys, and the last would win. Returns a copy for the first alone.
+std::vector<KeyCopy> without_ties(const std::vector<KeyCopy>& copies) {
   std::map<detail::ElementsKey, const KeyCopy*> firsts;
+  std::vector<KeyCopy> distinct;
   for (const KeyCopy& copy : copies) {
     const auto [entry, is_new] = firsts.try_emplace(detail::elements_key(copy.target), &copy);
     const KeyCopy& first = *entry->second;
-    if (is_new || !detail::same_elements(first.target, copy.target)) continue;
-    const auto loaded = [&](const Tensor& source) { return source.to(kCPU, copy.target.dtype()); };
-    SPOOLGRAD_REQUIRE(allclose(loaded(first.source), loaded(copy.source), 0, 0, /*equal_nan=*/true),
-                      kLoad, "'", first.key, "' and '", copy.key, "' are tied in the module, but ",
-                      "the state has different values for them; erase one and pass strict = false");
+    if (is_new || !detail::same_elements(first.target, copy.target)) {
+      distinct.push_back(copy);
+    } else if (!detail::same_elements(first.source, copy.source)) {
+      const auto loaded = [&](const Tensor& it) { return it.to(kCPU, copy.target.dtype()); };
+      SPOOLGRAD_REQUIRE(allclose(loaded(first.source), loaded(copy.source), 0, 0, true), kLoad, "'",
+                        first.key, "' and '", copy.key, "' are tied in the module, but the state ",
+                        "has different values for them; erase one, or do not tie them");
+    }
   }
+  return distinct;
 }
 
 /// Says if forward will not read what was loaded, since a member has been given another tensor.
-void warn_of_assigned(const std::vector<KeyCopy>& copies, const StateDict& in_use) {
-  for (const KeyCopy& copy : copies) {
-    const Tensor& used = in_use[copy.key];
-    if (used.is_alias_of(copy.target) || used.to(copy.target.options()).equal(copy.target))
-      continue;
-    detail::warn(str(kLoad, ": '", copy.key, "' is loaded, but the member was assigned another ",
+void warn_of_assigned(const std::vector<std::string>& keys, const StateDict& loaded,
+                      const StateDict& in_use) {
+  for (const std::string& key : keys) {
+    const Tensor& used = in_use[key];
+    const Tensor& target = loaded[key];
+    if (used.is_alias_of(target) || used.to(target.options()).equal(target)) continue;
+    detail::warn(str(kLoad, ": '", key, "' is loaded, but the member was assigned another ",
                      "tensor, which forward reads; use set_data, not an assignment"));
   }
 }
@@ -103,6 +89,17 @@ Tensor staged(const Tensor& source, const Tensor& target, const MemoryRanges& wr
   Tensor safe = written.overlap(source) ? source.clone() : source;
   if (safe.device() == target.device()) return safe;
   return target.is_contiguous() ? safe.to(target.dtype()).contiguous() : safe.to(target.options());
+}
+
+/// Sets aside the initial values that skip_init has deferred, where the copies overwrite them all.
+void skip_initial_values(const std::vector<KeyCopy>& copies, detail::SkippedInit& skipped) {
+  for (const KeyCopy& copy : copies) detail::run_deferred_kernels(*copy.source.impl().storage);
+  for (const KeyCopy& copy : copies) {
+    detail::Storage& storage = *copy.target.impl().storage;
+    if (detail::is_dense(copy.target) && copy.target.nbytes() == storage.bytes()) {
+      skipped.add(storage);
+    }
+  }
 }
 
 }  // namespace
@@ -140,45 +137,47 @@ StateDict Module::collect_state(bool as_assigned) const {
 }
 
 IncompatibleKeys Module::load_state_dict(const StateDict& state, bool strict) {
+  return load_state_dict(StateDict(state), LoadOptions().strict(strict));
+}
+IncompatibleKeys Module::load_state_dict(const StateDict& state, const LoadOptions& options) {
+  return load_state_dict(StateDict(state), options);
+}
+IncompatibleKeys Module::load_state_dict(StateDict&& state, bool strict) {
+  return load_state_dict(std::move(state), LoadOptions().strict(strict));
+}
+
+IncompatibleKeys Module::load_state_dict(StateDict&& state, const LoadOptions& options) {
   // A tensor that was assigned to a member is the program's, or is loaded under its own key.
-  const StateDict own = collect_state(/*as_assigned=*/false);
-  IncompatibleKeys keys;
-  std::string misfits;
-  std::vector<KeyCopy> copies;
-  for (const auto& target : own) {
-    const Tensor* source = state.find(target.key());
-    if (source == nullptr) {
-      keys.missing_keys.push_back(target.key());
-    } else if (const std::string reason = misfit(*source, *target); !reason.empty()) {
-      keys.misshapen_keys.push_back(target.key());
-      misfits += str("\n  '", target.key(), "' ", reason);
-    } else {
-      copies.push_back({target.key(), *target, *source});
-    }
-  }
-  for (const auto& source : state) {
-    if (!own.contains(source.key())) keys.unexpected_keys.push_back(source.key());
-  }
-  const bool all_fit = copies.size() == std::max(own.size(), state.size());
-  SPOOLGRAD_REQUIRE(all_fit || (!strict && !copies.empty()), kLoad, "the state does not fit ",
-                    name(), ", so nothing was loaded; ",
-                    copies.empty() ? "no key fits, so compare the names and their prefixes"
-                                   : "pass strict = false to load the keys that fit",
-                    report_line("missing", keys.missing_keys),
-                    report_line("unexpected", keys.unexpected_keys), misfits);
+  StateDict own = collect_state(/*as_assigned=*/false);
+  detail::KeyMatch match = detail::match_keys(name(), own, state, options);
+  const NoGradGuard no_grad;
+  std::vector<KeyCopy> copies = without_ties(match.copies);
+  std::vector<std::string> loaded_keys;
+  for (const KeyCopy& copy : std::exchange(match.copies, {})) loaded_keys.push_back(copy.key);
 
   // All that can fail comes before the first write.
-  const NoGradGuard no_grad;
-  check_ties(copies);
-  const MemoryRanges written(own);
-  for (KeyCopy& copy : copies) {
-    detail::check_writable(kLoad, detail::Destination::in_place(copy.target), {});
-    copy.source = staged(copy.source, copy.target, written);
-  }
-  if (!misfits.empty()) detail::warn(str(kLoad, ": these keys are not loaded:", misfits));
-  for (const KeyCopy& copy : copies) copy.target.copy_(copy.source);
-  warn_of_assigned(copies, state_dict());
-  return keys;
+  detail::SkippedInit skipped;
+  skip_initial_values(copies, skipped);
+  detail::convert_all_or_none([&] {
+    if (options.device()) {
+      to(*options.device());
+      own = collect_state(/*as_assigned=*/false);
+    }
+    const MemoryRanges written(own);
+    for (KeyCopy& copy : copies) {
+      copy.target = own[copy.key];
+      detail::check_writable(kLoad, detail::Destination::in_place(copy.target), {});
+      detail::run_deferred_kernels(*copy.target.impl().storage);
+      copy.source = staged(copy.source, copy.target, written);
+    }
+    if (!match.misfits.empty()) {
+      detail::warn(str(kLoad, ": these keys are not loaded:", match.misfits));
+    }
+    detail::copy_and_free(std::move(copies), std::move(state));
+  });
+  skipped.commit();
+  warn_of_assigned(loaded_keys, own, state_dict());
+  return std::move(match.skipped);
 }
 
 }  // namespace spoolgrad::nn

@@ -78,7 +78,7 @@ TEST(StateDict, ReportsEveryProblemAndChangesNothing) {
   state["b.bias"] = Tensor();
   EXPECT_ERROR(model.load_state_dict(state), "missing: 'steps', 'a.bias'", "unexpected: 'c.weight'",
                "'a.weight' is [2] but the module has [2, 2]", "'b.weight' is complex64",
-               "'b.bias' is an undefined tensor", "strict = false");
+               "'b.bias' is an undefined tensor", "strict(false)");
   EXPECT_SAME_BITS(flat_state(model), before);
 
   const test::Warnings warnings;
@@ -116,7 +116,7 @@ TEST(StateDict, CanSwapTheModulesOwnTensors) {
 TEST(StateDict, ALooseLoadOfNothingThrows) {
   const nn::Linear layer(1, 1);
   EXPECT_ERROR(layer->load_state_dict({{"module.weight", ones({1, 1})}}, /*strict=*/false),
-               "no key fits", "missing: 'weight', 'bias'", "unexpected: 'module.weight'");
+               "strip_prefix(\"module.\")", "missing: 'bias'");
   EXPECT_ERROR(layer->load_state_dict({}, /*strict=*/false), "no key fits");
   EXPECT_TRUE(nn::Tanh()->load_state_dict({}, /*strict=*/false).missing_keys.empty());
 }

@@ -1,7 +1,10 @@
 #include "nn/src/formats/tensor_bytes.h"
 
 #include <algorithm>
+#include <cstring>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "core/src/launch.h"
 #include "core/src/layout.h"
@@ -32,7 +35,41 @@ void swap_bytes(std::span<std::byte> bytes, size_t number_size) {
   }
 }
 
+constinit thread_local ShareEqualTensors* sharing = nullptr;
+constexpr size_t kComparedAtOnce = size_t{1} << 16;
+
 }  // namespace
+
+ShareEqualTensors::ShareEqualTensors() : outer_(std::exchange(sharing, this)) {}
+ShareEqualTensors::~ShareEqualTensors() { sharing = outer_; }
+
+// The pages of `fresh` take no memory until they are written, which waits for a difference.
+Tensor ShareEqualTensors::read(ByteStream& input, const Tensor& fresh) {
+  const size_t total = fresh.nbytes();
+  std::vector<char> piece(kComparedAtOnce);
+  size_t done = 0;
+  const auto read_piece = [&] {
+    piece.resize(std::min(kComparedAtOnce, total - done));
+    if (input.read_some(piece.data(), piece.size()) < piece.size()) {
+      input.reject("is truncated: it lacks some of the ", total, " bytes of its elements");
+    }
+  };
+  read_piece();
+  const size_t hash = std::hash<std::string_view>()({piece.data(), piece.size()});
+  const auto [entry, is_new] = earlier_.try_emplace({fresh.dtype(), fresh.numel(), hash}, fresh);
+  const std::byte* earlier = host_access(input.operation(), entry->second);
+  while (!is_new && std::memcmp(earlier + done, piece.data(), piece.size()) == 0) {
+    done += piece.size();
+    if (done == total) return make_alias(entry->second, fresh.sizes(), fresh.strides(), 0);
+    read_piece();
+  }
+  std::byte* bytes = host_access(input.operation(), fresh);
+  std::copy_n(earlier, done, bytes);
+  std::memcpy(bytes + done, piece.data(), piece.size());
+  done += piece.size();
+  input.read(bytes + done, total - done, "remaining elements");
+  return fresh;
+}
 
 std::string_view spell(ScalarType dtype, Spelling spelling) {
   return kSpellings[static_cast<int>(dtype)][static_cast<int>(spelling)];
@@ -75,6 +112,10 @@ Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std
     input.reject("cannot be loaded: ", error.what());
   }
 
+  const bool is_read_as_is = order == std::endian::native && dtype != kBool;
+  if (sharing != nullptr && is_read_as_is && result.nbytes() > kComparedAtOnce) {
+    return sharing->read(input, result);
+  }
   const std::span bytes(host_access(input.operation(), result), result.nbytes());
   input.read(bytes.data(), bytes.size(), "elements");
   const size_t number_size = elementSize(toRealValueType(dtype));

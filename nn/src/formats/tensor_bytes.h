@@ -4,8 +4,10 @@
 #include <spoolgrad/core/tensor.h>
 
 #include <bit>
+#include <map>
 #include <optional>
 #include <string_view>
+#include <tuple>
 
 #include "nn/src/formats/byte_stream.h"
 
@@ -35,6 +37,24 @@ std::optional<uint64_t> bytes_within(uint64_t limit, IntArrayRef sizes, ScalarTy
 
 /// Reads a row-major tensor, once it is sure that the input is large enough to hold it.
 Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std::endian order);
+
+/// Until the end of the scope, large tensors that the thread reads share their memory if they are
+/// equal, as tied weights are in a format that writes them twice. Nobody may write to them.
+class ShareEqualTensors {
+ public:
+  ShareEqualTensors();
+  ShareEqualTensors(const ShareEqualTensors&) = delete;
+  ShareEqualTensors& operator=(const ShareEqualTensors&) = delete;
+  ~ShareEqualTensors();
+
+  /// Fills `fresh` from the input and returns it, or else returns an earlier tensor's elements.
+  Tensor read(ByteStream& input, const Tensor& fresh);
+
+ private:
+  ShareEqualTensors* outer_;
+  /// By dtype, number of elements and a hash of the first bytes.
+  std::map<std::tuple<ScalarType, int64_t, size_t>, Tensor> earlier_;
+};
 
 /// Throws unless a file can hold this tensor.
 void check_savable(const char* operation, const std::string& name, const Tensor& tensor);

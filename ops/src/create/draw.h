@@ -30,6 +30,15 @@ void draw(const char* operation, const Kernel& kernel, const Tensor& out,
                     " but the tensor is on ", device,
                     "; make one with make_generator(seed, device)");
   const std::lock_guard lock(source.mutex);
+  if constexpr (requires { kernel.words_on_cpu(); }) {
+    // Under skip_init the kernel runs later or never. So it gets a copy of the stream, and the
+    // generator goes on from where the kernel would have left it.
+    if (is_deferred(*out.impl().storage) && kernel.words_on_cpu() > 0 &&
+        !any_observer(&Observer::replays_kernels)) {
+      launch(operation, device, kernel, {writes(out), reads(source.save())});
+      return source.skip(kernel.words_on_cpu());
+    }
+  }
   launch(operation, device, kernel, {writes(out), source.operand(Access::kReadWrite), parameters});
 }
 

@@ -17,6 +17,9 @@ namespace spoolgrad::kernels {
 struct Uniform {
   static constexpr auto kKind = detail::KernelKind::kPure;
 
+  /// How many words it takes from the CPU's stream.
+  int64_t words_on_cpu() const { return plan.numel * (dtype == kFloat64 ? 2 : 1); }
+
   LoopPlan plan;
   ScalarType dtype;
   double from;
@@ -27,6 +30,13 @@ struct Uniform {
 /// than the rest, so the kernel is told which it has.
 struct Normal {
   static constexpr auto kKind = detail::KernelKind::kPure;
+
+  /// How many words it takes from the CPU's stream; or 0 if that depends on the stream's state.
+  int64_t words_on_cpu() const {
+    constexpr int64_t kBlock = 16;
+    if (!contiguous || plan.numel < kBlock) return 0;
+    return (plan.numel + (plan.numel % kBlock == 0 ? 0 : kBlock)) * (dtype == kFloat64 ? 2 : 1);
+  }
 
   LoopPlan plan;
   ScalarType dtype;

@@ -8,6 +8,7 @@
 #include <spoolgrad/nn/detail/module_tree.h>
 #include <spoolgrad/nn/detail/tensors_in.h>
 #include <spoolgrad/nn/detail/training_mode.h>
+#include <spoolgrad/nn/io/load_options.h>
 
 #include <functional>
 #include <iosfwd>
@@ -102,6 +103,10 @@ class Module : public std::enable_shared_from_this<Module> {
   /// unexpected or misshapen it throws and changes nothing; unless `strict` is off, when it loads
   /// the keys that fit, of which there must be one, and returns the others.
   IncompatibleKeys load_state_dict(const StateDict& state, bool strict = true);
+  IncompatibleKeys load_state_dict(const StateDict& state, const LoadOptions& options);
+  /// The same, but it frees the tensors that nothing else holds while it copies them.
+  IncompatibleKeys load_state_dict(StateDict&& state, bool strict = true);
+  IncompatibleKeys load_state_dict(StateDict&& state, const LoadOptions& options);
 
   /// The same through an archive, whose other keys load() ignores.
   void save(serialize::OutputArchive& archive) const;

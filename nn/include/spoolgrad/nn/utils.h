@@ -2,7 +2,32 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <memory>
 #include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace spoolgrad::nn {
+class Module;
+}
+
+namespace spoolgrad::detail {
+
+class Observer;
+
+/// Until the end of the scope, the thread's new tensors get their values only when they are used.
+class DeferredInit {
+ public:
+  DeferredInit();
+  DeferredInit(const DeferredInit&) = delete;
+  DeferredInit& operator=(const DeferredInit&) = delete;
+  ~DeferredInit();
+
+ private:
+  Observer* recorder_;
+};
+
+}  // namespace spoolgrad::detail
 
 // A list of parameters is a vector, a braced list, or one tensor.
 
@@ -25,6 +50,25 @@ Tensor parameters_to_vector(TensorList parameters);
 /// The reverse. As in PyTorch, the parameters then share the memory of `vec`; where their dtype or
 /// device is another, they keep that and get a copy.
 void vector_to_parameters(const Tensor& vec, TensorList parameters);
+
+/// Builds a module that is about to be loaded, without computing or storing its initial values. A
+/// tensor that no load overwrites gets them when it is first used: the very ones that it would have
+/// had. `M` is a holder, which is returned, or a module, which comes in a shared pointer.
+template <class M, class... Arguments>
+auto skip_init(Arguments&&... arguments) {
+  const detail::DeferredInit deferred;
+  if constexpr (std::is_base_of_v<Module, M>) {
+    return std::make_shared<M>(std::forward<Arguments>(arguments)...);
+  } else {
+    return M(std::forward<Arguments>(arguments)...);
+  }
+}
+/// The same for whatever a function builds: `skip_init([] { return Sequential(...); })`.
+template <int&... kNoTemplateArguments, class Build>
+auto skip_init(Build&& build) {
+  const detail::DeferredInit deferred;
+  return build();
+}
 
 namespace rnn {
 /// Stacks sequences [time, ...] as [time, batch, ...], filling the short ones on the "right" or

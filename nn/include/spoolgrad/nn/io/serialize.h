@@ -47,6 +47,9 @@ void load(std::vector<Tensor>& tensors, const detail::LoadFrom& from,
 /// Loads a saved module, or any weights that load_tensors reads, as load_state_dict does. It also
 /// moves the module to `device`, if there is one.
 void load(nn::Module& module, const detail::LoadFrom& from, std::optional<Device> device = {});
+/// The same with options, such as a prefix to strip. Returns the keys that it skipped.
+nn::IncompatibleKeys load(nn::Module& module, const detail::LoadFrom& from,
+                          const LoadOptions& options);
 /// Puts the state beside the parameters. A `device` must be theirs.
 void load(optim::Optimizer& optimizer, const detail::LoadFrom& from,
           std::optional<Device> device = {});
@@ -63,6 +66,11 @@ void load(const nn::ModuleHolder<M>& module, const detail::LoadFrom& from,
           std::optional<Device> device = {}) {
   load(*module, from, device);
 }
+template <class M>
+nn::IncompatibleKeys load(const nn::ModuleHolder<M>& module, const detail::LoadFrom& from,
+                          const LoadOptions& options) {
+  return load(*module, from, options);
+}
 template <std::derived_from<nn::Module> M>
 void save(const std::shared_ptr<M>& module, const detail::SaveTo& to) {
   SPOOLGRAD_REQUIRE(module, "save", "the module is null");
@@ -73,6 +81,12 @@ void load(const std::shared_ptr<M>& module, const detail::LoadFrom& from,
           std::optional<Device> device = {}) {
   SPOOLGRAD_REQUIRE(module, "load", "the module is null; make one to load into");
   load(*module, from, device);
+}
+template <std::derived_from<nn::Module> M>
+nn::IncompatibleKeys load(const std::shared_ptr<M>& module, const detail::LoadFrom& from,
+                          const LoadOptions& options) {
+  SPOOLGRAD_REQUIRE(module, "load", "the module is null; make one to load into");
+  return load(*module, from, options);
 }
 
 /// The same for whatever else an archive takes with `<<` and `>>`, such as a sampler.
