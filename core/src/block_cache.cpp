@@ -175,6 +175,8 @@ void free_large(void* block, size_t bytes) noexcept {
   SharedCache::instance().put(static_cast<BlockHeader*>(block)[-1], class_of(bytes));
 }
 
+size_t large_block_bytes(size_t bytes) { return bytes_of(class_of(bytes)); }
+
 void discard_pages([[maybe_unused]] std::byte* begin, [[maybe_unused]] std::byte* end) noexcept {
 #if defined(__linux__)
   const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));

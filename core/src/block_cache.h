@@ -14,6 +14,8 @@ void system_free(void* block) noexcept;
 /// The same through the cache. `bytes` must be the same in both calls.
 void* allocate_large(size_t bytes);
 void free_large(void* block, size_t bytes) noexcept;
+/// How large such a block is at least.
+size_t large_block_bytes(size_t bytes);
 
 /// Gives the system back the whole pages in a range that nobody will read again, where it can.
 void discard_pages(std::byte* begin, std::byte* end) noexcept;

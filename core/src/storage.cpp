@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "core/src/block_cache.h"
 #include "core/src/cuda_backend.h"
 #include "core/src/held_kernels.h"
 
@@ -40,6 +41,12 @@ Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device d
   auto owned = std::make_unique<Deleter>(std::move(deleter));
   void* block = allocate(kHeaderBytes);
   return Ref<Storage>::adopt(new (block) Storage(data, bytes, device, owned.release()));
+}
+
+void Storage::discard_from(size_t offset) noexcept {
+  const bool has_own_block = device_.is_cpu() && !is_borrowed() && !is_pinned_;
+  if (!kPoolIsOn || !has_own_block || bytes_ <= kLargestSmallBlock) return;
+  discard_pages(data_ + offset, data_ - kHeaderBytes + large_block_bytes(kHeaderBytes + bytes_));
 }
 
 // Held kernels may still use the bytes as they were. So nothing else may read or write them yet.

@@ -46,6 +46,10 @@ class Storage : public Counted {
       is_exposed_.store(true, std::memory_order_relaxed);
   }
 
+  /// Gives the system back the pages from `offset` on, whose bytes nobody will read. That includes
+  /// the unused end of its block, which a huge page may have made resident.
+  void discard_from(size_t offset) noexcept;
+
   QueueMarks& queues() { return queues_; }
   /// For the queue that a dead storage is left to: makes it a new one, or frees it.
   Ref<Storage> revive(int queue);

@@ -151,9 +151,9 @@ class InitRecorder final : public Observer {
   }
 
   void on_birth(Storage& storage) override {
-    if (storage.device().is_cpu() && !storage.is_pinned() && !is_captured()) {
-      RecipeTable::instance().set(storage, nullptr);
-    }
+    if (!storage.device().is_cpu() || storage.is_pinned() || is_captured()) return;
+    RecipeTable::instance().set(storage, nullptr);
+    storage.discard_from(0);  // its block may have been used before
   }
 
   void on_launch(const KernelCall& call) override {

@@ -16,6 +16,7 @@ namespace {
 constexpr int64_t kPieceBytes = int64_t{1} << 20;
 /// Less is not worth the time that emptying the allocator's cache takes.
 constexpr size_t kLeastBytesToReturn = size_t{4} << 20;
+constexpr size_t kMaxReturns = 32;
 
 /// Copies in the order of the source's memory, and discards what lies behind, up to `limit`.
 void copy_in_pieces(const Tensor& target, const Tensor& source, std::byte* limit) {
@@ -46,7 +47,7 @@ void copy_in_pieces(const Tensor& target, const Tensor& source, std::byte* limit
 }  // namespace
 
 void copy_and_free(std::vector<KeyCopy> copies, nn::StateDict state) {
-  const size_t cached_before = cached_bytes();
+  size_t cached_before = cached_bytes();
   // With one new handle for each source, a storage's other owners are the program's.
   std::unordered_map<const Storage*, size_t> handles;
   for (KeyCopy& copy : copies) {
@@ -62,7 +63,7 @@ void copy_and_free(std::vector<KeyCopy> copies, nn::StateDict state) {
   std::vector<std::byte*> limits(copies.size(), nullptr);
   std::unordered_map<const Storage*, std::byte*> next_begins;
   const bool is_watched = Observer::first() != nullptr;  // a trace may read the sources again
-  size_t freed = 0;
+  size_t owned_bytes = 0;
   for (size_t i = copies.size(); i-- > 0;) {
     const TensorImpl& source = copies[i].source.impl();
     const Storage& storage = *source.storage;
@@ -70,21 +71,26 @@ void copy_and_free(std::vector<KeyCopy> copies, nn::StateDict state) {
     if (is_watched || !is_plain || storage.owners() != handles[&storage]) continue;
     const auto next = next_begins.try_emplace(&storage, storage.data() + storage.bytes()).first;
     limits[i] = std::exchange(next->second, address_of(source));
-    freed += copies[i].source.nbytes();
+    owned_bytes += copies[i].source.nbytes();
   }
 
+  // The allocator would keep the freed blocks for tensors of the same sizes, which may never come.
+  const size_t batch = std::max(kLeastBytesToReturn, owned_bytes / kMaxReturns);
   for (size_t i = 0; i < copies.size(); ++i) {
+    if (cached_bytes() >= cached_before + batch) {
+      empty_cache();
+      cached_before = 0;
+    }
     const Tensor source = std::move(copies[i].source);
     if (limits[i] != nullptr) {
       copy_in_pieces(copies[i].target, source, limits[i]);
+      Storage& written = *copies[i].target.impl().storage;
+      written.discard_from(written.bytes());
     } else {
       copies[i].target.copy_(source);
     }
   }
-  // The allocator would keep the blocks for tensors of the same sizes, which may never come.
-  if (freed >= kLeastBytesToReturn || cached_bytes() >= cached_before + kLeastBytesToReturn) {
-    empty_cache();
-  }
+  if (owned_bytes >= kLeastBytesToReturn) empty_cache();
 }
 
 }  // namespace spoolgrad::detail

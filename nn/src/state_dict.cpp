@@ -63,9 +63,10 @@ std::vector<KeyCopy> without_ties(const std::vector<KeyCopy>& copies) {
       distinct.push_back(copy);
     } else if (!detail::same_elements(first.source, copy.source)) {
       const auto loaded = [&](const Tensor& it) { return it.to(kCPU, copy.target.dtype()); };
-      SPOOLGRAD_REQUIRE(allclose(loaded(first.source), loaded(copy.source), 0, 0, true), kLoad, "'",
-                        first.key, "' and '", copy.key, "' are tied in the module, but the state ",
-                        "has different values for them; erase one, or do not tie them");
+      SPOOLGRAD_REQUIRE(
+          allclose(loaded(first.source), loaded(copy.source), 0, 0, /*equal_nan=*/true), kLoad, "'",
+          first.key, "' and '", copy.key, "' are tied in the module, but the state ",
+          "has different values for them; erase one, or do not tie them");
     }
   }
   return distinct;

@@ -166,7 +166,9 @@ void check_prefixes(const std::string& module_name, const StateDict& own, const 
   if (strip.empty() && add.empty()) return;
   const KeyPairing other(own, state, prefixes);
   const bool fits_far_more = other.copies.size() > 2 * given.copies.size();
-  if (!other.clash.empty() || !(fits_far_more || (strict && other.is_exact()))) return;
+  const bool fits_the_rest = other.copies.size() > given.copies.size() && other.fills_module() &&
+                             (strip.empty() || add.empty());
+  if (!other.clash.empty() || !(fits_far_more || (strict && fits_the_rest))) return;
 
   const auto option = [](const char* name, const std::string& prefix) {
     const std::string shown = excerpt(prefix);

@@ -150,6 +150,9 @@ TEST(LoadKeys, TiedWeightsNeedOneOfTheirKeys) {
   state.erase("1.weight");
   EXPECT_THAT(model->load_state_dict(state).missing_keys, IsEmpty());
   EXPECT_SAME_BITS(model->parameters()[2], state["0.weight"]);
+  // No prefix is to blame, though '0.' and '1.' could be swapped.
+  state.insert("mask", ones({1}));
+  EXPECT_ERROR(model->load_state_dict(state), "strict(false) to ignore", "unexpected: 'mask'");
 }
 
 }  // namespace

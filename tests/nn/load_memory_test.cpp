@@ -2,6 +2,10 @@
 
 #include <fstream>
 
+#if defined(__linux__)
+#include <sys/prctl.h>
+#endif
+
 #include "core/src/allocator.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
@@ -56,10 +60,15 @@ TEST(LoadMemory, TellsTensorsApartThatStartAlike) {
 class MemoryMeter {
  public:
   MemoryMeter() {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);  // huge pages are too coarse for so small a model
     empty_cache();
     std::ofstream("/proc/self/clear_refs") << "5";  // resets the peak
     start_ = status("VmRSS:");
   }
+  MemoryMeter(const MemoryMeter&) = delete;
+  MemoryMeter& operator=(const MemoryMeter&) = delete;
+  ~MemoryMeter() { prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0); }
+
   double resident() const { return status("VmRSS:") - start_; }
   double peak() const { return status("VmHWM:") - start_; }
 
@@ -91,9 +100,18 @@ TEST(LoadMemory, AModelLoadsAtItsOwnSize) {
   constexpr double kWeights = 4.0 * (25'000 * 512 + 12 * 513 * 2048);
   const test::TempFolder folder;
   const nn::Sequential saved = make_language_model();
-  for (const char* name : {"model.safetensors"}) {
+  save_tensors(saved->state_dict(), folder / "model.safetensors");
+  save_tensors(saved->state_dict(), folder / "model.pt");
+  std::string places;
+  for (const auto& each : saved->state_dict()) {
+    const std::string shard = each.key() + ".safetensors";
+    save_tensors({each}, folder / shard);
+    places += str(places.empty() ? "" : ",", '"', each.key(), "\":\"", shard, '"');
+  }
+  folder.write("index.json", "{\"weight_map\":{" + places + "}}");
+
+  for (const char* name : {"model.safetensors", "model.pt", "index.json"}) {
     SCOPED_TRACE(name);
-    save_tensors(saved->state_dict(), folder / name);
     const MemoryMeter meter;
     const nn::Sequential model = nn::utils::skip_init(make_language_model);
     EXPECT_LT(meter.peak(), 0.03 * kWeights);
@@ -105,6 +123,7 @@ TEST(LoadMemory, AModelLoadsAtItsOwnSize) {
     }
   }
 
+  // An ordinary model keeps its old values until the whole file has been read.
   const MemoryMeter meter;
   load(saved, folder / "model.safetensors");
   EXPECT_LT(meter.peak(), 1.1 * kWeights);

@@ -52,15 +52,15 @@ struct VariedImpl : nn::Module {
 SPOOLGRAD_MODULE(Varied);
 
 template <class Build>
-auto seeded(uint64_t seed, const Build& build) {
+auto built_with_seed(uint64_t seed, const Build& build) {
   manual_seed(seed);
   return build();
 }
 Varied ordinary_model(uint64_t seed) {
-  return seeded(seed, [] { return Varied(); });
+  return built_with_seed(seed, [] { return Varied(); });
 }
 Varied deferred_model(uint64_t seed) {
-  return seeded(seed, [] { return skip_init<Varied>(); });
+  return built_with_seed(seed, [] { return skip_init<Varied>(); });
 }
 
 bool awaits_values(const Tensor& tensor) { return detail::is_deferred(*tensor.impl().storage); }
@@ -172,10 +172,10 @@ TEST(SkipInit, LoadingAPartOfAStorageInitialisesTheRest) {
     model->register_buffer("left", flat[1]);
     return model;
   };
-  const auto model = seeded(1, [&] { return skip_init(build); });
+  const auto model = built_with_seed(1, [&] { return skip_init(build); });
   model->load_state_dict({{"loaded", ones({20})}}, /*strict=*/false);
   EXPECT_SAME_BITS(model->buffers()[0], ones({20}));
-  EXPECT_SAME_BITS(model->buffers()[1], seeded(1, build)->buffers()[1]);
+  EXPECT_SAME_BITS(model->buffers()[1], built_with_seed(1, build)->buffers()[1]);
 }
 
 TEST(SkipInit, AFailedLoadChangesNothing) {

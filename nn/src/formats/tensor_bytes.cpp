@@ -68,6 +68,7 @@ Tensor ShareEqualTensors::read(ByteStream& input, const Tensor& fresh) {
   std::memcpy(bytes + done, piece.data(), piece.size());
   done += piece.size();
   input.read(bytes + done, total - done, "remaining elements");
+  fresh.impl().storage->discard_from(total);
   return fresh;
 }
 
