@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "core/src/block_cache.h"
 #include "core/src/cuda_backend.h"
 #include "core/src/held_kernels.h"
 
@@ -42,6 +43,12 @@ Ref<Storage> Storage::borrow(void* data, size_t bytes, Deleter deleter, Device d
   return Ref<Storage>::adopt(new (block) Storage(data, bytes, device, owned.release()));
 }
 
+void Storage::discard_from(size_t offset) noexcept {
+  const bool has_own_block = device_.is_cpu() && !is_borrowed() && !is_pinned_;
+  if (!kPoolIsOn || !has_own_block || bytes_ <= kLargestSmallBlock) return;
+  discard_pages(data_ + offset, data_ - kHeaderBytes + large_block_bytes(kHeaderBytes + bytes_));
+}
+
 // Held kernels may still use the bytes as they were. So nothing else may read or write them yet.
 Ref<Storage> Storage::revive(int queue) {
   auto* storage = new (this) Storage(data_, bytes_, device_, nullptr);
@@ -70,6 +77,10 @@ void destroy<Storage>(Counted* object) noexcept {
   auto* storage = static_cast<Storage*>(object);
   if (is_any_thread_watched()) notify_death(*storage);
   if (storage->queues_.queues() != 0) [[unlikely]] {
+    if (is_deferred(*storage)) {
+      DeferredKernels::drop.load()(*storage);
+      return storage->free();
+    }
     KernelHolder* holder = KernelHolder::current();
     if ((holder != nullptr && holder->keep_spare(*storage)) || storage->queues_.note_death())
       return;
