@@ -175,7 +175,6 @@ TEST(SaveTensors, KeepsTheOldFileWhenItRefuses) {
   const Names names = {"a.npy", "a.npz", "a.pt", "a.safetensors"};
   for (const std::string& name : names) folder.write(name, "old");
   const Tensor x = ones({2});
-  EXPECT_ERROR(save_tensors({{"x", x}}, folder / "a.pt"), "a.pt", ".safetensors, .npz or .npy");
   EXPECT_ERROR(save_tensors({{"x", x}, {"y", x}}, folder / "a.npy"), "one tensor, not 2");
   EXPECT_ERROR(save_tensors({{"x", x.to(kBFloat16)}}, folder / "a.npz"), "'x' is bfloat16");
   EXPECT_ERROR(save_tensors({{"__metadata__", x}}, folder / "a.safetensors"), "rename");

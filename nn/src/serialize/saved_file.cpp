@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "nn/src/formats/input_file.h"
+#include "nn/src/formats/model_folder.h"
 #include "nn/src/formats/python/torch_archive.h"
 
 namespace spoolgrad::detail {
@@ -101,7 +102,8 @@ void naming_source(const LoadFrom& from, const std::function<void()>& apply) {
   try {
     apply();
   } catch (const Error& error) {
-    fail_in("load", name_of(from), ": ", error.what());
+    fail_in("load", name_of(from), ": ", error.what(),
+            from.stream != nullptr ? "" : shard_advice(from.path));
   }
 }
 
