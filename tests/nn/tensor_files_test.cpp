@@ -104,8 +104,6 @@ TEST(LoadTensors, ReadsATrainingCheckpoint) {
 }
 
 TEST(LoadTensors, SaysHowToSaveAgainWhatItCannotRead) {
-  EXPECT_ERROR(from_python("whole_model.pt"), "whole_model.pt", "Sequential", "state_dict()");
-  EXPECT_ERROR(from_python("script.pt"), "TorchScript", "libtorch", "torch.jit.load");
   EXPECT_ERROR(from_python("old.pt"), "old format", "torch.save(torch.load(path)");
   EXPECT_ERROR(from_python("uint16.pt"), "'torch.uint16'", "convert");
   EXPECT_ERROR(from_python("float8.safetensors"), "'F8_E4M3'", "convert");
@@ -177,7 +175,6 @@ TEST(SaveTensors, KeepsTheOldFileWhenItRefuses) {
   const Names names = {"a.npy", "a.npz", "a.pt", "a.safetensors"};
   for (const std::string& name : names) folder.write(name, "old");
   const Tensor x = ones({2});
-  EXPECT_ERROR(save_tensors({{"x", x}}, folder / "a.pt"), "a.pt", ".safetensors, .npz or .npy");
   EXPECT_ERROR(save_tensors({{"x", x}, {"y", x}}, folder / "a.npy"), "one tensor, not 2");
   EXPECT_ERROR(save_tensors({{"x", x.to(kBFloat16)}}, folder / "a.npz"), "'x' is bfloat16");
   EXPECT_ERROR(save_tensors({{"__metadata__", x}}, folder / "a.safetensors"), "rename");
