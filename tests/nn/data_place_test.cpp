@@ -243,6 +243,13 @@ TEST(WorkerRandomness, RepeatsAfterASeedWithAnyNumberOfWorkers) {
   EXPECT_TRUE(all.slice(0, 1).gt(all.slice(0, 0, -1)).all().item<bool>());
 }
 
+TEST(WorkerRandomness, WithoutWorkersADatasetDrawsAsInLibtorch) {
+  manual_seed(0);
+  const Tensor expected = rand({7}) + arange(7.0);
+  manual_seed(0);
+  EXPECT_SAME_BITS(rest_of_pass(*augmented_loader<data::samplers::SequentialSampler>(0)), expected);
+}
+
 TEST(WorkerRandomness, DiffersBetweenLoadersThatStartTogether) {
   const auto one = augmented_loader<data::samplers::SequentialSampler>(1);
   const auto other = augmented_loader<data::samplers::SequentialSampler>(1);

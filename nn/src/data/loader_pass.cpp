@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "nn/src/data/batch_generators.h"
 #include "nn/src/data/loader_state.h"
 #include "nn/src/state_reader.h"
 
@@ -16,7 +17,7 @@ int64_t draw_seed(const Generator& generator) {
   return randint(StateReader::kMaxSteps, {}, generator).item<int64_t>();
 }
 
-/// A pass takes its workers' seed from a copy of the default generator, so a dataset that draws
+/// A pass takes its batches' seed from a copy of the default generator, so a dataset that draws
 /// nothing leaves the stream as libtorch does. Passes that start together would then get the same
 /// seed, and the same augmentation. This class gives each running pass a different one.
 class RunningSeeds {
@@ -76,8 +77,8 @@ LoaderPass::LoaderPass(std::shared_ptr<LoaderState> loader)
 }
 
 LoaderPass::~LoaderPass() {
-  if (!loader_->workers || number_ != loader_->passes) return;
-  loader_->workers->cancel();
+  if (number_ != loader_->passes) return;
+  if (loader_->workers) loader_->workers->cancel();
   RunningSeeds::get().release(loader_.get());
 }
 
@@ -93,7 +94,7 @@ void LoaderPass::start() {
     loader.source->restart();
     loader.place = {};
     loader.place.is_in_pass = true;
-    if (loader.workers) loader.place.seed = RunningSeeds::get().choose(&loader);
+    loader.place.seed = RunningSeeds::get().choose(&loader);
   }
   out_of_jobs_ = false;
   next_job_ = 0;
@@ -136,6 +137,7 @@ void LoaderPass::fetch() {
   batch_ = nullptr;
   if (loader.resumes) start();
   loader.place.unused.erase(current_job_);
+  bool drew_numbers = false;
   if (loader.workers) {
     hand_out_jobs();
     Workers::Result result = loader.workers->take();
@@ -147,20 +149,21 @@ void LoaderPass::fetch() {
     }
     current_job_ = result.number;
     if (result.error) throw data::WorkerException(result.error);
-    // This gives the next pass another seed.
-    if (result.drew_numbers && loader.look != LoaderState::kAtLoadedPass) {
-      draw_seed(default_generator());
-    }
+    drew_numbers = result.drew_numbers;
     batch_ = std::move(result.batch);
     hand_out_jobs();  // so that they work while the loop does
   } else if (const BatchJob* job = next_job()) {
     current_job_ = next_job_ - 1;
+    BatchGenerators generators(loader.place.seed + current_job_);
     batch_ = job->fetch(0);
+    drew_numbers = generators.were_used();
   }
+  // This gives the next pass another seed.
+  if (drew_numbers && loader.look != LoaderState::kAtLoadedPass) draw_seed(default_generator());
   status_ = Status::kFetched;
   if (batch_) return;
   loader.place = {};
-  if (loader.workers) RunningSeeds::get().release(&loader);
+  RunningSeeds::get().release(&loader);
 }
 
 // A loaded position may include jobs that the sampler has given already.

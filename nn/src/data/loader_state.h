@@ -13,7 +13,7 @@ namespace spoolgrad::detail {
 /// The progress of a pass, apart from the sampler's state.
 struct LoaderPlace {
   bool is_in_pass = false;
-  /// A worker's random numbers for job n start from this plus n.
+  /// The random numbers of job n start from this plus n.
   int64_t seed = 0;
   /// Jobs are numbered as the sampler gives them.
   int64_t jobs_made = 0;

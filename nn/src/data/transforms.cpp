@@ -26,6 +26,13 @@ Tensor per_channel(ArrayRef<double> values) {
 
 Tensor normalize_channels(const Tensor& input, const Tensor& mean, const Tensor& stddev) {
   const Device device = input.impl("Normalize").device;
+  if (input.dtype() == kUInt8) {
+    const auto center = mean.abs().max().item<double>(), spread = stddev.abs().max().item<double>();
+    const bool only_converts = center == 0 && spread == 1;
+    SPOOLGRAD_REQUIRE(center > 1 || spread > 1 || only_converts, "Normalize",
+                      "the image is uint8, from 0 to 255, but the mean and stddev are for values ",
+                      "from 0 to 1; put transforms::ToTensor() first");
+  }
   return input.sub(mean.to(device)).div(stddev.to(device));
 }
 
@@ -39,6 +46,12 @@ Tensor stack_each(std::vector<Item>& examples, Tensor Item::*part) {
   std::vector<Tensor> parts;
   parts.reserve(examples.size());
   for (Item& example : examples) parts.push_back(std::move(example.*part));
+  for (const Tensor& each : parts) {
+    SPOOLGRAD_REQUIRE(each.impl("Stack").sizes == parts[0].impl("Stack").sizes, "Stack",
+                      "a batch has examples of the shapes ", parts[0].sizes(), " and ",
+                      each.sizes(), "; resize images to one size first, with Resize({height, ",
+                      "width}) or Resize and CenterCrop, and pad sequences in a Collate");
+  }
   return stack(parts);
 }
 

@@ -11,6 +11,11 @@
 #include <utility>
 #include <vector>
 
+namespace spoolgrad::data::transforms {
+template <class Input, class Output>
+class Transform;
+}
+
 namespace spoolgrad::detail {
 
 template <class Batch>
@@ -26,6 +31,17 @@ inline constexpr bool kMapsInside =
 template <class Source, class Transform, class Output = typename Transform::OutputBatchType>
 using MappedBatch =
     std::conditional_t<kMapsInside<Source, Transform>, std::optional<Output>, Output>;
+
+/// Whether a transform changes each example by itself, not having overridden apply_batch().
+template <class T>
+concept MapsEachExample =
+    std::is_same_v<decltype(&T::apply_batch),
+                   decltype(&data::transforms::Transform<typename T::InputType,
+                                                         typename T::OutputType>::apply_batch)>;
+
+/// Whether to take each example through the transform before fetching the next.
+template <class Source, class Transform>
+concept MapsOneByOne = bool(Source::has_large_examples) && MapsEachExample<Transform>;
 
 }  // namespace spoolgrad::detail
 
@@ -95,17 +111,23 @@ class MapDataset
   using TransformType = Transform;
   using BatchRequestType = typename Source::BatchRequestType;
   using OutputBatchType = detail::MappedBatch<Source, Transform>;
+  /// ImageFolder sets this, so that a batch of photos is never held at full size.
+  static constexpr bool has_large_examples = detail::MapsOneByOne<Source, Transform>;
 
   MapDataset(Source source, Transform applied)
       : source_(std::move(source)), transform_(std::move(applied)) {}
 
   OutputBatchType get_batch(BatchRequestType request) override {
-    auto batch = source_.get_batch(std::move(request));
-    if constexpr (detail::kMapsInside<Source, Transform>) {
+    if constexpr (has_large_examples) {
+      return detail::results_of<typename Transform::OutputType>(request, [this](size_t at) {
+        return std::move(transform_.apply_batch(source_.get_batch(at)).front());
+      });
+    } else if constexpr (detail::kMapsInside<Source, Transform>) {
+      auto batch = source_.get_batch(std::move(request));
       if (!batch) return std::nullopt;
       return transform_.apply_batch(std::move(*batch));
     } else {
-      return transform_.apply_batch(std::move(batch));
+      return transform_.apply_batch(source_.get_batch(std::move(request)));
     }
   }
   std::optional<size_t> size() const override { return source_.size(); }

@@ -107,6 +107,7 @@ struct TensorLambda : TensorTransform<Target>, detail::HeldFunction<Tensor, Tens
 };
 
 /// `(image - mean) / stddev` for images [C, H, W], with a number for each channel or one for all.
+/// A uint8 image is refused if the numbers are for values from 0 to 1.
 template <class Target = Tensor>
 struct Normalize : TensorTransform<Target> {
   Normalize(ArrayRef<double> means, ArrayRef<double> deviations)
