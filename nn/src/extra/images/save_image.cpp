@@ -2,29 +2,49 @@
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/operators.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
-#include <string_view>
+#include <filesystem>
 
 #include "core/src/launch.h"
 #include "core/src/log.h"
 #include "core/src/output_file.h"
+#include "nn/src/extra/images/codec.h"
 
 namespace spoolgrad {
 namespace {
 
 constexpr const char* kOperation = "save_image";
 constexpr double kWhite = 255;
+constexpr int64_t kDefaultQuality = 95;
+/// stb counts in int, and libpng and libjpeg read no longer sides than these.
+constexpr double kMaxSavedPixels = 1 << 28;
+constexpr double kMaxPngSide = 1'000'000;
+constexpr double kMaxJpegSide = 65'500;
 
-void check_arguments(const Tensor& image, const SaveImageOptions& options) {
+/// A name with no extension, such as that of a pipe, gets a PNG.
+bool asks_for_jpeg(const std::string& path) {
+  const std::string name = std::filesystem::path(path).filename().string();
+  std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
+  for (char& letter : extension) {
+    if ('A' <= letter && letter <= 'Z') letter += 'a' - 'A';
+  }
+  const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";
+  SPOOLGRAD_REQUIRE(is_jpeg || extension == ".png" || extension.empty(), kOperation,
+                    "cannot write the format of '", path, "'; end the name in .png, .jpg or .jpeg");
+  return is_jpeg;
+}
+
+/// How many channels of a batch [N, C, H, W] are not alpha.
+int64_t colour_channels(const Tensor& batch) { return batch.size(1) < 3 ? 1 : 3; }
+
+void check_arguments(const Tensor& image, const SaveImageOptions& options, bool is_jpeg) {
   const ScalarType dtype = image.impl(kOperation).dtype;
   const int64_t rank = image.dim();
-  const bool has_channels =
-      (rank == 3 || rank == 4) && (image.size(-3) == 1 || image.size(-3) == 3);
+  const bool has_channels = (rank == 3 || rank == 4) && 1 <= image.size(-3) && image.size(-3) <= 4;
   SPOOLGRAD_REQUIRE(rank == 2 || has_channels, kOperation, image.sizes(),
-                    " is not [H, W], [C, H, W] or [N, C, H, W] with 1 or 3 channels; permute a ",
+                    " is not [H, W], [C, H, W] or [N, C, H, W] with 1 to 4 channels; permute a ",
                     "tensor whose channels come last, and unsqueeze(1) a batch that has none");
   SPOOLGRAD_REQUIRE(image.numel() > 0, kOperation, "the image ", image.sizes(), " is empty");
   SPOOLGRAD_REQUIRE(isFloatingType(dtype) || dtype == kUInt8 || dtype == kBool, kOperation,
@@ -34,6 +54,11 @@ void check_arguments(const Tensor& image, const SaveImageOptions& options) {
                     " and ", options.padding());
   SPOOLGRAD_REQUIRE(0 <= options.pad_value() && options.pad_value() <= 1, kOperation,
                     "pad_value must lie in [0, 1], but it is ", options.pad_value());
+  SPOOLGRAD_REQUIRE(is_jpeg || !options.quality(), kOperation,
+                    "a PNG is lossless and has no quality; drop the option, or save a .jpg");
+  const int64_t quality = options.quality().value_or(kDefaultQuality);
+  SPOOLGRAD_REQUIRE(1 <= quality && quality <= 100, kOperation,
+                    "quality must lie in [1, 100], but it is ", quality);
 }
 
 /// Stretches the finite values over [0, 1]. In float64, where the range of float32 cannot overflow.
@@ -55,17 +80,18 @@ Tensor to_bytes(const Tensor& image, bool normalize) {
   return (values.nan_to_num().clamp(0, 1) * kWhite + 0.5).to(kUInt8);
 }
 
-/// The pixels along one side of a grid.
-int64_t grid_side(int64_t cells, int64_t side, int64_t padding) {
-  const auto gap = static_cast<double>(padding);
-  const double pixels = static_cast<double>(cells) * (static_cast<double>(side) + gap) + gap;
-  SPOOLGRAD_REQUIRE(pixels <= INT32_MAX, kOperation, "a side of ", pixels,
-                    " pixels is more than PNG allows");
-  return static_cast<int64_t>(pixels);
+/// A batch [N, C, H, W] as uint8. Alpha is not stretched, and is laid over white unless it is kept.
+Tensor batch_to_bytes(const Tensor& batch, bool normalize, bool keeps_alpha) {
+  const int64_t count = colour_channels(batch);
+  Tensor colours = to_bytes(batch.narrow(1, 0, count), normalize);
+  if (batch.size(1) == count) return colours;
+  const Tensor alpha = to_bytes(batch.narrow(1, count, 1), false);
+  if (keeps_alpha) return cat({colours, alpha}, 1);
+  return (kWhite + 0.5 - (kWhite - colours) * alpha / kWhite).to(kUInt8);
 }
 
 /// Lays a batch [N, C, H, W] out as one image [C, height, width]. A lone image gets no frame.
-Tensor make_grid(const Tensor& batch, const SaveImageOptions& options) {
+Tensor make_grid(const Tensor& batch, const SaveImageOptions& options, bool is_jpeg) {
   const int64_t count = batch.size(0);
   const int64_t height = batch.size(2);
   const int64_t width = batch.size(3);
@@ -73,9 +99,21 @@ Tensor make_grid(const Tensor& batch, const SaveImageOptions& options) {
   const int64_t columns = std::min(count, options.nrow());
   const int64_t rows = (count - 1) / columns + 1;
 
-  Tensor grid =
-      full({batch.size(1), grid_side(rows, height, padding), grid_side(columns, width, padding)},
-           std::round(options.pad_value() * kWhite), kUInt8);
+  // In floating point, where no padding can overflow.
+  const auto side = [gap = static_cast<double>(padding)](int64_t cells, int64_t pixels) {
+    return static_cast<double>(cells) * (static_cast<double>(pixels) + gap) + gap;
+  };
+  const double tall = side(rows, height);
+  const double wide = side(columns, width);
+  const double max_side = is_jpeg ? kMaxJpegSide : kMaxPngSide;
+  SPOOLGRAD_REQUIRE(std::max(tall, wide) <= max_side && tall * wide <= kMaxSavedPixels, kOperation,
+                    wide, " by ", tall, " pixels is more than ", is_jpeg ? "JPEG" : "PNG",
+                    " allows here: ", static_cast<int64_t>(max_side), " on a side, and ",
+                    static_cast<int64_t>(kMaxSavedPixels), " in all");
+
+  Tensor grid = full({batch.size(1), static_cast<int64_t>(tall), static_cast<int64_t>(wide)},
+                     std::round(options.pad_value() * kWhite), kUInt8);
+  grid.slice(0, colour_channels(batch)).fill_(kWhite);  // the frame is opaque
   for (int64_t i = 0; i < count; ++i) {
     const int64_t top = i / columns * (height + padding) + padding;
     const int64_t left = i % columns * (width + padding) + padding;
@@ -84,69 +122,28 @@ Tensor make_grid(const Tensor& batch, const SaveImageOptions& options) {
   return grid;
 }
 
-// A PNG file is a signature and then chunks: a header, the compressed rows, and an end. A chunk is
-// its length, four letters, its content, and a checksum of the last two. Numbers are big-endian.
-
-constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
-constexpr size_t kMaxChunkBytes = 1 << 20;
-
-std::string big_endian(uint32_t number) {
-  std::string bytes;
-  for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(number >> shift);
-  return bytes;
-}
-
-void write_chunk(detail::OutputFile& file, std::string_view type, std::string_view content) {
-  const std::string checked = std::string(type).append(content);
-  file.write(big_endian(content.size()));
-  file.write(checked);
-  file.write(big_endian(crc32(0, reinterpret_cast<const Bytef*>(checked.data()), checked.size())));
-}
-
-std::string header_of(const Tensor& pixels) {
-  constexpr char kBitsPerSample = 8;
-  constexpr char kGrey = 0;
-  constexpr char kRgb = 2;
-  // The zeros choose deflate, the usual filters, and no interlacing.
-  const std::string format = {kBitsPerSample, pixels.size(2) == 1 ? kGrey : kRgb, 0, 0, 0};
-  return big_endian(pixels.size(1)) + big_endian(pixels.size(0)) + format;
-}
-
-std::string compress_rows(const Tensor& pixels) {
-  // Each row starts with the number of its filter, where 0 is none.
-  const Tensor rows = cat({zeros({pixels.size(0), 1}, kUInt8), pixels.flatten(1)}, 1).contiguous();
-  uLongf size = compressBound(rows.nbytes());
-  std::string packed(size, '\0');
-  const int result = compress(reinterpret_cast<Bytef*>(packed.data()), &size,
-                              reinterpret_cast<const Bytef*>(detail::host_access(kOperation, rows)),
-                              rows.nbytes());
-  SPOOLGRAD_REQUIRE(result == Z_OK, kOperation, "cannot compress the image: ", zError(result));
-  packed.resize(size);
-  return packed;
-}
-
-/// Writes uint8 pixels [height, width, 1 or 3], which are on the CPU.
-void write_png(const std::string& path, const Tensor& pixels) {
-  const std::string packed = compress_rows(pixels);
-  detail::OutputFile file(kOperation, path);
-  file.write(kSignature);
-  write_chunk(file, "IHDR", header_of(pixels));
-  for (size_t start = 0; start < packed.size(); start += kMaxChunkBytes) {
-    write_chunk(file, "IDAT", std::string_view(packed).substr(start, kMaxChunkBytes));
-  }
-  write_chunk(file, "IEND", "");
-  file.commit();
-}
-
 }  // namespace
 
 namespace no_adl {
 
 void save_image(const Tensor& image, const std::string& path, const SaveImageOptions& options) {
-  check_arguments(image, options);
-  Tensor batch = to_bytes(image.detach().cpu(), options.normalize());
+  const bool is_jpeg = asks_for_jpeg(path);
+  check_arguments(image, options, is_jpeg);
+  Tensor batch = image.detach().cpu();
   while (batch.dim() < 4) batch = batch.unsqueeze(0);
-  write_png(path, make_grid(batch, options).permute({1, 2, 0}));
+  batch = batch_to_bytes(batch, options.normalize(), !is_jpeg);
+  const Tensor grid = make_grid(batch, options, is_jpeg).permute({1, 2, 0}).contiguous();
+
+  const void* pixels = detail::host_access(kOperation, grid);
+  const detail::PixelLayout layout{static_cast<int>(grid.size(1)), static_cast<int>(grid.size(0)),
+                                   static_cast<int>(grid.size(2))};
+  const auto quality = static_cast<int>(options.quality().value_or(kDefaultQuality));
+  const std::string content =
+      is_jpeg ? detail::encode_jpeg(pixels, layout, quality) : detail::encode_png(pixels, layout);
+  SPOOLGRAD_REQUIRE(!content.empty(), kOperation, "there is not enough memory for '", path, "'");
+  detail::OutputFile file(kOperation, path);
+  file.write(content);
+  file.commit();
 }
 
 }  // namespace no_adl
