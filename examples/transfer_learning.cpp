@@ -86,7 +86,7 @@ struct ResNet18 : nn::Module {
 
 /// The pretrained model, frozen, with a new last layer.
 std::shared_ptr<ResNet18> pretrained(int64_t classes) {
-  auto model = std::make_shared<ResNet18>();
+  auto model = nn::utils::skip_init<ResNet18>();
   load(*model, model_folder + "/model.safetensors");
   for (Tensor& weight : model->parameters()) weight.requires_grad_(false);
   model->fc = model->replace_module("fc", nn::Linear(kFeatures, classes));

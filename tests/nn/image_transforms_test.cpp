@@ -14,8 +14,7 @@ namespace vision = data::transforms;
 
 /// From tests/nn/tools/write_augmented.py.
 Tensor torchvision(const std::string& name) {
-  static const auto all = load_tensors(test::test_dir() + "/nn/files/augmented.safetensors");
-  return all[name];
+  return load_tensors(test::test_dir() + "/nn/files/augmented.safetensors")[name];
 }
 
 /// A pixel may fall on the other side of a half, but few do.
@@ -61,7 +60,7 @@ TEST(ImageTransforms, DrawAsTorchvision) {
            image);
     expect("resized_crop", vision::RandomResizedCrop(4), image);
     const auto tall = vision::RandomResizedCropOptions().scale({0.9, 1}).ratio({0.5, 0.6});
-    expect("resized_middle", vision::RandomResizedCrop(4, tall), image);
+    expect("resized_middle", vision::RandomResizedCrop(4, tall), image / 255.0);
     expect("horizontal", vision::RandomHorizontalFlip(), vision::CenterCrop(2)(image));
     expect("vertical", vision::RandomVerticalFlip(0.3), vision::CenterCrop(2)(image));
     const Tensor floats = vision::ToTensor()(vision::CenterCrop(4)(image));

@@ -47,7 +47,7 @@ Tensor stack_each(std::vector<Item>& examples, Tensor Item::*part) {
   parts.reserve(examples.size());
   for (Item& example : examples) parts.push_back(std::move(example.*part));
   for (const Tensor& each : parts) {
-    SPOOLGRAD_REQUIRE(each.impl("Stack").sizes == parts[0].impl("Stack").sizes, "Stack",
+    SPOOLGRAD_REQUIRE(IntArrayRef(each.impl("Stack").sizes) == parts[0].sizes(), "Stack",
                       "a batch has examples of the shapes ", parts[0].sizes(), " and ",
                       each.sizes(), "; resize images to one size first, with Resize({height, ",
                       "width}) or Resize and CenterCrop, and pad sequences in a Collate");

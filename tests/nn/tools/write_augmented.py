@@ -13,7 +13,7 @@ import torch
 Transform = Callable[[torch.Tensor], torch.Tensor]
 
 
-def through_pillow(transform: transforms.Compose) -> Transform:
+def through_pillow(transform: torch.nn.Module) -> Transform:
     return lambda image: pil_to_tensor(transform(to_pil_image(image)))
 
 
@@ -37,7 +37,7 @@ RANDOM = {
     "crop_reflect": transforms.RandomCrop((20, 2), 3, padding_mode="reflect"),
     "crop_needed": transforms.RandomCrop((21, 2), pad_if_needed=True, padding_mode="edge"),
     "resized_crop": through_pillow(transforms.RandomResizedCrop(4)),
-    "resized_middle": through_pillow(transforms.RandomResizedCrop(4, (0.9, 1), (0.5, 0.6))),
+    "resized_middle": on_floats(transforms.RandomResizedCrop(4, (0.9, 1), (0.5, 0.6))),
     "horizontal": transforms.Compose([transforms.CenterCrop(2), transforms.RandomHorizontalFlip()]),
     "vertical": transforms.Compose([transforms.CenterCrop(2), transforms.RandomVerticalFlip(0.3)]),
     "jitter": on_floats(

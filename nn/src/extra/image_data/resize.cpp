@@ -68,7 +68,7 @@ Tensor resize(const Tensor& image, Size size, data::transforms::InterpolationMod
   if (blends && image.dtype() == kUInt8) {
     // Allocated first, so that a size beyond the memory fails at once.
     Tensor result = empty(sizes, image.options());
-    // Pillow too resizes the width first, and rounds in between.
+    // Pillow too rounds to bytes between the two steps.
     return result.copy_(resize_bytes(resize_bytes(image, -1, width, is_cubic), -2, height, is_cubic));
   }
   const Filter filter = is_cubic           ? Filter::kCubicAA
