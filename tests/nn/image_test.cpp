@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 #include <spoolgrad/spoolgrad.h>
-#include <zlib.h>
 
 #include <cmath>
 #include <string>
@@ -11,51 +10,63 @@
 namespace spoolgrad {
 namespace {
 
-uint32_t number_at(const std::string& bytes, size_t start) {
-  uint32_t number = 0;
-  for (size_t i = start; i < start + 4; ++i)
-    number = number << 8 | static_cast<uint8_t>(bytes.at(i));
-  return number;
-}
-
-/// The pixels [C, H, W] of a PNG file whose rows are not filtered.
-Tensor decode(const std::string& file) {
-  EXPECT_EQ(file.substr(0, 16), std::string("\x89PNG\r\n\x1a\n\0\0\0\rIHDR", 16));
-  EXPECT_TRUE(file.ends_with("IEND\xae\x42\x60\x82"));
-  std::string packed;
-  for (size_t start = 8; start < file.size(); start += 12 + number_at(file, start)) {
-    const std::string chunk = file.substr(start + 4, 4 + number_at(file, start));
-    EXPECT_EQ(number_at(file, start + 4 + chunk.size()),
-              crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size()));
-    if (chunk.starts_with("IDAT")) packed += chunk.substr(4);
-  }
-
-  const int64_t width = number_at(file, 16);
-  const int64_t height = number_at(file, 20);
-  const int64_t channels = file.at(25) == 2 ? 3 : 1;
-  const Tensor rows = empty({height, 1 + width * channels}, kUInt8);
-  uLongf size = rows.nbytes();
-  EXPECT_EQ(uncompress(rows.data_ptr<uint8_t>(), &size,
-                       reinterpret_cast<const Bytef*>(packed.data()), packed.size()),
-            Z_OK);
-  EXPECT_EQ(size, rows.nbytes());
-  EXPECT_FALSE(rows.select(1, 0).any().item<bool>());
-  return rows.slice(1, 1).reshape({height, width, channels}).permute({2, 0, 1});
-}
-
-Tensor drawn(const Tensor& image, const SaveImageOptions& options = {}) {
+Tensor drawn(const Tensor& image, const SaveImageOptions& options = {},
+             const std::string& name = "image.png") {
   const test::TempFolder folder;
-  save_image(image, folder / "image.png", options);
-  return decode(folder.read("image.png"));
+  save_image(image, folder / name, options);
+  return load_image(folder / name, ImageMode::kUnchanged);
 }
 
 TEST(SaveImage, KeepsBytes) {
-  const Tensor colour = randint(256, {3, 5, 7}, kUInt8);
-  EXPECT_SAME_BITS(drawn(colour), colour);
-  EXPECT_SAME_BITS(drawn(colour.unsqueeze(0)), colour);
-  EXPECT_SAME_BITS(drawn(colour[1].t()), colour[1].t().unsqueeze(0));
-  const Tensor two_chunks = randint(256, {1, 1100, 1000}, kUInt8);
-  EXPECT_TRUE(drawn(two_chunks).equal(two_chunks));
+  for (const int64_t channels : {1, 2, 3, 4}) {
+    const Tensor image = randint(256, {channels, 5, 7}, kUInt8);
+    EXPECT_SAME_BITS(drawn(image), image);
+    EXPECT_SAME_BITS(drawn(image.unsqueeze(0)), image);
+    EXPECT_SAME_BITS(drawn(image[0].t()), image[0].t().unsqueeze(0));
+  }
+  const Tensor large = randint(256, {1, 1100, 1000}, kUInt8);
+  EXPECT_TRUE(drawn(large).equal(large));
+}
+
+TEST(SaveImage, FollowsTheExtension) {
+  const test::TempFolder folder;
+  const auto start_of = [&](const std::string& name) {
+    save_image(ones({2, 2}), folder / name);
+    return folder.read(name).substr(0, 3);
+  };
+  for (const char* name : {"a.jpg", "b.JPG", "c.png.Jpeg"}) {
+    EXPECT_EQ(start_of(name), "\xff\xd8\xff") << name;
+  }
+  for (const char* name : {"d.png", "e.jpg.PNG", "f"}) EXPECT_EQ(start_of(name), "\x89PN") << name;
+
+  folder.write("old.bmp", "old");
+  EXPECT_ERROR(start_of("old.bmp"), "save_image", "old.bmp", ".png, .jpg or .jpeg");
+  EXPECT_EQ(folder.read("old.bmp"), "old");
+  EXPECT_EQ(folder.names().size(), 7);
+}
+
+TEST(SaveImage, KeepsMoreOfAJpegAtAHigherQuality) {
+  manual_seed(0);
+  const Tensor image = randint(256, {3, 20, 30}, kUInt8);
+  const auto error_at = [&](const SaveImageOptions& options) {
+    return (drawn(image, options, "a.jpg").to(kFloat32) - image).abs().mean().item<float>();
+  };
+  EXPECT_LT(error_at(SaveImageOptions().quality(100)), 1);
+  EXPECT_EQ(error_at({}), error_at(SaveImageOptions().quality(95)));
+  EXPECT_GT(error_at(SaveImageOptions().quality(1)), 5 * error_at({}));
+  EXPECT_ERROR(error_at(SaveImageOptions().quality(0)), "quality must lie in [1, 100]");
+  EXPECT_ERROR(error_at(SaveImageOptions().quality(101)), "101");
+  EXPECT_ERROR(drawn(image, SaveImageOptions().quality(90)), "PNG is lossless");
+}
+
+TEST(SaveImage, KeepsAlphaApartFromColour) {
+  const Tensor faint_black = tensor({0, 0, 0, 55}, kUInt8).view({4, 1, 1});
+  EXPECT_SAME_BITS(drawn(faint_black, {}, "a.jpg"), full({3, 1, 1}, 200, kUInt8));
+  EXPECT_SAME_BITS(drawn(faint_black.slice(0, 2), {}, "a.jpg"), full({3, 1, 1}, 200, kUInt8));
+
+  const Tensor pair = tensor({10, 7, 20, 9}, kUInt8).view({2, 2, 1, 1});
+  EXPECT_SAME_BITS(drawn(pair, SaveImageOptions().padding(1).normalize(true)).select(1, 1),
+                   tensor({{0, 0, 0, 255, 0}, {255, 7, 255, 9, 255}}, kUInt8));
 }
 
 TEST(SaveImage, RoundsAndClampsFloats) {
@@ -99,6 +110,7 @@ TEST(SaveImage, RefusesWhatIsNoImage) {
   EXPECT_ERROR(drawn(batch.to(kInt64)), "int64");
   EXPECT_ERROR(drawn(batch, SaveImageOptions().nrow(0)), "nrow must be positive");
   EXPECT_ERROR(drawn(batch, SaveImageOptions().padding(INT64_MAX)), "more than PNG allows");
+  EXPECT_ERROR(drawn(ones({1, 65536}), {}, "a.jpg"), "more than JPEG allows");
   EXPECT_ERROR(drawn(batch, SaveImageOptions().pad_value(255)), "pad_value", "255");
 }
 

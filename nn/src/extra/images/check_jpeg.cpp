@@ -18,7 +18,7 @@ class JpegChecker {
       : file_(file), input_(file, bytes, kJpegEndsEarly) {}
 
   CheckedImage check() {
-    image_.bytes = input_.take(2);
+    image_.bytes += input_.take(2);
     // What follows the end, such as a phone's depth map or video, is not part of the image.
     for (int marker = next_marker(); marker != kEnd; marker = next_marker()) {
       if (marker < kRestart || marker >= kRestart + 8) read_segment(marker);

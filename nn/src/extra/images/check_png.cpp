@@ -116,7 +116,7 @@ std::string with_alphas(std::string_view colours, std::string_view alphas) {
 CheckedImage check_png(const ByteStream& file, std::string_view bytes) {
   ImageFields fields(file, bytes, "is truncated: it ends before its last chunk");
   CheckedImage image;
-  image.bytes = fields.take(kPngSignature.size());
+  image.bytes += fields.take(kPngSignature.size());
   const PngChunk first = next_chunk(file, fields);
   const PngHeader header = read_png_header(file, first);
 

@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+
 namespace spoolgrad::detail {
 namespace {
 
@@ -24,6 +26,22 @@ void append_for_stb(void* content, void* bytes, int count) {
 }  // namespace
 }  // namespace spoolgrad::detail
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function"
+
+// Cameras store colour at half the width. stb's function that widens it swaps two weights in the
+// last pair of columns. The macro renames its definition, but not its use, which then finds this
+// one.
+#define stbi__resample_row_h_2(...) stbi__replaced_resample_row_h_2(__VA_ARGS__)
+static uint8_t*(stbi__resample_row_h_2)(uint8_t* out, uint8_t* row, uint8_t* /*far*/, int width,
+                                        int /*factor*/) {
+  for (int x = 0; x < width; ++x) {
+    out[2 * x] = static_cast<uint8_t>((3 * row[x] + row[std::max(x - 1, 0)] + 1) / 4);
+    out[2 * x + 1] = static_cast<uint8_t>((3 * row[x] + row[std::min(x + 1, width - 1)] + 2) / 4);
+  }
+  return out;
+}
+
 // Static, so that a program's own copy of stb shares neither functions nor settings with this one.
 #define STB_IMAGE_STATIC
 #define STB_IMAGE_IMPLEMENTATION
@@ -38,6 +56,8 @@ void append_for_stb(void* content, void* bytes, int count) {
 #define STBIW_ZLIB_COMPRESS spoolgrad::detail::deflate_for_stb
 #include <stb_image.h>
 #include <stb_image_write.h>
+
+#pragma GCC diagnostic pop
 
 namespace spoolgrad::detail {
 

@@ -1,10 +1,11 @@
 #include <spoolgrad/nn/io/image.h>
-#include <spoolgrad/ops/creation.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "core/src/launch.h"
+#include "core/src/layout.h"
 #include "nn/src/extra/images/checked_image.h"
 #include "nn/src/extra/images/codec.h"
 #include "nn/src/formats/input_file.h"
@@ -54,7 +55,7 @@ detail::CheckedImage check_image(detail::InputFile& file, std::string& content) 
   const std::string start = file.peek(64);
   const bool is_png = start.starts_with(detail::kPngSignature);
   if (!is_png && !start.starts_with(detail::kJpegSignature)) reject_other_format(file, start);
-  content = file.read_string(file.max_bytes(), kMaxImageFileBytes, "content");
+  content = file.read_string(file.max_bytes(), kMaxImageFileBytes, "size");
   return is_png ? detail::check_png(file, content) : detail::check_jpeg(file, content);
 }
 
@@ -123,8 +124,8 @@ Tensor read_image(detail::InputFile& file, ImageMode mode) {
   const int from = palette.empty() ? stored.channels : checked.palette_channels;
   const int to = channels_of(mode, from);
 
-  Tensor image = empty({to, view.height, view.width}, kUInt8);
-  uint8_t* out = image.data_ptr<uint8_t>();
+  Tensor image = detail::make_tensor(kLoadImage, {to, view.height, view.width}, kUInt8, kCPU);
+  auto* out = reinterpret_cast<uint8_t*>(detail::host_access(kLoadImage, image));
   for (int64_t y = 0; y < view.height; ++y) {
     for (int64_t x = 0; x < view.width; ++x) {
       const uint8_t* pixel =
