@@ -19,8 +19,7 @@ using data::datasets::ImageFolder;
 
 namespace {
 
-constexpr const char* kHowToGetTheModel = R"(Trains a pretrained ResNet-18 on a folder of pictures.
-To get the model (47 MB):
+constexpr const char* kHowToGetTheModel = R"(To get the model (47 MB):
   pip install huggingface_hub
   hf download timm/resnet18.a1_in1k model.safetensors --local-dir resnet18
 Then, with a subfolder for each class, such as pets/cat and pets/dog:
@@ -141,7 +140,8 @@ double accuracy(ResNet18& model, const ImageFolder& pictures, Device device) {
 }
 
 void train(const examples::Flags& flags) {
-  SPOOLGRAD_CHECK(!image_folder.empty(), "name two folders. ", kHowToGetTheModel);
+  SPOOLGRAD_CHECK(!image_folder.empty(), "name the folders of the model and of the pictures\n",
+                  kHowToGetTheModel);
   examples::check_folder_of("--output", output);
   examples::check_folder_of("--sample", sample);
   const auto [training, held_out] = ImageFolder(image_folder).split(0.2);
@@ -169,7 +169,9 @@ void train(const examples::Flags& flags) {
 
 int main(int argc, char** argv) {
   return examples::run(
-      argc, argv, kHowToGetTheModel, {.epochs = 10, .resumable = true}, train,
+      argc, argv,
+      str("Trains a pretrained ResNet-18 on a folder of pictures.\n", kHowToGetTheModel),
+      {.epochs = 10, .resumable = true}, train,
       {{"MODEL", "The folder of model.safetensors", &model_folder},
        {"PICTURES", "A folder with a subfolder of PNG or JPEG files for each class", &image_folder},
        {"--output", "The ONNX file; the names of the classes go beside it", &output},

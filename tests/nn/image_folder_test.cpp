@@ -51,12 +51,14 @@ TEST(ImageFolder, SortsAsTorchvision) {
   EXPECT_SAME_BITS(dataset.get(7).data, load_image(album / "猫/é.png"));
   EXPECT_SAME_BITS(dataset.get(7).target, full({}, 2, kInt64));
   EXPECT_ERROR(dataset.get(8), "ImageFolder", "index 8");
-  EXPECT_EQ(ImageFolder(album.path(), ImageFolderOptions().mode(ImageMode::kGrey)).get(0).data.size(0),
-            1);
+  EXPECT_EQ(
+      ImageFolder(album.path(), ImageFolderOptions().mode(ImageMode::kGrey)).get(0).data.size(0),
+      1);
 }
 
 TEST(ImageFolder, PassesOverClutter) {
-  const Album album{"cat/1.png", "cat/._1.png", "__MACOSX/cat/1.png", "cat/@eaDir/1.png/small.jpg",
+  const Album album{"cat/1.png",           "cat/._1.png",
+                    "__MACOSX/cat/1.png",  "cat/@eaDir/1.png/small.jpg",
                     ".ipynb_checkpoints/", "cat/.ipynb_checkpoints/1-checkpoint.png"};
   for (const char* name : {".DS_Store", "Thumbs.db", "README", "cat/Thumbs.db", "cat/1.xml"}) {
     album.write(name, "text");

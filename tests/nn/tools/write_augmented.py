@@ -43,7 +43,9 @@ RANDOM = {
     "jitter": on_floats(
         transforms.Compose([transforms.CenterCrop(4), transforms.ColorJitter(0.4, 1.2, 0.6, 0.5)])
     ),
-    "hue": on_floats(transforms.Compose([transforms.CenterCrop(4), transforms.ColorJitter(hue=0.2)])),
+    "hue": on_floats(
+        transforms.Compose([transforms.CenterCrop(4), transforms.ColorJitter(hue=0.2)])
+    ),
 }
 
 torch.manual_seed(0)

@@ -34,9 +34,10 @@ Tensor shift_hue(const Tensor& image, double turns) {
   const Tensor value = red.maximum(green).maximum(blue);
   const Tensor chroma = value - red.minimum(green).minimum(blue);
   // In sixths of a turn, with red at 0, green at 2 and blue at 4.
-  const Tensor hue = where(value == red, green - blue,
-                           where(value == green, blue - red + 2 * chroma, red - green + 4 * chroma)) /
-                     chroma.masked_fill(chroma == 0, 1);
+  const Tensor hue =
+      where(value == red, green - blue,
+            where(value == green, blue - red + 2 * chroma, red - green + 4 * chroma)) /
+      chroma.masked_fill(chroma == 0, 1);
   // A channel is full within one sixth of its own hue, and least from two sixths away.
   const auto channel_at = [&](double own_hue) {
     const Tensor distance = ((hue + (6 * turns - own_hue + 3)).remainder(6) - 3).abs();

@@ -56,7 +56,8 @@ bool is_readable_image(const fs::directory_entry& file) {
 /// Whether following a link in `folder` would come round to it again.
 bool leads_back(const fs::path& link, const fs::path& folder) {
   const fs::path target = fs::canonical(link), here = fs::canonical(folder);
-  return std::mismatch(target.begin(), target.end(), here.begin(), here.end()).first == target.end();
+  return std::mismatch(target.begin(), target.end(), here.begin(), here.end()).first ==
+         target.end();
 }
 
 }  // namespace

@@ -66,8 +66,9 @@ void check_labels_agree(const fs::path& root, const std::vector<std::string>& cl
     // With no class in common, it belongs to other data.
     if (std::ranges::find_first_of(classes, theirs) == classes.end()) continue;
     const auto ours = std::ranges::mismatch(classes, theirs).in1;
-    SPOOLGRAD_REQUIRE(ours == classes.end(), kName, "'", root.string(), "' has other classes than '",
-                      other.path().string(), "', so its labels would differ from '", *ours,
+    SPOOLGRAD_REQUIRE(ours == classes.end(), kName, "'", root.string(),
+                      "' has other classes than '", other.path().string(),
+                      "', so its labels would differ from '", *ours,
                       "' on; pass ImageFolderOptions().classes(training_set.classes())");
   }
 }
@@ -76,7 +77,8 @@ ImagesByClass list_images(const fs::path& root, bool has_classes) try {
   SPOOLGRAD_REQUIRE(fs::is_directory(root), kName, "'", root.string(),
                     "' is not a folder; name one that has a subfolder of images for each class");
   const auto [folders, loose] = content_of(root);
-  SPOOLGRAD_REQUIRE(loose.empty(), kName, "'", loose[0].string(), "' has no class; move each image ",
+  SPOOLGRAD_REQUIRE(loose.empty(), kName, "'", loose[0].string(),
+                    "' has no class; move each image ",
                     "into a subfolder that is named after its class");
   if (!has_classes) check_not_a_level_too_high(root, folders);
   ImagesByClass images;
@@ -157,7 +159,8 @@ std::pair<ImageFolder, ImageFolder> ImageFolder::split(double held_out) const {
   Listing kept{classes()}, held{classes()};
   for (size_t first = 0; first < paths().size();) {
     const int64_t label = targets()[first];
-    const auto count = std::ssize(std::ranges::equal_range(targets(), label));
+    const int64_t count =
+        std::ranges::upper_bound(targets(), label) - std::ranges::lower_bound(targets(), label);
     const int64_t wanted = std::llround(held_out * static_cast<double>(count));
     const int64_t share = std::min<int64_t>(std::max<int64_t>(wanted, 1), count - 1);
     for (int64_t i = 0; i < count; ++i) {

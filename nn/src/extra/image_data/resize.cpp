@@ -69,7 +69,8 @@ Tensor resize(const Tensor& image, Size size, data::transforms::InterpolationMod
     // Allocated first, so that a size beyond the memory fails at once.
     Tensor result = empty(sizes, image.options());
     // Pillow too rounds to bytes between the two steps.
-    return result.copy_(resize_bytes(resize_bytes(image, -1, width, is_cubic), -2, height, is_cubic));
+    return result.copy_(
+        resize_bytes(resize_bytes(image, -1, width, is_cubic), -2, height, is_cubic));
   }
   const Filter filter = is_cubic           ? Filter::kCubicAA
                         : blends           ? Filter::kLinearAA
