@@ -122,7 +122,7 @@ TEST(ImageFolder, SplitsEachClass) {
   EXPECT_THAT(album.files_of(held_out), ElementsAre("b/1.png", "c/4.png", "c/9.png"));
   EXPECT_THAT(training.targets(), ElementsAre(0, 1, 2, 2, 2, 2, 2, 2, 2, 2));
   EXPECT_EQ(held_out.classes(), training.classes());
-  EXPECT_ERROR(training.split(20), "between 0 and 1");
+  EXPECT_ERROR(ImageFolder(album.path()).split(20), "between 0 and 1");
 }
 
 TEST(ImageFolder, ALoaderSaysWhatIsWrong) {
