@@ -99,6 +99,8 @@ TEST(LoadImage, PassesOverHarmlessFlaws) {
                    image_from(jpeg));
   EXPECT_SAME_BITS(image_from(patched("cmyk.jpg", "Adobe", 0, "Other")),
                    image_from(image_bytes("cmyk.jpg")));
+  EXPECT_SAME_BITS(image_from(patched("cmyk.jpg", "Adobe", 11, "\x01")),
+                   image_from(patched("cmyk.jpg", "Adobe", 11, "\x02")));
   EXPECT_SAME_BITS(image_from(patched("orientation_6.jpg", "II*", 4, "\xff\xff\xff\xff")),
                    image_from(image_bytes("orientation_1.jpg")));
   EXPECT_SAME_BITS(image_from(png_of(1, 1, 0, "\0\x07 and more"s) + "after the end"),

@@ -37,7 +37,7 @@ def picture(width: int, height: int) -> Image.Image:
     return Image.fromarray((planes * 255 + noise).clip(0, 255).astype(np.uint8))
 
 
-def saved(image: Image.Image, kind: str, **options: Any) -> bytes:
+def saved(image: Image.Image, kind: str, **options: object) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "nn/src/extra/images/checked_image.h"
@@ -27,8 +28,11 @@ class JpegChecker {
     if (components_.empty() || std::any_of(components_.begin(), components_.end(), is_missing)) {
       file_.reject(kJpegEndsEarly);
     }
-    // Without Adobe's segment, four components are CMYK. stb needs to be told.
-    if (components_.size() == 4 && !has_adobe_) append(kAdobe, "Adobe\0\x64\0\0\0\0\0"sv);
+    // stb needs to be told that four components are CMYK (0) or else YCCK (2).
+    if (components_.size() == 4 || adobe_transform_) {
+      const char transform = adobe_transform_.value_or(0) == 0 ? 0 : 2;
+      append(kAdobe, std::string("Adobe\0\x64\0\0\0\0"sv) + transform);
+    }
     append_marker(kEnd);
     return std::move(image_);
   }
@@ -134,9 +138,9 @@ class JpegChecker {
       image_.exif = content.substr(6);
     }
     // These two tell the colour space.
-    const bool is_adobe = marker == kAdobe && content.starts_with("Adobe") && content.size() >= 12;
-    has_adobe_ |= is_adobe;
-    if (is_adobe) append(marker, std::string("Adobe\0\x64\0\0\0\0"sv) + content[11]);
+    if (marker == kAdobe && content.starts_with("Adobe") && content.size() >= 12) {
+      adobe_transform_ = content[11];
+    }
     if (marker == kJfif && content.starts_with("JFIF\0"sv)) append(marker, content);
   }
 
@@ -265,7 +269,8 @@ class JpegChecker {
   HuffmanTable huffman_[2][4];
   std::string_view quantization_[4];
   int width_ = 0, height_ = 0, max_across_ = 1, max_down_ = 1, interval_ = 0, scans_ = 0;
-  bool is_progressive_ = false, has_adobe_ = false;
+  bool is_progressive_ = false;
+  std::optional<char> adobe_transform_;
 };
 
 }  // namespace

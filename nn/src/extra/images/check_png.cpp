@@ -20,7 +20,7 @@ PngChunk next_chunk(const ByteStream& file, ImageFields& fields) {
   const uint32_t length = fields.number(4);
   const PngChunk chunk{fields.take(4), fields.take(length)};
   if (fields.number(4) != crc32(0, reinterpret_cast<const Bytef*>(chunk.type.data()), length + 4)) {
-    file.reject("is corrupt: its chunk ", excerpt(chunk.type), " has a wrong checksum");
+    file.reject("is corrupt: a chunk has a wrong checksum");
   }
   return chunk;
 }
@@ -132,7 +132,7 @@ CheckedImage check_png(const ByteStream& file, std::string_view bytes) {
       transparency = chunk.content;
     } else if (chunk.type == "eXIf") {
       image.exif = chunk.content.substr(chunk.content.starts_with({"Exif\0\0", 6}) ? 6 : 0);
-    } else if (chunk.type[0] < 'a') {  // a capital marks a chunk that cannot be skipped
+    } else if ((chunk.type[0] & 0x20) == 0) {  // a capital marks a chunk that cannot be skipped
       file.reject("is corrupt: it has an unexpected chunk ", excerpt(chunk.type));
     }
   }

@@ -30,8 +30,7 @@ void append_for_stb(void* content, void* bytes, int count) {
 #pragma GCC diagnostic ignored "-Wunused-function"
 
 // Cameras store colour at half the width. stb's function that widens it swaps two weights in the
-// last pair of columns. The macro renames its definition, but not its use, which then finds this
-// one.
+// last pair of columns. The macro renames its definition, but not its use, which finds this one.
 #define stbi__resample_row_h_2(...) stbi__replaced_resample_row_h_2(__VA_ARGS__)
 static uint8_t*(stbi__resample_row_h_2)(uint8_t* out, uint8_t* row, uint8_t* /*far*/, int width,
                                         int /*factor*/) {

@@ -47,7 +47,8 @@ constexpr uint64_t kMaxImageFileBytes = 1 << 30;
   if (text != std::string_view::npos && start[text] == '<') {
     file.reject("is HTML, SVG or other XML, not a PNG or JPEG file; a download may have failed");
   }
-  file.reject("is not a PNG or JPEG file: it starts with ", detail::excerpt(start.substr(0, 16)));
+  if (!detail::is_utf8(start)) file.reject("is not a PNG or JPEG file");
+  file.reject("is not a PNG or JPEG file: it starts with ", detail::excerpt(start));
 }
 
 detail::CheckedImage check_image(detail::InputFile& file, std::string& content) {
