@@ -151,7 +151,7 @@ std::vector<int64_t> encode(const BytePairs& tokenizer, const std::string& text)
 void fine_tune(const gpt2::Model& model, const Tensor& tokens) {
   const int64_t pairs = tokens.numel() - 1;
   // The last window overlaps the one before it, so that no token is left out.
-  const int64_t length = std::min({kWindow, model->context(), pairs});
+  const int64_t length = std::min({kWindow, model->config.context, pairs});
   const Tensor starts = arange(0, pairs, length, tokens.options()).clamp_max(pairs - length);
   const Tensor places = starts.unsqueeze(1) + arange(length, tokens.options());
   const auto batches = data::batches(tokens.take(places), tokens.take(places + 1), kBatchSize);
@@ -160,9 +160,8 @@ void fine_tune(const gpt2::Model& model, const Tensor& tokens) {
   for (int64_t step = 0; step < options.steps;) {
     for (auto [x, next] : batches) {
       optimizer.zero_grad();
-      gpt2::Cache cache;
-      const Tensor loss = nn::functional::cross_entropy(
-          model->logits(model(x, cache)).flatten(0, 1), next.flatten());
+      const Tensor loss =
+          nn::functional::cross_entropy(model->logits(model(x)).flatten(0, 1), next.flatten());
       SPOOLGRAD_CHECK(std::isfinite(loss.item<double>()), "the training diverged; lower --lr");
       loss.backward();
       optimizer.step();
@@ -183,24 +182,25 @@ int64_t choose(const Tensor& logits) {
 /// Prints the prompt, and what follows it as that comes.
 void generate(const gpt2::Model& model, const BytePairs& tokenizer, std::vector<int64_t> tokens,
               Device device) {
+  const int64_t context = model->config.context;
   if (tokens.empty()) tokens.push_back(tokenizer.end_of_text());  // as before any document
-  if (std::ssize(tokens) > model->context()) {
+  if (std::ssize(tokens) > context) {
     std::cerr << "note: the prompt has " << tokens.size() << " tokens and the model sees at most "
-              << model->context() << ", so only its end counts\n";
+              << context << ", so only its end counts\n";
   }
 
   const NoGradGuard no_grad;
-  gpt2::Cache cache;
+  gpt2::Cache cache(model->config, device);
   std::vector<Tensor> all_logits;
   std::string unprinted = options.prompt;
   for (int64_t i = 0; i < options.length; ++i) {
     // Keys and values depend on the position, so a full cache cannot slide: start again with half.
-    if (std::ssize(tokens) > model->context()) {
-      tokens.erase(tokens.begin(), tokens.end() - (model->context() + 1) / 2);
-      cache = {};
+    if (std::ssize(tokens) > context) {
+      tokens.erase(tokens.begin(), tokens.end() - (context + 1) / 2);
+      cache.length = 0;
     }
     const Tensor fresh = tensor(tokens).slice(0, cache.length).to(device);
-    const Tensor logits = model->logits(model(fresh.unsqueeze(0), cache)[0][-1]).cpu();
+    const Tensor logits = model->logits(model(fresh.unsqueeze(0), &cache)[0][-1]).cpu();
     if (!options.logits.empty()) all_logits.push_back(logits);
     tokens.push_back(choose(logits));
     if (tokens.back() == tokenizer.end_of_text()) break;

@@ -6,13 +6,12 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 namespace gpt2 {
 
 using namespace spoolgrad;
 
+/// `context` is the most tokens that the model can see, and `hidden` the width inside its MLPs.
 struct Config {
   int64_t vocabulary, context, width, hidden, heads, layers;
   double eps;
@@ -48,14 +47,15 @@ struct ProjectionImpl : nn::Module {
 };
 SPOOLGRAD_MODULE(Projection);
 
-/// What one layer has computed for the tokens so far: [batch, heads, length, width / heads].
-struct KeysAndValues {
-  Tensor keys, values;
-};
-
 /// With the keys and values of the earlier tokens at hand, a new token costs one row of work.
 struct Cache {
-  std::vector<KeysAndValues> layers;
+  Cache(const Config& config, Device device)
+      : keys_and_values(empty({config.layers, 2, /*batch=*/1, config.heads, config.context,
+                               config.width / config.heads},
+                              device)) {}
+
+  Tensor keys_and_values;
+  /// How many tokens it holds.
   int64_t length = 0;
 };
 
@@ -65,12 +65,13 @@ struct AttentionImpl : nn::Module {
         in(register_module("c_attn", Projection(config.width, 3 * config.width))),
         out(register_module("c_proj", Projection(config.width, config.width))) {}
 
-  Tensor forward(const Tensor& x, const Tensor& visible, KeysAndValues& past) {
+  /// `cached`, if it is defined, has the earlier keys and values, and then space for those of `x`.
+  Tensor forward(const Tensor& x, const Tensor& visible, const Tensor& cached) {
+    // Queries, keys and values: [3, batch, heads, length, width / heads].
     const Tensor parts = in(x).unflatten(2, {3, heads, -1}).permute({2, 0, 3, 1, 4});
-    const Tensor queries = parts[0], keys = parts[1], values = parts[2];
-    past.keys = past.keys.defined() ? cat({past.keys, keys}, 2) : keys;
-    past.values = past.values.defined() ? cat({past.values, values}, 2) : values;
-    const Tensor mixed = scaled_dot_product_attention(queries, past.keys, past.values, visible);
+    if (cached.defined()) cached.slice(3, -x.size(1)).copy_(parts.slice(0, 1));
+    const Tensor seen = cached.defined() ? cached : parts.slice(0, 1);
+    const Tensor mixed = scaled_dot_product_attention(parts[0], seen[0], seen[1], visible);
     return out(mixed.transpose(1, 2).flatten(2));
   }
 
@@ -90,8 +91,8 @@ struct BlockImpl : nn::Module {
     register_module("mlp", mlp);
   }
 
-  Tensor forward(const Tensor& x, const Tensor& visible, KeysAndValues& past) {
-    const Tensor y = x + attention(norm1(x), visible, past);
+  Tensor forward(const Tensor& x, const Tensor& visible, const Tensor& cached) {
+    const Tensor y = x + attention(norm1(x), visible, cached);
     return y + mlp(norm2(y));
   }
 
@@ -103,34 +104,33 @@ struct BlockImpl : nn::Module {
 SPOOLGRAD_MODULE(Block);
 
 struct ModelImpl : nn::Module {
-  explicit ModelImpl(const Config& config)
-      : words(register_module("wte", nn::Embedding(config.vocabulary, config.width))),
+  explicit ModelImpl(const Config& sizes)
+      : config(sizes),
+        words(register_module("wte", nn::Embedding(config.vocabulary, config.width))),
         positions(register_module("wpe", nn::Embedding(config.context, config.width))),
         norm(register_module("ln_f", config.make_norm())) {
     for (int64_t i = 0; i < config.layers; ++i) blocks->push_back(Block(config));
     register_module("h", blocks);
   }
 
-  /// The most tokens that the model can see.
-  int64_t context() const { return positions->weight.size(0); }
-
-  /// From the tokens that follow those in `cache`, [batch, length], to [batch, length, width].
-  Tensor forward(const Tensor& tokens, Cache& cache) {
-    const Tensor all = arange(cache.length + tokens.size(1), tokens.options());
-    const Tensor fresh = all.slice(0, cache.length);
+  /// From tokens [batch, length], which follow any in `cache`, to [batch, length, width].
+  Tensor forward(const Tensor& tokens, Cache* cache = nullptr) {
+    const int64_t start = cache ? cache->length : 0, end = start + tokens.size(1);
+    const Tensor all = arange(end, tokens.options()), fresh = all.slice(0, start);
     const Tensor visible = all <= fresh.unsqueeze(1);  // a token sees itself and those before it
     Tensor x = words(tokens) + positions(fresh);
-    cache.layers.resize(blocks->size());
-    for (size_t i = 0; i < blocks->size(); ++i) {
-      x = Block(blocks->ptr<BlockImpl>(i))(x, visible, cache.layers[i]);
+    for (int64_t i = 0; i < config.layers; ++i) {
+      const Tensor cached = cache ? cache->keys_and_values[i].narrow(3, 0, end) : Tensor();
+      x = Block(blocks->ptr<BlockImpl>(i))(x, visible, cached);
     }
-    cache.length = all.size(0);
+    if (cache) cache->length = end;
     return norm(x);
   }
 
   /// From rows of forward's result to a score for each next token. It reuses the embeddings.
   Tensor logits(const Tensor& x) const { return nn::functional::linear(x, words->weight); }
 
+  Config config;
   nn::Embedding words, positions;
   nn::LayerNorm norm;
   nn::ModuleList blocks;
