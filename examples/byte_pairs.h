@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <queue>
 #include <sstream>
 #include <string>
@@ -39,16 +41,16 @@ inline std::string read_text(const std::string& path) {
 /// word into bytes, and then merges neighbours, in the order in which its training met the pairs.
 class BytePairs {
  public:
-  /// Reads vocab.json, which numbers `size` tokens, and merges.txt, which has a pair on each line.
+  /// Reads the tokenizer in a model's folder, which must have `size` tokens.
   BytePairs(const std::string& folder, int64_t size) {
-    const Settings vocabulary(folder + "/vocab.json");
-    const nlohmann::json& numbers = vocabulary.values();
-    SPOOLGRAD_CHECK(std::ssize(numbers) == size, vocabulary.path(), " has ", numbers.size(),
+    const Files files = read_files(folder);
+    const nlohmann::json& numbers = files.numbers;
+    SPOOLGRAD_CHECK(std::ssize(numbers) == size, files.numbers_path, " has ", numbers.size(),
                     " tokens, but the model has ", size);
     const auto number_of = [&](const std::string& token) -> int64_t {
       const auto found = numbers.find(token);
       SPOOLGRAD_CHECK(found != numbers.end() && found->is_number_unsigned() && *found < size,
-                      vocabulary.path(), " has no number below ", size, " for '", token, "'");
+                      files.numbers_path, " has no number below ", size, " for '", token, "'");
       return *found;
     };
     bytes_.resize(size);
@@ -62,24 +64,24 @@ class BytePairs {
       bytes_[token_of_byte_[byte]] = static_cast<char>(byte);
     }
 
-    const std::string path = folder + "/merges.txt";
-    std::istringstream lines(read_text(path));
+    const std::string& path = files.merges_path;
+    std::istringstream lines(files.merges);
     int64_t rank = 0;
     for (std::string line; std::getline(lines, line);) {
-      ++rank;
       std::string left, right, more;
       std::istringstream(line) >> left >> right >> more;
       if (left.empty() || left == "#version:") continue;
+      ++rank;
       SPOOLGRAD_CHECK(!right.empty() && more.empty() && numbers.contains(left + right), path,
-                      ": line ", rank, " is not the two parts of a token of vocab.json");
+                      ": merge ", rank, " is not the two parts of a token");
       const Pair pair(number_of(left), number_of(right));
-      SPOOLGRAD_CHECK(!bytes_[pair.first].empty() && !bytes_[pair.second].empty(), path, ": line ",
-                      rank, " uses a token that no earlier line makes");
+      SPOOLGRAD_CHECK(!bytes_[pair.first].empty() && !bytes_[pair.second].empty(), path, ": merge ",
+                      rank, " uses a token that no earlier one makes");
       merges_[pair] = {rank, number_of(left + right)};
       bytes_[merges_[pair].token] = bytes_[pair.first] + bytes_[pair.second];
     }
-    SPOOLGRAD_CHECK(std::ranges::count(bytes_, "") == 0, path, " does not make all tokens of ",
-                    "vocab.json: it is cut short, or belongs to another model");
+    SPOOLGRAD_CHECK(std::ranges::count(bytes_, "") == 0, path,
+                    " has no merge for some tokens: it is cut short, or belongs to another model");
   }
 
   /// The token between two documents. In a text it is written <|endoftext|>.
@@ -126,9 +128,39 @@ class BytePairs {
   struct Merge {
     int64_t rank, token;
   };
+  /// A number for each token, and the pairs to merge, one on each line.
+  struct Files {
+    nlohmann::json numbers;
+    std::string merges, numbers_path, merges_path;
+  };
   enum class Kind { kLetter, kNumber, kSpace, kOther };
 
   static constexpr std::string_view kEndOfText = "<|endoftext|>";
+
+  /// GPT-2 came with two files, and transformers 5 saves both in one.
+  static Files read_files(const std::string& folder) {
+    using nlohmann::json;
+    const std::string numbers = folder + "/vocab.json", merges = folder + "/merges.txt";
+    const std::string both = folder + "/tokenizer.json";
+    if (std::filesystem::exists(numbers) || !std::filesystem::exists(both)) {
+      return {Settings(numbers).values(), read_text(merges), numbers, merges};
+    }
+    const Settings file(both);
+    const auto part = [&](const char* key) {
+      return file.values().value(json::json_pointer(key), json());
+    };
+    SPOOLGRAD_CHECK(!file.has("normalizer") && part("/pre_tokenizer/type") == "ByteLevel" &&
+                        part("/pre_tokenizer/add_prefix_space") == false &&
+                        part("/pre_tokenizer/use_regex") != false,
+                    both, " does not split a text as GPT-2 does");
+    std::string lines;
+    for (const json& pair : part("/model/merges")) {
+      for (const json& token : pair)
+        lines += token.is_string() ? token.get<std::string>() + " " : "";
+      lines += "\n";
+    }
+    return {part("/model/vocab"), lines, both, both};
+  }
 
   static std::string utf8_of(UChar32 character) {
     std::string bytes(U8_MAX_LENGTH, ' ');

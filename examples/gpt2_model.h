@@ -49,11 +49,11 @@ SPOOLGRAD_MODULE(Projection);
 
 /// With the keys and values of the earlier tokens at hand, a new token costs one row of work.
 struct Cache {
-  Cache(const Config& config, Device device)
-      : keys_and_values(empty({config.layers, 2, /*batch=*/1, config.heads, config.context,
-                               config.width / config.heads},
-                              device)) {}
+  Cache(const Config& c, Device device) {
+    keys_and_values = empty({c.layers, 2, 1, c.heads, c.context, c.width / c.heads}, device);
+  }
 
+  /// [layers, 2, batch, heads, context, width / heads], for a batch of one.
   Tensor keys_and_values;
   /// How many tokens it holds.
   int64_t length = 0;
