@@ -147,7 +147,8 @@ class BytePairs {
     }
     const Settings file(both);
     const auto part = [&](const char* key) {
-      return file.values().value(json::json_pointer(key), json());
+      const json::json_pointer place(key);
+      return file.values().contains(place) ? file.values()[place] : json();
     };
     SPOOLGRAD_CHECK(!file.has("normalizer") && part("/pre_tokenizer/type") == "ByteLevel" &&
                         part("/pre_tokenizer/add_prefix_space") == false &&
