@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "common/epochs.h"
+#include "common/export.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -133,11 +134,13 @@ void train(const examples::Flags& flags) {
   // Pushing at random keeps the pole up for about 22 steps.
   const Round test = play(policy, flags.device, /*tries=*/100, longest, /*explores=*/false);
   std::printf("steps upright: %.1f of %d\n", test.mean_length(), static_cast<int>(longest));
+  examples::export_model(flags.onnx, *policy, OnnxOptions().input_names({"observations"}),
+                         test.observations[-1]);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   return examples::run(argc, argv, "Teaches an agent to balance a pole, by the policy gradient.",
-                       {.epochs = 4, .resumable = true}, train);
+                       {.epochs = 4, .resumable = true, .exports = true}, train);
 }

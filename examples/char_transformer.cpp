@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/export.h"
 #include "common/files.h"
 #include "common/fit.h"
 #include "common/text.h"
@@ -142,6 +143,9 @@ void train(const examples::Flags& flags) {
   const double baseline = bigram_loss(training, test, characters);
   std::printf("held-out loss: %.4f, which %s a bigram model's %.4f\n", loss,
               loss < baseline ? "beats" : "does not beat", baseline);
+  examples::export_model(flags.onnx, model,
+                         OnnxOptions().input_names({"tokens"}).dynamic_dims({{"batch", "length"}}),
+                         test.data.slice(0, 0, kBatchSize));
 }
 
 }  // namespace
@@ -149,6 +153,6 @@ void train(const examples::Flags& flags) {
 int main(int argc, char** argv) {
   return examples::run(
       argc, argv, "Trains a transformer to continue a text, character by character.",
-      {.epochs = 4, .resumable = true}, train,
+      {.epochs = 4, .resumable = true, .exports = true}, train,
       {{"--text", "A UTF-8 file; without one, stories from a small grammar", &text_path}});
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <tuple>
 
+#include "common/export.h"
 #include "common/files.h"
 #include "common/fit.h"
 #include "common/mnist_files.h"
@@ -138,13 +139,17 @@ void train(const examples::Flags& flags) {
 
   draw_catalogue(model.painter, flags.device);
   std::printf("test error: %.4f\n", redrawing_error(model, test));
+  examples::export_model(flags.onnx, *model.painter, OnnxOptions().input_names({"labels", "style"}),
+                         arange(kClasses, flags.device), randn({kClasses, kStyles}, flags.device));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run(
-      argc, argv, "Learns to draw Fashion-MNIST items of a given class.",
-      {.data = "/usr/share/datasets/fashion-mnist", .epochs = 2, .resumable = true}, train,
-      {{"--output", "The PNG file to draw into", &output}});
+  return examples::run(argc, argv, "Learns to draw Fashion-MNIST items of a given class.",
+                       {.data = "/usr/share/datasets/fashion-mnist",
+                        .epochs = 2,
+                        .resumable = true,
+                        .exports = true},
+                       train, {{"--output", "The PNG file to draw into", &output}});
 }

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "common/export.h"
 #include "common/fit.h"
 #include "common/mnist_files.h"
 #include "common/training.h"
@@ -53,12 +54,17 @@ void train(const examples::Flags& flags) {
 
   model->eval();
   std::printf("test accuracy: %.4f\n", accuracy(model, test));
+  examples::export_model(flags.onnx, *model, OnnxOptions().input_names({"pictures"}),
+                         examples::as_pictures(test.data.slice(0, 0, kBatchSize)));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return examples::run(
-      argc, argv, "Trains a convolutional network on Fashion-MNIST.",
-      {.data = "/usr/share/datasets/fashion-mnist", .epochs = 3, .resumable = true}, train);
+  return examples::run(argc, argv, "Trains a convolutional network on Fashion-MNIST.",
+                       {.data = "/usr/share/datasets/fashion-mnist",
+                        .epochs = 3,
+                        .resumable = true,
+                        .exports = true},
+                       train);
 }

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "common/curve.h"
+#include "common/export.h"
 #include "common/training.h"
 
 using namespace spoolgrad;
@@ -78,9 +79,11 @@ void train(const examples::Flags& flags) {
   lbfgs.step(closure);
   const double error = report("L-BFGS");
   SPOOLGRAD_CHECK(flags.quick || error < kTolerance, "the error is above ", kTolerance);
+  // The file holds the network alone: the solution is 1 + t * t * output.
+  examples::export_model(flags.onnx, *network, OnnxOptions().input_names({"t"}), t.detach());
 }
 
 int main(int argc, char** argv) {
   return examples::run(argc, argv, "Trains a network to solve a damped spring's equation.",
-                       {.epochs = 0}, train);
+                       {.epochs = 0, .exports = true}, train);
 }

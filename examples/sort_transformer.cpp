@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/export.h"
 #include "common/fit.h"
 #include "common/training.h"
 
@@ -96,12 +97,15 @@ void train(const examples::Flags& flags) {
     return model.loss(x, y);
   });
   report(model, all.slice(0, 0, kTestCount));
+  examples::export_model(flags.onnx, model,
+                         OnnxOptions().input_names({"digits"}).dynamic_dims({{"batch", "length"}}),
+                         all.slice(0, 0, kBatchSize));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   return examples::run(argc, argv, "Trains a transformer to sort sequences of up to ten digits.",
-                       {.epochs = 3, .resumable = true}, train,
+                       {.epochs = 3, .resumable = true, .exports = true}, train,
                        {{"--autocast", "Trains with bfloat16 products", &mixed_precision}});
 }

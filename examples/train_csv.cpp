@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "common/epochs.h"
+#include "common/export.h"
 #include "common/table_features.h"
 #include "common/training.h"
 
@@ -113,6 +114,8 @@ Tensor fit_and_predict(const data::Example<>& training, const Tensor& held_out, 
   for (examples::Progress& progress : epochs) {
     for (auto [x, y] : batches) progress.step(step(x, y).item<double>());
   }
+  examples::export_model(flags.onnx, *model, OnnxOptions().input_names({"features"}),
+                         held_out.to(flags.device));
   const NoGradGuard no_grad;
   return model(held_out.to(flags.device)).cpu();
 }
@@ -192,7 +195,7 @@ void train(const examples::Flags& flags) {
 int main(int argc, char** argv) {
   return examples::run(
       argc, argv, "Predicts one column of a CSV file from the others.",
-      {.epochs = 20, .resumable = true}, train,
+      {.epochs = 20, .resumable = true, .exports = true}, train,
       {{"FILE", "The table", &settings.file},
        {"--target", "The column to predict", &settings.target},
        {"--task", "auto, classify or regress", &settings.task},

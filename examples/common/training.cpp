@@ -10,6 +10,8 @@
 #include <filesystem>
 #include <iostream>
 
+#include "common/files.h"
+
 namespace examples {
 namespace {
 
@@ -71,6 +73,9 @@ int run(int argc, char** argv, const std::string& description, Flags flags,
     app.add_option("--log-dir", flags.log_dir, "Writes the curve there, for TensorBoard")
         ->type_name("DIR");
   }
+  if (flags.exports) {
+    app.add_option("--export", flags.onnx, "Writes the trained model as ONNX")->type_name("PATH");
+  }
   app.add_option("--device", device, "cpu, cuda or cuda:INDEX")->type_name("NAME");
   app.add_flag("--quick", flags.quick, "A short run, to see that all works");
   add_number(app, "--seed", flags.seed, 0, UINT32_MAX, "Decides the first weights and the order");
@@ -82,6 +87,7 @@ int run(int argc, char** argv, const std::string& description, Flags flags,
     SPOOLGRAD_CHECK(flags.resume || !std::filesystem::is_regular_file(flags.checkpoint), "'",
                     flags.checkpoint, "' exists; add --resume to go on from it, or remove it or ",
                     "choose another --checkpoint to start afresh");
+    check_folder_of("--export", flags.onnx);
     flags.device = device;
     // Where there is no such GPU, this says why before any data is read.
     if (flags.device.is_cuda()) spoolgrad::cuda::synchronize(flags.device.index());

@@ -29,6 +29,9 @@ struct Flags {
   /// An example that reports no loss turns this off, and has no --log-dir.
   bool logs = true;
   std::string log_dir = {};
+  /// An example that calls examples::export_model sets this, and has --export for the path.
+  bool exports = false;
+  std::string onnx = {};
 };
 
 /// A flag that one example adds: `{"--output", "Where the picture goes", &path}`.
