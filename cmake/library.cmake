@@ -32,7 +32,8 @@ endforeach()
 foreach(folder IN ITEMS aliases arrange layers spatial statistics storage)
   set(joined_options_of_ops_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
-foreach(folder IN ITEMS distributions image_data layers onnx onnx_lower sequences spatial training)
+foreach(folder IN ITEMS distributions image_data layers onnx onnx_lower sequences spatial
+    tensor_files training)
   set(joined_options_of_nn_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
 # A transform has no use for the infinities that a complex product otherwise checks for.
@@ -42,6 +43,9 @@ set(joined_options_of_ops_src_extra_fft "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-r
 set_source_files_properties(
   core/src/build_info.cpp autograd/src/inspect/stack_trace.cpp nn/src/serialize/archive.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# stb lets signed integers overflow, and its macros must reach no other file.
+set_source_files_properties(nn/src/extra/images/codec.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fwrapv)
 
 foreach(library IN LISTS spoolgrad_libraries)
   spoolgrad_join_by_folder(${library})

@@ -6,17 +6,16 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "common/files.h"
+#include "settings.h"
 #include "wordpiece.h"
 
 using namespace spoolgrad;
-using nlohmann::json;
+using examples::Settings;
 
 namespace {
 
@@ -26,38 +25,6 @@ constexpr const char* kHowToGetTheModel = R"(To get the model (90 MB):
     config.json model.safetensors sentence_bert_config.json tokenizer_config.json vocab.txt
 Then:
   sentence_encoder minilm "A man is eating." "Somebody has a meal." "The sky is blue.")";
-
-/// A JSON file of the model's folder.
-class Settings {
- public:
-  explicit Settings(const std::string& path, bool is_needed = true) : path_(path) {
-    if (!is_needed && !std::filesystem::exists(path)) return;
-    values_ = json::parse(examples::read_file(path), nullptr, /*allow_exceptions=*/false);
-    SPOOLGRAD_CHECK(values_.is_object(), path, " is not a JSON object");
-  }
-
-  bool has(const char* key) const { return values_.contains(key) && !values_[key].is_null(); }
-
-  double number(const char* key) const {
-    SPOOLGRAD_CHECK(has(key) && values_[key].is_number(), path_, " has no number '", key, "'");
-    return values_[key];
-  }
-  int64_t size(const char* key) const {
-    const double value = number(key);
-    SPOOLGRAD_CHECK(value >= 1 && value <= INT32_MAX, path_, " has ", value, " for '", key, "'");
-    return static_cast<int64_t>(value);
-  }
-
-  /// Another value would ask for a model that this example does not build.
-  void expect(const char* key, const json& only) const {
-    SPOOLGRAD_CHECK(!has(key) || values_[key] == only, path_, " has another '", key, "' than ",
-                    only, ", the only one that this example handles");
-  }
-
- private:
-  std::string path_;
-  json values_ = json::object();
-};
 
 struct Bert : nn::Module {
   explicit Bert(const Settings& config) {

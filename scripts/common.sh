@@ -54,6 +54,17 @@ prepare_build() {
     die "CMake is $major.$minor, but 3.25 or later is needed: https://cmake.org/download"
 }
 
+# python_tools NAME PACKAGE...: installs from PyPI into a cached environment, and prints its bin/.
+python_tools() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/spoolgrad/$1
+  shift
+  {
+    install_packages python3-venv &&
+      { [[ -x $folder/bin/pip ]] || python3 -m venv "$folder"; } &&
+      "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+  } >&2 && echo "$folder/bin"
+}
+
 # configure PRESET [CMAKE_ARGUMENT...]
 configure() {
   local preset=$1 generator=Ninja

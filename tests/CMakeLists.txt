@@ -48,6 +48,7 @@ spoolgrad_add_tests(autograd)
 spoolgrad_add_tests(kernels LINK spoolgrad_internals OPTIMIZE)
 spoolgrad_add_tests(ops LINK Eigen3::Eigen)
 spoolgrad_add_tests(nn LINK ZLIB::ZLIB)
+spoolgrad_add_tests(onnx LINK spoolgrad_protozero)
 spoolgrad_add_tests(autocast)
 spoolgrad_add_tests(inspect LINK nlohmann_json::nlohmann_json)
 target_compile_options(inspect_tests PRIVATE -g1)  # anomalies are traced to lines
@@ -126,7 +127,7 @@ endif()
 # clang-tidy and editors their compile flags.
 file(GLOB script_sources CONFIGURE_DEPENDS consumer/*.cpp fuzz/*.cpp */tools/*.cpp)
 add_library(script_programs OBJECT EXCLUDE_FROM_ALL ${script_sources})
-target_link_libraries(script_programs PRIVATE test_settings)
+target_link_libraries(script_programs PRIVATE test_settings example_common)
 
 # For scripts/check-python.
 add_executable(exchange EXCLUDE_FROM_ALL nn/tools/exchange.cpp)
@@ -134,3 +135,13 @@ target_link_libraries(exchange PRIVATE test_settings)
 # For scripts/check-tensorboard.
 add_executable(log_scalars EXCLUDE_FROM_ALL nn/tools/log_scalars.cpp)
 target_link_libraries(log_scalars PRIVATE test_settings)
+# For scripts/check-onnx and scripts/check-onnx-examples.
+file(GLOB case_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  onnx/tools/*.cpp ops/table/*.cpp)
+list(REMOVE_ITEM case_sources onnx/tools/export_checkpoint.cpp)
+add_executable(export_cases EXCLUDE_FROM_ALL ${case_sources})
+target_link_libraries(export_cases PRIVATE test_settings Eigen3::Eigen)
+spoolgrad_join_by_folder(export_cases)
+target_compile_options(export_cases PRIVATE -O0)
+add_executable(export_checkpoint EXCLUDE_FROM_ALL onnx/tools/export_checkpoint.cpp)
+target_link_libraries(export_checkpoint PRIVATE test_settings example_common)

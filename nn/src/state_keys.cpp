@@ -165,7 +165,9 @@ void check_prefixes(const std::string& module_name, const StateDict& own, const 
   const std::string& add = prefixes.add_prefix();
   if (strip.empty() && add.empty()) return;
   const KeyPairing other(own, state, prefixes);
-  const bool fits_far_more = other.copies.size() > 2 * given.copies.size();
+  // A few keys, such as those of a norm, fit by chance.
+  const bool fits_far_more = other.copies.size() > 2 * given.copies.size() &&
+                             4 * other.copies.size() >= std::min(own.size(), state.size());
   const bool fits_the_rest = other.copies.size() > given.copies.size() && other.fills_module() &&
                              (strip.empty() || add.empty());
   if (!other.clash.empty() || !(fits_far_more || (strict && fits_the_rest))) return;
@@ -190,8 +192,7 @@ std::string advice_for(const KeyPairing& pairing) {
   if (pairing.copies.empty()) return "no key fits, so check that these are this model's weights";
   if (pairing.fills_module()) {
     return "check that the module lacks no layer, or pass LoadOptions().strict(false) to ignore "
-           "the "
-           "unexpected keys";
+           "the unexpected keys";
   }
   return str("build the module with the names and sizes of the saved one, or pass ",
              "LoadOptions().strict(false) to load only the ", pairing.copies.size(), " that fit");

@@ -21,7 +21,7 @@ FOLDERS = {
     "capture": ["autograd/src/capture"],
     "inspect": ["autograd/src/inspect", "tape_page"],
     "api": ["autograd"],
-    "formats": ["nn/src/formats"],
+    "formats": ["nn/src/formats", "nn/src/extra/images", "nn/src/extra/tensor_files"],
     "nn": ["nn"],
     "distributed": ["distributed"],
 }

@@ -122,6 +122,12 @@ TEST(LoadKeys, AddsAndReplacesAPrefix) {
   EXPECT_SAME_BITS(weights_of(model), weights_of(saved));
 }
 
+TEST(LoadKeys, BlamesNoPrefixForKeysThatFitByChance) {
+  nn::StateDict other = prefixed("a", make_layers()->state_dict());
+  other.insert("b.0.bias", ones({2}));
+  EXPECT_THAT(refusal_of(*make_layers(), other), ::testing::HasSubstr("no key fits"));
+}
+
 TEST(LoadKeys, RefusesTwoKeysThatBecomeOne) {
   const nn::Sequential model = make_layers();
   nn::StateDict state = prefixed("module.", model->state_dict());

@@ -2,6 +2,8 @@
 #include <spoolgrad/nn/extra/onnx.h>
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "nn/src/extra/onnx/operation.h"
 #include "nn/src/extra/onnx/probes.h"
@@ -88,7 +90,7 @@ NamedSizes add_inputs(Lowered& lowered, const std::vector<Trace>& traces, const 
 
 void add_output(Graph& graph, const Operation& op, const std::string& name,
                 const NamedSizes& named) {
-  graph.nodes.push_back({"Identity", {op.value.name}, {name}, {}});
+  graph.nodes.push_back({"Identity", {op.value.name}, {name}, {}, op.value.dtype});
   Port port{{&graph, name, op.value.dtype}, {}};
   for (const Size& size : op.shape) {
     const auto found =
@@ -99,6 +101,18 @@ void add_output(Graph& graph, const Operation& op, const std::string& name,
         found != named.end() ? found->first : str(name, "_size_", port.dims.size() - 1);
   }
   graph.outputs.push_back(port);
+}
+
+/// ONNX allows these in float64, but ONNX Runtime would not open the file.
+void check_runs_in_float64(const Operation& op, std::span<const Node> nodes) {
+  static const std::set<std::string_view> float32_only{
+      "Acos", "Asin", "Atan", "Atanh",  "AveragePool", "Conv", "ConvTranspose", "Cosh", "Erf",
+      "GRU",  "LSTM", "RNN",  "Resize", "Sinh",        "Tan"};
+  for (const Node& each : nodes) {
+    if (each.dtype == kFloat64 && float32_only.contains(each.type)) {
+      op.refuse("cannot be exported in float64; convert the model and the examples to float32");
+    }
+  }
 }
 
 void lower_all(const Merged& merged, Lowered& lowered) {
@@ -116,7 +130,9 @@ void lower_all(const Merged& merged, Lowered& lowered) {
         known->second = graph.weight(call.name.empty() ? "constant" : call.name, call.constant);
       op->value = known->second;
     } else if (call.kind != "number") {
+      const size_t first = graph.nodes.size();
       op->value = find_lowering(call.kind)(*op).to(call.dtype);
+      check_runs_in_float64(*op, std::span(graph.nodes).subspan(first));
       lowered.formulas.offer(op->value, op->shape);
     }
   }

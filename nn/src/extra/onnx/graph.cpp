@@ -15,8 +15,8 @@ Value Value::to(ScalarType other) const { return graph->cast(*this, other); }
 Values Graph::add(const std::string& type, const Values& given,
                   const std::vector<NodeAttribute>& attributes,
                   const std::vector<ScalarType>& dtypes) {
-  Node added{type, {}, {}, encode(attributes)};
-  std::string key = type;
+  Node added{type, {}, {}, encode(attributes), dtypes[0]};
+  std::string key = str(type, ' ', dtypes.size());
   for (const Value& input : given) {
     added.inputs.push_back(input.name);
     key += str(' ', input.name.size(), ':', input.name);

@@ -46,6 +46,8 @@ struct Node {
   std::vector<std::string> inputs, outputs;
   /// Encoded already, so that they can be compared.
   std::string attributes;
+  /// Of the first output.
+  ScalarType dtype;
 };
 
 /// An input or an output of the graph. A dimension is a size, or else a name.

@@ -158,10 +158,20 @@ class Merger {
     }
   }
 
+  /// False if the dimension that squeeze dropped was not the first, where find_shape puts it.
+  static bool keeps_order_of_sizes(const Operation& op) {
+    auto next = op.shape.begin();
+    for (const Size& size : op.shape_of()) {
+      if (next != op.shape.end() && same(*next, size)) ++next;
+    }
+    return next == op.shape.end();
+  }
+
   /// That changes nothing for an operation that names no dimension.
   void check_squeezed_inputs(const Operation& op) const {
     const Call& call = op.call();
-    if (call.kind == "formula" || call.kind == "to" || call.kind == "reshape") return;
+    if (call.kind == "formula" || call.kind == "to") return;
+    if (call.kind == "reshape" && (!squeezed_.contains(&op) || keeps_order_of_sizes(op))) return;
     std::vector<const Operation*> involved = op.inputs;
     involved.push_back(&op);
     for (const Operation* each : involved) {

@@ -36,8 +36,20 @@ Value lower_sum(const Operation& op) {
 }
 Value lower_mean(const Operation& op) { return reduced(op, "ReduceMean", terms_of(op)); }
 Value lower_prod(const Operation& op) { return reduced(op, "ReduceProd", terms_of(op)); }
-Value lower_amax(const Operation& op) { return reduced(op, "ReduceMax", op.wide()); }
-Value lower_amin(const Operation& op) { return reduced(op, "ReduceMin", op.wide()); }
+
+/// NaN along `axes` where there is one, and else 0. ONNX's own extremes pass over NaN.
+Value nan_along(const Value& x, IntArrayRef axes) {
+  return isFloatingType(x.dtype) ? reduce("ReduceSum", where(isnan(x), x, 0), axes) : Value(0);
+}
+
+Value extreme(bool is_largest, const Value& x, IntArrayRef axes) {
+  return reduce(is_largest ? "ReduceMax" : "ReduceMin", x, axes) - nan_along(x, axes);
+}
+
+template <bool kLargest>
+Value lower_extreme(const Operation& op) {
+  return as_result(op, extreme(kLargest, op.wide(), reduced_axes(op)));
+}
 
 Value count_true(const Operation& op, const Value& mask) {
   return reduced(op, "ReduceSum", mask.to(kInt64));
@@ -50,9 +62,8 @@ template <bool kLargest>
 Value lower_extreme_along(const Operation& op) {
   if (op.shape_of().empty()) return op.x();
   const int64_t dim = op.integer("dim");
-  const bool keeps = op.rank() == std::ssize(op.shape_of());
-  return node(kLargest ? "ReduceMax" : "ReduceMin", {op.wide(), op.ints(dim)},
-              {{"keepdims", int64_t{keeps}}});
+  const Value kept = extreme(kLargest, op.wide(), dim);
+  return op.rank() == std::ssize(op.shape_of()) ? kept : node("Squeeze", {kept, op.ints(dim)});
 }
 
 template <bool kLargest>
@@ -60,8 +71,13 @@ Value lower_arg_extreme(const Operation& op) {
   const std::vector<int64_t> axes = reduced_axes(op);
   if (axes.empty()) return node("Expand", {op.scalar(0), op.list(op.shape)});
   const char* type = kLargest ? "ArgMax" : "ArgMin";
-  if (axes.size() == 1) return as_result(op, node(type, {op.wide()}, {{"axis", axes[0]}}, kInt64));
-  const Value flat = node("Reshape", {op.wide(), op.ints(-1)});
+  Value x = op.wide();
+  // The first NaN wins.
+  if (isFloatingType(x.dtype)) {
+    x = where(isnan(nan_along(x, axes)), isnan(x).to(x.dtype) * (kLargest ? 1 : -1), x);
+  }
+  if (axes.size() == 1) return as_result(op, node(type, {x}, {{"axis", axes[0]}}, kInt64));
+  const Value flat = node("Reshape", {x, op.ints(-1)});
   return op.reshaped(node(type, {flat}, {}, kInt64), {op.constant(1)});
 }
 
@@ -96,7 +112,7 @@ Value lower_logsumexp(const Operation& op) {
 Value vector_norm(const Operation& op, const Value& x) {
   const std::vector<int64_t> axes = reduced_axes(op);
   const double p = op.real("p");
-  if (std::isinf(p)) return reduce(p > 0 ? "ReduceMax" : "ReduceMin", abs(x), axes);
+  if (std::isinf(p)) return extreme(p > 0, abs(x), axes);
   if (p == 0) return reduce("ReduceSum", (x != 0).to(x.dtype), axes);
   if (p == 2 && !axes.empty()) return reduce("ReduceL2", x, axes);
   return pow(reduce("ReduceSum", pow(abs(x), p), axes), 1 / p);
@@ -136,8 +152,8 @@ Lowerings reduction_lowerings() {
           {"divided_sum", lower_sum},
           {"mean", lower_mean},
           {"prod", lower_prod},
-          {"amax", lower_amax},
-          {"amin", lower_amin},
+          {"amax", lower_extreme<true>},
+          {"amin", lower_extreme<false>},
           {"max", lower_extreme_along<true>},
           {"min", lower_extreme_along<false>},
           {"argmax", lower_arg_extreme<true>},
