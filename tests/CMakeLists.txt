@@ -142,6 +142,7 @@ list(REMOVE_ITEM case_sources onnx/tools/export_checkpoint.cpp)
 add_executable(export_cases EXCLUDE_FROM_ALL ${case_sources})
 target_link_libraries(export_cases PRIVATE test_settings Eigen3::Eigen)
 spoolgrad_join_by_folder(export_cases)
-target_compile_options(export_cases PRIVATE -O0)
+target_compile_options(export_cases PRIVATE
+  -O0 -include "${CMAKE_CURRENT_SOURCE_DIR}/onnx/tools/kept_modules.h")
 add_executable(export_checkpoint EXCLUDE_FROM_ALL onnx/tools/export_checkpoint.cpp)
 target_link_libraries(export_checkpoint PRIVATE test_settings example_common)

@@ -85,6 +85,22 @@ std::optional<Value> SizeFormulas::as_line(const Numbers& wanted, const Term& te
   return term.make() * whole(slope) + whole(offset);
 }
 
+/// min(term, c), or max(term - c, 0). Two traces must lie beyond c.
+std::optional<Value> SizeFormulas::as_limited(const Numbers& wanted, const Term& term) {
+  const Numbers& x = term.values;
+  for (const bool is_rest : {false, true}) {
+    const Numbers part = is_rest ? Numbers(x - wanted) : wanted;
+    const double limit = part.max();
+    Numbers limited = x;
+    limited[x > limit] = limit;
+    if (are_whole(part) && all_equal(limited, part) && count_distinct(x[x > limit]) >= 2) {
+      const Value least = minimum(term.make(), whole(limit));
+      return is_rest ? term.make() - least : least;
+    }
+  }
+  return {};
+}
+
 /// (term + b) / k + c, rounded down. The traces must leave no doubt about b and k.
 std::optional<Value> SizeFormulas::as_quotient(const Numbers& wanted, const Term& term) {
   if (!are_whole(wanted) || count_distinct(wanted) < 3 || term.values.min() < 0) return {};
@@ -141,7 +157,7 @@ std::optional<Value> SizeFormulas::find(const std::vector<Scalar>& values, Scala
     if (all_equal(dim.values, wanted)) return dim.make().to(dtype);
   }
   const std::vector<Term> all = terms();
-  for (const auto form : {as_line, as_quotient, as_power}) {
+  for (const auto form : {as_line, as_limited, as_quotient, as_power}) {
     // A rounded power is no integer to rely on.
     if (form == as_power && !isFloatingType(dtype)) break;
     for (const Term& term : all) {

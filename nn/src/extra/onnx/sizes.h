@@ -37,6 +37,7 @@ class SizeFormulas {
 
   std::vector<Term> terms() const;
   static std::optional<Value> as_line(const Numbers& wanted, const Term& term);
+  static std::optional<Value> as_limited(const Numbers& wanted, const Term& term);
   static std::optional<Value> as_quotient(const Numbers& wanted, const Term& term);
   static std::optional<Value> as_power(const Numbers& wanted, const Term& term);
 

@@ -35,6 +35,9 @@ Value lower_sum(const Operation& op) {
   return reduced(op, "ReduceSum", x) / op.number("divisor", x.dtype);
 }
 Value lower_mean(const Operation& op) { return reduced(op, "ReduceMean", terms_of(op)); }
+Value lower_mean_square(const Operation& op) {
+  return node("ReduceMean", {op.wide() * op.wide()}, {{"keepdims", int64_t{0}}});
+}
 Value lower_prod(const Operation& op) { return reduced(op, "ReduceProd", terms_of(op)); }
 
 /// NaN along `axes` where there is one, and else 0. ONNX's own extremes pass over NaN.
@@ -139,6 +142,7 @@ template <int kResultOfTopK>
 Value lower_sort(const Operation& op) {
   if (op.rank() == 0) return kResultOfTopK == 0 ? op.x() : op.scalar(0);
   const int64_t dim = op.integer("dim");
+  if (op.shape[dim].max() == 0) return node("Expand", {op.scalar(0), op.list(op.shape)});
   const Value x = op.wide();
   return op.graph().add("TopK", {x, op.list(Shape{op.shape[dim]})},
                         {{"axis", dim}, {"largest", op.integer("descending")}},
@@ -151,6 +155,7 @@ Lowerings reduction_lowerings() {
   return {{"sum", lower_sum},
           {"divided_sum", lower_sum},
           {"mean", lower_mean},
+          {"sum_of_squares", lower_mean_square},
           {"prod", lower_prod},
           {"amax", lower_extreme<true>},
           {"amin", lower_extreme<false>},

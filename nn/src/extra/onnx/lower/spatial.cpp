@@ -47,9 +47,11 @@ Value lower_convolution(const Operation& op) {
         (op.fixed(op.shape_of(1)[axis + 2], "kernel size") - 1) * dilations[axis] + 1;
     const int64_t pad = pads[axis];
     const Size &before = image.before(axis), &after = image.after(axis);
-    if (kTransposed)
+    if (kTransposed) {
       extra.push_back(
           op.fixed(after - (before - 1) * strides[axis] - reach + 2 * pad, "output_padding"));
+      if (extra.back() >= strides[axis]) op.refuse("needs an output_padding below its stride");
+    }
     // The padding "same" may have one more at the far end.
     pads.push_back(kTransposed || strides[axis] > 1
                        ? pad
@@ -88,6 +90,9 @@ struct Pooling : Image {
       const int64_t spare =
           with_ceil_mode && op.integer("ceil_mode") != 0 ? per_axis("stride")[axis] - 1 : 0;
       widths.push_back(std::min(widths[axis] + spare, last_tap));
+      if (widths.back() >= per_axis("kernel_size")[axis]) {
+        op.refuse("needs less padding than ceil_mode gives it with this dilation; turn that off");
+      }
     }
     return widths;
   }
