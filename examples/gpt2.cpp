@@ -94,7 +94,7 @@ void add_lora(const gpt2::Model& model, int64_t rank, double alpha, const json& 
   for (const auto& item : model->named_modules()) {
     auto* projection = item.value()->as<gpt2::Projection>();
     const auto is_its_name = [&](const json& target) {
-      return (".transformer." + item.key()).ends_with("." + target.get<std::string>());
+      return (".transformer." + item.key()).ends_with(str(".", target.get<std::string>()));
     };
     if (projection && std::ranges::any_of(targets, is_its_name)) projection->add_lora(rank, alpha);
   }
