@@ -79,7 +79,10 @@ void check_fits(const std::string& path, const nn::IncompatibleKeys& skipped) {
 
 gpt2::Model load_model(const gpt2::Config& config, const std::string& path) {
   gpt2::Model model = nn::utils::skip_init<gpt2::Model>(config);
-  auto skipped = load(model, path, LoadOptions().strip_prefix("transformer.").strict(false));
+  nn::StateDict state = load_tensors(path);
+  const char* prefix = state.contains("transformer.wte.weight") ? "transformer." : "";
+  auto skipped =
+      model->load_state_dict(std::move(state), LoadOptions().strip_prefix(prefix).strict(false));
   // Older files also hold the attention masks, and the embeddings a second time.
   std::erase_if(skipped.unexpected_keys, [](const std::string& key) {
     return key.ends_with(".attn.bias") || key.ends_with(".masked_bias") || key == "lm_head.weight";
@@ -218,8 +221,7 @@ void run(const examples::Flags& flags) {
   SPOOLGRAD_CHECK(options.train.empty() == options.save.empty(), "--train and --save go together");
   const bool trains = !options.train.empty();
   SPOOLGRAD_CHECK(!trains || !std::filesystem::exists(options.save + kAdapterWeights),
-                  "--save: ", options.save,
-                  " has an adapter already; remove it, or choose another folder");
+                  "--save: ", options.save, " has an adapter already; choose another folder");
   examples::check_folder_of("--logits", options.logits);
   if (flags.quick) options.steps = std::min<int64_t>(options.steps, 3);
   if (flags.quick) options.length = std::min<int64_t>(options.length, 10);

@@ -102,6 +102,12 @@ auto loader_of(const Pictures& pictures) {
                                          data::DataLoaderOptions(kBatchSize).workers(2));
 }
 
+std::string lines_of(const std::vector<std::string>& names) {
+  std::string lines;
+  for (const std::string& name : names) lines += name + "\n";
+  return lines;
+}
+
 void fit(const examples::Flags& flags, ResNet18& model, const ImageFolder& pictures) {
   const auto loader = loader_of<data::samplers::RandomSampler>(
       pictures.map(RandomResizedCrop(kSide, RandomResizedCropOptions().scale({0.5, 1})))
@@ -110,9 +116,17 @@ void fit(const examples::Flags& flags, ResNet18& model, const ImageFolder& pictu
   const int64_t steps = (std::ssize(pictures.paths()) + kBatchSize - 1) / kBatchSize;
   optim::Adam optimizer(model.fc->parameters(), kLearningRate);
 
+  // With other names, the saved scores would go to the wrong classes.
+  const std::string names = lines_of(pictures.classes());
+  const Tensor letters = tensor(std::vector<uint8_t>(names.begin(), names.end()), kUInt8);
+  Tensor saved_letters = letters.clone();
   Checkpoint state;
-  state.add("model", model).add("optimizer", optimizer).add("loader", loader);
-  for (examples::Progress& progress : examples::Epochs(flags, state, steps)) {
+  state.add("classes", saved_letters).add("model", model);
+  state.add("optimizer", optimizer).add("loader", loader);
+  examples::Epochs epochs(flags, state, steps);
+  SPOOLGRAD_CHECK(saved_letters.equal(letters), "'", flags.checkpoint,
+                  "' is from a run on other classes");
+  for (examples::Progress& progress : epochs) {
     for (const auto& [x, y] : *loader) {
       optimizer.zero_grad();
       const Tensor loss =
@@ -153,16 +167,17 @@ void train(const examples::Flags& flags) {
   const auto model = pretrained(std::ssize(classes));
   model->to(flags.device);
   fit(flags, *model, training);
-  std::printf("held-out accuracy: %.4f\n", accuracy(*model, held_out, flags.device));
 
   model->to(kCPU);
-  export_onnx(model, {zeros({2, 3, kSide, kSide})}, output,
+  export_onnx(model, {zeros({1, 3, kSide, kSide})}, output,
               OnnxOptions().input_names({"images"}).output_names({"scores"}));
-  std::string lines;
-  for (const std::string& name : classes) lines += name + "\n";
   const auto names = std::filesystem::path(output).replace_extension(".classes.txt").string();
-  examples::write_file(names, lines);
+  examples::write_file(names, lines_of(classes));
   std::printf("wrote %s and %s\n", output.c_str(), names.c_str());
+
+  // Last, so that a damaged picture among these does not cost the model.
+  model->to(flags.device);
+  std::printf("held-out accuracy: %.4f\n", accuracy(*model, held_out, flags.device));
 }
 
 }  // namespace

@@ -86,6 +86,7 @@ struct KeyPairing : KeyMatch {
   std::vector<std::string> strays;
   /// Says which two keys have become one, if any.
   std::string clash;
+  bool lacks_prefix = false;
 
  private:
   using Sources = std::unordered_map<std::string, const StateDict::Item*>;
@@ -95,13 +96,15 @@ struct KeyPairing : KeyMatch {
     const std::string strip = with_separator(options.strip_prefix());
     const std::string add = with_separator(options.add_prefix());
     const auto has_prefix = [&](const auto& item) { return item.key().starts_with(strip); };
-    const bool picks_part = std::ranges::any_of(state, has_prefix);
+    lacks_prefix = !strip.empty() && std::ranges::none_of(state, has_prefix);
     Sources sources;
     for (const auto& item : state) {
-      const bool is_outside = picks_part && !has_prefix(item);
+      const bool is_outside = !has_prefix(item);
       std::string key = has_prefix(item) ? item.key().substr(strip.size()) : item.key();
       if (!is_outside && own.contains(add + key)) key.insert(0, add);
-      if (!own.contains(key)) {
+      // As where a file has the weights, and their average under "ema.".
+      const bool is_overruled = is_outside && state.contains(strip + key);
+      if (!own.contains(key) || is_overruled) {
         skipped.unexpected_keys.push_back(item.key());
         if (!is_outside) strays.push_back(item.key());
       } else if (const auto [entry, is_new] = sources.emplace(key, &item); !is_new) {
@@ -157,6 +160,18 @@ LoadOptions likeliest_prefixes(const StateDict& own, const StateDict& state) {
   return best;
 }
 
+/// The other prefixes under which the state has the first key that fits, such as "ema.".
+std::vector<std::string> rivals_of(const std::string& prefix, const KeyPairing& pairing,
+                                   const StateDict& state) {
+  std::vector<std::string> rivals;
+  const std::string ending = "." + pairing.copies[0].key;
+  for (const auto& item : state) {
+    if (!item.key().ends_with(ending) || item.key().starts_with(prefix)) continue;
+    rivals.push_back(item.key().substr(0, item.key().size() - ending.size() + 1));
+  }
+  return rivals;
+}
+
 /// Throws if other prefixes explain why keys do not fit.
 void check_prefixes(const std::string& module_name, const StateDict& own, const StateDict& state,
                     const KeyPairing& given, bool strict) {
@@ -185,7 +200,8 @@ void check_prefixes(const std::string& module_name, const StateDict& own, const 
           strip.empty() ? "no prefix" : "the prefix " + excerpt(strip), " where those of ",
           module_name, " have ", described(add), ", so nothing was loaded; pass LoadOptions()",
           option("strip_prefix", strip), option("add_prefix", add), strict ? "" : ".strict(false)",
-          other.is_exact() ? "" : ", which leaves:" + other.report());
+          other.is_exact() ? "" : ", which leaves:" + other.report(),
+          report_line("other prefixes with such keys", rivals_of(strip, other, state)));
 }
 
 std::string advice_for(const KeyPairing& pairing) {
@@ -200,11 +216,27 @@ std::string advice_for(const KeyPairing& pairing) {
 
 }  // namespace
 
+StateDict with_saved_keys(const StateDict& own, const LoadOptions& options) {
+  const std::string strip = with_separator(options.strip_prefix());
+  const std::string add = with_separator(options.add_prefix());
+  StateDict saved;
+  for (const auto& item : own) {
+    saved.insert(strip + item.key().substr(item.key().starts_with(add) ? add.size() : 0), *item);
+  }
+  return saved;
+}
+
 KeyMatch match_keys(const std::string& module_name, const StateDict& own, const StateDict& state,
                     const LoadOptions& options) {
   KeyPairing pairing(own, state, options);
   SPOOLGRAD_REQUIRE(pairing.clash.empty(), kLoadState, pairing.clash,
                     ", so nothing was loaded; erase one of them from the state");
+  if (pairing.lacks_prefix) {
+    check_prefixes(module_name, own, state, pairing, options.strict());
+    fail_in(kLoadState, "no key starts with ", excerpt(with_separator(options.strip_prefix())),
+            ", so nothing was loaded; correct strip_prefix, or leave it out",
+            report_line("keys", state.keys()));
+  }
   if (!pairing.is_exact()) {
     if (options.strict() || !pairing.fills_module()) {
       check_prefixes(module_name, own, state, pairing, options.strict());

@@ -20,6 +20,9 @@ struct KeyMatch {
   std::string misfits;
 };
 
+/// A module's `own` state under the keys from which these options load it.
+nn::StateDict with_saved_keys(const nn::StateDict& own, const LoadOptions& options);
+
 /// Pairs the keys of a module's `own` state with those of `state`. Throws, with the remedy, if they
 /// do not fit as well as the options ask.
 KeyMatch match_keys(const std::string& module_name, const nn::StateDict& own,

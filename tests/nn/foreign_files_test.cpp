@@ -188,18 +188,32 @@ TEST(ForeignCheckpoints, FollowTheNamesOfTheParameters) {
     }
     for (const char* part : {"unnamed", "named"}) {
       optim::SGD sgd(model.parameters(), 1);
-      load(Checkpoint().add("model", model).add(part, sgd), foreign("python_orders"));
+      Checkpoint checkpoint;
+      checkpoint.add("model", model).add(part, sgd);
+      if (order != "abcd" && part == std::string("unnamed")) {
+        EXPECT_ERROR(load(checkpoint, foreign("python_orders")), "another order");
+        continue;
+      }
+      load(checkpoint, foreign("python_orders"));
       for (const Tensor& weight : model.parameters()) {
         EXPECT_SAME_BITS(sgd.state_of(weight)["momentum_buffer"], weight.detach()) << order << part;
       }
     }
-    if (order != "bdac") continue;
-    const auto all = model.parameters();
-    optim::SGD by_hand({all[1], all[0], all[2]}, 1);
-    EXPECT_ERROR(
-        load(Checkpoint().add("model", model).add("unnamed", by_hand), foreign("python_orders")),
-        "another order");
   }
+}
+
+TEST(ForeignCheckpoints, FollowTheSavedModelsOrderWhereShapesConfirmIt) {
+  saved::Net net;
+  nn::Module head_first;
+  for (const auto& own : net->named_parameters(/*recurse=*/false)) {
+    head_first.register_parameter(own.key(), *own, own->requires_grad());
+  }
+  head_first.register_module("head", net->head);
+  head_first.register_module("body", net->body);
+  optim::SGD sgd(head_first.parameters(), 7);
+  load(Checkpoint().add("state_dict", head_first).add("optimizer_states", sgd),
+       foreign("lightning"));
+  EXPECT_CLOSE(saved::train(net, sgd), load_tensors(foreign("lightning"))["after"]);
 }
 
 TEST(ForeignCheckpoints, ResumeLightningsRun) {
@@ -245,6 +259,12 @@ TEST(ForeignCheckpoints, ContinuePythonsSchedules) {
   expect_pythons_rates<optim::ExponentialLR>("exponential", 0.5);
   expect_pythons_rates<Plateau>("plateau", Plateau::min, 0.5, 2);
   EXPECT_ERROR((expect_pythons_rates<optim::OneCycleLR>("cycle", 1.0, 10)), "OneCycleLR", "step()");
+
+  EXPECT_ERROR(expect_pythons_rates<optim::CosineAnnealingLR>("cosine", 20), "T_max is 10, not 20");
+  EXPECT_ERROR(expect_pythons_rates<optim::CosineAnnealingLR>("cycle", 10), "another kind");
+  EXPECT_ERROR(expect_pythons_rates<optim::ExponentialLR>("step", 0.5), "another kind");
+  expect_pythons_rates<optim::LambdaLR>("step",
+                                        [](int64_t calls) { return 1.0 / (1 << calls / 2); });
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ TEST(ImageFolder, SortsAsTorchvision) {
   EXPECT_SAME_BITS(dataset.get(7).target, full({}, 2, kInt64));
   EXPECT_ERROR(dataset.get(8), "ImageFolder", "index 8");
   EXPECT_EQ(
-      ImageFolder(album.path(), ImageFolderOptions().mode(ImageMode::kGrey)).get(0).data.size(0),
+      ImageFolder(album.path(), ImageFolderOptions().mode(ImageMode::kGray)).get(0).data.size(0),
       1);
 }
 
@@ -98,6 +98,7 @@ TEST(ImageFolder, KnowsAFolderOneLevelTooHigh) {
   const auto open = [](const Album& album) { return ImageFolder(album.path()); };
   EXPECT_ERROR(open({"train/cat/1.png", "val/cat/1.png"}), "not classes", "/train' instead");
   EXPECT_ERROR(open({"seg_Train/1.png", "seg_test/1.png"}), "not classes");
+  EXPECT_ERROR(open({"trainset/a/1.png", "holdout/a/1.png"}), "not classes");
   EXPECT_ERROR(open({"pets/cat/1.png", "pets/dog/1.png"}), "/pets' instead");
   EXPECT_EQ(open({"bus/red/1.png", "train/red/1.png"}).size(), 2U);
   const Album album{"train/1.png", "test/1.png"};
@@ -205,6 +206,19 @@ TEST(ImageFolder, AugmentationRepeatsAndResumesAtAnyNumberOfWorkers) {
       EXPECT_SAME_BITS(cat(resumed.seen), cat(expected.seen)) << workers << " " << done;
     }
   }
+}
+
+TEST(ImageFolder, ARandomTransformOfOnesOwnRepeatsWithoutWorkersToo) {
+  const Album album{"a/1.png", "b/1.png"};
+  const auto drawn_with = [&](size_t workers) {
+    manual_seed(3);
+    const data::transforms::TensorLambda<> draw([](const Tensor&) { return rand({1}); });
+    const auto loader =
+        data::make_data_loader(ImageFolder(album.path()).map(draw).map(data::transforms::Stack<>()),
+                               data::DataLoaderOptions(2).workers(workers));
+    return loader->begin()->data;
+  };
+  EXPECT_SAME_BITS(drawn_with(0), drawn_with(2));
 }
 
 TEST(ImageFolder, AugmentationDiffersBetweenEpochs) {

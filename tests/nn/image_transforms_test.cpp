@@ -104,6 +104,8 @@ TEST(ImageTransforms, RefuseWhatTheyWouldGetWrong) {
   EXPECT_ERROR(vision::Resize(4)(Tensor()), "Resize", "undefined");
   EXPECT_ERROR(vision::Resize(4)(zeros({3, 0, 5})), "Resize", "not empty");
   EXPECT_ERROR(vision::Resize(4)(image.permute({1, 2, 0})), "channels last", "movedim");
+  EXPECT_ERROR(vision::CenterCrop(4)(zeros({9, 9, 4})), "channels last");
+  EXPECT_ERROR(vision::ToTensor()(image.permute({1, 2, 0})), "channels last");
   EXPECT_ERROR(vision::Resize(4)(image.to(kInt64)), "int64", "uint8");
   EXPECT_ERROR(vision::ToTensor()(image.to(kInt32)), "ToTensor", "int32");
   EXPECT_ERROR(vision::CenterCrop({4, -1})(image), "CenterCrop", "[4, -1]");

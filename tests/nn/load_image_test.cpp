@@ -79,7 +79,7 @@ TEST(LoadImage, ConvertsChannelsAndLaysAlphaOverWhite) {
   const std::string rgba = png_of(3, 1, 6, "\0\xff\0\0\xff\0\0\0\0\0\x64\xff\x33"s);
   EXPECT_SAME_BITS(pixels(rgba, ImageMode::kRgb),
                    tensor({{255, 0, 0}, {255, 255, 255}, {204, 224, 255}}, kUInt8));
-  EXPECT_SAME_BITS(pixels(rgba, ImageMode::kGrey), tensor({76, 255, 222}, kUInt8).view({3, 1}));
+  EXPECT_SAME_BITS(pixels(rgba, ImageMode::kGray), tensor({76, 255, 222}, kUInt8).view({3, 1}));
   EXPECT_SAME_BITS(pixels(rgba, ImageMode::kRgba),
                    tensor({{255, 0, 0, 255}, {0, 0, 0, 0}, {0, 100, 255, 51}}, kUInt8));
   const std::string grey = png_of(1, 1, 0, "\0\x07"s);

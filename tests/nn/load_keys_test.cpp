@@ -64,16 +64,35 @@ TEST(LoadKeys, GivesTheWholePrefixWhenAPartOfItWasStripped) {
                "strip_prefix(\"module._orig_mod.\")");
 }
 
-TEST(LoadKeys, TakesAPrefixWithoutItsDotAndAStateWithoutThePrefix) {
-  const nn::Sequential saved = make_layers(), one = make_layers(), another = make_layers();
+TEST(LoadKeys, TakesAPrefixWithoutItsDotButNoneThatIsAbsent) {
+  const nn::Sequential saved = make_layers(), model = make_layers();
   const LoadOptions options = LoadOptions().strip_prefix("module");
-  one->load_state_dict(prefixed("module.", saved->state_dict()), options);
-  nn::StateDict plain = saved->state_dict();
-  another->load_state_dict(plain, options);
-  EXPECT_SAME_BITS(weights_of(*one), weights_of(*saved));
-  EXPECT_SAME_BITS(weights_of(*another), weights_of(*saved));
-  plain.insert("extra", ones({1}));
-  EXPECT_ERROR(another->load_state_dict(plain, options), "unexpected: 'extra'");
+  EXPECT_ERROR(model->load_state_dict(saved->state_dict(), options),
+               "no key starts with 'module.'");
+  model->load_state_dict(prefixed("module.", saved->state_dict()), options);
+  EXPECT_SAME_BITS(weights_of(*model), weights_of(*saved));
+}
+
+TEST(LoadKeys, TellsTwoCopiesOfAModelApart) {
+  const nn::Sequential saved = make_layers(), model = make_layers();
+  nn::StateDict state = make_layers()->state_dict();
+  state.update(prefixed("ema.", saved->state_dict()));
+  model->load_state_dict(state, LoadOptions().strip_prefix("ema."));
+  EXPECT_SAME_BITS(weights_of(*model), weights_of(*saved));
+
+  state = prefixed("ema.", saved->state_dict());
+  state.update(prefixed("model.", saved->state_dict()));
+  EXPECT_ERROR(model->load_state_dict(state), "\"ema.\"", "'model.'");
+}
+
+TEST(LoadKeys, ACheckpointTakesAPrefix) {
+  const nn::Sequential saved = make_layers();
+  nn::Sequential model = make_layers();
+  const nn::StateDict state = prefixed("net.module.", saved->state_dict());
+  Checkpoint checkpoint;
+  checkpoint.add("net", model, LoadOptions().strip_prefix("module.")).load_state_dict(state);
+  EXPECT_SAME_BITS(weights_of(*model), weights_of(*saved));
+  EXPECT_EQ(checkpoint.state_dict().keys(), state.keys());
 }
 
 TEST(LoadKeys, PicksTheModelOutOfATrainingCheckpoint) {
@@ -130,10 +149,12 @@ TEST(LoadKeys, BlamesNoPrefixForKeysThatFitByChance) {
 
 TEST(LoadKeys, RefusesTwoKeysThatBecomeOne) {
   const nn::Sequential model = make_layers();
-  nn::StateDict state = prefixed("module.", model->state_dict());
+  const auto outer = std::make_shared<nn::Module>();
+  outer->register_module("0", model);
+  nn::StateDict state = outer->state_dict();
   state.insert("3.bias", ones({2}));
-  EXPECT_ERROR(model->load_state_dict(state, LoadOptions().strip_prefix("module.").strict(false)),
-               "'module.3.bias' and '3.bias' would both be loaded");
+  EXPECT_ERROR(outer->load_state_dict(state, LoadOptions().add_prefix("0.").strict(false)),
+               "'0.3.bias' and '3.bias' would both be loaded");
 }
 
 TEST(LoadKeys, ShowsAFewKeysAndCountsTheRest) {

@@ -2,6 +2,7 @@
 #include <spoolgrad/spoolgrad.h>
 
 #include <protozero/pbf_reader.hpp>
+#include <thread>
 
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
@@ -126,7 +127,8 @@ TEST_F(Export, RefusesWhatAFileCannotRepeat) {
   EXPECT_ERROR(export_of([](const Tensor& x) { return x.tan(); }, ones({2}, kFloat64)), "float32");
   EXPECT_ERROR(export_of([](const Tensor& x) { return x.size(0) > 100 ? x.sin() : x.cos(); }),
                "other things at batch");
-  EXPECT_ERROR(export_of([](const Tensor& x) { return x * (x.size(0) % 3); }), "formula");
+  EXPECT_ERROR(export_of([](const Tensor& x) { return x * (x.size(0) * x.size(0) % 7); }),
+               "formula");
   EXPECT_ERROR(export_of([](const Tensor& x) { return x.view({4, 3}); }), "dynamic_dims");
   int calls = 0;
   EXPECT_ERROR(export_of([&](const Tensor& x) { return x + ++calls; }), "formula");
@@ -135,6 +137,39 @@ TEST_F(Export, RefusesWhatAFileCannotRepeat) {
   EXPECT_ERROR(export_of([&](const Tensor& x) { return total.add_(x.sum(0)); }), "no state");
   EXPECT_SAME_BITS(total, zeros({3}));
   EXPECT_EQ(bytes(), before);
+}
+
+TEST_F(Export, FindsABranchNearTheModelsOwnLimit) {
+  const auto forward = [](const Tensor& x) {
+    SPOOLGRAD_CHECK(x.size(0) <= 100, "too long");
+    return x.size(0) > 99 ? x.sin() : x.cos();
+  };
+  EXPECT_ERROR(export_of(forward), "other things at batch = 100");
+}
+
+TEST_F(Export, RefusesWritesThatItCannotSee) {
+  const auto on_a_thread = [](const Tensor& x) {
+    Tensor y = x.clone().add_(1);
+    std::thread([&] { y.relu_(); }).join();
+    return y;
+  };
+  EXPECT_ERROR(export_of(on_a_thread), "another thread");
+  const auto through_a_pointer = [](const Tensor& x) {
+    float number = 1;
+    const Tensor y = from_blob(&number, {1}), z = x * y;
+    number = 2;
+    return z + y;
+  };
+  EXPECT_ERROR(export_of(through_a_pointer), "through a pointer");
+}
+
+TEST_F(Export, KeepsNestedOutputsAndSeparatesFreeBatches) {
+  const auto forward = [](const Tensor& x, const Tensor& y, const Tensor& z) {
+    return std::tuple(x + z, std::vector{std::pair(x.mm(y.t()), y)});
+  };
+  export_onnx(forward, {ones({1, 3}), ones({1, 3}), ones({1, 3})}, path);
+  EXPECT_THAT(outputs(),
+              ElementsAre("output_0 batch 3", "output_1 batch batch_1", "output_2 batch_1 3"));
 }
 
 TEST_F(Export, LeavesTheExamplesAlone) {

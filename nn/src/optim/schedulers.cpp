@@ -81,6 +81,10 @@ StepLR::StepLR(Optimizer& optimizer, unsigned step_size, double gamma)
   detail::check_not_negative("StepLR", "gamma", gamma);
 }
 
+OrderedDict<std::string, double> StepLR::schedule_arguments() const {
+  return {{"step_size", static_cast<double>(step_size_)}, {"gamma", gamma_}};
+}
+
 std::vector<double> StepLR::get_lrs() {
   std::vector<double> rates = get_current_lrs();
   if (step_count_ > 0 && step_count_ % step_size_ == 0) {
@@ -93,6 +97,10 @@ CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t T_max, double
     : LRScheduler(optimizer), half_period_(T_max), lowest_(eta_min) {
   SPOOLGRAD_REQUIRE(T_max > 0, "CosineAnnealingLR", "T_max must be positive, but it is ", T_max);
   detail::check_not_negative("CosineAnnealingLR", "eta_min", eta_min);
+}
+
+OrderedDict<std::string, double> CosineAnnealingLR::schedule_arguments() const {
+  return {{"T_max", static_cast<double>(half_period_)}, {"eta_min", lowest_}};
 }
 
 // As in Python, a rate follows from the one before, so that other changes to it persist. At the

@@ -6,6 +6,7 @@
 #include "nn/src/serialize/foreign_state.h"
 #include "nn/src/serialize/load_optimizer.h"
 #include "nn/src/serialize/parameter_names.h"
+#include "nn/src/state_keys.h"
 
 namespace spoolgrad {
 
@@ -118,6 +119,18 @@ Checkpoint& Checkpoint::add(std::string name, optim::Optimizer& optimizer) {
       });
 }
 
+Checkpoint& Checkpoint::add(std::string name, nn::Module& module, const LoadOptions& options) {
+  SPOOLGRAD_REQUIRE(!options.device(), "Checkpoint", "a part is loaded where it is; move '", name,
+                    "' with to() instead");
+  const auto get = [&module, options] {
+    return detail::with_saved_keys(module.state_dict(), options);
+  };
+  const auto set = [&module, options](const StateDict& state) {
+    module.load_state_dict(state, options);
+  };
+  return add_part(std::move(name), {get, set});
+}
+
 Checkpoint& Checkpoint::add(std::string name, Tensor& tensor) {
   return add_value(
       std::move(name), [&tensor] { return tensor; },
@@ -222,7 +235,7 @@ void Checkpoint::restore(const StateDict& state, bool has_places, bool is_foreig
         part.set(detail::from_foreign_optimizer(detail::without_list_of_one(own), *part.optimizer,
                                                 detail::order_in_checkpoint(present, state)));
       } else {
-        part.set(detail::from_foreign_part(own, changes[current].before));
+        part.set(detail::from_foreign_part(own, changes[current].before, part.scheduler));
       }
     }
   } catch (const Error& error) {

@@ -69,7 +69,8 @@ class CheckpointOrder {
   }
 
   /// Python's parameters() has the order of its state_dict(), which the file shows. If this program
-  /// registers its layers in another, a list that follows the model here followed it there too.
+  /// registers its layers in another, a list that follows the model here followed it there too. But
+  /// the keys may have been sorted since, so only other shapes can confirm that.
   void order_as_model(std::vector<Tensor>& parameters, const std::vector<size_t>& slots) const {
     const auto in_program = [&](const Tensor& x) { return places_.at(elements_key(x)).in_program; };
     const auto in_file = [&](const Tensor& x) { return places_.at(elements_key(x)).in_file; };
@@ -79,8 +80,14 @@ class CheckpointOrder {
     const bool follows_model = std::ranges::is_sorted(listed, {}, in_program);
     std::ranges::stable_sort(listed, {}, in_file);
     if (std::ranges::is_sorted(listed, {}, in_program)) return;
-    SPOOLGRAD_CHECK(follows_model, "it does not name its parameters, and the saved model has ",
-                    "them in another order; register the layers in the saved order");
+    bool fits_either_way = true;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      fits_either_way = fits_either_way && parameters[slots[i]].is_same_size(listed[i]);
+    }
+    SPOOLGRAD_CHECK(follows_model && !fits_either_way,
+                    "it does not name its parameters, and the saved model has them in another ",
+                    "order; register the layers in the saved order, or load the optimizer in a ",
+                    "Checkpoint of its own, which matches them by position");
     for (size_t i = 0; i < slots.size(); ++i) parameters[slots[i]] = listed[i];
   }
 
@@ -105,7 +112,27 @@ const Tensor* plain_numbers_at(const StateDict& saved, const std::string& key) {
   return nullptr;
 }
 
-StateDict from_python_scheduler(const StateDict& saved, const StateDict& own) {
+/// Python's load would overwrite the arguments, and ours are fixed.
+void check_same_schedule(const StateDict& saved, const optim::LRScheduler& scheduler) {
+  const auto arguments = scheduler.schedule_arguments();
+  for (const auto& argument : arguments) {
+    const Tensor* found = plain_numbers_at(saved, argument.key());
+    SPOOLGRAD_CHECK(found != nullptr && found->numel() == 1, "it has no '", argument.key(),
+                    "', so it comes from another kind of scheduler");
+    SPOOLGRAD_CHECK(found->to(kFloat32).item<float>() == static_cast<float>(*argument), "its ",
+                    argument.key(), " is ", found->item<double>(), ", not ", *argument,
+                    "; make the scheduler with the saved arguments");
+  }
+  const bool has_steps = std::ranges::any_of(saved, [](const auto& entry) {
+    return entry.key().starts_with("step_size") || entry.key().starts_with("milestones");
+  });
+  SPOOLGRAD_CHECK(!has_steps || arguments.is_empty() || arguments.contains("step_size"),
+                  "it lowers the rate in steps, so it comes from another kind of scheduler");
+}
+
+StateDict from_python_scheduler(const StateDict& saved, const StateDict& own,
+                                const optim::LRScheduler* scheduler) {
+  if (scheduler != nullptr) check_same_schedule(saved, *scheduler);
   StateDict state;
   for (const auto& entry : own) {
     const std::string key = entry.key() == "last_lr" ? "_last_lr" : entry.key();
@@ -118,8 +145,9 @@ StateDict from_python_scheduler(const StateDict& saved, const StateDict& own) {
     state.insert(entry.key(), converted_like(*found, *entry));
   }
   // Our StepLR is libtorch's, which lowers the rate one call later than Python's.
-  if (plain_numbers_at(saved, "step_size") != nullptr)
+  if (dynamic_cast<const optim::StepLR*>(scheduler) != nullptr) {
     state["last_epoch"] = state["last_epoch"].add(1);
+  }
   return state;
 }
 
@@ -130,9 +158,10 @@ SavedOrder order_in_checkpoint(const OrderedDict<std::string, StateDict>& parts,
   return CheckpointOrder(parts, file);
 }
 
-StateDict from_foreign_part(const StateDict& saved, const StateDict& own) {
+StateDict from_foreign_part(const StateDict& saved, const StateDict& own,
+                            const optim::LRScheduler* scheduler) {
   if (own.contains("last_epoch") && own.contains("last_lr")) {
-    return from_python_scheduler(without_list_of_one(saved), own);
+    return from_python_scheduler(without_list_of_one(saved), own, scheduler);
   }
   StateDict state;
   for (const auto& entry : saved) {

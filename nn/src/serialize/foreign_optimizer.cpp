@@ -112,10 +112,11 @@ void add_foreign_options(const InputArchive& saved, const optim::Optimizer& opti
     const std::string name = key.substr(0, key.find('.'));
     const bool is_off = entry->dtype() == kBool && !entry->any().item<bool>();
     const bool is_label = has_mark(key, kTextMark) || has_mark(key, kEmptyArchiveMark);
-    SPOOLGRAD_CHECK(known.contains(name) || is_off || is_label, "its group ", group,
-                    " has the option ", excerpt(name), ", which ", kind,
-                    " lacks. If that does not ",
-                    "change the steps, delete it from the group and save again");
+    SPOOLGRAD_CHECK(
+        known.contains(name) || is_off || is_label, "its group ", group, " has the option ",
+        excerpt(name), ", which ", kind,
+        " lacks. Load the model alone or, if the option is only a note, delete it from ",
+        "the group and save again");
   }
 }
 

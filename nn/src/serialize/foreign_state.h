@@ -2,6 +2,7 @@
 
 #include <spoolgrad/nn/module.h>
 #include <spoolgrad/nn/optim/fused_optimizer.h>
+#include <spoolgrad/nn/optim/schedulers.h>
 
 #include <functional>
 #include <string>
@@ -33,7 +34,8 @@ SavedOrder order_in_checkpoint(const OrderedDict<std::string, nn::StateDict>& pa
                                const nn::StateDict& file);
 
 /// The state of a module, a scheduler or a variable, whose present state is `own`.
-nn::StateDict from_foreign_part(const nn::StateDict& saved, const nn::StateDict& own);
+nn::StateDict from_foreign_part(const nn::StateDict& saved, const nn::StateDict& own,
+                                const optim::LRScheduler* scheduler);
 
 /// The content of a list of one item, in which Lightning keeps an optimizer or a scheduler.
 /// Anything else is returned as it is.

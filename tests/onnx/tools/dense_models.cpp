@@ -104,6 +104,14 @@ void add_size_arithmetic(Models& m) {
   add("last_step", [](const Tensor& x) { return x.select(1, x.size(1) - 1); });
   add("first_half", [](const Tensor& x) { return x.narrow(1, 0, (x.size(1) + 1) / 2); });
   add("at_most", [](const Tensor& x) { return x.narrow(1, 0, std::min<int64_t>(x.size(1), 8)); });
+  add("cropped", [](const Tensor& x) {
+    const Tensor recent = x.slice(1, -30);
+    return recent.sum(1) / recent.size(1);
+  });
+  add("to_a_multiple", [](const Tensor& x) {
+    return torch::constant_pad_nd(x, {0, 0, 0, (4 - x.size(1) % 4) % 4});
+  });
+  add("whole_blocks", [](const Tensor& x) { return x.slice(1, 0, x.size(1) / 3 * 3); });
   add("reshape", [](const Tensor& x) { return x.transpose(0, 1).reshape({x.size(1), -1}); });
   add("variance", [](const Tensor& x) { return (x - x.mean()) / x.flatten().std(); });
   add("pairs", [](const Tensor& x) {

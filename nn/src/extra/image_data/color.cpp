@@ -62,7 +62,7 @@ void check_colors(const Tensor& image) {
   if (image.dtype() == kUInt8) return;
   // Bicubic resizing overshoots a little.
   const auto low = image.min().item<double>(), high = image.max().item<double>();
-  SPOOLGRAD_REQUIRE(low >= -0.5 && high <= 1.5, kJitter, "the image has values from ", low, " to ",
+  SPOOLGRAD_REQUIRE(low >= -0.3 && high <= 1.3, kJitter, "the image has values from ", low, " to ",
                     high, ", not from 0 to 1; put ColorJitter before Normalize, and convert with ",
                     "ToTensor");
 }
@@ -97,6 +97,7 @@ Tensor color_jitter(const Tensor& image, double brightness, double contrast, dou
 
 Tensor to_floats(const Tensor& image) {
   check_pixel_type("ToTensor", image);
+  check_image("ToTensor", image);
   return image.dtype() == kUInt8 ? image.to(kFloat32).div_(kMaxByte) : image;
 }
 

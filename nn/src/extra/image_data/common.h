@@ -16,7 +16,8 @@ inline constexpr int64_t kMaxSide = INT32_MAX;
 inline void check_image(const char* transform, const Tensor& image) {
   SPOOLGRAD_REQUIRE(image.impl(transform).sizes.size() >= 2 && image.numel() > 0, transform,
                     "the image must be [..., H, W] and not empty, but it is ", image.sizes());
-  const bool has_channels_last = image.dim() >= 3 && image.size(-1) == 3 && image.size(-3) > 4;
+  const bool has_channels_last = image.dim() >= 3 && image.size(-1) <= 4 && image.size(-3) > 4 &&
+                                 (image.size(-1) == 3 || image.size(-2) > 4);
   SPOOLGRAD_REQUIRE(!has_channels_last, transform, "the image ", image.sizes(),
                     " has its channels last; move them before the height with movedim(-1, -3)");
 }

@@ -9,6 +9,7 @@
 #include <set>
 #include <string_view>
 
+#include "nn/src/data/batch_generators.h"
 #include "nn/src/extra/image_data/image_files.h"
 
 namespace spoolgrad::data::datasets {
@@ -30,9 +31,12 @@ bool has_word(const fs::path& folder, std::initializer_list<std::string_view> wo
   return std::ranges::any_of(
       words, [&](std::string_view word) { return name.find(str(" ", word, " ")) != name.npos; });
 }
-bool is_for_training(const fs::path& folder) { return has_word(folder, {"train", "training"}); }
+bool is_for_training(const fs::path& folder) {
+  return has_word(folder, {"train", "training", "trainset"});
+}
 bool is_held_out(const fs::path& folder) {
-  return has_word(folder, {"val", "valid", "validation", "test", "testing", "dev", "eval"});
+  return has_word(folder, {"val", "valid", "validation", "test", "testing", "dev", "eval", "valset",
+                           "testset", "holdout"});
 }
 
 /// Refuses a folder whose subfolders are the parts of a data set, or one wrapper around it.
@@ -44,8 +48,8 @@ void check_not_a_level_too_high(const fs::path& root, const std::vector<fs::path
   const bool has_held_out = std::ranges::any_of(folders, is_held_out);
   for (const fs::path& folder : folders) {
     // Among many classes, there may well be a train and a test tube.
-    const bool is_part =
-        has_held_out && is_for_training(folder) && (folders.size() <= 3 || holds_classes(folder));
+    const bool is_part = has_held_out && is_for_training(folder) &&
+                         (folders.size() <= 3 || !content_of(folder).folders.empty());
     const bool is_wrapper = folders.size() == 1 && holds_classes(folder);
     SPOOLGRAD_REQUIRE(!is_part && !is_wrapper, kName, "the subfolders of '", root.string(),
                       "' look like parts of a data set, not classes; open '", folder.string(),
@@ -145,6 +149,7 @@ ImageFolder::ImageFolder(const std::string& root, const ImageFolderOptions& opti
 Example<> ImageFolder::get(size_t index) {
   SPOOLGRAD_REQUIRE(index < paths().size(), kName, "index ", static_cast<int64_t>(index),
                     " is out of range for ", paths().size(), " examples");
+  detail::BatchGenerators::use();  // for a random transform of the program's own
   return {load_image(paths()[index], mode_), full({}, targets()[index], kInt64)};
 }
 

@@ -88,7 +88,7 @@ int channels_of(ImageMode mode, int stored) {
   switch (mode) {
     case ImageMode::kRgb:
       return 3;
-    case ImageMode::kGrey:
+    case ImageMode::kGray:
       return 1;
     case ImageMode::kRgba:
       return 4;

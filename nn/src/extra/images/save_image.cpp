@@ -77,6 +77,11 @@ Tensor to_bytes(const Tensor& image, bool normalize) {
   if (values.isnan().any().item<bool>()) {
     detail::warn(str(kOperation, ": the image holds NaN, which is drawn black"));
   }
+  if ((values > 32).any().item<bool>()) {
+    detail::warn(str(kOperation, ": floats go from 0 to 1, but these reach ",
+                     values.nan_to_num().max().item<double>(),
+                     ", which is drawn white; divide by 255, or pass normalize(true)"));
+  }
   return (values.nan_to_num().clamp(0, 1) * kWhite + 0.5).to(kUInt8);
 }
 

@@ -30,9 +30,26 @@ Contents::View* Contents::find(Block& block, const Tensor& tensor) {
   return first == last ? nullptr : &std::prev(last)->second;
 }
 
+/// After a write that no observer hears of, the content is unknown.
+void Contents::check_unseen_writes(Block& block, const Storage& storage) {
+  const char* write = nullptr;
+  if (block.is_new && storage.version() > block.seen_writes) write = "a write on another thread";
+  if ((block.is_filled_by_host || storage.is_borrowed()) && storage.device().is_cpu() &&
+      !block.last_kernel) {
+    const std::string_view bytes(reinterpret_cast<const char*>(storage.data()), storage.bytes());
+    if (!block.literal) block.literal = bytes;
+    if (block.literal != bytes) write = "a write through a pointer to a tensor in use";
+  }
+  if (write == nullptr) return;
+  block.last_kernel = Call{"unknown", write};
+  block.seen_writes = storage.version();
+  ++block.version;
+}
+
 CallId Contents::read(const Tensor& tensor) {
   if (!tensor.defined()) return kUndefinedTensor;
   Block& block = block_of(tensor);
+  check_unseen_writes(block, *tensor.impl().storage);
   if (View* view = find(block, tensor)) return current_value(block, *view);
   const CallId value = add(origin_of(block, tensor), tensor);
   block.views.emplace(layout_of(tensor),
@@ -45,8 +62,8 @@ CallId Contents::current_value(const Block& block, View& view) {
   for (View* each = &view; each && each->version != block.version; each = each->base) {
     stale.push_back(each);
   }
-  for (auto each = stale.rbegin(); each != stale.rend(); ++each) {
-    View& updated = **each;
+  for (; !stale.empty(); stale.pop_back()) {
+    View& updated = *stale.back();
     Call unknown = block.last_kernel.value_or(Call{"unknown", "as_strided"});
     unknown.dtype = calls_[updated.value].dtype;
     unknown.sizes = calls_[updated.value].sizes;

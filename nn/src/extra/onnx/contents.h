@@ -25,6 +25,7 @@ class Contents {
 
   void note_birth(const Storage& storage) { blocks_[&storage].is_new = true; }
   void note_death(const Storage& storage) { blocks_.erase(&storage); }
+  void note_write(const Storage& storage) { ++blocks_[&storage].seen_writes; }
   /// A kernel writes to `storage`. If its operation is known, write() will tell of the result.
   void note_kernel(const Storage& storage, const Call& unknown, bool is_known);
   /// Whether the host may touch `storage`, which is so only to fill a new one.
@@ -46,7 +47,9 @@ class Contents {
   using Layout = std::tuple<ScalarType, int64_t, std::vector<int64_t>, std::vector<int64_t>>;
   struct Block {
     bool is_new = false, is_filled_by_host = false;
-    uint64_t version = 0;
+    uint64_t version = 0, seen_writes = 0;
+    /// Its bytes when it was first read, if the host has filled it.
+    std::optional<std::string> literal;
     /// What the last kernel that wrote here was part of.
     std::optional<Call> last_kernel;
     std::multimap<Layout, View> views;
@@ -55,6 +58,7 @@ class Contents {
   static Layout layout_of(const Tensor& tensor);
   static View* find(Block& block, const Tensor& tensor);
   Block& block_of(const Tensor& tensor) { return blocks_[tensor.impl().storage.get()]; }
+  static void check_unseen_writes(Block& block, const Storage& storage);
   CallId current_value(const Block& block, View& view);
   CallId take_again(const View& view, CallId base, ScalarType dtype);
   Call origin_of(const Block& block, const Tensor& tensor) const;

@@ -30,13 +30,13 @@ WeightNames names_in(const nn::Module& module) {
   return names;
 }
 
-DimNames dynamic_dims_of(const std::vector<Tensor>& examples, const OnnxOptions& options) {
+DimNames dynamic_dims_of(const OnnxForward& forward, const std::vector<Tensor>& examples,
+                         const OnnxOptions& options) {
   DimNames dims = options.dynamic_dims().value_or(DimNames());
   SPOOLGRAD_REQUIRE(dims.empty() || dims.size() == examples.size(), kExport, "dynamic_dims has ",
                     dims.size(), " lists of names, but there are ", examples.size(),
                     " inputs; give {} for one that is fixed");
   dims.resize(examples.size());
-  std::optional<int64_t> batch;
   for (size_t i = 0; i < examples.size(); ++i) {
     const Tensor& example = examples[i];
     SPOOLGRAD_REQUIRE(example.defined(), kExport, "example ", i,
@@ -44,11 +44,8 @@ DimNames dynamic_dims_of(const std::vector<Tensor>& examples, const OnnxOptions&
     SPOOLGRAD_REQUIRE(std::ssize(dims[i]) <= example.dim(), kExport, "dynamic_dims has ",
                       dims[i].size(), " names for example ", i, ", which is ", example.sizes());
     dims[i].resize(example.dim());
-    if (options.dynamic_dims() || example.dim() == 0) continue;
-    if (!batch) batch = example.size(0);
-    if (example.size(0) == batch) dims[i][0] = "batch";
   }
-  return dims;
+  return options.dynamic_dims() ? dims : default_dims(forward, examples);
 }
 
 /// `role` is "input" or "output".
@@ -158,7 +155,7 @@ void detail::export_onnx(const OnnxForward& forward, const nn::Module* module,
   using namespace onnx;
   const NoGradGuard no_grad;
   if (module != nullptr) check_evaluating(*module);
-  const DimNames dims = dynamic_dims_of(examples, options);
+  const DimNames dims = dynamic_dims_of(forward, examples, options);
   Lowered lowered;
   Graph& graph = lowered.graph;
   const auto input_names = take_names(graph, "input", options.input_names(), examples.size());

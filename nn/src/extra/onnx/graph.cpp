@@ -65,7 +65,7 @@ Value Graph::list(IntArrayRef numbers) {
 Value Graph::cast(const Value& value, ScalarType dtype) {
   if (value.graph != nullptr && value.dtype == dtype) return value;
   if (value.number) return scalar(*value.number, dtype);
-  const Value source = uncast(value);
+  Value source = uncast(value);
   if (source.dtype == dtype) return source;
   Value result = node("Cast", {source}, {{"to", dtype_number(dtype)}}, dtype);
   const bool same_kind = isFloatingType(source.dtype) == isFloatingType(dtype);
@@ -90,9 +90,10 @@ void Graph::prune() {
   std::set<std::string> needed;
   for (const Port& output : outputs) needed.insert(output.value.name);
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
-  for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
-    if (std::ranges::any_of(each->outputs, is_needed))
-      needed.insert(each->inputs.begin(), each->inputs.end());
+  for (size_t i = nodes.size(); i-- > 0;) {
+    if (std::ranges::any_of(nodes[i].outputs, is_needed)) {
+      needed.insert(nodes[i].inputs.begin(), nodes[i].inputs.end());
+    }
   }
   std::erase_if(nodes,
                 [&](const Node& each) { return std::ranges::none_of(each.outputs, is_needed); });

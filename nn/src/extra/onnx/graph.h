@@ -59,7 +59,7 @@ struct Port {
 class Graph {
  public:
   /// Adds a node, unless it has one that is the same. There is an output for each dtype.
-  Values add(const std::string& type, const Values& inputs,
+  Values add(const std::string& type, const Values& given,
              const std::vector<NodeAttribute>& attributes, const std::vector<ScalarType>& dtypes);
 
   /// `name` is made unique.

@@ -127,15 +127,15 @@ class Merger {
         !std::ranges::all_of(std::array{"formula", "position", "result"}, same_attribute)) {
       fail_in(kExport, "forward does other things at ", lowered_.labels[trace], " than at ",
               lowered_.labels[0], ": ", described(other), " in place of ", described(first),
-              ". A file cannot repeat a C++ loop or branch on a size, or state that is kept "
-              "between calls; "
-              "use tensor operations, or fix the dimension with dynamic_dims");
+              ". A file cannot repeat a C++ loop or branch on a size, in forward or inside an "
+              "operation, or state that is kept between calls; use tensor operations, or fix the "
+              "dimension with dynamic_dims");
     }
     SPOOLGRAD_REQUIRE(
         !first.constant.defined() || is_same_constant(first, other), kExport, described(first),
         " is another at ", lowered_.labels[trace], " than at ", lowered_.labels[0],
         "; pass a tensor that changes between calls as an input, and make one that depends "
-        "on a size with operations such as arange");
+        "on a size with operations such as arange or full");
   }
 
   static std::string described(const Call& call) {

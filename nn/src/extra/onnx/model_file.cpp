@@ -12,7 +12,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-constexpr int64_t kIrVersion = 8, kOpset = 18;
+constexpr int64_t kOurIrVersion = 8, kOurOpset = 18;
 constexpr uint64_t kMaxFileBytes = INT32_MAX;  // protobuf's own limit
 
 struct ModelField {
@@ -146,9 +146,9 @@ void write_model(const Graph& graph, const std::string& path) {
 
   std::string start;
   pbf_writer model(start);
-  model.add_int64(ModelField::kIrVersion, kIrVersion);
+  model.add_int64(ModelField::kIrVersion, kOurIrVersion);
   model.add_string(ModelField::kProducer, "spoolgrad");
-  pbf_writer(model, ModelField::kOpset).add_int64(ModelField::kVersionOfOpset, kOpset);
+  pbf_writer(model, ModelField::kOpset).add_int64(ModelField::kVersionOfOpset, kOurOpset);
   start += field_start(ModelField::kGraph, length);
   SPOOLGRAD_REQUIRE(start.size() + length <= kMaxFileBytes, kExport, "the model takes ", length,
                     " bytes, but one ONNX file holds 2 GiB at most; export it in parts");

@@ -18,9 +18,10 @@ std::vector<Scalar> scalars_of(const Operation& op, const char* attribute) {
 /// "8 at batch = 2 and 12 at batch = 3"
 std::string some_values(const Operation& op, const std::vector<Scalar>& values) {
   std::string text;
-  for (size_t i = 0, shown = 0; i < values.size() && shown < 4; ++i) {
-    if (i > 0 && values[i].equal(values[i - 1].toDouble())) continue;
-    text += str(shown++ > 0 ? "; " : "", values[i], " at ", op.lowered->labels[i]);
+  // The last traces have the largest sizes.
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i >= 3 && i + 2 < values.size()) continue;
+    text += str(i > 0 ? "; " : "", values[i], " at ", op.lowered->labels[i]);
   }
   return text;
 }

@@ -55,8 +55,8 @@ struct Operation {
   Value ints(IntArrayRef numbers) const { return graph().list(numbers); }
   /// 0, 1, ..., count - 1, along a dimension that has `trailing` more after it.
   Value range(const Size& count, int64_t trailing = 0) const;
-  /// `value`, which has the shape `from`, in the result's shape.
-  Value reshaped(const Value& value, const Shape& from) const;
+  /// `given`, which has the shape `from`, in the result's shape.
+  Value reshaped(const Value& given, const Shape& from) const;
 
   Lowered* lowered;
   /// One for each trace.

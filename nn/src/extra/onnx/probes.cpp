@@ -2,17 +2,49 @@
 
 #include <spoolgrad/ops/creation.h>
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace spoolgrad::detail::onnx {
 namespace {
 
-/// Sizes grow until they pass the first, or until a call has made as many elements as the second.
-constexpr int64_t kLargeSize = 1024;
-constexpr double kHeavyWork = 1 << 22;
+/// Sizes grow until they pass this, or a call would make too many elements.
+constexpr int64_t kLargeSize = 4096;
+/// Too many is 64 times as many as for the examples, within these bounds.
+constexpr double kLeastBudget = 1 << 24, kMostBudget = 1 << 28;
 
 /// The size of each dynamic dimension.
 using Point = std::map<std::string, int64_t>;
+
+using Bounds = std::set<std::pair<double, int64_t>>;
+
+/// The slices of a trace that ask for more than there is, as their bounds and those sizes.
+Bounds unreached_bounds(const Trace& trace) {
+  Bounds found;
+  for (const Call& call : trace.calls) {
+    if (call.kind != "slice") continue;
+    const auto number = [&](const char* name) {
+      return std::get<Scalar>(call.attributes.values.at(name));
+    };
+    const int64_t size = trace.calls[call.inputs[0]].sizes[number("dim").toLong()];
+    for (const char* name : {"start", "end"}) {
+      const double bound = std::abs(number(name).toDouble());
+      if (size > 0 && bound > static_cast<double>(size)) found.emplace(bound, size);
+    }
+  }
+  return found;
+}
+
+/// By how much a trace must still grow until a slice such as [:2048] cuts something off. A slice
+/// that is the same at another size is of a fixed dimension.
+std::set<double> factors_to_clamp(const Trace& large, const Bounds& elsewhere) {
+  std::set<double> factors;
+  for (const auto& [bound, size] : unreached_bounds(large)) {
+    if (!elsewhere.contains({bound, size})) factors.insert(bound / static_cast<double>(size));
+  }
+  return factors;
+}
 
 class Prober {
  public:
@@ -54,6 +86,13 @@ class Prober {
     return std::move(probes_);
   }
 
+  /// Whether forward takes another size of `name` while the others stay. 1 might only broadcast.
+  bool varies_alone(const std::string& name) {
+    Point point;
+    for (const auto& each : given_) point[each.first] = each.first == name ? 3 : 2;
+    return try_to_add(point);
+  }
+
  private:
   /// Returns the other sizes that forward took.
   std::vector<int64_t> vary(const std::string& name, int64_t given) {
@@ -62,27 +101,56 @@ class Prober {
     Point point = given_;
     const auto takes = [&](int64_t size) {
       point[name] = size;
-      if (!tried.insert(size).second || !try_to_add(point)) return false;
-      taken.push_back(size);
-      return true;
+      if (tried.insert(size).second && try_to_add(point)) taken.push_back(size);
+      return std::ranges::count(taken, size) > 0;
     };
-    for (const int64_t size :
-         std::initializer_list<int64_t>{2, 3, 5, given / 2, given - 1, given + 1, 1})
-      takes(size);
+    // Irregular sizes tell apart the ways to round.
+    const int64_t small[] = {2, 3, 5, given / 2, given - 1, given + 1, given + 6, given * 3 / 2 + 3,
+                             1};
+    for (const int64_t size : small) takes(size);
     // Multiples suit a model that halves its input again and again.
     for (const int64_t size : {2 * given, 3 * given}) {
       if (taken.size() < 3) takes(size);
     }
-    // A limit in the program shows only beyond it.
-    double work = probes_.traces[0].work;
-    for (int64_t size = 4 * std::max<int64_t>(given, 2);
-         size < 4 * kLargeSize && work < kHeavyWork && takes(size); size *= 4) {
-      work = probes_.traces.back().work;
-    }
+    if (!taken.empty()) grow(given, takes);
     SPOOLGRAD_REQUIRE(
         taken.size() >= 2, kExport, "forward does not take other sizes of '", name, "' than ",
         given, "; say with dynamic_dims which dimensions may vary, or {} for none. ", last_error_);
     return taken;
+  }
+
+  /// A limit in the program shows only beyond it, so this goes as far as it can afford to.
+  void grow(int64_t given, const std::function<bool(int64_t)>& takes) {
+    const double budget = std::clamp(64 * probes_.traces[0].work, kLeastBudget, kMostBudget);
+    int64_t size = given;
+    size_t largest = 0;
+    const auto elsewhere = unreached_bounds(probes_.traces.back());
+    const auto grows_to = [&](int64_t next) {
+      const size_t count = probes_.traces.size();
+      if (!takes(next)) return false;
+      size = next;
+      if (probes_.traces.size() > count) largest = count;
+      return true;
+    };
+    const auto work_at = [&](double next) {
+      return probes_.traces[largest].work * next / static_cast<double>(size);
+    };
+    while (size <= kLargeSize && work_at(4.0 * static_cast<double>(size)) <= budget) {
+      int64_t refused = 4 * size;
+      if (grows_to(refused)) continue;
+      // Up to the most that forward takes, such as the rows of a table of positions.
+      while (refused - size > 1) {
+        const int64_t middle = (size + refused) / 2;
+        if (!grows_to(middle)) refused = middle;
+      }
+      return;
+    }
+    for (const double factor : factors_to_clamp(probes_.traces[largest], elsewhere)) {
+      const double next = factor * static_cast<double>(size);
+      if (work_at(next) > kMostBudget || next > kMostBudget) return;
+      const auto beyond = static_cast<int64_t>(next) + 1;
+      for (const int64_t each : {beyond, beyond + beyond / 8 + 1}) takes(each);
+    }
   }
 
   /// A size that forward itself refuses is none that the file must serve.
@@ -135,6 +203,30 @@ class Prober {
 };
 
 }  // namespace
+
+DimNames default_dims(const OnnxForward& forward, const std::vector<Tensor>& examples) {
+  DimNames dims;
+  std::vector<size_t> batched;
+  for (size_t i = 0; i < examples.size(); ++i) {
+    dims.emplace_back(examples[i].dim());
+    if (dims[i].empty() ||
+        (!batched.empty() && examples[i].size(0) != examples[batched[0]].size(0)))
+      continue;
+    dims[i][0] = "batch";
+    batched.push_back(i);
+  }
+  // Sizes can be equal by chance, and no runtime checks that equal names get equal sizes.
+  for (size_t k = batched.size(), sharing = k; k-- > 0 && sharing > 1;) {
+    std::string& name = dims[batched[k]][0];
+    name = str("batch_", batched[k]);
+    if (Prober(forward, examples, dims, {}).varies_alone(name)) {
+      --sharing;
+    } else {
+      name = "batch";
+    }
+  }
+  return dims;
+}
 
 Probes trace_at_many_sizes(const OnnxForward& forward, const std::vector<Tensor>& examples,
                            const DimNames& dims, const WeightNames& names) {

@@ -14,6 +14,9 @@ struct Probes {
   std::vector<std::string> labels;
 };
 
+/// The first dimensions that are as large as the first input's. They share a name if they must.
+DimNames default_dims(const OnnxForward& forward, const std::vector<Tensor>& examples);
+
 /// Traces `forward` on the examples, and at other sizes of each dynamic dimension.
 Probes trace_at_many_sizes(const OnnxForward& forward, const std::vector<Tensor>& examples,
                            const DimNames& dims, const WeightNames& names);

@@ -119,9 +119,9 @@ std::optional<Value> SizeFormulas::as_quotient(const Numbers& wanted, const Term
   return fits.size() == 1 ? std::optional(fits[0]) : std::nullopt;
 }
 
-/// c * term ^ p, as in 1 / sqrt(n); or the same of term - 1.
+/// c * term ^ p, as in 1 / sqrt(n); or the same of term - 1 or term + 1.
 std::optional<Value> SizeFormulas::as_power(const Numbers& wanted, const Term& term) {
-  for (const double shift : {0, 1}) {
+  for (const double shift : {0, 1, -1}) {
     for (const double power : {1.0, -1.0, 0.5, -0.5}) {
       const Numbers powers = std::pow(term.values - shift, power);
       const size_t high = place_of_largest(term.values);
@@ -137,6 +137,35 @@ std::optional<Value> SizeFormulas::as_power(const Numbers& wanted, const Term& t
     }
   }
   return {};
+}
+
+/// What a dimension has beyond a multiple of k, or lacks to the next; or that multiple. There are
+/// few such values, so only one dimension may fit, apart from those that differ by a constant.
+std::optional<Value> SizeFormulas::as_remainder(const Numbers& wanted) const {
+  std::optional<Value> found;
+  const Term* found_in = nullptr;
+  int64_t found_divisor = 0;
+  for (const Term& dim : dims_) {
+    for (int64_t divisor = 2; divisor <= kLargestDivisor; ++divisor) {
+      for (const int64_t sign : {1, -1}) {
+        const auto k = static_cast<double>(divisor), s = static_cast<double>(sign);
+        Numbers rest = dim.values * s;
+        for (double& each : rest) each -= k * std::floor(each / k);
+        const bool is_multiple = all_equal(dim.values - rest * s, wanted);
+        if (!is_multiple && !all_equal(rest, wanted)) continue;
+        if (found) {
+          if (divisor != found_divisor || count_distinct(dim.values - found_in->values) > 1)
+            return {};
+          continue;
+        }
+        const Value remainder = dim.make() * sign % divisor;
+        found = is_multiple ? dim.make() - remainder * sign : remainder;
+        found_in = &dim;
+        found_divisor = divisor;
+      }
+    }
+  }
+  return found;
 }
 
 std::optional<Value> SizeFormulas::find(const std::vector<Scalar>& values, ScalarType dtype) {
@@ -166,7 +195,8 @@ std::optional<Value> SizeFormulas::find(const std::vector<Scalar>& values, Scala
       }
     }
   }
-  return {};
+  const std::optional<Value> remainder = as_remainder(wanted);
+  return remainder ? std::optional(remainder->to(dtype)) : std::nullopt;
 }
 
 }  // namespace spoolgrad::detail::onnx

@@ -40,6 +40,7 @@ class SizeFormulas {
   static std::optional<Value> as_limited(const Numbers& wanted, const Term& term);
   static std::optional<Value> as_quotient(const Numbers& wanted, const Term& term);
   static std::optional<Value> as_power(const Numbers& wanted, const Term& term);
+  std::optional<Value> as_remainder(const Numbers& wanted) const;
 
   Graph& graph_;
   /// The dimensions that vary, each once.

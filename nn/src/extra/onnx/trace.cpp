@@ -91,6 +91,7 @@ class Tracer final : public Observer {
   void on_death(const Storage& storage) noexcept override { contents_.note_death(storage); }
 
   void on_write(const Tensor& destination) override {
+    contents_.note_write(*destination.impl().storage);
     if (!contents_.is_old(*destination.impl().storage)) return;
     refuse(str(with_path("forward", current_module_path()), " writes to a tensor ",
                destination.sizes(),
@@ -109,7 +110,9 @@ class Tracer final : public Observer {
 
   // It must not throw.
   void on_flag_use(const std::shared_ptr<bool>& is_training) override {
-    if (*is_training && problem_.empty()) problem_ = training_mode_problem(current_module_path());
+    if (!*is_training || !problem_.empty()) return;
+    problem_ = training_mode_problem(current_module_path()) +
+               ", which reaches only the modules that were given to register_module";
   }
 
   [[noreturn]] void refuse(std::string problem) {

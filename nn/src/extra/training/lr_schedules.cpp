@@ -66,6 +66,12 @@ LinearLR::LinearLR(Optimizer& optimizer, double start_factor, double end_factor,
   start_at("LinearLR", scaled(get_current_lrs(), start_factor));
 }
 
+OrderedDict<std::string, double> LinearLR::schedule_arguments() const {
+  return {{"start_factor", start_factor_},
+          {"end_factor", end_factor_},
+          {"total_iters", static_cast<double>(total_iters_)}};
+}
+
 void LinearLR::start() { start_at("LinearLR", scaled(base_lrs(), start_factor_)); }
 
 // As in Python, a rate follows from the one before, so that other changes to it persist.
@@ -81,6 +87,10 @@ std::vector<double> LinearLR::get_lrs() {
 ExponentialLR::ExponentialLR(Optimizer& optimizer, double gamma)
     : LRScheduler(optimizer), gamma_(gamma) {
   detail::check_not_negative("ExponentialLR", "gamma", gamma);
+}
+
+OrderedDict<std::string, double> ExponentialLR::schedule_arguments() const {
+  return {{"gamma", gamma_}};
 }
 
 std::vector<double> ExponentialLR::get_lrs() { return scaled(get_current_lrs(), gamma_); }

@@ -18,6 +18,7 @@ class LinearLR : public LRScheduler {
  public:
   LinearLR(Optimizer& optimizer, double start_factor = 1.0 / 3, double end_factor = 1,
            int64_t total_iters = 5);
+  OrderedDict<std::string, double> schedule_arguments() const override;
 
  private:
   std::vector<double> get_lrs() override;
@@ -32,6 +33,7 @@ class LinearLR : public LRScheduler {
 class ExponentialLR : public LRScheduler {
  public:
   ExponentialLR(Optimizer& optimizer, double gamma);
+  OrderedDict<std::string, double> schedule_arguments() const override;
 
  private:
   std::vector<double> get_lrs() override;

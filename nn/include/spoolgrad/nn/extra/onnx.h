@@ -38,11 +38,46 @@ using OnnxForward = std::function<std::vector<Tensor>(std::vector<Tensor>)>;
 
 /// `module` may be null.
 void export_onnx(const OnnxForward& forward, const nn::Module* module,
-                 const std::vector<Tensor>& inputs, const std::string& path,
+                 const std::vector<Tensor>& examples, const std::string& path,
                  const OnnxOptions& options);
 [[noreturn]] void fail_onnx_arguments(size_t count);
 
 inline constexpr size_t kMaxOnnxArguments = 8;
+
+/// Unlike tensors_in, it passes over no type, since an output would be lost.
+template <class Value>
+void append_outputs(std::vector<Tensor>& outputs, const Value& value) {
+  if constexpr (std::is_base_of_v<Tensor, Value>) {
+    if (value.defined()) outputs.push_back(value);
+  } else if constexpr (kIsTuple<Value>) {
+    std::apply([&](const auto&... each) { (append_outputs(outputs, each), ...); }, value);
+  } else if constexpr (kIsOptional<Value>) {
+    if (value.has_value()) append_outputs(outputs, *value);
+  } else if constexpr (requires { value.begin(); }) {
+    for (const auto& each : value) append_outputs(outputs, each);
+  } else {
+    static_assert(sizeof(Value) == 0,
+                  "export_onnx: forward must return tensors, or tuples or vectors of them; call it "
+                  "from a lambda that picks those out");
+  }
+}
+
+template <class Value>
+std::vector<Tensor> outputs_in(const Value& value) {
+  std::vector<Tensor> outputs;
+  append_outputs(outputs, value);
+  return outputs;
+}
+
+/// Braces keep a generic lambda from being compiled for a list, and nine fit no pair or struct.
+template <class Function>
+concept TakesList = requires(Function& function, Tensor x) {
+  function({x, x, x, x, x, x, x, x, x});
+};
+template <class Module>
+concept ForwardTakesList = requires(Module& module, Tensor x) {
+  module.forward({x, x, x, x, x, x, x, x, x});
+};
 
 /// Calls `function` with the tensors as its arguments.
 template <class Function, size_t... kEach>
@@ -50,7 +85,7 @@ std::vector<Tensor> call_with_each(Function& function, std::vector<Tensor>& tens
                                    std::index_sequence<kEach...> /*so_far*/ = {}) {
   constexpr size_t kCount = sizeof...(kEach);
   if constexpr (requires { function(tensors[kEach]...); }) {
-    if (tensors.size() == kCount) return tensors_in(function(tensors[kEach]...));
+    if (tensors.size() == kCount) return outputs_in(function(tensors[kEach]...));
   }
   if constexpr (kCount < kMaxOnnxArguments) {
     return call_with_each(function, tensors, std::make_index_sequence<kCount + 1>());
@@ -63,7 +98,7 @@ template <bool kTakesList, class Function>
 OnnxForward as_onnx_forward(Function& function) {
   return [&](std::vector<Tensor> tensors) {
     if constexpr (kTakesList) {
-      return tensors_in(function(tensors));
+      return outputs_in(function(tensors));
     } else {
       return call_with_each(function, tensors);
     }
@@ -85,16 +120,14 @@ void export_onnx(Forward&& forward, const std::vector<Tensor>& examples, const s
     const auto call = [&](auto&... inputs) -> decltype(forward.forward(inputs...)) {
       return forward.run_forward(std::tie(inputs...), [&] { return forward.forward(inputs...); });
     };
-    constexpr bool kTakesList = requires { forward.forward({examples[0], examples[1]}); };
-    detail::export_onnx(detail::as_onnx_forward<kTakesList>(call), &forward, examples, path,
-                        options);
+    detail::export_onnx(detail::as_onnx_forward<detail::ForwardTakesList<Forward>>(call), &forward,
+                        examples, path, options);
   } else if constexpr (requires { static_cast<const nn::Module&>(*forward); }) {
     SPOOLGRAD_REQUIRE(forward, "export_onnx", "there is no model: the holder or pointer is empty");
     no_adl::export_onnx(*forward, examples, path, options);
   } else {
-    constexpr bool kTakesList = requires { forward({examples[0], examples[1]}); };
-    detail::export_onnx(detail::as_onnx_forward<kTakesList>(forward), nullptr, examples, path,
-                        options);
+    detail::export_onnx(detail::as_onnx_forward<detail::TakesList<Forward>>(forward), nullptr,
+                        examples, path, options);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <spoolgrad/nn/io/archive.h>
 #include <spoolgrad/nn/module_holder.h>
 #include <spoolgrad/nn/optim/fused_optimizer.h>
+#include <spoolgrad/nn/optim/schedulers.h>
 
 #include <concepts>
 #include <cstdint>
@@ -66,6 +67,14 @@ class Checkpoint {
   Checkpoint& add(std::string name, const nn::ModuleHolder<M>& module) {
     return add(std::move(name), module.ptr());
   }
+  /// Adds a module whose keys have another prefix in the file, as after Python's DataParallel.
+  Checkpoint& add(std::string name, nn::Module& module, const LoadOptions& options);
+  template <class Pointer>
+  requires std::derived_from<std::remove_cvref_t<decltype(*std::declval<Pointer&>())>, nn::Module>
+      Checkpoint& add(std::string name, Pointer& module, const LoadOptions& options) {
+    SPOOLGRAD_REQUIRE(module, "Checkpoint", "the module '", name, "' is null");
+    return add(std::move(name), *module, options);
+  }
 
   /// Adds an optimizer of any kind, a sampler, or whatever has save() and load() for archives.
   Checkpoint& add(std::string name, optim::Optimizer& optimizer);
@@ -118,6 +127,7 @@ class Checkpoint {
     std::function<nn::StateDict()> get;
     std::function<void(const nn::StateDict&)> set;
     const optim::FusedOptimizer* optimizer = nullptr;
+    const optim::LRScheduler* scheduler = nullptr;
     /// For batches and loaders: the flag that `set` turns on, which a rollback must restore.
     bool* resume_flag = nullptr;
     /// Whether it takes the plain values of a file from PyTorch or libtorch as they are.
@@ -131,6 +141,8 @@ class Checkpoint {
     if constexpr (std::is_convertible_v<Pointer, const optim::FusedOptimizer*>) {
       part.optimizer = object;
     }
+    if constexpr (std::is_convertible_v<Pointer, const optim::LRScheduler*>)
+      part.scheduler = object;
     if constexpr (requires { object->resume_flag(); }) part.resume_flag = &object->resume_flag();
     return add_part(std::move(name), std::move(part));
   }

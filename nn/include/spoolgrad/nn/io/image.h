@@ -12,7 +12,7 @@ namespace spoolgrad {
 /// The channels that load_image returns. Where alpha is dropped, the image is laid over white.
 enum class ImageMode {
   kRgb,
-  kGrey,
+  kGray,
   kRgba,
   /// What the file has: grey, grey and alpha, RGB or RGBA. Palettes and CMYK give RGB or RGBA.
   kUnchanged,
@@ -39,6 +39,9 @@ Tensor load_image(const std::string& path, ImageMode mode = ImageMode::kRgb);
 
 /// The same for a file's bytes in memory, which are not needed afterwards.
 Tensor load_image(const void* bytes, size_t count, ImageMode mode = ImageMode::kRgb);
+/// OpenCV's flag would pass for a count of bytes. Give an ImageMode.
+template <size_t kLength>
+Tensor load_image(const char (&path)[kLength], int flag) = delete;
 
 /// Writes an image [H, W] or [C, H, W], or a batch [N, C, H, W] as a grid, to a .png, .jpg or .jpeg
 /// file. C is 1 for grey or 3 for RGB, plus 1 for alpha, which in a JPEG is laid over white. Values

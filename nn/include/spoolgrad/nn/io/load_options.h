@@ -12,8 +12,8 @@ namespace spoolgrad {
 struct LoadOptions {
   /// Whether a key that is missing, unexpected or misshapen is an error, or is skipped.
   SPOOLGRAD_ARG(bool, strict) = true;
-  /// Taken off the keys that start with it, such as "module.". A key that lacks it is loaded if the
-  /// module has it; if not, it belongs to another part of the file and is no error.
+  /// Taken off the keys that start with it, such as "module."; there must be one. A key that lacks
+  /// it is loaded if the module still needs it; if not, it belongs to another part of the file.
   SPOOLGRAD_ARG(std::string, strip_prefix);
   /// Then put before the keys, where that gives one of the module's.
   SPOOLGRAD_ARG(std::string, add_prefix);

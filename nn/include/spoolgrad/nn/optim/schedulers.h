@@ -27,6 +27,8 @@ class LRScheduler {
   virtual OrderedDict<std::string, Tensor> state_dict() const;
   /// Returns there, and sets the rates. If anything does not fit, it throws and changes nothing.
   virtual void load_state_dict(const OrderedDict<std::string, Tensor>& saved);
+  /// The constructor's numbers under Python's names, which a state from Python must have too.
+  virtual OrderedDict<std::string, double> schedule_arguments() const { return {}; }
 
  protected:
   /// The rates that step() is to set, one for each group.
@@ -58,6 +60,7 @@ class LRScheduler {
 class StepLR : public LRScheduler {
  public:
   StepLR(Optimizer& optimizer, unsigned step_size, double gamma = 0.1);
+  OrderedDict<std::string, double> schedule_arguments() const override;
 
  private:
   std::vector<double> get_lrs() override;
@@ -70,6 +73,7 @@ class StepLR : public LRScheduler {
 class CosineAnnealingLR : public LRScheduler {
  public:
   CosineAnnealingLR(Optimizer& optimizer, int64_t T_max, double eta_min = 0);
+  OrderedDict<std::string, double> schedule_arguments() const override;
 
  private:
   std::vector<double> get_lrs() override;

@@ -172,8 +172,8 @@ Value lower_adaptive_pooling(const Operation& op) {
   return x;
 }
 
-Value resized(const Operation& op, std::vector<NodeAttribute> attributes) {
-  return node("Resize", {op.wide(), Value(), Value(), op.list(op.shape)}, std::move(attributes));
+Value resized(const Operation& op, const std::vector<NodeAttribute>& attributes) {
+  return node("Resize", {op.wide(), Value(), Value(), op.list(op.shape)}, attributes);
 }
 
 Value lower_resize(const Operation& op) {
