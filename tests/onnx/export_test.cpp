@@ -177,6 +177,9 @@ TEST_F(Export, LeavesTheExamplesAlone) {
   export_of([](const Tensor& x) { return x.mul_(2); }, example);
   EXPECT_SAME_BITS(example, ones({2, 3}));
   EXPECT_THAT(operators(), Contains("Mul"));
+  export_of([](const Tensor& x) { return x.t_(); }, example);
+  EXPECT_SAME_BITS(example, ones({2, 3}));
+  EXPECT_THAT(operators(), Contains("Transpose"));
 }
 
 }  // namespace

@@ -67,6 +67,7 @@ void copy_to_same_layout(const Tensor& to, const Tensor& from) {
 }
 
 Tensor& become_view(const char* operation, Tensor& tensor, const Tensor& view) {
+  notify(&Observer::on_write, tensor);
   if (view.requires_grad()) {
     check_not_leaf(operation, tensor.impl(), "a leaf");
     adopt_elements(tensor.impl(), view.impl());

@@ -118,7 +118,7 @@ void add_size_arithmetic(Models& m) {
     const Tensor rows = F::normalize(x.sum(1) + 0.1);
     return rows.mm(rows.t()) - torch::eye(x.size(0));
   });
-  m.add("passes_through", {sample({kN, 3}), sample({kN, 2})},
+  m.add("passes_through", {sample({kN, 3}), sample({7, 2})},
         body<2>([](const Tensor& x, const Tensor& /*unused*/) { return std::tuple(x, x); }));
 }
 
