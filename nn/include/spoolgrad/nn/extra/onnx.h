@@ -75,8 +75,8 @@ concept TakesList = requires(Function& function, Tensor x) {
   function({x, x, x, x, x, x, x, x, x});
 };
 template <class Module>
-concept ForwardTakesList = requires(Module& module, Tensor x) {
-  module.forward({x, x, x, x, x, x, x, x, x});
+concept ForwardTakesList = requires(Module& model, Tensor x) {
+  model.forward({x, x, x, x, x, x, x, x, x});
 };
 
 /// Calls `function` with the tensors as its arguments.
