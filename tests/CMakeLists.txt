@@ -35,7 +35,9 @@ function(spoolgrad_add_tests folder)
     # The sanitizer presets keep their -Og, which compiles far sooner with their checks.
     target_compile_options(${folder}_tests PRIVATE "$<$<NOT:$<CONFIG:Asan,Tsan>>:-O1>")
   else()
-    target_compile_options(${folder}_tests PRIVATE -O0)
+    # Unoptimised, these checks of each pointer take a third of the time. The library keeps them.
+    target_compile_options(${folder}_tests PRIVATE
+      -O0 "$<$<CONFIG:Asan>:-fno-sanitize=null,alignment,vptr,pointer-overflow>")
   endif()
   spoolgrad_register_tests(${folder}_tests)
 endfunction()
