@@ -56,4 +56,7 @@ std::string excerpt(std::string_view text);
 /// Whether `text` is valid UTF-8, as JSON and protobuf need their strings to be.
 bool is_utf8(std::string_view text);
 
+/// `text` with its ASCII letters in lower case, whatever the locale.
+std::string lower_case(std::string_view text);
+
 }  // namespace spoolgrad::detail

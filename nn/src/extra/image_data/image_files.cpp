@@ -11,6 +11,8 @@
 #include <string_view>
 #include <utility>
 
+#include "nn/src/formats/byte_stream.h"
+
 namespace spoolgrad::detail::images {
 namespace {
 
@@ -62,13 +64,7 @@ bool leads_back(const fs::path& link, const fs::path& folder) {
 
 }  // namespace
 
-std::string lower_name(const fs::path& path) {
-  std::string name = path.filename().string();
-  for (char& letter : name) {
-    if ('A' <= letter && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return name;
-}
+std::string lower_name(const fs::path& path) { return lower_case(path.filename().string()); }
 
 FolderContent content_of(const fs::path& folder) {
   // By the bytes of the name, which for UTF-8 is Python's order.

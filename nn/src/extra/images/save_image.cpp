@@ -26,10 +26,8 @@ constexpr double kMaxJpegSide = 65'500;
 /// A name with no extension, such as that of a pipe, gets a PNG.
 bool asks_for_jpeg(const std::string& path) {
   const std::string name = std::filesystem::path(path).filename().string();
-  std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-  for (char& letter : extension) {
-    if ('A' <= letter && letter <= 'Z') letter += 'a' - 'A';
-  }
+  const std::string extension =
+      detail::lower_case(name.substr(std::min(name.rfind('.'), name.size())));
   const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";
   SPOOLGRAD_REQUIRE(is_jpeg || extension == ".png" || extension.empty(), kOperation,
                     "cannot write the format of '", path, "'; end the name in .png, .jpg or .jpeg");

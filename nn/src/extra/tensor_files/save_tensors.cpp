@@ -9,10 +9,8 @@ namespace spoolgrad::no_adl {
 
 void save_tensors(const detail::NamedTensors& tensors, const std::string& path) {
   constexpr const char* kSave = "save_tensors";
-  std::string ending = path.substr(std::min(path.rfind('.'), path.size()));
-  // Not tolower, which follows the locale.
-  for (char& c : ending) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-
+  const std::string ending =
+      detail::lower_case(path.substr(std::min(path.rfind('.'), path.size())));
   if (ending == ".pt" || ending == ".pth") return detail::write_pt(kSave, path, tensors);
   if (ending == ".npz") return detail::write_npz(kSave, path, tensors);
   if (ending == ".npy") return detail::write_npy(kSave, path, tensors);

@@ -14,6 +14,8 @@
 #include <xlocale.h>
 #endif
 
+#include "nn/src/formats/byte_stream.h"
+
 namespace spoolgrad::detail::csv {
 namespace {
 
@@ -111,12 +113,6 @@ std::optional<double> to_double(std::string_view text) {
   if (errno == ERANGE && (value == 0 || std::isinf(value))) return std::nullopt;
   return !text.empty() && *end == '\0' ? std::optional(value) : std::nullopt;
 #endif
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
 }
 
 }  // namespace spoolgrad::detail::csv

@@ -30,7 +30,4 @@ std::string in_c_notation(std::string_view number, char decimal);
 /// The value of `text`, if all of it is a number in C's notation and in double's range.
 std::optional<double> to_double(std::string_view text);
 
-/// `text` with its ASCII letters in lower case.
-std::string lower_case(std::string_view text);
-
 }  // namespace spoolgrad::detail::csv
