@@ -23,6 +23,8 @@ class Attributes {
     (values.emplace(take_name(names), value_of(added)), ...);
   }
 
+  const Scalar& number(const char* name) const { return std::get<Scalar>(values.at(name)); }
+
   std::map<std::string, Value> values;
 
  private:

@@ -17,7 +17,7 @@ bool may_be_skipped(const Call& call) { return call.kind == "expand" || call.kin
 bool is_same_constant(const Call& a, const Call& b) {
   if (a.kind == "weight") {
     const auto version = [](const Call& call) {
-      return std::get<Scalar>(call.attributes.values.at("version")).toLong();
+      return call.attributes.number("version").toLong();
     };
     return same_elements(a.constant, b.constant) && version(a) == version(b);
   }
@@ -117,10 +117,8 @@ class Merger {
     const Call &first = op.call(), &other = *op.calls[trace];
     const auto is_undefined = [](CallId id) { return id == kUndefinedTensor; };
     const auto same_attribute = [&](const char* name) {
-      const auto found = first.attributes.values.find(name);
-      return found == first.attributes.values.end() ||
-             std::get<Scalar>(found->second).toLong() ==
-                 std::get<Scalar>(other.attributes.values.at(name)).toLong();
+      return !first.attributes.values.contains(name) ||
+             first.attributes.number(name).toLong() == other.attributes.number(name).toLong();
     };
     if (first.kind != other.kind || first.dtype != other.dtype ||
         !std::ranges::equal(first.inputs, other.inputs, {}, is_undefined, is_undefined) ||

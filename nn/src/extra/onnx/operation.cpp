@@ -10,8 +10,7 @@ namespace {
 
 std::vector<Scalar> scalars_of(const Operation& op, const char* attribute) {
   std::vector<Scalar> values;
-  for (const Call* call : op.calls)
-    values.push_back(std::get<Scalar>(call->attributes.values.at(attribute)));
+  for (const Call* call : op.calls) values.push_back(call->attributes.number(attribute));
   return values;
 }
 
@@ -127,7 +126,7 @@ Value Operation::reshaped(const Value& given, const Shape& from) const {
   if (same(from, shape)) return given;
   const bool has_zero =
       std::ranges::any_of(shape, [](const Size& size) { return size.min() == 0; });
-  if (has_zero) return node("Reshape", {given, list(shape)}, {{"allowzero", int64_t{1}}});
+  if (has_zero) return reshape(given, list(shape));
 
   Shape sizes = shape;
   Size* last_dynamic = nullptr;
@@ -165,6 +164,12 @@ Value count_to(const Value& end) {
 }
 
 Value shape_of(const Value& x) { return node("Shape", {x}, {}, kInt64); }
+
+Value reshape(const Value& x, const Value& sizes) {
+  return node("Reshape", {x, sizes}, {{"allowzero", int64_t{1}}});
+}
+
+Value flattened(const Value& x) { return node("Reshape", {x, x.graph->list(-1)}); }
 
 Value unsqueeze(const Value& x, IntArrayRef axes) { return reduce("Unsqueeze", x, axes); }
 

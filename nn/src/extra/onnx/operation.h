@@ -57,6 +57,8 @@ struct Operation {
   Value range(const Size& count, int64_t trailing = 0) const;
   /// `given`, which has the shape `from`, in the result's shape.
   Value reshaped(const Value& given, const Shape& from) const;
+  /// `given`, broadcast to the result's shape.
+  Value expanded(const Value& given) const { return node("Expand", {given, list(shape)}); }
 
   Lowered* lowered;
   /// One for each trace.
@@ -97,6 +99,9 @@ Lowerings spatial_lowerings();
 Value reduce(const char* type, const Value& x, IntArrayRef axes);
 Value count_to(const Value& end);
 Value shape_of(const Value& x);
+/// A size of 0 means 0 here, where by default ONNX would copy the input's.
+Value reshape(const Value& x, const Value& sizes);
+Value flattened(const Value& x);
 Value unsqueeze(const Value& x, IntArrayRef axes);
 Value transpose(const Value& x, int64_t rank, int64_t dim0, int64_t dim1);
 Value gather(const Value& x, int64_t axis, const Value& indices);

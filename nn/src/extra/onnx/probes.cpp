@@ -24,12 +24,9 @@ Bounds unreached_bounds(const Trace& trace) {
   Bounds found;
   for (const Call& call : trace.calls) {
     if (call.kind != "slice") continue;
-    const auto number = [&](const char* name) {
-      return std::get<Scalar>(call.attributes.values.at(name));
-    };
-    const int64_t size = trace.calls[call.inputs[0]].sizes[number("dim").toLong()];
+    const int64_t size = trace.calls[call.inputs[0]].sizes[call.attributes.number("dim").toLong()];
     for (const char* name : {"start", "end"}) {
-      const double bound = std::abs(number(name).toDouble());
+      const double bound = std::abs(call.attributes.number(name).toDouble());
       if (size > 0 && bound > static_cast<double>(size)) found.emplace(bound, size);
     }
   }

@@ -158,7 +158,7 @@ class Tracer final : public Observer {
     for (const Tensor& view : views) {
       Call call = running_;
       if (call.kind == "split") {
-        const int64_t dim = std::get<Scalar>(call.attributes.values["dim"]).toLong();
+        const int64_t dim = call.attributes.number("dim").toLong();
         const bool is_slice = view.dim() == base.dim();
         const int64_t end = start + (is_slice ? view.size(dim) : 1);
         call.kind = is_slice ? "slice" : "select";

@@ -8,12 +8,6 @@
 namespace spoolgrad::detail::onnx {
 namespace {
 
-Value flattened(const Value& x) { return node("Reshape", {x, x.graph->list(-1)}); }
-
-Value with_shape_of(const Value& x, const Value& model) {
-  return node("Reshape", {x, shape_of(model)}, {{"allowzero", int64_t{1}}});
-}
-
 /// The attributes of take and put; see Pattern.
 struct Picked {
   Picked(const Operation& operation, size_t first)
@@ -61,7 +55,7 @@ Value scattered(const Value& x, const Value& offsets, const Value& values, const
   const Value spread = node("Expand", {values, shape_of(offsets)});
   const Value flat = node("ScatterElements", {flattened(x), flattened(offsets), flattened(spread)},
                           {{"reduction", std::string(reduction)}});
-  return with_shape_of(flat, x);
+  return reshape(flat, shape_of(x));
 }
 
 Value lower_take(const Operation& op) {
@@ -90,7 +84,7 @@ Value lower_positions(const Operation& op) {
   Value count = op.scalar(1);
   for (const Size& size : op.shape) count = count * op.scalar(size);
   const Value line = count_to(count);
-  return node("Reshape", {line, op.list(op.shape)}, {{"allowzero", int64_t{1}}});
+  return reshape(line, op.list(op.shape));
 }
 
 Value lower_write_part(const Operation& op) {

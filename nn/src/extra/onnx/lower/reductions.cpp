@@ -72,7 +72,7 @@ Value lower_extreme_along(const Operation& op) {
 template <bool kLargest>
 Value lower_arg_extreme(const Operation& op) {
   const std::vector<int64_t> axes = reduced_axes(op);
-  if (axes.empty()) return node("Expand", {op.scalar(0), op.list(op.shape)});
+  if (axes.empty()) return op.expanded(op.scalar(0));
   const char* type = kLargest ? "ArgMax" : "ArgMin";
   Value x = op.wide();
   // The first NaN wins.
@@ -80,8 +80,7 @@ Value lower_arg_extreme(const Operation& op) {
     x = where(isnan(nan_along(x, axes)), isnan(x).to(x.dtype) * (kLargest ? 1 : -1), x);
   }
   if (axes.size() == 1) return as_result(op, node(type, {x}, {{"axis", axes[0]}}, kInt64));
-  const Value flat = node("Reshape", {x, op.ints(-1)});
-  return op.reshaped(node(type, {flat}, {}, kInt64), {op.constant(1)});
+  return op.reshaped(node(type, {flattened(x)}, {}, kInt64), {op.constant(1)});
 }
 
 Value lower_var(const Operation& op) {
@@ -97,8 +96,7 @@ Value lower_var(const Operation& op) {
   // The correction, from the trace in which it is least likely to have been clamped.
   const size_t largest =
       std::max_element(std::begin(counts), std::end(counts)) - std::begin(counts);
-  const double freedom =
-      std::get<Scalar>(op.calls[largest]->attributes.values.at("freedom")).toDouble();
+  const double freedom = op.calls[largest]->attributes.number("freedom").toDouble();
   const double correction = static_cast<double>(counts[largest]) - freedom;
   return reduced(op, "ReduceSum", deviations * deviations) /
          maximum(count.to(x.dtype) - correction, 0);
@@ -142,7 +140,7 @@ template <int kResultOfTopK>
 Value lower_sort(const Operation& op) {
   if (op.rank() == 0) return kResultOfTopK == 0 ? op.x() : op.scalar(0);
   const int64_t dim = op.integer("dim");
-  if (op.shape[dim].max() == 0) return node("Expand", {op.scalar(0), op.list(op.shape)});
+  if (op.shape[dim].max() == 0) return op.expanded(op.scalar(0));
   const Value x = op.wide();
   return op.graph().add("TopK", {x, op.list(Shape{op.shape[dim]})},
                         {{"axis", dim}, {"largest", op.integer("descending")}},

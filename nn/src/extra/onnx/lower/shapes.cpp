@@ -7,18 +7,14 @@
 namespace spoolgrad::detail::onnx {
 namespace {
 
-Value expanded(const Operation& op, const Value& x) {
-  return node("Expand", {x, op.list(op.shape)});
-}
-
 Value lower_to(const Operation& op) { return op.x(); }
 
 Value lower_expand(const Operation& op) {
-  return same(op.shape_of(), op.shape) ? op.x() : expanded(op, op.x().to(op.call().dtype));
+  return same(op.shape_of(), op.shape) ? op.x() : op.expanded(op.x().to(op.call().dtype));
 }
 
 Value lower_fill(const Operation& op) {
-  return op.has(0) ? lower_expand(op) : expanded(op, op.number("value", op.call().dtype));
+  return op.has(0) ? lower_expand(op) : op.expanded(op.number("value", op.call().dtype));
 }
 
 Value lower_eye(const Operation& op) { return op.range(op.shape[0], 1) == op.range(op.shape[1]); }
@@ -67,9 +63,7 @@ Value lower_diagonal(const Operation& op) {
   for (int64_t d = 0; d < last; ++d) sizes.push_back(op.scalar(op.shape[d]));
   const Value columns = op.scalar(op.shape_of()[dim2]), offset = op.number("offset", kInt64);
   sizes.push_back(op.scalar(op.shape_of()[dim1]) * columns);
-  const Value flat =
-      node("Reshape", {node("Transpose", {op.x()}, {{"perm", order}}), op.list(sizes)},
-           {{"allowzero", int64_t{1}}});
+  const Value flat = reshape(node("Transpose", {op.x()}, {{"perm", order}}), op.list(sizes));
   const Value rows = op.scalar(op.shape_of()[dim1]);
   const Value row = maximum(-offset, 0), column = maximum(offset, 0);
   const Value count = maximum(minimum(rows - row, columns - column), 0);
@@ -78,7 +72,7 @@ Value lower_diagonal(const Operation& op) {
 }
 
 Value lower_unfold(const Operation& op) {
-  if (op.shape_of().empty()) return expanded(op, op.x());
+  if (op.shape_of().empty()) return op.expanded(op.x());
   const int64_t dim = op.integer("dim");
   const Value stride = op.number("stride", kInt64), zero = op.scalar(0);
   const Value end = op.scalar(op.shape_of()[dim]) - op.number("size", kInt64) + 1;
@@ -108,8 +102,7 @@ Value lower_roll(const Operation& op) {
     return gather(x, dim, (places - op.scalar(shift)) % maximum(length, 1));
   };
   if (dims.empty()) {
-    const Value flat = rolled(node("Reshape", {op.x(), op.ints(-1)}), 0, shifts[0]);
-    return node("Reshape", {flat, op.list(op.shape)}, {{"allowzero", int64_t{1}}});
+    return reshape(rolled(flattened(op.x()), 0, shifts[0]), op.list(op.shape));
   }
   Value x = op.x();
   for (size_t i = 0; i < dims.size(); ++i) x = rolled(x, dims[i], shifts[i]);
