@@ -12,6 +12,11 @@ option(SPOOLGRAD_WERROR "Treat compiler warnings as errors" OFF)
 set(SPOOLGRAD_ARCH native CACHE STRING
   "Instruction set of the kernels: as for -march, portable, or empty for the compiler's default")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "spoolgrad's kernels need the vector types of GCC or Clang, which MSVC lacks. "
+    "On Windows, build with MinGW-w64; see docs/building.md.")
+endif()
+
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
@@ -21,6 +26,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/compiler_settings.cmake)
 include(cmake/joined_sources.cmake)
+include(cmake/instruction_sets.cmake)
 include(cmake/library.cmake)
 include(cmake/stack_trace.cmake)
 include(cmake/tape_page.cmake)

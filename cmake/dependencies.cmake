@@ -41,13 +41,21 @@ endmacro()
 find_package(Threads REQUIRED)
 spoolgrad_needs_at_runtime(Threads Threads::Threads)
 
-# Eigen's package accepts no version range that spans major versions.
-foreach(version 3.4 5)
+# Eigen's package accepts no version range that spans major versions. Emscripten needs Eigen 5.
+set(eigen_versions 3.4 5)
+if(EMSCRIPTEN)
+  set(eigen_versions 5)
+endif()
+foreach(version IN LISTS eigen_versions)
   if(NOT TARGET Eigen3::Eigen)
     find_package(Eigen3 ${version} QUIET CONFIG)
   endif()
 endforeach()
-if(NOT TARGET Eigen3::Eigen)
+if(NOT TARGET Eigen3::Eigen AND EMSCRIPTEN)
+  spoolgrad_fetch_headers(eigen Eigen3::Eigen .
+    https://gitlab.com/libeigen/eigen/-/archive/5.0.1/eigen-5.0.1.tar.gz
+    e9c326dc8c05cd1e044c71f30f1b2e34a6161a3b6ecf445d56b53ff1669e3dec)
+elseif(NOT TARGET Eigen3::Eigen)
   spoolgrad_fetch_headers(eigen Eigen3::Eigen .
     https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.gz
     8586084f71f9bde545ee7fa6d00288b264a2b7ac3607b974e54d13e7162c1c72)
@@ -56,12 +64,27 @@ endif()
 if(NOT TARGET spdlog::spdlog)
   find_package(spdlog 1.10 QUIET CONFIG)
 endif()
-if(TARGET spdlog::spdlog)
-  spoolgrad_needs_at_runtime("spdlog CONFIG" spdlog::spdlog)
-else()
+set(spdlog_is_compiled ON)
+if(NOT TARGET spdlog::spdlog)
+  set(spdlog_is_compiled OFF)
   spoolgrad_fetch_headers(spdlog spdlog::spdlog include
     https://github.com/gabime/spdlog/archive/refs/tags/v1.15.3.tar.gz
     15a04e69c222eb6c01094b5c7ff8a249b36bb22788d72519646fb85feb267e67)
+  target_compile_definitions(spdlog::spdlog INTERFACE FMT_HEADER_ONLY=)
+endif()
+add_library(spoolgrad_spdlog INTERFACE)
+if(SPOOLGRAD_ARCH STREQUAL "portable" OR EMSCRIPTEN)
+  # Only the headers of its fmt, under a name that cannot meet a program's own copy.
+  target_include_directories(spoolgrad_spdlog SYSTEM INTERFACE
+    "$<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>")
+  target_compile_definitions(spoolgrad_spdlog INTERFACE FMT_HEADER_ONLY= fmt=spoolgrad_fmt
+    "$<FILTER:$<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_COMPILE_DEFINITIONS>,INCLUDE,^SPDLOG_FMT>")
+else()
+  target_link_libraries(spoolgrad_spdlog INTERFACE spdlog::spdlog)
+  target_compile_definitions(spoolgrad_spdlog INTERFACE SPOOLGRAD_SHARES_SPDLOG)
+  if(spdlog_is_compiled)
+    spoolgrad_needs_at_runtime("spdlog CONFIG" spdlog::spdlog)
+  endif()
 endif()
 
 if(NOT TARGET ZLIB::ZLIB)
@@ -77,14 +100,15 @@ else()
   file(GLOB zlib_sources "${zlib_SOURCE_DIR}/*.c")
   add_library(spoolgrad_zlib OBJECT ${zlib_sources})
   set_target_properties(spoolgrad_zlib PROPERTIES
-    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+  target_compile_options(spoolgrad_zlib PRIVATE -w)
   # Z_PREFIX renames the functions, so that they cannot clash with a user's zlib.
   target_compile_definitions(spoolgrad_zlib PRIVATE Z_PREFIX HAVE_UNISTD_H)
   target_compile_definitions(ZLIB::ZLIB INTERFACE Z_PREFIX HAVE_UNISTD_H)
   target_sources(ZLIB::ZLIB INTERFACE "$<TARGET_OBJECTS:spoolgrad_zlib>")
 endif()
 
-# Every system has iconv: in its C library, or beside it as on macOS.
+# Every system has iconv: in its C library, or beside it as on macOS and with MinGW-w64.
 find_package(Iconv REQUIRED)
 if(NOT Iconv_IS_BUILT_IN)
   spoolgrad_needs_at_runtime(Iconv Iconv::Iconv)
@@ -106,45 +130,6 @@ spoolgrad_find_headers(protozero spoolgrad_protozero protozero/pbf_writer.hpp in
 spoolgrad_find_headers(stb spoolgrad_stb stb_image.h .
   https://github.com/nothings/stb/archive/f75e8d1cad7d90d72ef7a4661f1b994ef78b4e31.tar.gz
   bc6ccf08bec08fea8ef423c7117dca06d2f62d2b27c5485f6865584b533fa7fa)
-
-# libzip must configure itself for each system, so its own build runs. The function keeps the
-# settings for that from the enclosing project.
-function(spoolgrad_fetch_libzip)
-  foreach(part BZIP2 COMMONCRYPTO GNUTLS LZMA MBEDTLS OPENSSL WINDOWS_CRYPTO ZSTD)
-    set(ENABLE_${part} OFF)
-  endforeach()
-  foreach(part DOC EXAMPLES OSSFUZZ REGRESS SHARED_LIBS TOOLS)
-    set(BUILD_${part} OFF)
-  endforeach()
-  set(LIBZIP_DO_INSTALL OFF)
-  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)  # its options take these values
-  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-  set(CMAKE_C_VISIBILITY_PRESET hidden)
-  set(CMAKE_UNITY_BUILD OFF)
-  set(ZLIB_LINK_LIBRARY_NAME z)
-  if(TARGET spoolgrad_zlib)
-    set(ZLIB_INCLUDE_DIR "${zlib_SOURCE_DIR}")
-    set(ZLIB_LIBRARY ZLIB::ZLIB)
-  endif()
-  spoolgrad_fetch(libzip
-    https://github.com/nih-at/libzip/releases/download/v1.11.3/libzip-1.11.3.tar.xz
-    9509d878ba788271c8b5abca9cfde1720f075335686237b7e9a9e7210fe67c1b)
-endfunction()
-
-add_library(spoolgrad_zip INTERFACE)
-if(NOT CMAKE_DISABLE_FIND_PACKAGE_libzip)
-  include("${CMAKE_CURRENT_LIST_DIR}/find_libzip.cmake")
-endif()
-if(TARGET libzip::zip)
-  target_link_libraries(spoolgrad_zip INTERFACE libzip::zip)
-  list(APPEND spoolgrad_runtime_targets libzip::zip)
-else()
-  enable_language(C)
-  spoolgrad_fetch_libzip()
-  target_sources(spoolgrad_zip INTERFACE "$<TARGET_OBJECTS:zip>")
-  target_include_directories(spoolgrad_zip SYSTEM INTERFACE
-    "$<TARGET_PROPERTY:zip,INTERFACE_INCLUDE_DIRECTORIES>")
-endif()
 
 if(SPOOLGRAD_TESTS AND NOT TARGET GTest::gmock)
   find_package(GTest 1.11 QUIET CONFIG)

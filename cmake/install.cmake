@@ -22,16 +22,6 @@ if(NOT BUILD_SHARED_LIBS)
     string(APPEND find_dependencies "find_dependency(${package})\n")
   endforeach()
 endif()
-if(NOT BUILD_SHARED_LIBS AND "libzip::zip" IN_LIST spoolgrad_runtime_targets)
-  string(APPEND find_dependencies [[
-include("${CMAKE_CURRENT_LIST_DIR}/find_libzip.cmake")
-if(NOT TARGET libzip::zip)
-  set(spoolgrad_FOUND FALSE)
-  set(spoolgrad_NOT_FOUND_MESSAGE "spoolgrad needs libzip, which was not found")
-  return()
-endif()
-]])
-endif()
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/spoolgrad")
 configure_file(cmake/spoolgrad-config.cmake.in package/spoolgrad-config.cmake @ONLY)
 write_basic_package_version_file(package/spoolgrad-config-version.cmake
@@ -39,7 +29,6 @@ write_basic_package_version_file(package/spoolgrad-config-version.cmake
 install(EXPORT spoolgrad NAMESPACE spoolgrad:: FILE spoolgrad-targets.cmake
   DESTINATION "${package_dir}")
 install(FILES
-  cmake/find_libzip.cmake
   "${PROJECT_BINARY_DIR}/package/spoolgrad-config.cmake"
   "${PROJECT_BINARY_DIR}/package/spoolgrad-config-version.cmake"
   DESTINATION "${package_dir}")
@@ -59,7 +48,7 @@ function(spoolgrad_link_flags result items)
       endif()
       spoolgrad_link_flags(more "${linked}")
       list(APPEND flags ${more})
-    elseif(item MATCHES "^(/.*)/lib([^./]+)\\.[^/]+$")
+    elseif(item MATCHES "^(.+)/lib([^./]+)\\.[^/]+$")
       if(NOT CMAKE_MATCH_1 IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
         list(APPEND flags "-L${CMAKE_MATCH_1}")
       endif()
@@ -83,6 +72,8 @@ else()
   set(pc_libs "${dependency_flags}")
   set(pc_private_libs "")
 endif()
+list(JOIN spoolgrad_compile_options " " pc_compile_options)
+list(JOIN spoolgrad_link_options " " pc_link_options)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
   BASE_DIRECTORY "${CMAKE_INSTALL_FULL_LIBDIR}" OUTPUT_VARIABLE pc_lib_to_include)
 foreach(name spoolgrad spoolgrad-torch)

@@ -9,15 +9,36 @@ add_library(spoolgrad $<TARGET_OBJECTS:spoolgrad_everyday>)
 add_library(spoolgrad::spoolgrad ALIAS spoolgrad)
 set(spoolgrad_libraries spoolgrad_everyday spoolgrad)
 
+# Gives LIBRARY its sources. Where there are several instruction sets, each compiles the folders
+# named cpu into objects of its own, which are listed in LIBRARY_kernels.
+function(spoolgrad_add_sources library)
+  set(sources ${ARGN})
+  set(kernels ${ARGN})
+  list(FILTER kernels INCLUDE REGEX "/ops/src/(extra/[a-z_]+/)?cpu/")
+  foreach(set IN LISTS spoolgrad_sets)
+    list(REMOVE_ITEM sources ${kernels})
+    add_library(${library}_${set} OBJECT EXCLUDE_FROM_ALL ${kernels})
+    list(APPEND spoolgrad_libraries ${library}_${set})
+    list(APPEND ${library}_kernels "$<TARGET_OBJECTS:${library}_${set}>")
+  endforeach()
+  target_sources(${library} PRIVATE ${sources} ${${library}_kernels})
+  return(PROPAGATE spoolgrad_libraries ${library}_kernels)
+endfunction()
+
 set(spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/eigen/include")
+set(everyday_sources "")
+set(extra_sources "")
 foreach(part IN LISTS spoolgrad_parts)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${part}/src/*.cpp")
-  file(GLOB_RECURSE extra_sources "${PROJECT_SOURCE_DIR}/${part}/src/extra/*.cpp")
-  list(REMOVE_ITEM sources ${extra_sources})
-  target_sources(spoolgrad_everyday PRIVATE ${sources})
-  target_sources(spoolgrad PRIVATE ${extra_sources})
+  list(APPEND everyday_sources ${sources})
+  file(GLOB_RECURSE sources "${PROJECT_SOURCE_DIR}/${part}/src/extra/*.cpp")
+  list(APPEND extra_sources ${sources})
   list(APPEND spoolgrad_include_dirs "${PROJECT_SOURCE_DIR}/${part}/include")
 endforeach()
+list(REMOVE_ITEM everyday_sources ${extra_sources})
+spoolgrad_add_sources(spoolgrad_everyday ${everyday_sources})
+spoolgrad_add_sources(spoolgrad ${extra_sources})
+target_sources(spoolgrad PRIVATE ${spoolgrad_everyday_kernels})
 
 # GCC limits how much a large file may grow by inlining, and a joined one reaches that limit before
 # its smallest functions are inlined. That would cost a small operation a tenth of its time.
@@ -37,11 +58,18 @@ foreach(folder IN ITEMS distributions image_data layers onnx onnx_lower sequence
   set(joined_options_of_nn_src_extra_${folder} "$<$<CONFIG:Release>:-O1>")
 endforeach()
 # A transform has no use for the infinities that a complex product otherwise checks for.
-set(joined_options_of_ops_src_extra_fft "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
-# The first two have definitions of their own. Optimizers refer to the third, and with its
-# neighbours it would link the file formats and their libraries into every program.
+set(joined_options_of_ops_src_extra_fft_cpu "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
+# These have definitions of their own.
+set_source_files_properties(core/src/build_info.cpp autograd/src/inspect/stack_trace.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Joined with their neighbours, these would link the readers of files into every program.
 set_source_files_properties(
-  core/src/build_info.cpp autograd/src/inspect/stack_trace.cpp nn/src/serialize/archive.cpp
+  nn/src/data/mnist_files.cpp nn/src/serialize/archive.cpp nn/src/serialize/foreign_optimizer.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(nn/src/serialize/foreign_optimizer.cpp PROPERTIES
+  COMPILE_OPTIONS "${joined_options_of_nn_src_serialize}")
+# The macros of <windows.h> must reach no other file.
+set_source_files_properties(core/src/per_thread_windows.cpp core/src/system_file_windows.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # stb lets signed integers overflow, and its macros must reach no other file.
 set_source_files_properties(nn/src/extra/images/codec.cpp PROPERTIES
@@ -51,11 +79,19 @@ foreach(library IN LISTS spoolgrad_libraries)
   spoolgrad_join_by_folder(${library})
   target_compile_features(${library} PUBLIC cxx_std_20)
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${spoolgrad_include_dirs}>")
+  target_compile_options(${library} PUBLIC ${spoolgrad_compile_options})
   target_link_libraries(${library} PRIVATE
-    Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>"
-    "$<BUILD_INTERFACE:spoolgrad_zip;Iconv::Iconv;nlohmann_json::nlohmann_json>"
-    "$<BUILD_INTERFACE:spoolgrad_protozero;spoolgrad_stb>")
+    Threads::Threads "$<BUILD_INTERFACE:spoolgrad_internals;spoolgrad_warnings>")
   set_target_properties(${library} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()
+foreach(library IN ITEMS spoolgrad_everyday spoolgrad)
+  target_link_options(${library} INTERFACE ${spoolgrad_link_options})
+  target_link_libraries(${library} PRIVATE
+    "$<BUILD_INTERFACE:Iconv::Iconv;nlohmann_json::nlohmann_json>"
+    "$<BUILD_INTERFACE:spoolgrad_protozero;spoolgrad_stb>")
+  foreach(set IN LISTS spoolgrad_sets)
+    spoolgrad_compile_for_set(${library}_${set} ${set})
+  endforeach()
 endforeach()
 set_target_properties(spoolgrad PROPERTIES
   VERSION "${PROJECT_VERSION}"
@@ -64,19 +100,6 @@ set_target_properties(spoolgrad PROPERTIES
 # One file alone sees these, so a new version number recompiles nothing else.
 set_property(SOURCE core/src/build_info.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   "SPOOLGRAD_VERSION=\"${PROJECT_VERSION}\"" "SPOOLGRAD_ARCH=\"${SPOOLGRAD_ARCH}\"")
-
-# No code calls the check of the processor, so the linker must be told to take it from an archive.
-if(APPLE)
-  set(processor_check -Wl,-u,_spoolgrad_check_processor)
-else()
-  set(processor_check -Wl,-u,spoolgrad_check_processor)
-endif()
-target_link_options(spoolgrad_everyday INTERFACE ${processor_check})
-set(spoolgrad_link_options "")
-if(NOT BUILD_SHARED_LIBS)
-  set(spoolgrad_link_options ${processor_check})
-  target_link_options(spoolgrad INTERFACE ${spoolgrad_link_options})
-endif()
 
 # The headers carry no export macros. A static library hides every symbol; a shared one leaves the
 # choice to the linker, which keeps the namespace spoolgrad.
@@ -104,5 +127,7 @@ add_library(spoolgrad_torch INTERFACE)
 add_library(spoolgrad::torch ALIAS spoolgrad_torch)
 set_target_properties(spoolgrad_torch PROPERTIES EXPORT_NAME torch)
 target_link_libraries(spoolgrad_torch INTERFACE spoolgrad)
+# libtorch programs expect M_PI.
+target_compile_definitions(spoolgrad_torch INTERFACE "$<$<PLATFORM_ID:Windows>:_USE_MATH_DEFINES>")
 target_include_directories(spoolgrad_torch INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/torch/include>")

@@ -1,4 +1,4 @@
-# What cpack makes: a tarball, and on Debian and its kin a .deb.
+# What cpack makes: an archive, and on Debian and its kin a .deb.
 
 if(SPOOLGRAD_ARCH STREQUAL "native")
   file(WRITE "${PROJECT_BINARY_DIR}/CPackConfig.cmake" [[
@@ -9,6 +9,9 @@ message(FATAL_ERROR "This build is for this machine's processor alone. To make p
 endif()
 
 set(CPACK_GENERATOR TGZ)
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+endif()
 set(CPACK_PACKAGE_CONTACT "The spoolgrad authors")
 set(CPACK_PACKAGE_FILE_NAME
   "spoolgrad-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
@@ -26,8 +29,8 @@ if(EXISTS /etc/debian_version AND NOT CMAKE_CROSSCOMPILING)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   else()
     # The users of a static library link its dependencies themselves.
-    set(targets spdlog::spdlog ZLIB::ZLIB libzip::zip)
-    set(packages libspdlog-dev zlib1g-dev libzip-dev)
+    set(targets spdlog::spdlog ZLIB::ZLIB)
+    set(packages libspdlog-dev zlib1g-dev)
     set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:12)")
     foreach(target package IN ZIP_LISTS targets packages)
       if(target IN_LIST spoolgrad_runtime_targets)

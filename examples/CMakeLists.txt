@@ -40,6 +40,15 @@ target_link_libraries(example_common PUBLIC spoolgrad_warnings CLI11::CLI11)
 # Nearly all of its build time is the parser of flags.
 set(joined_options_of_examples_common "$<$<CONFIG:Release>:-O1>")
 spoolgrad_join_by_folder(example_common)
+if(WIN32)
+  enable_language(RC)
+  add_library(example_manifest OBJECT common/utf8.rc)
+  target_include_directories(example_manifest PRIVATE common)
+  target_sources(example_common INTERFACE "$<TARGET_OBJECTS:example_manifest>")
+elseif(EMSCRIPTEN)
+  # They run in Node, on the machine's own files.
+  target_link_options(example_common INTERFACE -sNODERAWFS -sEXIT_RUNTIME)
+endif()
 
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)
 # distributed/CMakeLists.txt builds this one, where there is an MPI.
@@ -75,6 +84,16 @@ foreach(source IN LISTS programs)
   endif()
 endforeach()
 
+# What `cmake --workflow --preset train` ends with.
+if(EXISTS "${fashion_mnist_data}")
+  add_custom_target(train COMMAND fashion_mnist USES_TERMINAL)
+else()
+  add_custom_target(train COMMAND moons USES_TERMINAL VERBATIM
+    COMMAND "${CMAKE_COMMAND}" -E echo "Those were the two moons, drawn in ${CMAKE_CURRENT_BINARY_DIR}/moons.svg."
+    COMMAND "${CMAKE_COMMAND}" -E echo "For Fashion-MNIST, get the four .gz files of https://github.com/zalandoresearch/fashion-mnist,"
+    COMMAND "${CMAKE_COMMAND}" -E echo "and run $<TARGET_FILE:fashion_mnist> --data FOLDER")
+endif()
+
 function(test_train_csv name passes)
   add_test(NAME example_train_csv_${name}
     COMMAND train_csv "${CMAKE_CURRENT_SOURCE_DIR}/data/flats.csv" ${ARGN})
@@ -95,20 +114,23 @@ if(SPOOLGRAD_TESTS)
   file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/short.txt" "naïve")
   add_test(NAME example_char_transformer_short COMMAND char_transformer --text short.txt)
   add_test(NAME example_char_transformer_binary
-    COMMAND char_transformer --text $<TARGET_FILE:char_transformer>)
+    COMMAND char_transformer --text ${inspect_arguments})
   set_tests_properties(example_char_transformer_short PROPERTIES
     PASS_REGULAR_EXPRESSION "has 5 characters, too few")
   set_tests_properties(example_char_transformer_binary PROPERTIES
     PASS_REGULAR_EXPRESSION "is not UTF-8 text")
 
   add_test(NAME example_moons_reports COMMAND "${CMAKE_COMMAND}"
-    "-DPROGRAM=$<TARGET_FILE:moons>" -P "${PROJECT_SOURCE_DIR}/tests/reports.cmake")
+    "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}" "-DPROGRAM=$<TARGET_FILE:moons>"
+    -P "${PROJECT_SOURCE_DIR}/tests/reports.cmake")
   foreach(name moons cartpole char_transformer)
     add_test(NAME example_${name}_resumes COMMAND "${CMAKE_COMMAND}"
-      "-DPROGRAM=$<TARGET_FILE:${name}>" -P "${PROJECT_SOURCE_DIR}/tests/resume.cmake")
+      "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}" "-DPROGRAM=$<TARGET_FILE:${name}>"
+      -P "${PROJECT_SOURCE_DIR}/tests/resume.cmake")
   endforeach()
   add_test(NAME example_train_csv_resumes COMMAND "${CMAKE_COMMAND}"
-    "-DPROGRAM=$<TARGET_FILE:train_csv>" "-DARGUMENTS=${train_csv_arguments}"
+    "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}" "-DPROGRAM=$<TARGET_FILE:train_csv>"
+    "-DARGUMENTS=${train_csv_arguments}"
     -P "${PROJECT_SOURCE_DIR}/tests/resume.cmake")
   add_test(NAME example_train_csv_starts_afresh
     COMMAND "${CMAKE_COMMAND}" -E rm -f flats.safetensors)

@@ -142,7 +142,8 @@ class BytePairs {
     using nlohmann::json;
     const std::string numbers = folder + "/vocab.json", merges = folder + "/merges.txt";
     const std::string both = folder + "/tokenizer.json";
-    if (std::filesystem::exists(numbers) || !std::filesystem::exists(both)) {
+    if (std::filesystem::exists(examples::to_path(numbers)) ||
+        !std::filesystem::exists(examples::to_path(both))) {
       return {Settings(numbers).values(), read_text(merges), numbers, merges};
     }
     const Settings file(both);

@@ -220,8 +220,9 @@ void run(const examples::Flags& flags) {
   SPOOLGRAD_CHECK(options.length > 0, "--length must be 1 or more");
   SPOOLGRAD_CHECK(options.train.empty() == options.save.empty(), "--train and --save go together");
   const bool trains = !options.train.empty();
-  SPOOLGRAD_CHECK(!trains || !std::filesystem::exists(options.save + kAdapterWeights),
-                  "--save: ", options.save, " has an adapter already; choose another folder");
+  SPOOLGRAD_CHECK(
+      !trains || !std::filesystem::exists(examples::to_path(options.save + kAdapterWeights)),
+      "--save: ", options.save, " has an adapter already; choose another folder");
   examples::check_folder_of("--logits", options.logits);
   if (flags.quick) options.steps = std::min<int64_t>(options.steps, 3);
   if (flags.quick) options.length = std::min<int64_t>(options.length, 10);
@@ -242,7 +243,7 @@ void run(const examples::Flags& flags) {
     const std::vector<int64_t> text = encode(tokenizer, examples::read_text(options.train));
     SPOOLGRAD_CHECK(text.size() > 1, options.train, " is too short to learn from");
     // A folder that cannot be written is better found before the training than after.
-    std::filesystem::create_directories(options.save);
+    std::filesystem::create_directories(examples::to_path(options.save));
     examples::write_file(options.save + kAdapterConfig, adapter.dump(2) + "\n");
     fine_tune(model, tensor(text).to(flags.device));
     save_tensors(lora_weights(model), options.save + kAdapterWeights);

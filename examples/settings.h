@@ -16,7 +16,7 @@ namespace examples {
 class Settings {
  public:
   explicit Settings(const std::string& path, bool is_needed = true) : path_(path) {
-    if (!is_needed && !std::filesystem::exists(path)) return;
+    if (!is_needed && !std::filesystem::exists(examples::to_path(path))) return;
     try {
       values_ = nlohmann::json::parse(read_file(path));
     } catch (const nlohmann::json::exception& error) {

@@ -171,7 +171,7 @@ void train(const examples::Flags& flags) {
   model->to(kCPU);
   export_onnx(model, {zeros({1, 3, kSide, kSide})}, output,
               OnnxOptions().input_names({"images"}).output_names({"scores"}));
-  const auto names = std::filesystem::path(output).replace_extension(".classes.txt").string();
+  const auto names = examples::to_utf8(examples::to_path(output).replace_extension(".classes.txt"));
   examples::write_file(names, lines_of(classes));
   std::printf("wrote %s and %s\n", output.c_str(), names.c_str());
 

@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
 
-library_packages=(libeigen3-dev libspdlog-dev zlib1g-dev libzip-dev nlohmann-json3-dev
+library_packages=(libeigen3-dev libspdlog-dev zlib1g-dev nlohmann-json3-dev
   libprotozero-dev libstb-dev libgtest-dev libgmock-dev libcli11-dev libicu-dev)
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -90,4 +90,18 @@ build_and_install() {
 # run_tests PRESET [CTEST_ARGUMENT...]
 run_tests() {
   (cd "$root" && ctest --parallel "$jobs" --preset "$@")
+}
+
+# make_and_try_archive PRESET [CMAKE_ARGUMENT...]: packs that build, unpacks the archive into
+# build/PRESET/unpacked, and builds and runs tests/consumer against it.
+make_and_try_archive() {
+  local folder=$root/build/$1
+  shift
+  rm -rf "$folder"/{spoolgrad-*,*.deb,unpacked,consumer}
+  (cd "$folder" && cpack && cmake -E tar xf spoolgrad-* && mv spoolgrad-*/ unpacked) ||
+    die "the archive could not be made"
+  cmake -S "$root/tests/consumer" -B "$folder/consumer" \
+    -Dspoolgrad_DIR="$(find "$folder/unpacked" -path '*/cmake/spoolgrad')" "$@"
+  cmake --build "$folder/consumer" --parallel "$jobs"
+  ctest --test-dir "$folder/consumer" --output-on-failure --no-tests=error
 }

@@ -2,6 +2,13 @@ add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_settings INTERFACE spoolgrad::torch spoolgrad_warnings GTest::gmock)
 
+if(EMSCRIPTEN)
+  # In Node, on the machine's own files.
+  target_link_options(test_settings INTERFACE -sNODERAWFS -sEXIT_RUNTIME)
+  target_compile_options(gtest PUBLIC ${spoolgrad_compile_options})
+  target_compile_options(gmock PUBLIC ${spoolgrad_compile_options})
+endif()
+
 # main() and shared helpers. Only these sources see the absolute path of this folder, so the other
 # objects can be cached across checkouts.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -42,13 +49,27 @@ function(spoolgrad_add_tests folder)
   spoolgrad_register_tests(${folder}_tests)
 endfunction()
 
-spoolgrad_add_tests(core LINK spdlog::spdlog)
-add_test(NAME threads_from_the_environment COMMAND core_tests --gtest_filter=Workers.FollowOmp*)
-set_tests_properties(threads_from_the_environment PROPERTIES
-  ENVIRONMENT OMP_NUM_THREADS=37,2 PASS_REGULAR_EXPRESSION "PASSED  . 1 test")
+spoolgrad_add_tests(core)
+if(NOT EMSCRIPTEN)
+  add_test(NAME threads_from_the_environment COMMAND core_tests --gtest_filter=Workers.FollowOmp*)
+  set_tests_properties(threads_from_the_environment PROPERTIES
+    ENVIRONMENT OMP_NUM_THREADS=37,2 PASS_REGULAR_EXPRESSION "PASSED  . 1 test")
+endif()
 spoolgrad_add_tests(autograd)
 spoolgrad_add_tests(kernels LINK spoolgrad_internals OPTIMIZE)
+if(spoolgrad_sets)
+  # These call kernels directly. No other build tests the oldest set so by default.
+  spoolgrad_compile_for_set(kernels_tests sse2)
+endif()
 spoolgrad_add_tests(ops LINK Eigen3::Eigen)
+# The oldest set and the middle one; the run above has the best that the processor has.
+foreach(set IN LISTS spoolgrad_sets)
+  if(NOT set STREQUAL "avx512")
+    add_test(NAME ops_tests_with_${set} COMMAND ops_tests --gtest_brief=1)
+    set_tests_properties(ops_tests_with_${set} PROPERTIES
+      ENVIRONMENT SPOOLGRAD_CPU=${set} SKIP_REGULAR_EXPRESSION "this processor lacks")
+  endif()
+endforeach()
 spoolgrad_add_tests(nn LINK ZLIB::ZLIB)
 spoolgrad_add_tests(onnx LINK spoolgrad_protozero)
 spoolgrad_add_tests(autocast)
@@ -57,17 +78,20 @@ target_compile_options(inspect_tests PRIVATE -g1)  # anomalies are traced to lin
 spoolgrad_add_tests(capture LINK ${CMAKE_DL_LIBS})
 target_sources(capture_tests PRIVATE nn/heap_count.cpp)
 add_subdirectory(docs)
-add_subdirectory(guest)
+if(NOT EMSCRIPTEN)
+  add_subdirectory(guest)
+endif()
 add_subdirectory(page)
 
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
-if(Python3_FOUND AND CMAKE_NM)
+if(Python3_FOUND AND CMAKE_NM AND NOT spoolgrad_sets AND NOT WIN32 AND NOT EMSCRIPTEN)
   add_test(NAME layers COMMAND_EXPAND_LISTS COMMAND "${Python3_EXECUTABLE}"
     "${CMAKE_CURRENT_SOURCE_DIR}/layers/check_layers.py" "${CMAKE_NM}"
     "$<TARGET_OBJECTS:spoolgrad_everyday>" "$<TARGET_OBJECTS:spoolgrad>")
 endif()
 
-if(Python3_FOUND AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT SPOOLGRAD_CUDA_EMULATED)
+if(Python3_FOUND AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT SPOOLGRAD_CUDA_EMULATED
+    AND NOT WIN32)
   add_test(NAME torch_names COMMAND "${Python3_EXECUTABLE}"
     "${PROJECT_SOURCE_DIR}/scripts/write-torch-names" --check)
   set_tests_properties(torch_names PROPERTIES ENVIRONMENT "GXX=${CMAKE_CXX_COMPILER}")
@@ -80,7 +104,7 @@ if(SPOOLGRAD_CCACHE)
     -P "${CMAKE_CURRENT_SOURCE_DIR}/compiler_cache.cmake")
 endif()
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(UNIX AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME gpu_detection COMMAND "${CMAKE_COMMAND}"
     "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/gpu_detection"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/gpu_detection/check.cmake")

@@ -1,7 +1,7 @@
 # cmake -DPROGRAM=moons -P reports.cmake: the curve in the terminal, the event file and the picture.
 file(REMOVE_RECURSE moons_reports)
 file(MAKE_DIRECTORY moons_reports)
-execute_process(COMMAND "${PROGRAM}" --epochs 2 --log-dir runs/first
+execute_process(COMMAND ${EMULATOR} "${PROGRAM}" --epochs 2 --log-dir runs/first
   WORKING_DIRECTORY moons_reports OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
 
 # The curve starts at the top left, and the accuracy comes last.

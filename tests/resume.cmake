@@ -6,7 +6,7 @@ set(resumed "${name}_resumed.safetensors")
 file(REMOVE "${unbroken}" "${resumed}")
 
 function(run_example checkpoint)
-  execute_process(COMMAND "${PROGRAM}" ${ARGUMENTS}
+  execute_process(COMMAND ${EMULATOR} "${PROGRAM}" ${ARGUMENTS}
     --quick --epochs 2 --checkpoint "${checkpoint}" ${ARGN}
     OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
   file(SHA256 "${checkpoint}" digest)
@@ -30,7 +30,7 @@ if(NOT digest STREQUAL expected)
   message(FATAL_ERROR "${resumed} differs from ${unbroken}")
 endif()
 
-execute_process(COMMAND "${PROGRAM}" ${ARGUMENTS} --quick --checkpoint "${resumed}"
+execute_process(COMMAND ${EMULATOR} "${PROGRAM}" ${ARGUMENTS} --quick --checkpoint "${resumed}"
   RESULT_VARIABLE status ERROR_VARIABLE error OUTPUT_QUIET)
 file(SHA256 "${resumed}" digest)
 if(status EQUAL 0 OR NOT error MATCHES "add --resume" OR NOT digest STREQUAL expected)

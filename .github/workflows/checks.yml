@@ -28,8 +28,11 @@ jobs:
           - .ci/run
           - scripts/check-all installed subdirectory fetch tensorboard workflow
           - scripts/check-all package shared
+          - scripts/check-all portable
           - scripts/check-all clang
           - scripts/check-all aarch64
+          - scripts/check-all windows
+          - scripts/check-all wasm
           - scripts/check-all threads cuda
     env:
       CCACHE_DIR: /var/cache/ccache
@@ -42,7 +45,8 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory '*'
       - uses: mamba-org/setup-micromamba@v2
-        if: contains(matrix.script, 'clang') || contains(matrix.script, 'workflow')
+        if: contains(matrix.script, 'clang') || contains(matrix.script, 'workflow') ||
+          contains(matrix.script, 'windows') || contains(matrix.script, 'wasm')
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -52,13 +56,6 @@ jobs:
           key: ccache-${{ strategy.job-index }}-${{ github.sha }}
           restore-keys: ccache-${{ strategy.job-index }}-
       - run: ${{ matrix.script }}
-      - uses: actions/upload-artifact@v4
-        if: contains(matrix.script, 'package')
-        with:
-          name: packages
-          path: |
-            build/package/*.deb
-            build/package/*.tar.gz
 
   readme:
     runs-on: ubuntu-latest
@@ -82,3 +79,15 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: scripts/test
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+      - uses: msys2/setup-msys2@v2
+        with:
+          msystem: UCRT64
+          pacboy: gcc:p cmake:p ninja:p
+      - run: cmake --workflow --preset test
+        shell: msys2 {0}

@@ -38,7 +38,7 @@ struct AllocatorCounts {
 
 inline constexpr size_t kLargestSmallBlock = 8192;
 /// No block is larger than 2 to this power.
-inline constexpr size_t kLargestBlockBits = 40;
+inline constexpr size_t kLargestBlockBits = sizeof(size_t) == 4 ? 30 : 40;
 
 /// A thread's small blocks: one list for each size, linked through the free blocks themselves.
 struct ThreadCache {
@@ -47,20 +47,29 @@ struct ThreadCache {
   };
 
   AllocatorCounts counts;
-  size_t spare_bytes =
-      0;  // 0 until the thread has arranged to empty its cache, and once it has done so
+  /// 0 until the thread has arranged to empty its cache, and once it has done so.
+  size_t spare_bytes = 0;
+  /// How much larger the cache may still become.
+  size_t growth_left = 0;
+  bool has_started = false;
   FreeBlock* lists[kLargestSmallBlock / kAlignment + 1] = {};
 };
-extern constinit thread_local ThreadCache thread_cache;
 
-inline AllocatorCounts& allocator_counts() { return thread_cache.counts; }
+#if defined(_WIN32)
+ThreadCache& thread_cache();
+#else
+extern constinit thread_local ThreadCache cache_of_thread;
+inline ThreadCache& thread_cache() { return cache_of_thread; }
+#endif
+
+inline AllocatorCounts& allocator_counts() { return thread_cache().counts; }
 
 void* allocate_slowly(size_t bytes);
 void deallocate_slowly(void* block, size_t bytes) noexcept;
 
 /// Throws OutOfMemory if the memory is not to be had, even with the cache emptied.
 inline void* allocate(size_t bytes) {
-  ThreadCache& cache = thread_cache;
+  ThreadCache& cache = thread_cache();
   ++cache.counts.allocated;
   const size_t lines = (bytes + kAlignment - 1) / kAlignment;
   if (bytes > kLargestSmallBlock || cache.lists[lines] == nullptr) return allocate_slowly(bytes);
@@ -73,7 +82,7 @@ inline void* allocate(size_t bytes) {
 
 /// `bytes` is what was asked for. Any thread may free any block.
 inline void deallocate(void* block, size_t bytes) noexcept {
-  ThreadCache& cache = thread_cache;
+  ThreadCache& cache = thread_cache();
   ++cache.counts.freed;
   const size_t lines = (bytes + kAlignment - 1) / kAlignment;
   if (bytes == 0 || bytes > kLargestSmallBlock || lines * kAlignment > cache.spare_bytes) {

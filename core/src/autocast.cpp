@@ -1,5 +1,5 @@
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/core/error.h>
+#include "core/src/autocast_state.h"
 
 #include "core/src/dtypes.h"
 

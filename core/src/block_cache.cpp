@@ -1,7 +1,5 @@
 #include "core/src/block_cache.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -15,6 +13,7 @@
 #endif
 
 #include "core/src/allocator.h"
+#include "core/src/fork.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -56,7 +55,7 @@ class SharedCache {
     static SharedCache* const cache = [] {
       // Hold the lock across a fork, or the child could inherit it locked by a thread it lacks.
       const auto unlock = [] { instance().mutex_.unlock(); };
-      pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+      around_fork([] { instance().mutex_.lock(); }, unlock, unlock);
       return new SharedCache;
     }();
     return *cache;

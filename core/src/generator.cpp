@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <spoolgrad/core/cuda.h>
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
@@ -8,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include "core/src/fork.h"
 #include "core/src/generator_impl.h"
 #include "core/src/thread_generators.h"
 
@@ -29,7 +29,7 @@ const Generator& cpu_default() {
   static const Generator* const generator = [] {
     // The child of a fork lacks the thread that may have been drawing, and so holding the lock.
     static const Generator* const made = new Generator(make_default(kCPU));
-    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&made->impl().own_mutex); });
+    detail::around_fork(nullptr, nullptr, [] { std::construct_at(&made->impl().own_mutex); });
     return made;
   }();
   return *generator;

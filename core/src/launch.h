@@ -30,7 +30,7 @@ inline Operand operand(const Tensor& tensor, Access access) {
   if (!tensor.defined()) return {};
   TensorImpl& impl = tensor.impl();
   notify(&Observer::on_tensor_use, impl, access);
-  return {impl.storage.get(), impl.offset * elementSize(impl.dtype), access};
+  return {impl.storage.get(), static_cast<size_t>(impl.offset) * elementSize(impl.dtype), access};
 }
 inline Operand reads(const Tensor& tensor) { return operand(tensor, Access::kRead); }
 inline Operand writes(const Tensor& tensor) { return operand(tensor, Access::kWrite); }

@@ -13,8 +13,10 @@
 namespace spoolgrad::detail {
 namespace {
 
-// Leaves room for the largest element, so that a count of bytes cannot overflow either.
-constexpr int64_t kMaxElements = std::numeric_limits<int64_t>::max() / 32;
+// Leaves room for the largest element, so that a count of bytes cannot overflow either. With 32
+// bits, as in WebAssembly, it binds views too: any size or count of bytes then fits in a size_t.
+constexpr int64_t kMaxElements =
+    sizeof(size_t) == 4 ? 250'000'000 : std::numeric_limits<int64_t>::max() / 32;
 
 [[gnu::always_inline]] inline Tensor new_tensor(Ref<Storage> storage, ScalarType dtype,
                                                 const Device& device) {
@@ -94,7 +96,7 @@ int64_t checked_numel(const char* operation, IntArrayRef sizes) {
     if (size == 0) empty = true;
     const bool overflows = size > 0 && __builtin_mul_overflow(count, size, &count);
     SPOOLGRAD_REQUIRE(!overflows && count <= kMaxElements, operation, "the shape ", sizes,
-                      " has too many elements: their count overflows");
+                      " has too many elements: their count overflows the limit of ", kMaxElements);
   }
   return empty ? 0 : count;
 }

@@ -1,13 +1,16 @@
 #include "core/src/log.h"
 
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <spoolgrad/core/process.h>
 
 #include <atomic>
+#include <cstdio>
 #include <memory>
 #include <mutex>
 #include <utility>
+
+#if defined(SPOOLGRAD_SHARES_SPDLOG)
+#include <spdlog/spdlog.h>
+#endif
 
 namespace spoolgrad {
 namespace {
@@ -15,10 +18,6 @@ namespace {
 struct Warnings {
   std::mutex mutex;
   std::function<void(std::string_view)> handler;
-  // Ours is never registered with spdlog, which leaves the name free for the host program.
-  spdlog::logger fallback{kLoggerName, std::make_shared<spdlog::sinks::stderr_sink_mt>()};
-
-  Warnings() { fallback.set_pattern("[%n] %l: %v"); }
 };
 
 Warnings& warnings() {
@@ -26,6 +25,7 @@ Warnings& warnings() {
   return *state;
 }
 
+#if defined(SPOOLGRAD_SHARES_SPDLOG)
 // spdlog destroys its registry at exit, and the destructor of a static object may warn after that.
 // This object is made after the registry, so it is destroyed first.
 std::atomic<bool> registry_is_alive{false};
@@ -36,6 +36,7 @@ const struct RegistryWatch {
   }
   ~RegistryWatch() { registry_is_alive = false; }
 } kRegistryWatch;
+#endif
 
 }  // namespace
 
@@ -49,9 +50,13 @@ void detail::warn(const std::string& message) {
   const auto handler = warnings().handler;
   lock.unlock();
   if (handler) return handler(message);
-  const std::shared_ptr<spdlog::logger> hosts =
-      registry_is_alive ? spdlog::get(kLoggerName) : nullptr;
-  (hosts ? *hosts : warnings().fallback).log(spdlog::level::warn, spdlog::string_view_t(message));
+#if defined(SPOOLGRAD_SHARES_SPDLOG)
+  if (const auto hosts = registry_is_alive ? spdlog::get(kLoggerName) : nullptr) {
+    return hosts->log(spdlog::level::warn, spdlog::string_view_t(message));
+  }
+#endif
+  std::fprintf(stderr, "[%s] warning: %s\n", kLoggerName, message.c_str());
+  std::fflush(stderr);
 }
 
 }  // namespace spoolgrad

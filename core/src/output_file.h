@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -31,7 +32,6 @@ class OutputFile {
   void commit();
 
  private:
-  int open_descriptor();
   int open_temporary(bool replaces);
   void check_open() const;
   void discard() noexcept;
@@ -42,8 +42,8 @@ class OutputFile {
   const char* operation_;
   std::string path_;
   /// Where the links lead, and the file that will move there. The second is empty if none will.
-  std::string target_;
-  std::string temporary_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
   std::FILE* stream_ = nullptr;
 };
 

@@ -81,6 +81,11 @@ void detail::run_on_threads(int64_t count, int64_t max_threads, RangeBody body,
   if (loop.error) std::rethrow_exception(loop.error);
 }
 
+int& detail::running_part() {
+  static constinit thread_local int part = -1;
+  return part;
+}
+
 void detail::run_parts(int count, const std::function<void(int)>& part) {
   const auto run = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) part(static_cast<int>(i));

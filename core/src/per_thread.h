@@ -1,11 +1,41 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <optional>
 #include <utility>
 
+#if !defined(_WIN32)
+#include <pthread.h>
+#endif
+
 namespace spoolgrad::detail {
+
+#if defined(_WIN32)
+
+/// A pointer that each thread has for itself. One that is not null is released as its thread ends.
+class ThreadSlot {
+ public:
+  explicit ThreadSlot(void (*release)(void* value));
+
+  void* get() const;
+  void set(void* value) const;
+
+ private:
+  unsigned long index_;
+};
+
+/// As below, but with no thread_local: GCC for Windows frees those before it runs any destructor.
+template <class T>
+T& per_thread() {
+  static const ThreadSlot slot([](void* value) {
+    slot.set(nullptr);
+    delete static_cast<T*>(value);
+  });
+  auto* value = static_cast<T*>(slot.get());
+  if (value == nullptr) slot.set(value = new T);
+  return *value;
+}
+
+#else
 
 /// The calling thread's own `T`, default-initialised. A plain thread_local would be gone by the
 /// time the destructors of other thread_local and static objects run, and those may still compute.
@@ -35,5 +65,7 @@ T& per_thread() {
   }
   return *value;
 }
+
+#endif
 
 }  // namespace spoolgrad::detail

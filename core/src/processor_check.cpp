@@ -18,8 +18,9 @@ namespace {
   std::fputs(name, stderr);
   std::fputs(
       ", which this one lacks. Build the library from source on this machine, or with "
-      "-DSPOOLGRAD_ARCH=x86-64.\n",
+      "-DSPOOLGRAD_ARCH=portable.\n",
       stderr);
+  std::fflush(stderr);
   std::_Exit(EXIT_FAILURE);
 }
 

@@ -5,6 +5,13 @@
 
 namespace spoolgrad::detail {
 
+/// WebAssembly has threads only if all of it is built with -pthread.
+#if defined(__EMSCRIPTEN__) && !defined(__EMSCRIPTEN_PTHREADS__)
+inline constexpr bool kHasThreads = false;
+#else
+inline constexpr bool kHasThreads = true;
+#endif
+
 /// How many threads can really run at once: the processors that the process may use, or
 /// fewer if a container's CPU quota pays for fewer.
 int usable_processors();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace spoolgrad::detail {
@@ -12,9 +13,19 @@ struct RandomStream {
 
   explicit RandomStream(uint64_t initial_seed);
 
-  /// Writes the next `count` words to `out`.
-  void take(uint32_t* out, int64_t count);
-  /// Moves past them, which is many times faster.
+  /// Replaces every word. The indices wrap around, and the loops are split where they do.
+  void renew() {
+    constexpr size_t kLag = 397;
+    const auto twist = [this](size_t i, size_t next, size_t lagged) {
+      const uint32_t joined = (words[i] & 0x80000000U) | (words[next] & 0x7fffffffU);
+      words[i] = words[lagged] ^ (joined >> 1) ^ (-(joined & 1U) & 0x9908b0dfU);
+    };
+    for (size_t i = 0; i < kWords - kLag; ++i) twist(i, i + 1, i + kLag);
+    for (size_t i = kWords - kLag; i < kWords - 1; ++i) twist(i, i + 1, i + kLag - kWords);
+    twist(kWords - 1, 0, kLag - 1);
+  }
+
+  /// Moves past `count` words, which is many times faster than drawing them.
   void skip(int64_t count);
 
   /// Whether these bytes are a position that some seed leads to, as far as one can tell.

@@ -1,7 +1,5 @@
 #include "core/src/thread_pool.h"
 
-#include <pthread.h>
-
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -12,6 +10,7 @@
 #include <thread>
 
 #include "core/src/floating_point_mode.h"
+#include "core/src/fork.h"
 #include "core/src/per_thread.h"
 #include "core/src/processors.h"
 
@@ -148,7 +147,7 @@ class Pool {
   // Never destroyed, since the destructors of static objects may compute.
   static Shared& shared() {
     static Shared* const instance = [] {
-      pthread_atfork([] { shared().mutex.lock(); }, [] { shared().mutex.unlock(); }, after_fork);
+      around_fork([] { shared().mutex.lock(); }, [] { shared().mutex.unlock(); }, after_fork);
       return new Shared;
     }();
     return *instance;
@@ -158,6 +157,11 @@ class Pool {
     const std::lock_guard lock(shared().mutex);
     std::shared_ptr<Pool> pool = shared().pool.lock();
     if (!pool) shared().pool = pool = std::make_shared<Pool>();
+#if defined(_WIN32)
+    // A thread that is ending may hold the loader's lock, which a worker would need in order to
+    // end.
+    [[maybe_unused]] static const auto* const lasting = new std::shared_ptr<Pool>(pool);
+#endif
     return pool;
   }
 
@@ -174,7 +178,7 @@ class Pool {
 
   std::array<std::unique_ptr<Worker>, kMaxThreads> workers_;
   std::atomic<int> size_ = 0;
-  std::atomic<bool> is_full_ = false;
+  std::atomic<bool> is_full_ = !kHasThreads;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "core/src/weight_copies.h"
 
-#include <spoolgrad/core/detail/autocast_state.h>
+#include "core/src/autocast_state.h"
 
 #include <unordered_map>
 

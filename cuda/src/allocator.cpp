@@ -1,6 +1,6 @@
 #include "cuda/src/allocator.h"
 
-#include <spoolgrad/core/detail/autocast_state.h>
+#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <bit>

@@ -32,9 +32,10 @@ void write_file(const std::string& path, std::string_view bytes) {
 }
 
 void check_folder_of(const char* flag, const std::string& path) {
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  SPOOLGRAD_CHECK(folder.empty() || is_directory(folder), flag, ": there is no folder ", folder);
-  SPOOLGRAD_CHECK(!std::filesystem::is_directory(path), flag, ": '", path,
+  const std::filesystem::path folder = to_path(path).parent_path();
+  SPOOLGRAD_CHECK(folder.empty() || is_directory(folder), flag, ": there is no folder '",
+                  to_utf8(folder), "'");
+  SPOOLGRAD_CHECK(!std::filesystem::is_directory(to_path(path)), flag, ": '", path,
                   "' is a folder; name a file");
 }
 

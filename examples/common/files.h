@@ -3,7 +3,13 @@
 #include <string>
 #include <string_view>
 
+#include "core/src/paths.h"
+
 namespace examples {
+
+// Between UTF-8 and std::filesystem::path, which on Windows takes a string to be something else.
+using spoolgrad::detail::to_path;
+using spoolgrad::detail::to_utf8;
 
 /// The whole of a file. Throws if it cannot be read.
 std::string read_file(const std::string& path);

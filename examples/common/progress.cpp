@@ -1,16 +1,17 @@
 #include "common/progress.h"
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <string>
+
+#include "core/src/system_file.h"
 
 namespace examples {
 namespace {
 
 constexpr int64_t kBarWidth = 30;
 constexpr std::chrono::milliseconds kRedrawInterval(30);
-constexpr const char* kWipeLine = "\r\033[K";
+// Spaces, since the older console of Windows would print an escape sequence as it is.
+void wipe_line() { std::printf("\r%78s\r", ""); }
 
 }  // namespace
 
@@ -19,11 +20,11 @@ Progress::Progress(int epoch, int epochs, int64_t steps, Curve& curve)
       epochs_(epochs),
       steps_(steps),
       curve_(curve),
-      on_terminal_(isatty(STDOUT_FILENO) != 0) {}
+      on_terminal_(isatty(fileno(stdout)) != 0) {}
 
 Progress::~Progress() {
   if (!on_terminal_ || done_ >= steps_) return;
-  std::fputs(kWipeLine, stdout);
+  wipe_line();
   std::fflush(stdout);
 }
 
@@ -37,8 +38,9 @@ void Progress::step(double loss) {
 void Progress::print_line() {
   drawn_ = Clock::now();
   const std::string last_epoch = std::to_string(epochs_);
-  std::printf("%sepoch %*d/%s  ", on_terminal_ ? kWipeLine : "",
-              static_cast<int>(last_epoch.size()), epoch_ + 1, last_epoch.c_str());
+  if (on_terminal_) wipe_line();
+  std::printf("epoch %*d/%s  ", static_cast<int>(last_epoch.size()), epoch_ + 1,
+              last_epoch.c_str());
   if (on_terminal_) {
     std::string bar(kBarWidth * done_ / steps_, '#');
     bar.resize(kBarWidth, '.');

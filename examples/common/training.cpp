@@ -60,6 +60,7 @@ int run(int argc, char** argv, const std::string& description, Flags flags,
   std::string device = flags.device.str();
   int threads = spoolgrad::get_num_threads();
   CLI::App app(description);
+  app.allow_windows_style_options(false);  // "/data/a.csv" is a path there too
   app.option_defaults()->always_capture_default();
   if (!flags.data.empty()) {
     app.add_option("--data", flags.data, "The folder of the data set")->type_name("DIR");
@@ -84,8 +85,9 @@ int run(int argc, char** argv, const std::string& description, Flags flags,
   try {
     app.parse(argc, argv);
     if (flags.quick && flags.epochs > 0 && app.count("--epochs") == 0) flags.epochs = 1;
-    SPOOLGRAD_CHECK(flags.resume || !std::filesystem::is_regular_file(flags.checkpoint), "'",
-                    flags.checkpoint, "' exists; add --resume to go on from it, or remove it or ",
+    SPOOLGRAD_CHECK(flags.resume || !std::filesystem::is_regular_file(to_path(flags.checkpoint)),
+                    "'", flags.checkpoint,
+                    "' exists; add --resume to go on from it, or remove it or ",
                     "choose another --checkpoint to start afresh");
     check_folder_of("--export", flags.onnx);
     flags.device = device;

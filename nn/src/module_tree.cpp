@@ -8,6 +8,7 @@
 
 #include "autograd/src/engine/names.h"
 #include "core/src/allocator.h"
+#include "core/src/scope.h"
 
 namespace spoolgrad::detail {
 namespace {

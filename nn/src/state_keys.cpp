@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "nn/src/formats/byte_stream.h"
+#include "core/src/text.h"
 #include "nn/src/tied_elements.h"
 
 namespace spoolgrad::detail {

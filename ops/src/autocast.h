@@ -1,7 +1,7 @@
 #pragma once
 
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/core/tensor.h>
+#include "core/src/autocast_state.h"
 
 #include <optional>
 

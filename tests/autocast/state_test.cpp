@@ -4,11 +4,13 @@
 #include <thread>
 
 #include "tests/ops/on_each_device.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
 
 TEST(AutocastState, GuardsNestAndBelongToTheirThread) {
+  SKIP_WITHOUT_THREADS();
   const Tensor x = ones({2, 2});
   {
     const AutocastGuard outer(kBFloat16);
@@ -48,6 +50,7 @@ TEST(AutocastState, UndefinedArgumentsStillNameTheOperation) {
 
 // A new thread starts with the defaults, and leaves the other tests theirs.
 TEST(AutocastState, HasTheNamesOfLibtorch) {
+  SKIP_WITHOUT_THREADS();
   std::thread([] {
     using namespace at::autocast;
     EXPECT_FALSE(is_enabled() || is_cpu_enabled());

@@ -2,6 +2,7 @@
 
 #include "tests/autograd/leaf.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::test {
 namespace {
@@ -31,12 +32,14 @@ Tensor fit(uint64_t seed) {
 }
 
 TEST(Threads, SeparateGraphs) {
+  SKIP_WITHOUT_THREADS();
   std::vector<Tensor> results(kThreads);
   on_each_thread([&](int i) { results[i] = fit(i); });
   for (int i = 0; i < kThreads; ++i) EXPECT_SAME_BITS(results[i], fit(i));
 }
 
 TEST(Threads, SharedWeightsUnderNoGrad) {
+  SKIP_WITHOUT_THREADS();
   nn::Sequential model(nn::Linear(8, 8), nn::Tanh(), nn::Linear(8, 2));
   const Tensor x = randn({4, 8});
   const Tensor expected = model->forward(x).t();
@@ -48,6 +51,7 @@ TEST(Threads, SharedWeightsUnderNoGrad) {
 }
 
 TEST(Threads, GraphsThatShareALeafAddUp) {
+  SKIP_WITHOUT_THREADS();
   const Tensor w = leaf({1, 2});
   on_each_thread([&](int) {
     for (int i = 0; i < 500; ++i) (w.view({2, 1}) * w).sum().backward();
@@ -56,6 +60,7 @@ TEST(Threads, GraphsThatShareALeafAddUp) {
 }
 
 TEST(Threads, AGraphMaySpanThreads) {
+  SKIP_WITHOUT_THREADS();
   const Tensor x = leaf({2});
   const Tensor shared = x * x;
   std::vector<Tensor> parts(kThreads);
@@ -67,6 +72,7 @@ TEST(Threads, AGraphMaySpanThreads) {
 }
 
 TEST(Threads, TheDefaultGeneratorHandsOutEachNumberOnce) {
+  SKIP_WITHOUT_THREADS();
   std::vector<Tensor> draws(kThreads);
   on_each_thread([&](int i) { draws[i] = rand({1000}); });
   manual_seed(0);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "tests/capture/support.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
@@ -226,6 +227,7 @@ TEST(CaptureOnCpu, TemporariesShareMemory) {
 }
 
 TEST_P(CaptureCalls, ThreadsMayShareAStep) {
+  SKIP_WITHOUT_THREADS();
   const Tensor w = leaf({8, 8});
   const auto plain = [&](const Tensor& x) {
     const NoGradGuard no_grad;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "tests/capture/support.h"
+#include "tests/support/in_order.h"
 
 namespace spoolgrad {
 namespace {
@@ -81,7 +82,8 @@ TEST(Fusion, ForwardAndBackwardAreOneRun) {
     for (int i = 0; i < 30; ++i) y = y - 0.01 * y * y.tanh();
     return autograd::grad({(y * y).sum()}, {leaf})[0];
   });
-  EXPECT_THAT(plans, Each(AllOf(HasSubstr(" in 1 step"), ContainsRegex("dropped:\n.* sum"))));
+  EXPECT_THAT(plans,
+              Each(AllOf(HasSubstr(" in 1 step"), test::has_in_order({"dropped:\n", " sum"}))));
 }
 
 TEST(Fusion, TakesInBroadcastsAndReductionsOfRows) {
@@ -146,8 +148,8 @@ TEST(Fusion, DropsDeadKernelsAndNeedlessCopies) {
     const Tensor unused = x.exp();
     return x.clone().sin();
   });
-  EXPECT_THAT(plans,
-              Each(AllOf(HasSubstr("3 kernels in 1 step"), ContainsRegex("dropped:.*exp.*copy"))));
+  EXPECT_THAT(plans, Each(AllOf(HasSubstr("3 kernels in 1 step"),
+                                test::has_in_order({"dropped:", "exp", "copy"}))));
 
   expect_same_when_fused([](const Tensor& x, Tensor& state) {
     const Tensor before = state.clone();
@@ -202,9 +204,9 @@ TEST(Fusion, ComputesConstantsOnce) {
     EXPECT_SAME_BITS(step(full({4, 4}, 1.0 * call)),
                      full({4, 4}, 1.0 * call).tril() * tensor({1., 2., 3., 4.}).sqrt());
   }
-  EXPECT_THAT(str(step),
-              AllOf(ContainsRegex("computed once:.*triu"), ContainsRegex("computed once:.*sqrt")));
-  EXPECT_THAT(str(step), Not(ContainsRegex("computed once:.*add")));
+  EXPECT_THAT(str(step), AllOf(test::has_in_order({"computed once:", "triu"}),
+                               test::has_in_order({"computed once:", "sqrt"})));
+  EXPECT_THAT(str(step), Not(test::has_in_order({"computed once:", "add"})));
 }
 
 TEST(Fusion, PacksAWeightOnceWhileItsVersionStands) {
@@ -237,8 +239,8 @@ TEST(Fusion, PacksAWeightThatChangesOnceForAllItsProducts) {
     }
     return h;
   });
-  EXPECT_THAT(plans[1], ContainsRegex("pack.*pack"));
-  EXPECT_THAT(plans[1], Not(ContainsRegex("pack.*pack.*pack")));
+  EXPECT_THAT(plans[1], test::has_in_order({"pack", "pack"}));
+  EXPECT_THAT(plans[1], Not(test::has_in_order({"pack", "pack", "pack"})));
 }
 
 TEST(Fusion, AnyNumberOfValuesMayWaitInARun) {

@@ -8,6 +8,7 @@
 
 #include "core/src/allocator.h"
 #include "tests/capture/support.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
@@ -188,6 +189,9 @@ TEST_P(Held, AStepInsideATracedOneIsAPartOfIt) {
 }
 
 TEST(HeldOnCpu, AKernelKeepsTheRoundingModeOfItsLaunch) {
+#if defined(__wasm__)
+  GTEST_SKIP() << "WebAssembly has one rounding mode";
+#endif
   const Tensor x = rand({kLong});
   const auto body = [&] {
     const Tensor nearest = x / 3;
@@ -201,6 +205,7 @@ TEST(HeldOnCpu, AKernelKeepsTheRoundingModeOfItsLaunch) {
 }
 
 TEST_P(Held, AnotherThreadGetsTheRightValues) {
+  SKIP_WITHOUT_THREADS();
   const auto elsewhere = [](const auto& work) {
     // A thread's blocks are counted when it has ended, which std::async need not wait for.
     std::packaged_task<decltype(work())()> task(work);
@@ -234,6 +239,7 @@ TEST_P(Held, AnotherThreadGetsTheRightValues) {
 }
 
 TEST_P(Held, ThreadsShareAStepAndItsWeights) {
+  SKIP_WITHOUT_THREADS();
   const Tensor weight = wave({kLong});
   const auto body = [&](const Tensor& x) { return (x * weight).tanh() + weight; };
   const auto step = capture(body);

@@ -1,6 +1,4 @@
 // A warm replay on one thread calls no malloc, takes no lock and logs nothing.
-#include <dlfcn.h>
-#include <pthread.h>
 
 #include "core/src/allocator.h"
 #include "tests/capture/support.h"
@@ -8,6 +6,9 @@
 
 // Counting locks takes the place of the C library's function, which a sanitizer wants for itself.
 #if defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#include <dlfcn.h>
+#include <pthread.h>
+
 constexpr bool kCountsLocks = true;
 static thread_local int64_t locks = 0;
 

@@ -25,6 +25,10 @@ target_compile_definitions(with_own_names PRIVATE EXPECT_NO_TORCH_HEADERS)
 add_executable(with_torch_names with_torch_names.cpp)
 target_link_libraries(with_torch_names PRIVATE spoolgrad::torch)
 
+add_executable(shipped shipped.cpp)
+target_link_libraries(shipped PRIVATE spoolgrad::spoolgrad)
+
 enable_testing()
+add_test(NAME shipped COMMAND shipped)
 add_test(NAME with_own_names COMMAND with_own_names)
 add_test(NAME with_torch_names COMMAND with_torch_names)

@@ -1,17 +1,21 @@
 #include "core/src/output_file.h"
 
-#include <fcntl.h>
 #include <gmock/gmock.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
 #include <string>
 
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
+
+#if defined(SPOOLGRAD_TEST_POSIX)
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#endif
 
 namespace spoolgrad::detail {
 namespace {
@@ -24,24 +28,6 @@ void save(const std::string& path, const std::string& content) {
   file.write(content);
   file.commit();
 }
-
-/// Makes writing fail past a size, as a full disk does, until the end of the scope.
-class SizeLimit {
- public:
-  explicit SizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limited = {bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limited);
-  }
-  ~SizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit before_{};
-};
 
 TEST(OutputFile, KeepsTheOldFileUntilTheCommit) {
   const test::TempFolder folder;
@@ -61,6 +47,60 @@ TEST(OutputFile, KeepsTheOldFileUntilTheCommit) {
   EXPECT_THAT(folder.names(), ElementsAre("file"));
   EXPECT_ERROR(file.write("more"), "closed already");
 }
+
+TEST(OutputFile, KeepsEveryByteUnderAnyName) {
+  const test::TempFolder folder;
+  const std::string bytes("\n\r\n\x1a\0\n", 6);
+  for (int i = 0; i < 2; ++i) save(folder / "größe 猫 🐈", bytes);
+  EXPECT_THAT(folder.names(), ElementsAre("größe 猫 🐈"));
+  EXPECT_EQ(folder.read("größe 猫 🐈"), bytes);
+}
+
+#if defined(_WIN32)
+
+TEST(OutputFile, LeavesAFileThatIsOpenOrReadOnly) {
+  const test::TempFolder folder;
+  folder.write("file", "old");
+  {
+    const std::ifstream reader(to_path(folder / "file"));
+    EXPECT_ERROR(save(folder / "file", "new"), "close the program that has it open");
+  }
+  fs::permissions(to_path(folder / "file"), fs::perms::owner_read);
+  // Wine lets root write all the same.
+  if (!std::ofstream(to_path(folder / "file"), std::ios::app)) {
+    EXPECT_ERROR(save(folder / "file", "new"), "Permission denied");
+  }
+  fs::permissions(to_path(folder / "file"), fs::perms::all);
+  EXPECT_EQ(folder.read("file"), "old");
+  EXPECT_THAT(folder.names(), ElementsAre("file"));
+}
+
+TEST(OutputFile, WritesIntoADeviceAndRefusesACodePage) {
+  const test::TempFolder folder;
+  save("NUL", "nothing");
+  EXPECT_ERROR(save(folder.path() + "/gr\xf6n", ""), "is not UTF-8");
+  EXPECT_TRUE(folder.names().empty());
+}
+
+#elif defined(SPOOLGRAD_TEST_POSIX)
+
+/// Makes writing fail past a size, as a full disk does, until the end of the scope.
+class SizeLimit {
+ public:
+  explicit SizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limited = {bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limited);
+  }
+  ~SizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    std::signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  void (*handler_)(int);
+  rlimit before_{};
+};
 
 TEST(OutputFile, AFullDiskLeavesTheOldFile) {
   const test::TempFolder folder;
@@ -137,13 +177,15 @@ TEST(OutputFile, TakesTheLongestName) {
   EXPECT_EQ(folder.read(name), "content");
 }
 
+#endif
+
 TEST(OutputFile, NamesTheFileAndTheCause) {
   const test::TempFolder folder;
   folder.write("file", "");
   EXPECT_ERROR(save(folder.path(), ""), folder.path(), "Is a directory");
-  EXPECT_ERROR(save(folder / "absent/file", ""), "absent/file", "make its folder first");
-  EXPECT_ERROR(save(folder / "absent/", ""), "absent/", "No such file");
-  EXPECT_ERROR(save(folder / "file/below", ""), "file/below", "Not a directory");
+  EXPECT_ERROR(save(folder / "absent/file", ""), "absent", "make its folder first");
+  EXPECT_ERROR(save(folder / "absent/", ""), "absent", "No such file");
+  EXPECT_ERROR(save(folder / "file/below", ""), "below", "directory");
   EXPECT_ERROR(save("", ""), "the path is empty");
   EXPECT_ERROR(save(folder / std::string("a\0b", 3), ""), "zero byte");
   EXPECT_THAT(folder.names(), ElementsAre("file"));

@@ -1,9 +1,6 @@
 #include "core/src/parallel.h"
 
 #include <spoolgrad/spoolgrad.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cfenv>
@@ -18,7 +15,14 @@
 #include "core/src/processors.h"
 #include "core/src/thread_pool.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
+
+#if defined(SPOOLGRAD_TEST_POSIX)
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
 
 namespace spoolgrad::test {
 namespace {
@@ -39,17 +43,6 @@ bool runs_side_by_side(
   return has_met;
 }
 
-bool succeeds_in_a_child(const std::function<bool()>& work) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(work() ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
-}
-
 TEST(ParallelFor, LetsABenchmarkRunTheShares) {
   const Threads threads(3);
   const detail::ShareRunner backwards = [](int shares, detail::Task task, void* job) {
@@ -63,6 +56,7 @@ TEST(ParallelFor, LetsABenchmarkRunTheShares) {
 }
 
 TEST(ParallelFor, CoversEachItemOnceForCallersOnManyThreads) {
+  SKIP_WITHOUT_THREADS();
   const Threads threads(5);
   const auto call = [] {
     for (int count = 1; count < 300; ++count) {
@@ -83,6 +77,7 @@ TEST(ParallelFor, CoversEachItemOnceForCallersOnManyThreads) {
 }
 
 TEST(ParallelFor, UsesEveryThreadAlsoOnceTheyHaveGoneToSleep) {
+  SKIP_WITHOUT_THREADS();
   EXPECT_TRUE(runs_side_by_side(4));
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
   EXPECT_TRUE(runs_side_by_side(4));
@@ -97,6 +92,7 @@ TEST(ParallelFor, CarriesOutTheEarliestException) {
 }
 
 TEST(ParallelFor, WorkersRoundAsTheCallerDoes) {
+  SKIP_WITHOUT_THREADS();
   ASSERT_TRUE(runs_side_by_side(3));
   std::atomic<int> rounding_up = 0;
   std::fesetround(FE_UPWARD);
@@ -104,6 +100,19 @@ TEST(ParallelFor, WorkersRoundAsTheCallerDoes) {
   runs_side_by_side(3, [&] { rounding_up += 1 + tiny > 1 ? 1 : 0; });
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(rounding_up, 3);
+}
+
+#if defined(SPOOLGRAD_TEST_POSIX)
+
+bool succeeds_in_a_child(const std::function<bool()>& work) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(work() ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
 }
 
 TEST(Workers, TheChildOfAForkStartsItsOwn) {
@@ -125,6 +134,7 @@ TEST(Workers, TheChildOfAForkDrawsThoughAnotherThreadWasDrawing) {
   drawer.join();
 }
 
+#endif
 #if defined(__linux__)
 
 TEST(Workers, APinnedThreadCountsTheProcessorsOfTheProcess) {
@@ -192,8 +202,6 @@ TEST(Workers, AKernelMakesDoWhenNoThreadCanStart) {
   }));
 }
 
-#endif
-
 TEST(Workers, TheTightestCpuQuotaCounts) {
   const TempFolder folder;
   const std::string root = folder.path();
@@ -219,6 +227,8 @@ TEST(Workers, TheTightestCpuQuotaCounts) {
   write("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
   EXPECT_EQ(detail::cpu_quota(root), 1);
 }
+
+#endif
 
 // CTest runs this with the variable set.
 TEST(Workers, FollowOmpNumThreads) {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 // The expected text is Python's, without the "torch." before a dtype.
 
@@ -115,6 +116,7 @@ TEST_F(Print, NamesTheLastOperationAndAnUndefinedTensor) {
 }
 
 TEST_F(Print, ReadsOnlyTheElementsThatItShows) {
+  SKIP_WITH_32_BITS();
   set_print_options({.edge_items = 1});
   EXPECT_EQ(str(tensor(7).expand({100'000'000, 100'000'000})),
             "tensor([[7,  ..., 7],\n        ...,\n        [7,  ..., 7]])");

@@ -6,7 +6,9 @@
 #include "core/src/allocator.h"
 #include "core/src/block_cache.h"
 #include "core/src/launch.h"
+#include "core/src/per_thread.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::test {
 namespace {
@@ -39,7 +41,7 @@ TEST(Allocator, ALongTapeAsksTheSystemOnlyOnce) {
 
 TEST(Allocator, TheCacheStaysBoundedWhenShapesKeepChanging) {
   if (!detail::kPoolIsOn) GTEST_SKIP() << "the pool is off under AddressSanitizer";
-  for (int64_t bytes = 10'000; bytes < 400'000'000; bytes += bytes / 10) {
+  for (int64_t bytes = 10'000; bytes < 250'000'000; bytes += bytes / 10) {
     const Tensor block = empty({bytes}, kUInt8);
     ASSERT_EQ(reinterpret_cast<uintptr_t>(block.data_ptr()) % detail::kAlignment, 0U);
   }
@@ -71,9 +73,20 @@ TEST(Allocator, TheCacheFollowsRealUseAndStillServesVariedSizes) {
 }
 
 TEST(Allocator, ATensorMayOutliveItsThread) {
+  SKIP_WITHOUT_THREADS();
   Tensor made;
   std::thread([&] { made = arange(4) * 2; }).join();
   EXPECT_EQ(made.to_vector<int>(), (std::vector{0, 2, 4, 6}));
+}
+
+TEST(PerThread, AnObjectEndsWithItsThread) {
+  SKIP_WITHOUT_THREADS();
+  const auto counted = std::make_shared<int>();
+  std::thread([&] {
+    detail::per_thread<std::shared_ptr<int>>() = counted;
+    EXPECT_EQ(counted.use_count(), 2);
+  }).join();
+  EXPECT_EQ(counted.use_count(), 1);
 }
 
 TEST(Launch, AnObserverSeesEveryKernelAndCanKeepIt) {

@@ -33,8 +33,15 @@ TEST(Tensor, ElementAccessIsChecked) {
 TEST(Tensor, ImpossibleSizesAreErrors) {
   EXPECT_ERROR(zeros({-1, 2}), "zeros", "[-1, 2]", "negative");
   EXPECT_ERROR(empty({1LL << 40, 1LL << 40}), "empty", "overflows");
-  EXPECT_ERROR(empty({1LL << 50}), "empty", "out of memory", "[1125899906842624]");
-  EXPECT_ERROR(ones({1}).expand({1LL << 50}).exp(), "exp", "out of memory");
+  if (sizeof(size_t) == 4) {
+    // Cut to 32 bits, these counts of elements or of bytes would be small ones.
+    EXPECT_ERROR(empty({(1LL << 32) + 1}), "empty", "limit of 250000000");
+    EXPECT_ERROR(ones({1}).expand({1 << 16, 1 << 16}), "expand", "limit");
+    EXPECT_ERROR(empty({250'000'000}, kComplexDouble), "empty", "out of memory");
+  } else {
+    EXPECT_ERROR(empty({1LL << 50}), "empty", "out of memory", "[1125899906842624]");
+    EXPECT_ERROR(ones({1}).expand({1LL << 50}).exp(), "exp", "out of memory");
+  }
   EXPECT_ERROR(ones({1, 1}).expand({1LL << 40, 1LL << 40}), "expand", "overflows");
 }
 

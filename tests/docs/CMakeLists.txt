@@ -1,4 +1,8 @@
 # One test for each Markdown page. README.md in this folder says what they check.
+if(NOT UNIX OR EMSCRIPTEN)
+  return()  # the checker runs programs through a POSIX shell
+endif()
+
 add_executable(check_page check_page.cpp page.cpp)
 target_compile_features(check_page PRIVATE cxx_std_20)
 target_compile_options(check_page PRIVATE -O0)

@@ -1,5 +1,16 @@
 # spoolgrad as a guest in somebody else's process.
 
+add_executable(guest_lifetimes lifetimes.cpp)
+target_link_libraries(guest_lifetimes PRIVATE
+  spoolgrad::spoolgrad spoolgrad_warnings spdlog::spdlog Threads::Threads)
+add_test(NAME guest_lifetimes COMMAND guest_lifetimes)
+# Where glibc is, freed memory is then overwritten, so that a use of it shows without a sanitizer.
+set_tests_properties(guest_lifetimes PROPERTIES ENVIRONMENT MALLOC_PERTURB_=165)
+target_compile_options(guest_lifetimes PRIVATE -O0)
+if(WIN32)
+  return()  # the rest needs dlopen
+endif()
+
 add_library(guest_plugin MODULE plugin.cpp)
 target_link_libraries(guest_plugin PRIVATE spoolgrad::spoolgrad spoolgrad_warnings)
 
@@ -23,13 +34,6 @@ if(SPOOLGRAD_LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
 endif()
 set_tests_properties(guest_tests PROPERTIES ENVIRONMENT "${environment}")
 
-add_executable(guest_lifetimes lifetimes.cpp)
-target_link_libraries(guest_lifetimes PRIVATE
-  spoolgrad::spoolgrad spoolgrad_warnings spdlog::spdlog Threads::Threads)
-add_test(NAME guest_lifetimes COMMAND guest_lifetimes)
-# Where glibc is, freed memory is then overwritten, so that a use of it shows without a sanitizer.
-set_tests_properties(guest_lifetimes PROPERTIES ENVIRONMENT MALLOC_PERTURB_=165)
-
 # A plugin that exports only its entry point really goes when it is closed.
 include(CheckLinkerFlag)
 set(only_entry_point "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/closed_plugin.map")
@@ -46,8 +50,8 @@ if(SPOOLGRAD_CAN_LIMIT_EXPORTS)
   set_tests_properties(guest_unloading PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 endif()
 
-set_target_properties(guest_plugin guest_tests guest_lifetimes PROPERTIES UNITY_BUILD OFF)
-foreach(target guest_plugin guest_tests guest_lifetimes)
+set_target_properties(guest_plugin guest_tests PROPERTIES UNITY_BUILD OFF)
+foreach(target guest_plugin guest_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 

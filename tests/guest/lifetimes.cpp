@@ -84,8 +84,10 @@ int main() {
   use_statics();
   free_on_other_threads();
   std::thread([] {
+#if !defined(__MINGW32__) || defined(__clang__)  // that GCC frees the object before its destructor
     thread_local UsedAsTheThreadEnds late;
     late.tensor = ones({5});
+#endif
     compute("on a thread");
   }).join();
 }

@@ -4,6 +4,7 @@
 
 #include "autograd/src/inspect/stack_trace.h"
 #include "tests/inspect/helpers.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::test {
 namespace {
@@ -305,6 +306,7 @@ TEST(AnomalyGuard, ChangesNoResult) {
 }
 
 TEST(AnomalyGuard, CoversItsScopeAndItsThreadAlone) {
+  SKIP_WITHOUT_THREADS();
   auto guard = std::make_unique<DetectAnomalyGuard>();
   { const DetectAnomalyGuard nested; }
   EXPECT_THROW(zeros(1).log(), AnomalyError);
@@ -314,6 +316,7 @@ TEST(AnomalyGuard, CoversItsScopeAndItsThreadAlone) {
 }
 
 TEST(AnomalyGuard, MayEndOnAnotherThread) {
+  SKIP_WITHOUT_THREADS();
   std::thread([] {
     auto guard = std::make_unique<DetectAnomalyGuard>();
     std::thread([&] { guard.reset(); }).join();

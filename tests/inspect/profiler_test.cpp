@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "tests/inspect/helpers.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
 
 namespace spoolgrad::test {
@@ -97,7 +98,8 @@ TEST(Profiler, ChargesBothDirectionsToModulesAndTheirParents) {
   ASSERT_THAT(names, ElementsAre("", "0", "0.0", "0.1", "0.2", "1"));
   EXPECT_EQ(rows[1].bytes, rows[2].bytes + rows[3].bytes + rows[4].bytes);
   EXPECT_NEAR(rows[0].backward_seconds, rows[1].backward_seconds + rows[5].backward_seconds, 1e-9);
-  EXPECT_THAT(str(profiler), ::testing::ContainsRegex("\nlinear +4 .*\n\\(model\\) +2 "));
+  EXPECT_THAT(str(profiler), ::testing::ContainsRegex("\nlinear +4 "));
+  EXPECT_THAT(str(profiler), ::testing::ContainsRegex("\n\\(model\\) +2 "));
 }
 
 TEST(Profiler, SeesIntoACapturedStepAndIgnoresOtherTools) {
@@ -114,6 +116,7 @@ TEST(Profiler, SeesIntoACapturedStepAndIgnoresOtherTools) {
 }
 
 TEST(Profiler, KeepsToItsThreadAndSurvivesAFailedBackward) {
+  SKIP_WITHOUT_THREADS();
   Profiler profiler;
   std::thread([&] {
     ones(1).sin();

@@ -2,6 +2,7 @@
 
 #include "autograd/src/inspect/tape_gradients.h"
 #include "tests/inspect/helpers.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::test {
 namespace {
@@ -115,6 +116,7 @@ TEST(Tape, ReadsALongChainWithoutRecursion) {
 }
 
 TEST(Tape, OrdersEntriesFromSeveralThreads) {
+  SKIP_WITHOUT_THREADS();
   Tensor y = tracked({1}).sin();
   std::thread([&] { y = y.cos(); }).join();
   EXPECT_THAT(of_operations(tape_of(y.exp()), &TapeEntry::operation),

@@ -13,6 +13,7 @@
 #include "ops/src/lane/complex.h"
 #include "ops/src/lane/complex_math.h"
 #include "tests/kernels/simd_support.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::kernels {
 namespace {
@@ -97,6 +98,7 @@ using JudgedFloats = std::conditional_t<(sizeof(long double) > sizeof(double)),
 TYPED_TEST_SUITE(ComplexMath, JudgedFloats, );
 
 TYPED_TEST(ComplexMath, IsAccurateAtEveryMagnitude) {
+  SKIP_WITHOUT_EXACT_LIBM();
   const auto samples = finite_samples<TypeParam>();
   for (const auto& [name, ours, exact] : standard_functions<TypeParam>()) {
     for (const auto z : samples) {
@@ -122,6 +124,7 @@ TYPED_TEST(ComplexMath, ArithmeticDoesNotOverflowOnTheWay) {
 
 // The C standard leaves some signs open when the argument is not finite.
 TYPED_TEST(ComplexMath, BranchCutsAndSpecialValuesFollowC) {
+  SKIP_WITHOUT_EXACT_LIBM();
   using T = TypeParam;
   const T parts[] = {0, -T{0}, T{0.5}, T{-0.5}, 1, -1, 2, -2, kInfinity<T>, -kInfinity<T>, kNan<T>};
   for (const auto& [name, ours, exact] : standard_functions<T>()) {
@@ -160,6 +163,7 @@ TYPED_TEST(ComplexMath, TheProductWithTheConjugateIsReal) {
 }
 
 TEST(Complex, KeepsTinyArguments) {
+  SKIP_WITHOUT_EXACT_LIBM();
   const Complex<float> tiny(1e-20F, -3e-20F);
   EXPECT_TRUE(identical(expm1(tiny), tiny));
   EXPECT_TRUE(identical(log1p(tiny), tiny));

@@ -12,6 +12,7 @@
 
 #include "ops/src/cpu/simd/math.h"
 #include "tests/kernels/simd_support.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::cpu {
 namespace {
@@ -80,6 +81,7 @@ std::vector<T> evaluate(const Function<T>& function, const Arguments<T>& argumen
 
 template <class T>
 void expect_accurate(const Arguments<T>& arguments) {
+  SKIP_WITHOUT_EXACT_LIBM();
   for (const Function<T>& function : functions<T>()) {
     const std::vector<T> results = evaluate(function, arguments);
     for (size_t i = 0; i < results.size(); ++i) {

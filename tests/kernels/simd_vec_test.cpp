@@ -1,6 +1,4 @@
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <concepts>
@@ -9,6 +7,12 @@
 
 #include "ops/src/cpu/simd/vec.h"
 #include "tests/kernels/simd_support.h"
+#include "tests/support/system.h"
+
+#if defined(SPOOLGRAD_TEST_POSIX)
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
 
 namespace spoolgrad::cpu {
 namespace {
@@ -57,25 +61,6 @@ T numbered(int i) {
   }
 }
 
-// Memory that ends at a page which may not be touched.
-class GuardedPage {
- public:
-  GuardedPage() { EXPECT_EQ(mprotect(start_ + size_, size_, PROT_NONE), 0); }
-  GuardedPage(const GuardedPage&) = delete;
-  GuardedPage& operator=(const GuardedPage&) = delete;
-  ~GuardedPage() { munmap(start_, 2 * size_); }
-
-  template <class T>
-  T* last(int count) {
-    return reinterpret_cast<T*>(start_ + size_) - count;
-  }
-
- private:
-  size_t size_ = sysconf(_SC_PAGESIZE);
-  char* start_ = static_cast<char*>(
-      mmap(nullptr, 2 * size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-};
-
 template <class T>
 class AnyVec : public testing::Test {};
 using AllTypes = testing::Types<int32_t, int64_t, float, double, Complex<float>, Complex<double>>;
@@ -105,6 +90,27 @@ TYPED_TEST(AnyVec, LoadsAndStoresAtAnyAlignment) {
   }
 }
 
+#if defined(SPOOLGRAD_TEST_POSIX)
+
+// Memory that ends at a page which may not be touched.
+class GuardedPage {
+ public:
+  GuardedPage() { EXPECT_EQ(mprotect(start_ + size_, size_, PROT_NONE), 0); }
+  GuardedPage(const GuardedPage&) = delete;
+  GuardedPage& operator=(const GuardedPage&) = delete;
+  ~GuardedPage() { munmap(start_, 2 * size_); }
+
+  template <class T>
+  T* last(int count) {
+    return reinterpret_cast<T*>(start_ + size_) - count;
+  }
+
+ private:
+  size_t size_ = sysconf(_SC_PAGESIZE);
+  char* start_ = static_cast<char*>(
+      mmap(nullptr, 2 * size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+};
+
 TYPED_TEST(AnyVec, PartialAccessStopsAtTheLastElement) {
   using V = Vec<TypeParam>;
   const auto fill = numbered<TypeParam>(99);
@@ -120,6 +126,8 @@ TYPED_TEST(AnyVec, PartialAccessStopsAtTheLastElement) {
     for (int i = 0; i < n; ++i) EXPECT_TRUE(data[i] == -numbered<TypeParam>(i));
   }
 }
+
+#endif
 
 TYPED_TEST(AnyVec, ArithmeticIsThatOfALane) {
   EXPECT_AS_LANE(a + b)

@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 #include <spoolgrad/spoolgrad.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <cstdio>
@@ -115,14 +114,13 @@ Bytes gzip(Bytes content) {
 
 class ReadIdx : public ::testing::Test {
  protected:
-  ~ReadIdx() override { std::remove(path_.c_str()); }
-
   Tensor read(const Bytes& content) const {
-    std::ofstream(path_, std::ios::binary) << std::string(content.begin(), content.end());
+    folder_.write("a.idx", {content.begin(), content.end()});
     return data::read_idx(path_);
   }
 
-  const std::string path_ = str(::testing::TempDir(), "spoolgrad_", getpid(), ".idx");
+  const test::TempFolder folder_;
+  const std::string path_ = folder_ / "a.idx";
   const Bytes good_ = idx_header(0x08, {2, 3}) + Bytes{0, 1, 2, 3, 4, 5};
 };
 

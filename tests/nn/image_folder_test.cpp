@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "core/src/paths.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
 
 namespace spoolgrad {
@@ -24,17 +26,19 @@ struct Album : test::TempFolder {
   }
 
   void add(const std::string& name, int64_t side = 8) const {
-    std::filesystem::create_directories(std::filesystem::path(*this / name).parent_path());
+    std::filesystem::create_directories(detail::to_path(*this / name).parent_path());
     if (name.ends_with('/')) return;
     save_image(randint(256, {3, side, side}, kUInt8), *this / "new.png");
-    std::filesystem::rename(*this / "new.png", *this / name);
+    std::filesystem::rename(detail::to_path(*this / "new.png"), detail::to_path(*this / name));
   }
   void link(const std::string& name, const std::string& target) const {
     std::filesystem::create_symlink(*this / target, *this / name);
   }
   std::vector<std::string> files_of(const ImageFolder& dataset) const {
     std::vector<std::string> names;
-    for (const std::string& file : dataset.paths()) names.push_back(file.substr(path().size() + 1));
+    for (const std::string& file : dataset.paths()) {
+      names.push_back(test::with_slashes(file.substr(path().size() + 1)));
+    }
     return names;
   }
 };
@@ -69,6 +73,7 @@ TEST(ImageFolder, PassesOverClutter) {
 }
 
 TEST(ImageFolder, FollowsLinksButNotTheirLoops) {
+  SKIP_WITHOUT_LINKS();
   const Album album{"set/cat/1.png", "store/dogs/1.png", "store/2.png"};
   album.link("set/dog", "store/dogs");
   album.link("set/cat/2.png", "store/2.png");

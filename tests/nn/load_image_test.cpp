@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
 
 // tools/write_images.py writes the files in images/, and the pixels that Pillow reads from them.
@@ -199,6 +200,7 @@ TEST(LoadImage, SaysWhatOtherFilesAre) {
 }
 
 TEST(LoadImage, RunsOnManyThreads) {
+  SKIP_WITHOUT_THREADS();
   std::vector<std::future<void>> threads;
   for (const char* name : {"phone.jpg", "progressive.jpg", "palette.png", "turned.png"}) {
     threads.push_back(std::async(std::launch::async, [path = image_path(name)] {

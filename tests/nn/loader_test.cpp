@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad::data {
 namespace {
@@ -113,6 +114,7 @@ TEST(DataLoader, RestsWhenALoopIsLeftEarly) {
 }
 
 TEST(DataLoader, TakesWhatIsReadyIfOrderDoesNotMatter) {
+  SKIP_WITHOUT_THREADS();
   std::promise<void> gate;
   const Numbers first_waits(3, [open = gate.get_future().share()](size_t index) {
     if (index == 0) open.wait();
@@ -127,6 +129,7 @@ TEST(DataLoader, TakesWhatIsReadyIfOrderDoesNotMatter) {
 }
 
 TEST(DataLoader, GivesUpAfterTheTimeout) {
+  SKIP_WITHOUT_THREADS();
   std::promise<void> gate;
   const Numbers stuck(2, [open = gate.get_future().share()](size_t /*index*/) { open.wait(); });
   const auto loader = in_order(stuck, DataLoaderOptions().workers(1).timeout(5ms));
@@ -137,6 +140,7 @@ TEST(DataLoader, GivesUpAfterTheTimeout) {
 }
 
 TEST(DataLoader, GivesEachWorkerItsOwnDatasetAndTheLoopsGradMode) {
+  SKIP_WITHOUT_THREADS();
   const Numbers picky(40, [owner = std::thread::id()](size_t /*index*/) mutable {
     if (owner == std::thread::id()) owner = std::this_thread::get_id();
     SPOOLGRAD_CHECK(owner == std::this_thread::get_id(), "two threads share a dataset");

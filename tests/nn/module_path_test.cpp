@@ -10,6 +10,7 @@
 
 #include "tests/nn/heap_count.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
@@ -131,6 +132,7 @@ TEST(ModulePath, OfACloneIsItsOwn) {
 }
 
 TEST(ModulePath, BelongsToItsThread) {
+  SKIP_WITHOUT_THREADS();
   std::string elsewhere = "unset";
   nn::Sequential(nn::Functional([&](Tensor x) {
     std::thread([&] { elsewhere = current_module_path(); }).join();

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
@@ -129,6 +130,7 @@ TEST(Module, ConvertsParametersUnderTheirHandles) {
 }
 
 TEST(Module, ConvertsAllOrNothing) {
+  SKIP_WITH_32_BITS();
   Net net;
   net.forward(ones({3, 2})).sum().backward();
   const Tensor gain = net.block->gain.detach(), gradient = net.block->gain.grad();

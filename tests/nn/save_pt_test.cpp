@@ -17,7 +17,7 @@ TEST(SavePt, RoundTripsAnyDtypeLayoutAndDevice) {
       {"expanded", base.expand({2, 2, 3, 4})},
       {"", tensor(1.5, requires_grad())},
       {"empty", zeros({3, 0})},
-      {"empty and long", zeros({0, int64_t{1} << 40}, kInt8)}};
+      {"empty and long", zeros({0, int64_t{1} << (sizeof(size_t) == 8 ? 40 : 27)}, kInt8)}};
   for (int i = 0; i <= static_cast<int>(kComplexDouble); ++i) {
     const auto dtype = static_cast<ScalarType>(i);
     tensors.insert(toString(dtype), base.to(dtype));

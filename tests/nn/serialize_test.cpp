@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/src/paths.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/temp_folder.h"
@@ -85,7 +86,7 @@ TEST(Serialize, KeepsTensorsOfEveryKind) {
   const TempFolder folder;
   for (const Tensor& saved : {randn({3, 4}).t(), randn({2}, kComplexDouble), zeros({0, 2}, kBool),
                               full({}, 7, kInt64), randn({3}).to(kBFloat16).requires_grad_()}) {
-    save(saved, std::filesystem::path(folder / "tensor.npy"));
+    save(saved, detail::to_path(folder / "tensor.npy"));
     Tensor loaded;
     load(loaded, folder / "tensor.npy");
     EXPECT_SAME_BITS(loaded, saved);

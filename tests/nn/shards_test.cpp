@@ -2,8 +2,10 @@
 
 #include <sstream>
 
+#include "core/src/paths.h"
 #include "nn/src/formats/model_folder.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
 
 // The files in files/shards come from huggingface_hub: see tools/write_shards.py.
@@ -17,7 +19,9 @@ class Shards : public ::testing::Test {
   static constexpr const char* kFirst = "model-00001-of-00002.safetensors";
   static constexpr const char* kSecond = "model-00002-of-00002.safetensors";
 
-  Shards() { std::filesystem::copy(test::test_dir() + "/nn/files/shards", folder.path()); }
+  Shards() {
+    std::filesystem::copy(test::test_dir() + "/nn/files/shards", detail::to_path(folder.path()));
+  }
 
   static void expect_weights(const std::string& index) {
     nn::Sequential model(nn::Linear(3, 2), nn::Linear(2, 1));
@@ -44,6 +48,7 @@ TEST_F(Shards, LoadByTheirIndex) {
 }
 
 TEST_F(Shards, LoadThroughTheLinksOfACache) {
+  SKIP_WITHOUT_LINKS();
   const test::TempFolder blobs;
   for (const std::string& name : folder.names()) {
     std::filesystem::rename(folder / name, blobs / ("blob of " + name));
@@ -69,11 +74,11 @@ TEST_F(Shards, ComeInTheOrderOfTheIndexWithUnlistedTensorsLast) {
 }
 
 TEST_F(Shards, MustLieBesideTheIndex) {
-  std::filesystem::create_directory(folder / "inner");
+  std::filesystem::create_directory(detail::to_path(folder / "inner"));
   const std::string second = kSecond;
   for (const std::string& name :
-       {"../" + second, "..\\\\" + second, folder / second, "x/../../" + second, second + "\\u0000",
-        str(".."), str("."), str(""), std::string(256, 'x')}) {
+       {"../" + second, "..\\\\" + second, test::with_slashes(folder / second), "x/../../" + second,
+        second + "\\u0000", str(".."), str("."), str(""), std::string(256, 'x')}) {
     folder.write("inner/index.json", str(R"({"weight_map": {"1.bias": ")", name, "\"}}"));
     EXPECT_ERROR(load_tensors(folder / "inner/index.json"), "not the name of a file beside it");
   }
@@ -87,7 +92,7 @@ TEST_F(Shards, MustAgreeWithTheIndex) {
   EXPECT_ERROR(load_tensors(folder / kIndex), "'0.bias' in two shards", kFirst, kSecond);
   folder.write(kSecond, folder.read(kSecond).substr(0, 20));
   EXPECT_ERROR(load_tensors(folder / kIndex), kSecond, "truncated");
-  std::filesystem::remove(folder / kSecond);
+  std::filesystem::remove(detail::to_path(folder / kSecond));
   EXPECT_ERROR(load_tensors(folder / kIndex), kIndex, "lacks its shard", kSecond);
 }
 
@@ -132,7 +137,7 @@ TEST_F(Shards, AreSuggestedForTheWrongPath) {
   save_tensors({}, folder / "whole.safetensors");
   EXPECT_EQ(detail::shard_advice(folder / "whole.safetensors"), "");
   EXPECT_TRUE(detail::shard_advice(folder / kSecond).ends_with(str(folder / kIndex, "'")));
-  std::filesystem::remove(folder / kIndex);
+  std::filesystem::remove(detail::to_path(folder / kIndex));
   EXPECT_ERROR(load_tensors(folder.path()), str("pass '", folder / "whole.safetensors"));
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/src/held_kernels.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
 
 namespace spoolgrad {
@@ -123,6 +124,7 @@ TEST(SkipInit, EveryWayToTheElementsFindsThem) {
 }
 
 TEST(SkipInit, ThreadsAndCapturedStepsFindThemToo) {
+  SKIP_WITHOUT_THREADS();
   const Tensor expected = ordinary_model(1)(arange(7));
   const Varied shared = deferred_model(1);
   std::vector<Tensor> results(4);

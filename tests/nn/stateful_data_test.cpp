@@ -154,7 +154,7 @@ TEST(DistributedSamplers, GiveLibtorchsShares) {
   EXPECT_EQ(DistributedSequentialSampler(2, 7, 6).next(5), Indices{0});
   EXPECT_FALSE(DistributedRandomSampler(2, 7, 6, false).next(5));
   EXPECT_ERROR(DistributedRandomSampler(10, 2, 2), "rank", "2 and 2");
-  EXPECT_ERROR(DistributedRandomSampler(10, size_t{1} << 61), "2305843009213693952");
+  EXPECT_ERROR(DistributedRandomSampler(10, SIZE_MAX / 8 + 1), str(SIZE_MAX / 8 + 1));
   EXPECT_ERROR(DistributedSequentialSampler(10, 0), "num_replicas");
 }
 

@@ -1,7 +1,4 @@
 #include <spoolgrad/spoolgrad.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cmath>
@@ -12,7 +9,14 @@
 
 #include "nn/src/formats/tensorboard_record.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
+
+#if defined(SPOOLGRAD_TEST_POSIX)
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
 
 namespace spoolgrad::test {
 namespace {
@@ -120,8 +124,10 @@ TEST(SummaryWriter, GivesEachRunANewFileInOrder) {
     EXPECT_EQ(logged_points(folder, run), (LoggedPoints{{"run", static_cast<float>(run), 0}}));
   }
   const SummaryWriter nested(folder / "new/run");
-  EXPECT_FALSE(std::filesystem::is_empty(folder / "new/run"));
+  EXPECT_FALSE(std::filesystem::is_empty(detail::to_path(folder / "new/run")));
 }
+
+#if defined(SPOOLGRAD_TEST_POSIX)
 
 TEST(SummaryWriter, AKilledRunLosesNothing) {
   const TempFolder folder;
@@ -158,6 +164,8 @@ TEST(SummaryWriter, AFailedWriteThrowsAndLeavesWholeRecords) {
   EXPECT_EQ(logged_points(folder), (LoggedPoints{{"loss", 1, 1}, {"loss", 3, 3}}));
 }
 
+#endif
+
 TEST(SummaryWriter, RefusesBadInput) {
   const TempFolder folder;
   SummaryWriter writer(folder.path());
@@ -178,6 +186,7 @@ TEST(SummaryWriter, RefusesBadInput) {
 }
 
 TEST(SummaryWriter, ThreadsShareOne) {
+  SKIP_WITHOUT_THREADS();
   const TempFolder folder;
   SummaryWriter writer(folder.path());
   const auto log = [&](const char* tag) {

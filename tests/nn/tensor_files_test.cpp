@@ -108,7 +108,7 @@ TEST(LoadTensors, SaysHowToSaveAgainWhatItCannotRead) {
   EXPECT_ERROR(from_python("uint16.pt"), "'torch.uint16'", "convert");
   EXPECT_ERROR(from_python("float8.safetensors"), "'F8_E4M3'", "convert");
   EXPECT_ERROR(from_python("sparse.pt"), "to_dense()");
-  EXPECT_ERROR(from_python("huge.pt"), "[1099511627776]", "over the limit");
+  EXPECT_ERROR(from_python("huge.pt"), "[1099511627776]", "the limit");
   EXPECT_ERROR(from_python("absent"), "load_tensors", "absent", "cannot be opened");
   EXPECT_ERROR(load_tensors("just some words", 15), "the file in memory", "is not safetensors");
   EXPECT_ERROR(load_tensors(nullptr, 0), "is empty");
@@ -122,6 +122,27 @@ TEST(LoadTensors, NoticesEveryTruncation) {
     for (size_t count = 1; count < bytes.size(); ++count) {
       EXPECT_ERROR(load_tensors(bytes.data(), count), "truncated") << name << " " << count;
     }
+  }
+}
+
+TEST(LoadTensors, ADamagedArchiveIsRefusedOrGivesTheSameTensors) {
+  const test::TempFolder folder;
+  save_tensors({{"a", arange(5)}, {"b", ones({2})}}, folder / "wide.npz");
+  for (const std::string& sound : {folder.read("wide.npz"), content_of("big_endian_fortran.npz")}) {
+    const NamedTensors expected = load_tensors(sound.data(), sound.size());
+    const std::string commented = sound.substr(0, sound.size() - 2) + str('\5', '\0', "hello");
+    expect_same(load_tensors(commented.data(), commented.size()), expected);
+    size_t refused = 0;
+    for (size_t i = 0; i < sound.size(); ++i) {
+      std::string bytes = sound;
+      bytes[i] ^= 1 << i % 7;
+      try {
+        expect_same(load_tensors(bytes.data(), bytes.size()), expected);
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, sound.size() / 2);
   }
 }
 

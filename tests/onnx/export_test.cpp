@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 #include "tests/support/temp_folder.h"
 
 // What a file holds, and what export refuses. That files compute the right values is for
@@ -148,6 +149,7 @@ TEST_F(Export, FindsABranchNearTheModelsOwnLimit) {
 }
 
 TEST_F(Export, RefusesWritesThatItCannotSee) {
+  SKIP_WITHOUT_THREADS();
   const auto on_a_thread = [](const Tensor& x) {
     Tensor y = x.clone().add_(1);
     std::thread([&] { y.relu_(); }).join();

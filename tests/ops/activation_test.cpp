@@ -47,6 +47,7 @@ TYPED_TEST(Activation, GeluKeepsItsDigitsInTheTail) {
   EXPECT_LE(worst_ulp<TypeParam>(ours, exact, -1, 8), 4);
   // The last digits need fused multiply-adds, and a reference that is wider than the result.
   const bool fuses = build_info().find("SSE2") == std::string::npos &&
+                     build_info().find("WebAssembly") == std::string::npos &&
                      build_info().find("AVX (") == std::string::npos;
   const bool is_wider =
       std::numeric_limits<long double>::digits > std::numeric_limits<TypeParam>::digits;

@@ -56,14 +56,16 @@ TEST(PackedAccessor, ReadsAndWritesAtAnyStrides) {
   packed[0][1] = packed[2][0] + x.packed_accessor64<float, 2>()[2][1];
   EXPECT_EQ(x[0][1].item<float>(), 7);
 
-  const Tensor wide = ones({1}).expand({int64_t{1} << 31});
-  EXPECT_ERROR((wide.packed_accessor32<float, 1>()), "use packed_accessor64");
+  if (sizeof(size_t) == 8) {
+    const Tensor wide = ones({1}).expand({int64_t{1} << 31});
+    EXPECT_ERROR((wide.packed_accessor32<float, 1>()), "use packed_accessor64");
+  }
   EXPECT_ERROR((x.packed_accessor64<float, 3>()), "3 dimensions");
   EXPECT_ERROR((x.packed_accessor64<double, 2>()), "float64");
 }
 
 TEST(SmallMembers, NumbersConvertToUnsignedTypesThatHoldThem) {
-  EXPECT_EQ(tensor(INT64_MAX).item<size_t>(), size_t{INT64_MAX});
+  EXPECT_EQ(tensor(INT64_MAX).item<uint64_t>(), uint64_t{INT64_MAX});
   EXPECT_EQ(tensor(2.75).item<unsigned>(), 2U);
   EXPECT_EQ(Scalar(UINT64_MAX).toUInt64(), UINT64_MAX);
   EXPECT_ERROR(tensor(-1).item<uint64_t>(), "-1", "uint64");

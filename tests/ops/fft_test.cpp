@@ -6,6 +6,7 @@
 
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
@@ -46,6 +47,7 @@ TEST(Fft, TheSpectrumOfARealSignalIsExactlyHermitian) {
 }
 
 TEST(Fft, ThreadsThatTransformAtOnceGetTheSameBits) {
+  SKIP_WITHOUT_THREADS();
   const Tensor x = randn({8, 97}, kFloat64);
   const auto all_lengths = [&] {
     std::vector<Tensor> spectra;

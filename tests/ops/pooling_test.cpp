@@ -82,7 +82,8 @@ TEST(Pooling, SaysWhatIsWrong) {
   EXPECT_ERROR(max_pool2d(x, 5), "too small", "spans 5");
   EXPECT_ERROR(max_pool2d(x, 2, 1, 1, 5), "only padding");
   EXPECT_ERROR(max_pool2d(x.to(kComplexFloat), 2), "no order");
-  EXPECT_ERROR(max_pool2d(ones({1}).expand({1, 1 << 16, 1 << 16}), 2), "2^31");
+  EXPECT_ERROR(max_pool2d(ones({1}).expand({1, 1 << 16, 1 << 16}), 2),
+               sizeof(size_t) == 8 ? "2^31" : "limit");
   EXPECT_ERROR(max_pool1d(x, 2), "[N, C, L]");
   EXPECT_ERROR(adaptive_avg_pool2d(x, {-1, 2}), "output_size [-1, 2]");
   EXPECT_ERROR(upsample_nearest2d(x, {0, 2}), "output_size [0, 2]");

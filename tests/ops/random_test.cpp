@@ -12,6 +12,7 @@
 #include "core/src/launch.h"
 #include "tests/support/expect.h"
 #include "tests/support/special_values.h"
+#include "tests/support/system.h"
 
 namespace spoolgrad {
 namespace {
@@ -88,7 +89,8 @@ TEST_F(Seeded, UniformRoundsOnceOverManyBlocksOfTheStream) {
   for (const int64_t count : {1, 622, 2, 3000}) {
     for (const float value : empty({count}).uniform_(-0.3, 0.9).to_vector<float>()) {
       const float fraction = static_cast<float>(reference() % (1 << 24)) / (1 << 24);
-      ASSERT_EQ(value, std::fma(fraction, 0.9F - -0.3F, -0.3F));
+      // In double, the product and the sum are exact.
+      ASSERT_EQ(value, static_cast<float>(double{fraction} * (0.9F - -0.3F) + -0.3F));
     }
   }
 }
@@ -260,6 +262,7 @@ TEST(Generator, RefusesAStateThatIsNotOne) {
 }
 
 TEST(Generator, HandsEachNumberToOneThreadOnly) {
+  SKIP_WITHOUT_THREADS();
   const Generator shared = make_generator(3);
   const Tensor halves[] = {empty({2000, 50}), empty({2000, 50})};
   const auto fill = [&](const Tensor& half) {

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/process.h>
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdlib>
@@ -35,13 +36,20 @@ std::string test_dir() {
   return moved != nullptr ? moved : SPOOLGRAD_TEST_DIR;
 }
 
+std::string with_slashes(std::string text) {
+#if defined(_WIN32)
+  std::ranges::replace(text, '\\', '/');
+#endif
+  return text;
+}
+
 AssertionResult throws_error(const std::function<void()>& statement,
                              std::initializer_list<std::string> pieces) {
   try {
     statement();
   } catch (const Error& error) {
     for (const std::string& piece : pieces) {
-      if (error.msg().find(piece) != std::string::npos) continue;
+      if (with_slashes(error.msg()).find(with_slashes(piece)) != std::string::npos) continue;
       return AssertionFailure() << '"' << piece << "\" is not in \"" << error.what() << '"';
     }
     return AssertionSuccess();

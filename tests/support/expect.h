@@ -14,6 +14,9 @@ namespace spoolgrad::test {
 /// The absolute path of the tests folder.
 std::string test_dir();
 
+/// On Windows, turns the separators of paths into those of other systems.
+std::string with_slashes(std::string text);
+
 ::testing::AssertionResult throws_error(const std::function<void()>& statement,
                                         std::initializer_list<std::string> pieces);
 /// Same dtype and shape, and values within a few roundings of that dtype. NaN matches only NaN.

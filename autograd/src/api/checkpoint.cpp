@@ -1,6 +1,6 @@
 #include <spoolgrad/autograd/checkpoint.h>
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/ops/detail/require.h>
+#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <mutex>

@@ -1,5 +1,5 @@
 #include <spoolgrad/autograd/function.h>
-#include <spoolgrad/core/detail/autocast_state.h>
+#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <mutex>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
+#include "core/src/autocast_state.h"
 
 #include <cstddef>
 #include <cstdint>

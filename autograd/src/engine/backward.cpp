@@ -1,7 +1,7 @@
 #include "autograd/src/engine/backward.h"
 
 #include <spoolgrad/autograd/backward.h>
-#include <spoolgrad/core/detail/autocast_state.h>
+#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -10,6 +10,7 @@
 
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/waiting.h"
 #include "autograd/src/engine/write.h"
 #include "core/src/layout.h"
@@ -119,7 +120,7 @@ class BackwardPass {
           broadcasts_to(output.sizes(), given.sizes()) && given.is_complex() == output.is_complex(),
           operation_, "a ", given.dtype(), " gradient ", given.sizes(), " does not fit the ",
           impl.dtype, " output ", output.sizes());
-      return GradMode::is_enabled() ? given : given.detach();
+      return is_recording ? given : given.detach();
     }
     SPOOLGRAD_REQUIRE(impl.numel == 1 && !output.is_complex(), operation_, "the ", impl.dtype,
                       " output ", output.sizes(), " is not one real number; reduce it with sum() ",
@@ -168,7 +169,7 @@ class BackwardPass {
       return;
     }
     waiting.widen(sum);
-    if (GradMode::is_enabled() || !is_exclusive(sum)) {
+    if (is_recording || !is_exclusive(sum)) {
       sum = sum.add(gradient);
     } else {
       add_elements(sum, gradient);
@@ -194,7 +195,7 @@ class BackwardPass {
       SPOOLGRAD_REQUIRE(entry.outputs[output].fits(changed), operation_, "a hook was given a ",
                         gradient.dtype(), " gradient ", gradient.sizes(), " but returned a ",
                         changed.dtype(), " one ", changed.sizes());
-      gradient = GradMode::is_enabled() ? changed : changed.detach();
+      gradient = is_recording ? changed : changed.detach();
     }
     for (const auto& [output, weak] : hooks.retained) {
       const auto grad = weak.lock();

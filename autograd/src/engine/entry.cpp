@@ -4,9 +4,11 @@
 
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/names.h"
+#include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/view_history.h"
 #include "autograd/src/engine/write.h"
 #include "core/src/layout.h"
+#include "core/src/scope.h"
 
 namespace spoolgrad::detail {
 namespace {
@@ -168,7 +170,7 @@ void Entry::release() {
 }
 
 bool is_recorded(TensorRefs inputs) {
-  return GradMode::is_enabled() &&
+  return is_recording &&
          std::ranges::any_of(inputs, [](const Tensor& input) { return input.requires_grad(); });
 }
 

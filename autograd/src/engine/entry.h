@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "autograd/src/engine/recording.h"
 #include "core/src/allocator.h"
 #include "core/src/layout.h"
 #include "core/src/observed_operation.h"
@@ -165,7 +166,7 @@ class Step {
   const Tensor& grad(size_t output = 0) const { return output_grads_[output]; }
   /// The same, moved out: for a rule that can use the memory if nothing else shares it.
   Tensor take_grad(size_t output = 0) { return std::move(output_grads_[output]); }
-  Tensor saved(size_t index = 0) const { return entry_.load(index, GradMode::is_enabled()); }
+  Tensor saved(size_t index = 0) const { return entry_.load(index, is_recording); }
 
   /// Whether this pass wants the gradient of an input.
   bool needs(size_t input) const { return entry_.tracks(input) && !input_grads_[input].unwanted; }
@@ -206,7 +207,7 @@ class Step {
 bool is_recorded(TensorRefs inputs);
 /// The same, unless no result can have a gradient.
 inline bool is_recorded(Inputs inputs, TensorList results) {
-  if (!GradMode::is_enabled()) return false;
+  if (!is_recording) return false;
   for (const Input& input : inputs) {
     if (input.tensor == nullptr || !input.tensor->requires_grad()) continue;
     return !results.empty() && !isIntegralType(results.data()->dtype(), true);

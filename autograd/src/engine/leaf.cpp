@@ -3,6 +3,7 @@
 #include <atomic>
 #include <utility>
 
+#include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/view_history.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
@@ -111,8 +112,7 @@ void Grad::accumulate(Tensor gradient) {
     if (is_16_bit) unrounded_sum().reset();
     return;
   }
-  const bool adds_in_place =
-      !GradMode::is_enabled() && !value.requires_grad() && !overlaps_itself(value);
+  const bool adds_in_place = !is_recording && !value.requires_grad() && !overlaps_itself(value);
   if (is_16_bit) {
     // The value gets the history of the plain sum, and the digits of the float32 one.
     add_in_float32(gradient);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "autograd/src/engine/entry.h"
+#include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/view_history.h"
 #include "core/src/dtypes.h"
 #include "core/src/observed_operation.h"
@@ -79,7 +80,7 @@ class OperationEntry final : public Entry {
 
   void backward(Step& step) override {
     if constexpr (requires { &Operation::fused_backward; }) {
-      if (!GradMode::is_enabled()) return call<&Operation::fused_backward>(step);
+      if (!is_recording) return call<&Operation::fused_backward>(step);
     }
     call<&Operation::backward>(step);
   }

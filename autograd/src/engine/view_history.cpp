@@ -5,6 +5,7 @@
 
 #include "autograd/src/engine/borrowed.h"
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/recording.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
 
@@ -149,7 +150,7 @@ struct WriteThroughViewEntry final : Entry {
     const Tensor written = Mirror(grad, whole).through(part);
     if (step.needs(1)) step.give(1, written.clone());
     if (!step.needs(0)) return;
-    if (GradMode::is_enabled()) {
+    if (is_recording) {
       written.zero_();
     } else {
       fill_elements("backward", written, 0);
@@ -181,7 +182,7 @@ void record_strided_view(const Tensor& view, const Tensor& source) {
 
 void add_through_view(const Tensor& view, const Tensor& values) {
   if (!overlaps_itself(view)) {
-    if (!GradMode::is_enabled()) return add_elements(view, values);
+    if (!is_recording) return add_elements(view, values);
     view.add_(values);
     return;
   }

@@ -3,6 +3,7 @@
 #include <spoolgrad/core/cuda.h>
 
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/view_history.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
@@ -36,7 +37,7 @@ void check_writable(const char* operation, Destination destination, TensorRefs i
                     "cannot write to a tensor whose positions ", "share memory (shape ",
                     tensor.sizes(), ", strides ", tensor.strides(), "); clone() it first");
   notify(&Observer::on_write, tensor);
-  if (!GradMode::is_enabled()) return;
+  if (!is_recording) return;
 
   SPOOLGRAD_REQUIRE(
       destination.kind != Destination::kOut || !(tensor.requires_grad() || is_recorded(inputs)),

@@ -9,6 +9,8 @@
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/stack_trace.h"
 #include "core/src/log.h"
+#include "core/src/per_thread.h"
+#include "core/src/scope.h"
 
 // What counts as an anomaly. Forward, any NaN does, and an infinity that no input explains.
 // Backward, any gradient that is not finite does.
@@ -322,6 +324,12 @@ autograd::DetectAnomalyGuard::DetectAnomalyGuard(bool check_nan)
 
 autograd::DetectAnomalyGuard::~DetectAnomalyGuard() {
   detail::Observer::dismiss(std::move(observer_));
+}
+
+void detail::set_anomaly_mode(bool enabled, bool check_nan) {
+  auto& guard = per_thread<std::unique_ptr<autograd::DetectAnomalyGuard>>();
+  guard.reset();
+  if (enabled) guard = std::make_unique<autograd::DetectAnomalyGuard>(check_nan);
 }
 
 }  // namespace spoolgrad

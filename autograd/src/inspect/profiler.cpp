@@ -8,6 +8,7 @@
 #include "autograd/src/inspect/notes.h"
 #include "autograd/src/inspect/profile.h"
 #include "core/src/launch.h"
+#include "core/src/scope.h"
 
 namespace spoolgrad {
 namespace detail {

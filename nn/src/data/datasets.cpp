@@ -8,9 +8,9 @@ namespace {
 /// Unlike an index of a tensor, one of a dataset does not count from the back.
 Tensor row_of(const char* dataset, const Tensor& rows, size_t index) {
   SPOOLGRAD_REQUIRE(index < static_cast<size_t>(rows.size(0)), dataset, "index ",
-                    static_cast<int64_t>(index), " is out of range for ", rows.size(0),
+                    static_cast<ptrdiff_t>(index), " is out of range for ", rows.size(0),
                     " examples");
-  return rows.select(0, static_cast<int64_t>(index));
+  return rows.select(0, static_cast<ptrdiff_t>(index));
 }
 
 }  // namespace
@@ -25,11 +25,6 @@ TensorDataset::TensorDataset(const std::vector<Tensor>& rows) : TensorDataset(st
 TensorExample TensorDataset::get(size_t index) { return row_of("TensorDataset", tensor, index); }
 
 std::optional<size_t> TensorDataset::size() const { return tensor.size(0); }
-
-MNIST::MNIST(const std::string& root, Mode mode)
-    : mode_(mode), all_(read_mnist(root, is_train() ? "train" : "t10k")) {
-  all_.data = all_.data.unsqueeze(1).to(kFloat32).div_(255);
-}
 
 Example<> MNIST::get(size_t index) {
   return {row_of("MNIST", images(), index), row_of("MNIST", targets(), index)};

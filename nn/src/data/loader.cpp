@@ -29,13 +29,13 @@ WorkerException::WorkerException(std::exception_ptr original)
 FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {
   // A negative argument wraps around to a huge unsigned one.
   const auto positive = [](const char* option, size_t value) {
-    const auto given = static_cast<int64_t>(value);
+    const auto given = static_cast<ptrdiff_t>(value);
     SPOOLGRAD_REQUIRE(given > 0, "DataLoader", option, " must be positive, but it is ", given);
     return value;
   };
   SPOOLGRAD_REQUIRE(options.workers() <= kMaxWorkers, "DataLoader",
                     "workers must be between 0 and ", kMaxWorkers, ", but it is ",
-                    static_cast<int64_t>(options.workers()));
+                    static_cast<ptrdiff_t>(options.workers()));
   workers = options.workers();
   batch_size = positive("batch_size", options.batch_size());
   drop_last = options.drop_last();

@@ -16,8 +16,8 @@ namespace spoolgrad::detail {
 
 /// A negative argument wraps around to a huge unsigned one.
 inline size_t checked_size(const char* sampler, size_t size) {
-  SPOOLGRAD_REQUIRE(static_cast<int64_t>(size) >= 0, sampler,
-                    "the size cannot be negative, but it is ", static_cast<int64_t>(size));
+  SPOOLGRAD_REQUIRE(static_cast<ptrdiff_t>(size) >= 0, sampler,
+                    "the size cannot be negative, but it is ", static_cast<ptrdiff_t>(size));
   return size;
 }
 

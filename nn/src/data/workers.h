@@ -15,14 +15,17 @@
 #include <utility>
 #include <vector>
 
+#include "core/src/processors.h"
 #include "core/src/thread_generators.h"
 
 namespace spoolgrad::detail {
 
-/// The threads of a loader. Only the thread that runs the loop calls these methods.
+/// The threads of a loader. Only the thread that runs the loop calls these methods. On a system
+/// without threads, it does each job too, with the same result.
 class Workers {
  public:
   explicit Workers(const data::FullDataLoaderOptions& options) : options_(options) {
+    if (!kHasThreads) return;
     threads_.reserve(options.workers);
     try {
       for (size_t i = 0; i < options.workers; ++i) threads_.emplace_back([this, i] { work(i); });
@@ -55,6 +58,11 @@ class Workers {
     task->result.number = number;
     task->grad_mode = GradMode::is_enabled();
     untaken_.push_back(task);
+    if (!kHasThreads) {
+      task->run(number % options_.workers);
+      task->is_done = true;
+      return;
+    }
     {
       const std::lock_guard lock(mutex_);
       unstarted_.push_back(task);
@@ -104,13 +112,24 @@ class Workers {
     for (std::thread& thread : threads_) thread.join();
     threads_.clear();
   }
-  bool are_stopped() const { return threads_.empty(); }
+  bool are_stopped() const { return stopping_; }
 
  private:
   /// About thirty years, in milliseconds. A longer wait could overflow the clock.
   static constexpr double kLongestWait = 1e12;
 
   struct Task {
+    void run(size_t worker) {
+      try {
+        const AutoGradMode mode(grad_mode);
+        ThreadGenerators generators(seed);
+        result.batch = fetch(worker);
+        result.drew_numbers = generators.were_used();
+      } catch (...) {
+        result.error = std::current_exception();
+      }
+    }
+
     decltype(BatchJob::fetch) fetch;
     uint64_t seed = 0;
     bool grad_mode = true;
@@ -130,14 +149,7 @@ class Workers {
       ++running_;
 
       lock.unlock();
-      try {
-        const AutoGradMode mode(task->grad_mode);
-        ThreadGenerators generators(task->seed);
-        task->result.batch = task->fetch(worker);
-        task->result.drew_numbers = generators.were_used();
-      } catch (...) {
-        task->result.error = std::current_exception();
-      }
+      task->run(worker);
       lock.lock();
 
       task->is_done = true;

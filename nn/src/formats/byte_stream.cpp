@@ -29,15 +29,6 @@ void ByteStream::expect_end() {
   if (read_some(&extra, 1) > 0) reject("has trailing bytes after its data");
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr size_t kLongest = 200;
-  std::string shown = "'";
-  for (const unsigned char byte : text.substr(0, kLongest)) {
-    shown += byte < ' ' || byte == 0x7f ? '?' : static_cast<char>(byte);
-  }
-  return shown + (text.size() > kLongest ? "...'" : "'");
-}
-
 bool is_utf8(std::string_view text) {
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return true;
   try {
@@ -45,12 +36,6 @@ bool is_utf8(std::string_view text) {
   } catch (const nlohmann::ordered_json::type_error&) {
     return false;
   }
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
 }
 
 }  // namespace spoolgrad::detail

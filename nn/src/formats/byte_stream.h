@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/src/text.h"
+
 namespace spoolgrad::detail {
 
 /// Bytes that are read once from start to end: a file, or a member of an archive.
@@ -50,13 +52,7 @@ class ByteStream {
   std::string name_;
 };
 
-/// Text from a file, made fit for a message: in quotes, short, and with no control characters.
-std::string excerpt(std::string_view text);
-
 /// Whether `text` is valid UTF-8, as JSON and protobuf need their strings to be.
 bool is_utf8(std::string_view text);
-
-/// `text` with its ASCII letters in lower case, whatever the locale.
-std::string lower_case(std::string_view text);
 
 }  // namespace spoolgrad::detail

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/src/paths.h"
 #include "nn/src/formats/model_folder.h"
 
 namespace spoolgrad::detail {
@@ -35,13 +36,14 @@ InputFile::InputFile(const char* operation, std::string path)
     : ByteStream(operation, str("'", path.c_str(), "'")), path_(std::move(path)) {
   if (path_.find('\0') != std::string::npos) reject("cannot be opened: a zero byte follows");
   std::error_code error;
-  const auto status = std::filesystem::status(path_, error);
+  const std::filesystem::path file = to_path(path_);
+  const auto status = std::filesystem::status(file, error);
   if (error) reject("cannot be opened: ", error.message());
   if (is_directory(status)) reject("is a directory, not a file", weights_advice(path_));
   if (!is_regular_file(status)) reject("is not a regular file");
-  file_bytes_ = std::filesystem::file_size(path_, error);
+  file_bytes_ = std::filesystem::file_size(file, error);
   if (error) reject("cannot be opened: ", error.message());
-  file_.open(path_, std::ios::binary);
+  file_.open(file, std::ios::binary);
   if (!file_) reject("cannot be opened: ", std::generic_category().message(errno));
   start();
 }
@@ -86,10 +88,14 @@ std::string InputFile::peek(size_t count) {
   return first;
 }
 
-void InputFile::rewind() {
-  position_in_memory_ = 0;
+void InputFile::seek(uint64_t offset) {
+  position_ = std::min(offset, file_bytes_);
   file_.clear();
-  if (!memory_) file_.seekg(0);
+  if (!memory_) file_.seekg(static_cast<std::streamoff>(position_));
+}
+
+void InputFile::rewind() {
+  seek(0);
   if (!gzip_) return;
   inflateReset(&gzip_->stream);
   gzip_->stream.avail_in = 0;
@@ -98,12 +104,13 @@ void InputFile::rewind() {
 
 size_t InputFile::read_raw(void* destination, size_t count) {
   if (memory_) {
-    const size_t got = memory_->copy(static_cast<char*>(destination), count, position_in_memory_);
-    position_in_memory_ += got;
+    const size_t got = memory_->copy(static_cast<char*>(destination), count, position_);
+    position_ += got;
     return got;
   }
   file_.read(static_cast<char*>(destination), static_cast<std::streamsize>(count));
   if (file_.bad()) reject("cannot be read: ", std::generic_category().message(errno));
+  position_ += file_.gcount();
   return static_cast<size_t>(file_.gcount());
 }
 

@@ -22,7 +22,10 @@ class InputFile final : public ByteStream {
   /// Before anything is read: up to `count` bytes of the content, which are then read again.
   std::string peek(size_t count);
 
-  /// Where the bytes are, for a reader that must jump about in them.
+  /// For a file that is not gzipped. An offset beyond the end is the end.
+  void seek(uint64_t offset);
+  uint64_t position() const { return position_; }
+
   const std::string& path() const { return path_; }
   const std::optional<std::string_view>& memory() const { return memory_; }
   bool is_gzipped() const { return gzip_ != nullptr; }
@@ -39,7 +42,7 @@ class InputFile final : public ByteStream {
   std::string path_;
   std::ifstream file_;
   std::optional<std::string_view> memory_;
-  size_t position_in_memory_ = 0;
+  uint64_t position_ = 0;
   uint64_t file_bytes_ = 0;
   std::unique_ptr<Gzip> gzip_;
 };

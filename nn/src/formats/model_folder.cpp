@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/src/paths.h"
 #include "nn/src/formats/shard_index.h"
 
 namespace spoolgrad::detail {
@@ -13,16 +14,14 @@ namespace {
 std::set<std::string> files_in(const std::string& folder) {
   std::set<std::string> paths;
   std::error_code error, not_a_file;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (entry->is_regular_file(not_a_file)) paths.insert(entry->path().string());
+  for (std::filesystem::directory_iterator entry(to_path(folder), error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->is_regular_file(not_a_file)) paths.insert(to_utf8(entry->path()));
   }
   return paths;
 }
 
-std::string file_name_of(const std::string& path) {
-  return std::filesystem::path(path).filename().string();
-}
+std::string file_name_of(const std::string& path) { return to_utf8(to_path(path).filename()); }
 
 }  // namespace
 
@@ -58,7 +57,7 @@ std::string shard_advice(const std::string& path) {
 }
 
 std::string folder_of(const std::string& path) {
-  const std::string folder = std::filesystem::path(path).parent_path().string();
+  const std::string folder = to_utf8(to_path(path).parent_path());
   return folder.empty() ? "." : folder;
 }
 

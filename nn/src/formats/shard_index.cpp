@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/src/paths.h"
 #include "nn/src/formats/model_folder.h"
 #include "nn/src/formats/safetensors.h"
 
@@ -18,7 +19,7 @@ constexpr size_t kMaxShardNameBytes = 255;
 bool is_file_name(const std::string& name) {
   const auto is_special = [](unsigned char c) { return c < ' ' || c == '/' || c == '\\'; };
   return !name.empty() && name.size() <= kMaxShardNameBytes && name != "." && name != ".." &&
-         std::ranges::none_of(name, is_special) && !std::filesystem::path(name).has_root_name();
+         std::ranges::none_of(name, is_special) && !to_path(name).has_root_name();
 }
 
 std::string read_index_text(InputFile& index) {
@@ -133,10 +134,10 @@ NamedTensors read_shards(InputFile& index) {
   }
 
   // Links are not resolved: in Hugging Face's cache they lead to files with other names.
-  const std::filesystem::path folder = std::filesystem::path(index.path()).parent_path();
+  const std::filesystem::path folder = to_path(index.path()).parent_path();
   for (const auto& [name, keys] : keys_by_shard) {
     std::error_code error;
-    if (!exists(folder / name, error) && !error) {
+    if (!exists(folder / to_path(name), error) && !error) {
       index.reject("lacks its shard ", excerpt(name), "; put all shards in the index's folder");
     }
   }
@@ -144,7 +145,7 @@ NamedTensors read_shards(InputFile& index) {
   constexpr const char* kRemedy = "; get the index and all shards from the same checkpoint";
   std::map<std::string, std::string_view> found_in;
   for (const auto& [name, keys] : keys_by_shard) {
-    InputFile file(index.operation(), (folder / name).string());
+    InputFile file(index.operation(), to_utf8(folder / to_path(name)));
     if (starts_like_json(file)) {
       index.reject("has the shard ", excerpt(name), ", which is JSON, not a file of tensors");
     }

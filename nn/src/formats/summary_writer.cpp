@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <spoolgrad/nn/io/summary_writer.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
@@ -13,6 +11,8 @@
 #include "core/src/launch.h"
 #include "core/src/log.h"
 #include "core/src/observer.h"
+#include "core/src/paths.h"
+#include "core/src/system_file.h"
 #include "nn/src/formats/byte_stream.h"
 #include "nn/src/formats/tensorboard_record.h"
 
@@ -41,8 +41,9 @@ class SummaryWriter::File {
  public:
   explicit File(const std::filesystem::path& folder) {
     for (int64_t time = unix_microseconds(); descriptor_ < 0; ++time) {
-      path_ = (folder / event_file_name(time)).string();
-      descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+      const std::filesystem::path path = folder / event_file_name(time);
+      path_ = detail::to_utf8(path);
+      descriptor_ = detail::create_file(path);
       if (descriptor_ < 0 && errno != EEXIST) give_up("SummaryWriter", errno);
     }
   }
@@ -61,16 +62,16 @@ class SummaryWriter::File {
     const std::lock_guard lock(mutex_);
     SPOOLGRAD_REQUIRE(descriptor_ >= 0, operation, "'", path_, "' is closed; make a new writer");
     for (std::string_view rest = record; !rest.empty();) {
-      const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+      const auto written = ::write(descriptor_, rest.data(), rest.size());
       if (written >= 0) {
         rest.remove_prefix(written);
       } else if (const int code = errno; code != EINTR) {
         // Half a record would hide all later ones from a reader.
-        if (ftruncate(descriptor_, size_) != 0) ::close(std::exchange(descriptor_, -1));
+        if (!detail::truncate_file(descriptor_, size_)) ::close(std::exchange(descriptor_, -1));
         give_up(operation, code);
       }
     }
-    size_ += static_cast<off_t>(record.size());
+    size_ += static_cast<int64_t>(record.size());
   }
 
   void flush() {
@@ -88,10 +89,8 @@ class SummaryWriter::File {
   }
 
  private:
-  /// Returns errno's code, or 0. That a file system cannot sync at all is no error.
-  int sync() const {
-    return fsync(descriptor_) == 0 || errno == EINVAL || errno == ENOTSUP ? 0 : errno;
-  }
+  /// Returns errno's code, or 0.
+  int sync() const { return detail::sync_file(descriptor_) ? 0 : errno; }
 
   std::string complaint(const char* operation, int code) const {
     return str(operation, ": '", path_,
@@ -105,7 +104,7 @@ class SummaryWriter::File {
   std::string path_;
   int descriptor_ = -1;
   /// Where the last whole record ends.
-  off_t size_ = 0;
+  int64_t size_ = 0;
 };
 
 SummaryWriter::SummaryWriter(const std::string& log_dir) {
@@ -113,10 +112,10 @@ SummaryWriter::SummaryWriter(const std::string& log_dir) {
   SPOOLGRAD_REQUIRE(log_dir.find('\0') == std::string::npos, "SummaryWriter",
                     "the folder's path has a zero byte after '", log_dir.c_str(), "'");
   std::error_code error;
-  std::filesystem::create_directories(log_dir, error);
+  std::filesystem::create_directories(detail::to_path(log_dir), error);
   SPOOLGRAD_REQUIRE(!error, "SummaryWriter", "the folder '", log_dir,
                     "' cannot be made: ", error.message());
-  file_ = std::make_unique<File>(log_dir);
+  file_ = std::make_unique<File>(detail::to_path(log_dir));
   file_->append("SummaryWriter", detail::version_record(unix_seconds()));
 }
 

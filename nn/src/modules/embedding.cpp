@@ -1,10 +1,10 @@
 #include <spoolgrad/autograd/grad_mode.h>
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/nn/modules/embedding.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/embedding.h>
 #include <spoolgrad/ops/tensor_index.h>
 #include <spoolgrad/ops/ternary.h>
+#include "core/src/autocast_state.h"
 
 #include <ostream>
 #include <utility>

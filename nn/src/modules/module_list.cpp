@@ -8,8 +8,8 @@ namespace spoolgrad::nn {
 ModuleListImpl::ModuleListImpl() = default;
 
 void ModuleListImpl::insert_shared(size_t index, const std::shared_ptr<Module>& module) {
-  SPOOLGRAD_REQUIRE(index <= size(), "ModuleList", "cannot insert at ", static_cast<int64_t>(index),
-                    " among ", size(), " modules");
+  SPOOLGRAD_REQUIRE(index <= size(), "ModuleList", "cannot insert at ",
+                    static_cast<ptrdiff_t>(index), " among ", size(), " modules");
   register_module(std::to_string(size()), module);
   modules_.insert(modules_.begin() + static_cast<ptrdiff_t>(index), module);
   if (index + 1 == size()) return;
@@ -21,7 +21,7 @@ void ModuleListImpl::check_can_remove_child(const char* operation) const {
 }
 
 std::shared_ptr<Module> ModuleListImpl::operator[](size_t index) const {
-  SPOOLGRAD_REQUIRE(index < size(), "ModuleList", "index ", static_cast<int64_t>(index),
+  SPOOLGRAD_REQUIRE(index < size(), "ModuleList", "index ", static_cast<ptrdiff_t>(index),
                     " is out of range for ", size(), " modules");
   return modules_[index];
 }

@@ -32,7 +32,7 @@ AnyValue SequentialImpl::forward_rest(AnyValue value) {
 }
 
 const AnyModule& SequentialImpl::checked(size_t index) const {
-  SPOOLGRAD_REQUIRE(index < size(), "Sequential", "index ", static_cast<int64_t>(index),
+  SPOOLGRAD_REQUIRE(index < size(), "Sequential", "index ", static_cast<ptrdiff_t>(index),
                     " is out of range for ", size(), " modules");
   return modules_[index];
 }

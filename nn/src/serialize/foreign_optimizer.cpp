@@ -7,8 +7,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/src/text.h"
 #include "core/src/type_name.h"
-#include "nn/src/formats/byte_stream.h"
 #include "nn/src/formats/plain_values.h"
 #include "nn/src/optim/numbering.h"
 #include "nn/src/serialize/foreign_state.h"

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/src/dtypes.h"
-#include "core/src/half_arrays.h"
+#include "ops/src/cpu/half_arrays.h"
 
 namespace spoolgrad::cpu {
 namespace {
@@ -41,7 +41,7 @@ void convert_half_run(void* to_bytes, int64_t to_stride, const void* from_bytes,
   auto* to = static_cast<To*>(to_bytes);
   const auto* from = static_cast<const From*>(from_bytes);
   if constexpr (std::is_same_v<To, float> || std::is_same_v<From, float>) {
-    detail::convert_halves(to, to_stride, from, from_stride, count);
+    convert_halves(to, to_stride, from, from_stride, count);
   } else {
     // A Half converts to and from float alone, so other dtypes take two steps.
     constexpr bool kFromHalf = std::is_same_v<From, Half>;

@@ -17,6 +17,7 @@
 #include "ops/src/cpu/simd/exp_log.h"
 #include "ops/src/cpu/simd/trigonometry.h"
 #include "ops/src/kernels/run.h"
+#include "ops/src/lane/libm.h"
 
 // These kernels spend the stream's words exactly as PyTorch does, so a seed gives the same numbers.
 // A stream is serial by nature. The speed comes from working a chunk at a time, in plain loops that
@@ -28,11 +29,13 @@ namespace {
 RandomStream& stream_of(Pointers data) { return *data.get<RandomStream>(1); }
 
 /// Up to kDrawsAtOnce draws of 32 bits, or of 64 with the first word as the high half.
-void draw_bits(RandomStream& stream, uint32_t* out, int64_t count) { stream.take(out, count); }
+void draw_bits(RandomStream& stream, uint32_t* out, int64_t count) {
+  draw_words(stream, out, count);
+}
 
 void draw_bits(RandomStream& stream, uint64_t* out, int64_t count) {
   uint32_t words[2 * kDrawsAtOnce];
-  stream.take(words, 2 * count);
+  draw_words(stream, words, 2 * count);
   for (int64_t i = 0; i < count; ++i) out[i] = uint64_t{words[2 * i]} << 32 | words[2 * i + 1];
 }
 
@@ -63,8 +66,8 @@ void fill_uniform(const kernels::Uniform& uniform, Pointers data) {
     Real fractions[kDrawsAtOnce];
     draw_fractions(stream_of(data), fractions, count);
     for (int64_t i = 0; i < count; ++i) {
-      // std::fma rounds once even on a processor without the instruction; Vec's fma does not.
-      const T value = std::fma(fractions[i], to - from, from);
+      // This fma rounds once even on a processor without the instruction; Vec's fma does not.
+      const T value = kernels::libm::fma(fractions[i], to - from, from);
       values[i] = value == T{to} ? T{from} : value;  // rounding must not reach the open end
     }
   });
@@ -178,7 +181,7 @@ void run(const kernels::Normal& kernel, Pointers data) {
   }
   fill<double>(kernel.plan, kernel.dtype, data.get(0), [&](double* values, int64_t count, int64_t) {
     for (int64_t i = 0; i < count; ++i) {
-      values[i] = std::fma(next_normal(stream_of(data)), kernel.deviation, kernel.mean);
+      values[i] = kernels::libm::fma(next_normal(stream_of(data)), kernel.deviation, kernel.mean);
     }
   });
 }
@@ -208,7 +211,7 @@ void run(const kernels::Bernoulli& kernel, Pointers data) {
   const auto low = static_cast<uint32_t>(limit);
   fill<bool>(kernel.plan, kernel.dtype, data.get(0), [=](bool* values, int64_t count, int64_t) {
     uint32_t words[2 * kDrawsAtOnce];
-    stream_of(data).take(words, 2 * count);
+    draw_words(stream_of(data), words, 2 * count);
     for (int64_t i = 0; i < count; ++i) {
       const int32_t borrow = words[2 * i + 1] < low ? 1 : 0;
       values[i] = static_cast<int32_t>(words[2 * i] & 0x1fffffU) - borrow < high;

@@ -6,7 +6,7 @@
 #include "ops/src/kernels/copy.h"
 #include "ops/src/kernels/map.h"
 
-namespace spoolgrad::cpu {
+namespace spoolgrad::kernels {
 
 /// An elementwise kernel after all dispatch: one loop over contiguous elements of one dtype.
 struct FlatLoop {
@@ -19,6 +19,12 @@ struct FlatLoop {
   Function function;
   unsigned repeated;
 };
+
+}  // namespace spoolgrad::kernels
+
+namespace spoolgrad::cpu {
+
+using kernels::FlatLoop;
 
 /// The loop that a call is, unless it has gaps, broadcasts or conversions.
 std::optional<FlatLoop> as_flat_loop(const kernels::Map& map);

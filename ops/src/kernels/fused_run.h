@@ -13,15 +13,7 @@
 // small tile of rows, then all on the next. What passes between them stays in the cache. Each runs
 // its own unchanged loop, so the results are the same bit for bit.
 
-namespace spoolgrad::cpu {
-
-/// Computes the positions [begin, end) of a kernel on the calling thread: elements of an
-/// elementwise one, results of a reduction, lines of a softmax.
-template <class Kernel>
-void run_part(const Kernel& kernel, Pointers data, int64_t begin, int64_t end);
-
-/// Whether each result of a reduction is that of one run of elements, whatever the others are.
-bool reduces_rows(const kernels::Reduce& reduce);
+namespace spoolgrad::kernels {
 
 /// Kernels that take turns on each tile.
 struct FusedRun {
@@ -41,10 +33,11 @@ struct FusedRun {
   /// Either a flat loop, or else run_part() with a kernel's arguments.
   struct Member {
     FlatLoop loop = {};
-    void (*part)(const void* arguments, Pointers data, int64_t begin, int64_t end) = nullptr;
+    void (*part)(const void* arguments, detail::Pointers data, int64_t begin,
+                 int64_t end) = nullptr;
     const void* arguments = nullptr;
     int64_t positions_per_row = 1;
-    Place places[kernels::LoopPlan::kMaxOperands] = {};
+    Place places[LoopPlan::kMaxOperands] = {};
   };
 
   /// Whether it walks through no memory but that from `first` on.
@@ -65,6 +58,20 @@ struct FusedRun {
   size_t scratch_bytes = 0;
 };
 
+}  // namespace spoolgrad::kernels
+
+namespace spoolgrad::cpu {
+
+using kernels::FusedRun;
+
+/// Computes the positions [begin, end) of a kernel on the calling thread: elements of an
+/// elementwise one, results of a reduction, lines of a softmax.
+template <class Kernel>
+void run_part(const Kernel& kernel, Pointers data, int64_t begin, int64_t end);
+
+/// Whether each result of a reduction is that of one run of elements, whatever the others are.
+bool reduces_rows(const kernels::Reduce& reduce);
+
 // If each row is one element, a run can also be joined to the kernel before or after it. That may
 // compute a row twice, so the run must not overwrite its own inputs.
 
@@ -82,3 +89,12 @@ void sum_of_run(const kernels::Reduce& reduce, Pointers data, const FusedRun& ru
 inline constexpr int64_t kRowsPerSummedTile = 2048;
 
 }  // namespace spoolgrad::cpu
+
+SPOOLGRAD_CALLS_CHOSEN_SET(template <class Kernel>
+                           void run_part(const Kernel& kernel, detail::Pointers data, int64_t begin,
+                                         int64_t end),
+                           run_part(kernel, data, begin, end))
+SPOOLGRAD_CALLS_CHOSEN_SET(template <class Kernel>
+                           void run_with_epilogue(const Kernel& kernel, detail::Pointers data,
+                                                  const kernels::FusedRun& epilogue),
+                           run_with_epilogue(kernel, data, epilogue))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/src/launch.h"
+#include "ops/src/kernels/chosen_set.h"
 
 // A kernel is declared, in this folder, as a struct of its arguments with a comment that lists its
 // operands. Each back end specialises its run() for it:
@@ -16,6 +17,10 @@ template <class Kernel>
 void run(const Kernel& kernel, Pointers data);
 
 }  // namespace spoolgrad::cpu
+
+SPOOLGRAD_CALLS_CHOSEN_SET(template <class Kernel>
+                           void run(const Kernel& kernel, detail::Pointers data),
+                           run(kernel, data))
 
 namespace spoolgrad::cuda {
 

@@ -5,6 +5,7 @@
 #include "ops/src/lane/complex.h"
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
+#include "ops/src/lane/libm.h"
 
 // The elementary functions of a complex number. Branch cuts, signed zeros and infinities follow
 // Annex G of the C standard. The inverse functions use the formulas of W. Kahan, "Branch Cuts for
@@ -61,7 +62,7 @@ SPOOLGRAD_HOST_DEVICE T log_abs(Complex<T> z) {
   const T smaller = std::fmin(std::fabs(z.re), std::fabs(z.im));
   if (larger > T{0.5} && larger < 2) {
     // Near the unit circle the result is tiny, and rounding |z| would swamp it.
-    return std::log1p(std::fma(smaller, smaller, std::fma(larger, larger, T{-1}))) / 2;
+    return std::log1p(libm::fma(smaller, smaller, libm::fma(larger, larger, T{-1}))) / 2;
   }
   if (is_moderate(z)) return std::log(abs(z));
   const int exponent = exponent_of(z);
@@ -76,7 +77,7 @@ SPOOLGRAD_HOST_DEVICE Complex<T> exp(Complex<T> z) {
   if (std::isinf(z.re) && !std::isfinite(z.im)) {
     return z.re < 0 ? Complex<T>(0, std::copysign(T{0}, z.im)) : Complex<T>(z.re, kNan<T>);
   }
-  return complex_detail::times_exp<T>({std::cos(z.im), std::sin(z.im)}, z.re);
+  return complex_detail::times_exp<T>({libm::cos(z.im), libm::sin(z.im)}, z.re);
 }
 
 template <class T>
@@ -84,8 +85,8 @@ SPOOLGRAD_HOST_DEVICE Complex<T> expm1(Complex<T> z) {
   const Complex<T> power = exp(z);
   if (std::fabs(z.re) > 1) return {power.re - 1, power.im};
   // cos(y) - 1 = -2 sin(y/2)^2 keeps the digits that the subtraction would cancel.
-  const T half_sine = std::sin(z.im / 2);
-  return {std::expm1(z.re) * std::cos(z.im) - 2 * half_sine * half_sine, power.im};
+  const T half_sine = libm::sin(z.im / 2);
+  return {std::expm1(z.re) * libm::cos(z.im) - 2 * half_sine * half_sine, power.im};
 }
 
 template <class T>
@@ -131,7 +132,7 @@ template <class T>
 SPOOLGRAD_HOST_DEVICE Complex<T> sin(Complex<T> z) {
   if (z.re == 0) return {z.re, std::sinh(z.im)};
   if (!std::isfinite(z.re) && (z.im == 0 || std::isinf(z.im))) return {kNan<T>, z.im};
-  return complex_detail::times_cosh_sinh(std::sin(z.re), std::cos(z.re), z.im);
+  return complex_detail::times_cosh_sinh(libm::sin(z.re), libm::cos(z.re), z.im);
 }
 
 template <class T>
@@ -139,7 +140,7 @@ SPOOLGRAD_HOST_DEVICE Complex<T> cos(Complex<T> z) {
   if (z.re == 0) return {std::cosh(z.im), -z.re * std::copysign(T{1}, z.im)};
   if (!std::isfinite(z.re) && z.im == 0) return {kNan<T>, 0};
   if (!std::isfinite(z.re) && std::isinf(z.im)) return {kInfinity<T>, kNan<T>};
-  return complex_detail::times_cosh_sinh(std::cos(z.re), -std::sin(z.re), z.im);
+  return complex_detail::times_cosh_sinh(libm::cos(z.re), -libm::sin(z.re), z.im);
 }
 
 template <class T>
@@ -150,8 +151,8 @@ SPOOLGRAD_HOST_DEVICE Complex<T> tanh(Complex<T> z) {
     if (std::isinf(z.re)) return {sign, std::copysign(T{0}, z.im)};
     return {z.re == 0 ? z.re : kNan<T>, kNan<T>};
   }
-  const T sine = std::sin(z.im);
-  const T cosine = std::cos(z.im);
+  const T sine = libm::sin(z.im);
+  const T cosine = libm::cos(z.im);
   if (std::fabs(z.re) > complex_detail::kHyperbolicLimit) {
     return {sign, 4 * sine * cosine * std::exp(-2 * std::fabs(z.re))};
   }

@@ -6,6 +6,7 @@
 
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
+#include "ops/src/lane/libm.h"
 #include "ops/src/lane/normal.h"
 
 // The tails and the inverses of the error function and of the normal distribution function.
@@ -28,7 +29,7 @@ SPOOLGRAD_HOST_DEVICE inline double erfcx(int64_t n, double x) {
     return product * std::numbers::inv_sqrtpi / (x - ratio / 2);
   }
   // exp magnifies the rounding error of x², so that is added back.
-  const double dropped = x > -27 ? std::fma(x, x, -x * x) : 0;
+  const double dropped = x > -27 ? libm::fma(x, x, -x * x) : 0;
   double value = std::exp(x * x) * std::erfc(x) * (1 + dropped), addend = -kErfSlope;
   for (int64_t k = 1; k <= n; ++k) {
     const double next = 2 * x * value + addend;

@@ -5,6 +5,7 @@
 
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
+#include "ops/src/lane/libm.h"
 
 // The logarithm of the gamma function, and its derivatives. Their asymptotic series hold for large
 // arguments. Γ(x + 1) = x Γ(x) takes a small argument there, and reflection a negative one.
@@ -12,8 +13,10 @@
 namespace spoolgrad::kernels {
 
 SPOOLGRAD_HOST_DEVICE inline double log_gamma(double x) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) || defined(_MSC_VER)
   return ::lgamma(x);
+#elif defined(__MINGW32__)
+  return libm::lgamma(x);
 #else
   int sign = 0;
   return ::lgamma_r(x, &sign);  // lgamma writes to a global, so threads would race
@@ -92,7 +95,7 @@ SPOOLGRAD_HOST_DEVICE inline double digamma(double x) {
   if (x < 0) {
     const double fraction = x - std::rint(x);  // exact, as π x would not be
     if (fraction == 0) return kNan<double>;
-    reflected = kPi<double> / std::tan(kPi<double> * fraction);
+    reflected = kPi<double> / libm::tan(kPi<double> * fraction);
     x = 1 - x;
   }
   using namespace gamma_detail;

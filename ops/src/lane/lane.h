@@ -8,6 +8,7 @@
 #include "ops/src/lane/complex.h"
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
+#include "ops/src/lane/libm.h"
 
 namespace spoolgrad::kernels {
 
@@ -105,7 +106,7 @@ class Lane {
   // a * b + c, rounded once for real floats.
   SPOOLGRAD_HOST_DEVICE friend Lane fma(Lane a, Lane b, Lane c) {
     if constexpr (std::floating_point<T>) {
-      return std::fma(a.value_, b.value_, c.value_);
+      return libm::fma(a.value_, b.value_, c.value_);
     } else {
       return a * b + c;
     }

@@ -7,6 +7,7 @@
 #include "ops/src/lane/complex_math.h"
 #include "ops/src/lane/host_device.h"
 #include "ops/src/lane/lane.h"
+#include "ops/src/lane/libm.h"
 
 // The elementary functions, computed one number at a time: real ones by the C library, or CUDA's in
 // a CUDA kernel, and complex ones by complex_math.h. cpu/simd/math.h has vectorised overloads.
@@ -29,8 +30,8 @@ namespace spoolgrad::kernels {
 template <class V>
 concept InexactLanes = FloatingOrComplex<typename V::Element>;
 
+using libm::sin, libm::cos, libm::tan, std::asin, std::acos, std::atan, std::tanh, std::atanh;
 using std::exp, std::expm1, std::log, std::log1p, std::log2, std::log10, std::erf;
-using std::sin, std::cos, std::tan, std::asin, std::acos, std::atan, std::tanh, std::atanh;
 
 // 1 / (1 + exp(-x)), arranged so that exp cannot overflow.
 template <std::floating_point T>

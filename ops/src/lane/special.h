@@ -5,6 +5,7 @@
 
 #include "ops/src/lane/constants.h"
 #include "ops/src/lane/host_device.h"
+#include "ops/src/lane/libm.h"
 
 // The special functions that belong to neither gamma.h nor error_function.h.
 
@@ -25,7 +26,7 @@ SPOOLGRAD_HOST_DEVICE inline double sine_of_half_turns(double x, int64_t quarter
   const double reduced = std::fmod(x, 2.0), nearest = std::rint(2 * reduced);
   const double angle = kPi<double> * (reduced - nearest / 2);
   quarters += static_cast<int64_t>(nearest);
-  const double value = (quarters & 1) == 0 ? std::sin(angle) : std::cos(angle);
+  const double value = (quarters & 1) == 0 ? libm::sin(angle) : libm::cos(angle);
   return (quarters & 2) == 0 ? value : -value;
 }
 

@@ -24,12 +24,12 @@ Tensor copy_nearest(const Spatial& in, const Tensor& self, const PerAxis& output
     const Slide slide{.input = in.extent[axis], .output = output[axis]};
     const auto input = static_cast<double>(slide.input);
     const int64_t d = axis == kDepthAxis ? 0 : in.dims - 2 + axis;
-    const std::optional<double> scale = d >= 0 ? scales[d] : nullopt;
+    const bool has_scale = d >= 0 && scales[d].has_value();
     // As in PyTorch, an image that keeps its size or doubles it does so evenly.
     const bool even =
         in.dims == 2 && (slide.output == slide.input || slide.output == 2 * slide.input);
     return Sources{Sources::kNearest, slide,
-                   scale && !even ? std::min(1 / *scale, input) : input / slide.output};
+                   has_scale && !even ? std::min(1 / *scales[d], input) : input / slide.output};
   });
   report_function("resize_nearest", {self}, result, "scale0, scale1, scale2", scales[0].value_or(0),
                   scales[1].value_or(0), scales[2].value_or(0));

@@ -142,7 +142,8 @@ std::vector<Tensor> with_min_rank(const char* name, TensorList tensors, int64_t 
   SPOOLGRAD_REQUIRE(!tensors.empty(), name, "there are no tensors to join");
   std::vector<Tensor> raised = tensors.vec();
   for (Tensor& tensor : raised) {
-    while (std::ssize(tensor.impl(name).sizes) < rank) tensor = tensor.unsqueeze(0);
+    const int64_t missing = rank - std::ssize(tensor.impl(name).sizes);
+    for (int64_t i = 0; i < missing; ++i) tensor = tensor.unsqueeze(0);
   }
   return raised;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autograd/src/engine/recording.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad::detail {
@@ -36,7 +37,7 @@ struct ViewLayout {
 /// The view that `operation` takes, of a gradient. Unless that is recorded, a plain alias will do.
 template <class Operation>
 Tensor view_of_gradient(const Operation& operation, const Tensor& gradient) {
-  return GradMode::is_enabled() ? run(operation, gradient) : operation.forward(gradient);
+  return is_recording ? run(operation, gradient) : operation.forward(gradient);
 }
 
 inline constexpr const char* kViewNote = "A view shares its input's memory: nothing is copied.";

@@ -1,7 +1,7 @@
 // Mixed precision under libtorch's names. They set what spoolgrad::AutocastGuard sets.
 #pragma once
 
-#include <spoolgrad/core/detail/autocast_state.h>
+#include <spoolgrad/core/detail/autocast_settings.h>
 #include <torch/types.h>
 
 namespace at::autocast {

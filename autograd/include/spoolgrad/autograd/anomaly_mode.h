@@ -57,4 +57,9 @@ class DetectAnomalyGuard {
 };
 
 }  // namespace autograd
+
+namespace detail {
+/// Gives the calling thread a guard that outlasts any scope, or takes it away.
+void set_anomaly_mode(bool enabled, bool check_nan);
+}  // namespace detail
 }  // namespace spoolgrad

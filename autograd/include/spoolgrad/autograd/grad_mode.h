@@ -2,15 +2,11 @@
 
 namespace spoolgrad {
 
-namespace detail {
-extern constinit thread_local bool is_recording;
-}
-
 /// Whether the calling thread records operations on the tape. It does, unless told otherwise.
 struct GradMode {
   /// Reads and sets the mode.
-  static bool is_enabled() { return detail::is_recording; }
-  static void set_enabled(bool enabled) { detail::is_recording = enabled; }
+  static bool is_enabled();
+  static void set_enabled(bool enabled);
 };
 
 /// Turns recording on or off until the end of the scope.

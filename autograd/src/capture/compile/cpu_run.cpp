@@ -53,7 +53,7 @@ Tileable tileable_member(const Program& program, const Program::Call& call) {
 
 }  // namespace
 
-std::optional<cpu::FlatLoop> as_flat_loop(const Program& program, const Program::Call& call) {
+std::optional<kernels::FlatLoop> as_flat_loop(const Program& program, const Program::Call& call) {
   if (program.device.is_cuda() || !is_elementwise(call.kind)) return std::nullopt;
   return call.kind == KernelKind::kMap
              ? cpu::as_flat_loop(program.arguments_of<kernels::Map>(call))
@@ -114,7 +114,8 @@ void CpuRun::lay_out() {
   for (const uint32_t buffer : group_.locals) {
     offsets_[buffer] = lifetimes.size();
     lifetimes.push_back(
-        {program_.buffers[buffer].bytes / group_.rows * rows_per_tile_, SIZE_MAX, 0});
+        {static_cast<size_t>(program_.buffers[buffer].bytes / group_.rows * rows_per_tile_),
+         SIZE_MAX, 0});
   }
   for (size_t i = 0; i < group_.calls.size(); ++i) {
     for (const Program::Operand& operand : program_.calls[group_.calls[i]].operands) {
@@ -129,14 +130,14 @@ void CpuRun::lay_out() {
   scratch_bytes_ = layout.bytes;
 }
 
-cpu::FusedRun CpuRun::outline() const {
+kernels::FusedRun CpuRun::outline() const {
   return {{}, group_.rows, rows_per_tile_, rows_per_share_, cost_, scratch_bytes_};
 }
 
-cpu::FusedRun::Member CpuRun::member(const Program::Call& call) const {
+kernels::FusedRun::Member CpuRun::member(const Program::Call& call) const {
   const Tileable tileable = tileable_member(program_, call);
-  const std::optional<cpu::FlatLoop> loop = as_flat_loop(program_, call);
-  cpu::FusedRun::Member member{.positions_per_row = tileable.positions / group_.rows};
+  const std::optional<kernels::FlatLoop> loop = as_flat_loop(program_, call);
+  kernels::FusedRun::Member member{.positions_per_row = tileable.positions / group_.rows};
   if (loop) {
     member.loop = *loop;
   } else {
@@ -151,8 +152,8 @@ cpu::FusedRun::Member CpuRun::member(const Program::Call& call) const {
   return member;
 }
 
-cpu::FusedRun::Place CpuRun::place_of(const Program::Operand& operand, int64_t row_bytes,
-                                      bool finds_rows) const {
+kernels::FusedRun::Place CpuRun::place_of(const Program::Operand& operand, int64_t row_bytes,
+                                          bool finds_rows) const {
   if (operand.is_absent()) return {};
   const auto local = offsets_.find(operand.buffer);
   if (local == offsets_.end()) return {0, static_cast<int32_t>(row_bytes), 0};

@@ -10,7 +10,7 @@
 namespace spoolgrad::detail {
 
 /// The loop that an elementwise call is on the CPU, if it is a flat one.
-std::optional<cpu::FlatLoop> as_flat_loop(const Program& program, const Program::Call& call);
+std::optional<kernels::FlatLoop> as_flat_loop(const Program& program, const Program::Call& call);
 
 /// Chooses the tiles of a fused run on the CPU, and lays out its local buffers in scratch space.
 class CpuRun {
@@ -20,13 +20,13 @@ class CpuRun {
   /// The positions of the calls that take turns, without a head or a sum.
   ArrayRef<uint32_t> members() const { return members_; }
   /// All but its members.
-  cpu::FusedRun outline() const;
+  kernels::FusedRun outline() const;
   /// All but its arguments, and the addresses of what is not in scratch space.
-  cpu::FusedRun::Member member(const Program::Call& call) const;
+  kernels::FusedRun::Member member(const Program::Call& call) const;
   /// `row_bytes` is how far the operand moves with each row. A kernel that `finds_rows` is given
   /// the address of row 0.
-  cpu::FusedRun::Place place_of(const Program::Operand& operand, int64_t row_bytes,
-                                bool finds_rows) const;
+  kernels::FusedRun::Place place_of(const Program::Operand& operand, int64_t row_bytes,
+                                    bool finds_rows) const;
 
  private:
   /// Returns about how many bytes of each operand it has.

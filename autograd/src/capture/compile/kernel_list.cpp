@@ -69,7 +69,7 @@ KernelList::KernelList(const Program& program, const std::vector<Group>& groups,
 }
 
 void KernelList::add_single(const Program& program, const Program::Call& call) {
-  const std::optional<cpu::FlatLoop> loop = as_flat_loop(program, call);
+  const std::optional<kernels::FlatLoop> loop = as_flat_loop(program, call);
   const std::optional<Tileable> elements = loop ? as_tileable(program, call) : std::nullopt;
   if (!loop || !elements || elements->positions >= kernels::kFewestToFuse) {
     add_item(program, call).call.arguments = copy_of_arguments(call);
@@ -91,10 +91,10 @@ void KernelList::add_cpu_run(const Program& program, const Group& group) {
   run.members.members.reserve(layout.members().size());
   for (const uint32_t position : layout.members()) {
     const Program::Call& call = program.calls[position];
-    cpu::FusedRun::Member& member = run.members.members.emplace_back(layout.member(call));
+    kernels::FusedRun::Member& member = run.members.members.emplace_back(layout.member(call));
     if (member.part != nullptr) member.arguments = copy_of_arguments(call);
     for (size_t k = 0; k < call.operands.size(); ++k) {
-      cpu::FusedRun::Place& place = member.places[k];
+      kernels::FusedRun::Place& place = member.places[k];
       if (!place.in_scratch) refer(&place.first, call.operands[k]);
       if (call.operands[k].is_absent() && member.part == nullptr) {
         place.first = reinterpret_cast<uintptr_t>(copy_of_number(call, k));

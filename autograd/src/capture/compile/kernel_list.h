@@ -43,7 +43,7 @@ class KernelList {
   struct ShortLoop {
     void run() const { function(operands[0], operands + 1, repeated, count); }
 
-    cpu::FlatLoop::Function function;
+    kernels::FlatLoop::Function function;
     int32_t count;
     unsigned repeated;
     void* operands[kMaxOperands];
@@ -59,9 +59,9 @@ class KernelList {
 
   /// A fused run on the CPU, with the arguments of its head or its sum.
   struct Run {
-    cpu::FusedRun members;
+    kernels::FusedRun members;
     const void* arguments = nullptr;
-    cpu::FusedRun::Place terms;
+    kernels::FusedRun::Place terms;
   };
 
   struct Borrowed {

@@ -22,12 +22,9 @@ struct Scope : Counted {
   Ref<Scope> outer;
 };
 
-struct ScopeFrame;
-extern constinit thread_local ScopeFrame* innermost_frame;
-
 /// While one lives, its scope is running.
 struct ScopeFrame {
-  ScopeFrame() : outer(std::exchange(innermost_frame, this)) {}
+  ScopeFrame();
   ScopeFrame(const ScopeFrame&) = delete;
   ScopeFrame& operator=(const ScopeFrame&) = delete;
 
@@ -37,11 +34,9 @@ struct ScopeFrame {
   ScopeFrame* const outer;
 
  protected:
-  ~ScopeFrame() { innermost_frame = outer; }
+  ~ScopeFrame();
 };
 
-/// Null outside any scope.
-inline Ref<Scope> current_scope() { return innermost_frame ? innermost_frame->scope() : nullptr; }
 inline std::string path_of(const Scope* scope) { return scope ? scope->path() : ""; }
 
 }  // namespace detail

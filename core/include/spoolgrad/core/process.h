@@ -16,6 +16,8 @@ namespace detail {
 /// Calls `part(0)` to `part(count - 1)` on the kernels' threads, or on this one while a tool such
 /// as capture_static watches it.
 void run_parts(int count, const std::function<void(int)>& part);
+/// Which part of an at::parallel_for the calling thread is running, or -1.
+int& running_part();
 }  // namespace detail
 
 /// Returns to the system the host memory that is kept for reuse, but for the small blocks of other
@@ -25,12 +27,12 @@ void empty_cache();
 /// The version, the instruction set and the optional parts of this build, on one line.
 std::string build_info();
 
-/// Warnings go to the spdlog logger of this name. Register one of your own under it, or change
-/// its level, to redirect or silence them.
+/// Warnings go to standard error, or to the spdlog logger that you register under this name. A
+/// portable build does not see your spdlog.
 inline constexpr const char* kLoggerName = "spoolgrad";
 
 /// Sends warnings to `handler` instead, for programs that do not use spdlog. An empty handler
-/// sends them to the logger again.
+/// undoes that.
 void set_warning_handler(std::function<void(std::string_view message)> handler);
 
 }  // namespace spoolgrad

@@ -49,10 +49,11 @@ EigenMap<T> as_eigen(const Tensor& tensor) {
                     "asked for ", detail::dtype_of<T>(), " on the CPU, but the tensor is ",
                     tensor.dtype(), " on ", tensor.device(), "; convert it with to() first");
   const bool is_matrix = tensor.dim() == 2;
+  const auto index = [](int64_t count) { return static_cast<Eigen::Index>(count); };
   return {tensor.data_ptr<T>(),
-          tensor.size(0),
-          is_matrix ? tensor.size(1) : 1,
-          {tensor.stride(0), is_matrix ? tensor.stride(1) : 1}};
+          index(tensor.size(0)),
+          is_matrix ? index(tensor.size(1)) : 1,
+          {index(tensor.stride(0)), is_matrix ? index(tensor.stride(1)) : 1}};
 }
 
 /// A tensor over the elements of an Eigen matrix, array, map or block: 1-d if its type is a vector,

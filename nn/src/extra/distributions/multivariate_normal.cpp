@@ -1,11 +1,11 @@
 #include <spoolgrad/autograd/grad_mode.h>
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/nn/extra/multivariate_normal.h>
 #include <spoolgrad/ops/creation.h>
 #include <spoolgrad/ops/detail/require.h>
 #include <spoolgrad/ops/extra/linalg.h>
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/random.h>
+#include "core/src/autocast_state.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,7 +1,7 @@
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/ternary.h>
+#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <array>

@@ -11,7 +11,8 @@
 #include <string_view>
 #include <utility>
 
-#include "nn/src/formats/byte_stream.h"
+#include "core/src/paths.h"
+#include "core/src/text.h"
 
 namespace spoolgrad::detail::images {
 namespace {
@@ -38,7 +39,7 @@ bool starts_as_png_or_jpeg(const fs::path& path) {
 bool is_readable_image(const fs::directory_entry& file) {
   const std::string extension = lower_name(file.path().extension());
   if (is_among(extension, {".png", ".jpg", ".jpeg", ".jpe", ".jfif"})) {
-    SPOOLGRAD_REQUIRE(file.is_regular_file(), "ImageFolder", "'", file.path().string(),
+    SPOOLGRAD_REQUIRE(file.is_regular_file(), "ImageFolder", "'", to_utf8(file.path()),
                       "' is not a regular file; remove it");
     return true;
   }
@@ -46,11 +47,11 @@ bool is_readable_image(const fs::directory_entry& file) {
       extension, {".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".jxl",
                   ".jp2",  ".ppm", ".pgm", ".pbm", ".pnm",  ".tga",  ".psd",  ".exr",  ".svg",
                   ".ico",  ".dcm", ".dng", ".cr2", ".cr3",  ".nef",  ".arw",  ".raf",  ".orf"});
-  SPOOLGRAD_REQUIRE(!is_other_format, "ImageFolder", "'", file.path().string(),
+  SPOOLGRAD_REQUIRE(!is_other_format, "ImageFolder", "'", to_utf8(file.path()),
                     "' is an image, but only PNG and JPEG can be read; convert the ", extension,
                     " files, or move them out of the folder");
   SPOOLGRAD_REQUIRE(!file.is_regular_file() || !starts_as_png_or_jpeg(file.path()), "ImageFolder",
-                    "'", file.path().string(), "' is an image, but its name does not end in .png ",
+                    "'", to_utf8(file.path()), "' is an image, but its name does not end in .png ",
                     "or .jpg; rename it, or move it out of the folder");
   return false;
 }
@@ -64,19 +65,19 @@ bool leads_back(const fs::path& link, const fs::path& folder) {
 
 }  // namespace
 
-std::string lower_name(const fs::path& path) { return lower_case(path.filename().string()); }
+std::string lower_name(const fs::path& path) { return lower_case(to_utf8(path.filename())); }
 
 FolderContent content_of(const fs::path& folder) {
   // By the bytes of the name, which for UTF-8 is Python's order.
   std::map<std::string, fs::directory_entry> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (!is_clutter(lower_name(entry))) entries.emplace(entry.path().filename().string(), entry);
+    if (!is_clutter(lower_name(entry))) entries.emplace(to_utf8(entry.path().filename()), entry);
   }
   FolderContent content;
   for (const auto& [name, entry] : entries) {
     std::error_code broken;
     SPOOLGRAD_REQUIRE(!entry.is_symlink() || entry.exists(broken), "ImageFolder", "the link '",
-                      entry.path().string(), "' leads nowhere; repair or remove it");
+                      to_utf8(entry.path()), "' leads nowhere; repair or remove it");
     if (!entry.is_directory()) {
       if (is_readable_image(entry)) content.images.push_back(entry);
     } else if (!entry.is_symlink() || !leads_back(entry, folder)) {
@@ -91,7 +92,7 @@ std::vector<std::string> subfolder_names(const fs::path& folder) {
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
     if (entry.is_directory(unreadable) && !is_clutter(lower_name(entry))) {
-      names.insert(entry.path().filename().string());
+      names.insert(to_utf8(entry.path().filename()));
     }
   }
   return {names.begin(), names.end()};
@@ -100,15 +101,16 @@ std::vector<std::string> subfolder_names(const fs::path& folder) {
 std::vector<fs::path> images_under(const fs::path& folder) {
   // If `folder` is a link, a link back to the folder that holds it must not bring in the others.
   std::set<fs::path> seen = {fs::canonical(fs::absolute(folder).parent_path())};
-  // A subfolder sorts after its parent, so taking the first each time visits all in order.
-  std::map<std::string, fs::path> waiting = {{folder.string(), folder}};
+  // A subfolder sorts after its parent, so taking the first each time visits all in order. With
+  // slashes, that order is the same on every system.
+  std::map<std::u8string, fs::path> waiting = {{folder.generic_u8string(), folder}};
   std::vector<fs::path> images;
   while (!waiting.empty()) {
     const fs::path next = std::move(waiting.extract(waiting.begin()).mapped());
     if (!seen.insert(fs::canonical(next)).second) continue;
     const FolderContent content = content_of(next);
     images.insert(images.end(), content.images.begin(), content.images.end());
-    for (const fs::path& inner : content.folders) waiting.emplace(inner.string(), inner);
+    for (const fs::path& inner : content.folders) waiting.emplace(inner.generic_u8string(), inner);
   }
   return images;
 }

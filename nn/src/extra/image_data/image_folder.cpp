@@ -9,6 +9,7 @@
 #include <set>
 #include <string_view>
 
+#include "core/src/paths.h"
 #include "nn/src/data/batch_generators.h"
 #include "nn/src/extra/image_data/image_files.h"
 
@@ -16,6 +17,8 @@ namespace spoolgrad::data::datasets {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::to_path;
+using detail::to_utf8;
 using detail::images::content_of;
 
 constexpr const char* kName = "ImageFolder";
@@ -51,8 +54,8 @@ void check_not_a_level_too_high(const fs::path& root, const std::vector<fs::path
     const bool is_part = has_held_out && is_for_training(folder) &&
                          (folders.size() <= 3 || !content_of(folder).folders.empty());
     const bool is_wrapper = folders.size() == 1 && holds_classes(folder);
-    SPOOLGRAD_REQUIRE(!is_part && !is_wrapper, kName, "the subfolders of '", root.string(),
-                      "' look like parts of a data set, not classes; open '", folder.string(),
+    SPOOLGRAD_REQUIRE(!is_part && !is_wrapper, kName, "the subfolders of '", to_utf8(root),
+                      "' look like parts of a data set, not classes; open '", to_utf8(folder),
                       "' instead, or name the classes in ImageFolderOptions");
   }
 }
@@ -70,34 +73,35 @@ void check_labels_agree(const fs::path& root, const std::vector<std::string>& cl
     // With no class in common, it belongs to other data.
     if (std::ranges::find_first_of(classes, theirs) == classes.end()) continue;
     const auto ours = std::ranges::mismatch(classes, theirs).in1;
-    SPOOLGRAD_REQUIRE(ours == classes.end(), kName, "'", root.string(),
-                      "' has other classes than '", other.path().string(),
+    SPOOLGRAD_REQUIRE(ours == classes.end(), kName, "'", to_utf8(root),
+                      "' has other classes than '", to_utf8(other.path()),
                       "', so its labels would differ from '", *ours,
                       "' on; pass ImageFolderOptions().classes(training_set.classes())");
   }
 }
 
 ImagesByClass list_images(const fs::path& root, bool has_classes) try {
-  SPOOLGRAD_REQUIRE(fs::is_directory(root), kName, "'", root.string(),
+  SPOOLGRAD_REQUIRE(fs::is_directory(root), kName, "'", to_utf8(root),
                     "' is not a folder; name one that has a subfolder of images for each class");
   const auto [folders, loose] = content_of(root);
-  SPOOLGRAD_REQUIRE(loose.empty(), kName, "'", loose[0].string(),
+  SPOOLGRAD_REQUIRE(loose.empty(), kName, "'", to_utf8(loose[0]),
                     "' has no class; move each image ",
                     "into a subfolder that is named after its class");
   if (!has_classes) check_not_a_level_too_high(root, folders);
   ImagesByClass images;
   for (const fs::path& folder : folders) {
-    images[folder.filename().string()] = detail::images::images_under(folder);
+    images[to_utf8(folder.filename())] = detail::images::images_under(folder);
   }
   return images;
 } catch (const fs::filesystem_error& error) {
-  detail::fail_in(kName, "cannot read '", error.path1().string(), "': ", error.code().message());
+  detail::fail_in(kName, "cannot read '", to_utf8(error.path1()), "': ", error.code().message());
 }
 
 std::vector<std::string> classes_found(const fs::path& root, const ImagesByClass& images) {
   std::vector<std::string> classes;
   for (const auto& [name, files] : images) {
-    SPOOLGRAD_REQUIRE(!files.empty(), kName, "'", (root / name).string(), "' has no PNG or JPEG ",
+    SPOOLGRAD_REQUIRE(!files.empty(), kName, "'", to_utf8(root / to_path(name)),
+                      "' has no PNG or JPEG ",
                       "files; remove it, or name the classes in ImageFolderOptions");
     classes.push_back(name);
   }
@@ -112,9 +116,10 @@ void check_classes_given(const fs::path& root, const ImagesByClass& images,
     SPOOLGRAD_REQUIRE(known.insert(name).second, kName, "the class '", name, "' is given twice");
   }
   for (const auto& [name, files] : images) {
-    SPOOLGRAD_REQUIRE(files.empty() || known.contains(name), kName, "'", (root / name).string(),
-                      "' is none of the ", classes.size(), " classes that were given, such as '",
-                      classes[0], "'; rename it, or move it out of the folder");
+    SPOOLGRAD_REQUIRE(files.empty() || known.contains(name), kName, "'",
+                      to_utf8(root / to_path(name)), "' is none of the ", classes.size(),
+                      " classes that were given, such as '", classes[0],
+                      "'; rename it, or move it out of the folder");
   }
 }
 
@@ -133,12 +138,13 @@ struct ImageFolder::Listing {
 ImageFolder::ImageFolder(const std::string& root, const ImageFolderOptions& options)
     : mode_(options.mode()) {
   const bool has_classes = !options.classes().empty();
-  ImagesByClass images = list_images(root, has_classes);
-  if (has_classes) check_classes_given(root, images, options.classes());
-  Listing listing{has_classes ? options.classes() : classes_found(root, images)};
+  const fs::path folder = to_path(root);
+  ImagesByClass images = list_images(folder, has_classes);
+  if (has_classes) check_classes_given(folder, images, options.classes());
+  Listing listing{has_classes ? options.classes() : classes_found(folder, images)};
   int64_t label = 0;
   for (const std::string& name : listing.classes) {
-    for (const fs::path& file : images[name]) listing.add(file.string(), label);
+    for (const fs::path& file : images[name]) listing.add(to_utf8(file), label);
     ++label;
   }
   SPOOLGRAD_REQUIRE(!listing.paths.empty(), kName, "'", root,
@@ -147,7 +153,7 @@ ImageFolder::ImageFolder(const std::string& root, const ImageFolderOptions& opti
 }
 
 Example<> ImageFolder::get(size_t index) {
-  SPOOLGRAD_REQUIRE(index < paths().size(), kName, "index ", static_cast<int64_t>(index),
+  SPOOLGRAD_REQUIRE(index < paths().size(), kName, "index ", static_cast<ptrdiff_t>(index),
                     " is out of range for ", paths().size(), " examples");
   detail::BatchGenerators::use();  // for a random transform of the program's own
   return {load_image(paths()[index], mode_), full({}, targets()[index], kInt64)};

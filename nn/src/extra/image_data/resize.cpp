@@ -1,6 +1,6 @@
-#include <spoolgrad/core/detail/autocast_state.h>
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/resize.h>
+#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <cmath>

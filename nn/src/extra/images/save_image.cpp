@@ -10,6 +10,7 @@
 #include "core/src/launch.h"
 #include "core/src/log.h"
 #include "core/src/output_file.h"
+#include "core/src/paths.h"
 #include "nn/src/extra/images/codec.h"
 
 namespace spoolgrad {
@@ -25,7 +26,7 @@ constexpr double kMaxJpegSide = 65'500;
 
 /// A name with no extension, such as that of a pipe, gets a PNG.
 bool asks_for_jpeg(const std::string& path) {
-  const std::string name = std::filesystem::path(path).filename().string();
+  const std::string name = detail::to_utf8(detail::to_path(path).filename());
   const std::string extension =
       detail::lower_case(name.substr(std::min(name.rfind('.'), name.size())));
   const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";

@@ -52,7 +52,7 @@ StateDict::ConstIterator ParameterListImpl::begin() const { return parameters_.b
 StateDict::ConstIterator ParameterListImpl::end() const { return parameters_.end(); }
 
 const Tensor& ParameterListImpl::at(size_t index) const {
-  SPOOLGRAD_REQUIRE(index < size(), "ParameterList", "index ", static_cast<int64_t>(index),
+  SPOOLGRAD_REQUIRE(index < size(), "ParameterList", "index ", static_cast<ptrdiff_t>(index),
                     " is out of range for ", size(), " parameters");
   return *parameters_[index];
 }

@@ -32,7 +32,7 @@ std::string extra_field(uint16_t id, const std::string& content) {
 uint16_t length_of(const std::string& text) { return static_cast<uint16_t>(text.size()); }
 
 bool is_member_name(const std::string& name) {
-  // libzip would not read the archive.
+  // Some readers would refuse the archive.
   const auto is_control = [](unsigned char c) {
     return c < ' ' && c != '\t' && c != '\n' && c != '\r';
   };

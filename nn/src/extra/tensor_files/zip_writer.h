@@ -7,8 +7,8 @@
 
 namespace spoolgrad::detail {
 
-/// Writes a ZIP archive atomically and with no compression, in one pass. libzip cannot: it seeks in
-/// its output, and does not align the members, which torch.load(mmap=True) uses where they lie.
+/// Writes a ZIP archive atomically and with no compression, in one pass. It aligns the members,
+/// which torch.load(mmap=True) uses where they lie.
 class ZipWriter {
  public:
   ZipWriter(const char* operation, const std::string& path)

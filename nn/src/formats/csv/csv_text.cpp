@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <memory>
 #include <utility>
 
@@ -28,7 +27,8 @@ bool transcode(iconv_t converter, std::string_view bytes, std::string& text) {
     char* output = block.data();
     size_t space = block.size();
     const size_t result = iconv(converter, is_last ? nullptr : &input, &unread, &output, &space);
-    const bool is_invalid = result == static_cast<size_t>(-1) && errno != E2BIG;
+    // It also stops when the block is full. On Windows its errno may be another than ours.
+    const bool is_invalid = result == static_cast<size_t>(-1) && space > block.size() / 2;
     text.append(block.data(), output);
     if (is_invalid) return false;
   }

@@ -40,7 +40,7 @@ NamedTensors read_npz(ZipArchive& archive) {
   return tensors;
 }
 
-detail::Safetensors read_zip(const InputFile& file) {
+detail::Safetensors read_zip(InputFile& file) {
   ZipArchive archive(file);
   std::optional<detail::Safetensors> from_torch = read_torch_archive(archive);
   return from_torch ? std::move(*from_torch) : detail::Safetensors{read_npz(archive), {}};

@@ -1,19 +1,24 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "nn/src/formats/input_file.h"
 
-struct zip;
-
 namespace spoolgrad::detail {
 
-/// Reads a ZIP archive whose members are stored or deflated.
+/// Reads a ZIP archive whose members are stored or deflated, with zlib alone. libzip would bring
+/// OpenSSL into every program, and Debian 12's minizip misreads the 64-bit sizes of large models.
 class ZipArchive {
  public:
-  explicit ZipArchive(const InputFile& file);
+  /// What the archive's directory says of a member.
+  struct Member {
+    uint64_t flags, method, checksum, packed_bytes, bytes, offset;
+  };
+
+  explicit ZipArchive(InputFile& file);
 
   const ByteStream& file() const { return file_; }
   /// The members' names, in order.
@@ -25,9 +30,10 @@ class ZipArchive {
   std::unique_ptr<ByteStream> open(size_t index);
 
  private:
-  const InputFile& file_;
-  std::unique_ptr<zip, void (*)(zip*)> archive_;
+  InputFile& file_;
   std::vector<std::string> names_;
+  std::vector<Member> members_;
+  std::map<std::string, size_t> index_of_;
   uint64_t unclaimed_bytes_;
 };
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/src/half_arrays.h"
 #include "ops/src/cpu/gemm/gemm.h"
+#include "ops/src/cpu/half_arrays.h"
 #include "ops/src/cpu/simd/vec.h"
 
 // Loads and stores up to one vector. A 16-bit float is widened on its way into the register, and
@@ -112,7 +112,7 @@ inline void store_vector(Vec<float> lanes, Half* destination) {
   std::memcpy(destination, &narrow, sizeof(narrow));
 #else
   const auto wide = std::bit_cast<std::array<float, Vec<float>::kLanes>>(lanes);
-  detail::convert_halves(destination, 1, wide.data(), 1, wide.size());
+  convert_halves(destination, 1, wide.data(), 1, wide.size());
 #endif
 }
 

@@ -13,6 +13,8 @@ namespace spoolgrad::kernels {
 /// double precision. It exists for the CPU alone. Operands: y; x; both in row-major order.
 struct Fourier {
   static constexpr auto kKind = detail::KernelKind::kPure;
+  /// Eigen counts in `int`, up to four times a length, and Bluestein's algorithm doubles that.
+  static constexpr int64_t kLongest = int64_t{1} << 27;
 
   /// What x and y are. A half is the first n / 2 + 1 numbers of a Hermitian sequence.
   enum Form : uint8_t { kComplex, kRealToComplex, kRealToHalf, kHalfToReal };
@@ -31,7 +33,5 @@ struct Fourier {
 
 }  // namespace spoolgrad::kernels
 
-template <>
-void spoolgrad::cpu::run(const kernels::Fourier& kernel, Pointers data);
 template <>
 void spoolgrad::detail::list_fields(const kernels::Fourier& arguments, Fields& fields);

@@ -7,7 +7,6 @@
 #include <spoolgrad/ops/views.h>
 
 #include "core/src/log.h"
-#include "ops/src/extra/fft/plan.h"
 #include "ops/src/extra/fft/transform.h"
 #include "ops/src/forms.h"
 
@@ -23,8 +22,8 @@ struct Framing {
   Framing(const char* name, const Tensor& self, int64_t n_fft, Length hop_length, Length win_length,
           const Window& given)
       : hop(hop_length.value_or(n_fft / 4)), width(win_length.value_or(n_fft)) {
-    SPOOLGRAD_REQUIRE(n_fft > 0 && n_fft <= cpu::FftPlan::kLongest, name, "n_fft is ", n_fft,
-                      " but must be from 1 to ", cpu::FftPlan::kLongest);
+    SPOOLGRAD_REQUIRE(n_fft > 0 && n_fft <= kernels::Fourier::kLongest, name, "n_fft is ", n_fft,
+                      " but must be from 1 to ", kernels::Fourier::kLongest);
     SPOOLGRAD_REQUIRE(hop > 0, name, "hop_length is ", hop, " but must be positive");
     SPOOLGRAD_REQUIRE(width > 0 && width <= n_fft, name, "win_length is ", width,
                       " but must be from 1 to n_fft, ", n_fft);

@@ -6,7 +6,6 @@
 
 #include <cmath>
 
-#include "ops/src/extra/fft/plan.h"
 #include "ops/src/linalg/solve.h"
 #include "ops/src/operation.h"
 
@@ -79,9 +78,9 @@ Dims signal_lengths(const FourierCall& call, const Tensor& x, IntArrayRef given,
     const bool is_half = call.form == Fourier::kHalfToReal && i + 1 == dims.size();
     int64_t n = given.empty() ? -1 : given[i];
     if (n == -1) n = is_half ? 2 * (std::min(x.size(dims[i]), kMaxLength) - 1) : x.size(dims[i]);
-    SPOOLGRAD_REQUIRE(n >= 1 && n <= cpu::FftPlan::kLongest, call.name, "the signal in dimension ",
-                      dims[i], " of ", x.sizes(), " would have ", n,
-                      " points; give a length from 1 to ", cpu::FftPlan::kLongest);
+    SPOOLGRAD_REQUIRE(n >= 1 && n <= kernels::Fourier::kLongest, call.name,
+                      "the signal in dimension ", dims[i], " of ", x.sizes(), " would have ", n,
+                      " points; give a length from 1 to ", kernels::Fourier::kLongest);
     lengths.push_back(n);
   }
   return lengths;

@@ -168,9 +168,7 @@ inline Tensor make_variable(const Tensor& data, bool requires_grad = false) {
 /// A DetectAnomalyGuard that lasts until it is switched off. It watches only the calling thread.
 struct AnomalyMode {
   static void set_enabled(bool enabled, bool check_nan = true) {
-    thread_local std::optional<DetectAnomalyGuard> guard;
-    guard.reset();
-    if (enabled) guard.emplace(check_nan);
+    spoolgrad::detail::set_anomaly_mode(enabled, check_nan);
   }
 };
 }  // namespace torch::autograd

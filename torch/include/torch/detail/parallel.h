@@ -3,11 +3,6 @@
 
 #include <torch/detail/namespaces.h>
 
-namespace spoolgrad::detail {
-/// Which part of a parallel_for the thread is running, or -1.
-inline thread_local int running_part = -1;
-}  // namespace spoolgrad::detail
-
 namespace c10 {
 
 /// Threads are started when they are first needed.
@@ -20,8 +15,8 @@ inline void set_num_interop_threads(int count) {
 inline int get_num_interop_threads() { return 1; }
 
 /// Inside parallel_for: true, and a number below get_num_threads() that no other range has.
-inline bool in_parallel_region() { return spoolgrad::detail::running_part >= 0; }
-inline int get_thread_num() { return std::max(spoolgrad::detail::running_part, 0); }
+inline bool in_parallel_region() { return spoolgrad::detail::running_part() >= 0; }
+inline int get_thread_num() { return std::max(spoolgrad::detail::running_part(), 0); }
 
 /// Calls `body(first, last)` on ranges that cover [begin, end), side by side and in the caller's
 /// GradMode. Where there are several, each has at least `grain_size` items.
@@ -40,8 +35,8 @@ void parallel_for(int64_t begin, int64_t end, int64_t grain_size, const Body& bo
   const bool records = GradMode::is_enabled();
   spoolgrad::detail::run_parts(static_cast<int>(parts), [&](int part) {
     const struct Running {
-      explicit Running(int number) { spoolgrad::detail::running_part = number; }
-      ~Running() { spoolgrad::detail::running_part = -1; }
+      explicit Running(int number) { spoolgrad::detail::running_part() = number; }
+      ~Running() { spoolgrad::detail::running_part() = -1; }
     } running(part);
     const AutoGradMode mode(records);
     body(start(part), start(part + 1));

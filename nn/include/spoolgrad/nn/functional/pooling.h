@@ -73,7 +73,7 @@ class ExpandingArrayWithOptionalElem {
   std::array<int64_t, D> resolved_for(const Tensor& input) const {
     std::array<int64_t, D> sizes{};
     for (size_t d = 0; d < D; ++d) {
-      sizes[d] = sizes_[d] ? *sizes_[d] : input.size(static_cast<int64_t>(d - D));
+      sizes[d] = sizes_[d] ? *sizes_[d] : input.size(-static_cast<int64_t>(D - d));
     }
     return sizes;
   }

@@ -24,6 +24,12 @@ template <class Stream>
 struct PathOr {
   template <std::convertible_to<std::string> Path>
   PathOr(const Path& given) : path(given) {}
+  /// For a std::filesystem::path on Windows, where that is no std::string.
+  template <class Path, std::same_as<std::wstring> = typename Path::string_type>
+  PathOr(const Path& given) {
+    const auto utf8 = given.u8string();
+    path.assign(utf8.begin(), utf8.end());
+  }
   PathOr(Stream& given) : stream(&given) {}
 
   std::string path;

@@ -1,10 +1,10 @@
 #include <utility>
 
-#include "ops/src/extra/eigen/bidiagonal.h"
+#include "ops/src/extra/linalg/cpu/bidiagonal.h"
 
 // Eigen's reflections reduce any matrix to a real bidiagonal one, and rotations finish the job.
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 namespace {
 
 /// The identity, with `corner` in its top left.
@@ -61,4 +61,4 @@ Outcome svd(const T* a, int64_t rows, int64_t columns, bool full, double* s, T* 
 template Outcome svd(const double*, int64_t, int64_t, bool, double*, double*, double*);
 template Outcome svd(const Complex*, int64_t, int64_t, bool, double*, Complex*, Complex*);
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

@@ -6,9 +6,8 @@
 #include "core/src/parallel.h"
 #include "core/src/per_thread.h"
 #include "ops/src/kernels/divide_up.h"
-#include "ops/src/kernels/softmax.h"
 
-namespace spoolgrad::cpu {
+namespace spoolgrad::kernels {
 namespace {
 
 /// The thread keeps it, so that a warm call neither allocates nor locks.
@@ -23,40 +22,15 @@ uintptr_t thread_scratch(size_t bytes) {
 
 [[gnu::noinline]] void run_general_member(const FusedRun::Member& member, int64_t first,
                                           int64_t rows, uintptr_t scratch) {
-  detail::Operand operands[kernels::LoopPlan::kMaxOperands];
+  detail::Operand operands[LoopPlan::kMaxOperands];
   for (size_t k = 0; k < std::size(operands); ++k) {
     operands[k].byte_offset = member.places[k].address(first, scratch);
   }
-  member.part(member.arguments, Pointers(operands), first * member.positions_per_row,
+  member.part(member.arguments, detail::Pointers(operands), first * member.positions_per_row,
               (first + rows) * member.positions_per_row);
 }
 
-/// A softmax of the lines [begin, end) alone, and its first `count` operands from there on.
-struct Lines {
-  Lines(const kernels::Softmax& whole, Pointers data, size_t count, int64_t begin, int64_t end)
-      : kernel(whole) {
-    kernel.axis.outer = end - begin;
-    const size_t skipped = begin * whole.axis.length * elementSize(whole.dtype);
-    for (size_t k = 0; k < count; ++k) operands[k] = detail::Operand::at(data.get(k) + skipped);
-  }
-
-  kernels::Softmax kernel;
-  detail::Operand operands[3];
-};
-
 }  // namespace
-
-template <>
-void run_part(const kernels::Softmax& kernel, Pointers data, int64_t begin, int64_t end) {
-  const Lines lines(kernel, data, 2, begin, end);
-  run(lines.kernel, Pointers(lines.operands));
-}
-
-template <>
-void run_part(const kernels::SoftmaxBackward& kernel, Pointers data, int64_t begin, int64_t end) {
-  const Lines lines(kernel.forward, data, 3, begin, end);
-  run(kernels::SoftmaxBackward{lines.kernel}, Pointers(lines.operands));
-}
 
 bool FusedRun::stays_within(const void* first) const {
   const auto stays = [&](const Place& it) {
@@ -83,7 +57,7 @@ uintptr_t FusedRun::run_rows(int64_t begin, int64_t end) const {
         run_general_member(member, first, count, scratch);
         continue;
       }
-      void* addresses[kernels::LoopPlan::kMaxOperands];
+      void* addresses[LoopPlan::kMaxOperands];
       for (size_t k = 0; k < std::size(addresses); ++k) {
         addresses[k] = reinterpret_cast<void*>(member.places[k].address(first, scratch));
       }
@@ -94,4 +68,4 @@ uintptr_t FusedRun::run_rows(int64_t begin, int64_t end) const {
   return scratch;
 }
 
-}  // namespace spoolgrad::cpu
+}  // namespace spoolgrad::kernels

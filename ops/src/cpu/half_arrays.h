@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace spoolgrad::detail {
+namespace spoolgrad::cpu {
 
 /// Converts `count` strided elements from float to Half, or the other way. A loop should call
 /// this, because the conversion of a single Half is not inline.
@@ -12,4 +12,4 @@ template <class To, class From>
 void convert_halves(To* to, int64_t to_stride, const From* from, int64_t from_stride,
                     int64_t count);
 
-}  // namespace spoolgrad::detail
+}  // namespace spoolgrad::cpu

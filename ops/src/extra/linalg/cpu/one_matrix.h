@@ -3,10 +3,10 @@
 #include <cstdint>
 
 // Eigen's decompositions of one matrix that is not empty, on one thread. T is double or
-// std::complex<double>, and matrices are stored row by row. Eigen compiles slowly, so this folder
-// includes no other header of the library.
+// std::complex<double>, and matrices are stored row by row. Eigen compiles slowly, so these
+// include no other header of the library.
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 
 /// After a failure, the results hold NaN.
 enum class Outcome : uint8_t { kDone, kNotFinite, kNoConvergence };
@@ -32,4 +32,4 @@ Outcome svd(const T* a, int64_t rows, int64_t columns, bool full, double* s, T* 
 template <class T>
 Outcome exponential(T* a, int64_t n);
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

@@ -12,9 +12,6 @@ class FftPlan {
  public:
   using Complex = std::complex<double>;
 
-  /// Eigen counts in `int`, up to four times a length, and Bluestein's algorithm doubles that.
-  static constexpr int64_t kLongest = int64_t{1} << 27;
-
   explicit FftPlan(int64_t n);
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;

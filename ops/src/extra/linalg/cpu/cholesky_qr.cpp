@@ -1,6 +1,6 @@
-#include "ops/src/extra/eigen/dense.h"
+#include "ops/src/extra/linalg/cpu/dense.h"
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 namespace {
 
 /// Factors in place, and says whether that worked. Eigen itself lets NaN pass.
@@ -62,4 +62,4 @@ template int64_t cholesky(Complex*, int64_t);
 template Outcome qr(const double*, int64_t, int64_t, int64_t, double*, double*);
 template Outcome qr(const Complex*, int64_t, int64_t, int64_t, Complex*, Complex*);
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

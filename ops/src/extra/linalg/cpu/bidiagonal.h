@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ops/src/extra/eigen/dense.h"
+#include "ops/src/extra/linalg/cpu/dense.h"
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 
 /// The SVD of a real upper bidiagonal matrix, by Golub and Kahan's shifted QR steps.
 ///
@@ -30,4 +30,4 @@ class BidiagonalSvd {
   Dense<double> u_, v_;    // with no rows if they are not wanted
 };
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

@@ -14,12 +14,12 @@
 #include <complex>
 #include <limits>
 
-#include "ops/src/extra/eigen/one_matrix.h"
+#include "ops/src/extra/linalg/cpu/one_matrix.h"
 
 // Eigen works on copies. Its own matrices are aligned, so the order of its sums does not depend on
 // where a tensor lies. And one matrix type means one instantiation of each algorithm.
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 
 using Complex = std::complex<double>;
 template <class T>
@@ -83,4 +83,4 @@ double normalize(Dense<T>& matrix) {
   return scale;
 }
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

@@ -1,4 +1,4 @@
-#include "ops/src/extra/fft/plan.h"
+#include "ops/src/extra/fft/cpu/plan.h"
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,8 @@
-#include "ops/src/extra/eigen/bidiagonal.h"
+#include "ops/src/extra/linalg/cpu/bidiagonal.h"
 
 #include <utility>
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 namespace {
 
 /// The rotation that turns (x, y) into (length, 0).
@@ -119,4 +119,4 @@ void BidiagonalSvd::sort() {
   }
 }
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

@@ -1,6 +1,6 @@
-#include "ops/src/extra/eigen/dense.h"
+#include "ops/src/extra/linalg/cpu/dense.h"
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 
 template <class T>
 Outcome eigh(const T* a, int64_t n, double* w, T* v) {
@@ -23,4 +23,4 @@ Outcome eigh(const T* a, int64_t n, double* w, T* v) {
 template Outcome eigh(const double*, int64_t, double*, double*);
 template Outcome eigh(const Complex*, int64_t, double*, Complex*);
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix

@@ -1,10 +1,10 @@
 #include <array>
 
-#include "ops/src/extra/eigen/dense.h"
+#include "ops/src/extra/linalg/cpu/dense.h"
 
 // Scaling and squaring: exp(A) = exp(A / 2ˢ) ^ 2ˢ, with a Taylor series for the small matrix.
 
-namespace spoolgrad::one_matrix {
+namespace spoolgrad::cpu::one_matrix {
 namespace {
 
 /// Enough for double precision at a norm of 1.
@@ -59,4 +59,4 @@ Outcome exponential(T* a, int64_t n) {
 template Outcome exponential(double*, int64_t);
 template Outcome exponential(Complex*, int64_t);
 
-}  // namespace spoolgrad::one_matrix
+}  // namespace spoolgrad::cpu::one_matrix
