@@ -127,7 +127,10 @@ add_library(spoolgrad_torch INTERFACE)
 add_library(spoolgrad::torch ALIAS spoolgrad_torch)
 set_target_properties(spoolgrad_torch PROPERTIES EXPORT_NAME torch)
 target_link_libraries(spoolgrad_torch INTERFACE spoolgrad)
-# libtorch programs expect M_PI.
-target_compile_definitions(spoolgrad_torch INTERFACE "$<$<PLATFORM_ID:Windows>:_USE_MATH_DEFINES>")
+set(spoolgrad_torch_options "")
+if(WIN32)
+  set(spoolgrad_torch_options -D_USE_MATH_DEFINES)  # libtorch programs expect M_PI
+endif()
+target_compile_options(spoolgrad_torch INTERFACE ${spoolgrad_torch_options})
 target_include_directories(spoolgrad_torch INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/torch/include>")

@@ -56,6 +56,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
+      - name: Check that the packages have the tag's version
+        run: ls "spoolgrad-${GITHUB_REF_NAME#v}"-*
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*
         env:
           GH_REPO: ${{ github.repository }}

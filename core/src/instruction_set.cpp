@@ -8,6 +8,10 @@
 
 #include "core/src/text.h"
 
+#if defined(SPOOLGRAD_SEVERAL_SETS)
+#include <cpuid.h>
+#endif
+
 namespace spoolgrad::detail {
 
 #if defined(SPOOLGRAD_SEVERAL_SETS)
@@ -18,11 +22,19 @@ namespace {
 
 constexpr const char* kSetNames[] = {"SSE2", "AVX2", "AVX-512"};
 
+/// For the features that Clang 14 cannot be asked about by name.
+bool has_features(unsigned leaf, unsigned bits) {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __get_cpuid(leaf, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bits) == bits;
+}
+
 /// The levels that compilers call x86-64-v4 and x86-64-v3. The system's support is checked too.
 InstructionSet best_set() {
   __builtin_cpu_init();
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+                        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+                        has_features(1, bit_F16C | bit_MOVBE) &&
+                        has_features(0x80000001, bit_LZCNT);
   const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                           __builtin_cpu_supports("avx512cd") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");

@@ -69,7 +69,7 @@ void OutputFile::commit() {
   if (is_direct) return;
 
   if (!replace_file(temporary_, target_)) {
-    give_up(errno, errno == EBUSY ? "; close the program that has it open" : "");
+    give_up(errno, errno == EBUSY ? "; it is open in a program, or mounted" : "");
   }
   temporary_.clear();
 }

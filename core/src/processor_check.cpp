@@ -26,7 +26,7 @@ namespace {
 
 }  // namespace
 
-/// The name is a plain one because the linker is asked for it; see cmake/library.cmake.
+/// The name is a plain one because the linker is asked for it; see cmake/compiler_settings.cmake.
 extern "C" [[SPOOLGRAD_ON_ANY_PROCESSOR, gnu::constructor(101)]] void spoolgrad_check_processor() {
   __builtin_cpu_init();
 #if defined(__AVX512F__)

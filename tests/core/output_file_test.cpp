@@ -63,7 +63,7 @@ TEST(OutputFile, LeavesAFileThatIsOpenOrReadOnly) {
   folder.write("file", "old");
   {
     const std::ifstream reader(to_path(folder / "file"));
-    EXPECT_ERROR(save(folder / "file", "new"), "close the program that has it open");
+    EXPECT_ERROR(save(folder / "file", "new"), "open in a program");
   }
   fs::permissions(to_path(folder / "file"), fs::perms::owner_read);
   // Wine lets root write all the same.

@@ -146,6 +146,14 @@ TEST(LoadTensors, ADamagedArchiveIsRefusedOrGivesTheSameTensors) {
   }
 }
 
+TEST(LoadTensors, ReadsNamesInTheCodePageOfOldArchives) {
+  const test::TempFolder folder;
+  save_tensors({{"gr##e", ones({2})}}, folder / "a.npz");
+  std::string bytes = folder.read("a.npz");
+  for (int copy = 0; copy < 2; ++copy) bytes.replace(bytes.find("gr##e") + 2, 2, "\x94\xe1");
+  EXPECT_TRUE(load_tensors(bytes.data(), bytes.size()).contains("größe"));
+}
+
 TEST(LoadTensors, NoticesCorruptArchives) {
   for (const char* name : {"dtypes.pt", "dtypes.npz"}) {
     std::string bytes = content_of(name);

@@ -2,38 +2,17 @@
 
 #include "nn/src/formats/csv/csv_text.h"
 
-#include <iconv.h>
-
 #include <algorithm>
-#include <array>
-#include <memory>
 #include <utility>
 
 #include "nn/src/formats/byte_stream.h"
+#include "nn/src/formats/decode.h"
 
 namespace spoolgrad::detail::csv {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\ufeff";
 constexpr std::string_view kNoBreakSpace = "\u00a0";
-
-/// Appends `bytes` to `text` as UTF-8. Returns false if it had to stop at an invalid one.
-bool transcode(iconv_t converter, std::string_view bytes, std::string& text) {
-  char* input = const_cast<char*>(bytes.data());
-  size_t unread = bytes.size();
-  std::array<char, 1 << 16> block;
-  for (bool is_last = false; !is_last;) {
-    is_last = unread == 0;  // a call without input flushes the converter
-    char* output = block.data();
-    size_t space = block.size();
-    const size_t result = iconv(converter, is_last ? nullptr : &input, &unread, &output, &space);
-    // It also stops when the block is full. On Windows its errno may be another than ours.
-    const bool is_invalid = result == static_cast<size_t>(-1) && space > block.size() / 2;
-    text.append(block.data(), output);
-    if (is_invalid) return false;
-  }
-  return true;
-}
 
 /// Rewrites "\r\n", "\r" and the "\r\r\n" that Python can write on Windows as "\n".
 void unify_line_ends(std::string& text) {
@@ -110,17 +89,13 @@ bool take_row(std::string_view& text, char separator, Row& row) {
 
 Source::Source(std::string name, std::string_view bytes, const std::string& encoding)
     : name_(std::move(name)) {
-  const auto unknown = reinterpret_cast<iconv_t>(-1);
-  // To iconv, an empty name would mean the encoding of the locale.
-  iconv_t converter = encoding.empty() ? unknown : iconv_open("UTF-8", encoding.c_str());
-  if (converter == unknown) {
-    reject("cannot be read: the option encoding is ", excerpt(encoding),
-           ", which is not among those that `iconv -l` lists");
+  std::optional<Decoded> decoded = decode(bytes, encoding);
+  if (!decoded) {
+    reject(
+        "cannot be read: the option encoding is ", excerpt(encoding),
+        ", which is not among those that `iconv -l` lists, or this program is static and lacks it");
   }
-  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> closer(converter,
-                                                                                 iconv_close);
-  text_.reserve(bytes.size());
-  const bool is_valid = transcode(converter, bytes, text_);
+  text_ = std::move(decoded->text);
   size_t start = 0;
   while (text().substr(start).starts_with(kByteOrderMark)) start += kByteOrderMark.size();
   text_.erase(0, start);
@@ -130,7 +105,7 @@ Source::Source(std::string name, std::string_view bytes, const std::string& enco
   // UTF-16 and binary files can be valid UTF-8, but have control characters.
   const auto control = std::ranges::find_if(
       text_, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; });
-  if (is_valid && control == text_.end()) return;
+  if (decoded->is_whole && control == text_.end()) return;
   fail(name_, ", line ", std::count(text_.begin(), control, '\n') + 1, ": ",
        control == text_.end() ? "these bytes are" : "there is a control character, which is",
        " not text in ", encoding, "; set the option encoding, such as to 'windows-1252' or ",

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "nn/src/formats/decode.h"
+
 namespace spoolgrad::detail {
 namespace {
 
@@ -75,15 +77,23 @@ ZipRecord read_zip_directory(InputFile& file, uint64_t& count) {
   return directory_from({file, locator.number(8), 56}, true);
 }
 
-/// A size or offset that is all ones stands for the next number of the extra field with the id 1.
-void widen(ZipArchive::Member& member, const InputFile& file, std::string_view extra_fields) {
-  for (ZipRecord fields(file, extra_fields); fields.rest().size() >= 4;) {
+/// Takes what the extra fields add to a member, and returns its name in UTF-8.
+std::string read_extra_fields(ZipArchive::Member& member, ZipRecord fields, const InputFile& file) {
+  constexpr uint64_t kWideNumbers = 1, kUnicodeName = 0x7075;
+  std::string name = member.stored_name;
+  while (fields.rest().size() >= 4) {
     const uint64_t id = fields.number(2);
     ZipRecord field(file, fields.take(fields.number(2)));
     for (uint64_t* value : {&member.bytes, &member.packed_bytes, &member.offset}) {
-      if (id == 1 && *value == UINT32_MAX) *value = field.number(8);
+      if (id == kWideNumbers && *value == UINT32_MAX) *value = field.number(8);
     }
+    if (id == kUnicodeName && !is_utf8(name) && field.rest().size() > 5)
+      name = field.rest().substr(5);
   }
+  if (is_utf8(name)) return name;
+  const std::optional<Decoded> from_dos = decode(name, "CP437");  // the format's first encoding
+  if (!from_dos || !from_dos->is_whole) file.reject("has a member whose name is not UTF-8");
+  return from_dos->text;
 }
 
 class MemberInput final : public ByteStream {
@@ -170,11 +180,13 @@ ZipArchive::ZipArchive(InputFile& file) : file_(file), unclaimed_bytes_(file.max
     const uint64_t comment_bytes = directory.number(2);
     directory.take(8);  // the disk and the attributes
     member.offset = directory.number(4);
-    index_of_.emplace(names_.emplace_back(directory.take(name_bytes)), members_.size() - 1);
-    widen(member, file, directory.take(extra_bytes));
+    member.stored_name = directory.take(name_bytes);
+    names_.push_back(read_extra_fields(member, {file, directory.take(extra_bytes)}, file));
+    index_of_.emplace(names_.back(), names_.size() - 1);
     directory.take(comment_bytes);
   }
-  directory.require(count == members_.size());
+  // Old writers let a count of 16 bits wrap around.
+  directory.require(count == members_.size() || count == members_.size() % 65536);
 }
 
 std::optional<size_t> ZipArchive::find(const std::string& name) const {
@@ -199,12 +211,12 @@ std::unique_ptr<ByteStream> ZipArchive::open(size_t index) {
   unclaimed_bytes_ -= member.packed_bytes;
 
   // The member has a header of its own, with its name again and other extra fields.
-  const uint64_t header_bytes = 30 + name.size();
+  const uint64_t header_bytes = 30 + member.stored_name.size();
   ZipRecord header(file_, member.offset, header_bytes);
   header.start("PK\3\4", 22);
   const uint64_t name_bytes = header.number(2);
   member.offset += header_bytes + header.number(2);
-  header.require(header.take(name_bytes) == name);
+  header.require(header.take(name_bytes) == member.stored_name);
   return std::make_unique<MemberInput>(file_, name, member);
 }
 

@@ -16,6 +16,7 @@ class ZipArchive {
   /// What the archive's directory says of a member.
   struct Member {
     uint64_t flags, method, checksum, packed_bytes, bytes, offset;
+    std::string stored_name;
   };
 
   explicit ZipArchive(InputFile& file);
