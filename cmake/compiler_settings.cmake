@@ -32,9 +32,11 @@ target_compile_options(spoolgrad_internals INTERFACE
 set(spoolgrad_compile_options "")
 set(spoolgrad_link_options "")
 if(EMSCRIPTEN)
-  # By default no exception can be caught, the memory has 16 MB, and the stack 64 KB.
+  # By default no exception can be caught, one that is not loses its message, the memory has 16 MB,
+  # and the stack 64 KB.
   set(spoolgrad_compile_options -fwasm-exceptions)
-  set(spoolgrad_link_options -fwasm-exceptions -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=8MB)
+  set(spoolgrad_link_options
+    -fwasm-exceptions -sEXCEPTION_STACK_TRACES -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=8MB)
 elseif(NOT BUILD_SHARED_LIBS)
   # No code calls the check of the processor, so the linker must be told to take it from an archive.
   if(APPLE)

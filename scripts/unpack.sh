@@ -62,6 +62,7 @@ unpack_conda_package() {
 }
 
 # What CMake would fetch for a cross build. The preset unpacked-sources names these folders.
+# shellcheck disable=SC2154 # common.sh sets root
 unpack_library_sources() {
   install_packages googletest
   unpack_source "$root/build/unpacked/zlib" zlib

@@ -16,7 +16,9 @@ OutputFile::OutputFile(const char* operation, std::string path)
   SPOOLGRAD_REQUIRE(path_.find('\0') == std::string::npos, operation_,
                     "the path has a zero byte after '", path_.c_str(), "'");
   Target target;
-  if (!find_target(to_path(path_), target)) give_up(errno);
+  if (!find_target(to_path(path_), target)) {
+    give_up(errno, errno == EINVAL ? "; this system does not allow such a name" : "");
+  }
   target_ = std::move(target.file);
 
   const int descriptor = target.descriptor >= 0 ? target.descriptor : open_temporary(target.exists);

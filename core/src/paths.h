@@ -14,8 +14,9 @@ namespace spoolgrad::detail {
 inline std::filesystem::path to_path(std::string_view utf8) try {
   return std::u8string(utf8.begin(), utf8.end());
 } catch (const std::system_error&) {
-  fail("the path '", utf8, "' is not UTF-8; on Windows, pass u8string() of a std::filesystem::path",
-       ", or give the program a manifest that makes UTF-8 its code page");
+  fail("the path '", utf8,
+       "' is not UTF-8; for that in argv, give the program a manifest that sets ",
+       "activeCodePage to UTF-8");
 }
 
 inline std::string to_utf8(const std::filesystem::path& path) {

@@ -15,7 +15,14 @@ ThreadSlot::ThreadSlot(void (*release)(void* value)) : index_(FlsAlloc(release))
                      reinterpret_cast<LPCWSTR>(release), &library);
 }
 
-void* ThreadSlot::get() const { return FlsGetValue(index_); }
+void* ThreadSlot::get() const {
+  // A tensor may be freed between the program's own failed call and its look at the cause.
+  const DWORD last_error = GetLastError();
+  void* const value = FlsGetValue(index_);
+  SetLastError(last_error);
+  return value;
+}
+
 void ThreadSlot::set(void* value) const { FlsSetValue(index_, value); }
 
 }  // namespace spoolgrad::detail

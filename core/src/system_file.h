@@ -11,10 +11,15 @@
 #include <unistd.h>
 #endif
 
-// What POSIX and Windows do differently when a file is written. A file is a descriptor, in binary
+// What POSIX and Windows do differently with files. A file is a descriptor, in binary
 // mode, which child processes do not inherit. A failure gives -1 or false, and sets errno.
 
 namespace spoolgrad::detail {
+
+/// Like std::filesystem::absolute and canonical, which with GCC 12 mistake a network share for a
+/// folder. They throw as those do.
+std::filesystem::path absolute_path(const std::filesystem::path& path);
+std::filesystem::path real_path(const std::filesystem::path& path);
 
 /// Where the bytes for a path must go.
 struct Target {

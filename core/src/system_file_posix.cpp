@@ -53,6 +53,9 @@ void copy_permissions(const fs::path& old_file, int descriptor) {
 
 }  // namespace
 
+fs::path absolute_path(const fs::path& path) { return fs::absolute(path); }
+fs::path real_path(const fs::path& path) { return fs::canonical(path); }
+
 bool find_target(const fs::path& path, Target& target) {
   std::error_code error;
   target.file = follow_links(fs::absolute(path, error));

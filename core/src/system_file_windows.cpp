@@ -21,13 +21,12 @@ namespace fs = std::filesystem;
 
 constexpr int kForWriting = _O_WRONLY | _O_BINARY | _O_NOINHERIT;
 
-HANDLE handle_of(int descriptor) { return reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)); }
-
 bool fail_with(DWORD code) {
   const std::error_condition cause =
       std::system_category().default_error_condition(static_cast<int>(code));
   errno = cause.category() == std::generic_category() ? cause.value() : EIO;
   if (code == ERROR_SHARING_VIOLATION) errno = EBUSY;
+  if (code == ERROR_INVALID_NAME) errno = EINVAL;
   return false;
 }
 
@@ -48,23 +47,71 @@ std::vector<std::byte> permissions_of(const fs::path& file) {
   return bytes;
 }
 
+/// It is empty after a failure.
+fs::path full_path(const fs::path& path) {
+  std::wstring full(GetFullPathNameW(path.c_str(), 0, nullptr, nullptr), L'\0');
+  full.resize(
+      GetFullPathNameW(path.c_str(), static_cast<DWORD>(full.size()), full.data(), nullptr));
+  return full;
+}
+
+HANDLE open_existing(const fs::path& path, DWORD access) {
+  return CreateFileW(path.c_str(), access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                     nullptr, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr);
+}
+
+/// "run 12:30.pt" would be a hidden stream of another file, and "aux.pt" a serial port.
+bool is_allowed(const fs::path& path, const fs::path& full) {
+  const bool is_device =
+      full.native().starts_with(L"\\\\.\\") && !path.native().starts_with(L"\\\\.\\");
+  return path.filename().native().find(L':') == std::wstring::npos &&
+         !(is_device && path.has_extension());
+}
+
+[[noreturn]] void throw_last_error(const fs::path& path) {
+  fail_with(GetLastError());
+  throw fs::filesystem_error("", path, {errno, std::generic_category()});
+}
+
 }  // namespace
 
-bool find_target(const fs::path& path, Target& target) {
-  std::error_code error;
-  target.file = fs::absolute(path, error);
-  errno = error ? EINVAL : EISDIR;
-  if (error || fs::is_directory(path, error)) return false;
+fs::path absolute_path(const fs::path& path) {
+  fs::path full = full_path(path);
+  if (full.empty()) throw_last_error(path);
+  return full;
+}
 
-  const int descriptor = _wopen(path.c_str(), kForWriting);
-  if (descriptor < 0) return errno == ENOENT;
-  target.exists = true;
-  if (GetFileType(handle_of(descriptor)) != FILE_TYPE_DISK) {
-    target.descriptor = descriptor;
-    return true;
+fs::path real_path(const fs::path& path) {
+  const HANDLE file = open_existing(path, 0);
+  if (file == INVALID_HANDLE_VALUE) throw_last_error(path);
+  const fs::path end = final_path(file);
+  CloseHandle(file);
+  return end.empty() ? absolute_path(path) : end;
+}
+
+bool find_target(const fs::path& path, Target& target) {
+  target.file = full_path(path);
+  if (target.file.empty() || !is_allowed(path, target.file)) return fail_with(ERROR_INVALID_NAME);
+  std::error_code absent;
+  if (fs::is_directory(path, absent)) {
+    errno = EISDIR;
+    return false;
   }
-  if (const fs::path end = final_path(handle_of(descriptor)); !end.empty()) target.file = end;
-  _close(descriptor);
+
+  // Permissions are checked before sharing, and a reader may be gone by the time of the rename.
+  HANDLE file = open_existing(path, GENERIC_WRITE);
+  if (file == INVALID_HANDLE_VALUE && GetLastError() == ERROR_SHARING_VIOLATION) {
+    file = open_existing(path, 0);
+  }
+  if (file == INVALID_HANDLE_VALUE) return fail_with(GetLastError()) || errno == ENOENT;
+
+  target.exists = true;
+  if (GetFileType(file) != FILE_TYPE_DISK) {
+    target.descriptor = _open_osfhandle(reinterpret_cast<intptr_t>(file), kForWriting);
+    return target.descriptor >= 0;
+  }
+  if (const fs::path end = final_path(file); !end.empty()) target.file = end;
+  CloseHandle(file);
   return true;
 }
 
@@ -90,7 +137,7 @@ int create_file(const fs::path& path, const fs::path& model) {
 bool truncate_file(int descriptor, int64_t size) { return _chsize_s(descriptor, size) == 0; }
 
 bool sync_file(int descriptor) {
-  if (FlushFileBuffers(handle_of(descriptor))) return true;
+  if (FlushFileBuffers(reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)))) return true;
   const DWORD code = GetLastError();
   return code == ERROR_INVALID_FUNCTION || code == ERROR_NOT_SUPPORTED || fail_with(code);
 }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 #include <string>
+#include <thread>
 
 #include "tests/support/expect.h"
 #include "tests/support/system.h"
@@ -15,6 +16,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#elif defined(_WIN32)
+#include <share.h>
 #endif
 
 namespace spoolgrad::detail {
@@ -75,11 +78,36 @@ TEST(OutputFile, LeavesAFileThatIsOpenOrReadOnly) {
   EXPECT_THAT(folder.names(), ElementsAre("file"));
 }
 
-TEST(OutputFile, WritesIntoADeviceAndRefusesACodePage) {
+TEST(OutputFile, WritesIntoADeviceAndRefusesBadNames) {
   const test::TempFolder folder;
   save("NUL", "nothing");
   EXPECT_ERROR(save(folder.path() + "/gr\xf6n", ""), "is not UTF-8");
+  for (const char* name : {"nul.pt", "run 12:30.pt", "what?.pt"}) {
+    EXPECT_ERROR(save(folder.path() + "\\" + name, ""), name, "does not allow such a name");
+  }
   EXPECT_TRUE(folder.names().empty());
+}
+
+// A path on a network share starts in the same way.
+TEST(OutputFile, TakesAPathThatStartsWithTwoBackslashes) {
+  const test::TempFolder folder;
+  for (const char* content : {"made", "replaced"}) {
+    save(R"(\\?\)" + folder / "file", content);
+    EXPECT_EQ(folder.read("file"), content);
+  }
+}
+
+TEST(OutputFile, WaitsForAReaderThatIsSoonDone) {
+  const test::TempFolder folder;
+  folder.write("file", "old");
+  std::FILE* reader = _wfsopen(to_path(folder / "file").c_str(), L"rb", _SH_DENYWR);
+  std::thread closer([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::fclose(reader);
+  });
+  EXPECT_NO_THROW(save(folder / "file", "new"));
+  closer.join();
+  EXPECT_EQ(folder.read("file"), "new");
 }
 
 #elif defined(SPOOLGRAD_TEST_POSIX)

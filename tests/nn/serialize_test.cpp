@@ -82,6 +82,21 @@ struct SavedRun {
       {.first_checks = 0});
 };
 
+#if defined(_WIN32)
+TEST(Serialize, NoticesAStreamInTextMode) {
+  const TempFolder folder;
+  const Tensor line_ends = full({9}, 10, kUInt8);
+  std::ofstream text(detail::to_path(folder / "text"));
+  EXPECT_ERROR(save(line_ends, text), "std::ios::binary");
+  std::ofstream binary(detail::to_path(folder / "binary"), std::ios::binary);
+  save(full({9}, 0x1a, kUInt8), binary);
+  save(line_ends, binary);
+  std::ifstream as_text(detail::to_path(folder / "binary"));
+  Tensor loaded;
+  EXPECT_ERROR(load(loaded, as_text), "std::ios::binary");
+}
+#endif
+
 TEST(Serialize, KeepsTensorsOfEveryKind) {
   const TempFolder folder;
   for (const Tensor& saved : {randn({3, 4}).t(), randn({2}, kComplexDouble), zeros({0, 2}, kBool),

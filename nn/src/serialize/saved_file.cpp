@@ -2,6 +2,7 @@
 
 #include <spoolgrad/ops/creation.h>
 
+#include <algorithm>
 #include <charconv>
 #include <istream>
 #include <ostream>
@@ -16,6 +17,13 @@ namespace {
 // The metadata. Every later release must read what an earlier one wrote.
 constexpr uint64_t kVersion = 2;
 constexpr const char* kKindKey = "spoolgrad.kind";
+
+/// On Windows, a stream that is not binary writes "\r\n" for each "\n".
+#if defined(_WIN32)
+constexpr bool kHasTextMode = true;
+#else
+constexpr bool kHasTextMode = false;
+#endif
 
 /// A file has the oldest version that can hold it, so that older releases read what they can.
 /// Version 2 gave optimizers master weights, initial rates and, in a checkpoint, names.
@@ -57,7 +65,12 @@ Safetensors read_any(std::string_view kind, const LoadFrom& from) {
     bytes.append(block.data(), count);
   }
   InputFile file("load", bytes.data(), bytes.size());
-  return read_for(kind, file);
+  try {
+    return read_for(kind, file);
+  } catch (const Error& error) {
+    if (!kHasTextMode) throw;
+    fail(error.what(), "; is the stream open with std::ios::binary?");
+  }
 }
 
 }  // namespace
@@ -68,11 +81,18 @@ void write_saved(const char* kind, Safetensors content, const SaveTo& to) {
   content.metadata[kKindKey] = kind;
   if (to.stream == nullptr) return write_safetensors("save", to.path, content);
 
+  const std::streamoff start = kHasTextMode ? std::streamoff(to.stream->flush().tellp()) : -1;
+  std::streamoff written = 0, line_ends = 0;
   const auto append = [&](std::string_view bytes) {
+    written += std::ssize(bytes);
+    if (start >= 0) line_ends += std::ranges::count(bytes, '\n');
     to.stream->write(bytes.data(), std::ssize(bytes));
   };
   write_safetensors("save", append, content);
   SPOOLGRAD_REQUIRE(to.stream->flush(), "save", "the stream cannot be written");
+  SPOOLGRAD_REQUIRE(
+      line_ends == 0 || std::streamoff(to.stream->tellp()) != start + written + line_ends, "save",
+      "the stream has changed the line ends; open it with std::ios::binary");
 }
 
 std::string name_of(const LoadFrom& from) {

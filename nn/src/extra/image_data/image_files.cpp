@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/src/paths.h"
+#include "core/src/system_file.h"
 #include "core/src/text.h"
 
 namespace spoolgrad::detail::images {
@@ -58,7 +59,7 @@ bool is_readable_image(const fs::directory_entry& file) {
 
 /// Whether following a link in `folder` would come round to it again.
 bool leads_back(const fs::path& link, const fs::path& folder) {
-  const fs::path target = fs::canonical(link), here = fs::canonical(folder);
+  const fs::path target = real_path(link), here = real_path(folder);
   return std::mismatch(target.begin(), target.end(), here.begin(), here.end()).first ==
          target.end();
 }
@@ -100,14 +101,14 @@ std::vector<std::string> subfolder_names(const fs::path& folder) {
 
 std::vector<fs::path> images_under(const fs::path& folder) {
   // If `folder` is a link, a link back to the folder that holds it must not bring in the others.
-  std::set<fs::path> seen = {fs::canonical(fs::absolute(folder).parent_path())};
+  std::set<fs::path> seen = {real_path(absolute_path(folder).parent_path())};
   // A subfolder sorts after its parent, so taking the first each time visits all in order. With
   // slashes, that order is the same on every system.
   std::map<std::u8string, fs::path> waiting = {{folder.generic_u8string(), folder}};
   std::vector<fs::path> images;
   while (!waiting.empty()) {
     const fs::path next = std::move(waiting.extract(waiting.begin()).mapped());
-    if (!seen.insert(fs::canonical(next)).second) continue;
+    if (!seen.insert(real_path(next)).second) continue;
     const FolderContent content = content_of(next);
     images.insert(images.end(), content.images.begin(), content.images.end());
     for (const fs::path& inner : content.folders) waiting.emplace(inner.generic_u8string(), inner);

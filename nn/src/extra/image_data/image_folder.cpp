@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "core/src/paths.h"
+#include "core/src/system_file.h"
 #include "nn/src/data/batch_generators.h"
 #include "nn/src/extra/image_data/image_files.h"
 
@@ -63,7 +64,7 @@ void check_not_a_level_too_high(const fs::path& root, const std::vector<fs::path
 /// Refuses a validation folder whose labels would differ from those of the training folder beside
 /// it.
 void check_labels_agree(const fs::path& root, const std::vector<std::string>& classes) {
-  fs::path self = fs::absolute(root).lexically_normal();
+  fs::path self = detail::absolute_path(root).lexically_normal();
   if (!self.has_filename()) self = self.parent_path();
   if (!is_held_out(self)) return;
   std::error_code unreadable;
