@@ -47,8 +47,8 @@ block(PROPAGATE spoolgrad_sets)
     target_compile_definitions(spoolgrad_internals INTERFACE SPOOLGRAD_SEVERAL_SETS)
   endif()
 
-  # On Windows, GCC keeps AVX registers on a stack that it does not align for them. Debian's and
-  # MSYS2's builds hide that; the assembler can for all others.
+  # On Windows, GCC keeps AVX registers on a stack that it does not align for them. Some builds of it
+  # hide that; the assembler can for all.
   if(MINGW AND is_x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     list(APPEND flags -Wa,-muse-unaligned-vector-move)
   endif()

@@ -1,6 +1,6 @@
 #include <spoolgrad/core/error.h>
-#include "core/src/autocast_state.h"
 
+#include "core/src/autocast_state.h"
 #include "core/src/dtypes.h"
 
 namespace spoolgrad {

@@ -1,9 +1,8 @@
 #include "core/src/weight_copies.h"
 
-#include "core/src/autocast_state.h"
-
 #include <unordered_map>
 
+#include "core/src/autocast_state.h"
 #include "core/src/layout.h"
 #include "core/src/observer.h"
 #include "core/src/per_thread.h"

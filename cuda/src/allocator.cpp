@@ -1,7 +1,5 @@
 #include "cuda/src/allocator.h"
 
-#include "core/src/autocast_state.h"
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -11,6 +9,7 @@
 #include <utility>
 
 #include "core/src/allocator.h"
+#include "core/src/autocast_state.h"
 #include "core/src/device_graph.h"
 #include "cuda/src/gpu.h"
 #include "cuda/src/pinned.h"

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <spoolgrad/core/tensor.h>
-#include "core/src/autocast_state.h"
 
 #include <optional>
 
+#include "core/src/autocast_state.h"
 #include "ops/src/forms.h"
 
 // How an operation takes part in mixed precision. Most convert their arguments and start again:

@@ -1,6 +1,5 @@
 #include <spoolgrad/autograd/checkpoint.h>
 #include <spoolgrad/ops/detail/require.h>
-#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <mutex>
@@ -9,6 +8,7 @@
 #include "autograd/src/api/undo_log.h"
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
+#include "core/src/autocast_state.h"
 #include "core/src/generator_impl.h"
 #include "core/src/observer.h"
 #include "core/src/storage.h"

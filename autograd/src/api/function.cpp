@@ -1,5 +1,4 @@
 #include <spoolgrad/autograd/function.h>
-#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <mutex>
@@ -9,6 +8,7 @@
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/write.h"
+#include "core/src/autocast_state.h"
 #include "core/src/layout.h"
 #include "core/src/type_name.h"
 

@@ -2,7 +2,6 @@
 
 #include <spoolgrad/core/generator.h>
 #include <spoolgrad/core/tensor.h>
-#include "core/src/autocast_state.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +15,7 @@
 
 #include "autograd/src/capture/held/holder.h"
 #include "autograd/src/engine/leaf.h"
+#include "core/src/autocast_state.h"
 #include "core/src/dtypes.h"
 #include "core/src/fields.h"
 #include "core/src/launch.h"

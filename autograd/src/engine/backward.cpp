@@ -1,7 +1,6 @@
 #include "autograd/src/engine/backward.h"
 
 #include <spoolgrad/autograd/backward.h>
-#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -13,6 +12,7 @@
 #include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/waiting.h"
 #include "autograd/src/engine/write.h"
+#include "core/src/autocast_state.h"
 #include "core/src/layout.h"
 
 namespace spoolgrad {

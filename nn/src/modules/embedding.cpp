@@ -4,11 +4,11 @@
 #include <spoolgrad/ops/embedding.h>
 #include <spoolgrad/ops/tensor_index.h>
 #include <spoolgrad/ops/ternary.h>
-#include "core/src/autocast_state.h"
 
 #include <ostream>
 #include <utility>
 
+#include "core/src/autocast_state.h"
 #include "nn/src/modules/embedding_table.h"
 
 namespace spoolgrad::nn {

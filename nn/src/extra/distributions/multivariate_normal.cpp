@@ -5,11 +5,11 @@
 #include <spoolgrad/ops/extra/linalg.h>
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/random.h>
-#include "core/src/autocast_state.h"
 
 #include <cmath>
 #include <numbers>
 
+#include "core/src/autocast_state.h"
 #include "core/src/layout.h"
 #include "ops/src/checks.h"
 

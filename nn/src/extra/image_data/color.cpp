@@ -1,12 +1,12 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/operators.h>
 #include <spoolgrad/ops/ternary.h>
-#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "core/src/autocast_state.h"
 #include "nn/src/extra/image_data/common.h"
 
 namespace spoolgrad::detail::images {

@@ -1,11 +1,11 @@
 #include <spoolgrad/ops/join.h>
 #include <spoolgrad/ops/resize.h>
-#include "core/src/autocast_state.h"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
+#include "core/src/autocast_state.h"
 #include "nn/src/extra/image_data/common.h"
 
 namespace spoolgrad::detail::images {
