@@ -1,5 +1,7 @@
 """Hold the library's layers: what each folder includes, and what its object files call.
 
+Also that no two types have one name: the linker would silently mix their inline functions.
+
 usage: check_layers.py NM OBJECT...
 """
 
@@ -86,9 +88,35 @@ def included_layers(text: str) -> Iterator[tuple[str, str]]:
         yield public, PUBLIC_HEADERS.get(f"{part}/{name}") or layer_of(f"{part}/include")
 
 
-def include_faults() -> Iterator[str]:
+def library_files(folder: str) -> list[Path]:
     parts = ["core", "autograd", "ops", "nn", "cuda", "distributed"]
-    for file in sorted(file for part in parts for file in (ROOT / part / "src").rglob("*.*")):
+    return sorted(file for part in parts for file in (ROOT / part / folder).rglob("*.*"))
+
+
+def shared_types(text: str) -> Iterator[str]:
+    """The full names of the types that a file defines in a namespace that has a name."""
+    namespaces: list[str] = []
+    for line in text.splitlines():
+        if opened := re.fullmatch(r"(?:inline )?namespace ?([\w:]*) \{", line):
+            namespaces.append(opened[1])
+        elif line.startswith("}  // namespace"):
+            del namespaces[-1:]
+        elif all(namespaces) and (
+            defined := re.match(r"(?:struct|class|enum class) (\w+)(?: final)?(?: : .*)? \{", line)
+        ):
+            yield "::".join([*namespaces, defined[1]])
+
+
+def name_faults() -> Iterator[str]:
+    homes: dict[str, Path] = {}
+    for file in library_files("src") + library_files("include"):
+        for name in shared_types(file.read_text("utf-8")):
+            if homes.setdefault(name, file) != file:
+                yield f"{name} is defined in {homes[name]} and in {file}"
+
+
+def include_faults() -> Iterator[str]:
+    for file in library_files("src"):
         name = file.relative_to(ROOT).as_posix()
         user = layer_of(name)
         for header, used in included_layers(file.read_text("utf-8")):
@@ -126,5 +154,5 @@ def link_faults(nm: str, objects: list[str]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    faults = [*include_faults(), *link_faults(sys.argv[1], sys.argv[2:])]
+    faults = [*name_faults(), *include_faults(), *link_faults(sys.argv[1], sys.argv[2:])]
     sys.exit("\n".join(faults) or None)

@@ -43,7 +43,7 @@ auto part_function_of(KernelKind kind) {
 }
 
 // Such an operand is gathered into a buffer an element at a time, anew for each tile.
-bool has_short_rows(const Pattern& pattern) {
+bool has_short_rows(const AccessPattern& pattern) {
   return pattern.loops.size() > 1 && pattern.loops[0].size < 16;
 }
 

@@ -62,7 +62,7 @@ bool GpuRun::try_to_add(const Program::Call& call, const Tileable& tileable) {
   return true;
 }
 
-std::optional<uint8_t> GpuRun::layout_of(const Pattern& pattern) {
+std::optional<uint8_t> GpuRun::layout_of(const AccessPattern& pattern) {
   if (pattern.is_contiguous()) return FusedMaps::kContiguous;
   if (pattern.loops.size() > FusedMaps::kMaxDims) return std::nullopt;
   FusedMaps::Layout layout = {};
@@ -80,7 +80,7 @@ std::optional<uint8_t> GpuRun::layout_of(const Pattern& pattern) {
   return static_cast<uint8_t>(number);
 }
 
-std::optional<uint8_t> GpuRun::place_of(const Source& source, const Pattern& pattern) {
+std::optional<uint8_t> GpuRun::place_of(const Source& source, const AccessPattern& pattern) {
   FusedMaps::Place place{FusedMaps::kNumber, pattern.dtype, 0, {}};
   if (!source.operand.is_absent()) {
     const std::optional<uint8_t> layout = layout_of(pattern);

@@ -29,8 +29,8 @@ class GpuRun {
   const std::vector<Source>& sources() const { return sources_; }
 
  private:
-  std::optional<uint8_t> layout_of(const Pattern& pattern);
-  std::optional<uint8_t> place_of(const Source& source, const Pattern& pattern);
+  std::optional<uint8_t> layout_of(const AccessPattern& pattern);
+  std::optional<uint8_t> place_of(const Source& source, const AccessPattern& pattern);
 
   const Program* program_;
   kernels::FusedMaps kernel_ = {};

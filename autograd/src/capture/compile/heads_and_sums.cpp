@@ -111,7 +111,7 @@ class Joiner {
     Footprint of_joint(program_);
     of_joint.add(only);
     const Tileable elements{
-        joint.elements, 0, {Pattern(kernels::LoopPlan(joint.elements, 1), 0, joint.dtype)}};
+        joint.elements, 0, {AccessPattern(kernels::LoopPlan(joint.elements, 1), 0, joint.dtype)}};
     return run.conflicts_with(only) && run.rows_with(only, elements) == joint.elements &&
            !run.conflicts_with(others) && !of_joint.conflicts_with(others);
   }

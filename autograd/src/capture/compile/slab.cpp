@@ -36,7 +36,7 @@ std::optional<Tileable> tileable_rows(const kernels::Reduce& reduce, const Progr
                                        [](const Program::Operand& it) { return it.is_absent(); });
   if (has_extras || !cpu::reduces_rows(reduce)) return std::nullopt;
   Tileable tileable{reduce.kept.numel, reduce.reduced.numel, {}};
-  Pattern& input = tileable.patterns.emplace_back(reduce.reduced, 0, reduce.input);
+  AccessPattern& input = tileable.patterns.emplace_back(reduce.reduced, 0, reduce.input);
   input.add_outer(reduce.kept.numel, reduce.kept.strides[0][Reduce::kInput]);
   tileable.patterns.emplace_back(reduce.kept, Reduce::kResult, reduce.folding.result);
   tileable.patterns.resize(call.operands.size());
@@ -47,7 +47,7 @@ std::optional<Tileable> tileable_lines(const kernels::Softmax& softmax, size_t o
   constexpr int64_t kCostOfElement = 8;
   const kernels::Axis& axis = softmax.axis;
   if (axis.inner != 1) return std::nullopt;
-  const Pattern whole(LoopPlan(axis.outer * axis.length, 1), 0, softmax.dtype);
+  const AccessPattern whole(LoopPlan(axis.outer * axis.length, 1), 0, softmax.dtype);
   return Tileable{axis.outer, kCostOfElement * axis.length, {operands, whole}};
 }
 
@@ -58,11 +58,11 @@ size_t first_byte_of_number(const Program::Call& call, size_t operand) {
   return call.first_byte + offsetof(kernels::Map, constants) + operand * sizeof(Element);
 }
 
-Pattern::Pattern(const LoopPlan& plan, int operand, ScalarType type) : dtype(type) {
+AccessPattern::AccessPattern(const LoopPlan& plan, int operand, ScalarType type) : dtype(type) {
   for (int dim = 0; dim < plan.dims; ++dim) add_outer(plan.sizes[dim], plan.strides[dim][operand]);
 }
 
-void Pattern::add_outer(int64_t size, int64_t stride) {
+void AccessPattern::add_outer(int64_t size, int64_t stride) {
   if (loops.empty()) return loops.push_back({size, size == 1 ? 1 : stride});
   if (size > 1 && stride != loops.back().size * loops.back().stride) {
     return loops.push_back({size, stride});
@@ -70,7 +70,7 @@ void Pattern::add_outer(int64_t size, int64_t stride) {
   loops.back().size *= size;
 }
 
-int64_t Pattern::elements() const {
+int64_t AccessPattern::elements() const {
   int64_t count = 1;
   for (const Loop& loop : loops) count *= loop.size;
   return count;
@@ -78,7 +78,7 @@ int64_t Pattern::elements() const {
 
 int64_t Tileable::bytes() const {
   int64_t largest = 0;
-  for (const Pattern& it : patterns) {
+  for (const AccessPattern& it : patterns) {
     largest = std::max(largest, it.elements() * static_cast<int64_t>(elementSize(it.dtype)));
   }
   return largest;
@@ -108,7 +108,7 @@ std::optional<Tileable> as_tileable(const Program& program, const Program::Call&
 bool overwrites_buffer(const Program& program, const Program::Call& call, const Tileable& tileable,
                        size_t operand) {
   const Program::Operand& written = call.operands[operand];
-  const Pattern& pattern = tileable.patterns[operand];
+  const AccessPattern& pattern = tileable.patterns[operand];
   const auto is_it = [&](const Program::Operand& it) { return it.buffer == written.buffer; };
   return written.access == Access::kWrite && std::ranges::count_if(call.operands, is_it) == 1 &&
          pattern.is_contiguous() &&
@@ -117,7 +117,7 @@ bool overwrites_buffer(const Program& program, const Program::Call& call, const 
 }
 
 // Only the outermost loop is cut. A row is some steps of that, each with all the inner loops.
-Slabs::Slabs(const Pattern& pattern, const Program::Buffer& buffer, size_t offset)
+Slabs::Slabs(const AccessPattern& pattern, const Program::Buffer& buffer, size_t offset)
     : start(buffer.start) {
   const auto [steps, stride] = pattern.loops.back();
   if (stride <= 0) return;

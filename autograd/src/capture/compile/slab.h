@@ -14,7 +14,7 @@ namespace spoolgrad::detail {
 
 /// How one operand's elements follow from a kernel's positions, in as few loops as will do. The
 /// innermost loop comes first.
-struct Pattern {
+struct AccessPattern {
   struct Loop {
     bool operator==(const Loop&) const = default;
 
@@ -22,8 +22,8 @@ struct Pattern {
     int64_t stride;
   };
 
-  Pattern() = default;
-  Pattern(const kernels::LoopPlan& plan, int operand, ScalarType type);
+  AccessPattern() = default;
+  AccessPattern(const kernels::LoopPlan& plan, int operand, ScalarType type);
   void add_outer(int64_t size, int64_t stride);
 
   bool is_contiguous() const { return loops.size() == 1 && loops[0].stride == 1; }
@@ -42,7 +42,7 @@ struct Tileable {
   /// The work for one position, as parallel_for counts it.
   int64_t cost;
   /// For each operand. That of an absent one means nothing.
-  SmallVector<Pattern, 5> patterns;
+  SmallVector<AccessPattern, 5> patterns;
 };
 
 std::optional<Tileable> as_tileable(const Program& program, const Program::Call& call);
@@ -59,7 +59,7 @@ bool overwrites_buffer(const Program& program, const Program::Call& call, const 
 struct Slabs {
   /// For an access that cannot be cut.
   Slabs() = default;
-  Slabs(const Pattern& pattern, const Program::Buffer& buffer, size_t offset);
+  Slabs(const AccessPattern& pattern, const Program::Buffer& buffer, size_t offset);
   void join(const Slabs& other);
 
   /// The number of slabs must divide this.
