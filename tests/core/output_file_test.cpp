@@ -211,9 +211,13 @@ TEST(OutputFile, NamesTheFileAndTheCause) {
   const test::TempFolder folder;
   folder.write("file", "");
   EXPECT_ERROR(save(folder.path(), ""), folder.path(), "Is a directory");
-  EXPECT_ERROR(save(folder / "absent/file", ""), "absent", "make its folder first");
-  EXPECT_ERROR(save(folder / "absent/", ""), "absent", "No such file");
-  EXPECT_ERROR(save(folder / "file/below", ""), "below", "directory");
+  EXPECT_ERROR(save(folder / "absent/file", ""), "absent/file", "make its folder first");
+  EXPECT_ERROR(save(folder / "absent/", ""), "absent/", "No such file");
+#if defined(_WIN32)
+  EXPECT_ERROR(save(folder / "file/below", ""), "file/below", "directory");
+#else
+  EXPECT_ERROR(save(folder / "file/below", ""), "file/below", "Not a directory");
+#endif
   EXPECT_ERROR(save("", ""), "the path is empty");
   EXPECT_ERROR(save(folder / std::string("a\0b", 3), ""), "zero byte");
   EXPECT_THAT(folder.names(), ElementsAre("file"));

@@ -41,7 +41,8 @@ TEST(Allocator, ALongTapeAsksTheSystemOnlyOnce) {
 
 TEST(Allocator, TheCacheStaysBoundedWhenShapesKeepChanging) {
   if (!detail::kPoolIsOn) GTEST_SKIP() << "the pool is off under AddressSanitizer";
-  for (int64_t bytes = 10'000; bytes < 250'000'000; bytes += bytes / 10) {
+  constexpr int64_t kLargest = sizeof(size_t) == 8 ? 400'000'000 : 250'000'000;
+  for (int64_t bytes = 10'000; bytes < kLargest; bytes += bytes / 10) {
     const Tensor block = empty({bytes}, kUInt8);
     ASSERT_EQ(reinterpret_cast<uintptr_t>(block.data_ptr()) % detail::kAlignment, 0U);
   }

@@ -108,7 +108,8 @@ TEST(LoadTensors, SaysHowToSaveAgainWhatItCannotRead) {
   EXPECT_ERROR(from_python("uint16.pt"), "'torch.uint16'", "convert");
   EXPECT_ERROR(from_python("float8.safetensors"), "'F8_E4M3'", "convert");
   EXPECT_ERROR(from_python("sparse.pt"), "to_dense()");
-  EXPECT_ERROR(from_python("huge.pt"), "[1099511627776]", "the limit");
+  EXPECT_ERROR(from_python("huge.pt"), "[1099511627776]",
+               sizeof(size_t) == 8 ? "over the limit" : "overflows the limit");
   EXPECT_ERROR(from_python("absent"), "load_tensors", "absent", "cannot be opened");
   EXPECT_ERROR(load_tensors("just some words", 15), "the file in memory", "is not safetensors");
   EXPECT_ERROR(load_tensors(nullptr, 0), "is empty");
