@@ -60,7 +60,7 @@ endforeach()
 # A transform has no use for the infinities that a complex product otherwise checks for.
 set(joined_options_of_ops_src_extra_fft_cpu "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
 # These have definitions of their own.
-set_source_files_properties(core/src/build_info.cpp autograd/src/inspect/stack_trace.cpp
+set_source_files_properties(core/src/build_info.cpp core/src/stack_trace.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Joined with their neighbours, these would link the readers of files into every program.
 set_source_files_properties(

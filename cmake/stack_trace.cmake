@@ -1,7 +1,7 @@
-# libbacktrace finds the file and line for DetectAnomalyGuard. GCC brings a copy, which Clang can
-# use too. Without it, an anomaly is reported with all but its line.
+# libbacktrace finds the file and line for errors. GCC brings a copy, which Clang can
+# use too. Without it, an error is reported with all but its line.
 
-option(SPOOLGRAD_STACK_TRACE "Give the file and line of an anomaly, if libbacktrace is found" ON)
+option(SPOOLGRAD_STACK_TRACE "Give the file and line of an error, if libbacktrace is found" ON)
 if(NOT SPOOLGRAD_STACK_TRACE)
   return()
 endif()
@@ -33,7 +33,7 @@ if(SPOOLGRAD_BACKTRACE_LIBRARY AND SPOOLGRAD_BACKTRACE_HEADER)
 endif()
 
 if(NOT SPOOLGRAD_HAS_BACKTRACE)
-  message(STATUS "spoolgrad: libbacktrace was not found; anomalies will have no file and line")
+  message(STATUS "spoolgrad: libbacktrace was not found; errors will have no file and line")
   return()
 endif()
 if(SPOOLGRAD_ARCH STREQUAL "portable" AND SPOOLGRAD_BACKTRACE_LIBRARY MATCHES "\\.a$")
@@ -50,5 +50,5 @@ else()
   target_link_libraries(spoolgrad PRIVATE "$<BUILD_INTERFACE:${backtrace_library}>")
   list(APPEND spoolgrad_runtime_targets "${backtrace_library}")
 endif()
-set_property(SOURCE autograd/src/inspect/stack_trace.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE core/src/stack_trace.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   "SPOOLGRAD_BACKTRACE_HEADER=\"${SPOOLGRAD_BACKTRACE_HEADER}\"")

@@ -75,6 +75,13 @@ spoolgrad_add_tests(onnx LINK spoolgrad_protozero)
 spoolgrad_add_tests(autocast)
 spoolgrad_add_tests(inspect LINK nlohmann_json::nlohmann_json)
 target_compile_options(inspect_tests PRIVATE -g1)  # anomalies are traced to lines
+spoolgrad_add_tests(mistakes)
+target_compile_options(mistakes_tests PRIVATE -g1)  # and so are errors and warnings
+if(NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME wrong_constructor COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+    "-DFOLDERS=${spoolgrad_include_dirs}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/mistakes/wrong_constructor.cmake")
+endif()
 spoolgrad_add_tests(capture LINK ${CMAKE_DL_LIBS})
 target_sources(capture_tests PRIVATE nn/heap_count.cpp)
 add_subdirectory(docs)

@@ -30,7 +30,7 @@ constexpr int64_t kMaxElements =
   try {
     return Storage::make(count * elementSize(dtype), device);
   } catch (const OutOfMemory& error) {
-    throw OutOfMemory(str(operation, ": ", error.what(), " for a ", dtype, " tensor ", sizes));
+    throw OutOfMemory(str(operation, ": ", error.msg(), " for a ", dtype, " tensor ", sizes));
   }
 }
 

@@ -6,7 +6,11 @@
 #include <cstdio>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <string_view>
 #include <utility>
+
+#include "core/src/stack_trace.h"
 
 #if defined(SPOOLGRAD_SHARES_SPDLOG)
 #include <spdlog/spdlog.h>
@@ -18,11 +22,17 @@ namespace {
 struct Warnings {
   std::mutex mutex;
   std::function<void(std::string_view)> handler;
+  std::set<std::pair<std::string_view, std::string_view>> said;
 };
 
 Warnings& warnings() {
   static auto* state = new Warnings;
   return *state;
+}
+
+bool is_first_time(const char* operation, const char* text) {
+  const std::lock_guard lock(warnings().mutex);
+  return warnings().said.emplace(operation, text).second;
 }
 
 #if defined(SPOOLGRAD_SHARES_SPDLOG)
@@ -57,6 +67,15 @@ void detail::warn(const std::string& message) {
 #endif
   std::fprintf(stderr, "[%s] warning: %s\n", kLoggerName, message.c_str());
   std::fflush(stderr);
+}
+
+void detail::warn_once(const char* operation, const char* text) {
+  if (is_first_time(operation, text)) warn(std::string(operation) + text);
+}
+
+void detail::warn_of_mistake(const char* operation, const char* text, const std::string& subject) {
+  if (!is_first_time(operation, text)) return;
+  warn(operation + (": " + subject) + text + called_at(current_stack()));
 }
 
 }  // namespace spoolgrad

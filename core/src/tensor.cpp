@@ -7,9 +7,9 @@
 namespace spoolgrad {
 
 void detail::fail_undefined(const char* operation) {
-  fail_in(operation,
-          "the tensor is undefined (default-constructed, or a gradient that no backward ",
-          "pass has filled); test it with defined()");
+  fail_in(operation, "the tensor is undefined (default-constructed, or a .grad() that no backward ",
+          "pass has filled); test it with defined(). After w = w - lr * w.grad(), w is a new ",
+          "tensor that gets no gradient: write w -= lr * w.grad(), under NoGradGuard");
 }
 
 void detail::fail_dimension(const char* operation, int64_t dim, int64_t rank) {

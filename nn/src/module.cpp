@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "autograd/src/engine/mistakes.h"
 #include "core/src/dtypes.h"
 #include "core/src/log.h"
 #include "core/src/type_name.h"
@@ -165,7 +166,12 @@ NamedTensors Module::named_tensors(NamedTensors Module::*kind, bool recurse) con
 }
 
 NamedTensors Module::named_parameters(bool recurse) const {
-  return named_tensors(&Module::parameters_, recurse);
+  NamedTensors all = named_tensors(&Module::parameters_, recurse);
+  // A layer may list its own to initialise them, which says nothing of the program.
+  for (const auto& parameter : all) {
+    if (recurse) detail::note_known(*parameter);
+  }
+  return all;
 }
 std::vector<Tensor> Module::parameters(bool recurse) const {
   return named_parameters(recurse).values();

@@ -52,7 +52,7 @@ void Module::throw_with_path(const Error& error, TensorList inputs) {
   if (path.empty()) return;
   const std::string operation = error.operation().empty() ? "forward" : error.operation();
   throw LocatedError(str(operation, " (", path, ")"),
-                     error.problem() + shapes_note(error.problem(), inputs));
+                     error.problem() + shapes_note(error.problem(), inputs), &error);
 }
 
 }  // namespace spoolgrad::nn

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "autograd/src/engine/mistakes.h"
 #include "autograd/src/engine/write.h"
 #include "core/src/layout.h"
 #include "core/src/log.h"
@@ -122,6 +123,7 @@ StateDict Module::collect_state(bool as_assigned) const {
   StateDict state;
   apply([&](const std::string& path, const Module& module) {
     const auto add = [&](const std::string& name, const Tensor& tensor) {
+      detail::note_known(tensor);
       if (tensor.defined()) state.insert(path.empty() ? name : path + "." + name, tensor.detach());
     };
     for (const auto& parameter : module.parameters_) {

@@ -12,8 +12,7 @@ namespace {
 /// so the tape and the gradients are the same either way.
 struct ConvertWeight {
   static constexpr Op op{
-      "clone",    "x", "y = a copy of x", "∇x = ∇y", "The gradient takes the dtype of x.",
-      Op::kCopies};
+      "clone", "x", "y = x, copied", "∇x = ∇y", "The gradient takes the dtype of x.", Op::kCopies};
   static constexpr const char* name = "to";
 
   Tensor forward(const Tensor& weight, ScalarType dtype) const {

@@ -2,7 +2,7 @@
 #include <limits>
 #include <thread>
 
-#include "autograd/src/inspect/stack_trace.h"
+#include "core/src/stack_trace.h"
 #include "tests/inspect/helpers.h"
 #include "tests/support/system.h"
 

@@ -133,22 +133,33 @@ TEST(Tape, ShowsCustomFunctionsAndWhatTheyKeep) {
 }
 
 TEST(TapeValues, AreThoseThatHappenToBeKept) {
-  const Tensor x = tracked({1, 2});
+  const Tensor x = ones({9}, requires_grad());
   const Tensor squared = (x + 1).square();
   const Tape tape = tape_of((squared + 3).sum());
-  EXPECT_CLOSE(tape[0].outputs[0].value, tensor({1.0F, 2.0F}));
-  EXPECT_CLOSE(tape[1].outputs[0].value, tensor({2.0F, 3.0F}));
+  EXPECT_CLOSE(tape[0].outputs[0].value, ones({9}));
+  EXPECT_CLOSE(tape[1].outputs[0].value, full({9}, 2.0F));
   EXPECT_FALSE(tape[2].outputs[0].value.defined());
-  EXPECT_EQ(last_of(tape).outputs[0].value.item<float>(), 19);
+  EXPECT_EQ(last_of(tape).outputs[0].value.item<float>(), 63);
   EXPECT_FALSE(tape[0].outputs[0].value.requires_grad());
 }
 
 TEST(TapeValues, AreNeverOnesThatWereOverwritten) {
-  const Tensor y = tracked({0, 0}).exp();
+  const Tensor y = zeros({9}, requires_grad()).exp();
   y.add_(5);
   const Tape tape = tape_of(y);
   EXPECT_FALSE(tape[1].outputs[0].value.defined());
   EXPECT_FALSE(tape[1].saved[0].value.defined());
+}
+
+TEST(TapeValues, ThatAreSmallNeedNoGuard) {
+  const Tensor y = tracked({1, 2}) + 2;
+  y.add_(5);
+  y[1] = 0;
+  const Tape tape = tape_of(y.sum());
+  EXPECT_EQ(tape[1].inputs[1].label, "2");
+  EXPECT_CLOSE(tape[1].outputs[0].value, tensor({3.0F, 4.0F}));
+  EXPECT_CLOSE(tape[2].outputs[0].value, tensor({8.0F, 9.0F}));
+  EXPECT_CLOSE(last_of(tape).inputs[0].value, tensor({8.0F, 0.0F}));
 }
 
 TEST(TapeValues, AreAllKeptUnderTheGuard) {

@@ -1,5 +1,8 @@
 """Drives headless Chromium through its DevTools pipe. Keys and clicks arrive as a user's do."""
 
+from __future__ import annotations
+
+import base64
 import fcntl
 import json
 import os
@@ -27,10 +30,13 @@ FLAGS = [
 # Chromium would otherwise look for the desktop's services.
 NO_BUS = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")}
 SHIFT = 8
+LAPTOP = {"width": 1280, "height": 800, "mobile": False}
+# What a browser's own bars leave of a usual phone.
+PHONE = {"width": 390, "height": 664, "mobile": True}
 
 
 class Chromium:
-    def __init__(self, program: str, width: int = 1280, height: int = 800) -> None:
+    def __init__(self, program: str) -> None:
         self.profile = tempfile.mkdtemp(prefix="spoolgrad_chromium_")
         # Chromium reads commands from descriptor 3, and answers on 4.
         its_input, commands = os.pipe()
@@ -55,8 +61,13 @@ class Chromium:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.resize(LAPTOP)
+
+    def resize(self, screen: Json) -> None:
+        self.call("Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, **screen)
+
+    def photograph(self, path: Path) -> None:
+        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def close(self) -> None:
         os.killpg(self.process, signal.SIGKILL)
@@ -92,9 +103,10 @@ class Chromium:
         """The events of these kinds since the page was opened."""
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path: Path) -> None:
+    def open(self, page: Path | str) -> None:
         self.events.clear()
-        loader = self.call("Page.navigate", url=path.resolve().as_uri())["loaderId"]
+        url = page if isinstance(page, str) else page.resolve().as_uri()
+        loader = self.call("Page.navigate", url=url)["loaderId"]
         # The blank page that came first may yet report its own loading.
         while loader not in [
             event["frame"]["loaderId"] for event in self.heard("Page.frameNavigated")

@@ -3,7 +3,7 @@
 import unittest
 from pathlib import Path
 
-from chromium import SHIFT, Chromium
+from chromium import LAPTOP, PHONE, SHIFT, Chromium
 from pages import FOLDER, NAMES, PROGRAM
 
 PICTURE_FAULTS = (Path(__file__).parent / "picture_faults.js").read_text()
@@ -49,25 +49,25 @@ class PageTest(unittest.TestCase):
     def test_a_step_shows_the_rule_the_values_and_the_gradients(self) -> None:
         page = self.open("scalars")
         page.click(".box", "mul")
-        self.assert_shown(".now .math", "y = a · b")
+        self.assert_shown(".now .math", "%2 = a · b = 2 · 3 = 6")
         self.assert_shown(".value td", "2", "3", "6")
         self.assert_shown(".gradient")
 
         page.click("#to-backward")
-        self.assert_shown(".now .math", "∇a = ∇y", "∇b = ∇y")
+        self.assert_shown(".now .math", "∇%2 = ∇loss = 1", "∇%3 = ∇loss = 1")
         page.click("#next")
         self.assert_shown(".box.active .name", "pow(·, 4)")
-        self.assert_shown(".now small", "not needed")
+        self.assert_shown(".now .math", "∇a += ∇%3 · 4 · a ^ (4 − 1) = 1 · 4 · 2 ^ (4 − 1) = 32")
         page.click("#next")
-        self.assert_shown(".now .math", "∇a = ∇y · b", "∇b = ∇y · a")
+        self.assert_shown(".now .math", "∇a += ∇%2 · b = 1 · 3 = 3", "∇b = ∇%2 · a = 1 · 2 = 2")
         self.assert_shown(
-            ".gradient figcaption", "∇y, from %4", "∇a, one of 2 shares", "∇b, handed on"
+            ".gradient figcaption", "∇%2, from %4", "∇a, one of 2 shares", "∇b, handed on"
         )
         self.assert_shown(".gradient td", "1", "3", "2")
         self.assert_shown(".box .gradient", "∇ 1", "∇ 1", "∇ 1")
 
-        page.click(".tensor .link", "a")
-        self.assert_shown(".gradient figcaption", "∇y, the sum of 2 shares")
+        page.click(".tensor .link", "%0")
+        self.assert_shown(".gradient figcaption", "∇a, the sum of 2 shares")
         self.assert_shown(".gradient td", "35")
         page.click("#previous")
         self.assert_shown("#counter", "9 / 10")
@@ -75,6 +75,51 @@ class PageTest(unittest.TestCase):
         self.assert_shown("#counter", "5 / 10")
         page.press("ArrowRight")
         self.assert_shown("#counter", "6 / 10")
+
+    def test_rules_use_the_readers_names(self) -> None:
+        page = self.open("letters")
+        self.assertCountEqual(page.texts(".box .number"), [f"%{i}" for i in range(8)])
+        for step, lines in {
+            2: ["b = y · y = (−3) · (−3) = 9"],
+            4: ["a = b / s = 9 / 2 = 4.5"],
+            8: ["x = s · s′,  s′ = sigmoid s = 0"],
+            12: ["∇y += ∇%4 · 2 · y = 0.5 · 2 · (−3) = −3"],
+            13: ["∇b = ∇a / s = 0.5 / 2 = 0.25", "∇s = −∇a · b / s² = −0.5 · 9 / 2² = −1.125"],
+        }.items():
+            page.run(f"show({step})")
+            self.assert_shown(".now .math", *lines)
+
+    def test_a_tensor_that_is_both_inputs_has_two_edges(self) -> None:
+        page = self.open("letters")
+        page.click(".box", "b = mul")
+        tips = page.run("document.querySelector('.flow .tip').getAttribute('d')").split("M")[1:]
+        self.assertEqual(len(set(tips)), 2)
+
+    def test_images_have_a_tile_for_each_channel(self) -> None:
+        page = self.open("images")
+        sizes = "[...document.querySelectorAll('.tiles .heat')].map(e => [e.width, e.height])"
+        page.press("ArrowRight")
+        self.assertEqual(page.run(sizes), [[28, 28]] * 2)
+        page.run("goTo(entries.find(entry => entry.operation === 'relu'))")
+        self.assertEqual(page.run(sizes), [[26, 26]] * 32)
+        page.run("goTo(entries.at(-1))")
+        self.assert_shown(".tiles + p", "the first 32 of 64 channels, 24 × 24")
+
+    def test_a_phone_shows_the_gradients_without_scrolling(self) -> None:
+        self.page.resize(PHONE)
+        self.addCleanup(self.page.resize, LAPTOP)
+        for name in ("scalars", "letters", "transformer", "images", "recurrent"):
+            with self.subTest(name):
+                hidden = self.open(name).run("""entries.filter((entry) => {
+                  show(stepOf(entry, true));
+                  const panel = byId('panel').getBoundingClientRect();
+                  const boxes = [...document.querySelectorAll('figure.gradient')]
+                    .map((figure) => figure.getBoundingClientRect());
+                  return boxes.length === 0 || boxes.some(({height, bottom, right}) =>
+                    height === 0 || bottom > panel.bottom || right > panel.right);
+                }).map((entry) => entry.operation)""")
+                self.assertEqual(hidden, [])
+                self.assertEqual(self.page.run("document.body.scrollWidth"), PHONE["width"])
 
     def test_modules_fold_and_unfold(self) -> None:
         page = self.open("transformer")
@@ -104,7 +149,7 @@ class PageTest(unittest.TestCase):
         self.assertEqual(len(page.texts(".box")), page.run("entries.length"))
 
     def test_pictures_are_clean(self) -> None:
-        for name in ("scalars", "transformer", "recurrent", "tangle", "running_sum"):
+        for name in ("scalars", "transformer", "recurrent", "tangle", "running_sum", "letters"):
             with self.subTest(name):
                 page = self.open(name)
                 self.assertEqual(page.run(PICTURE_FAULTS), [])
@@ -147,7 +192,7 @@ class PageTest(unittest.TestCase):
         self.assertGreater(red, blue)
 
         page.click(".box", "GRU")
-        self.assert_shown(".rule .math", "y = GRU::forward(inputs)", "∇inputs = GRU::backward(∇y)")
+        self.assert_shown(".rule .math", "%1 = GRU::forward(inputs)", "∇inputs = GRU::backward(∇%1)")
 
     def test_the_first_bad_gradient_is_offered(self) -> None:
         self.open("scalars")
@@ -174,7 +219,8 @@ class PageTest(unittest.TestCase):
           return [...document.querySelectorAll('#panel .name')].map(e => e.textContent);
         })""")
         for name in NAMES:
-            for text in (name, f"in {name}", f"{name}, a constant"):
+            is_short = len(name) <= 20 and "\n" not in name
+            for text in (name, f"in {name}", "a constant" if is_short else f"{name}, a constant"):
                 self.assertIn(text, shown)
         self.assertEqual(page.run("document.title"), f"Tape of …{NAMES[2][-28:]}")
         self.assert_shown("img, #panel script, #graph script")
@@ -185,8 +231,10 @@ class PageTest(unittest.TestCase):
         self.assert_shown("h2", "The tape is empty")
         self.open("leaf").press("End")
         self.assert_shown("td", "1", "1", "1", "1")
-        self.open("not_kept").click(".box", "mul")
+        self.open("not_kept").press("ArrowRight", 2)
         self.assert_shown("figure p", "not kept: see KeepValuesGuard")
+        self.page.press("ArrowRight", 2)
+        self.assert_shown(".now .math", "%3 = %2 + 2 = 18 + 2 = 20")
         page = self.open("freed")
         self.assertIn("Backward stopped early", page.texts(".problem")[0])
         page.press("End")

@@ -32,6 +32,20 @@ Tensor scalars() {
   return named("loss", product + a.pow(4));
 }
 
+// Its names are the letters of the rules, in other places.
+Tensor letters() {
+  const Tensor y = variable("y", tensor(-3.0));
+  const Tensor b = named("b", y * y);
+  const Tensor a = named("a", b / variable("s", tensor(2.0)));
+  return named("x", silu(named("s", a + y.square() - 13.5)));
+}
+
+Tensor images() {
+  nn::Sequential model{nn::Conv2d(1, 8, 3), nn::ReLU(), nn::Conv2d(8, 32, 3)};
+  const Tensor ramp = arange(28.0).view({28, 1}) - arange(28.0);
+  return model(variable("images", stack({ramp, ramp.abs()}).unsqueeze(1))).mean();
+}
+
 Tensor freed() {
   Tensor loss = scalars();
   loss.backward();
@@ -160,7 +174,8 @@ int main(int argc, char** argv) {
     tape.write_dot(folder + "/" + name + ".dot");
   };
   manual_seed(0);
-  write("not_kept", scalars());
+  write("not_kept", (variable("x", ones({9})) + 1).sum() + 2);
+  write("letters", letters());
   write("empty", ones({2}));
   write("leaf", variable("x", ones({2})));
 
@@ -168,6 +183,7 @@ int main(int argc, char** argv) {
   write("scalars", scalars());
   write("freed", freed());
   write("transformer", transformer());
+  write("images", images());
   write("recurrent", recurrent());
   write("names", names());
   write("kinds", kinds());

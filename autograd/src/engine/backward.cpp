@@ -9,6 +9,7 @@
 
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/mistakes.h"
 #include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/waiting.h"
 #include "autograd/src/engine/write.h"
@@ -53,6 +54,7 @@ class BackwardPass {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Edge& edge = targets_.emplace_back(history_of(inputs[i]));
       SPOOLGRAD_REQUIRE(edge.is_valid(), operation_, "input ", i, " does not require grad");
+      note_known(inputs[i]);
       targets_of_.emplace(entry_of(edge), i);
     }
     for (const Entry* entry : reachable_oldest_first()) {
@@ -111,8 +113,10 @@ class BackwardPass {
  private:
   Tensor first_gradient(const Tensor& output, const Tensor& given) const {
     const TensorImpl& impl = output.impl(operation_);
-    SPOOLGRAD_REQUIRE(output.requires_grad(), operation_, "the tensor does not require grad: ",
-                      "nothing that it came from does, or it was made under NoGradGuard");
+    SPOOLGRAD_REQUIRE(
+        output.requires_grad(), operation_, "the tensor does not require grad: ",
+        "nothing that it came from does, or it was made under NoGradGuard. So is a ",
+        "weight that w = w - lr * w.grad() has replaced there: write w -= lr * w.grad()");
     if (given.defined()) {
       SPOOLGRAD_REQUIRE(given.device() == impl.device, operation_, "the gradient is on ",
                         given.device(), " but the output on ", impl.device, "; move it with to()");

@@ -1,8 +1,10 @@
 #include "autograd/src/engine/entry.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/mistakes.h"
 #include "autograd/src/engine/names.h"
 #include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/view_history.h"
@@ -52,11 +54,15 @@ void SavedTensor::take(const Tensor& tensor) {
 
 void SavedTensor::check_version(const char* operation) const {
   const Storage& storage = *elements.impl().storage;
-  SPOOLGRAD_REQUIRE(storage.version() == version, "backward", operation, " saved a ",
-                    elements.dtype(), " tensor ", elements.sizes(), " for its derivative, but ",
-                    storage.last_writer(), " has since overwritten its memory (version ",
-                    storage.version(), ", saved at ", version,
-                    "); write to a clone(), or use the form that returns a new tensor");
+  if (storage.version() == version) return;
+  const Entry* origin = origin_of(history);
+  fail_in("backward", operation, " saved a ", elements.dtype(), " tensor ", elements.sizes(),
+          " for its derivative, but ", storage.last_writer(),
+          " has since overwritten its memory (version ", storage.version(), ", saved at ", version,
+          origin != nullptr && origin->is_leaf()
+              ? "); a weight was updated between the forward pass and backward, so call backward() "
+                "before the step, or run the forward pass again after it"
+              : "); write to a clone(), or use the form that returns a new tensor");
 }
 
 Entry::Entry(const Op& identity, const char* name)
@@ -91,11 +97,22 @@ void Entry::add_input(const Tensor& input) {
   }
 }
 
+inline void Entry::keep_if_small(const Tensor& result) {
+  const TensorImpl& impl = result.impl();
+  if (impl.numel > 8 || !impl.contiguous || !result.is_cpu()) return;
+  // An observer may have held the kernel back, and a GPU may still be writing to pinned memory.
+  if ((is_any_thread_watched() && Observer::first()) || impl.storage->is_pinned()) return;
+  const size_t bytes = result.nbytes();
+  has_small_result = bytes > 0 && bytes <= sizeof(small_result);
+  if (has_small_result) std::memcpy(small_result, address_of(impl), bytes);
+}
+
 void Entry::add_output(const Tensor& output) {
   TensorImpl& tensor = output.impl();
   const auto number = static_cast<uint32_t>(outputs.size());
   outputs.emplace_back(tensor);
   notify(&Observer::on_output, *this, output);
+  if (number == 0 && op->kind != Op::kView) keep_if_small(output);
   if (isIntegralType(tensor.dtype, true)) return;
 
   Edge edge{Ref<autograd::Node>::share(this), number};

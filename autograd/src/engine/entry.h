@@ -123,7 +123,7 @@ class Entry : public autograd::Node, public Pooled {
   virtual std::vector<std::pair<std::string, Tensor>> other_saved() const { return {}; }
   /// Adds the operation's attributes.
   virtual void list(Attributes& /*listed*/) const {}
-  /// An input that is a number, if the derivative has kept it.
+  /// An input that is a number, if the operation has kept it.
   virtual const Scalar* saved_number(size_t /*input*/) const { return nullptr; }
 
   const Op* op;
@@ -133,6 +133,7 @@ class Entry : public autograd::Node, public Pooled {
   /// Whether it wrote a part of its first input, so its derivative edits a gradient and passes it
   /// on.
   bool edits_gradient = false;
+  bool has_small_result = false;
   uint32_t absent_inputs = 0;  // a bit for each optional argument that was not given
   SmallVector<Edge, 2> inputs;
   SmallVector<Signature, 1> outputs;
@@ -142,8 +143,11 @@ class Entry : public autograd::Node, public Pooled {
   Ref<Scope> scope;  // the call of a module in which it was recorded
   std::unique_ptr<EntryNames> names;
   std::unique_ptr<Annotation> annotation;
+  /// A copy of a first result of a few numbers, for those who read the tape.
+  std::byte small_result[32];
 
  private:
+  void keep_if_small(const Tensor& result);
   SavedTensor& keep(const Tensor& tensor);
 };
 

@@ -3,10 +3,12 @@
 #include <atomic>
 #include <utility>
 
+#include "autograd/src/engine/mistakes.h"
 #include "autograd/src/engine/recording.h"
 #include "autograd/src/engine/view_history.h"
 #include "core/src/dtypes.h"
 #include "core/src/layout.h"
+#include "core/src/log.h"
 #include "core/src/observer.h"
 
 namespace spoolgrad {
@@ -94,6 +96,7 @@ Tensor value_of_leaf(const Entry& entry) { return static_cast<const LeafEntry&>(
 
 void Grad::prepare(Tensor& gradient) {
   if (is_any_thread_watched()) notify(&Observer::on_grad_use, shared_from_this());
+  warn_if_forgotten(*this);
   const std::lock_guard lock(mutex);
   if (!value.defined()) {
     gradient = exclusive(std::move(gradient));
@@ -227,7 +230,15 @@ const Tensor& Tensor::grad() const {
   static const Tensor kNone;
   detail::TensorImpl& tensor = impl("grad");
   detail::note_use(tensor);
+  if (!tensor.leaf && !retains_grad() && !(tensor.grad && tensor.grad->grad->value.defined())) {
+    detail::warn_of_mistake(
+        "grad",
+        "this tensor is the result of an operation, and backward fills .grad() only for a leaf; "
+        "call retain_grad() before backward. A weight stops being a leaf after "
+        "w = w - lr * w.grad(): write w -= lr * w.grad(), under NoGradGuard");
+  }
   if (!tensor.grad) return kNone;
+  tensor.grad->grad->note_known();
   detail::notify(&detail::Observer::on_grad_use, tensor.grad->grad);
   return tensor.grad->grad->value;
 }
@@ -235,6 +246,7 @@ const Tensor& Tensor::grad() const {
 Tensor& Tensor::mutable_grad() const {
   const std::shared_ptr<detail::Grad>& grad = detail::grad_slot(*this).grad;
   detail::note_use(*impl_);
+  grad->note_known();
   detail::notify(&detail::Observer::on_grad_use, grad);
   return grad->value;
 }
@@ -257,6 +269,7 @@ unsigned Tensor::add_hook(detail::Hook hook) const {
   std::erase_if(functions, [](const auto& function) { return !*function.second; });
   functions.emplace_back(edge.input_nr, shared);
   detail::GradSlot& slot = detail::grad_slot(*this);
+  slot.grad->note_known();
   slot.hooks[slot.hooks_made] = shared;
   return slot.hooks_made++;
 }

@@ -2,6 +2,7 @@
 
 #include <spoolgrad/core/tensor.h>
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,6 +32,13 @@ struct Grad : std::enable_shared_from_this<Grad> {
   std::mutex mutex;
   /// For a 16-bit value that several passes have added to, their sum in float32.
   std::shared_ptr<Grad> unrounded;
+
+  // For mistakes.h.
+  void note_known() {
+    if (!is_known.load(std::memory_order_relaxed)) is_known.store(true, std::memory_order_relaxed);
+  }
+  std::atomic<bool> is_known = false;
+  uint32_t steps_at_first_gradient = 0;
 
  private:
   Tensor& unrounded_sum();

@@ -7,10 +7,10 @@
 #include "autograd/src/engine/write.h"
 #include "autograd/src/inspect/anomaly_report.h"
 #include "autograd/src/inspect/notes.h"
-#include "autograd/src/inspect/stack_trace.h"
 #include "core/src/log.h"
 #include "core/src/per_thread.h"
 #include "core/src/scope.h"
+#include "core/src/stack_trace.h"
 
 // What counts as an anomaly. Forward, any NaN does, and an infinity that no input explains.
 // Backward, any gradient that is not finite does.

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "autograd/src/inspect/stack_trace.h"
 #include "core/src/layout.h"
+#include "core/src/stack_trace.h"
 
 namespace spoolgrad::detail {
 

@@ -74,6 +74,8 @@ TapeGradients gradients_of(const autograd::Tape& tape) {
   try {
     GradientCollector collector(tape, gradients);
     rehearse_backward(TapeReader::root_of(tape));
+  } catch (const Error& error) {
+    gradients.problem = error.msg();
   } catch (const std::exception& error) {
     gradients.problem = error.what();
   }

@@ -1,12 +1,14 @@
 #include "autograd/src/inspect/tape_reader.h"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_set>
 #include <utility>
 
 #include "autograd/src/engine/leaf.h"
 #include "autograd/src/engine/names.h"
 #include "autograd/src/inspect/notes.h"
+#include "core/src/launch.h"
 
 namespace spoolgrad {
 namespace detail {
@@ -38,6 +40,13 @@ Kept kept_at(const std::map<size_t, Kept>& all, size_t position) {
 int64_t bytes_held(const Tensor& tensor) {
   const int64_t span = span_of("tape_of", tensor.sizes(), tensor.strides());
   return std::min(span, tensor.numel()) * tensor.element_size();
+}
+
+Tensor kept_result(const Entry& entry, size_t output) {
+  if (output > 0 || !entry.has_small_result) return kept_at(Notes::of(entry).outputs, output);
+  Tensor value = make_tensor("tape_of", entry.outputs[0].sizes, entry.outputs[0].dtype, kCPU);
+  std::memcpy(host_access("tape_of", value), entry.small_result, value.nbytes());
+  return value;
 }
 
 // Its value is known if a KeepValuesGuard copied it, or the derivative saved it.
@@ -110,8 +119,7 @@ void TapeReader::add(Entry& entry, const Scope* call) {
     const SharedName name = EntryNames::find(entry, true, i).name;
     shown.outputs.push_back({full_name(name), IntArrayRef(entry.outputs[i].sizes).vec(),
                              entry.outputs[i].dtype,
-                             shown.is_leaf ? value_of_leaf(entry)
-                                           : kept_at(Notes::of(std::as_const(entry)).outputs, i)});
+                             shown.is_leaf ? value_of_leaf(entry) : kept_result(entry, i)});
     if (shown.is_leaf && name) shown.module = path_of(name->owner.get());
   }
   add_inputs(entry, shown);

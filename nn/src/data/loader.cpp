@@ -23,7 +23,7 @@ std::string message_of(const std::exception_ptr& exception) {
 WorkerException::WorkerException(std::exception_ptr original)
     : Error("DataLoader: a worker threw: " + message_of(original)) {
   original_exception = std::move(original);
-  message = what();
+  message = msg();
 }
 
 FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options) {

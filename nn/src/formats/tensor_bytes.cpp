@@ -110,7 +110,7 @@ Tensor read_elements(ByteStream& input, IntArrayRef sizes, ScalarType dtype, std
   try {
     result = make_tensor(input.operation(), sizes, dtype, kCPU);
   } catch (const Error& error) {
-    input.reject("cannot be loaded: ", error.what());
+    input.reject("cannot be loaded: ", error.msg());
   }
 
   const bool is_read_as_is = order == std::endian::native && dtype != kBool;

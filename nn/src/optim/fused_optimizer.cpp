@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "autograd/src/engine/mistakes.h"
 #include "core/src/observer.h"
+#include "nn/src/optim/empty_step.h"
 #include "nn/src/optim/updater.h"
 
 namespace spoolgrad::optim {
@@ -62,6 +64,11 @@ Tensor FusedOptimizer::step(LossClosure closure) {
   }
   if (updater_->is_shared()) updater_->write_map(state_kind(), state_, /*has_stepped=*/true);
   updater_->run();
+  if (updater_->has_updated()) {
+    detail::note_optimizer_step();
+  } else {
+    detail::warn_of_empty_step(param_groups_);
+  }
   if (detail::any_observer(&detail::Observer::replays_kernels)) {
     detail::notify(&detail::Observer::on_host_state,
                    detail::HostState{replay_preparation(), watch_options()});

@@ -3,6 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "autograd/src/engine/mistakes.h"
 #include "core/src/type_name.h"
 #include "nn/src/gradients.h"
 #include "nn/src/optim/option_tools.h"
@@ -26,6 +27,7 @@ void check_new(const std::vector<Tensor>& params, const ParameterSet& taken) {
                       " is not a leaf, so it gets no gradient; pass x.detach().requires_grad_()");
     SPOOLGRAD_REQUIRE(!taken.contains(&parameter.impl()), "Optimizer", "parameter ", i, " ",
                       parameter.sizes(), " is in another group already");
+    detail::note_known(parameter);
   }
 }
 

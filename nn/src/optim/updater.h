@@ -44,6 +44,8 @@ class Updater {
   void start();
   void add_group(const UpdateRule& rule, TensorList parameters);
   void run();
+  /// Whether any parameter has ever had a gradient, or a state.
+  bool has_updated() const { return !states_.empty(); }
   /// Rolls back the state that was made or converted since start().
   void undo() noexcept;
 

@@ -242,7 +242,7 @@ void Checkpoint::restore(const StateDict& state, bool has_places, bool is_foreig
     const std::vector<std::string> changed = roll_back();
     detail::fail_in("Checkpoint", "nothing", changed.empty() ? "" : " but " + quoted_list(changed),
                     " was loaded, because the saved '", changes[current].name,
-                    "' does not fit: ", error.what());
+                    "' does not fit: ", error.msg());
   } catch (...) {
     roll_back();
     throw;

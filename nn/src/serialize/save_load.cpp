@@ -39,7 +39,7 @@ std::vector<Tensor> read_numbered(const char* kind, const LoadFrom& from,
       return detail::existing_device(Device(saved->second));
     } catch (const Error& error) {
       detail::fail("it was saved from ", saved->second,
-                   "; pass a device, such as kCPU, to load it ", "elsewhere (", error.what(), ")");
+                   "; pass a device, such as kCPU, to load it ", "elsewhere (", error.msg(), ")");
     }
   };
   const bool is_lone = std::string_view(kind) == "tensor" && content.tensors.size() == 1 &&

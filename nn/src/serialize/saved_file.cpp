@@ -69,7 +69,7 @@ Safetensors read_any(std::string_view kind, const LoadFrom& from) {
     return read_for(kind, file);
   } catch (const Error& error) {
     if (!kHasTextMode) throw;
-    fail(error.what(), "; is the stream open with std::ios::binary?");
+    fail(error.msg(), "; is the stream open with std::ios::binary?");
   }
 }
 
@@ -122,7 +122,7 @@ void naming_source(const LoadFrom& from, const std::function<void()>& apply) {
   try {
     apply();
   } catch (const Error& error) {
-    fail_in("load", name_of(from), ": ", error.what(),
+    fail_in("load", name_of(from), ": ", error.msg(),
             from.stream != nullptr ? "" : shard_advice(from.path));
   }
 }

@@ -78,12 +78,9 @@ void launch_fill(const char* operation, const Tensor& to, const Scalar& value, b
 }
 
 struct Copy {
-  static constexpr Op op{"clone",
-                         "x",
-                         "y = a copy of x",
-                         "∇x = ∇y",
-                         "The gradient takes the dtype and device of x.",
-                         Op::kCopies};
+  static constexpr Op op{
+      "clone",    "x", "y = x, copied", "∇x = ∇y", "The gradient takes the dtype and device of x.",
+      Op::kCopies};
   const char* name;
   bool non_blocking = false;
 
@@ -101,7 +98,7 @@ struct Copy {
 };
 
 struct Pin {
-  static constexpr Op op{"pin_memory", "x", "y = a copy of x", "∇x = ∇y", "", Op::kCopies};
+  static constexpr Op op{"pin_memory", "x", "y = x, copied", "∇x = ∇y", "", Op::kCopies};
 
   Tensor forward(const Tensor& x) const {
     Tensor y = dense_like(op.name, x, x.dtype(), kCPU);

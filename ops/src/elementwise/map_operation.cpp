@@ -86,7 +86,10 @@ void MapOperation::keep(Entry& entry, Inputs inputs, Inputs arguments, const Ten
   for (Saves rest = saves & (kEveryInput | kResult); rest != 0; rest &= rest - 1) {
     const int bit = std::countr_zero(rest);
     places[bit] = static_cast<int8_t>(entry.saved.size());
-    if (bit == kResultBit) return entry.save_result(result);
+    if (bit == kResultBit) {
+      entry.save_result(result);
+      break;
+    }
     if (const Scalar* scalar = inputs[bit].scalar) {
       places[bit] = static_cast<int8_t>(~numbers.size());
       numbers.push_back(*scalar);
@@ -105,6 +108,12 @@ void MapOperation::keep(Entry& entry, Inputs inputs, Inputs arguments, const Ten
       entry.save(*inputs[bit].tensor);
     }
     entry.saved.back().input = bit;
+  }
+  // There is room for one number, so the tape can show the 2 of x + 2.
+  for (size_t i = 0; i < inputs.size() && numbers.empty(); ++i) {
+    if (inputs[i].scalar == nullptr) continue;
+    places[i] = ~0;
+    numbers.push_back(*inputs[i].scalar);
   }
 }
 

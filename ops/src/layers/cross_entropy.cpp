@@ -2,9 +2,11 @@
 #include <spoolgrad/ops/loss.h>
 #include <spoolgrad/ops/operators.h>
 
+#include "core/src/log.h"
 #include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
 #include "ops/src/kernels/loss.h"
+#include "ops/src/layers/softmax.h"
 #include "ops/src/reduce/reduction.h"
 
 namespace spoolgrad {
@@ -215,6 +217,12 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
       detail::describe_loss(NllLoss::kCrossEntropy, self, target, weights, reduction, ignore_index);
   SPOOLGRAD_REQUIRE(label_smoothing >= 0 && label_smoothing <= 1, "cross_entropy",
                     "label_smoothing must be from 0 to 1, not ", label_smoothing);
+  if (detail::is_result_of_softmax(self)) {
+    detail::warn_of_mistake(
+        "cross_entropy",
+        "the input came from softmax, but this loss applies softmax itself, so the model learns "
+        "slowly and the loss stays high; pass the scores from before the softmax");
+  }
   if (target.is_same_size(self))
     return detail::probability_loss(kernel, self, target, weights, label_smoothing);
 

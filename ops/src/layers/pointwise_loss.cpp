@@ -1,5 +1,6 @@
 #include <spoolgrad/ops/pointwise_loss.h>
 
+#include "autograd/src/engine/mistakes.h"
 #include "core/src/log.h"
 #include "ops/src/autocast.h"
 #include "ops/src/elementwise/apply.h"
@@ -165,6 +166,13 @@ Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target
   const PointwiseLoss loss(Formula::op.name, self, target, reduction);
   const Tensor weights = loss.checked_weight("weight", weight);
   const Tensor of_yes = loss.checked_weight("pos_weight", pos_weight);
+  const detail::Entry* origin = detail::origin_of(detail::history_of(self));
+  if (origin != nullptr && origin->op == &detail::kElementwise<formulas::Sigmoid>) {
+    detail::warn_of_mistake(
+        Formula::op.name,
+        "the input came from sigmoid, but this loss applies sigmoid itself; pass the scores from "
+        "before the sigmoid");
+  }
   return loss.reduced(of_yes.defined() ? loss.each<Formula>(of_yes) : loss.each<Formula>(Scalar(1)),
                       weights);
 }

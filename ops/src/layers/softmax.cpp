@@ -1,7 +1,9 @@
 #include <spoolgrad/ops/softmax.h>
 
+#include "autograd/src/engine/mistakes.h"
 #include "ops/src/autocast.h"
 #include "ops/src/kernels/softmax.h"
+#include "ops/src/layers/softmax.h"
 #include "ops/src/operation.h"
 
 namespace spoolgrad {
@@ -77,6 +79,11 @@ Tensor run_softmax(const Tensor& x, int64_t dim, OptionalDtype dtype) {
 }
 
 }  // namespace
+
+bool detail::is_result_of_softmax(const Tensor& tensor) {
+  const Entry* origin = origin_of(history_of(tensor));
+  return origin != nullptr && origin->op == &Softmax::op;
+}
 
 Tensor softmax(const Tensor& self, int64_t dim, OptionalDtype dtype) {
   return run_softmax<Softmax>(self, dim, dtype);

@@ -4,9 +4,6 @@
 #include <spoolgrad/ops/linalg.h>
 
 #include <cstdint>
-#include <mutex>
-#include <set>
-#include <string_view>
 #include <utility>
 
 #include "core/src/log.h"
@@ -23,13 +20,6 @@ constexpr const char* kSolve = "linalg_solve";
 constexpr int64_t kSmallSystem = 8;
 
 }  // namespace
-
-void warn_once(const char* operation, const char* text) {
-  static std::mutex lock;
-  static std::set<std::pair<std::string_view, std::string_view>> said;
-  if (const std::lock_guard guard(lock); !said.emplace(operation, text).second) return;
-  warn(str(operation, text));
-}
 
 Tensor on_host(const char* operation, const Tensor& source) {
   if (source.is_cpu()) return source;

@@ -14,9 +14,6 @@ inline kernels::LoopPlan::Layout batch_layout(const Tensor& tensor, size_t rank 
   return {tensor.sizes().slice(0, count), tensor.strides().slice(0, count)};
 }
 
-/// Warns with the name and then `text`, the first time that they are given. Both are literals.
-void warn_once(const char* operation, const char* text);
-
 /// The tensor on the CPU, with its history. Each operation warns of its first copy from a GPU.
 Tensor on_host(const char* operation, const Tensor& source);
 

@@ -35,6 +35,8 @@ class AnomalyError : public Error {
   AnomalyError(const std::string& message, Anomaly found)
       : Error(message), anomaly_(std::make_shared<const Anomaly>(std::move(found))) {}
 
+  /// The message has its lines already.
+  const char* what() const noexcept override { return what_without_backtrace(); }
   /// The facts of the message, for a program to read.
   const Anomaly& anomaly() const { return *anomaly_; }
 

@@ -27,8 +27,8 @@ struct TapeOutput {
   std::string name;
   std::vector<int64_t> sizes;
   ScalarType dtype = kFloat32;
-  /// Its elements, as detach() gives them. Undefined unless something saved them; see
-  /// KeepValuesGuard.
+  /// Its elements, as detach() gives them. Undefined unless they are few, or something saved them;
+  /// see KeepValuesGuard.
   Tensor value;
 };
 
@@ -104,6 +104,8 @@ class Tape {
   void write_dot(const std::string& path) const;
   /// Writes one page that draws the graph and steps through it, forward and then backward.
   void write_html(const std::string& path) const;
+  /// The text of that page.
+  std::string html() const;
 
  private:
   friend class detail::TapeReader;
@@ -121,7 +123,8 @@ Tape tape_of(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& out, const Tape& tape);
 
 /// While one lives, each operation that its thread records keeps a copy of its results and
-/// constants, for tape_of to show. Otherwise the tape has only what derivatives need.
+/// constants, for tape_of to show. Otherwise the tape has only what derivatives need, and small
+/// results.
 class KeepValuesGuard {
  public:
   KeepValuesGuard();

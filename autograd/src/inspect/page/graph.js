@@ -29,7 +29,7 @@ function titleOf(item) {
     .map((group) => (group.isModule ? `${group.label}.` : ''))
     .join('');
   const name = item.name.startsWith(path) ? item.name.slice(path.length) : item.name;
-  return shortened(name || `leaf %${item.index}`);
+  return shortened(name || 'leaf');
 }
 
 // The second line of a box: its result, and what is added once the gradient has arrived.
@@ -56,6 +56,18 @@ function endsOf({from, to, fromOffset, toOffset}) {
   const start = from.x + fromOffset;
   const reach = isBox(to) ? to.width / 2 - 16 : 0;
   return [start, to.x + toOffset + reach * Math.tanh((start - to.x) / 160)];
+}
+
+// x * x has two edges, side by side.
+function edgesOf(link) {
+  const inputs = link.to.item?.inputs ?? [];
+  const uses = inputs.filter(({source}) => source && shownAs(source) === link.source).length;
+  const count = Math.max(1, Math.min(uses, 3));
+  return Array.from({length: count}, (_, i) => {
+    const shift = 16 * (i - (count - 1) / 2);
+    const fromOffset = link.fromOffset + (isBox(link.from) ? shift : 0);
+    return {...link, fromOffset, toOffset: link.toOffset + shift};
+  });
 }
 
 function pathOf(link) {
@@ -89,7 +101,8 @@ class Graph {
       ['frames', 'wires', 'flow', 'boxes'].map((name) => [name, svg('g', {class: name})]),
     );
     this.drawInside(whole, 0, 0);
-    for (const [source, links] of this.wires) {
+    for (const [source, all] of this.wires) {
+      const links = all.flatMap(edgesOf);
       const tips = links.filter(({to}) => isBox(to));
       this.places.get(source).wire = this.layers.wires.appendChild(
         svg(
@@ -158,6 +171,7 @@ class Graph {
         svg('tspan', {class: 'result'}, result),
         gradient && svg('tspan', {class: 'gradient', dx: 6}, gradient),
       ),
+      !isGroup(item) && svg('text', {class: 'number', x: 3, y: 3}, `%${item.index}`),
       isGroup(item) && svg('text', {class: 'caption inside', x: width / 2, y: 30}),
     );
     return this.addButton(box, item);
@@ -207,9 +221,10 @@ class Graph {
   drawFlow(end, isBackward) {
     const links = [end];
     while (links.at(-1).before) links.push(links.at(-1).before);
+    const tips = isBackward ? edgesOf(links.at(-1)).map(arrowUp) : edgesOf(end).map(arrowDown);
     this.layers.flow.append(
-      svg('path', {class: 'line', d: links.map(pathOf).join('')}),
-      svg('path', {class: 'tip', d: isBackward ? arrowUp(links.at(-1)) : arrowDown(end)}),
+      svg('path', {class: 'line', d: links.flatMap(edgesOf).map(pathOf).join('')}),
+      svg('path', {class: 'tip', d: tips.join('')}),
     );
   }
 }

@@ -24,28 +24,81 @@ function ruleOf(entry, rules) {
   };
 }
 
+// Inside its module, a parameter needs only the rest of its name.
+const localName = (name, {module}) =>
+  shortened(module && name.startsWith(`${module}.`) ? name.slice(module.length + 1) : name, 20);
+
+// A tensor's name as `user` sees it, or else its place on the tape.
+function labelOf(entry, number, user = entry) {
+  const {name} = entry.outputs[number];
+  const place = `%${entry.index}${entry.outputs.length > 1 ? `.${number}` : ''}`;
+  return name ? localName(name, user) : place;
+}
+
+const scalarOf = ({shape}, digest) =>
+  shape?.length === 0 && digest ? elementsOf(digest)[0].text : undefined;
+const isNumber = (input) => !input.source && input.name !== '' && !Number.isNaN(Number(input.name));
+const shareOf = (input) => (tensorOf(input).uses > 1 ? input.share : tensorOf(input).gradient);
+
+// A constant with no name keeps the rule's letter.
+function inputLabel(input, user) {
+  if (input.source) return labelOf(input.source, input.output, user);
+  if (isNumber(input)) return formatNumber(Number(input.name));
+  return input.name === 'const' ? undefined : localName(input.name, user);
+}
+
+// What each letter of the rule stands for in this entry.
+function termsOf(entry, rule) {
+  const roles = rule.inputs.split(' ');
+  const [names, numbers] = [new Map(), new Map()];
+  for (const input of entry.inputs) {
+    const [role, tensor] = [roles[input.position], tensorOf(input)];
+    if (!role) continue;
+    if (inputLabel(input, entry)) names.set(role, inputLabel(input, entry));
+    numbers.set(role, scalarOf(tensor, tensor.value));
+    numbers.set(`∇${role}`, input.source && scalarOf(tensor, shareOf(input)));
+  }
+  if (entry.outputs.length === 1) {
+    const [output] = entry.outputs;
+    names.set('y', labelOf(entry, 0));
+    numbers.set('y', scalarOf(output, output.value)).set('∇y', scalarOf(output, output.gradient));
+  }
+  return {text: new RuleText(`${rule.inputs} ${rule.forward} ${rule.backward}`, names), numbers};
+}
+
 // The lines of one pass. One about an input that needs no gradient is faint.
-function formulaLines(entry, rule, pass) {
+function formulaLines(entry, rule, pass, isNow) {
   const roles = rule.inputs.split(' ');
   const inputNamed = (role) => entry.inputs.find(({position}) => roles[position] === role);
+  const {text, numbers} = termsOf(entry, rule);
+  const called = (piece) => text.named(piece);
   return rule[pass].split('\n').flatMap((line) => {
     const role = /^∇([^ []+)/.exec(line)?.[1];
-    const shown = line.replaceAll('{}', () => entry.operation.replace(/_$/, ''));
-    if (!roles.includes(role) || inputNamed(role)?.source) return html('div', 'math', shown);
-    return inputNamed(role) ? html('div', 'math', shown, html('small', '', 'not needed')) : [];
+    const input = inputNamed(role);
+    if (roles.includes(role) && (!input || isNumber(input))) return [];
+    // A tensor that was used several times gets the sum of their shares.
+    const isShare = input?.source && tensorOf(input).uses > 1 && !line.includes(', then');
+    const shown = (isShare ? line.replace(' = ', ' += ') : line)
+      .split('{}')
+      .map(called)
+      .join(entry.operation.replace(/_$/, ''));
+    if (input && !input.source) return html('div', 'math', shown, html('small', '', 'not needed'));
+    const worked = isNow && rule.isElementwise && RuleText.worked(line, numbers);
+    return html('div', 'math', shown, worked && html('span', 'worked', ` ${worked}`));
   });
 }
 
 function ruleNotes(entry, rule) {
   const tracked = entry.inputs.filter(({source}) => source).map(tensorOf);
   const shape = formatShape(entry.outputs[0].shape);
+  const {text} = termsOf(entry, rule);
   return [
-    rule.note,
+    text.named(rule.note),
     rule.isElementwise &&
       tracked.some((tensor) => formatShape(tensor.shape) !== shape) &&
       'An input was broadcast, so its gradient is summed over the copies.',
     tracked.some(({dtype}) => dtype.startsWith('complex')) &&
-      'For complex numbers, what multiplies ∇y is conjugated.',
+      text.named('For complex numbers, what multiplies ∇y is conjugated.'),
   ]
     .filter(Boolean)
     .join(' ');
@@ -57,7 +110,7 @@ function ruleCard(entry, rule, isBackward) {
       'div',
       `pass ${pass}${isNow ? ' now' : ''}`,
       html('span', 'label', pass),
-      html('div', '', formulaLines(entry, rule, pass)),
+      html('div', '', formulaLines(entry, rule, pass, isNow)),
     );
   const saved = entry.saved.map(({label, bytes}) => `${label} (${formatBytes(bytes)})`).join(', ');
   const notes = ruleNotes(entry, rule);
@@ -92,8 +145,11 @@ const valueFigure = (tensor) =>
 const gradientFigure = (caption, tensor, digest) =>
   tensorFigure(caption, tensor, digest, 'gradient', 'none arrives');
 
+// The whole of a name that its label cuts short.
+const longName = ({name}) => (name === shortened(name, 20) ? '' : name);
+
 function outputCard(entry, output, number, isBackward) {
-  const role = entry.outputs.length > 1 ? `y${number}` : 'y';
+  const role = labelOf(entry, number);
   const origin =
     output.uses > 1
       ? `the sum of ${output.uses} shares`
@@ -103,7 +159,7 @@ function outputCard(entry, output, number, isBackward) {
   const caption = `∇${role}` + (entry.outputs.length > 1 && output.uses < 2 ? '' : `, ${origin}`);
   return tensorCard(
     role,
-    html('span', 'name', output.name || (entry.isLeaf ? 'leaf' : 'result')),
+    html('span', 'name', longName(output) || (entry.isLeaf ? 'leaf' : 'result')),
     output,
     [valueFigure(output), isBackward && gradientFigure(caption, output, output.gradient)],
   );
@@ -113,8 +169,8 @@ function inputCard(input, role, isBackward, goTo) {
   const {source} = input;
   const tensor = tensorOf(input);
   if (!source) {
-    const name = input.name === 'const' ? 'constant' : `${input.name}, a constant`;
-    const isSaid = input.value?.real?.length === 1 && !Number.isNaN(Number(input.name));
+    const name = longName(input) ? `${input.name}, a constant` : 'a constant';
+    const isSaid = input.value?.real?.length === 1 && isNumber(input);
     return tensorCard(
       role,
       html('span', 'name', name),
@@ -122,8 +178,10 @@ function inputCard(input, role, isBackward, goTo) {
       isSaid ? [] : [valueFigure(tensor)],
     );
   }
-  const place = `%${source.index}${source.outputs.length > 1 ? `.${input.output}` : ''}`;
-  const link = linkButton(`${place} ${tensor.name || source.operation}`, () => goTo(source));
+  const link = linkButton(
+    longName(tensor) || (tensor.name ? `%${source.index} ` : '') + source.operation,
+    () => goTo(source),
+  );
   const gradient =
     tensor.uses > 1
       ? gradientFigure(`∇${role}, one of ${tensor.uses} shares`, tensor, input.share)
@@ -149,8 +207,14 @@ function someCards(things, card) {
 function entryPanel(entry, rules, isBackward, {goTo, unfoldTo}) {
   const rule = ruleOf(entry, rules);
   const roles = rule.inputs.split(' ');
+  const {text} = termsOf(entry, rule);
   const inputs = someCards(entry.inputs, (input, i) =>
-    inputCard(input, roles[input.position] || `x${i}`, isBackward, goTo),
+    inputCard(
+      input,
+      inputLabel(input, entry) ?? text.named(roles[input.position] || `input ${i}`),
+      isBackward,
+      goTo,
+    ),
   );
   const outputs = someCards(entry.outputs, (output, i) => outputCard(entry, output, i, isBackward));
   const pass = isBackward ? 'backward' : 'forward';

@@ -53,6 +53,8 @@ function show(wanted) {
   byId('counter').textContent = `${step} / ${lastStep}`;
   byId('previous').disabled = step === 0;
   byId('next').disabled = step === lastStep;
+  // A page that holds this one in a frame, such as the playground, may follow and set the step.
+  if (parent !== window) parent.postMessage({step}, '*');
 }
 
 // Goes to the nearest step, in one direction, at which another box is active.
@@ -93,8 +95,7 @@ function setAllOpen(open) {
 
 // Offers the step that first makes a number that is not finite.
 function offerTrouble() {
-  const handsOnBad = (input) =>
-    input.source && isNotFinite(tensorOf(input).uses > 1 ? input.share : tensorOf(input).gradient);
+  const handsOnBad = (input) => input.source && isNotFinite(shareOf(input));
   const hasNan = ({outputs}) => outputs.some(({value}) => value?.nans);
   // An infinity may do no harm, so a NaN comes first.
   const forward = entries.find(hasNan);
@@ -148,6 +149,9 @@ function listen() {
     if (event.ctrlKey || event.metaKey || event.altKey || !keys[event.key]) return;
     event.preventDefault();
     keys[event.key](event);
+  });
+  addEventListener('message', ({source, data}) => {
+    if (source === parent && parent !== window && Number.isInteger(data?.step)) show(data.step);
   });
   matchMedia('(prefers-color-scheme: dark)').onchange = () => show(step);
 }

@@ -36,18 +36,17 @@ struct FiniteSums {
   long double squared_distances = 0;
 };
 
-/// A heat map of a tensor, seen as a matrix whose columns are its last dimension longer than 1.
+/// A heat map of a matrix.
 /// Each letter stands for the element of a block that is farthest from zero: "a" to "z" if it is
 /// positive, "A" to "Z" if negative, "0", "?" for NaN and "!" for an infinity.
 class HeatGrid {
  public:
-  HeatGrid(const Tensor& tensor, int64_t side) {
-    for (const int64_t size : tensor.sizes()) columns_ = size > 1 ? size : columns_;
-    rows_ = tensor.numel() / columns_;
-    height_ = std::min(rows_, side);
-    width_ = std::min(columns_, side);
-    cells_.resize(height_ * width_);
-  }
+  HeatGrid(int64_t rows, int64_t columns, int64_t side)
+      : rows_(rows),
+        columns_(columns),
+        height_(std::min(rows, side)),
+        width_(std::min(columns, side)),
+        cells_(height_ * width_) {}
 
   void add(int64_t index, double x) {
     const int64_t row = index / columns_ * height_ / rows_;
@@ -69,11 +68,42 @@ class HeatGrid {
     return static_cast<char>((x > 0 ? 'a' : 'A') + level - 1);
   }
 
-  int64_t rows_ = 0;
-  int64_t columns_ = 1;
-  int64_t height_ = 0;
-  int64_t width_ = 0;
+  int64_t rows_;
+  int64_t columns_;
+  int64_t height_;
+  int64_t width_;
   std::vector<double> cells_;
+};
+
+/// The heat maps of a tensor, which cover its first elements in order.
+struct HeatMaps {
+  /// Images get a tile for each channel, of as many whole samples as make a few rows of tiles.
+  /// Anything else is one matrix, whose columns are its last dimension longer than 1.
+  HeatMaps(const Tensor& tensor, int64_t side) {
+    constexpr int64_t kUsualTiles = 16, kMaxTiles = 64;
+    int64_t columns = 1, count = 1;
+    for (const int64_t size : tensor.sizes()) columns = size > 1 ? size : columns;
+    elements_in_each = tensor.numel();
+    are_tiles =
+        tensor.dim() >= 3 && tensor.numel() > 0 && tensor.size(-1) >= 3 && tensor.size(-2) >= 3;
+    if (are_tiles) {
+      const int64_t channels = tensor.size(-3);
+      elements_in_each = tensor.size(-2) * columns;
+      count = std::min({std::max<int64_t>(kUsualTiles / channels, 1) * channels, kMaxTiles,
+                        tensor.numel() / elements_in_each});
+      side = std::clamp<int64_t>(std::llround(2.4 * side / std::sqrt(count)), 1, side);
+    }
+    grids.assign(count, HeatGrid(elements_in_each / columns, columns, side));
+  }
+
+  void add(int64_t index, double x) {
+    const int64_t grid = index / elements_in_each;
+    if (grid < std::ssize(grids)) grids[grid].add(index % elements_in_each, x);
+  }
+
+  bool are_tiles;
+  int64_t elements_in_each;
+  std::vector<HeatGrid> grids;
 };
 
 /// Calls `visit(index, x)` for each element. They come in pieces, to spare memory.
@@ -93,10 +123,10 @@ nlohmann::json digest_of(const Tensor& tensor, int64_t side) {
   constexpr int64_t kMaxShownWhole = 64;
   const Tensor flat = tensor.detach().reshape({tensor.numel()});
   FiniteSums finite;
-  HeatGrid grid(tensor, side);
+  HeatMaps maps(tensor, side);
   int64_t nans = 0, infinities = 0;
   for_each_number(flat, [&](int64_t index, double x) {
-    grid.add(index, x);
+    maps.add(index, x);
     nans += std::isnan(x) ? 1 : 0;
     infinities += std::isinf(x) ? 1 : 0;
     if (std::isfinite(x)) finite.add(x);
@@ -114,7 +144,12 @@ nlohmann::json digest_of(const Tensor& tensor, int64_t side) {
     }
     return json;
   }
-  json["heat"] = grid.letters(std::max(-finite.min, finite.max));
+  const double farthest = std::max(-finite.min, finite.max);
+  if (maps.are_tiles) {
+    for (const HeatGrid& tile : maps.grids) json["tiles"].push_back(tile.letters(farthest));
+  } else {
+    json["heat"] = maps.grids[0].letters(farthest);
+  }
   if (finite.count == 0) return json;
   json["min"] = number_text(finite.min);
   json["max"] = number_text(finite.max);

@@ -11,7 +11,8 @@ namespace spoolgrad::detail {
 ///
 /// Every tensor gets its "norm", and counts of its "nans" and "infinities" if it has any. A small
 /// one gets its elements, as "real" and "imaginary". A large one gets the "min", "max", "mean" and
-/// "std" of its finite elements, and a "heat" map of at most `side` rows and `side` columns.
+/// "std" of its finite elements, and a "heat" map of at most `side` rows and `side` columns;
+/// or, if it holds images, such a map for each of its first channels, as "tiles".
 nlohmann::json digest_of(const Tensor& tensor, int64_t side);
 
 }  // namespace spoolgrad::detail

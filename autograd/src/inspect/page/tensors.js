@@ -38,7 +38,7 @@ function wholeTensor(shape, digest, kind) {
   const colour = heatColours(kind);
   const columns = shape.length > 1 ? shape.at(-1) : Math.min(elements.length, NUMBERS_IN_A_LINE);
   const matrix = shape.length > 2 ? shape.at(-1) * shape.at(-2) : Infinity;
-  const table = html('table', 'numbers');
+  const table = html('table', shape.length > 1 ? 'numbers' : 'numbers vector');
   elements.forEach(({text, number}, i) => {
     if (i % columns === 0) table.append(html('tr', i > 0 && i % matrix === 0 ? 'next-matrix' : ''));
     const cell = html('td', Number.isFinite(number) ? '' : 'not-finite', text);
@@ -55,7 +55,7 @@ function heatLevel(letter) {
   return {0: 0, '?': NaN, '!': Infinity}[letter];
 }
 
-function heatMap(shape, {heat}, kind) {
+function heatCanvas(heat, kind) {
   const [rows, columns] = [heat.length, heat[0].length];
   const canvas = Object.assign(html('canvas', 'heat'), {width: columns, height: rows});
   const context = canvas.getContext('2d');
@@ -66,6 +66,30 @@ function heatMap(shape, {heat}, kind) {
       context.fillRect(x, y, 1, 1);
     }),
   );
+  return canvas;
+}
+
+// The channels of images, each in its true proportions.
+function heatTiles(shape, {tiles}, kind) {
+  const [channels, height, width] = shape.slice(-3);
+  const all = shape.reduce((a, b) => a * b) / (height * width);
+  const across = tiles.length > 16 ? 8 : channels === 3 ? 6 : Math.min(tiles.length, 4);
+  const grid = html('div', 'tiles');
+  grid.style.setProperty('--across', across);
+  tiles.forEach((heat, i) => {
+    const canvas = heatCanvas(heat, kind);
+    canvas.style.aspectRatio = Math.max(0.75, Math.min(width / height, 4));
+    canvas.title = `sample ${Math.floor(i / channels)}, channel ${i % channels}`;
+    grid.append(canvas);
+  });
+  const which = tiles.length < all ? `the first ${tiles.length} of ${all}` : all;
+  const what = `${which} ${all === 1 ? 'channel' : 'channels'}, ${height} × ${width}`;
+  return [grid, html('p', 'faint', what)];
+}
+
+function heatMap(shape, {heat}, kind) {
+  const [rows, columns] = [heat.length, heat[0].length];
+  const canvas = heatCanvas(heat, kind);
   canvas.style.width = `${Math.min(columns * 26, 208)}px`;
   canvas.style.height = `${Math.max(18, Math.min(rows * Math.min(208 / columns, 16), 72))}px`;
   const across = shape.findLast((size) => size > 1);
@@ -101,7 +125,7 @@ function tensorFigure(caption, {shape, dtype}, digest, kind, missing) {
   if (shape.includes(0)) return filled(figure, {}, [html('p', 'faint', 'no elements')]);
   if (digest.real) return filled(figure, {}, [wholeTensor(shape, digest, kind)]);
   return filled(figure, {}, [
-    heatMap(shape, digest, kind),
+    (digest.tiles ? heatTiles : heatMap)(shape, digest, kind),
     statistics(digest, dtype.startsWith('complex')),
     digest.nans > 0 && html('span', 'count nan', `${digest.nans} NaN`),
     digest.infinities > 0 && html('span', 'count infinite', `${digest.infinities} infinite`),

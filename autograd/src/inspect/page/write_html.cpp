@@ -138,15 +138,18 @@ std::string as_script_text(const Json& json) {
 }  // namespace
 }  // namespace detail
 
-void autograd::Tape::write_html(const std::string& path) const {
+std::string autograd::Tape::html() const {
   constexpr std::string_view kMark = "{{tape}}";
-  const std::string_view page = detail::page_template();
-  const size_t mark = page.find(kMark);
+  std::string page(detail::page_template());
   const detail::OwnWork own_work;
+  page.replace(page.find(kMark), kMark.size(),
+               detail::as_script_text(detail::TapeDescriber(*this).describe()));
+  return page;
+}
+
+void autograd::Tape::write_html(const std::string& path) const {
   detail::OutputFile file("write_html", path);
-  file.write(page.substr(0, mark));
-  file.write(detail::as_script_text(detail::TapeDescriber(*this).describe()));
-  file.write(page.substr(mark + kMark.size()));
+  file.write(html());
   file.commit();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -14,22 +15,25 @@ using namespace no_adl;
 /// What the library throws. The message gives the operation, the values and the remedy.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
-  /// The message is "operation: problem".
-  Error(const std::string& operation, const std::string& problem)
-      : std::runtime_error(operation + ": " + problem), operation_length_(operation.size()) {}
+  explicit Error(const std::string& message);
+  /// The message is "operation: problem". An error that rewords a `cause` keeps its line.
+  Error(const std::string& operation, const std::string& problem, const Error* cause = nullptr);
+
+  /// The message and then, in a program compiled with -g, the line of yours that led to it.
+  const char* what() const noexcept override;
+  /// The message alone.
+  const char* what_without_backtrace() const noexcept { return std::runtime_error::what(); }
+  std::string msg() const { return what_without_backtrace(); }
 
   /// The two parts of the message. The operation is empty if the error was made without one.
-  std::string operation() const { return {what(), operation_length_}; }
+  std::string operation() const { return {what_without_backtrace(), operation_length_}; }
   std::string problem() const {
-    return what() + (operation_length_ > 0 ? operation_length_ + 2 : 0);
+    return what_without_backtrace() + (operation_length_ > 0 ? operation_length_ + 2 : 0);
   }
 
-  /// The message, under libtorch's names for it.
-  const char* what_without_backtrace() const noexcept { return what(); }
-  std::string msg() const { return what(); }
-
  private:
+  struct Origin;
+  std::shared_ptr<Origin> origin_;
   size_t operation_length_ = 0;
 };
 

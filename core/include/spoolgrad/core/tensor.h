@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <iosfwd>
 #include <optional>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -210,5 +210,28 @@ inline bool is_same_size(const Tensor& self, const Tensor& other) {
 
 /// Prints as Python does: `tensor([0.5000, 0.3333, 0.2500])`.
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
+namespace detail {
+template <class T>
+inline constexpr bool kIsTensors = std::is_same_v<T, std::vector<Tensor>>;
+template <class... Rest>
+inline constexpr bool kIsTensors<std::tuple<Tensor, Rest...>> = true;
+}  // namespace detail
+
+/// Prints several results, such as those of `x.max(1)` or `x.split(2)`. It takes any type and then
+/// narrows that, so that an operator of your own for tuples or vectors is preferred.
+template <class Tensors>
+requires detail::kIsTensors<Tensors> std::ostream& operator<<(std::ostream& out,
+                                                              const Tensors& tensors) {
+  int printed = 0;
+  const auto print = [&](const auto& each) { out << (printed++ > 0 ? ",\n" : "") << each; };
+  out << '(';
+  if constexpr (requires { tensors.size(); }) {
+    for (const Tensor& each : tensors) print(each);
+  } else {
+    std::apply([&](const auto&... each) { (print(each), ...); }, tensors);
+  }
+  return out << ')';
+}
 
 }  // namespace spoolgrad

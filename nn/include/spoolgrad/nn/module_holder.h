@@ -40,8 +40,17 @@ class ModuleHolder {
   ModuleHolder(std::shared_ptr<Contained> module) : impl_(std::move(module)) {}
   /// Passes the arguments to the module's constructor.
   template <class First, class... Rest>
-  requires(!kIsPointer<First, Rest...>) explicit ModuleHolder(First&& first, Rest&&... rest)
-      : impl_(own(new Contained(std::forward<First>(first), std::forward<Rest>(rest)...))) {}
+  requires(!kIsPointer<First, Rest...>) explicit ModuleHolder(First&& first, Rest&&... rest) {
+    constexpr bool kFits = requires {
+      new Contained(std::declval<First>(), std::declval<Rest>()...);
+    };
+    static_assert(kFits,
+                  "this module has no such constructor; give further settings as options, "
+                  "as in Conv2d(Conv2dOptions(1, 8, 3).stride(1).padding(1))");
+    if constexpr (kFits) {
+      impl_ = own(new Contained(std::forward<First>(first), std::forward<Rest>(rest)...));
+    }
+  }
 
   /// Whether there is no module, and whether there is one.
   bool is_empty() const { return impl_ == nullptr; }

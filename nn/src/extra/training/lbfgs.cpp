@@ -7,9 +7,11 @@
 #include <cmath>
 #include <utility>
 
+#include "autograd/src/engine/mistakes.h"
 #include "core/src/observer.h"
 #include "nn/src/extra/training/flat_parameters.h"
 #include "nn/src/extra/training/line_search.h"
+#include "nn/src/optim/empty_step.h"
 #include "nn/src/optim/option_tools.h"
 
 namespace spoolgrad::optim {
@@ -223,7 +225,9 @@ Tensor LBFGS::step(LossClosure closure) {
   const std::vector<Tensor> before = parameters.copy_values();
   try {
     Tensor loss = LbfgsStep(parameters, options, state, closure).run();
+    if (kept == nullptr) detail::warn_of_empty_step(param_groups_);
     store_state(std::move(state));
+    detail::note_optimizer_step();
     return loss;
   } catch (...) {
     parameters.restore(before);

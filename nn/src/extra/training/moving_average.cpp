@@ -213,7 +213,7 @@ Ema::Applied::~Applied() {
     const std::vector<Tensor> weights = tensors_of(kEma, *state_, *state_->model);
     for (size_t i = 0; i < weights.size(); ++i) weights[i].copy_(own_values_[i]);
   } catch (const Error& error) {
-    detail::warn(str("the model did not get its own weights back: ", error.what()));
+    detail::warn(str("the model did not get its own weights back: ", error.msg()));
   }
 }
 

@@ -62,7 +62,7 @@ Tensor PickledTensors::rebuild_tensor(const Pickled& arguments, bool has_dtype) 
   try {
     span = span_of("a tensor", sizes, strides);
   } catch (const Error& error) {
-    source_.reject("is corrupt: ", error.what());
+    source_.reject("is corrupt: ", error.msg());
   }
   if (offset < 0 || (span > 0 && offset > storage.numel() - span)) {
     source_.reject("is corrupt: the shape ", IntArrayRef(sizes), " with strides ",

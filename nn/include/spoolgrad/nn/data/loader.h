@@ -26,7 +26,7 @@ namespace spoolgrad::data {
 struct WorkerException : Error {
   explicit WorkerException(std::exception_ptr original);
 
-  /// What the worker threw, and the text of what().
+  /// What the worker threw, and the text of msg().
   std::exception_ptr original_exception;
   std::string message;
 };

@@ -1,4 +1,5 @@
 #include "ops/src/extra/linalg/kernels.h"
+#include "core/src/log.h"
 
 #include <algorithm>
 #include <cmath>

@@ -20,4 +20,7 @@ std::vector<uintptr_t> current_stack();
 /// The calls of a stack that the user's code made, innermost first, where it has debug information.
 std::vector<SourceLine> users_lines(const std::vector<uintptr_t>& stack);
 
+/// A line to end a message with, which names the first of those. Empty if there is none.
+std::string called_at(const std::vector<uintptr_t>& stack);
+
 }  // namespace spoolgrad::detail

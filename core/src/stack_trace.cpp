@@ -1,4 +1,4 @@
-#include "autograd/src/inspect/stack_trace.h"
+#include "core/src/stack_trace.h"
 
 #ifdef SPOOLGRAD_BACKTRACE_HEADER
 #include SPOOLGRAD_BACKTRACE_HEADER
@@ -26,11 +26,14 @@ backtrace_state* trace_state() {
 class UsersLines {
  public:
   void add(std::string_view file, int line, std::string_view function) {
-    // A stack starts in this folder, which shows where the debug information puts our sources. One
+    // A stack starts in these files, which show where the debug information puts our sources. One
     // build can spell that in several ways, such as relative and absolute.
     if (file.starts_with("./")) file.remove_prefix(2);
-    if (const size_t end = file.rfind("autograd/src/inspect/"); end != std::string_view::npos) {
-      roots_.emplace(file.substr(0, end));
+    for (const char* start : kStarts) {
+      const size_t end = file.rfind(start);
+      if (end != std::string_view::npos && contains(function, "spoolgrad")) {
+        roots_.emplace(file.substr(0, end));
+      }
     }
 
     const bool is_runtime = function.starts_with("__") || file.ends_with(".c") ||
@@ -47,13 +50,15 @@ class UsersLines {
   }
 
   bool is_ours(std::string_view file) const {
-    if (contains(file, "include/spoolgrad/")) return true;
+    if (contains(file, "include/spoolgrad/") || contains(file, "include/torch/")) return true;
     return std::ranges::any_of(roots_, [&](const std::string& root) {
       const auto holds_file = [&](const char* part) { return file.starts_with(root + part); };
       return std::ranges::any_of(kParts, holds_file);
     });
   }
 
+  static constexpr const char* kStarts[] = {"core/src/stack_trace.cpp", "core/src/error.cpp",
+                                            "core/src/log.cpp", "autograd/src/inspect/"};
   static constexpr const char* kParts[] = {"core/src/", "autograd/src/", "ops/src/",
                                            "nn/src/",   "cuda/src/",     "distributed/src/"};
   std::set<std::string> roots_;
@@ -102,3 +107,9 @@ std::vector<SourceLine> users_lines(const std::vector<uintptr_t>& /*stack*/) { r
 }  // namespace spoolgrad::detail
 
 #endif
+
+std::string spoolgrad::detail::called_at(const std::vector<uintptr_t>& stack) {
+  const std::vector<SourceLine> lines = users_lines(stack);
+  if (lines.empty()) return "";
+  return "\n  called at " + lines[0].file + ':' + std::to_string(lines[0].line);
+}
