@@ -69,3 +69,13 @@ unpack_library_sources() {
   unpack_packages "$root/build/unpacked/headers" "$(dpkg --print-architecture)" libcli11-dev \
     libfmt-dev libprotozero-dev libspdlog-dev libstb-dev nlohmann-json3-dev
 }
+
+# Gets Emscripten, puts it on the PATH, and configures build/wasm.
+configure_wasm() {
+  prepare_build
+  unpack_library_sources
+  unpack_conda_package "$root/build/unpacked/eigen5" eigen=5
+  unpack_conda_package "$root/build/unpacked/emscripten" emscripten=4.0
+  export PATH=$root/build/unpacked/emscripten/bin:$PATH
+  emcmake cmake -S "$root" --preset wasm
+}

@@ -32,7 +32,7 @@ jobs:
           - scripts/check-all clang
           - scripts/check-all aarch64
           - scripts/check-all windows
-          - scripts/check-all wasm
+          - scripts/check-all wasm playground
           - scripts/check-all threads cuda
     env:
       CCACHE_DIR: /var/cache/ccache

@@ -1,48 +1,9 @@
-# The programs of the course in docs/course. Their tensors are tiny, so none is optimised.
-function(spoolgrad_add_course_program name)
-  add_executable(${name} ${ARGN})
-  target_include_directories(${name} PRIVATE .)
-  target_link_libraries(${name} PRIVATE spoolgrad::spoolgrad spoolgrad_warnings)
-  target_compile_options(${name} PRIVATE -O0)
-endfunction()
-
 # N_TOPIC.cpp is the program lesson_N. The tests of the docs compare its output with its page.
+# The exercises are the student's to change, so nothing here builds them: scripts/course does.
 file(GLOB lessons CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" [0-9]*.cpp)
 foreach(source IN LISTS lessons)
   string(REGEX MATCH "^[0-9]+" number "${source}")
-  spoolgrad_add_course_program(lesson_${number} ${source})
+  add_executable(lesson_${number} ${source})
+  target_link_libraries(lesson_${number} PRIVATE spoolgrad::spoolgrad spoolgrad_warnings)
+  target_compile_options(lesson_${number} PRIVATE -O0)
 endforeach()
-
-# `exercise N` and `solution N` are the same checks, linked with one folder or the other.
-add_library(exercise_checks OBJECT checks.cpp)
-target_link_libraries(exercise_checks PRIVATE spoolgrad::spoolgrad spoolgrad_warnings)
-target_compile_options(exercise_checks PRIVATE -O0)
-foreach(program IN ITEMS exercise solution)
-  file(GLOB sources CONFIGURE_DEPENDS ${program}s/*.cpp)
-  spoolgrad_add_course_program(${program} ${sources})
-  target_link_libraries(${program} PRIVATE exercise_checks)
-  spoolgrad_join_by_folder(${program})
-endforeach()
-
-if(SPOOLGRAD_TESTS)
-  # What each starter's check must say.
-  set(complaint_1 "windows of 3 over 0, 1, 2, 3, 4 should be")
-  set(complaint_2 "The first step was right.*what .grad\\(\\) still holds")
-  set(complaint_3 "for an input \\[3\\] should have the shape \\[3\\], not \\[2, 3\\]")
-  set(complaint_4 "tanh saved .* but div has since overwritten")
-  set(complaint_5 "is 1 from backward but 0\\.6 from finite differences")
-  set(complaint_6 "of 1000 should be.*inf")
-  set(complaint_7 "position 0 changed when only the last token did")
-  set(complaint_8 "could not replay the step.*copy_")
-  foreach(source IN LISTS lessons)
-    string(REGEX MATCH "^[0-9]+" number "${source}")
-    add_test(NAME course_solution_${number} COMMAND solution ${number})
-    add_test(NAME course_starter_${number} COMMAND exercise ${number})
-    set_tests_properties(course_starter_${number} PROPERTIES
-      PASS_REGULAR_EXPRESSION "Exercise ${number} is not solved yet.*${complaint_${number}}")
-  endforeach()
-  add_test(NAME course_starters_exit_with_failure COMMAND exercise)
-  set_tests_properties(course_starters_exit_with_failure PROPERTIES WILL_FAIL ON)
-  add_test(NAME course_unknown_exercise COMMAND solution 9)
-  set_tests_properties(course_unknown_exercise PROPERTIES PASS_REGULAR_EXPRESSION "^usage: ")
-endif()

@@ -1,6 +1,6 @@
 #pragma once
 
-// How the lessons print. Nothing here is needed to use the library.
+// How the lessons print and compare. Nothing here is needed to use the library.
 
 #include <spoolgrad/spoolgrad.h>
 
@@ -45,6 +45,15 @@ inline void show_error(const std::function<void()>& statement) {
   } catch (const spoolgrad::Error& error) {
     print_wrapped("error: " + error.msg());
   }
+}
+
+/// Whether two results, and their gradients by x, are the same but for rounding.
+inline bool agree(const spoolgrad::Tensor& ours, const spoolgrad::Tensor& theirs,
+                  const spoolgrad::Tensor& x) {
+  using namespace spoolgrad;
+  const Tensor weights = randn_like(ours);
+  const auto gradient = [&](const Tensor& y) { return autograd::grad({y}, {x}, {weights})[0]; };
+  return allclose(ours, theirs) && allclose(gradient(ours), gradient(theirs));
 }
 
 }  // namespace lesson

@@ -11,6 +11,12 @@ spoolgrad_register_tests(page_tests)
 set(pages "${CMAKE_CURRENT_BINARY_DIR}/pages")
 add_test(NAME write_pages COMMAND write_pages "${pages}")
 set_tests_properties(write_pages PROPERTIES FIXTURES_SETUP pages)
+if(TARGET demo_4)
+  # The course's engine writes tape.html.
+  file(MAKE_DIRECTORY "${pages}")
+  add_test(NAME write_students_page COMMAND demo_4 WORKING_DIRECTORY "${pages}")
+  set_tests_properties(write_students_page PROPERTIES FIXTURES_SETUP pages)
+endif()
 
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 find_program(SPOOLGRAD_CHROMIUM NAMES chromium google-chrome chromium-browser)

@@ -121,6 +121,16 @@ class PageTest(unittest.TestCase):
                 self.assertEqual(hidden, [])
                 self.assertEqual(self.page.run("document.body.scrollWidth"), PHONE["width"])
 
+    @unittest.skipUnless((FOLDER / "tape.html").exists(), "the course's solutions are not built")
+    def test_the_tape_of_the_courses_engine(self) -> None:
+        page = self.open("tape")
+        self.assertEqual(page.run(PICTURE_FAULTS), [])
+        page.press("ArrowRight", 6)
+        self.assert_shown(".now .math", "∇column = ∇%2 · row", "∇row = ∇%2 · column")
+        self.assert_shown(".gradient td", *["1"] * 6, "60", "60", "3", "3", "3")
+        page.press("End")
+        self.assert_shown("td", "1", "2", "60", "60")
+
     def test_modules_fold_and_unfold(self) -> None:
         page = self.open("transformer")
         at_first = page.texts(".box .name")
@@ -192,7 +202,9 @@ class PageTest(unittest.TestCase):
         self.assertGreater(red, blue)
 
         page.click(".box", "GRU")
-        self.assert_shown(".rule .math", "%1 = GRU::forward(inputs)", "∇inputs = GRU::backward(∇%1)")
+        self.assert_shown(
+            ".rule .math", "%1 = GRU::forward(inputs)", "∇inputs = GRU::backward(∇%1)"
+        )
 
     def test_the_first_bad_gradient_is_offered(self) -> None:
         self.open("scalars")

@@ -33,7 +33,8 @@ class RuleText {
       const other = replacement(word);
       if (other === undefined || other === word) return word;
       const isAlone = word === text;
-      const needsBrackets = !isAlone && /^[−-]|\d(e|[+−]\d)/.test(other) && !/^[A-Za-z]/.test(other);
+      const needsBrackets =
+        !isAlone && /^[−-]|\d(e|[+−]\d)/.test(other) && !/^[A-Za-z]/.test(other);
       // 2x must not become 23.
       return (/\d/.test(text[at - 1] ?? '') ? ' · ' : '') + (needsBrackets ? `(${other})` : other);
     });

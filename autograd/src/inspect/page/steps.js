@@ -150,6 +150,10 @@ function listen() {
     event.preventDefault();
     keys[event.key](event);
   });
+  new ResizeObserver(() => {
+    viewport.setSize({width: viewport.width, height: viewport.height});
+    viewport.reveal(graph.places.get(shownAs(entryAt(step) ?? entries[0])));
+  }).observe(byId('view'), {box: 'border-box'});
   addEventListener('message', ({source, data}) => {
     if (source === parent && parent !== window && Number.isInteger(data?.step)) show(data.step);
   });
