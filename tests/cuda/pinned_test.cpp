@@ -105,6 +105,7 @@ TEST_F(Pinned, ALoadersWorkersMayPin) {
 
 #ifdef CUDA_EMULATOR
 TEST_F(Pinned, EachCopyWaitsAsSeldomAsItCan) {
+  if (std::getenv("SPOOLGRAD_CUDA_CACHE") != nullptr) GTEST_SKIP() << "needs the cache";
   const Tensor pageable = ones({100000}), pinned = pageable.pin_memory(), on_gpu = pageable.cuda();
   cuda::synchronize();
   EXPECT_EQ(test::waits_of([&] { sent(pinned), sent(pageable), pinned.sum(); }), 0);
@@ -120,6 +121,7 @@ TEST_F(Pinned, EachCopyWaitsAsSeldomAsItCan) {
 }
 
 TEST_F(Pinned, AHostThatRunsAheadPinsOnlyAFewBlocks) {
+  if (std::getenv("SPOOLGRAD_CUDA_CACHE") != nullptr) GTEST_SKIP() << "needs the cache";
   const auto loop = [] {
     for (int i = 0; i < 50; ++i) sent(ones({50000}, kPinned));
   };
