@@ -35,7 +35,7 @@ int main() try {
   Model model;
   const Tensor words = randint(kWords, {2, 6});
 
-  // Without this guard, the page has only the values that derivatives need.
+  // Without this guard, the page has only small values, and those that derivatives need.
   const autograd::KeepValuesGuard keep_values;
   const Tensor scores = model.forward(words).flatten(0, 1);
   const Tensor loss = nn::functional::cross_entropy(scores, words.flatten());

@@ -23,7 +23,6 @@ Tensor self_attend(const Tensor& x, nn::MultiheadAttention& layer) {
 
 int main() {
   manual_seed(0);
-  const auto tracked = dtype(kFloat64).requires_grad(true);
 
   lesson::heading("Attention is a soft look-up");
   Tensor keys = tensor({{1.0, 0.0}, {0.0, 1.0}});
@@ -34,7 +33,7 @@ int main() {
   lesson::heading("Heads are a view");
   nn::MultiheadAttention layer(/*embed_dim=*/8, /*num_heads=*/2);
   layer->to(kFloat64);
-  Tensor tokens = randn({5, 8}, tracked);
+  Tensor tokens = randn({5, 8}, dtype(kFloat64).requires_grad(true));
   Tensor theirs = std::get<0>(layer(tokens, tokens, tokens));
   SHOW(agree(self_attend(tokens, layer), theirs, tokens));
 

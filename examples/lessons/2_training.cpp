@@ -5,7 +5,7 @@ using namespace spoolgrad;
 using nn::functional::cross_entropy;
 
 void train(nn::Sequential& model, const Tensor& points, const Tensor& labels) {
-  optim::Adam optimizer(model->parameters(), /*lr=*/0.01);
+  optim::Adam optimizer(model->parameters(), 0.01);  // the learning rate
   for (int epoch = 0; epoch < 30; ++epoch) {
     for (auto [batch, target] : data::batches(points, labels, 32)) {
       optimizer.zero_grad();

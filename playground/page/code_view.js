@@ -23,7 +23,11 @@ class CodeView {
 
     this.examples.append(...[...EXAMPLES].map(([name, {title}]) => new Option(title, name)));
     this.examples.append(Object.assign(new Option('Your own', ''), {hidden: true}));
-    this.examples.onchange = () => this.load(new URLSearchParams({example: this.examples.value}));
+    this.examples.onchange = () => {
+      // A new address, so that the browser's Back button brings back what was typed.
+      history.replaceState(null, '', `#${this.save()}`);
+      location.hash = `example=${this.examples.value}`;
+    };
     this.editor.oninput = () => {
       this.makeSliders();
       clearTimeout(this.typing);
@@ -70,12 +74,14 @@ class CodeView {
     const sliders = lines.flatMap((line, number) => {
       const [, start, name, value] = CodeView.NUMBER_LINE.exec(line) ?? [];
       if (!name) return [];
-      const reach = Math.max(5, Math.ceil(2 * Math.abs(Number(value))));
+      const size = Math.abs(Number(value)) || 1;
+      const digits = Math.max(0, Math.ceil(-Math.log10(size * 10)));
+      const reach = Number(`${Math.max(5, Math.ceil(2 * size * 10 ** digits))}e-${digits}`);
       const slider = Object.assign(make('input'), {
         type: 'range',
         min: -reach,
         max: reach,
-        step: 0.1,
+        step: Number(`1e-${digits + 1}`),
         value,
       });
       slider.oninput = () => {

@@ -87,12 +87,9 @@ class NetworkView {
     for (const [name, usual] of Object.entries(NetworkView.DEFAULTS))
       this.settings[name] = link.get(name) ?? usual;
     if (!link.has('step')) return this.restart();
-    if (!(await this.start())) return;
-    const [run, last] = [this.run, Math.trunc(Number(link.get('step')))];
-    while (run === this.run && !this.isPlaying && this.progress && this.progress.step < last) {
-      if (!(await this.trainUntil(Math.min(this.progress.step + 100, last)))) break;
-    }
-    if (run === this.run && link.has('tape'))
+    const last = Math.trunc(Number(link.get('step'))) || 0;
+    const hasArrived = (await this.start()) && (await this.play(last, Infinity));
+    if (hasArrived && link.has('tape'))
       await this.openTape(Math.trunc(Number(link.get('tape'))) || 0);
   }
 
@@ -121,12 +118,12 @@ class NetworkView {
     };
   }
 
-  /** @returns {Promise<boolean>} Whether there is a new network. */
+  /** @returns {Promise<boolean>} Whether there is a new network, and nothing was pressed since. */
   async start() {
     const run = ++this.run;
     this.dialog.close();
     this.pause();
-    this.progress = undefined;
+    const press = this.press;
     for (const [name, value] of Object.entries(this.settings)) {
       /** @type {HTMLInputElement} */ (this.form.elements.namedItem(name)).value = value;
     }
@@ -134,7 +131,7 @@ class NetworkView {
     const answer = 'error' in request ? request : await this.library.ask('start', request);
     if (run !== this.run) return false;
     [this.losses, this.norms] = [[], []];
-    return this.accept(answer);
+    return this.accept(answer) && press === this.press;
   }
 
   async restart() {
@@ -176,22 +173,29 @@ class NetworkView {
     return this.progress !== undefined;
   }
 
-  async play() {
-    if (!this.progress) return;
-    const {STEPS_IN_A_SECOND, PAUSE_EVERY} = NetworkView;
+  /**
+   * @param {number} [until]
+   * @param {number} [speed] In steps a second.
+   * @returns {Promise<boolean>} Whether it ended by itself.
+   */
+  async play(until, speed = NetworkView.STEPS_IN_A_SECOND) {
     const press = ++this.press;
-    const last = (Math.floor(this.progress.step / PAUSE_EVERY) + 1) * PAUSE_EVERY;
     this.isPlaying = true;
     this.onChange();
+    await this.library.last;
+    const {PAUSE_EVERY} = NetworkView;
+    const last = until ?? (Math.floor((this.progress?.step ?? 0) / PAUSE_EVERY) + 1) * PAUSE_EVERY;
     let time = performance.now();
     while (press === this.press && this.progress && this.progress.step < last) {
-      const seconds = Math.min((performance.now() - time) / 1000, 0.2);
+      const seconds = (performance.now() - time + 1) / 1000;
       time = performance.now();
-      const step = this.progress.step + Math.max(1, Math.round(seconds * STEPS_IN_A_SECOND));
+      const step = this.progress.step + Math.max(1, Math.min(Math.round(seconds * speed), 50));
       if (!(await this.trainUntil(Math.min(step, last)))) break;
       await new Promise(requestAnimationFrame);
     }
-    if (press === this.press) this.pause();
+    if (press !== this.press) return false;
+    this.pause();
+    return true;
   }
 
   /** Ends once the steps that were under way have been shown. */
@@ -205,10 +209,11 @@ class NetworkView {
 
   /** @param {number} step */
   async openTape(step) {
-    const run = this.run;
-    await this.pause();
+    const paused = this.pause();
+    const press = this.press;
+    await paused;
     const answer = await this.library.ask('tape');
-    if (run !== this.run || !this.progress || this.dialog.open) return;
+    if (press !== this.press || !this.progress || this.dialog.open) return;
     if ('error' in answer) return void this.accept(answer);
     element('step-title', HTMLElement).textContent = `The tape of step ${this.progress.step}`;
     this.dialog.showModal();

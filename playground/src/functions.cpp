@@ -312,6 +312,8 @@ Value call(std::string_view name, const std::vector<Argument>& arguments) {
 
 Value apply_operator(std::string_view symbol, const Value& a, const Value& b) {
   if (symbol == "@") return checked_matmul(a.as_tensor(), b.as_tensor());
+  SPOOLGRAD_CHECK(a.tensor.defined() || b.tensor.defined() || !(a.is_list() || b.is_list()),
+                  "Python would repeat or join these lists; for arithmetic, write tensor([...])");
   if (a.number && b.number) {
     const Tensor result = apply_to_tensor(symbol, tensor(*a.number, kFloat64), *b.number);
     return result.item<double>();

@@ -22,12 +22,22 @@ bool is_among(std::string_view word, Words words) {
   return std::ranges::find(words, word) != words.end();
 }
 
+bool is_end(const Token& token) {
+  return token.kind == Token::kEndOfLine || token.kind == Token::kEnd;
+}
+
 // The library's errors get a place in the code.
 template <class Work>
 auto blaming(std::string_view place, const Work& work) try {
   return work();
 } catch (const spoolgrad::Error& error) {
-  throw CodeError(error.msg(), place);
+  std::string message = error.msg();
+  // The playground has no such guard.
+  if (const size_t advice = message.find("update it under NoGradGuard");
+      advice != std::string::npos) {
+    message.replace(advice, std::string::npos, "make it a constant, with requires_grad=False");
+  }
+  throw CodeError(message, place);
 }
 
 std::string subscript(int number) {
@@ -59,9 +69,9 @@ class Interpreter {
   bool accept(std::string_view text) { return peek().text == text && !take().empty(); }
 
   [[noreturn]] void fail_expecting(const std::string& wanted) const {
-    const bool is_end = peek().kind == Token::kEnd || peek().kind == Token::kEndOfLine;
-    throw CodeError(str("expected ", wanted, is_end ? ", but the line ends" : " here"),
-                    peek().text.substr(0, is_end ? 0 : kMaxBytes));
+    if (is_end(peek()))
+      throw CodeError(str("expected ", wanted, ", but the line ends"), peek().text.substr(0, 0));
+    throw CodeError(str("expected ", wanted, " here"), peek().text);
   }
   void expect(std::string_view text) {
     if (!accept(text)) fail_expecting(std::string(text));
@@ -72,20 +82,35 @@ class Interpreter {
     take();
   }
 
+  // Every gradient is shown anyway, and every value is on the tape.
+  bool is_idle_line() const {
+    const bool reads_grad = peek(1).text == "." && peek(2).text == "grad" &&
+                            (is_end(peek(3)) || (peek(3).text == "(" && is_end(peek(5))));
+    return reads_grad ||
+           is_among(peek().text, {"import", "from", "using", "print", "SHOW", "cout"});
+  }
+
   void statement() {
-    if (is_among(peek().text, {"import", "from"})) {
-      while (peek().kind != Token::kEndOfLine && peek().kind != Token::kEnd) take();
+    skip_namespaces();
+    if (is_idle_line()) {
+      while (!is_end(peek())) take();
       return;
     }
-    if (is_among(peek().text, {"for", "while", "if", "def", "class", "with"})) {
+    if (chosen_root_.defined()) {
+      throw CodeError("the playground shows one backward pass, so backward() must come last",
+                      peek().text);
+    }
+    if (is_among(peek().text, {"for", "while", "if", "def", "class", "struct", "void", "with",
+                               "try", "return"})) {
       throw CodeError("the playground has no loops, branches or definitions; write the lines out",
                       peek().text);
     }
-    skip_namespaces();
-    while (is_among(peek().text, {"const", "auto", "Tensor"}) && peek(1).kind == Token::kName) {
+    while (is_among(peek().text, {"const", "auto", "Tensor", "float", "double", "int"}) &&
+           peek(1).kind == Token::kName) {
       take();
       skip_namespaces();
     }
+    if (accept("manual_seed")) return spoolgrad::manual_seed(atom().as_whole());
     is_constant_ = false;
     if (peek().kind == Token::kName && peek(1).text == "=") {
       const std::string_view name = take();
@@ -102,10 +127,15 @@ class Interpreter {
     last_ = first_name->second;  // after y[0] = 0, the line's value is y
   }
 
+  Tensor make_leaf(const Tensor& x) {
+    if (!x.requires_grad()) leaves_.push_back(x.requires_grad_());
+    return x;
+  }
+
   // Numbers that are given a name become a leaf, so that a beginner need not ask for gradients.
   void assign(std::string_view name, Tensor value) {
     if (!value.requires_grad() && !is_constant_ && value.is_floating_point()) {
-      value = leaves_.emplace_back(value.clone().requires_grad_());
+      value = make_leaf(value.clone());
     }
     const int count = ++assignments_[name];
     if (value.name().empty()) value.set_name(str(name, count > 1 ? subscript(count) : ""));
@@ -205,20 +235,28 @@ class Interpreter {
     if (name == "grad")
       throw CodeError("the gradients are shown below the code, so no line needs to ask for them",
                       name);
-    if (!is_among(name, {"backward", "requires_grad_"})) return finish_call(name, {{"", self}});
+    if (!is_among(name, {"backward", "requires_grad_", "set_name"}))
+      return finish_call(name, {{"", self}});
     expect("(");
-    expect(")");
+    if (name == "set_name") {
+      // A variable has its own name here.
+      while (peek().text != ")" && peek().kind != Token::kEnd) take();
+    }
+    if (name == "requires_grad_" && is_among(peek().text, {"True", "true"})) take();
+    if (!accept(")"))
+      throw CodeError(str("in the playground, ", name, " takes no argument"), peek().text);
     if (name == "backward") chosen_root_ = self.as_tensor();
-    if (name == "requires_grad_") is_constant_ = false;
-    return self;
+    return name == "requires_grad_" ? blaming(name, [&] { return make_leaf(self.as_tensor()); })
+                                    : self;
   }
 
   Value finish_call(std::string_view name, std::vector<Argument> arguments) {
     expect("(");
+    std::optional<bool> requires_grad;
     while (!accept(")")) {
       skip_namespaces();
       if (accept("requires_grad")) {
-        take_requires_grad(name);
+        requires_grad = take_requires_grad(name);
       } else if (peek().kind == Token::kName && peek(1).text == "=") {
         const std::string_view keyword = take();
         take();
@@ -228,23 +266,25 @@ class Interpreter {
       }
       if (peek().text != ")" && !accept(",")) fail_expecting(", or )");
     }
-    is_constant_ |= name == "detach";
-    return blaming(name, [&] { return call(name, arguments); });
+    is_constant_ |= name == "detach" || requires_grad == false;
+    const Value result = blaming(name, [&] { return call(name, arguments); });
+    return requires_grad == true ? make_leaf(result.tensor) : result;
   }
 
   // requires_grad=False in Python, and requires_grad() or requires_grad(false) in C++.
-  void take_requires_grad(std::string_view function) {
+  bool take_requires_grad(std::string_view function) {
     if (!is_among(function, {"tensor", "zeros", "ones", "rand", "randn", "arange"})) {
       throw CodeError("only a function that makes a tensor takes requires_grad", function);
     }
     const bool is_call = accept("(");
     if (!is_call) expect("=");
-    is_constant_ = (!is_call || peek().text != ")") && expression().as_number() == 0;
+    const bool is_wanted = (is_call && peek().text == ")") || expression().as_number() != 0;
     if (is_call) expect(")");
+    return is_wanted;
   }
 
   void skip_namespaces() {
-    while (is_among(peek().text, {"torch", "spoolgrad", "nn", "functional", "F"}) &&
+    while (is_among(peek().text, {"torch", "spoolgrad", "nn", "functional", "F", "std"}) &&
            is_among(peek(1).text, {".", "::"}) && !variables_.contains(peek().text)) {
       next_ += 2;
     }
@@ -295,6 +335,10 @@ class Interpreter {
       return is_among(name, {"True", "true"}) ? 1.0 : 0.0;
     if (name == "pi") return std::numbers::pi;
     if (name == "inf") return HUGE_VAL;
+    for (const char* sign : {"−", "×", "·", "÷", "²", "³"}) {
+      if (name.find(sign) == std::string_view::npos) continue;
+      throw CodeError(str("write -, *, / or ** in place of ", sign), name);
+    }
     throw CodeError(
         str(name, " has no value; give it one on an earlier line, as in ", name, " = 2"), name);
   }

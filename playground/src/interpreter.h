@@ -10,7 +10,7 @@ namespace playground {
 struct Outcome {
   /// What backward() was called on, or else the value of the last line.
   Tensor root;
-  /// The variables that require grad and were not computed from others.
+  /// The tensors that require grad and were not computed from others.
   std::vector<Tensor> leaves;
 };
 

@@ -47,6 +47,7 @@ Json evaluate(const std::string& code) try {
     try {
       root.backward(ones_like(root));
       for (const Tensor& leaf : leaves) {
+        if (leaf.name().empty()) continue;
         lines.push_back(
             {"∇" + leaf.name(), leaf.grad().defined() ? str(leaf.grad()) : "none arrives"});
       }

@@ -47,6 +47,12 @@ std::vector<Token> tokens_of(std::string_view code) {
   while (!code.empty()) {
     size_t length = 1;
     if (code[0] == '#' || code.starts_with("//")) {
+      const bool is_after_operand =
+          !tokens.empty() && tokens.back().kind != Token::kEndOfLine && tokens.back().text != ",";
+      if (code[0] == '/' && is_after_operand) {
+        throw CodeError("Python would divide here, and C++ begin a comment; write / or #",
+                        code.substr(0, 2));
+      }
       length = std::min(code.find('\n'), code.size());
     } else if (code.starts_with("/*") && code.find("*/", 2) != std::string_view::npos) {
       length = code.find("*/", 2) + 2;

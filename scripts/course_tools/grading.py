@@ -23,8 +23,10 @@ from . import library
 from .exercises import FORBIDDEN, POINTS, ROOT, TRACKS, Exercise
 
 COMPILE_SECONDS = 120
-KEPT_BYTES = 3000
+KEPT_BYTES = 200_000
+SHOWN_CHARACTERS = 3000
 MEMORY_BYTES = 4 * 2**30
+CAPTURES = "Does a lambda that runs later capture by reference, with &?"
 COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
 
@@ -40,11 +42,12 @@ class Result:
         return f"{self.exercise.title}: not solved yet\n{textwrap.indent(self.output, '    ')}\n"
 
 
-def run_limited(command: list[str], folder: Path, seconds: float) -> tuple[int | None, str, str]:
-    """The exit status, or None if time ran out; and the start and the end of what was printed."""
+def run_limited(command: list[str], folder: Path, seconds: float) -> tuple[int | None, str]:
+    """The exit status, or None if time ran out, and the end of what was printed."""
     process = subprocess.Popen(
         command,
         cwd=folder,
+        env={"ASAN_OPTIONS": "detect_stack_use_after_return=1", **os.environ},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -55,12 +58,11 @@ def run_limited(command: list[str], folder: Path, seconds: float) -> tuple[int |
 
         with contextlib.suppress(OSError):  # it may have ended
             resource.prlimit(process.pid, resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-    start, end = bytearray(), bytearray()
+    end = bytearray()
 
     def read() -> None:
         assert process.stdout
         while piece := os.read(process.stdout.fileno(), 1 << 16):
-            start.extend(piece[: KEPT_BYTES - len(start)])
             end[:] = (end + piece)[-KEPT_BYTES:]
 
     reader = threading.Thread(target=read, daemon=True)
@@ -74,7 +76,7 @@ def run_limited(command: list[str], folder: Path, seconds: float) -> tuple[int |
     process.kill()
     process.wait()
     reader.join(1)
-    return status, start.decode(errors="replace").strip(), end.decode(errors="replace").strip()
+    return status, end.decode(errors="replace").strip()
 
 
 def stage(exercise: Exercise, submission: Path, folder: Path) -> Path:
@@ -99,6 +101,25 @@ def shorter_paths(text: str) -> str:
     return re.sub(r"(checks|engine|given)/\.\./", "", text)
 
 
+def crash_note(status: int) -> str:
+    cause = signal.strsignal(-status) if status < 0 else f"status {status}"
+    return (
+        f"It crashed: {cause}. Is an index out of range? {CAPTURES}\n"
+        "To see where, put CXXFLAGS='-g -fsanitize=address' before the command."
+    )
+
+
+def briefly(output: str) -> str:
+    """Of a sanitizer's report, only the fault and the student's lines are kept."""
+    before, _, report = output.partition("ERROR: AddressSanitizer: ")
+    if report:
+        places = re.findall(r"(?:engine|exercises)/\w+\.\w+:\d+", report.split("\n\n")[0])
+        calls = ", called from ".join(list(dict.fromkeys(places))[:3])
+        output = f"{before.split('=====')[0]}It crashed: {report.split()[0]} at {calls}."
+        output += f"\n{CAPTURES}" if "use-after" in report.split()[0] else ""
+    return shorter_paths(output[-SHOWN_CHARACTERS:].strip())
+
+
 def grade(exercise: Exercise, submission: Path, seed: int, seconds: float) -> Result:
     file = exercise.file(submission)
     if not file.is_file():
@@ -115,12 +136,14 @@ def grade(exercise: Exercise, submission: Path, seed: int, seconds: float) -> Re
         command += [stage(exercise, submission, folder).name, "-o", "check.exe"]
         if is_lesson:
             command += [f"-I{TRACKS['lessons']}", *library.flags()]
-        status, said, _ = run_limited(command, folder, COMPILE_SECONDS)
+        status, said = run_limited(command, folder, COMPILE_SECONDS)
         if status != 0:
-            return Result(exercise, False, f"It does not compile.\n{shorter_paths(said)}")
+            return Result(
+                exercise, False, f"It does not compile.\n{shorter_paths(said[:SHOWN_CHARACTERS])}"
+            )
 
         password = secrets.token_hex(8)
-        status, _, said = run_limited(
+        status, said = run_limited(
             [str(folder / "check.exe"), str(seed), password], folder, seconds
         )
     if status == 0 and said.endswith(password):
@@ -130,9 +153,8 @@ def grade(exercise: Exercise, submission: Path, seed: int, seconds: float) -> Re
     elif status == 0:
         said += "\nIt ended before the check did."
     elif status != 1:
-        cause = signal.strsignal(-status) if status < 0 else f"status {status}"
-        said += f"\nIt crashed: {cause}. To see where, set CXXFLAGS='-g -fsanitize=address'."
-    return Result(exercise, False, shorter_paths(said.strip()))
+        said += f"\n{crash_note(status)}"
+    return Result(exercise, False, briefly(said))
 
 
 def grade_all(

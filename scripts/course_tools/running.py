@@ -46,4 +46,10 @@ def run(exercise: Exercise, data: Path) -> int:
                 command += ["-DWITH_SPOOLGRAD", *library.flags()]
             else:
                 print("To time spoolgrad too, first run: scripts/course library", file=sys.stderr)
-        return 0 if subprocess.call(command) == 0 and subprocess.call(program) == 0 else 1
+        if subprocess.call(command) != 0:
+            return 1
+        status = subprocess.call(program)
+    if status != 0:
+        advice = f"scripts/course grade {exercise.track} {exercise.number}"
+        print(f"The program did not finish. For hints, run: {advice}", file=sys.stderr)
+    return int(status != 0)

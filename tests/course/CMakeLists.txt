@@ -41,7 +41,7 @@ target_link_libraries(course_sources PRIVATE spoolgrad::spoolgrad spoolgrad_warn
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter)
 find_program(SPOOLGRAD_PKG_CONFIG pkg-config)
 if(Python3_FOUND AND SPOOLGRAD_PKG_CONFIG AND SPOOLGRAD_INSTALL AND UNIX AND NOT CMAKE_CROSSCOMPILING
-    AND NOT SPOOLGRAD_CUDA AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_CXX_FLAGS)
+    AND NOT SPOOLGRAD_CUDA_EMULATED AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_CXX_FLAGS)
   set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
   add_test(NAME course_library
     COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")

@@ -17,6 +17,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from shortcuts import ENGINE, LESSONS, Shortcut
 
@@ -87,6 +88,14 @@ class Tool(CourseTest):
             self.grade_changed(
                 "engine", Shortcut("2_backward", line, statement + line, complaint), "--seconds", 1
             )
+
+    @unittest.skipUnless(sys.platform == "linux", "needs AddressSanitizer")
+    def test_a_sanitizer_names_the_students_line(self) -> None:
+        dangling = Shortcut(
+            "1_tape", "[y](const T& grad)", "[&y](const T& grad)", " at engine/1_tape.h:"
+        )
+        with mock.patch.dict(os.environ, CXXFLAGS="-g -fsanitize=address"):
+            self.grade_changed("engine", dangling)
 
     def test_a_students_copy(self) -> None:
         copy = self.folder / "my copy"

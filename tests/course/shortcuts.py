@@ -80,11 +80,30 @@ LESSONS = [
 
 EVERY_PATH = """const auto send = [](auto& again, const Var<T>& to, const T& share) -> void {
   add_gradient(to, share);
-  for (size_t k = 0; k < to->inputs.size(); ++k) again(again, to->inputs[k], to->derivative(share)[k]);
+  for (size_t k = 0; k < to->inputs.size(); ++k)
+    again(again, to->inputs[k], to->derivative(share)[k]);
 };
 return send(send, root, gradient);"""
 
 ENGINE = [
+    Shortcut(
+        "1_tape",
+        "[x](const T& grad) { return std::vector{grad / x}; }",
+        "[&](const T& grad) { return std::vector{grad / a->value}; }",
+        "capture by value",
+    ),
+    Shortcut(
+        "5_matmul",
+        "[left, right](const Array& grad) {",
+        "[&](const Array& grad) { const Array left = a->value, right = b->value;",
+        "capture by value",
+    ),
+    Shortcut(
+        "7_modules",
+        "backward(loss);",
+        "if (stop - start == batch) backward(loss);",
+        "last batch, too",
+    ),
     Shortcut("1_tape", "{grad * y, grad * x}", "{y, x}", "grad times the slope"),
     Shortcut("1_tape", "if (seen.insert(input).second) ", "", "listed once"),
     Shortcut("2_backward", "add_gradient(root, gradient);", EVERY_PATH, "exponential time"),
@@ -163,8 +182,14 @@ ENGINE = [
     ),
     Shortcut(
         "10_recompute",
-        'const Array input = x->value;\n  return record("checkpoint", layer(leaf(input))->value, {x}, [layer, input]',
-        'const Array input = x->value; const Tensor y = layer(leaf(input));\n  return record("checkpoint", y->value, {x}, [layer, input, y]',
+        "{x}, [layer, input]",
+        "{x}, [layer, input, kept = layer(x)]",
+        "should run twice",
+    ),
+    Shortcut(
+        "10_recompute",
+        'return record("checkpoint", layer(leaf(input))->value, {x}, [layer, input]',
+        'auto y = layer(leaf(input)); return record("checkpoint", y->value, {x}, [layer, input, y]',
         "whole tape alive",
     ),
 ]

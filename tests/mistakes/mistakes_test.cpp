@@ -44,11 +44,15 @@ TEST(Mistakes, AnOptimizerWithNoParameters) {
 TEST(Mistakes, AStepWithNoGradients) {
   const Warnings warnings;
   const Tensor w = ones({2}, requires_grad());
-  optim::SGD used_at_times({w}, 0.1), frozen({ones({2})}, 0.1);
-  train(used_at_times, [&] { return w.sum(); });
-  used_at_times.zero_grad();
-  used_at_times.step();
-  frozen.step();
+  optim::SGD({ones({2})}, 0.1).step();  // frozen
+  {
+    optim::SGD used_at_times({w}, 0.1);
+    train(used_at_times, [&] { return w.sum(); });
+    used_at_times.zero_grad();
+    used_at_times.step();
+    optim::SGD of_another_task({w}, 0.1);
+    of_another_task.step();
+  }
   EXPECT_THAT(warnings.messages, IsEmpty());
 
   optim::SGD optimizer({w}, 0.1);
@@ -69,11 +73,13 @@ TEST(Mistakes, ALayerThatWasNeverRegistered) {
   loaded->load_state_dict(nn::Linear(2, 2)->state_dict());
   optim::SGD optimizer(model->parameters(), 0.1);
   const Tensor points = randn({4, 2}, requires_grad());
+  const Tensor edge = randn({4, 2}, requires_grad());
   const Tensor by_hand = ones({}, requires_grad());
   train(optimizer, [&] {
     if (by_hand.grad().defined()) by_hand.grad().zero_();
-    const Tensor y = model(loaded(points + randn({4, 2}, requires_grad()))).sum() * by_hand;
-    return y + autograd::grad({y}, {points}, {}, true, true)[0].square().sum();
+    const Tensor some = points.narrow(0, 0, 2);
+    const Tensor y = model(loaded(some + randn({2, 2}, requires_grad()))).sum() * by_hand;
+    return model(edge).sum() + autograd::grad({y}, {some}, {}, true, true)[0].square().sum() + y;
   });
   const Tensor image = randn({2}, requires_grad());
   for (int sample = 0; sample < 3; ++sample) model(image).sum().backward();
@@ -141,6 +147,9 @@ TEST(Mistakes, AStepBetweenForwardAndBackward) {
   optimizer.step();
   EXPECT_ERROR(through_layer.backward(), "SGD::step", "between the forward pass and backward");
   EXPECT_ERROR(through_view.backward(), "between the forward pass and backward");
+  const Tensor copy = x.clone(), square = copy * copy;
+  copy.add_(1);
+  EXPECT_ERROR(square.sum().backward(), "write to a clone()");
   EXPECT_ERROR(x.exp().add_(1).sum().backward(), "write to a clone()");
 }
 
@@ -167,7 +176,18 @@ TEST(Mistakes, AnErrorNamesTheUsersLine) {
               AllOf(HasSubstr("view (0)"), EndsWith(this_file_at(line))));
 }
 
+namespace with_own_operator {
+template <class Stream, class... Types>
+Stream& operator<<(Stream& out, const std::tuple<Types...>& /*tuple*/) {
+  return out.write("mine", 4);
+}
+void print(std::ostream& out, const Tensor& x) { out << x.max(0); }
+}  // namespace with_own_operator
+
 TEST(Mistakes, SeveralResultsPrint) {
+  std::ostringstream own;
+  with_own_operator::print(own, ones({2}));
+  EXPECT_EQ(own.str(), "mine");
   const Tensor x = tensor({{1, 5}, {7, 2}});
   EXPECT_EQ(str(x.max(1)), "(tensor([5, 7]),\ntensor([1, 0]))");
   EXPECT_EQ(str(x.unbind()), "(tensor([1, 5]),\ntensor([7, 2]))");

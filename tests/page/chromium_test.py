@@ -89,6 +89,13 @@ class PageTest(unittest.TestCase):
             page.run(f"show({step})")
             self.assert_shown(".now .math", *lines)
 
+    def test_one_name_stands_for_one_tensor(self) -> None:
+        page = self.open("rewritten")
+        page.press("ArrowRight")
+        for line in ("y = b · 3 = 2 · 3 = 6", "y = %1 + 1 = 6 + 1 = 7", "%3 = y · b′"):
+            page.press("ArrowRight")
+            self.assert_shown(".now .math", line)
+
     def test_a_tensor_that_is_both_inputs_has_two_edges(self) -> None:
         page = self.open("letters")
         page.click(".box", "b = mul")

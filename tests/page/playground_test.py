@@ -103,6 +103,31 @@ class PlaygroundTest(unittest.TestCase):
         self.page.click("#close-tape")
         self.wait_for("!location.hash.includes('tape')")
 
+    def test_training_stops_when_it_is_told_to(self) -> None:
+        self.open()
+        self.wait_for(STATUS)
+        self.type("[name=rate]", "0.3")  # the click that follows also ends this edit
+        self.page.click("#open-tape")
+        self.assert_tape_is_of_the_last_step()
+        self.open("layers=64,64,64,64,64,64&step=5000")
+        self.wait_for_text("#play", "Pause")
+        self.page.click("#open-tape")
+        self.assert_tape_is_of_the_last_step()
+
+    def assert_tape_is_of_the_last_step(self) -> None:
+        self.tape("#step-tape")
+        time.sleep(0.5)
+        step = self.page.run(STATUS).split(",")[0]
+        self.assertEqual(self.page.texts("#step-title"), [f"The tape of {step}"])
+
+    def test_back_returns_to_what_was_typed(self) -> None:
+        self.open("code=lr+%3D+0.01")
+        self.assertEqual(self.wait_for("document.querySelector('#sliders input')?.value"), "0.01")
+        self.page.run("examples.value = 'squares'; examples.onchange()")
+        self.wait_for_text("dd", "109")
+        self.page.run("history.back()")
+        self.wait_for_text("dt", "∇lr")
+
     def test_numbers_change_and_the_step_stays(self) -> None:
         self.open("example=squares")
         self.step_through_tape("#code-tape", 6)

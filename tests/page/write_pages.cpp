@@ -40,6 +40,12 @@ Tensor letters() {
   return named("x", silu(named("s", a + y.square() - 13.5)));
 }
 
+Tensor rewritten() {
+  const Tensor y = named("y", variable("b", tensor(2.0)) * tensor(3.0));
+  y.add_(1);
+  return y * ones({2});
+}
+
 Tensor images() {
   nn::Sequential model{nn::Conv2d(1, 8, 3), nn::ReLU(), nn::Conv2d(8, 32, 3)};
   const Tensor ramp = arange(28.0).view({28, 1}) - arange(28.0);
@@ -184,6 +190,7 @@ int main(int argc, char** argv) {
   write("freed", freed());
   write("transformer", transformer());
   write("images", images());
+  write("rewritten", rewritten());
   write("recurrent", recurrent());
   write("names", names());
   write("kinds", kinds());

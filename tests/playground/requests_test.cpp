@@ -48,7 +48,7 @@ TEST(Code, MayBePythonOrCpp) {
   const std::string wanted = "loss=tensor(5.) ∇x=tensor([2., 4.]) ";
   EXPECT_EQ(shown("x = [1, 2]\r\nloss = sum(x * x)"), wanted);
   EXPECT_EQ(shown("import torch\nx = torch.tensor([1., 2.],\n requires_grad=True) # é\nloss = "
-                  "x.pow(2).sum(dim=0)\nloss.backward()\nx"),
+                  "x.pow(2).sum(dim=0)\nloss.backward()\nprint(x.grad)\nx.grad"),
             wanted);
   EXPECT_EQ(
       shown("const torch::Tensor x = torch::tensor({1.0, 2.0}, torch::requires_grad());\nauto loss "
@@ -63,6 +63,14 @@ TEST(Code, NamedNumbersAreLeavesUnlessToldOtherwise) {
       shown("x = 3; c = x.detach(); d = 2 * c; e = tensor(1, requires_grad=False); x * d * e"),
       "result=tensor(18.) ∇x=tensor(6.) ");
   EXPECT_EQ(shown("x = 3; x = x * x; x = 1 - x"), "x₃=tensor(-8.) ∇x=tensor(-6.) ");
+}
+
+TEST(Code, RequiresGradActsWhereItIsSaid) {
+  EXPECT_EQ(shown("a = 2; b = a.detach(); b.requires_grad_(); b * b * a"),
+            "result=tensor(8.) ∇a=tensor(4.) ∇b=tensor(8.) ");
+  EXPECT_EQ(shown("w = ones([], requires_grad=True) * 2; w * w"), "result=tensor(4.) ");
+  EXPECT_EQ(shown("float lr = 2; Tensor x = tensor(3.0, requires_grad()).set_name(\"x\"); x * lr"),
+            "result=tensor(6.) ∇lr=tensor(3.) ∇x=tensor(2.) ");
 }
 
 TEST(Code, WritesInPlaceAsTheLibraryDoes) {
@@ -81,6 +89,11 @@ TEST(Code, AnErrorHasItsPlace) {
        std::map<std::string, std::string>{{"", "write a line"},
                                           {"x * 2", "x has no value"},
                                           {"2x", "needs a *"},
+                                          {"7 // 2", "would divide"},
+                                          {"[1, 2] * 2", "would repeat"},
+                                          {"x = 1; x²", "in place of ²"},
+                                          {"x = 1; x.backward(); x.backward()", "must come last"},
+                                          {"x = zeros(2); x[0] = 1", "with requires_grad=False"},
                                           {"sin(1", "never closed"},
                                           {"1 +", "the line ends"},
                                           {"x = 1; x x", "an operator"},

@@ -8,6 +8,7 @@
 #include "autograd/src/api/undo_log.h"
 #include "autograd/src/engine/entry.h"
 #include "autograd/src/engine/leaf.h"
+#include "autograd/src/engine/mistakes.h"
 #include "core/src/autocast_state.h"
 #include "core/src/generator_impl.h"
 #include "core/src/observer.h"
@@ -198,6 +199,7 @@ class CheckpointEntry final : public Entry {
 }  // namespace
 
 std::vector<Tensor> checkpoint(Function function, TensorList inputs) {
+  for (const Tensor& input : inputs) note_known(input);
   if (!GradMode::is_enabled()) return function(inputs);
   auto* entry = new CheckpointEntry(std::move(function));
   const auto owner = Ref<autograd::Node>::adopt(entry);

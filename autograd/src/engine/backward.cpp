@@ -51,6 +51,7 @@ class BackwardPass {
   // Limits the pass to the entries that lead to `inputs`, whose gradients run() then returns.
   void aim_at(TensorList inputs, bool fills_retained) {
     fills_retained_ = fills_retained;
+    note_gradient_by_inputs();
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Edge& edge = targets_.emplace_back(history_of(inputs[i]));
       SPOOLGRAD_REQUIRE(edge.is_valid(), operation_, "input ", i, " does not require grad");

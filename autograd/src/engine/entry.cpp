@@ -55,7 +55,7 @@ void SavedTensor::take(const Tensor& tensor) {
 void SavedTensor::check_version(const char* operation) const {
   const Storage& storage = *elements.impl().storage;
   if (storage.version() == version) return;
-  const Entry* origin = origin_of(history);
+  const Entry* origin = origin_of(history, /*through_copies=*/false);
   fail_in("backward", operation, " saved a ", elements.dtype(), " tensor ", elements.sizes(),
           " for its derivative, but ", storage.last_writer(),
           " has since overwritten its memory (version ", storage.version(), ", saved at ", version,

@@ -8,14 +8,16 @@ namespace spoolgrad::detail {
 namespace {
 
 constinit thread_local uint32_t optimizer_steps = 0;
+constinit thread_local bool differentiates_by_inputs = false;
 
 }  // namespace
 
-const Entry* origin_of(const Edge& edge) {
+const Entry* origin_of(const Edge& edge, bool through_copies) {
   const Entry* entry = entry_of(edge);
   // The limit keeps a long chain of views from being walked at every call.
   for (int left = 8; entry != nullptr && left > 0; --left) {
-    const bool passes_on = entry->op->kind == Op::kView || entry->op->kind == Op::kCopies;
+    const bool passes_on =
+        entry->op->kind == Op::kView || (through_copies && entry->op->kind == Op::kCopies);
     if (!passes_on || entry->inputs.size() != 1) break;
     entry = entry_of(entry->inputs[0]);
   }
@@ -26,6 +28,7 @@ void note_known(const Tensor& tensor) {
   if (tensor.defined() && tensor.impl().grad) tensor.impl().grad->grad->note_known();
 }
 
+void note_gradient_by_inputs() { differentiates_by_inputs = true; }
 void note_optimizer_step() { ++optimizer_steps; }
 
 void warn_if_forgotten(Grad& grad) {
@@ -35,7 +38,9 @@ void warn_if_forgotten(Grad& grad) {
   if (optimizer_steps <= grad.steps_at_first_gradient) return;
   if (grad.tensor == nullptr || !grad.tensor->leaf) return;
   grad.note_known();
-  const std::string name = full_name(name_of(*grad.tensor));
+  const SharedName given = name_of(*grad.tensor);
+  if (differentiates_by_inputs && !(given && given->owner)) return;
+  const std::string name = full_name(given);
   const std::string leaf =
       str(name.empty() ? "a tensor" : str("the tensor '", name, "'"), ' ', grad.value.sizes());
   lock.unlock();

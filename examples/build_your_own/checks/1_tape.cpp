@@ -1,6 +1,6 @@
 #include "../engine/1_tape.h"
 
-#include "../../grader/check.h"
+#include "hints.h"
 
 namespace mini::checks {
 namespace {
@@ -15,9 +15,8 @@ void check_operation(const std::string& name, size_t arity, double lowest,
   part(name);
   for (int round = 0; round < 20; ++round) {
     const double x = real(lowest, 3), z = real(0.5, 3), grad = real(2, 3), h = 1e-7;
-    std::vector<Number> inputs{leaf(x), leaf(z)};
-    const Number other = inputs[1];
-    Number y = function(inputs[0], other);
+    Number a = leaf(x), b = leaf(z), y = function(a, b);
+    std::vector<Number> inputs{a, b};
     inputs.resize(arity);
     const std::string call = arity == 1 ? text(name, " of ", x) : text(name, " of ", x, " and ", z);
     require_near(call, y->value, function(x, z));
@@ -26,12 +25,15 @@ void check_operation(const std::string& name, size_t arity, double lowest,
             "\", with the arguments as its inputs, in order, and a derivative.");
 
     const std::vector<double> shares = y->derivative(grad);
+    a = leaf(-x), b = leaf(z + 1);
+    require(y->derivative(grad) == shares, kCaptureHint);
     const double changes[] = {function(x + h, z) - y->value, function(x, z + h) - y->value};
     require(shares.size() == arity, "The derivative should give one gradient for each input.");
     for (size_t i = 0; i < arity; ++i) {
       require_near(text("For ", call, " and a grad of ", grad, ", the gradient of input ", i),
                    shares[i], grad * changes[i] / h,
-                   "It is grad times the slope. Does the lambda capture by value?");
+                   "It is grad times the slope in the page's table. If you have that, does the "
+                   "lambda capture by value?");
     }
     const std::weak_ptr<Entry<double>> watcher = y;
     y.reset();
@@ -48,14 +50,14 @@ void check_tape() {
   require(a->number < b->number && b->number < sum->number,
           "Each entry should have a higher number than the one before. Use entries_made.");
   require(!sum->grad, "A new entry should have no grad.");
-  check_operation("add", 2, -3, [](auto x, auto y) { return x + y; });
-  check_operation("sub", 2, -3, [](auto x, auto y) { return x - y; });
-  check_operation("mul", 2, -3, [](auto x, auto y) { return x * y; });
-  check_operation("div", 2, -3, [](auto x, auto y) { return x / y; });
-  check_operation("exp", 1, -3, [](auto x, auto) { return exp(x); });
-  check_operation("log", 1, 0.5, [](auto x, auto) { return log(x); });
-  check_operation("relu", 1, -3, [](auto x, auto) {
-    if constexpr (std::is_same_v<decltype(x), double>) {
+  check_operation("add", 2, -3, [](const auto& x, const auto& y) { return x + y; });
+  check_operation("sub", 2, -3, [](const auto& x, const auto& y) { return x - y; });
+  check_operation("mul", 2, -3, [](const auto& x, const auto& y) { return x * y; });
+  check_operation("div", 2, -3, [](const auto& x, const auto& y) { return x / y; });
+  check_operation("exp", 1, -3, [](const auto& x, const auto&) { return exp(x); });
+  check_operation("log", 1, 0.5, [](const auto& x, const auto&) { return log(x); });
+  check_operation("relu", 1, -3, [](const auto& x, const auto&) {
+    if constexpr (std::is_same_v<decltype(x), const double&>) {
       return std::max(x, 0.0);
     } else {
       return relu(x);

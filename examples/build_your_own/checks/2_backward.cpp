@@ -34,7 +34,11 @@ void check_backward() {
 
   part("x * x");
   const Var<double> x = leaf(real(2, 3)), square = x * x;
-  backward(square, first);
+  try {
+    backward(square, first);
+  } catch (const std::bad_function_call&) {
+    require(false, "A leaf has no derivative to call. Skip the leaves.");
+  }
   require_near(text("With a gradient of ", first, " for the result, that of x = ", x->value),
                gradient_at(x), first * 2 * x->value,
                "x is both inputs, and gets the sum of two shares.");

@@ -36,6 +36,9 @@ void check_broadcast() {
           show({n, m}), " and ", show({n}),
           " do not fit, so it should throw std::invalid_argument.");
 
+  require(broadcast_shape({0}, {1}) == Shape{0},
+          "[0] and [1] should give [0]: it is the size 1 that changes.");
+
   part("expand");
   for (const Pair& pair : pairs) {
     const Array a = strided(pair.a), view = expand(a, pair.both);
@@ -85,6 +88,8 @@ void check_broadcast() {
   require_same("The sum", sum(x)->value, sum_to(x->value, {}));
   require_gradients(
       "sum", [&] { return sum(x); }, {x}, "Every element gets the gradient of the sum.");
+  Tensor argument = x;
+  require_own_copies(sum(argument), [&] { argument = leaf(strided({n})); });
 }
 
 const Check kBroadcast(4, check_broadcast);

@@ -28,7 +28,8 @@ void check_scores(const std::string& kind, const Array& scores, const std::strin
     labels.push_back(whole(0, scores.shape[1] - 1));
     mean -= exact_log_softmax(scores, {i, labels[i]}) / rows;
   }
-  const Tensor x = leaf(scores), loss = cross_entropy(x, labels);
+  Tensor x = leaf(scores);
+  const Tensor loss = cross_entropy(x, labels);
   require_one_entry(loss, "cross_entropy", {x});
   require_array(
       "The loss", loss->value, {}, [&](const Shape&) { return mean; },
@@ -46,13 +47,19 @@ void check_scores(const std::string& kind, const Array& scores, const std::strin
                 "derivative has captured.");
   require(scores.storage->numbers == before,
           "The scores were overwritten. A copy of an Array shares its storage.");
+  require_own_copies(loss, [&] {
+    x = leaf(-scores);
+    for (int& label : labels) label = (label + 1) % scores.shape[1];
+  });
 }
 
 void check_loss() {
   const Shape shape{whole(3, 4), whole(5, 7)};
   check_scores("small scores", strided(shape), "Each row is normalised by itself.");
-  check_scores("large scores", strided(shape, 5000, 5005),
-               "exp overflows. Subtract the largest score first.");
+  check_scores("large scores", strided(shape, 20000, 20005),
+               "exp overflows unless you subtract the largest score m. If only the last digits are "
+               "wrong, compute (s - m) - log(sum), and not s - (m + log(sum)), where m swallows "
+               "digits of the logarithm.");
   const Array uneven = strided(shape);
   for (const Shape& at : indices_of(shape)) element(uneven, at) -= 2000.0F * at[0];
   check_scores("rows at very different levels", uneven,

@@ -79,6 +79,18 @@ void check_training() {
       train_epoch(model, points, labels, rows - 3, 0),
       (loss_of(0, rows - 3) + loss_of(rows - 3, rows)) / 2,
       "It is the mean of the steps' losses, and the last batch counts although it is smaller.");
+  part("train_epoch, with a batch that is not full");
+  const Tensor bias = model.layers.back().bias;
+  const Array few = slice(points, 0, 0, 3), before = bias->value;
+  const std::vector<int> first_labels(labels.begin(), labels.begin() + 3);
+  backward(cross_entropy(model(leaf(few)), first_labels));
+  const Array wanted = before - scalar(0.5F) * grad_of(bias);
+  for (const Tensor& parameter : model.parameters()) parameter->grad.reset();
+  train_epoch(model, few, first_labels, 10, 0.5F);
+  require_same("After one step, the last bias", bias->value, wanted,
+               "The last batch, too, gets a backward and a step at the given rate.");
+
+  part("30 epochs");
   for (int epoch = 0; epoch < 30; ++epoch) train_epoch(model, points, labels, 10, 0.2F);
   require(loss_of(0, rows) < 0.25, "After 30 epochs on an easy problem, the loss is still ",
           loss_of(0, rows), ".\nDoes every batch get its own labels, a backward and a step?");

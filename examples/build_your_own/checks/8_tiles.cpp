@@ -62,7 +62,8 @@ void check_tiles() {
       [&](const Shape& at) { return element(last_rows, at); }, "", 0.01);
   require(after * 1.3 < before, "It takes ", after, " ms, and plain loops take ", before,
           ". It should be 1.3 times as fast.\n",
-          "Keep the sums in local Lanes until the loop over k has ended, and pack each panel only "
+          "Keep the sums in local Lanes until the loop over k has ended, call at() nowhere, and "
+          "pack each panel only "
           "once.");
 }
 

@@ -49,7 +49,10 @@ void check_fusion() {
     require_array(
         "The gradient", shares[0], shape,
         [&](const Shape& at) { return element(grad, at) * slope_of(formula, element(input, at)); },
-        has_gaps ? hint : "It is grad times the slope of formula(Dual(x, 1)).", 2e-5);
+        has_gaps
+            ? hint
+            : "It is grad times the slope of formula(Dual(x, 1)). Capture the formula by value.",
+        2e-5);
     require(has_gaps || (in_forward == 1 && in_backward == 1), "Forward made ", in_forward,
             " arrays and the derivative ", in_backward,
             ". Each should make one.\nDo not store the slopes: work each out in the loop that "

@@ -2,6 +2,7 @@
 
 #include "../engine/4_broadcast.h"
 #include "arrays.h"
+#include "hints.h"
 
 namespace mini::checks {
 
@@ -14,6 +15,17 @@ inline void require_one_entry(const Tensor& y, const std::string& operation,
                               const std::vector<Tensor>& inputs) {
   require(y->inputs == inputs && y->operation == operation, "The result should be one entry \"",
           operation, "\" whose inputs are the arguments. Compute on arrays, and call record once.");
+}
+
+/// `change` gives new values to the variables that y was computed from.
+inline void require_own_copies(const Tensor& y, const std::function<void()>& change) {
+  const Array grad = strided(y->value.shape);
+  const std::vector<Array> before = y->derivative(grad);
+  change();
+  const std::vector<Array> after = y->derivative(grad);
+  for (size_t i = 0; i < before.size(); ++i) {
+    require(values(after.at(i)) == values(before[i]), kCaptureHint);
+  }
 }
 
 /// Compares backward with finite differences. The gradient that it starts from is not all ones.

@@ -15,8 +15,11 @@ inline void require_product(Array (*multiply)(const Array&, const Array&), int r
       for (int k = 0; k < depth; ++k) total += element(a, {at[0], k}) * element(b, {k, at[1]});
       return total;
     };
-    require_array(text(show(a.shape), " times ", show(b.shape)), multiply(a, b), {rows, columns},
-                  wanted, has_gaps ? "These matrices are not row-major: use their strides." : hint);
+    require_array(
+        text(show(a.shape), " times ", show(b.shape)), multiply(a, b), {rows, columns}, wanted,
+        has_gaps
+            ? "These matrices are not row-major. Make them contiguous first, or use their strides."
+            : hint);
   }
 }
 

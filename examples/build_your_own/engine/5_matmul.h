@@ -8,11 +8,11 @@ namespace mini {
 
 inline void require_product_shapes(const Array& a, const Array& b) {
   if (a.rank() != 2 || b.rank() != 2 || a.shape[1] != b.shape[0]) {
-    throw std::invalid_argument("a product needs matrices [n, k] and [k, m]");
+    throw std::invalid_argument("a product needs matrices [n, depth] and [depth, m]");
   }
 }
 
-/// [n, k] times [k, m] is [n, m]. Either may have any strides.
+/// [n, depth] times [depth, m] is [n, m]. Either may have any strides.
 inline Array product(const Array& a, const Array& b) {
   require_product_shapes(a, b);
   // BEGIN SOLUTION

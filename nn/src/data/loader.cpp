@@ -7,21 +7,25 @@ namespace {
 
 constexpr size_t kMaxWorkers = 1024;
 
-std::string message_of(const std::exception_ptr& exception) {
+Error error_of_worker(const std::exception_ptr& exception) {
+  const auto reworded = [](const std::string& text, const Error* cause = nullptr) {
+    return Error("DataLoader", "a worker threw: " + text, cause);
+  };
   try {
     if (exception) std::rethrow_exception(exception);
-    return "nothing";
+    return reworded("nothing");
+  } catch (const Error& error) {
+    return reworded(error.msg(), &error);
   } catch (const std::exception& error) {
-    return error.what();
+    return reworded(error.what());
   } catch (...) {
-    return "something that is no std::exception";
+    return reworded("something that is no std::exception");
   }
 }
 
 }  // namespace
 
-WorkerException::WorkerException(std::exception_ptr original)
-    : Error("DataLoader: a worker threw: " + message_of(original)) {
+WorkerException::WorkerException(std::exception_ptr original) : Error(error_of_worker(original)) {
   original_exception = std::move(original);
   message = msg();
 }

@@ -67,7 +67,7 @@ Tensor FusedOptimizer::step(LossClosure closure) {
   if (updater_->has_updated()) {
     detail::note_optimizer_step();
   } else {
-    detail::warn_of_empty_step(param_groups_);
+    detail::warn_of_empty_step(param_groups_, updater_->may_be_waiting());
   }
   if (detail::any_observer(&detail::Observer::replays_kernels)) {
     detail::notify(&detail::Observer::on_host_state,

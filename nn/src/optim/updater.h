@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -46,6 +47,8 @@ class Updater {
   void run();
   /// Whether any parameter has ever had a gradient, or a state.
   bool has_updated() const { return !states_.empty(); }
+  /// Several optimizers may take turns, so among others it has a while to get its first gradient.
+  bool may_be_waiting() const { return round_ < 100 && census_.use_count() > 2; }
   /// Rolls back the state that was made or converted since start().
   void undo() noexcept;
 
@@ -112,6 +115,13 @@ class Updater {
   void update_group(Group& group);
   void update_through_copies(Launch& pending, const char* name, const State& state);
 
+  /// All updaters share one, so that they can count each other.
+  static std::shared_ptr<const char> census() {
+    static const auto* shared = new auto(std::make_shared<const char>());
+    return *shared;
+  }
+
+  std::shared_ptr<const char> census_ = census();
   std::unordered_map<const TensorImpl*, State> states_;
   std::vector<Group> groups_;
   size_t group_count_ = 0;

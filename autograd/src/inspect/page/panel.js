@@ -32,19 +32,24 @@ const localName = (name, {module}) =>
 function labelOf(entry, number, user = entry) {
   const {name} = entry.outputs[number];
   const place = `%${entry.index}${entry.outputs.length > 1 ? `.${number}` : ''}`;
-  return name ? localName(name, user) : place;
+  // After y += 1, the name is the result's.
+  const isTaken = user !== entry && user.outputs.some((output) => output.name === name);
+  return name && !isTaken ? localName(name, user) : place;
 }
 
 const scalarOf = ({shape}, digest) =>
   shape?.length === 0 && digest ? elementsOf(digest)[0].text : undefined;
-const isNumber = (input) => !input.source && input.name !== '' && !Number.isNaN(Number(input.name));
+// The text of a constant that is one number and has no name.
+const numberOf = (input) =>
+  !input.source && (input.name === 'const' || !Number.isNaN(parseNumber(input.name)))
+    ? scalarOf(input, input.value)
+    : undefined;
 const shareOf = (input) => (tensorOf(input).uses > 1 ? input.share : tensorOf(input).gradient);
 
-// A constant with no name keeps the rule's letter.
+// Any other constant with no name keeps the rule's letter.
 function inputLabel(input, user) {
   if (input.source) return labelOf(input.source, input.output, user);
-  if (isNumber(input)) return formatNumber(Number(input.name));
-  return input.name === 'const' ? undefined : localName(input.name, user);
+  return numberOf(input) ?? (input.name === 'const' ? undefined : localName(input.name, user));
 }
 
 // What each letter of the rule stands for in this entry.
@@ -63,7 +68,8 @@ function termsOf(entry, rule) {
     names.set('y', labelOf(entry, 0));
     numbers.set('y', scalarOf(output, output.value)).set('∇y', scalarOf(output, output.gradient));
   }
-  return {text: new RuleText(`${rule.inputs} ${rule.forward} ${rule.backward}`, names), numbers};
+  const formulas = `${rule.inputs} ${rule.forward} ${rule.backward}`;
+  return {text: new RuleText(formulas, names, namesOnTape), numbers};
 }
 
 // The lines of one pass. One about an input that needs no gradient is faint.
@@ -75,7 +81,7 @@ function formulaLines(entry, rule, pass, isNow) {
   return rule[pass].split('\n').flatMap((line) => {
     const role = /^∇([^ []+)/.exec(line)?.[1];
     const input = inputNamed(role);
-    if (roles.includes(role) && (!input || isNumber(input))) return [];
+    if (roles.includes(role) && (!input || numberOf(input))) return [];
     // A tensor that was used several times gets the sum of their shares.
     const isShare = input?.source && tensorOf(input).uses > 1 && !line.includes(', then');
     const shown = (isShare ? line.replace(' = ', ' += ') : line)
@@ -170,12 +176,11 @@ function inputCard(input, role, isBackward, goTo) {
   const tensor = tensorOf(input);
   if (!source) {
     const name = longName(input) ? `${input.name}, a constant` : 'a constant';
-    const isSaid = input.value?.real?.length === 1 && isNumber(input);
     return tensorCard(
       role,
       html('span', 'name', name),
       tensor,
-      isSaid ? [] : [valueFigure(tensor)],
+      numberOf(input) ? [] : [valueFigure(tensor)],
     );
   }
   const link = linkButton(

@@ -7,15 +7,17 @@ class RuleText {
   /**
    * @param {string} rule All its formulas, to see which letters they use.
    * @param {Map<string, string>} names What the reader calls each tensor that has a letter.
+   * @param {Set<string>} others The reader's names for the other tensors of the tape.
    */
-  constructor(rule, names) {
+  constructor(rule, names, others) {
     this.names = new Map(names);
     // A letter of the rule's own, such as the p of "p = softmax x", gives way to the reader's.
-    const taken = new Set(names.values());
+    const isTaken = (/** @type {string} */ word) =>
+      others.has(word) || [...names.values()].includes(word);
     for (const [word] of rule.matchAll(RuleText.WORDS)) {
-      if (!taken.has(word) || this.names.has(word) || word.length > 1) continue;
+      if (!isTaken(word) || this.names.has(word) || word.length > 1) continue;
       let primed = `${word}′`;
-      while (taken.has(primed)) primed += '′';
+      while (isTaken(primed)) primed += '′';
       this.names.set(word, primed);
     }
   }

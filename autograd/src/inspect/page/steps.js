@@ -25,6 +25,10 @@ entries.forEach((entry, index) => {
   entry.hasBadGradient = entry.outputs.some(({gradient}) => isNotFinite(gradient));
 });
 
+const namesOnTape = new Set(
+  entries.flatMap(({inputs, outputs}) => [...inputs, ...outputs].map(({name}) => name)),
+);
+
 const isBackward = (at = step) => at > entries.length;
 const entryAt = (at) => entries[isBackward(at) ? lastStep - at : at - 1];
 const stepOf = (entry, backward) => (backward ? lastStep - entry.index : entry.index + 1);

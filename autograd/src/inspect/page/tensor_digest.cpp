@@ -75,6 +75,13 @@ class HeatGrid {
   std::vector<double> cells_;
 };
 
+/// With three dimensions, a long and narrow matrix is more likely a sequence of features.
+bool holds_images(const Tensor& tensor) {
+  if (tensor.dim() < 3 || tensor.numel() == 0) return false;
+  const auto [shorter, longer] = std::minmax({tensor.size(-2), tensor.size(-1)});
+  return shorter >= 3 && (tensor.dim() > 3 || longer <= 2 * shorter);
+}
+
 /// The heat maps of a tensor, which cover its first elements in order.
 struct HeatMaps {
   /// Images get a tile for each channel, of as many whole samples as make a few rows of tiles.
@@ -84,8 +91,7 @@ struct HeatMaps {
     int64_t columns = 1, count = 1;
     for (const int64_t size : tensor.sizes()) columns = size > 1 ? size : columns;
     elements_in_each = tensor.numel();
-    are_tiles =
-        tensor.dim() >= 3 && tensor.numel() > 0 && tensor.size(-1) >= 3 && tensor.size(-2) >= 3;
+    are_tiles = holds_images(tensor);
     if (are_tiles) {
       const int64_t channels = tensor.size(-3);
       elements_in_each = tensor.size(-2) * columns;

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <ostream>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -216,22 +216,33 @@ template <class T>
 inline constexpr bool kIsTensors = std::is_same_v<T, std::vector<Tensor>>;
 template <class... Rest>
 inline constexpr bool kIsTensors<std::tuple<Tensor, Rest...>> = true;
+
+struct PrintedTensors;
 }  // namespace detail
 
-/// Prints several results, such as those of `x.max(1)` or `x.split(2)`. It takes any type and then
-/// narrows that, so that an operator of your own for tuples or vectors is preferred.
-template <class Tensors>
-requires detail::kIsTensors<Tensors> std::ostream& operator<<(std::ostream& out,
-                                                              const Tensors& tensors) {
-  int printed = 0;
-  const auto print = [&](const auto& each) { out << (printed++ > 0 ? ",\n" : "") << each; };
-  out << '(';
-  if constexpr (requires { tensors.size(); }) {
-    for (const Tensor& each : tensors) print(each);
-  } else {
-    std::apply([&](const auto&... each) { (print(each), ...); }, tensors);
+/// Prints a tuple or vector of results, such as those of `x.max(1)` or `x.split(2)`. It takes them
+/// through a conversion, so that any operator of your own is preferred.
+inline std::ostream& operator<<(std::ostream& out, const detail::PrintedTensors& tensors);
+
+struct detail::PrintedTensors {
+  template <class Tensors>
+  requires kIsTensors<Tensors> PrintedTensors(const Tensors& tensors) {
+    const auto add = [&](const auto& each) {
+      std::ostringstream out;
+      out << (text.empty() ? "" : ",\n") << each;
+      text += out.str();
+    };
+    if constexpr (requires { tensors.size(); }) {
+      for (const Tensor& each : tensors) add(each);
+    } else {
+      std::apply([&](const auto&... each) { (add(each), ...); }, tensors);
+    }
   }
-  return out << ')';
+  std::string text;
+};
+
+inline std::ostream& operator<<(std::ostream& out, const detail::PrintedTensors& tensors) {
+  return out << '(' << tensors.text << ')';
 }
 
 }  // namespace spoolgrad

@@ -158,7 +158,8 @@ class Prober {
     } catch (const Refusal&) {
       throw;
     } catch (const std::exception& error) {
-      last_error_ = str("At ", label_of(point), " it said: ", error.what());
+      const auto* ours = dynamic_cast<const Error*>(&error);
+      last_error_ = str("At ", label_of(point), " it said: ", ours ? ours->msg() : error.what());
       return false;
     }
   }
