@@ -171,7 +171,7 @@ class Graph {
         svg('tspan', {class: 'result'}, result),
         gradient && svg('tspan', {class: 'gradient', dx: 6}, gradient),
       ),
-      !isGroup(item) && svg('text', {class: 'number', x: 3, y: 3}, `%${item.index}`),
+      svg('text', {class: 'number', x: 3, y: 3}, `%${item.last.index}`),
       isGroup(item) && svg('text', {class: 'caption inside', x: width / 2, y: 30}),
     );
     return this.addButton(box, item);
