@@ -41,6 +41,15 @@ TEST(HeldOnCpu, ATinyStepHoldsNothing) {
   EXPECT_THAT(str(step), HasSubstr("no plan"));
 }
 
+TEST(HeldOnCpu, TheTapeShowsNoSmallResultThatWasStillToCome) {
+  const auto step = capture([](const Tensor& x) { return (x * 3).mean() + 1 + 1; });
+  const autograd::Tape tape = autograd::tape_of(step(ones({kLong}, requires_grad())));
+  for (const size_t entry : {2, 3, 4}) {
+    const Tensor& value = tape[entry].outputs[0].value;
+    EXPECT_TRUE(!value.defined() || value.item<float>() == entry + 1) << entry << ": " << value;
+  }
+}
+
 TEST(HeldOnCpu, TheStepMayReturnAnything) {
   Tensor kept = zeros({kLong});
   EXPECT_EQ(&capture([&]() -> Tensor& { return kept.add_(1); })(), &kept);

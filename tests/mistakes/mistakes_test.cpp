@@ -134,7 +134,7 @@ TEST(Mistakes, AWeightThatIsReplacedByItsUpdate) {
     const NoGradGuard no_grad;
     w = w - 0.1;
   }
-  EXPECT_ERROR(w.square().backward(), "w = w - lr * w.grad() has replaced");
+  EXPECT_ERROR(w.square().backward(), "w = w - lr * w.grad() replaces it");
 }
 
 TEST(Mistakes, AStepBetweenForwardAndBackward) {

@@ -116,8 +116,8 @@ class BackwardPass {
     const TensorImpl& impl = output.impl(operation_);
     SPOOLGRAD_REQUIRE(
         output.requires_grad(), operation_, "the tensor does not require grad: ",
-        "nothing that it came from does, or it was made under NoGradGuard. So is a ",
-        "weight that w = w - lr * w.grad() has replaced there: write w -= lr * w.grad()");
+        "nothing that it came from does, or it was made under NoGradGuard. If you update a weight ",
+        "there, w = w - lr * w.grad() replaces it with such a tensor: write w -= lr * w.grad()");
     if (given.defined()) {
       SPOOLGRAD_REQUIRE(given.device() == impl.device, operation_, "the gradient is on ",
                         given.device(), " but the output on ", impl.device, "; move it with to()");

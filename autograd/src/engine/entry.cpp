@@ -100,8 +100,9 @@ void Entry::add_input(const Tensor& input) {
 inline void Entry::keep_if_small(const Tensor& result) {
   const TensorImpl& impl = result.impl();
   if (impl.numel > 8 || !impl.contiguous || !result.is_cpu()) return;
-  // An observer may have held the kernel back, and a GPU may still be writing to pinned memory.
-  if ((is_any_thread_watched() && Observer::first()) || impl.storage->is_pinned()) return;
+  // The numbers may be still to come: from a kernel that capture holds back, or from a GPU.
+  if (impl.storage->queues().forbid(Access::kRead) || impl.storage->is_pinned()) return;
+  if (is_any_thread_watched() && Observer::first() != nullptr) return;
   const size_t bytes = result.nbytes();
   has_small_result = bytes > 0 && bytes <= sizeof(small_result);
   if (has_small_result) std::memcpy(small_result, address_of(impl), bytes);
