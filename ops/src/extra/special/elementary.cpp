@@ -126,7 +126,7 @@ Tensor sinc(const Tensor& self) {
 Tensor exp2(const Tensor& self) {
   const FloatingArguments arguments("exp2", {self}, FloatingArguments::kAlsoComplex);
   // In float64, CUDA's pow misses some whole powers of two by a bit.
-  if (arguments.x.dtype() == kFloat64) {
+  if (arguments.x.is_cuda() && arguments.x.dtype() == kFloat64) {
     return arguments.finish(ldexp(ones_like(arguments.x), arguments.x));
   }
   return arguments.finish(pow(2, arguments.x));
