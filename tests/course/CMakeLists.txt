@@ -3,7 +3,7 @@
 set(engine "${PROJECT_SOURCE_DIR}/examples/build_your_own")
 set(lessons "${PROJECT_SOURCE_DIR}/examples/lessons")
 
-# All the checks of a track in one program, so that every system and sanitizer sees the solutions.
+# All the checks of a track in one program, so that the solutions are tried on every system.
 foreach(track IN ITEMS engine lessons)
   file(GLOB sources CONFIGURE_DEPENDS "${${track}}/checks/*.cpp" "${${track}}/solutions/*.cpp")
   add_executable(solved_${track} ${sources} "${PROJECT_SOURCE_DIR}/examples/grader/main.cpp")
