@@ -31,9 +31,7 @@ class UsersLines {
     if (file.starts_with("./")) file.remove_prefix(2);
     for (const char* start : kStarts) {
       const size_t end = file.rfind(start);
-      if (end != std::string_view::npos && contains(function, "spoolgrad")) {
-        roots_.emplace(file.substr(0, end));
-      }
+      if (end != std::string_view::npos && lines.empty()) roots_.emplace(file.substr(0, end));
     }
 
     const bool is_runtime = function.starts_with("__") || file.ends_with(".c") ||

@@ -39,7 +39,7 @@ std::string refusal_of(nn::Module& module, const nn::StateDict& state,
   try {
     module.load_state_dict(state, options);
   } catch (const Error& error) {
-    return error.what();
+    return error.msg();
   }
   return "";
 }

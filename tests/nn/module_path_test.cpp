@@ -29,7 +29,7 @@ std::string message_of(const std::function<void()>& statement) {
   try {
     statement();
   } catch (const Error& error) {
-    return error.what();
+    return error.msg();
   }
   return "no error";
 }
