@@ -168,8 +168,8 @@ NamedTensors Module::named_tensors(NamedTensors Module::*kind, bool recurse) con
 NamedTensors Module::named_parameters(bool recurse) const {
   NamedTensors all = named_tensors(&Module::parameters_, recurse);
   // A layer may list its own to initialise them, which says nothing of the program.
-  for (const auto& parameter : all) {
-    if (recurse) detail::note_known(*parameter);
+  if (recurse) {
+    for (const auto& parameter : all) detail::note_known(*parameter);
   }
   return all;
 }

@@ -4,16 +4,11 @@
 
 #include "../../grader/check.h"
 #include "../engine/3_array.h"
+#include "../given/print.h"
 
 namespace mini::checks {
 
 using namespace grader;
-
-inline std::string show(const std::vector<int>& numbers) {
-  std::string all;
-  for (const int number : numbers) all += (all.empty() ? "" : ", ") + std::to_string(number);
-  return '[' + all + ']';
-}
 
 /// Every index of a shape, row after row.
 inline std::vector<Shape> indices_of(const Shape& shape) {

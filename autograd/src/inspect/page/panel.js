@@ -73,10 +73,9 @@ function termsOf(entry, rule) {
 }
 
 // The lines of one pass. One about an input that needs no gradient is faint.
-function formulaLines(entry, rule, pass, isNow) {
+function formulaLines(entry, rule, {text, numbers}, pass, isNow) {
   const roles = rule.inputs.split(' ');
   const inputNamed = (role) => entry.inputs.find(({position}) => roles[position] === role);
-  const {text, numbers} = termsOf(entry, rule);
   const called = (piece) => text.named(piece);
   return rule[pass].split('\n').flatMap((line) => {
     const role = /^∇([^ []+)/.exec(line)?.[1];
@@ -94,10 +93,9 @@ function formulaLines(entry, rule, pass, isNow) {
   });
 }
 
-function ruleNotes(entry, rule) {
+function ruleNotes(entry, rule, text) {
   const tracked = entry.inputs.filter(({source}) => source).map(tensorOf);
   const shape = formatShape(entry.outputs[0].shape);
-  const {text} = termsOf(entry, rule);
   return [
     text.named(rule.note),
     rule.isElementwise &&
@@ -110,16 +108,16 @@ function ruleNotes(entry, rule) {
     .join(' ');
 }
 
-function ruleCard(entry, rule, isBackward) {
+function ruleCard(entry, rule, terms, isBackward) {
   const row = (pass, isNow) =>
     html(
       'div',
       `pass ${pass}${isNow ? ' now' : ''}`,
       html('span', 'label', pass),
-      html('div', '', formulaLines(entry, rule, pass, isNow)),
+      html('div', '', formulaLines(entry, rule, terms, pass, isNow)),
     );
   const saved = entry.saved.map(({label, bytes}) => `${label} (${formatBytes(bytes)})`).join(', ');
-  const notes = ruleNotes(entry, rule);
+  const notes = ruleNotes(entry, rule, terms.text);
   return html(
     'section',
     'rule',
@@ -212,11 +210,11 @@ function someCards(things, card) {
 function entryPanel(entry, rules, isBackward, {goTo, unfoldTo}) {
   const rule = ruleOf(entry, rules);
   const roles = rule.inputs.split(' ');
-  const {text} = termsOf(entry, rule);
+  const terms = termsOf(entry, rule);
   const inputs = someCards(entry.inputs, (input, i) =>
     inputCard(
       input,
-      inputLabel(input, entry) ?? text.named(roles[input.position] || `input ${i}`),
+      inputLabel(input, entry) ?? terms.text.named(roles[input.position] || `input ${i}`),
       isBackward,
       goTo,
     ),
@@ -237,7 +235,7 @@ function entryPanel(entry, rules, isBackward, {goTo, unfoldTo}) {
       entry.module && html('span', 'name', `in ${entry.module}`),
       shownAs(entry) !== entry && linkButton('show in the graph', () => unfoldTo(entry)),
     ),
-    ruleCard(entry, rule, isBackward),
+    ruleCard(entry, rule, terms, isBackward),
     ...(isBackward ? [...outputs, ...inputs] : [...inputs, ...outputs]),
   ];
 }
